@@ -1,0 +1,52 @@
+import { z } from "zod";
+
+/** A file in the channel's workspace. */
+export const FileRef = z.object({ path: z.string(), name: z.string(), mediaType: z.string(), bytes: z.number() });
+export type FileRef = z.infer<typeof FileRef>;
+
+/** What a provider needs back unchanged, such as a reasoning signature. */
+const Meta = z.record(z.string(), z.record(z.string(), z.unknown())).optional();
+
+export const Part = z.discriminatedUnion("type", [
+  z.object({ type: z.literal("text"), text: z.string(), meta: Meta }),
+  z.object({ type: z.literal("reasoning"), text: z.string(), meta: Meta }),
+  // `args` is the parsed JSON, or the raw text where it did not parse.
+  z.object({ type: z.literal("call"), id: z.string(), name: z.string(), args: z.unknown(), meta: Meta }),
+]);
+export type Part = z.infer<typeof Part>;
+
+const Result = z.object({
+  id: z.string(),
+  name: z.string(),
+  output: z.string(),
+  failed: z.boolean(),
+  image: FileRef.optional(),
+});
+
+/** The model's history, in no provider's format. */
+export const Message = z.discriminatedUnion("role", [
+  z.object({ role: z.literal("user"), text: z.string(), files: z.array(FileRef).optional() }),
+  z.object({
+    role: z.literal("assistant"),
+    parts: z.array(Part),
+    /** The configured name of the model that wrote it. */
+    model: z.string(),
+    /** `ModelRequest.prefix` at the time. Reasoning signatures are bound to it. */
+    prefix: z.string(),
+  }),
+  z.object({ role: z.literal("tool"), results: z.array(Result) }),
+]);
+export type Message = z.infer<typeof Message>;
+
+/** Four counts that do not overlap: `input` excludes cache reads and writes, and `output` includes reasoning. */
+export const Usage = z.object({
+  input: z.number(),
+  cachedInput: z.number(),
+  cacheWrite: z.number(),
+  output: z.number(),
+  /** Of audio, where a transcription is billed by time. */
+  seconds: z.number().optional(),
+});
+export type Usage = z.infer<typeof Usage>;
+
+export const textOf = (parts: Part[]): string => parts.map((part) => (part.type === "text" ? part.text : "")).join("");

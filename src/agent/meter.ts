@@ -1,0 +1,67 @@
+import { z } from "zod";
+import type { Nano } from "../base/money.ts";
+import { Usage } from "./messages.ts";
+import type { Model } from "./models/model.ts";
+
+export const Purpose = z.enum(["answer", "member", "review", "compaction", "routing", "transcription"]);
+export type Purpose = z.infer<typeof Purpose>;
+
+/** What one call was entered at. `cost` is null where the price is unknown. */
+export const Charge = z.object({
+  usage: Usage,
+  cost: z.number().nullable(),
+  estimated: z.boolean(),
+  simulated: z.boolean(),
+});
+export type Charge = z.infer<typeof Charge>;
+
+/** A cap that a call does not fit under. */
+export const Shortfall = z.object({
+  /** Names the cap and its period for `Meter.grant`; it is "run" for the per-run cap. */
+  scope: z.string(),
+  /** Such as "this channel's daily budget". */
+  label: z.string(),
+  cap: z.number(),
+  spent: z.number(),
+  /** The call's worst case. */
+  needed: z.number(),
+  /** What "Allow more" adds: enough for this call and some more. */
+  extra: z.number(),
+});
+export type Shortfall = z.infer<typeof Shortfall>;
+
+export interface MeteredCall {
+  /** Unique across the bot. */
+  call: string;
+  /** When it began, which decides its day. */
+  at: number;
+  run: string;
+  /** The requester. */
+  user: { id: string; name: string };
+  purpose: Purpose;
+  model: Model;
+  /** The most it can use. */
+  worst: Usage;
+  /** What to enter if the process dies before the call is settled. */
+  likely: Usage;
+  /** What the run has been charged so far, and what approvers have added to its own cap. */
+  runSpent(): Nano;
+  runGranted: Nano;
+}
+
+export interface Reservation {
+  /** Enters the call, once. Warnings are for the thread: each cap gives one per period, on passing 80%. */
+  settle(usage: Usage, estimated: boolean): Promise<{ charge: Charge; warnings: string[] }>;
+  /** The provider charged nothing. */
+  release(): Promise<void>;
+}
+
+/** One thread's way into the ledger. */
+export interface Meter {
+  /** Waits while only other calls' reservations are in the way. Resolves with undefined if `signal` aborts first. */
+  reserve(call: MeteredCall, signal: AbortSignal): Promise<Reservation | { shortfall: Shortfall } | undefined>;
+  /** For a call whose runner died: enters an open reservation as an estimate. Gives its charge, if it has one. */
+  recover(call: string, at: number): Promise<Charge | undefined>;
+  /** Raises a cap for its current period, once for each request. Not for the scope "run", which the session keeps. */
+  grant(request: string, shortfall: Shortfall, by: string[]): Promise<void>;
+}

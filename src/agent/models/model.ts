@@ -1,0 +1,93 @@
+import { z } from "zod";
+import type { Limit } from "../../base/limiter.ts";
+import type { Nano } from "../../base/money.ts";
+import type { FileRef, Message, Part, Usage } from "../messages.ts";
+
+/** Dollars per million tokens, and per minute of audio. */
+export const Price = z.object({
+  input: z.number(),
+  output: z.number(),
+  cachedInput: z.number(),
+  cacheWrite: z.number(),
+  perMinute: z.number().optional(),
+});
+export type Price = z.infer<typeof Price>;
+
+export function costOf(usage: Usage, price: Price): Nano {
+  const tokens =
+    usage.input * price.input +
+    usage.cachedInput * price.cachedInput +
+    usage.cacheWrite * price.cacheWrite +
+    usage.output * price.output;
+  return Math.round(tokens * 1000 + ((usage.seconds ?? 0) / 60) * (price.perMinute ?? 0) * 1e9);
+}
+
+export interface ToolSpec {
+  name: string;
+  description: string;
+  /** JSON Schema of an object. */
+  parameters: Record<string, unknown>;
+}
+
+export interface ModelRequest {
+  system: string;
+  /** Messages never change once here, so a conversion of one may be cached by identity. */
+  messages: readonly Message[];
+  tools: readonly ToolSpec[];
+  /** Names the system text, tools and compaction that the messages stand on; it changes when any of them does. */
+  prefix: string;
+  /** The same for every request of a thread, for providers that route their cache by a key. */
+  cacheKey: string;
+  /** Lower than the model's own, for a call that needs only a short answer. */
+  maxOutputTokens?: number;
+}
+
+export interface ModelCallContext {
+  signal: AbortSignal;
+  onText(delta: string): void;
+  /** Undefined if the file is gone. */
+  readFile(file: FileRef): Promise<Uint8Array | undefined>;
+}
+
+export const ModelFailure = z.object({
+  /** "passing" is worth another try; "overflow" needs a shorter request; "aborted" is our own doing. */
+  kind: z.enum(["passing", "permanent", "overflow", "aborted"]),
+  /** Plain words for the thread, with the fix where there is one. */
+  message: z.string(),
+  retryAfterMs: z.number().optional(),
+});
+export type ModelFailure = z.infer<typeof ModelFailure>;
+
+export interface ModelReply {
+  /** After a failure, whatever had arrived. */
+  parts: Part[];
+  /** Only what the provider itself reported for the whole call. */
+  usage?: Usage;
+  /** False only when the provider certainly charged nothing, as with an HTTP error or a refused connection. */
+  billed: boolean;
+  /** The answer ended at the output limit. */
+  truncated?: boolean;
+  failure?: ModelFailure;
+}
+
+export interface Model {
+  /** Its key under `models:`. */
+  name: string;
+  provider: string;
+  /** The provider's id for it. */
+  id: string;
+  /** For the router. */
+  description?: string;
+  contextWindow: number;
+  maxOutputTokens: number;
+  vision: boolean;
+  /** A scripted model, whose spend is not real. */
+  simulated: boolean;
+  /** Names of the models to try, in order, while this one is down. */
+  fallback: string[];
+  limit: Limit;
+  /** The price in force now for a call of this size; undefined if unknown. */
+  price(usage: Usage): Price | undefined;
+  /** One attempt. It never throws and never retries. A transcription model gets one user message with one file. */
+  call(request: ModelRequest, context: ModelCallContext): Promise<ModelReply>;
+}

@@ -1,0 +1,76 @@
+import { z } from "zod";
+import { FileRef } from "../messages.ts";
+import type { Effect } from "../permissions/effect.ts";
+import type { Workspace } from "./workspace.ts";
+
+export const Todo = z.object({ text: z.string(), status: z.enum(["pending", "active", "done"]) });
+
+/** What a call leaves in the session besides its output. */
+export const Traces = z.object({
+  /** A file version that the model has now seen or written. */
+  read: z.object({ path: z.string(), version: z.string() }).optional(),
+  /** An image for the model to look at. */
+  image: FileRef.optional(),
+  /** A file to post in the thread. */
+  send: FileRef.optional(),
+  todos: z.array(Todo).optional(),
+  /** On-demand tools whose schemas the model gets from now on. */
+  loaded: z.array(z.string()).optional(),
+});
+export type Traces = z.infer<typeof Traces>;
+
+export interface ToolResult extends Traces {
+  output: string;
+  failed?: boolean;
+}
+
+/** What a card shows. */
+export const Preview = z.object({
+  /** Such as "Run a shell command" or "Edit notes.md". */
+  title: z.string(),
+  /** Exactly what will happen, whole: the command, the diff or the arguments. */
+  code: z.string(),
+  language: z.string(),
+});
+export type Preview = z.infer<typeof Preview>;
+
+export interface ToolContext {
+  /** Unique to this call and stable across restarts, so it serves as an idempotency key. */
+  call: string;
+  session: string;
+  channel: string;
+  requester: { id: string; name: string; timezone?: string };
+  workspace: Workspace;
+  /** Aborts on stop. The tool must then end all that it started, and return. */
+  signal: AbortSignal;
+  /** The version of a file that this agent last read or wrote, from `Traces.read`. */
+  lastRead(path: string): string | undefined;
+  /** Output longer than this is clipped for the model and kept on disk. A tool that pages should stay within it. */
+  outputChars: number;
+}
+
+/** In every method, a throw goes back to the model as a failed result with the error's message. */
+export interface Tool<Input = unknown> {
+  name: string;
+  description: string;
+  input: z.ZodType<Input>;
+  /** JSON Schema for the model, where it is not derived from `input`. */
+  parameters?: Record<string, unknown>;
+  /** The MCP server it belongs to, which `disable` may name. */
+  group?: string;
+  /** Its schema is withheld until a call's `Traces.loaded` names it. */
+  onDemand?: boolean;
+  /** Distinct approvers needed, where that is more than the channel's. */
+  approvals?: number;
+  /** Called before the card and again before the run, and must change nothing. Without it, a call asks. */
+  effect?(input: Input, context: ToolContext): Effect | Promise<Effect>;
+  /** Without it, the card shows the arguments. */
+  preview?(input: Input, context: ToolContext): Preview | Promise<Preview>;
+  /** The state of the world that the card was about. If it differs after approval, the call does not run. */
+  fingerprint?(input: Input, context: ToolContext): Promise<string>;
+  /** Calls with the same key run one at a time, across threads. */
+  lock?(input: Input): string | undefined;
+  run(input: Input, context: ToolContext): Promise<string | ToolResult>;
+}
+
+export const defineTool = <Input>(tool: Tool<Input>): Tool<Input> => tool;

@@ -1,0 +1,174 @@
+/** Ids of channels, people and groups carry their platform, as in `slack:C0123`. Message and thread ids are bare. */
+export const platformOf = (id: string): string => id.slice(0, id.indexOf(":"));
+export const bareId = (id: string): string => id.slice(id.indexOf(":") + 1);
+
+/**
+ * A channel, or a thread in it. A thread's id is that of the message it grows from; where a conversation has no threads
+ * (a Discord DM), it is the channel's bare id. `channel` is never a thread: it is the thread's parent.
+ */
+export interface Target {
+  channel: string;
+  thread?: string;
+}
+export type Place = Required<Target>;
+
+export interface Attachment {
+  name: string;
+  mediaType: string;
+  bytes: number;
+  /** Whatever the adapter needs to download it. */
+  source: string;
+}
+
+export interface ChatMessage extends Place {
+  id: string;
+  at: number;
+  /** "self" is this bot; "bot" is any other app or webhook. `name` may be missing where it takes a look-up. */
+  author: { id: string; name?: string; kind: "person" | "bot" | "self" };
+  /** Plain text, less the mention of this bot, with whatever blocks, attachments or embeds say. */
+  text: string;
+  files: Attachment[];
+  mentioned: boolean;
+  direct: boolean;
+}
+
+/** `user` is a person's id. An `id` is the same on every delivery of one act, and differs between acts. */
+export type Inbound =
+  | ({ type: "message" } & ChatMessage)
+  | ({ type: "command"; id: string; user: string; name: string; args: string; direct: boolean } & Target)
+  | ({ type: "click"; id: string; user: string; channel: string; request: string } & Choice)
+  | { type: "stop"; user: string; channel: string; message: string };
+
+/** What a person did on a card. `choices` are indexes into the question's options. */
+export interface Choice {
+  action: Action;
+  choices?: number[];
+  text?: string;
+}
+export const ACTIONS = ["approve", "always", "deny", "answer"] as const;
+export type Action = (typeof ACTIONS)[number];
+
+/** Markdown pages, each within `limits.text`, for the eyes of the person who clicked or typed the command. */
+export type Notice = string[];
+
+/** Never rejects. It may take longer than a platform's deadline to acknowledge, so acknowledge first. */
+export type Receive = (event: Inbound) => Promise<Notice | undefined>;
+
+export type Control =
+  | { type: "button"; label: string; action: Action; style?: "primary" | "danger" }
+  /** A button that asks for text in a dialog titled `prompt`, then sends the action with it. */
+  | { type: "text"; label: string; action: Action; prompt: string }
+  /** Sends "answer": buttons for a few options, a menu for many. Labels may be long or alike, and are clipped to fit. */
+  | { type: "options"; labels: string[]; multiple: boolean };
+
+/** One message. Nothing in it may notify anybody, whatever it says. */
+export interface View {
+  /** Markdown, within `limits.text`. May be empty if there is a footer. */
+  text: string;
+  /** Shown below the text exactly as it is, within `limits.code`. */
+  code?: { text: string; language: string };
+  /** One quiet line of plain text, at most 300 characters. */
+  footer?: string;
+  /** Makes it a card. Controls carry the request's id and nothing else of value; a settled card has none. */
+  card?: { request: string; controls: Control[] };
+  /** More is coming. */
+  live?: boolean;
+}
+
+export interface Upload {
+  name: string;
+  content: Uint8Array;
+}
+
+export type Operation = "open" | "post" | "edit" | "remove" | "upload" | "acknowledge" | "history";
+
+/** At most `limit` calls under `key` in any `perMs`. */
+export interface Rate {
+  key: string;
+  limit: number;
+  perMs: number;
+  /** The edit budget in which an open draft holds a place for its last edit. */
+  scarce?: boolean;
+}
+
+export interface Limits {
+  /** The longest `View.text`, by `measure`, that leaves room for a footer. */
+  text: number;
+  /** The length of markdown once the adapter has escaped it. */
+  measure(markdown: string): number;
+  /** The longest `View.code.text`, beside a `View.text` of 600 characters and a footer. */
+  code: number;
+  uploadBytes: number;
+  /** False where tables must be turned into code blocks. */
+  tables: boolean;
+  /** The least time between two draft frames of one message. */
+  frameMs: number;
+  rates(operation: Operation, target: Target): Rate[];
+}
+
+export interface Person {
+  id: string;
+  name: string;
+  timezone?: string;
+  /** A full member here: not a guest, not from another organisation, and not a stranger in a Discord DM. */
+  member: boolean;
+  /** A Slack admin or owner, or a Discord member with Manage Server. */
+  admin: boolean;
+}
+
+/** How every adapter call fails. */
+export class PlatformError extends Error {
+  override name = "PlatformError";
+  constructor(
+    /**
+     * "limited": refused for now, see `retryAfterMs`. "passing": it may or may not have happened, and is worth another
+     * try. "gone": the message no longer exists. "refused": trying again will not help; the message names the fix.
+     */
+    readonly kind: "limited" | "passing" | "gone" | "refused",
+    message: string,
+    readonly retryAfterMs = 1000,
+  ) {
+    super(message);
+  }
+}
+
+/** Translates for one platform. It never retries or waits out a limit: the pacer owns time. */
+export interface Adapter {
+  /** The prefix of its ids. */
+  platform: string;
+  limits: Limits;
+  /** Resolves once connected. */
+  start(listener: Listener): Promise<void>;
+  /** False while the connection is down or silent. */
+  connected(): boolean;
+  /** Throws if the look-up fails. With `fresh`, as for a click, nothing older than a few seconds is used. */
+  person(user: string, channel: string, fresh?: boolean): Promise<Person>;
+  /** Whether the person is in one of these groups or roles; ids of another sort are ignored. Throws on failure. */
+  inGroup(user: string, groups: string[], channel: string): Promise<boolean>;
+  /** Makes the thread, where it must exist before a post. Harmless if it does. */
+  open?(place: Place, title: string): Promise<void>;
+  /** `key`, at most 25 letters and digits, names this post for `find`. Resolves with the message's id. */
+  post(target: Target, view: View, key: string): Promise<string>;
+  /** The post with this key, attempted at `since` or later, if it landed. */
+  find(target: Target, key: string, since: number): Promise<string | undefined>;
+  /** Replaces the whole message, so repeating it is harmless. */
+  edit(target: Target, message: string, view: View): Promise<void>;
+  remove(target: Target, message: string): Promise<void>;
+  upload(place: Place, file: Upload, key: string): Promise<void>;
+  /** Shows that a message was heard. */
+  acknowledge?(place: Place, message: string): Promise<void>;
+  /** Oldest first: a thread with its root, or a channel's top level. The newest 200 at most, none before `since`. */
+  history(target: Target, since?: number): Promise<ChatMessage[]>;
+  download(file: Attachment): Promise<AsyncIterable<Uint8Array>>;
+  stop(): Promise<void>;
+}
+
+export interface Listener {
+  receive: Receive;
+  /** The native commands to offer. Each takes one optional text. */
+  commands: { name: string; description: string }[];
+  /** The connection is back after a gap in which events may have been lost. */
+  reconnected(): void;
+  /** The connection cannot come back, as with a revoked token. The bot exits with the error's message. */
+  failed(error: Error): void;
+}

@@ -1,0 +1,45 @@
+import { join } from "node:path";
+import type { PolicySettings } from "./settings.ts";
+
+const BUILT_IN = {
+  mode: "ask",
+  allow: [],
+  ask: [],
+  deny: [],
+  approvals: 1,
+  approvalTimeout: 24 * 3_600_000,
+  maxSteps: 50,
+  disable: [],
+  sandbox: "none",
+  network: false,
+  shellTimeout: 10 * 60_000,
+  budget: {},
+} satisfies PolicySettings;
+
+/** One channel's settings, with nothing left to default. */
+export type Policy = PolicySettings & Required<Pick<PolicySettings, keyof typeof BUILT_IN | "model" | "workspace">>;
+
+export interface PolicySource {
+  dataDir: string;
+  models: Record<string, unknown>;
+  defaults: PolicySettings;
+  channels: Record<string, PolicySettings>;
+}
+
+/** A channel's id as a folder name. */
+export const folderOf = (channel: string): string => channel.replace(/[^\w-]/g, "-");
+
+/** A channel overrides the defaults key by key, but can only add to `ask` and `deny`. */
+export function policyOf({ dataDir, models, defaults, channels }: PolicySource, channel: string): Policy {
+  const own = channels[channel] ?? {};
+  return {
+    ...BUILT_IN,
+    model: "main" in models ? "main" : (Object.keys(models)[0] ?? "main"),
+    workspace: join(dataDir, "workspaces", folderOf(channel)),
+    ...defaults,
+    ...own,
+    ask: [...(defaults.ask ?? []), ...(own.ask ?? [])],
+    deny: [...(defaults.deny ?? []), ...(own.deny ?? [])],
+    budget: { ...defaults.budget, ...own.budget },
+  };
+}

@@ -1,0 +1,46 @@
+import { z } from "zod";
+import { PermissionSettings } from "../agent/permissions/settings.ts";
+import { Dollars, Duration } from "../base/units.ts";
+
+export const PlatformId = z
+  .string()
+  .trim()
+  .regex(/^[a-z][a-z0-9-]*:\S+$/, "An id starts with its platform, as in slack:U0123 or discord:4567.");
+
+const Count = z.number().int().positive();
+const Caps = z.strictObject({ daily: Dollars.optional(), monthly: Dollars.optional() });
+
+/** Every key is optional here, so that a channel overrides only what it names. */
+export const PolicySettings = PermissionSettings.extend({
+  model: z.string(),
+  workspace: z.string(),
+  users: z.array(PlatformId),
+  approvers: z.array(PlatformId),
+  approvals: Count,
+  approvalTimeout: Duration,
+  maxSteps: Count,
+  disable: z.array(z.string()),
+  sandbox: z.enum(["none", "bubblewrap"]),
+  network: z.boolean(),
+  shellTimeout: Duration,
+  budget: Caps.extend({ perRun: Dollars.optional(), perPerson: Caps.optional() }),
+  router: z.strictObject({ model: z.string(), among: z.array(z.string()).min(2) }),
+  transcription: z.string(),
+  prompts: z.string(),
+}).partial();
+export type PolicySettings = z.infer<typeof PolicySettings>;
+
+/** The cap on the whole bot. */
+export const BotBudget = Caps;
+
+export const LimitSettings = z.strictObject({
+  runsPerPersonPerMinute: Count.default(120),
+  concurrentRuns: Count.default(200),
+  queuedPerThread: Count.default(20),
+  attachmentMb: z.number().positive().default(100),
+  toolOutputMb: z.number().positive().default(50),
+  unpackedMb: z.number().positive().default(1000),
+  messageChars: Count.default(100_000),
+  webhookKb: Count.default(1024),
+});
+export type LimitSettings = z.infer<typeof LimitSettings>;

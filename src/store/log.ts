@@ -1,0 +1,94 @@
+import { z } from "zod";
+import { SetupError } from "../base/errors.ts";
+import type { Store } from "./store.ts";
+
+/** The format of every record that this release writes. */
+export const FORMAT = 1;
+
+const Versioned = z.object({ v: z.number() });
+
+/** Parses a stored record. One from a newer release is refused, so that nothing is built on a misreading. */
+export function parseRecord<T>(key: string, schema: z.ZodType<T>, stored: unknown): T {
+  const version = Versioned.safeParse(stored).data?.v;
+  if (version !== undefined && version > FORMAT) {
+    throw new UnreadableRecord(
+      `${key} has format ${version}, and this release reads up to ${FORMAT}.`,
+      "Upgrade Threadhand, or restore a backup made by this release.",
+    );
+  }
+  const parsed = schema.safeParse(stored);
+  if (parsed.success && version !== undefined) return parsed.data;
+  throw new UnreadableRecord(`${key} is damaged.`, "Restore it from a backup.", { cause: parsed.error });
+}
+
+/** Unlike a store fault, this does not pass by trying again. */
+export class UnreadableRecord extends SetupError {
+  override name = "UnreadableRecord";
+}
+
+/** Single records under one key prefix, stamped with the format and checked on the way out. */
+export class Records<T extends object> {
+  constructor(
+    private readonly store: Store,
+    private readonly name: string,
+    private readonly schema: z.ZodType<T>,
+  ) {}
+
+  async get(id: string): Promise<T | undefined> {
+    const stored = await this.store.get(`${this.name}:${id}`);
+    return stored === undefined ? undefined : parseRecord(`${this.name}:${id}`, this.schema, stored);
+  }
+
+  set(id: string, record: T): Promise<void> {
+    return this.store.set(`${this.name}:${id}`, { v: FORMAT, ...record });
+  }
+
+  create(id: string, record: T): Promise<boolean> {
+    return this.store.create(`${this.name}:${id}`, { v: FORMAT, ...record });
+  }
+
+  delete(...ids: string[]): Promise<void> {
+    return this.store.delete(...ids.map((id) => `${this.name}:${id}`));
+  }
+
+  async *ids(prefix = ""): AsyncIterable<string> {
+    for await (const key of this.store.keys(`${this.name}:${prefix}`)) yield key.slice(this.name.length + 1);
+  }
+}
+
+const LARGEST_PAGE = 512;
+
+/** An append-only list in numbered keys. Creating the next key is the only write, which orders and fences writers. */
+export class Log<T extends object> {
+  constructor(
+    private readonly store: Store,
+    private readonly name: string,
+    private readonly schema: z.ZodType<T>,
+  ) {}
+
+  /** False if another writer took the slot first. */
+  append(slot: number, entry: T): Promise<boolean> {
+    return this.store.create(this.#key(slot), { v: FORMAT, ...entry });
+  }
+
+  /** The entries from slot `from` to the end. */
+  async *read(from = 0): AsyncIterable<T> {
+    // Most reads find nothing new, so pages start small.
+    for (let slot = from, size = 2; ; size = Math.min(size * 4, LARGEST_PAGE)) {
+      const page = await this.store.getMany(Array.from({ length: size }, (_, i) => this.#key(slot + i)));
+      for (const stored of page) {
+        if (stored === undefined) return;
+        yield parseRecord(this.#key(slot++), this.schema, stored);
+      }
+    }
+  }
+
+  async get(slot: number): Promise<T | undefined> {
+    const stored = await this.store.get(this.#key(slot));
+    return stored === undefined ? undefined : parseRecord(this.#key(slot), this.schema, stored);
+  }
+
+  #key(slot: number): string {
+    return `${this.name}:${slot}`;
+  }
+}

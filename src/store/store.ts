@@ -1,0 +1,15 @@
+/**
+ * Keyv, plus the two things it lacks: an atomic `create` and a prefix scan. Values are plain JSON; callers parse them.
+ * A write is durable when it resolves. A fault throws, and never reads as "absent".
+ */
+export interface Store {
+  get(key: string): Promise<unknown>;
+  getMany(keys: string[]): Promise<unknown[]>;
+  set(key: string, value: unknown): Promise<void>;
+  /** Sets the key only if it is absent, and tells whether it did. */
+  create(key: string, value: unknown): Promise<boolean>;
+  delete(...keys: string[]): Promise<void>;
+  /** Each key that starts with `prefix`, once. The embedded store gives them in ascending order, a page at a time. */
+  keys(prefix: string): AsyncIterable<string>;
+  close(): Promise<void>;
+}
