@@ -18,7 +18,7 @@ export const clip = (text: string, length: number): string =>
 export const oneLine = (text: string, length: number): string =>
   clip(head(text.trim(), length * 8).replace(/\s+/g, " "), length);
 
-const INVISIBLE = /(?![\n\t])[\p{Cc}\p{Cf}\p{Cs}\p{Zl}\p{Zp}\u034f\u115f\u1160\u3164\uffa0]/gu;
+const INVISIBLE = /(?![\n\t])[\p{Cc}\p{Cf}\p{Cs}\p{Zl}\p{Zp}\u115f\u1160\u3164\uffa0]|\u034f/gu;
 
 /** Spells out control, invisible and direction-changing characters, so that text cannot pass for other text. */
 export const showInvisible = (text: string): string =>
