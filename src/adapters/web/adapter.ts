@@ -1,0 +1,149 @@
+import { setMaxListeners } from "node:events";
+import type { Hono } from "hono";
+import { getMimeType } from "hono/utils/mime";
+import type { Logger } from "pino";
+import { messageOf } from "../../base/errors.ts";
+import type { Redactor } from "../../base/redact.ts";
+import { type Adapter, bareId, type Place, PlatformError, type Target } from "../../channels/adapter.ts";
+import { UnreadableRecord } from "../../store/log.ts";
+import type { Store } from "../../store/store.ts";
+import { Archive } from "./archive.ts";
+import { addressOf, Chat } from "./chat.ts";
+import { guard, storedToken } from "./guard.ts";
+import { Acts, toChatMessage } from "./inbound.ts";
+import { BOT, IDENTITIES } from "./protocol.ts";
+import { type Running, routes } from "./routes.ts";
+import type { WebSettings } from "./settings.ts";
+
+const HISTORY = 200;
+
+interface Surroundings {
+  log: Logger;
+  http: Hono;
+  store: Store;
+  redactor: Pick<Redactor, "text">;
+  /** Where `http` is served. */
+  host: string;
+  port: () => number;
+  attachmentBytes: number;
+  demo?: { starters: string[] };
+}
+
+export interface WebAdapter extends Adapter {
+  /** Whoever has it can use the chat. */
+  link(): string;
+  /** Deletes a thread's messages and files. */
+  forget(place: Place): Promise<void>;
+}
+
+function hostInLink(host: string): string {
+  if (host === "0.0.0.0" || host === "::") return "127.0.0.1";
+  return new URL(`http://${host.includes(":") ? `[${host}]` : host}`).hostname;
+}
+
+/** Here the platform is the store, so its faults are the platform's. */
+const stored = <T>(work: Promise<T>): Promise<T> =>
+  work.catch((error) => {
+    throw new PlatformError(error instanceof UnreadableRecord ? "refused" : "passing", messageOf(error));
+  });
+
+/** The local team chat: a small platform of its own, kept in the bot's store and served by its HTTP server. */
+export async function createWebAdapter(settings: WebSettings, surroundings: Surroundings): Promise<WebAdapter> {
+  const { log, http, store, redactor, port, attachmentBytes, demo } = surroundings;
+  const host = hostInLink(surroundings.host);
+  const token = settings.token ?? (await storedToken(store));
+  const channels = [...new Set(settings.channels)].map((name) => `web:${name}`);
+  const archive = new Archive(store);
+  const chat = new Chat(archive);
+  const closing = new AbortController();
+  // One for each open tab.
+  setMaxListeners(0, closing.signal);
+  let running: Running | undefined;
+
+  const admit = guard(token, host, settings.hosts);
+  http.route("/", routes({ log, guard: admit, chat, archive, channels, attachmentBytes, running: () => running }));
+
+  const redact = (text: string) => redactor.text(text).replaceAll(token, "[redacted]");
+  const placeOf = ({ channel, thread }: Target, message: string): Place => ({ channel, thread: thread ?? message });
+
+  async function add(...[target, sending]: Parameters<Chat["add"]>): Promise<string> {
+    if (!channels.includes(target.channel)) {
+      const name = bareId(target.channel);
+      throw new PlatformError("refused", `The web chat has no channel "${name}". Add it to web.channels.`);
+    }
+    return (await stored(chat.add(target, sending))).id;
+  }
+
+  return {
+    platform: "web",
+    limits: {
+      text: 16_000,
+      measure: (markdown) => markdown.length,
+      code: 60_000,
+      uploadBytes: attachmentBytes,
+      tables: true,
+      frameMs: 50,
+      rates: () => [],
+    },
+
+    link: () => `http://${host}:${port()}/?token=${token}`,
+
+    async start(listener) {
+      const site = { channels, commands: listener.commands, attachmentBytes, demo };
+      running = { acts: new Acts(chat, listener, redact), site, closing: closing.signal };
+    },
+
+    connected: () => running !== undefined,
+
+    async person(user) {
+      const identity = IDENTITIES.find(({ id }) => id === user);
+      if (!identity) throw new PlatformError("refused", `The web chat has nobody called ${user}.`);
+      return { ...identity, member: true };
+    },
+
+    inGroup: async () => false,
+
+    post: (target, view, key) => add(target, { author: BOT.id, key, view }),
+
+    async find(target, key) {
+      const address = addressOf(target, BOT.id, key);
+      return (await stored(chat.message(address, address.id)))?.id;
+    },
+
+    async edit(target, message, view) {
+      const exists = await stored(chat.update(placeOf(target, message), message, () => ({ view })));
+      if (!exists) throw new PlatformError("gone", "The message no longer exists.");
+    },
+
+    remove: (target, message) => stored(chat.remove(placeOf(target, message), message)),
+
+    async upload(place, file, key) {
+      const mediaType = getMimeType(file.name) ?? "application/octet-stream";
+      await add(place, { author: BOT.id, key, view: { text: "" }, files: [{ ...file, mediaType }] });
+    },
+
+    async acknowledge(place, message) {
+      await stored(chat.update(place, message, () => ({ seen: true })));
+    },
+
+    async history({ channel, thread }, since = 0) {
+      const messages = thread
+        ? await stored(chat.thread({ channel, thread }))
+        : (await stored(chat.channel(channel, HISTORY))).threads.map(({ root }) => root);
+      return messages
+        .filter(({ at }) => at >= since)
+        .slice(-HISTORY)
+        .map(toChatMessage);
+    },
+
+    download: async ({ source, bytes }) => archive.content(source, bytes),
+
+    forget: (place) => chat.forget(place),
+
+    async stop() {
+      running = undefined;
+      closing.abort();
+      await chat.flush();
+    },
+  };
+}

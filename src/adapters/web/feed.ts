@@ -1,0 +1,61 @@
+import type { SSEStreamingApi } from "hono/streaming";
+import { Bell } from "../../base/async.ts";
+import type { Target } from "../../channels/adapter.ts";
+import type { Chat } from "./chat.ts";
+import type { Change, Site, Update } from "./protocol.ts";
+
+/** Keeps a proxy from closing a quiet stream. */
+const HEARTBEAT_MS = 20_000;
+
+/** What the change replaces on a page that shows `target`, if it shows there at all. */
+function slotOf(change: Change, { channel, thread }: Target): string | undefined {
+  switch (change.type) {
+    case "summary":
+      return change.summary.root.channel === channel ? `summary ${change.summary.root.id}` : undefined;
+    case "message":
+      return change.message.channel === channel && change.message.thread === thread ? change.message.id : undefined;
+    case "removed":
+      return change.channel === channel ? change.id : undefined;
+  }
+}
+
+interface Feed {
+  chat: Chat;
+  site: Site;
+  target: Target;
+  count: number;
+  closing: AbortSignal;
+}
+
+/** Sends what one page shows, then each change to it. A slow reader skips frames, and so holds little memory. */
+export async function feed(stream: SSEStreamingApi, { chat, site, target, count, closing }: Feed): Promise<void> {
+  const pending = new Map<string, Change>();
+  const bell = new Bell();
+  const send = (update: Update) => stream.writeSSE({ data: JSON.stringify(update) });
+
+  // Watching starts before the snapshot is read, so nothing falls between them.
+  const unwatch = chat.watch((change) => {
+    const slot = slotOf(change, target);
+    if (slot === undefined) return;
+    pending.delete(slot);
+    pending.set(slot, change);
+    bell.ring();
+  });
+  stream.onAbort(bell.ring);
+  closing.addEventListener("abort", bell.ring);
+  try {
+    const { channel, thread } = target;
+    const messages = thread ? await chat.thread({ channel, thread }) : [];
+    await send({ type: "snapshot", site, channel, messages, ...(await chat.channel(channel, count)) });
+    while (!stream.aborted && !closing.aborted) {
+      await bell.wait(HEARTBEAT_MS);
+      const changes = [...pending.values()];
+      pending.clear();
+      if (changes.length === 0) await stream.write(":\n\n");
+      for (const change of changes) await send(change);
+    }
+  } finally {
+    unwatch();
+    closing.removeEventListener("abort", bell.ring);
+  }
+}

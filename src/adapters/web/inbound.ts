@@ -1,0 +1,103 @@
+import { z } from "zod";
+import { clip, showInvisible } from "../../base/text.ts";
+import { ACTIONS, type ChatMessage, type Listener } from "../../channels/adapter.ts";
+import { fileKey } from "./archive.ts";
+import type { Chat } from "./chat.ts";
+import {
+  BOT,
+  type Clicked,
+  commandIn,
+  IDENTITIES,
+  type Message,
+  type Reply,
+  type Said,
+  type Stopped,
+} from "./protocol.ts";
+
+export const Id = z.string().regex(/^[\w-]{1,64}$/);
+
+/** The shapes of what a page may send, in a chat with these channels. */
+export function actSchemas(channels: string[]) {
+  const from = { user: z.enum(IDENTITIES.map(({ id }) => id)), channel: z.enum(channels) };
+  return {
+    said: z.object({ ...from, id: Id, thread: Id.optional(), text: z.string() }) satisfies z.ZodType<Said>,
+    stopped: z.object({ ...from, thread: Id, message: Id }) satisfies z.ZodType<Stopped>,
+    clicked: z.object({
+      ...from,
+      id: Id,
+      request: z.string().max(500),
+      action: z.enum(ACTIONS),
+      choices: z.array(z.number().int().nonnegative()).optional(),
+      text: z.string().optional(),
+    }) satisfies z.ZodType<Clicked>,
+  };
+}
+
+export function toChatMessage(message: Message): ChatMessage {
+  const { id, channel, thread, at, author, view, files } = message;
+  const person = IDENTITIES.find((identity) => identity.id === author);
+  return {
+    id,
+    channel,
+    thread,
+    at,
+    author: { id: author, name: (person ?? BOT).name, kind: person ? "person" : "self" },
+    text: view.text,
+    files: files.map((file, index) => ({ ...file, source: fileKey(message, index) })),
+    mentioned: person !== undefined,
+    direct: false,
+  };
+}
+
+/** An act that cannot be done as it is. Its message is shown to the visitor. */
+export class BadAct extends Error {
+  override name = "BadAct";
+}
+
+/** Turns what the visitor does into the bot's events. */
+export class Acts {
+  constructor(
+    private readonly chat: Chat,
+    private readonly listener: Listener,
+    private readonly redact: (text: string) => string,
+  ) {}
+
+  async say({ id, user, channel, thread, text: written }: Said, uploads: File[]): Promise<Reply> {
+    const text = this.redact(written);
+    if (!text.trim() && uploads.length === 0) throw new BadAct("Write a message or attach a file.");
+    if (thread && (await this.chat.thread({ channel, thread })).length === 0) {
+      throw new BadAct("This thread no longer exists. Start a new one in the channel.");
+    }
+
+    // With files it is a message, which the bot reads as a mention followed by a command; a command would drop them.
+    const command = uploads.length === 0 && commandIn(text, this.listener.commands);
+    if (command) {
+      const event = { type: "command", id, user, channel, thread, direct: false, ...command } as const;
+      return { notice: await this.listener.receive(event) };
+    }
+
+    const files = await Promise.all(
+      uploads.map(async (file) => ({
+        name: clip(showInvisible(this.redact(file.name)), 200) || "file",
+        mediaType: file.type || "application/octet-stream",
+        content: new Uint8Array(await file.arrayBuffer()),
+      })),
+    );
+    const message = await this.chat.add({ channel, thread }, { author: user, key: id, view: { text }, files });
+    // A repeat is delivered again, as the bot may have died before it heard the first. It skips an id that it knows.
+    const notice = await this.listener.receive({ type: "message", ...toChatMessage(message) });
+    return { thread: message.thread, notice };
+  }
+
+  async click({ text, ...click }: Clicked): Promise<Reply> {
+    return { notice: await this.listener.receive({ type: "click", ...click, text: text && this.redact(text) }) };
+  }
+
+  async stop({ user, channel, thread, message }: Stopped): Promise<Reply> {
+    const exists = await this.chat.update({ channel, thread }, message, ({ stoppedBy = [] }) => ({
+      stoppedBy: [...new Set([...stoppedBy, user])],
+    }));
+    if (!exists) throw new BadAct("This message no longer exists.");
+    return { notice: await this.listener.receive({ type: "stop", user, channel, message }) };
+  }
+}

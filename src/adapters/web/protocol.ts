@@ -1,0 +1,68 @@
+// What the server and the page say to each other. The page imports it, so it holds nothing that needs Node.
+import type { Choice, Notice, View } from "../../channels/adapter.ts";
+
+/** Two approvers beside the member, since the requester does not count where two approvals are needed. */
+export const IDENTITIES = [
+  { id: "web:approver", name: "Approver", admin: true },
+  { id: "web:second-approver", name: "Second approver", admin: true },
+  { id: "web:member", name: "Member", admin: false },
+] as const;
+
+export const BOT = { id: "web:threadhand", name: "Threadhand" } as const;
+
+export const MOST_FILES = 10;
+
+export interface Message {
+  id: string;
+  channel: string;
+  /** Its own id, at the top level. */
+  thread: string;
+  at: number;
+  author: string;
+  /** A person's `text` is plain, and the bot's is markdown. */
+  view: View;
+  files: { name: string; mediaType: string; bytes: number }[];
+  seen?: boolean;
+  stoppedBy?: string[];
+}
+
+/** A thread, as its channel shows it. */
+export interface Summary {
+  root: Message;
+  replies: number;
+  state: "waiting" | "working" | "idle";
+}
+
+export interface Site {
+  channels: string[];
+  commands: { name: string; description: string }[];
+  attachmentBytes: number;
+  demo?: { starters: string[] };
+}
+
+/** Every connection begins with a snapshot and every update replaces by id, so a reconnect loses and doubles nothing. */
+export type Update =
+  { type: "snapshot"; site: Site; channel: string; threads: Summary[]; older: boolean; messages: Message[] } | Change;
+
+export type Change =
+  | { type: "message"; message: Message }
+  | { type: "summary"; summary: Summary }
+  | { type: "removed"; channel: string; thread: string; id: string };
+
+/** `id` is the page's own, and the same when it tries again. */
+export type Said = { id: string; user: string; channel: string; thread?: string; text: string };
+export type Clicked = { id: string; user: string; channel: string; request: string } & Choice;
+export type Stopped = { user: string; channel: string; thread: string; message: string };
+
+export interface Reply {
+  /** Where the message landed. A command has none. */
+  thread?: string;
+  notice?: Notice;
+}
+
+/** The command that `text` names, if the bot has it. Other text may begin with a slash too, as a path does. */
+export function commandIn(text: string, commands: Site["commands"]): { name: string; args: string } | undefined {
+  const [, word, args = ""] = /^\/(\S+)\s*([\s\S]*)$/.exec(text.trim()) ?? [];
+  const command = commands.find(({ name }) => name === word?.toLowerCase());
+  return command && { name: command.name, args };
+}

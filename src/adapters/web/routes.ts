@@ -1,0 +1,130 @@
+import { readFile } from "node:fs/promises";
+import { type Context, Hono, type MiddlewareHandler } from "hono";
+import { bodyLimit } from "hono/body-limit";
+import { stream, streamSSE } from "hono/streaming";
+import { getMimeType } from "hono/utils/mime";
+import type { Logger } from "pino";
+import { z } from "zod";
+import { packagePath } from "../../base/paths.ts";
+import { type Archive, fileKey } from "./archive.ts";
+import type { Chat } from "./chat.ts";
+import { feed } from "./feed.ts";
+import { type Acts, actSchemas, BadAct, Id } from "./inbound.ts";
+import { MOST_FILES, type Site } from "./protocol.ts";
+
+const TEXT_BYTES = 1024 * 1024;
+
+/** What exists only while the bot listens. */
+export interface Running {
+  acts: Acts;
+  site: Site;
+  closing: AbortSignal;
+}
+
+interface Parts {
+  log: Logger;
+  guard: MiddlewareHandler;
+  chat: Chat;
+  archive: Archive;
+  channels: string[];
+  attachmentBytes: number;
+  running(): Running | undefined;
+}
+
+async function asset(c: Context, path: string): Promise<Response> {
+  const content = await readFile(packagePath(`dist/web/${path}`)).catch(() => undefined);
+  if (!content) return c.text("This part of the page is missing. Reload; in a checkout, run: npm run build", 404);
+  // Their names hold a hash of their content.
+  if (path.startsWith("assets/")) c.header("cache-control", "private, max-age=31536000, immutable");
+  return c.body(content, 200, { "content-type": getMimeType(path) ?? "application/octet-stream" });
+}
+
+const unreadable = (): never => {
+  throw new BadAct("The request could not be read. Reload the page and try again.");
+};
+
+/** The page, its assets and everything under /api. No other path is touched. */
+export function routes({ log, guard, chat, archive, channels, attachmentBytes, running }: Parts) {
+  const app = new Hono<{ Variables: Running }>();
+  const schemas = actSchemas(channels);
+  const tooLarge = `That is too large. A message holds 1 MB of text and ${+(attachmentBytes / 2 ** 20).toFixed(2)} MB of files (limits.attachmentMb).`;
+  const atMost = (maxSize: number) => bodyLimit({ maxSize, onError: (c) => c.json({ error: tooLarge }, 413) });
+
+  app.onError((error, c) => {
+    if (error instanceof BadAct) return c.json({ error: error.message }, 400);
+    if (error instanceof z.ZodError) return c.json({ error: z.prettifyError(error) }, 400);
+    log.error({ err: error }, "A request to the web chat failed");
+    return c.json({ error: "The bot could not do that; its log says why. Try again." }, 500);
+  });
+
+  app.get("/", guard, (c) => asset(c, "index.html"));
+  app.get("/assets/:name{[\\w-]+\\.\\w+}", guard, (c) => asset(c, `assets/${c.req.param("name")}`));
+
+  app.use("/api/*", guard, async (c, next) => {
+    const now = running();
+    if (!now) return c.json({ error: "The bot is starting or stopping. Try again in a moment." }, 503);
+    c.set("acts", now.acts);
+    c.set("site", now.site);
+    c.set("closing", now.closing);
+    return next();
+  });
+
+  const Watched = z.object({
+    // A link to a channel that has left the config still opens the chat.
+    channel: z.enum(channels).catch(channels[0] ?? ""),
+    thread: Id.optional().catch(undefined),
+    count: z.coerce.number().int().positive().default(50),
+  });
+  app.get("/api/events", (c) => {
+    const { count, ...target } = Watched.parse(c.req.query());
+    c.header("x-accel-buffering", "no");
+    const response = streamSSE(c, (events) =>
+      feed(events, { chat, target, count, site: c.var.site, closing: c.var.closing }).catch((error) =>
+        log.error({ err: error }, "A stream of the web chat failed"),
+      ),
+    );
+    // Left open after its stream ends, the socket would hold up the server's shutdown.
+    response.headers.set("connection", "close");
+    return response;
+  });
+
+  app.post("/api/messages", atMost(attachmentBytes + TEXT_BYTES), async (c) => {
+    const form = await c.req.formData().catch(unreadable);
+    // The text travels as JSON, since a form would rewrite its line ends.
+    const json = z.string().parse(form.get("message"));
+    const files = z.array(z.instanceof(File)).max(MOST_FILES).parse(form.getAll("file"));
+    const bytes = files.reduce((sum, file) => sum + file.size, 0);
+    if (bytes > attachmentBytes || json.length > TEXT_BYTES) return c.json({ error: tooLarge }, 413);
+    const said = schemas.said.parse(await new Response(json).json().catch(unreadable));
+    return c.json(await c.var.acts.say(said, files));
+  });
+
+  app.post("/api/clicks", atMost(TEXT_BYTES), async (c) =>
+    c.json(await c.var.acts.click(schemas.clicked.parse(await c.req.json().catch(unreadable)))),
+  );
+
+  app.post("/api/stops", atMost(TEXT_BYTES), async (c) =>
+    c.json(await c.var.acts.stop(schemas.stopped.parse(await c.req.json().catch(unreadable)))),
+  );
+
+  const Wanted = z.object({ channel: z.enum(channels), thread: Id, id: Id, index: z.coerce.number() });
+  app.get("/api/files/:channel/:thread/:id/:index", async (c) => {
+    const { id, index, ...place } = Wanted.parse(c.req.param());
+    const message = await chat.message(place, id);
+    const file = message?.files[index];
+    if (!message || !file) return c.json({ error: "This file no longer exists." }, 404);
+    const name = encodeURIComponent(file.name.toWellFormed()).replace(/['()*]/g, (mark) => {
+      return `%${mark.charCodeAt(0).toString(16)}`;
+    });
+    // Whatever it claims to be, a file never runs as a page of this origin.
+    c.header("content-type", "application/octet-stream");
+    c.header("content-disposition", `attachment; filename*=UTF-8''${name}`);
+    c.header("content-security-policy", "default-src 'none'; sandbox");
+    c.header("content-length", String(file.bytes));
+    return stream(c, async (body) => {
+      for await (const chunk of archive.content(fileKey(message, index), file.bytes)) await body.write(chunk);
+    });
+  });
+
+  return app;
+}
