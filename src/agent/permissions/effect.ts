@@ -7,6 +7,16 @@ export interface Act {
   kind: "read" | "note" | "edit" | "run";
   /** What a rule's pattern is matched against: a workspace path, or one simple command. */
   subject: string;
+  /** Other readings, such as the command behind `sudo`. Only deny and ask rules see them. */
+  aliases?: string[];
+  /** The beginnings of commands whose rest is known only when they run. "" could be any command. */
+  unfinished?: string[];
+  /** It does more than its first words say, as with a redirect, so no wildcard in an allow rule covers it. */
+  exact?: boolean;
+  /** It runs some other command, so it is never offered as a grant. */
+  wraps?: boolean;
+  /** Workspace files whose content it shows. Deny and ask rules on `read_file` hold for them too. */
+  reads?: string[];
 }
 
 /** What a tool call would touch. A tool only says this; the policy decides. */

@@ -1,11 +1,14 @@
 import { z } from "zod";
+import { splitRule } from "./rules.ts";
 
-const Rules = z.array(z.string());
+const Rule = z.string().refine(splitRule, {
+  error: ({ input }) => `"${input}" is not a rule. Write tool or tool(pattern), as in shell(git push *).`,
+});
 
 export const PermissionSettings = z.strictObject({
   mode: z.enum(["ask", "accept-edits", "read-only", "unattended", "bypass"]),
-  allow: Rules,
-  ask: Rules,
-  deny: Rules,
+  allow: z.array(Rule),
+  ask: z.array(Rule),
+  deny: z.array(Rule),
 });
 export type PermissionSettings = z.infer<typeof PermissionSettings>;

@@ -1,0 +1,88 @@
+import { oneLine } from "../../base/text.ts";
+import type { Act, Decision, Effect } from "./effect.ts";
+import { escapeGlob } from "./glob.ts";
+import { catches, covers, mightCatch, type Rule, rulesFor } from "./rules.ts";
+import type { PermissionSettings } from "./settings.ts";
+
+const LONGEST_GRANT = 200;
+
+/** An effect that names no act is still a call that nobody has vouched for. */
+const actsOf = ({ acts }: Effect): Act[] => (acts.length > 0 ? acts : [{ kind: "run", subject: "" }]);
+
+function caughtBy(rules: string[], tool: string, acts: Act[]): string | undefined {
+  const readings = acts.flatMap(({ subject, aliases = [] }) => [subject, ...aliases]);
+  const files = acts.flatMap(({ reads = [] }) => reads);
+  const caught =
+    rulesFor(tool, rules).find((rule) => catches(rule, readings)) ??
+    rulesFor("read_file", rules).find((rule) => catches(rule, files));
+  return caught?.written;
+}
+
+const needsRule = ({ kind }: Act, { mode }: PermissionSettings) =>
+  kind === "run" || (kind === "edit" && mode !== "accept-edits");
+
+const coverOf = (rules: Rule[], act: Act) => rules.find((rule) => covers(rule, act))?.written;
+
+function whyItAsks({ kind, subject }: Act, tool: string, isPart: boolean): string {
+  if (kind === "edit") return "It changes a file, and no rule allows that.";
+  if (tool !== "shell") return `No rule allows this call of ${tool}.`;
+  return `${isPart ? `The part "${oneLine(subject, 80)}"` : "It"} is not provably read-only, and no rule allows it.`;
+}
+
+/** The verdict where a person can be asked. */
+function attended(settings: PermissionSettings, tool: string, effect: Effect, grants: string[]): Decision {
+  const acts = actsOf(effect);
+  const denied = caughtBy(settings.deny, tool, acts);
+  if (denied) return { verdict: "deny", reason: "A deny rule forbids it.", rule: denied };
+  if (settings.mode === "read-only" && acts.some(({ kind }) => kind !== "read")) {
+    return { verdict: "deny", reason: "The mode is read-only, and this is not provably read-only." };
+  }
+
+  const asked = caughtBy(settings.ask, tool, acts);
+  if (asked) return { verdict: "ask", reason: "An ask rule calls for approval.", rule: asked };
+  const dodged = rulesFor(tool, [...settings.deny, ...settings.ask]).find((rule) =>
+    acts.some((act) => mightCatch(rule, act)),
+  );
+  if (dodged) {
+    const reason = "Part of it is known only when it runs, so it could be what a rule restricts.";
+    return { verdict: "ask", reason, rule: dodged.written };
+  }
+
+  if (settings.mode === "bypass") return { verdict: "allow", reason: "The mode is bypass." };
+  if (effect.caution) return { verdict: "ask", reason: effect.caution };
+
+  const allowing = rulesFor(tool, [...settings.allow, ...grants]);
+  const used = new Set<string>();
+  for (const act of acts.filter((act) => needsRule(act, settings))) {
+    const rule = coverOf(allowing, act);
+    if (!rule) return { verdict: "ask", reason: whyItAsks(act, tool, acts.length > 1) };
+    used.add(rule);
+  }
+  if (used.size > 0) {
+    const granted = [...used].some((rule) => !settings.allow.includes(rule));
+    const reason = granted ? "It was allowed for this thread." : "An allow rule covers it.";
+    return { verdict: "allow", reason, rule: [...used].join(", ") };
+  }
+  if (acts.some(({ kind }) => kind === "edit")) return { verdict: "allow", reason: "The mode is accept-edits." };
+  const notes = acts.some(({ kind }) => kind === "note");
+  return { verdict: "allow", reason: notes ? "It writes only to the bot's memory." : "It only reads." };
+}
+
+/** `grants` are the allow rules that people gave this thread. */
+export function decide(settings: PermissionSettings, tool: string, effect: Effect, grants: string[]): Decision {
+  const decision = attended(settings, tool, effect, grants);
+  const { mode } = settings;
+  if (decision.verdict !== "ask" || (mode !== "unattended" && mode !== "read-only")) return decision;
+  return { ...decision, verdict: "deny", reason: `${decision.reason} The mode is ${mode}, so nobody is asked.` };
+}
+
+/** The narrowest rule that would let this call run without a card, if one short rule would. */
+export function suggestGrant(settings: PermissionSettings, tool: string, effect: Effect): string | undefined {
+  const allowing = rulesFor(tool, settings.allow);
+  const act = actsOf(effect).find((act) => needsRule(act, settings) && !coverOf(allowing, act));
+  if (!act || act.wraps || act.unfinished?.includes("")) return undefined;
+  const grant = act.subject.trim() ? `${tool}(${escapeGlob(act.subject)})` : tool;
+  if (grant.length > LONGEST_GRANT || /\p{C}/u.test(grant) || (grant === tool && act.subject)) return undefined;
+  const verdictWith = (grants: string[]) => decide(settings, tool, effect, grants).verdict;
+  return verdictWith([]) === "ask" && verdictWith([grant]) === "allow" ? grant : undefined;
+}

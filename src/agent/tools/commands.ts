@@ -1,0 +1,115 @@
+import { mkdir } from "node:fs/promises";
+import { resolve } from "node:path";
+import { z } from "zod";
+import { messageOf } from "../../base/errors.ts";
+import { type CommandToolSettings, type InputSettings, namesIn, PLACEHOLDER } from "./command-settings.ts";
+import { resultOf } from "./process/result.ts";
+import { runProcess } from "./process/run.ts";
+import { createSandbox } from "./process/sandbox.ts";
+import type { Tool, ToolContext } from "./tool.ts";
+
+export { CommandToolSettings } from "./command-settings.ts";
+
+type Value = string | number | boolean;
+type Values = Record<string, Value | undefined>;
+
+const DRY_RUN_MS = 120_000;
+const DRY_RUN_CHARS = 20_000;
+
+function schemaOf({ type, enum: choices, pattern }: InputSettings, startsArgument: boolean): z.ZodType<Value> {
+  if (choices) return z.literal(choices);
+  if (type === "boolean") return z.boolean();
+  if (type === "integer" || type === "number") {
+    const number = type === "integer" ? z.number().int() : z.number();
+    return startsArgument ? number.min(0) : number;
+  }
+  const admitsDash = !startsArgument || /^\^?(\((\?:)?)*\\?-/.test(pattern ?? "");
+  const text = z
+    .string()
+    .refine((value) => !value.includes("\0"), "It may not hold a NUL character.")
+    .refine((value) => admitsDash || !value.startsWith("-"), "It may not start with a dash: that would be an option.");
+  return pattern === undefined ? text : text.regex(new RegExp(`^(?:${pattern})$`));
+}
+
+const fill = (template: string, values: Values) =>
+  template.replace(PLACEHOLDER, (_, name: string) => String(values[name] ?? ""));
+
+/** An argument that names an input which was left out is left out too. */
+const argvOf = (templates: string[], values: Values) =>
+  templates
+    .filter((template) => namesIn(template).every((name) => values[name] !== undefined))
+    .map((template) => fill(template, values));
+
+/** Only for showing: it makes plain where each argument ends. */
+const quote = (word: string) => (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
+
+/** One of the team's own commands, as a typed tool. */
+export function commandTool(
+  name: string,
+  settings: CommandToolSettings,
+  { configDir, maxBytes }: { configDir: string; maxBytes: number },
+): Tool<Values> {
+  const { run, dryRun, lock } = settings;
+  // Placeholders before it may be empty, so only fixed text keeps a value from starting its argument.
+  const leading = [...run, ...(dryRun ?? [])].flatMap((template) =>
+    namesIn(/^(\{\{.*?\}\})*/.exec(template)?.[0] ?? ""),
+  );
+  const fields = Object.entries(settings.inputs).map(([key, input]) => {
+    const schema = schemaOf(input, leading.includes(key));
+    const described = input.description ? schema.describe(input.description) : schema;
+    return [key, input.optional ? described.optional() : described] as const;
+  });
+
+  async function execute(templates: string[], values: Values, context: ToolContext, timeoutMs: number) {
+    const [program = "", ...args] = argvOf(templates, values);
+    await mkdir(context.workspace.root, { recursive: true });
+    const ran = await runProcess({
+      argv: [program.includes("/") ? resolve(configDir, program) : program, ...args],
+      // Not the workspace: there the model could plant the script or Makefile that the command names.
+      cwd: configDir,
+      env: {
+        ...settings.env,
+        THREADHAND_CALL_ID: context.call,
+        THREADHAND_CHANNEL: context.channel,
+        THREADHAND_USER: context.requester.id,
+        THREADHAND_WORKSPACE: context.workspace.root,
+      },
+      timeoutMs,
+      maxBytes,
+      signal: context.signal,
+      sandbox: createSandbox({ kind: "none", network: true, hidden: [] }),
+    });
+    return resultOf(ran, timeoutMs);
+  }
+
+  return {
+    name,
+    description: settings.description,
+    input: z.strictObject(Object.fromEntries(fields)),
+    approvals: settings.approvals,
+    lock: (values) => (lock === undefined ? undefined : fill(lock, values)),
+    effect(values) {
+      const words = Object.keys(settings.inputs).flatMap((key) => (values[key] === undefined ? [] : `${values[key]}`));
+      return { acts: [{ kind: "run", subject: words.map(quote).join(" "), aliases: [words.join(" ")] }] };
+    },
+    async preview(values, context) {
+      const preview = { title: `Run ${name}`, code: argvOf(run, values).map(quote).join(" "), language: "sh" };
+      if (!dryRun) return preview;
+      const { output, failed } = await execute(dryRun, values, context, Math.min(settings.timeout, DRY_RUN_MS)).catch(
+        (error) => ({ output: messageOf(error), failed: true }),
+      );
+      const heading = failed ? "# The dry run FAILED:" : "# Dry run:";
+      return { ...preview, code: `${preview.code}\n\n${heading}\n${shorten(output.trimEnd())}` };
+    },
+    run: (values, context) => execute(run, values, context, settings.timeout),
+  };
+}
+
+/** Keeps whole lines from both ends, so that no secret is cut in two before it is redacted. */
+function shorten(output: string): string {
+  if (output.length <= DRY_RUN_CHARS) return output;
+  const start = output.slice(0, output.lastIndexOf("\n", DRY_RUN_CHARS / 2) + 1);
+  const cut = output.indexOf("\n", output.length - DRY_RUN_CHARS / 2);
+  const end = cut < 0 ? "" : output.slice(cut);
+  return `${start}# ${output.length - start.length - end.length} characters left out${end}`;
+}

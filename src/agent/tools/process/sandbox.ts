@@ -1,0 +1,88 @@
+import { execFile } from "node:child_process";
+import { mkdtemp, realpath, rm, stat } from "node:fs/promises";
+import { homedir, tmpdir } from "node:os";
+import { dirname, join } from "node:path";
+import { promisify } from "node:util";
+import { type Finding, messageOf } from "../../../base/errors.ts";
+import { oneLine } from "../../../base/text.ts";
+import { baseEnvironment } from "./environment.ts";
+
+export interface Sandbox {
+  /** The argv that runs `argv` confined to the folder `workspace`. */
+  wrap(argv: string[], workspace: string): Promise<string[]>;
+}
+
+interface SandboxOptions {
+  kind: "none" | "bubblewrap";
+  network: boolean;
+  /** Absolute paths that stay invisible even inside the workspace. */
+  hidden: string[];
+}
+
+/** What programs need in order to run. The rest of /etc is left out, since services keep their keys there. */
+const SYSTEM = [
+  ..."/usr /bin /sbin /lib /lib32 /lib64 /opt /nix/store".split(" "),
+  ..."alternatives ld.so.cache ld.so.conf ld.so.conf.d passwd group nsswitch.conf hosts resolv.conf services protocols localtime os-release ssl/certs ssl/openssl.cnf pki/tls/certs pki/ca-trust"
+    .split(" ")
+    .map((name) => `/etc/${name}`),
+];
+
+const isBelow = (path: string, folder: string) => path.startsWith(`${folder}/`);
+
+/** The mounts that cover whatever exists of `paths` below `folders`. */
+async function masks(paths: string[], folders: string[]) {
+  const real = await Promise.all(paths.map((path) => realpath(path).catch(() => "")));
+  const visible = [...new Set(real)].filter((path) => folders.some((folder) => isBelow(path, folder)));
+  const outermost = visible.filter((path) => !visible.some((other) => isBelow(path, other)));
+  return Promise.all(outermost.map(async (path) => ({ path, isFolder: (await stat(path)).isDirectory() })));
+}
+
+async function bubblewrap(argv: string[], workspace: string, { network, hidden }: SandboxOptions): Promise<string[]> {
+  const root = await realpath(workspace);
+  const [outer, inner] = await Promise.all([masks([homedir(), ...hidden], SYSTEM), masks(hidden, [root])]);
+  const cover = ({ path, isFolder }: (typeof inner)[number]) =>
+    isFolder ? ["--tmpfs", path] : ["--ro-bind", "/dev/null", path];
+  // A mount point cannot be renamed, so a hidden file cannot be moved out from under its mask by way of its parent.
+  const parents = new Set<string>();
+  for (const { path } of inner) for (let up = dirname(path); up !== root; up = dirname(up)) parents.add(up);
+  return [
+    ...["bwrap", "--unshare-all", "--die-with-parent", "--new-session", "--cap-drop", "ALL"],
+    ...(network ? ["--share-net"] : []),
+    ...SYSTEM.flatMap((path) => ["--ro-bind-try", path, path]),
+    ...["--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp", "--setenv", "HOME", "/tmp", "--unsetenv", "TMPDIR"],
+    ...outer.flatMap(cover),
+    ...[root, ...[...parents].sort()].flatMap((path) => ["--bind", path, path]),
+    ...inner.flatMap(cover),
+    ...[...outer, ...inner].flatMap(({ path, isFolder }) => (isFolder ? ["--remount-ro", path] : [])),
+    ...["--remount-ro", "/", "--chdir", root, "--", ...argv],
+  ];
+}
+
+export const createSandbox = (options: SandboxOptions): Sandbox => ({
+  wrap: async (argv, workspace) => (options.kind === "none" ? argv : bubblewrap(argv, workspace, options)),
+});
+
+/** Whether bubblewrap really works here: being installed is not enough. */
+export async function probeSandbox(): Promise<Finding> {
+  const check = "Sandbox";
+  const folder = await mkdtemp(join(tmpdir(), "threadhand-probe-"));
+  try {
+    const [program = "", ...args] = await bubblewrap(["true"], folder, {
+      kind: "bubblewrap",
+      network: false,
+      hidden: [],
+    });
+    await promisify(execFile)(program, args, { env: baseEnvironment(), timeout: 10_000 });
+    return { check, status: "ok", detail: "bubblewrap works." };
+  } catch (error) {
+    const stderr = error instanceof Error && "stderr" in error ? String(error.stderr) : "";
+    return {
+      check,
+      status: "fail",
+      detail: `bubblewrap does not work here: ${oneLine(stderr || messageOf(error), 200)}`,
+      fix: "Install it (apt install bubblewrap; Linux only) and allow user namespaces, or set `sandbox: none`.",
+    };
+  } finally {
+    await rm(folder, { recursive: true, force: true });
+  }
+}

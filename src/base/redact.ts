@@ -1,0 +1,101 @@
+import { literal, type Pattern, SHAPES } from "./secret-shapes.ts";
+
+export interface Redactor {
+  text(text: string): string;
+  /** Redacts every string and key, and makes them well-formed. A model part's `meta` is signed, so it is left alone. */
+  deep<T>(json: T): T;
+  /** What `push` and `flush` return adds up to `text()` of the whole, however it was cut. */
+  stream(): { push(delta: string): string; flush(): string };
+}
+
+const MARK = "[redacted]";
+/** How far back a shape looks for the start of a word. */
+const LOOKBEHIND = 4;
+/** Placeholders such as "x" or "ollama" are no secrets, and hiding them would shred ordinary text. */
+const PLACEHOLDER = /^(.{0,5}|[a-z]{6,7})$/i;
+const PART_TYPES: unknown[] = ["text", "reasoning", "call"];
+
+function spellings(secret: string): string[] {
+  const json = JSON.stringify(secret).slice(1, -1);
+  const url = encodeURIComponent(secret);
+  const form = new URLSearchParams({ s: secret }).toString().slice(2);
+  return [secret, json, json.replaceAll("/", "\\/"), url, url.replace(/%../g, (code) => code.toLowerCase()), form];
+}
+
+/** Finds where a pattern may begin. With `cut`, also where the text ends part-way through a beginning. */
+function finder(patterns: Pattern[], cut: boolean): RegExp {
+  const sources = patterns.map(({ start }) =>
+    Array.from({ length: Math.min(start.length, 12) }, (_, at) => {
+      const unit = `\\u${start.charCodeAt(at).toString(16).padStart(4, "0")}`;
+      return cut && at > 0 ? `(?:${unit}|$)` : unit;
+    }).join(""),
+  );
+  return new RegExp([...new Set(sources)].join("|"), "g");
+}
+
+export function createRedactor(secrets: string[]): Redactor {
+  const real = secrets
+    .map((secret) => secret.trim().toWellFormed())
+    .filter((secret) => !PLACEHOLDER.test(secret) && !MARK.includes(secret));
+  const patterns = [...[...new Set(real.flatMap(spellings))].map(literal), ...SHAPES];
+  const [inWhole, inCut] = [finder(patterns, false), finder(patterns, true)];
+
+  /** The end of the longest secret at `at`, or "open" if text that is yet to come could change the answer. */
+  function endOf(text: string, at: number, more: boolean): number | "open" {
+    let longest = at;
+    for (const pattern of patterns) {
+      if (pattern.start[0] !== text[at]) continue;
+      const end = pattern.end(text, at, more);
+      if (end === "open") return end;
+      longest = Math.max(longest, end);
+    }
+    return longest;
+  }
+
+  /** Redacts `source` from `from` on. `rest` is the text after the last secret, of which `used` is in `shown`. */
+  function scan(source: string, from: number, more: boolean) {
+    const find = more ? inCut : inWhole;
+    let [shown, rest, start, stop] = ["", source, from, Number.POSITIVE_INFINITY];
+    find.lastIndex = from;
+    for (let found = find.exec(rest); found; found = find.exec(rest)) {
+      const end = endOf(rest, found.index, more);
+      if (end === "open") {
+        stop = found.index;
+        break;
+      }
+      find.lastIndex = found.index + 1;
+      if (end === found.index) continue;
+      shown += rest.slice(start, found.index) + MARK;
+      // Cutting here makes a secret's end a word boundary, just as the mark would be on a second pass.
+      [rest, start, find.lastIndex] = [rest.slice(end), 0, 0];
+    }
+    const halfCharacter = more && /[\ud800-\udbff]/.test(rest.slice(-1));
+    const used = Math.min(stop, rest.length - (halfCharacter ? 1 : 0));
+    return { shown: shown + rest.slice(start, used), rest, used };
+  }
+
+  const text = (source: string) => scan(source, 0, false).shown;
+
+  function deep(value: unknown): unknown {
+    if (typeof value === "string") return text(value.toWellFormed());
+    if (Array.isArray(value)) return value.map(deep);
+    if (typeof value !== "object" || value === null) return value;
+    const isPart = "type" in value && PART_TYPES.includes(value.type);
+    return Object.fromEntries(
+      Object.entries(value).map(([key, item]) => [deep(key), isPart && key === "meta" ? item : deep(item)]),
+    );
+  }
+
+  function stream() {
+    let [before, held] = ["", ""];
+    const take = (delta: string, more: boolean) => {
+      const { shown, rest, used } = scan(before + held + delta, before.length, more);
+      before = more ? rest.slice(Math.max(0, used - LOOKBEHIND), used) : "";
+      held = rest.slice(used);
+      return shown;
+    };
+    return { push: (delta: string) => take(delta, true), flush: () => take("", false) };
+  }
+
+  return { text, deep: <T>(json: T) => deep(json) as T, stream };
+}

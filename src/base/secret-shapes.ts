@@ -1,0 +1,75 @@
+/** One kind of secret. Each looks a bounded distance ahead, which keeps redaction linear. */
+export interface Pattern {
+  start: string;
+  /** Where the secret at `at` ends: `at` if there is none, "open" if that depends on `more` text to come. */
+  end(text: string, at: number, more: boolean): number | "open";
+}
+
+const isCutShort = (whole: string, text: string, at: number) =>
+  text.length - at < whole.length && whole.startsWith(text.slice(at));
+
+/** The end of a sticky expression's match at `at`. */
+function after(expression: RegExp, text: string, at: number): number {
+  expression.lastIndex = at;
+  return expression.test(text) ? expression.lastIndex : at;
+}
+
+export const literal = (start: string): Pattern => ({
+  start,
+  end(text, at, more) {
+    if (text.startsWith(start, at)) return at + start.length;
+    return more && isCutShort(start, text, at) ? "open" : at;
+  },
+});
+
+/** An escape such as \n, %3D or a terminal colour ends in a letter or digit, yet a new word follows it. */
+const WORD_START = /(?<![A-Za-z0-9])|(?<=\\[nrt]|%[0-9A-Fa-f]{2}|[[;]\d{1,2}m)/y;
+
+function tokens(starts: string, characters: string, shortest: number): Pattern[] {
+  const body = new RegExp(`[${characters}]{0,4096}`, "y");
+  return starts.split("|").map((start) => ({
+    start,
+    end(text, at, more) {
+      WORD_START.lastIndex = at;
+      if (!WORD_START.test(text)) return at;
+      if (!text.startsWith(start, at)) return more && isCutShort(start, text, at) ? "open" : at;
+      const end = after(body, text, at + start.length);
+      if (more && end === text.length) return "open";
+      return end - at - start.length >= shortest ? end : at;
+    },
+  }));
+}
+
+const KEY_CHARS = 24_000;
+/** The lines of a key whose end is missing, as after `head`. It cannot reach past KEY_CHARS. */
+const KEY_LINES = /(?:(?:\s|\\[nr]){0,16}[A-Za-z0-9+/=]{16,80}){0,200}/y;
+
+function privateKey(label: string): Pattern {
+  const [start, footer] = [`-----BEGIN ${label}-----`, `-----END ${label}-----`];
+  return {
+    start,
+    end(text, at, more) {
+      if (!text.startsWith(start, at)) return more && isCutShort(start, text, at) ? "open" : at;
+      const body = at + start.length;
+      const length = text.slice(body, body + KEY_CHARS).indexOf("-----");
+      if (length >= 0 && text.startsWith(footer, body + length)) return body + length + footer.length;
+      const undecided = length < 0 ? text.length < body + KEY_CHARS : isCutShort(footer, text, body + length);
+      return more && undecided ? "open" : after(KEY_LINES, text, body);
+    },
+  };
+}
+
+export const SHAPES: Pattern[] = [
+  ...tokens("xoxb-|xoxp-|xoxa-|xoxr-|xoxs-|xoxe-|xoxc-|xapp-", "A-Za-z0-9-", 10),
+  ...tokens("ghp_|gho_|ghu_|ghs_|ghr_|github_pat_", "\\w", 20),
+  ...tokens("sk-|glpat-|xai-|pypi-AgE|dckr_pat_|hvs.|GOCSPX-", "\\w-", 20),
+  ...tokens("sk_live_|sk_test_|rk_live_|whsec_", "A-Za-z0-9", 16),
+  ...tokens("npm_|hf_|gsk_|dop_v1_|shpat_", "A-Za-z0-9", 30),
+  ...tokens("AKIA|ASIA", "A-Z0-9", 16),
+  ...tokens("AIza", "\\w-", 30),
+  ...tokens("eyJhbGci|eyJ0eXAi|eyJraWQi|ya29.|SG.", "\\w.-", 30),
+  ...tokens("Bearer ", "\\w.~+/=-", 24),
+  ...tokens("hooks.slack.com/services/|discord.com/api/webhooks/", "\\w/-", 30),
+  ...["", "RSA ", "DSA ", "EC ", "OPENSSH ", "ENCRYPTED "].map((kind) => privateKey(`${kind}PRIVATE KEY`)),
+  privateKey("PGP PRIVATE KEY BLOCK"),
+];
