@@ -16,11 +16,11 @@ function distance(a: string, b: string): number {
 }
 
 /** The name that `written` is probably a misspelling of. */
-export function closest(written: string, names: string[]): string | undefined {
+export function closest(written: string, names: string[], maxEdits?: number): string | undefined {
   const word = simplify(written).slice(0, 100);
   return names
     .map((name) => ({ name, edits: distance(word, simplify(name)) }))
-    .filter(({ edits }) => edits <= Math.max(1, Math.floor(word.length / 3)))
+    .filter(({ edits }) => edits <= (maxEdits ?? Math.max(1, Math.floor(word.length / 3))))
     .sort((a, b) => a.edits - b.edits)[0]?.name;
 }
 

@@ -23,29 +23,31 @@ class Written {
 const MAX_DEPTH = 50;
 const NUMBER = /^[+-]?(\d+|[1-9]\d{0,2}([,_]\d{3})+)(\.\d+)?$/;
 const isEmpty = (value: unknown) => value === null || (value instanceof Written && value.value === null);
+/** Where the schema takes any JSON, YAML's own reading stands, unless it would lose digits. */
+const isFreeForm = (forms: Forms) => forms.length === 0 || accepts(forms, "unknown", "any", "null");
 
-function fitScalar({ text, value }: Written, forms: Forms): unknown {
+function conformScalar({ text, value }: Written, forms: Forms): unknown {
+  if (isFreeForm(forms)) return /^-?\d{16,}$/.test(text) ? text : value;
   const choices = choicesOf(forms);
   const word = text.trim().toLowerCase();
-  const wantsNumber = accepts(forms, "number");
   if (accepts(forms, "string")) {
     // A number is kept only if it prints as it was typed, which 1.10, 007 and a 19-digit id do not.
     return accepts(forms, typeof value) && String(value) === text ? value : text;
   }
   const choice = choices.find((one) => one === text) ?? choices.find((one) => String(one).toLowerCase() === word);
   if (choice !== undefined) return choice;
-  if (wantsNumber && NUMBER.test(word)) return Number(word.replace(/[,_]/g, ""));
+  if (accepts(forms, "number") && NUMBER.test(word)) return Number(word.replace(/[,_]/g, ""));
   if (accepts(forms, "boolean") || choices.some((one) => typeof one === "boolean")) {
     if (["true", "yes", "on"].includes(word)) return true;
     if (["false", "no", "off"].includes(word)) return false;
   }
-  return !wantsNumber && /^-?\d{16,}$/.test(text) ? text : value;
+  return value;
 }
 
 /** Shapes what was written into what the schema wants, wherever only one thing can have been meant. */
-function fit(value: unknown, forms: Forms, path: Path, expand: (text: string, path: Path) => string): unknown {
+function conform(value: unknown, forms: Forms, path: Path, expand: (text: string, path: Path) => string): unknown {
   if (path.length > MAX_DEPTH) throw new Error("An alias refers to itself. Remove it.");
-  const under = (child: unknown, key: PropertyKey) => fit(child, formsUnder(forms, key), [...path, key], expand);
+  const under = (child: unknown, key: PropertyKey) => conform(child, formsUnder(forms, key), [...path, key], expand);
   if (Array.isArray(value)) return value.filter((item) => !(isEmpty(item) && !item?.text)).map(under);
   if (isRecord(value)) {
     // An empty key counts as absent, but an unknown one stays to be reported.
@@ -54,15 +56,15 @@ function fit(value: unknown, forms: Forms, path: Path, expand: (text: string, pa
     const keys = Object.keys(value).filter((key) => !absent(key));
     return Object.fromEntries(keys.map((key) => [key, under(value[key], key)]));
   }
-  if (isEmpty(value) && accepts(forms, "object", "record")) return {};
+  if (isEmpty(value) && !isFreeForm(forms) && accepts(forms, "object", "record")) return {};
   if (!(value instanceof Written)) return value;
   const text = typeof value.value === "string" ? expand(value.text, path) : value.text;
   const scalar = new Written(text, typeof value.value === "string" ? text : value.value);
   if (accepts(forms, "array", "tuple") && !accepts(forms, "string")) {
     // "a, b" and "deploy --now" are several values, and must not pass for one.
-    if (!/[\s,]/.test(text.trim().replace(/\([^()]*\)/g, ""))) return [fitScalar(scalar, formsUnder(forms, 0))];
+    if (!/[\s,]/.test(text.trim().replace(/\([^()]*\)/g, ""))) return [conformScalar(scalar, formsUnder(forms, 0))];
   }
-  return fitScalar(scalar, forms);
+  return conformScalar(scalar, forms);
 }
 
 function readValues(document: Document): unknown {
@@ -130,7 +132,7 @@ export function parseYaml<T>(file: string, text: string, schema: z.ZodType<T>, o
   };
   let input: unknown;
   try {
-    input = fit(readValues(document), formsOf(schema), [], expand);
+    input = conform(readValues(document), formsOf(schema), [], expand);
   } catch (error) {
     throw mistakesError(file, [{ path: [], message: messageOf(error) }]);
   }

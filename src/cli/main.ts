@@ -1,0 +1,110 @@
+#!/usr/bin/env node
+// Imports nothing heavy, so that --help answers at once. Each command loads its own file.
+import { readFileSync } from "node:fs";
+import { Command, Option } from "commander";
+import { SetupError } from "../base/errors.ts";
+import { packagePath } from "../base/paths.ts";
+
+const { version, description } = JSON.parse(readFileSync(packagePath("package.json"), "utf8"));
+
+const program = new Command("threadhand")
+  .description(description)
+  .version(version)
+  .option("-c, --config <file>", "the config file (default: threadhand.yaml here, else the environment alone)")
+  .configureHelp({ showGlobalOptions: true })
+  .showHelpAfterError("Add --help to see what is accepted.");
+
+const command = (usage: string, summary: string, parent = program) => parent.command(usage).description(summary);
+
+const withFormats = (report: Command) =>
+  report
+    .addOption(new Option("--json", "print JSON Lines").conflicts("csv"))
+    .addOption(new Option("--csv", "print CSV"));
+
+type Runner = { run(options: object, ...positionals: unknown[]): Promise<unknown> };
+
+/** Hands a command's options, then `fixed`, then its positional arguments to the `run` of its file. */
+const runs =
+  (file: string, ...fixed: string[]) =>
+  async (...received: unknown[]) => {
+    const called = received.at(-1) as Command;
+    const { run }: Runner = await import(`./${file}.ts`);
+    const code = await run(called.optsWithGlobals(), ...fixed, ...called.processedArgs);
+    if (typeof code === "number") process.exitCode = code;
+  };
+
+program.commandsGroup("Run:");
+command("start", "run every configured platform, or else the local web chat").action(runs("start", "all"));
+command("chat", "talk to the bot in this terminal")
+  .option("-p, --prompt <text>", "run once and exit; refuses whatever would ask")
+  .option("--json", "with --prompt, print events as JSON Lines")
+  .option("--resume [id]", "continue a conversation (default: the latest)")
+  .action(runs("chat"));
+command("gateway", "run the half that talks to chat platforms (needs redis)").action(runs("start", "gateway"));
+command("worker", "run the half that calls models and tools (needs redis)").action(runs("start", "worker"));
+
+program.commandsGroup("Set up:");
+command("init", "write a config and a private .env, checking each token")
+  .addOption(new Option("--platform <name>", "where the bot lives").choices(["slack", "discord", "web"]))
+  .option("--provider <name>", "the model's provider, such as anthropic, openai, google or openai-compatible")
+  .option("--model <id>", "the model's id at that provider")
+  .option("--base-url <url>", "the model server's address")
+  .option("--approvers <ids>", "who may approve: user, group or role ids, separated by commas")
+  .addOption(new Option("--sandbox <kind>", "where shell commands run").choices(["none", "bubblewrap"]))
+  .option("--slack-api-url <url>", "Slack's Web API, for GovSlack or a proxy")
+  .option("--discord-api-url <url>", "Discord's API, for a proxy")
+  .option("--no-check", "do not try the tokens or the model")
+  .option("-y, --yes", "ask nothing; implied without a terminal")
+  .addHelpText(
+    "after",
+    "\nTokens are never flags, since shells record those. Paste them when asked, or set\nSLACK_BOT_TOKEN, SLACK_APP_TOKEN, DISCORD_TOKEN and the provider's key variable.",
+  )
+  .action(runs("init"));
+command("doctor", "check the config, tokens, models, store, sandbox and MCP servers")
+  .option("--json", "print findings as JSON Lines")
+  .action(runs("doctor"));
+command("checkup", "prove the bot's six promises on this machine")
+  .option("--real", "use the configured model instead of a scripted one")
+  .option("--json", "print the results as JSON")
+  .action(runs("checkup"));
+command("explain <call>", "say whether a call would run, ask or be refused", command("policy", "test the rules"))
+  .option("--channel <id>", "use this channel's policy, such as slack:C0123")
+  .action(runs("policy"));
+command("check [files...]", "find mistakes in runbook files", command("runbook", "check runbooks")).action(
+  runs("runbook"),
+);
+
+program.commandsGroup("Look back:");
+withFormats(command("cost [period]", "print the ledger of model calls"))
+  .option("--channel <id>", "only this channel")
+  .action(runs("cost"));
+withFormats(command("audit", "print the audit trail"))
+  .addArgument(program.createArgument("[verify]", "check that the trail is unaltered").choices(["verify"]))
+  .option("--channel <id>", "only this channel")
+  .option("--user <id>", "only this person")
+  .option("--since <time>", "from this date or time")
+  .option("--until <time>", "up to this date or time")
+  .action(runs("audit"));
+withFormats(command("trace <id>", "print one thread's events")).action(runs("trace"));
+
+program.commandsGroup("Keep the data:");
+command("backup [folder]", "copy the store while the bot runs").action(runs("backup"));
+command("migrate", "copy the embedded store to Redis")
+  .requiredOption("--to <url>", "the Redis to fill, such as redis://127.0.0.1:6379")
+  .action(runs("migrate"));
+
+// A reader that leaves early, such as `head`, is no reason to fail or to stop a running bot.
+for (const stream of [process.stdout, process.stderr]) {
+  stream.on("error", (error: NodeJS.ErrnoException) => {
+    if (error.code !== "EPIPE") throw error;
+  });
+}
+
+try {
+  await program.parseAsync();
+} catch (error) {
+  console.error(error instanceof SetupError ? error.message : error);
+  process.exitCode = 1;
+}
+await Promise.all([process.stdout, process.stderr].map((stream) => new Promise((done) => stream.write("", done))));
+process.exit();

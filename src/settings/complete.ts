@@ -1,0 +1,104 @@
+import { homedir } from "node:os";
+import { resolve } from "node:path";
+import { WebSettings } from "../adapters/web/settings.ts";
+import { keyVariableOf, ModelSettings, modelFromEnvironment, usualKeyOf } from "../agent/models/settings.ts";
+import type { Mistake } from "../base/mistakes.ts";
+import type { PolicySettings } from "../channels/settings.ts";
+import { crossCheck } from "./cross-checks.ts";
+import type { Environment } from "./environment.ts";
+import { type Role, uses } from "./roles.ts";
+import { Config } from "./schema.ts";
+import { secretsOf, versionOf } from "./secrets.ts";
+
+/** The config with nothing left to default, and every folder absolute. */
+export type Settings = Omit<Config, "web" | "$schema"> & {
+  web?: WebSettings;
+  configDir: string;
+  configFile?: string;
+  /** Texts that must never be stored, shown or logged. */
+  secrets: string[];
+  /** A hash of the config without its secrets. */
+  version: string;
+  /** Whether the default model is the scripted one. */
+  demo: boolean;
+};
+
+export interface Surroundings {
+  configDir: string;
+  env: Environment;
+  role: Role;
+  /** Platforms whose adapters an embedding program brings. */
+  platforms: string[];
+  /** Values of secret variables that the config used. */
+  secrets: string[];
+}
+
+const mapValues = <T>(record: Record<string, T>, change: (value: T) => T): Record<string, T> =>
+  Object.fromEntries(Object.entries(record).map(([name, value]) => [name, change(value)]));
+
+const hasChat = (config: Config) => Boolean(config.slack ?? config.discord);
+
+function* modelMistakes(config: Config, role: Role): Generator<Mistake> {
+  const needed = uses(role, "models");
+  if (needed && Object.keys(config.models).length === 0) {
+    const keys = ["anthropic", "openai", "google"].map(keyVariableOf).join(", ");
+    yield {
+      path: ["models"],
+      message: `Slack and Discord need a model. Set ${keys} or OLLAMA_HOST, or add \`models\`.`,
+    };
+  }
+  for (const [name, { provider, apiKey, baseUrl }] of Object.entries(config.models)) {
+    const variable = keyVariableOf(provider);
+    if (provider === "demo" && hasChat(config)) {
+      const message = "The scripted demo model is for the local chat only. Give Slack and Discord a real model.";
+      yield { path: ["models", name, "provider"], message };
+    } else if (needed && variable && !apiKey && !baseUrl) {
+      yield { path: ["models", name], message: `This model has no key. Set ${variable}, or add \`apiKey\`.` };
+    }
+  }
+}
+
+function withFolders(config: Config, configDir: string): Config {
+  const absolute = (path: string) => resolve(configDir, path.trim().replace(/^~(?=$|[/\\])/, homedir));
+  // Absent keys must stay absent, or a channel's would override the defaults.
+  const place = <T extends object>(section: T, ...keys: (keyof T)[]): T => ({
+    ...section,
+    ...Object.fromEntries(keys.filter((key) => section[key]).map((key) => [key, absolute(String(section[key]))])),
+  });
+  const placePolicy = (policy: PolicySettings) => place(policy, "workspace", "prompts");
+  return {
+    ...place(config, "dataDir", "prompts", "skills", "runbooks"),
+    defaults: placePolicy(config.defaults),
+    channels: mapValues(config.channels, placePolicy),
+  };
+}
+
+/** The schema of a whole config. As one schema, so that cross-checks are located in the file like any mistake. */
+export const settingsSchema = ({ configDir, env, role, platforms, secrets: used }: Surroundings) =>
+  Config.transform((written, context): Settings => {
+    const mistakes: Mistake[] = [];
+    let models = mapValues(written.models, (model) => {
+      const apiKey = model.apiKey || usualKeyOf(model.provider, env);
+      return apiKey ? { ...model, apiKey } : model;
+    });
+    if (Object.keys(models).length === 0) {
+      const input = modelFromEnvironment(env) ?? (hasChat(written) ? undefined : { provider: "demo" });
+      const found = input && ModelSettings.safeParse(input);
+      if (found?.success) models = { main: found.data };
+      else if (found)
+        mistakes.push({ path: [], message: "OLLAMA_HOST is not an address. Write it like 127.0.0.1:11434." });
+    }
+    const wantsWeb = written.web ?? !(hasChat(written) || platforms.length > 0);
+    const web = wantsWeb === true ? WebSettings.parse({}) : wantsWeb || undefined;
+    const config = { ...written, models, web };
+
+    const present = (["slack", "discord", "web"] as const).filter((platform) => config[platform]);
+    if (mistakes.length === 0) mistakes.push(...modelMistakes(config, role));
+    mistakes.push(...crossCheck(config, [...present, ...platforms]));
+    for (const mistake of mistakes) context.addIssue({ code: "custom", ...mistake });
+
+    const secrets = secretsOf(config, used);
+    const main = models[config.defaults.model ?? "main"] ?? Object.values(models)[0];
+    const { $schema: _hint, ...placed } = withFolders(config, configDir);
+    return { ...placed, web, configDir, secrets, version: versionOf(config, secrets), demo: main?.provider === "demo" };
+  });

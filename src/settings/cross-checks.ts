@@ -1,0 +1,147 @@
+import { Cron } from "croner";
+import { messageOf } from "../base/errors.ts";
+import type { Mistake } from "../base/mistakes.ts";
+import { closest, suggest } from "../base/suggest.ts";
+import { plural } from "../base/text.ts";
+import type { PolicySettings } from "../channels/settings.ts";
+import type { Config } from "./schema.ts";
+
+type Path = PropertyKey[];
+
+export const BUILT_IN_TOOLS = [
+  ...["read_file", "write_file", "edit_file", "grep", "glob", "view_image", "send_file", "web_fetch", "current_time"],
+  ...["shell", "ask_user", "delegate", "todo", "load_skill", "load_tools", "memory_save", "memory_search"],
+];
+
+const platformOf = (id: string) => id.slice(0, id.indexOf(":"));
+
+const policiesOf = ({ defaults, channels }: Config): { path: Path; policy: PolicySettings; platform?: string }[] => [
+  { path: ["defaults"], policy: defaults },
+  ...Object.entries(channels).map(([id, policy]) => ({ path: ["channels", id], policy, platform: platformOf(id) })),
+];
+
+function* modelNames(config: Config): Generator<Mistake> {
+  const known = Object.keys(config.models);
+  // Only a role that calls no model gets here without one.
+  if (known.length === 0) return;
+  function* check(path: Path, name: string | undefined): Generator<Mistake> {
+    if (name === undefined || known.includes(name)) return;
+    yield { path, message: `No entry of \`models\` is named "${name}". ${suggest(name, known)}` };
+  }
+  for (const { path, policy } of policiesOf(config)) {
+    yield* check([...path, "model"], policy.model);
+    yield* check([...path, "transcription"], policy.transcription);
+    yield* check([...path, "router", "model"], policy.router?.model);
+    for (const [at, name] of policy.router?.among.entries() ?? []) yield* check([...path, "router", "among", at], name);
+  }
+  for (const [name, { model }] of Object.entries(config.agents)) yield* check(["agents", name, "model"], model);
+  for (const [name, model] of Object.entries(config.models)) {
+    const path = ["models", name, "fallback"];
+    for (const fallback of [model.fallback ?? []].flat()) {
+      if (fallback === name) yield { path, message: "A model cannot be its own fallback. Name another." };
+      yield* check(path, fallback);
+    }
+  }
+}
+
+function* toolNames(config: Config): Generator<Mistake> {
+  // `disable` and the rules name all of these alike, so they share one namespace.
+  const owners = new Map(BUILT_IN_TOOLS.map((name) => [name, "a built-in tool"]));
+  for (const section of ["tools", "mcp", "agents"] as const) {
+    for (const name of Object.keys(config[section])) {
+      const owner = owners.get(name);
+      if (owner) yield { path: [section, name], message: `This is the name of ${owner}. Choose another.` };
+      else owners.set(name, `an entry of \`${section}\``);
+    }
+  }
+  // A misspelt deny rule would protect nothing. Names unlike any known one may be an embedding program's tools.
+  function* check(path: Path, rules: string[] = []): Generator<Mistake> {
+    for (const [at, rule] of rules.entries()) {
+      const name = rule.replace(/\(.*/s, "").trim();
+      const likely = owners.has(name) || /__|\*/.test(name) ? undefined : closest(name, [...owners.keys()]);
+      if (likely) yield { path: [...path, at], message: `No tool is named "${name}". Did you mean "${likely}"?` };
+    }
+  }
+  for (const { path, policy } of policiesOf(config)) {
+    for (const list of ["allow", "ask", "deny"] as const) yield* check([...path, list], policy[list]);
+  }
+  for (const [name, { tools }] of Object.entries(config.agents)) yield* check(["agents", name, "tools"], tools);
+}
+
+/** An id that can never match would silently leave a channel on the default policy, or a person without rights. */
+function* checkId(path: Path, id: string): Generator<Mistake> {
+  const platform = platformOf(id);
+  const likely = closest(platform, ["slack", "discord"]);
+  if (likely && likely !== platform)
+    yield { path, message: `No platform is named "${platform}". Did you mean "${likely}"?` };
+  if (platform === "slack" && !/^slack:[A-Z][A-Z0-9_]+$/.test(id)) {
+    yield { path, message: "Slack needs an id, not a name, as in slack:C0123. Copy it from the profile or details." };
+  }
+  if (platform === "discord" && !/^discord:\d+$/.test(id)) {
+    yield { path, message: "Discord needs an id, not a name. Turn on Developer Mode, then right-click and copy it." };
+  }
+}
+
+function* ids(config: Config): Generator<Mistake> {
+  for (const id of Object.keys(config.channels)) yield* checkId(["channels", id], id);
+  for (const { path, policy } of policiesOf(config)) {
+    for (const list of ["users", "approvers"] as const) {
+      for (const [at, id] of policy[list]?.entries() ?? []) yield* checkId([...path, list, at], id);
+    }
+  }
+}
+
+/** The most people that a list can stand for. A Slack group, or any Discord id (it may be a role), has no bound. */
+function headCount(approvers: string[] | undefined, platform?: string): number {
+  const listed = new Set(approvers?.filter((id) => !platform || platformOf(id) === platform));
+  const bounded = listed.size > 0 && [...listed].every((id) => /^(slack:[UW]|web:)/.test(id));
+  return bounded ? listed.size : Number.POSITIVE_INFINITY;
+}
+
+function* quorums(config: Config): Generator<Mistake> {
+  const tooFew = (path: Path, needed: number, people: number) => ({
+    path,
+    message: `${needed} approvals can never come from ${plural(people, "approver")}. List more approvers, or ask for fewer.`,
+  });
+  let most = 0;
+  for (const { path, policy, platform } of policiesOf(config)) {
+    const { approvals = 1, approvers } = { ...config.defaults, ...policy };
+    const people = headCount(approvers, platform);
+    most = Math.max(most, people);
+    if (approvals <= people || !(policy.approvals || policy.approvers)) continue;
+    yield tooFew([...path, policy.approvals ? "approvals" : "approvers"], approvals, people);
+  }
+  for (const [name, { approvals = 1 }] of Object.entries(config.tools)) {
+    if (approvals > most) yield tooFew(["tools", name, "approvals"], approvals, most);
+  }
+}
+
+function cronProblem(pattern: string): string | undefined {
+  try {
+    return new Cron(pattern).nextRun() ? undefined : "it never comes due";
+  } catch (error) {
+    return messageOf(error).replace(/^CronPattern: |\.$/g, "");
+  }
+}
+
+function* triggers(config: Config, platforms: string[]): Generator<Mistake> {
+  for (const [name, { channel, cron }] of Object.entries(config.triggers)) {
+    const path = ["triggers", name, "channel"];
+    if (platforms.includes(platformOf(channel))) yield* checkId(path, channel);
+    else
+      yield { path, message: `"${platformOf(channel)}" is not configured. Add it, or use a channel of one that is.` };
+    const problem = cron && cronProblem(cron);
+    if (problem) {
+      yield { path: ["triggers", name, "cron"], message: `Not a schedule (${problem}). Write it like "0 9 * * 1-5".` };
+    }
+  }
+}
+
+/** The mistakes that show only when keys are read together. */
+export const crossCheck = (config: Config, platforms: string[]): Mistake[] => [
+  ...modelNames(config),
+  ...toolNames(config),
+  ...ids(config),
+  ...quorums(config),
+  ...triggers(config, platforms),
+];

@@ -1,0 +1,21 @@
+/** What a process does, and so which secrets it needs. A "reader" only looks at the store or the rules. */
+export type Role = "all" | "gateway" | "worker" | "reader";
+
+const CHAT = ["slack", "discord", "web", "triggers"];
+const WORK = ["models", "mcp", "tools"];
+const UNUSED: Record<Role, string[]> = { all: [], gateway: WORK, worker: CHAT, reader: [...CHAT, ...WORK] };
+
+export const uses = (role: Role, section: string): boolean => !UNUSED[role].includes(section);
+
+const UNSET = "not-set-in-this-process";
+
+/** A value that passes the schema in place of a variable that this role never reads. */
+export function standIn(role: Role, path: PropertyKey[]): string | undefined {
+  if (uses(role, String(path[0]))) return undefined;
+  const key = String(path.at(-1));
+  if (key === "botToken") return `xoxb-${UNSET}`;
+  if (key === "appToken") return `xapp-${UNSET}`;
+  return /url$/i.test(key) ? `http://${UNSET}.invalid` : UNSET;
+}
+
+export const isStandIn = (value: string): boolean => value.includes(UNSET);

@@ -1,0 +1,49 @@
+import { z } from "zod";
+import { DiscordSettings } from "../adapters/discord/settings.ts";
+import { SlackSettings } from "../adapters/slack/settings.ts";
+import { TriggerSettings } from "../adapters/triggers/settings.ts";
+import { WebSettings } from "../adapters/web/settings.ts";
+import { ModelSettings } from "../agent/models/settings.ts";
+import { MemberSettings } from "../agent/team.ts";
+import { CommandToolSettings } from "../agent/tools/command-settings.ts";
+import { McpSettings } from "../agent/tools/mcp/settings.ts";
+import { Duration, TimeZone } from "../base/units.ts";
+import { BotBudget, LimitSettings, PlatformId, PolicySettings } from "../channels/settings.ts";
+
+const Folder = z.string().trim().min(1);
+
+const Name = z
+  .string()
+  .regex(/^(?!.*__)[A-Za-z][\w-]{0,63}$/, "A name is a letter, then up to 63 letters, digits, - or single _.");
+
+/** The config file, key by key. What depends on several keys is in cross-checks.ts. */
+export const Config = z.strictObject({
+  $schema: z.string().optional(),
+  dataDir: Folder.default("./data"),
+  redis: z.url({ protocol: /^rediss?$/, error: "Write an address such as redis://127.0.0.1:6379." }).optional(),
+  timezone: TimeZone.default("UTC"),
+  retention: Duration.prefault("90d"),
+  shutdownGrace: Duration.prefault("8s"),
+  limits: LimitSettings.prefault({}),
+  budget: BotBudget.default({}),
+  http: z
+    .strictObject({
+      port: z.number().int().min(0).max(65_535).default(3000),
+      host: z.string().trim().min(1).default("127.0.0.1"),
+    })
+    .prefault({}),
+  slack: SlackSettings.optional(),
+  discord: DiscordSettings.optional(),
+  web: z.union([z.boolean(), WebSettings]).optional(),
+  models: z.record(z.string(), ModelSettings).default({}),
+  mcp: z.record(Name, McpSettings).default({}),
+  tools: z.record(Name, CommandToolSettings).default({}),
+  agents: z.record(Name, MemberSettings).default({}),
+  prompts: Folder.optional(),
+  skills: Folder.optional(),
+  runbooks: Folder.optional(),
+  triggers: z.record(Name, TriggerSettings).default({}),
+  defaults: PolicySettings.default({}),
+  channels: z.record(PlatformId, PolicySettings).default({}),
+});
+export type Config = z.infer<typeof Config>;
