@@ -1,0 +1,39 @@
+import { Keyv, type KeyvStoreAdapter } from "keyv";
+import type { Store } from "./store.ts";
+
+/** A Keyv adapter, and the calls that Keyv lacks. It sees keys and values as they are stored. */
+export interface Backend {
+  adapter: KeyvStoreAdapter;
+  create(key: string, value: string): Promise<boolean>;
+  keys(prefix: string): AsyncIterable<string>;
+}
+
+// Databases cut text at a NUL and merge lone surrogates, so keys are stored with JSON's escapes, as values are.
+const encode = (key: string): string => JSON.stringify(key).slice(1, -1);
+const decode = (key: string): string => JSON.parse(`"${key}"`);
+
+export function keyvStore(backend: Backend): Store {
+  const keyv = new Keyv(backend.adapter, {
+    namespace: backend.adapter.namespace,
+    useKeyPrefix: false,
+    // Without this, a failed read looks like an absent key.
+    throwOnErrors: true,
+    serialize: JSON.stringify,
+    deserialize: JSON.parse,
+  });
+  return {
+    get: (key) => keyv.get(encode(key)),
+    getMany: (keys) => keyv.getMany(keys.map(encode)),
+    async set(key, value) {
+      await keyv.set(encode(key), value);
+    },
+    create: async (key, value) => backend.create(encode(key), JSON.stringify({ value })),
+    async delete(...keys) {
+      if (keys.length > 0) await keyv.deleteMany(keys.map(encode));
+    },
+    async *keys(prefix) {
+      for await (const key of backend.keys(encode(prefix))) yield decode(key);
+    },
+    close: () => keyv.disconnect(),
+  };
+}

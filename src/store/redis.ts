@@ -1,0 +1,107 @@
+import KeyvRedis, { createClient } from "@keyv/redis";
+import { within } from "../base/deadline.ts";
+import { unreachableRedis } from "../base/redis.ts";
+import { keyvStore } from "./keyv.ts";
+import type { Store } from "./store.ts";
+
+const NAMESPACE = "threadhand:store";
+const PREFIX = `${NAMESPACE}:`;
+const ANSWER_MS = 2000;
+
+/** One connection, which is never repaired: when it drops or freezes, the next call makes a new one. */
+async function connect(url: string) {
+  const client = createClient({ url, disableOfflineQueue: true, socket: { reconnectStrategy: false } });
+  // Each fault also rejects the calls that it hits.
+  client.on("error", () => {});
+  const end = () => {
+    if (client.isOpen) client.destroy();
+  };
+  const ask = <T>(call: Promise<T>) => within(call, ANSWER_MS, "Redis", end);
+  await ask(client.connect());
+
+  const adapter = new KeyvRedis(client, { keyPrefixSeparator: ":", throwOnErrors: true });
+  adapter.namespace = NAMESPACE;
+  const store = keyvStore({
+    adapter,
+    create: async (key, value) => (await client.set(PREFIX + key, value, { condition: "NX" })) !== null,
+    async *keys(prefix) {
+      const options = { MATCH: `${PREFIX}${prefix.replace(/[\\*?[\]]/g, "\\$&")}*`, COUNT: 2000 };
+      // A scan may give a key twice.
+      const seen = new Set<string>();
+      let cursor = "0";
+      do {
+        const page = await ask(client.scan(cursor, options));
+        for (const key of page.keys) {
+          if (!seen.has(key)) yield key.slice(PREFIX.length);
+          seen.add(key);
+        }
+        cursor = page.cursor;
+      } while (cursor !== "0");
+    },
+  });
+  return { client, store, ask, end };
+}
+type Connection = Awaited<ReturnType<typeof connect>>;
+
+async function connectOrExplain(url: string): Promise<Connection> {
+  try {
+    return await connect(url);
+  } catch (error) {
+    throw unreachableRedis(url, error);
+  }
+}
+
+/** The shared store. While Redis is down or silent every call fails within seconds, and afterwards it works again. */
+export async function openRedis(url: string): Promise<Store> {
+  let current = await connectOrExplain(url);
+  let connecting: Promise<Connection> | undefined;
+  let closed = false;
+
+  async function reconnect(): Promise<Connection> {
+    current = await connect(url);
+    if (closed) current.end();
+    return current;
+  }
+
+  async function connection(): Promise<Connection> {
+    if (closed) throw new Error("The store is closed.");
+    if (current.client.isReady) return current;
+    connecting ??= reconnect().finally(() => {
+      connecting = undefined;
+    });
+    return connecting;
+  }
+
+  async function call<T>(work: (store: Store) => Promise<T>): Promise<T> {
+    const { store, ask } = await connection();
+    return ask(work(store));
+  }
+
+  return {
+    get: (key) => call((store) => store.get(key)),
+    getMany: (keys) => call((store) => store.getMany(keys)),
+    set: (key, value) => call((store) => store.set(key, value)),
+    create: (key, value) => call((store) => store.create(key, value)),
+    delete: (...keys) => call((store) => store.delete(...keys)),
+    async *keys(prefix) {
+      yield* (await connection()).store.keys(prefix);
+    },
+    async close() {
+      closed = true;
+      // Replies come in order, so this one follows those of the calls still under way.
+      await current.ask(current.client.ping()).catch(() => {});
+      current.end();
+    },
+  };
+}
+
+/** The fields of the server's INFO, which hosted services allow even where they forbid CONFIG. */
+export async function redisInfo(url: string): Promise<Map<string, string>> {
+  const { client, ask, end } = await connectOrExplain(url);
+  try {
+    const fields = (await ask(client.info())).matchAll(/^(\w+):(.*)$/gm);
+    return new Map(Array.from(fields, ([, name = "", value = ""]) => [name, value]));
+  } finally {
+    end();
+  }
+}

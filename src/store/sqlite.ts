@@ -1,0 +1,173 @@
+import { EventEmitter } from "node:events";
+import type { KeyvStoreAdapter, StoredData } from "keyv";
+import type Database from "libsql";
+import { z } from "zod";
+import { messageOf, SetupError } from "../base/errors.ts";
+import { hasCode, openDatabase } from "./database.ts";
+import { keyvStore } from "./keyv.ts";
+import type { Store } from "./store.ts";
+
+/** The layout of the file, kept in its `user_version`. Each record also carries a format of its own. */
+const LAYOUT = 1;
+const BUSY_MS = 5000;
+const KEYS_PER_PAGE = 256;
+
+const NumberRow = z.tuple([z.number()]);
+const TextRow = z.tuple([z.string()]).optional();
+const Keys = z.array(z.string());
+
+/** The embedded store. Several processes may have one file open. */
+export function openSqlite(file: string): Store {
+  const adapter = new SqliteAdapter(connect(file));
+  return keyvStore({
+    adapter,
+    create: (key, value) => adapter.create(key, value),
+    keys: (prefix) => adapter.keys(prefix),
+  });
+}
+
+/** Writes the store as of one moment into the new file `copy`, without holding up its writers. */
+export function snapshotSqlite(file: string, copy: string): void {
+  openDatabase(copy, 0).close();
+  const database = connect(file);
+  try {
+    database.prepare("VACUUM INTO ?").run([copy]);
+  } finally {
+    database.close();
+  }
+}
+
+function connect(file: string): Database.Database {
+  let database: Database.Database | undefined;
+  try {
+    database = openDatabase(file, BUSY_MS);
+    const [layout] = NumberRow.parse(database.prepare("PRAGMA user_version").raw().get([]));
+    if (layout > LAYOUT) {
+      throw new SetupError(
+        `${file} has format ${layout}, and this release reads up to ${LAYOUT}.`,
+        "Upgrade Threadhand, or restore a backup made by this release.",
+      );
+    }
+    useWriteAheadLog(database);
+    database.exec("PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 16777216");
+    if (layout < LAYOUT) {
+      database.exec(`BEGIN IMMEDIATE;
+        CREATE TABLE IF NOT EXISTS keyv (key TEXT PRIMARY KEY NOT NULL, value TEXT NOT NULL);
+        PRAGMA user_version = ${LAYOUT};
+        COMMIT`);
+    }
+    return database;
+  } catch (error) {
+    database?.close();
+    if (error instanceof SetupError) throw error;
+    const damaged = hasCode(error, "SQLITE_NOTADB") || hasCode(error, "SQLITE_CORRUPT");
+    throw new SetupError(
+      `The store ${file} cannot be opened: ${messageOf(error)}.`,
+      damaged ? "Restore it from a backup." : "Set dataDir to a folder that this user can write, on a disk with room.",
+      { cause: error },
+    );
+  }
+}
+
+/** SQLite skips its busy timeout here, so of two processes that open a new file at once, one has to try again. */
+function useWriteAheadLog(database: Database.Database): void {
+  for (const deadline = performance.now() + BUSY_MS; ; ) {
+    try {
+      database.exec("PRAGMA journal_mode = WAL");
+      return;
+    } catch (error) {
+      if (!hasCode(error, "SQLITE_BUSY") || performance.now() > deadline) throw error;
+    }
+  }
+}
+
+const STATEMENTS = {
+  get: "SELECT value FROM keyv WHERE key = ?",
+  set: "INSERT INTO keyv VALUES (?, ?) ON CONFLICT (key) DO UPDATE SET value = excluded.value",
+  create: "INSERT INTO keyv VALUES (?, ?) ON CONFLICT (key) DO NOTHING",
+  delete: "DELETE FROM keyv WHERE key IN (SELECT value FROM json_each(?))",
+  clear: "DELETE FROM keyv",
+  // No UTF-8 text holds the byte ff, so it bounds a prefix. One row a page leaves no cursor open between pages.
+  keys: `SELECT json_group_array(key) FROM
+    (SELECT key FROM keyv WHERE key >= ? AND key < (? || x'ff') ORDER BY key LIMIT ${KEYS_PER_PAGE})`,
+};
+type StatementName = keyof typeof STATEMENTS;
+
+/** Binds only arrays of strings: libsql aborts the whole process on some other values. */
+class SqliteAdapter extends EventEmitter implements KeyvStoreAdapter {
+  readonly opts = { dialect: "sqlite" };
+  readonly #prepared = new Map<StatementName, Database.Statement>();
+
+  constructor(private readonly database: Database.Database) {
+    super();
+  }
+
+  async get<Value>(key: string): Promise<StoredData<Value> | undefined> {
+    return this.#read("get", [key]);
+  }
+
+  async getMany<Value>(keys: string[]): Promise<StoredData<Value | undefined>[]> {
+    return keys.map((key) => this.#read("get", [key]));
+  }
+
+  async set(key: string, value: string): Promise<void> {
+    this.#write("set", [key, value]);
+  }
+
+  async create(key: string, value: string): Promise<boolean> {
+    return this.#write("create", [key, value]);
+  }
+
+  delete(key: string): Promise<boolean> {
+    return this.deleteMany([key]);
+  }
+
+  async deleteMany(keys: string[]): Promise<boolean> {
+    return this.#write("delete", [JSON.stringify(keys)]);
+  }
+
+  async clear(): Promise<void> {
+    this.#write("clear", []);
+  }
+
+  async *keys(prefix: string): AsyncIterable<string> {
+    for (let from = prefix; ; ) {
+      const page = Keys.parse(JSON.parse(this.#read("keys", [from, prefix]) ?? "[]"));
+      yield* page;
+      if (page.length < KEYS_PER_PAGE) return;
+      // Stored keys hold no control characters, so nothing sorts between the last key and this.
+      from = `${page.at(-1)}\u0001`;
+    }
+  }
+
+  async disconnect(): Promise<void> {
+    if (!this.database.open) return;
+    try {
+      // libsql keeps the file open until its statements are collected, so closing alone would not empty the log.
+      this.database.exec("PRAGMA busy_timeout = 0; PRAGMA wal_checkpoint(TRUNCATE)");
+    } catch {
+      // The writes are safe in the log, and the next process to open the file finds them.
+    }
+    this.#prepared.clear();
+    this.database.close();
+  }
+
+  #read(name: StatementName, values: string[]): string | undefined {
+    return TextRow.parse(this.#statement(name).get(values))?.[0];
+  }
+
+  #write(name: StatementName, values: string[]): boolean {
+    return this.#statement(name).run(values).changes > 0;
+  }
+
+  #statement(name: StatementName): Database.Statement {
+    if (!this.database.open) throw new Error("The store is closed.");
+    let statement = this.#prepared.get(name);
+    if (!statement) {
+      statement = this.database.prepare(STATEMENTS[name]);
+      if (name === "get" || name === "keys") statement.raw();
+      this.#prepared.set(name, statement);
+    }
+    return statement;
+  }
+}
