@@ -1,0 +1,84 @@
+import { App } from "@slack/bolt";
+import type { Hono } from "hono";
+import type { Logger } from "pino";
+import { SetupError } from "../../base/errors.ts";
+import type { Adapter, Listener } from "../../channels/adapter.ts";
+import { Api, clientOptions, Identity, silent } from "./api.ts";
+import { atStartUp, type Connection, tokenError } from "./connection.ts";
+import { Conversations } from "./conversations.ts";
+import { listenToEvents } from "./events.ts";
+import { download } from "./files.ts";
+import { HttpConnection } from "./http.ts";
+import { listenToInteractions } from "./interactions.ts";
+import { LIMITS } from "./limits.ts";
+import { People } from "./people.ts";
+import type { SlackSettings } from "./settings.ts";
+import { SocketConnection } from "./socket.ts";
+
+function connectionFor({ appToken, signingSecret, apiUrl }: SlackSettings, http: Hono, log: Logger): Connection {
+  if (appToken) return new SocketConnection(appToken, apiUrl, log);
+  if (signingSecret) return new HttpConnection(signingSecret, http, log);
+  throw new SetupError("Slack has no way to send events.", "Set slack.appToken or slack.signingSecret.");
+}
+
+/** Everything but receiving also works without `start`, as a worker needs it. */
+export function createSlackAdapter(settings: SlackSettings, { log, http }: { log: Logger; http: Hono }): Adapter {
+  const stopping = new AbortController();
+  let listening: Listener | undefined;
+  const api = new Api(settings.botToken, settings.apiUrl, (error) => {
+    listening?.failed(tokenError("bot", error));
+    listening = undefined;
+  });
+
+  let identity: Promise<Identity> | undefined;
+  const self = () => {
+    identity ??= api.ask("auth.test", {}, Identity).catch((error) => {
+      identity = undefined;
+      throw error;
+    });
+    return identity;
+  };
+  const people = new People(api, self);
+  const conversations = new Conversations(api, self, people);
+  const connection = connectionFor(settings, http, log);
+
+  return {
+    platform: "slack",
+    limits: LIMITS,
+
+    async start(listener) {
+      const bot = await atStartUp("bot", stopping.signal, self);
+      const app = new App({
+        receiver: connection.receiver,
+        authorize: async () => ({ botId: bot.bot_id, botUserId: bot.user_id }),
+        clientOptions: clientOptions(settings.apiUrl),
+        logger: silent,
+        ignoreSelf: false,
+        convoStore: false,
+      });
+      app.error(async ({ message }) => log.warn({ reason: message }, "A Slack event could not be handled"));
+      const receive: Listener["receive"] = (event) => listener.receive(event);
+      listenToEvents(app, receive, bot, people);
+      listenToInteractions(app, receive, api);
+      await connection.open(listener);
+      listening = listener;
+    },
+    connected: () => connection.connected(),
+    async stop() {
+      listening = undefined;
+      stopping.abort();
+      await connection.close();
+    },
+
+    person: (user, _channel, fresh) => people.person(user, fresh),
+    inGroup: (user, groups) => people.inGroup(user, groups),
+    post: (target, view, key) => conversations.post(target, view, key),
+    find: (target, key, since) => conversations.find(target, key, since),
+    edit: (target, message, view) => conversations.edit(target, message, view),
+    remove: (target, message) => conversations.remove(target, message),
+    upload: (place, file, key) => conversations.upload(place, file, key),
+    acknowledge: (place, message) => conversations.acknowledge(place, message),
+    history: (target, since) => conversations.history(target, since),
+    download: (file) => download(api, settings, file),
+  };
+}

@@ -1,0 +1,41 @@
+import type { Receiver } from "@slack/bolt";
+import { pause } from "../../base/async.ts";
+import { SetupError } from "../../base/errors.ts";
+import type { Listener, PlatformError } from "../../channels/adapter.ts";
+import { platformError, Refusal } from "./api.ts";
+import { TOKENS, type TokenKind } from "./settings.ts";
+
+const FIRST_TRIES = 4;
+
+/** How events reach the bot: over a socket, or as HTTP requests. */
+export interface Connection {
+  receiver: Receiver;
+  open(listener: Listener): Promise<void>;
+  connected(): boolean;
+  close(): Promise<void>;
+}
+
+/** Why the bot cannot work with this token, and what to do about it. */
+export function tokenError(kind: TokenKind, error: PlatformError): SetupError {
+  const { name, where } = TOKENS[kind];
+  if (!(error instanceof Refusal) || error.kind !== "refused")
+    return new SetupError(error.message, "Check the network, slack.apiUrl and slack-status.com.", { cause: error });
+  const needs = kind === "app" ? " It needs the scope connections:write, and Socket Mode must be on." : "";
+  const fix = `Copy it from ${where} in the app's settings.${needs}`;
+  return new SetupError(`Slack refused the ${name} (${error.code}).`, fix, { cause: error });
+}
+
+/** Rides out a hiccup at start-up, but tells the operator soon if the token or the address is wrong. */
+export async function atStartUp<T>(kind: TokenKind, signal: AbortSignal, attempt: () => Promise<T>): Promise<T> {
+  for (let tries = 1; ; tries++) {
+    try {
+      return await attempt();
+    } catch (cause) {
+      if (cause instanceof SetupError) throw cause;
+      const error = platformError("a connection", cause);
+      if (error.kind === "refused" || tries === FIRST_TRIES) throw tokenError(kind, error);
+      await pause(error.retryAfterMs, signal);
+      if (signal.aborted) throw tokenError(kind, error);
+    }
+  }
+}

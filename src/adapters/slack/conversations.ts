@@ -1,0 +1,124 @@
+import { z } from "zod";
+import {
+  bareId,
+  type ChatMessage,
+  type Place,
+  PlatformError,
+  type Target,
+  type Upload,
+  type View,
+} from "../../channels/adapter.ts";
+import { type Api, type Identity, refusedWith } from "./api.ts";
+import { share, stage } from "./files.ts";
+import { chatMessage, isSelf, isSpoken, SlackMessage } from "./messages.ts";
+import type { People } from "./people.ts";
+import { sendView } from "./render.ts";
+
+const HISTORY_LENGTH = 200;
+const PAGE_LENGTH = 999;
+/** How far this machine's clock may be ahead of Slack's. */
+const SKEW_MS = 5 * 60_000;
+
+const Posted = z.object({ ts: z.string() });
+const Page = z.object({
+  messages: z.array(SlackMessage.optional().catch(undefined)),
+  response_metadata: z.object({ next_cursor: z.string().optional() }).optional(),
+});
+
+/** Writes and reads messages. */
+export class Conversations {
+  /** Key -> file id, for uploads whose last step may or may not have happened. A file cannot carry a key. */
+  readonly #unsure = new Map<string, { file: string; since: number }>();
+
+  constructor(
+    private readonly api: Api,
+    private readonly self: () => Promise<Identity>,
+    private readonly people: People,
+  ) {}
+
+  async post({ channel, thread }: Target, view: View, key: string): Promise<string> {
+    const fields = {
+      channel: bareId(channel),
+      thread_ts: thread,
+      unfurl_links: false,
+      unfurl_media: false,
+      metadata: { event_type: "threadhand_post", event_payload: { key } },
+    };
+    return (await sendView(view, (content) => this.api.ask("chat.postMessage", { ...fields, ...content }, Posted))).ts;
+  }
+
+  /** Slack keeps a message's metadata, and so its key, when an edit names none. */
+  edit({ channel }: Target, ts: string, view: View): Promise<void> {
+    return sendView(view, (content) => this.api.tell("chat.update", { channel: bareId(channel), ts, ...content }));
+  }
+
+  remove({ channel }: Target, ts: string): Promise<void> {
+    return this.api.tell("chat.delete", { channel: bareId(channel), ts });
+  }
+
+  async acknowledge({ channel }: Place, timestamp: string): Promise<void> {
+    try {
+      await this.api.tell("reactions.add", { channel: bareId(channel), timestamp, name: "eyes" });
+    } catch (error) {
+      if (!refusedWith(error, ["already_reacted"])) throw error;
+    }
+  }
+
+  async upload(place: Place, upload: Upload, key: string): Promise<void> {
+    const earlier = this.#unsure.get(key);
+    if (!earlier || !(await this.find(place, key, earlier.since))) {
+      const since = Date.now();
+      const file = await stage(this.api, upload);
+      await share(this.api, place, file).catch((error) => {
+        if (error instanceof PlatformError && error.kind === "passing") this.#unsure.set(key, { file, since });
+        throw error;
+      });
+    }
+    this.#unsure.delete(key);
+  }
+
+  async find(target: Target, key: string, since: number): Promise<string | undefined> {
+    const self = await this.self();
+    const file = this.#unsure.get(key)?.file;
+    const carriesKey = ({ metadata, files }: SlackMessage) =>
+      metadata?.event_payload?.key === key || files?.some(({ id }) => id === file);
+    try {
+      for await (const message of this.#read(target, since - SKEW_MS))
+        if (isSelf(message, self) && carriesKey(message)) return message.ts;
+    } catch (error) {
+      if (!refusedWith(error, ["thread_not_found"])) throw error;
+    }
+    return undefined;
+  }
+
+  async history(target: Target, since = 0): Promise<ChatMessage[]> {
+    const found = new Map<string, SlackMessage>();
+    for await (const message of this.#read(target, since - 1000)) {
+      if (isSpoken(message) && Number(message.ts) * 1000 >= since) found.set(message.ts, message);
+      if (!target.thread && found.size === HISTORY_LENGTH) break;
+    }
+    const messages = [...found.values()].sort((a, b) => Number(a.ts) - Number(b.ts));
+    // The root says what a thread is about, so it outlasts the oldest replies.
+    messages.splice(messages[0]?.ts === target.thread ? 1 : 0, messages.length - HISTORY_LENGTH);
+    const self = await this.self();
+    return Promise.all(messages.map((message) => chatMessage(message, bareId(target.channel), self, this.people)));
+  }
+
+  /** A thread comes oldest first, with its root on every page; a channel comes newest first. */
+  async *#read({ channel, thread }: Target, since: number): AsyncIterable<SlackMessage> {
+    const method = thread ? "conversations.replies" : "conversations.history";
+    const query = {
+      channel: bareId(channel),
+      ts: thread,
+      oldest: since > 0 ? (since / 1000).toFixed(6) : undefined,
+      limit: thread ? PAGE_LENGTH : HISTORY_LENGTH,
+      include_all_metadata: true,
+    };
+    let cursor: string | undefined;
+    do {
+      const page = await this.api.ask(method, { ...query, cursor }, Page);
+      yield* page.messages.filter((message) => message !== undefined);
+      cursor = page.response_metadata?.next_cursor;
+    } while (cursor);
+  }
+}

@@ -1,0 +1,35 @@
+import type { Limits, Operation, Rate } from "../../channels/adapter.ts";
+import { defuse } from "./text.ts";
+
+/** Slack counts a call when it arrives, which may be later than it was sent. */
+const TRANSIT_MS = 150;
+
+const rate = (name: string, limit: number, perMs = 60_000): Rate => ({
+  key: `slack:${name}`,
+  limit,
+  perMs: perMs + TRANSIT_MS,
+});
+
+/** Each method's tier, shared by the whole workspace. */
+const RATES: Record<Operation, Rate[]> = {
+  open: [],
+  post: [rate("post", 300)],
+  edit: [{ ...rate("edit", 50), scarce: true }],
+  remove: [rate("remove", 50)],
+  upload: [rate("upload", 100)],
+  acknowledge: [rate("react", 50)],
+  history: [rate("history", 50)],
+};
+
+export const LIMITS: Limits = {
+  // A message holds 12,000 characters of markdown, and about 13,000 over all its blocks.
+  text: 11_500,
+  measure: (markdown) => defuse(markdown).length,
+  code: 8000,
+  // Slack takes far more, but an upload is held in memory.
+  uploadBytes: 50 * 2 ** 20,
+  tables: true,
+  frameMs: 1000,
+  rates: (operation, { channel }) =>
+    operation === "post" ? [rate(`post:${channel}`, 3, 3000), ...RATES.post] : RATES[operation],
+};

@@ -1,0 +1,48 @@
+import type { types } from "@slack/bolt";
+import { oneLine } from "../../base/text.ts";
+import type { View } from "../../channels/adapter.ts";
+import { refusedWith } from "./api.ts";
+import { controlBlocks } from "./controls.ts";
+import { defuse, escapeMarkup, plainText } from "./text.ts";
+
+const PREVIEW_LENGTH = 150;
+/** A footer of 300 characters, with room for its escapes. */
+const FOOTER_LENGTH = 600;
+
+export interface Content {
+  /** Only notifications and screen readers use it. */
+  text: string;
+  blocks: types.KnownBlock[];
+}
+
+/** Rich text is never parsed, so it shows exactly these characters and notifies nobody. */
+const literal = (type: "rich_text_section" | "rich_text_preformatted", text: string): types.RichTextBlock => ({
+  type: "rich_text",
+  elements: [{ type, elements: [{ type: "text", text: text.toWellFormed() }] }],
+});
+
+/** With `formatted` off, the markdown is shown as it was written. */
+export function render({ text, code, footer, card }: View, formatted = true): Content {
+  const blocks: types.KnownBlock[] = [];
+  if (text.trim())
+    blocks.push(formatted ? { type: "markdown", text: defuse(text) } : literal("rich_text_section", text));
+  if (code?.text) blocks.push(literal("rich_text_preformatted", code.text));
+  if (card) blocks.push(...controlBlocks(card));
+  // An edit without blocks would leave the old ones, buttons included.
+  if (footer || blocks.length === 0)
+    blocks.push({ type: "context", elements: [plainText(footer ?? "", FOOTER_LENGTH)] });
+  return { text: escapeMarkup(oneLine(text, PREVIEW_LENGTH) || oneLine(footer ?? "", PREVIEW_LENGTH) || "…"), blocks };
+}
+
+/**
+ * Slack turns markdown into blocks of its own, and refuses the message if they are too many or too large. Nobody can
+ * tell beforehand, so such a text goes out unformatted rather than not at all.
+ */
+export async function sendView<T>(view: View, send: (content: Content) => Promise<T>): Promise<T> {
+  try {
+    return await send(render(view));
+  } catch (error) {
+    if (!refusedWith(error, ["invalid_blocks", "msg_blocks_too_long", "block_mismatch"])) throw error;
+    return send(render(view, false));
+  }
+}

@@ -1,0 +1,68 @@
+import { readFileSync } from "node:fs";
+import { parse } from "yaml";
+import { z } from "zod";
+import type { Finding } from "../../base/errors.ts";
+import { Api, addScope, Identity, platformError } from "./api.ts";
+import { tokenError } from "./connection.ts";
+import { SLACK_API, type SlackSettings, TOKENS, type TokenKind, tokenProblem } from "./settings.ts";
+
+const Manifest = z.object({ oauth_config: z.object({ scopes: z.object({ bot: z.array(z.string()) }) }) });
+const manifest = (): unknown =>
+  parse(readFileSync(new URL("../../../config/slack-manifest.yaml", import.meta.url), "utf8"));
+
+/** What is lost without each scope that the bot can do without. */
+const OPTIONAL: Record<string, string> = {
+  "usergroups:read": "user groups cannot serve as users or approvers",
+  "reactions:write": "the bot cannot show that it heard",
+  "groups:history": "the bot cannot follow private channels",
+  "mpim:history": "the bot cannot follow group DMs",
+};
+
+/** Opens Slack's dialog for a new app, filled in from the manifest. */
+export const slackAppLink = (): string =>
+  `https://api.slack.com/apps?new_app=1&manifest_json=${encodeURIComponent(JSON.stringify(manifest()))}`;
+
+async function tryToken(kind: TokenKind, token: string, apiUrl: string): Promise<[Finding, Identity?]> {
+  const check = `Slack ${TOKENS[kind].name}`;
+  const misshapen = tokenProblem(kind, token);
+  if (misshapen) return [{ check, status: "fail", detail: misshapen, fix: `Copy it from ${TOKENS[kind].where}.` }];
+  const api = new Api(token, apiUrl);
+  try {
+    if (kind === "app") {
+      await api.tell("apps.connections.open", {});
+      return [{ check, status: "ok", detail: "Socket Mode can connect" }];
+    }
+    const bot = await api.ask("auth.test", {}, Identity);
+    return [{ check, status: "ok", detail: `@${bot.user ?? bot.user_id} in ${bot.team ?? bot.team_id}` }, bot];
+  } catch (error) {
+    const { problem, fix } = tokenError(kind, platformError("a token check", error));
+    return [{ check, status: "fail", detail: problem, fix }];
+  }
+}
+
+export async function checkSlackToken(kind: TokenKind, token: string, apiUrl = SLACK_API): Promise<Finding> {
+  const [finding] = await tryToken(kind, token.trim(), apiUrl);
+  return finding;
+}
+
+function checkScopes(granted: string[] | undefined): Finding {
+  const check = "Slack scopes";
+  if (!granted) {
+    const fix = "Compare OAuth & Permissions with config/slack-manifest.yaml.";
+    return { check, status: "warn", detail: "Slack did not say which scopes the token has.", fix };
+  }
+  const wanted = Manifest.parse(manifest()).oauth_config.scopes.bot;
+  const missing = wanted.filter((scope) => !granted.includes(scope));
+  if (missing.length === 0) return { check, status: "ok", detail: `all ${wanted.length} are granted` };
+  const described = missing.map((scope) => (OPTIONAL[scope] ? `${scope} (${OPTIONAL[scope]})` : scope));
+  const status = missing.every((scope) => scope in OPTIONAL) ? "warn" : "fail";
+  return { check, status, detail: `The bot token lacks ${described.join(", ")}.`, fix: addScope(missing.join(", ")) };
+}
+
+export async function diagnoseSlack({ botToken, appToken, apiUrl }: SlackSettings): Promise<Finding[]> {
+  const [[token, bot], socket] = await Promise.all([
+    tryToken("bot", botToken, apiUrl),
+    appToken ? checkSlackToken("app", appToken, apiUrl) : undefined,
+  ]);
+  return [token, bot && checkScopes(bot.response_metadata?.scopes), socket].filter((finding) => finding !== undefined);
+}

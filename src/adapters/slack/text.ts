@@ -1,0 +1,45 @@
+import { clip, oneLine } from "../../base/text.ts";
+
+const ZERO_WIDTH_SPACE = "\u200b";
+
+/** The first character of anything that could notify, also behind an entity or a markdown escape. */
+const PING =
+  /(?:<|&lt;)(?=\\?(?:@\w|!(?:channel|here|everyone|group|subteam)))|(?<![a-z\d])@(?=(?:channel|here|everyone)(?![a-z\d]))/gi;
+
+/**
+ * Slack has no switch for mentions, and entities would show literally inside code. So only what could notify is broken
+ * up, invisibly, and all other text stays as it is.
+ */
+export const defuse = (text: string): string => text.toWellFormed().replace(PING, `$&${ZERO_WIDTH_SPACE}`);
+
+/** For the top-level `text` field, which Slack reads as its own markup. */
+export const escapeMarkup = (text: string): string =>
+  defuse(text).replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
+
+/** A text object of one line that fits `length`. Slack refuses an empty one. */
+export function plainText(text: string, length: number) {
+  const literal = defuse(oneLine(text, length)).replace(/&(?=(?:amp|lt|gt);)/g, "&amp;");
+  return { type: "plain_text", text: clip(literal, length) || "…", emoji: false } as const;
+}
+
+const ENTITIES: Record<string, string> = { "&lt;": "<", "&gt;": ">", "&amp;": "&" };
+
+export const mentionsIn = (markup: string): string[] =>
+  [...markup.matchAll(/<@(\w+)(?:\|[^<>]*)?>/g)].flatMap(([, id]) => id ?? []);
+
+/** Slack's markup as a person reads it. `names` holds those of the mentioned users that are known. */
+export function readable(markup: string, names: Map<string, string>): string {
+  return markup
+    .replace(/<([^<>|\s]+)(?:\|([^<>]*))?>/g, (whole, target: string, label?: string) => {
+      const id = target.slice(1);
+      if (target.startsWith("@")) return `@${names.get(id) ?? (label || id)}`;
+      if (target.startsWith("#")) return `#${label || id}`;
+      if (/^!(channel|here|everyone)$/.test(target)) return `@${id}`;
+      if (target.startsWith("!")) return label || `@${id.replace("subteam^", "")}`;
+      if (!target.includes(":")) return whole;
+      // Slack makes a link of a bare host name or address; what was typed is then the label.
+      if (label && target.replace(/^\w+:(\/\/)?/, "") === label) return label;
+      return label && label !== target ? `${label} (${target})` : target;
+    })
+    .replace(/&(?:lt|gt|amp);/g, (entity) => ENTITIES[entity] ?? entity);
+}
