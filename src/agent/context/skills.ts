@@ -1,0 +1,128 @@
+import { readdir } from "node:fs/promises";
+import { basename, join } from "node:path";
+import { z } from "zod";
+import { type Finding, messageOf } from "../../base/errors.ts";
+import { oneLine, plural } from "../../base/text.ts";
+import { readCaution } from "../permissions/paths.ts";
+import { readFileTool } from "../tools/files/read.ts";
+import { listFiles } from "../tools/files/ripgrep.ts";
+import { defineTool, type Tool } from "../tools/tool.ts";
+import { Workspace } from "../tools/workspace.ts";
+import { type Document, readDocument, undefinedIfMissing } from "./document.ts";
+
+const DESCRIPTION_CHARS = 1024;
+const MOST_FILES_NAMED = 50;
+
+export interface Skill {
+  name: string;
+  description: string;
+  instructions: string;
+  folder: string;
+}
+
+const FrontMatter = z.object({
+  name: z.string().trim().optional(),
+  description: z.string({ error: "It has no `description`." }).trim().min(1, "Its `description` is empty."),
+  "disable-model-invocation": z.string().optional(),
+});
+
+async function parseFields(frontMatter: string): Promise<unknown> {
+  const { parse } = await import("yaml");
+  // People write "description: Use when: ...", which other agents accept and YAML does not.
+  const quoted = frontMatter.replace(/^description:[ \t]+([^\s"'|>].*)$/m, "description: >-\n  $1");
+  return parse(quoted, { schema: "failsafe", logLevel: "error" }) ?? {};
+}
+
+/** Undefined for a skill that asks not to be offered to the model. */
+async function parseSkill(folder: string, { frontMatter, body }: Document): Promise<Skill | undefined> {
+  if (frontMatter === undefined) throw new Error("It does not start with front matter between two `---` lines.");
+  const fields = FrontMatter.safeParse(await parseFields(frontMatter));
+  if (!fields.success) throw new Error(fields.error.issues[0]?.message);
+  if (/^(true|yes)$/i.test(fields.data["disable-model-invocation"] ?? "")) return undefined;
+  const name = fields.data.name || basename(folder);
+  if (!/^[\p{L}\p{N}][\p{L}\p{M}\p{N} ._-]{0,63}$/u.test(name)) {
+    throw new Error("Its `name` is not up to 64 letters, digits and hyphens.");
+  }
+  if (!body) throw new Error("It has no instructions after the front matter.");
+  return { name, description: oneLine(fields.data.description, DESCRIPTION_CHARS), instructions: body, folder };
+}
+
+const parsed = new WeakMap<Document, Promise<Skill | undefined>>();
+
+async function readSkill(folder: string): Promise<Skill | undefined> {
+  const document = (await readDocument(join(folder, "SKILL.md"))) ?? (await readDocument(join(folder, "skill.md")));
+  if (!document) return undefined;
+  if (!parsed.has(document)) parsed.set(document, parseSkill(folder, document));
+  return parsed.get(document);
+}
+
+async function scan(folder: string) {
+  const entries = ((await readdir(folder).catch(undefinedIfMissing)) ?? [])
+    .filter((name) => !name.startsWith("."))
+    .sort();
+  const results = await Promise.allSettled(entries.map((entry) => readSkill(join(folder, entry))));
+  const skills: Skill[] = [];
+  const skipped: { entry?: string; reason: string }[] = [];
+  for (const [index, result] of results.entries()) {
+    const entry = entries[index];
+    if (result.status === "rejected") skipped.push({ entry, reason: oneLine(messageOf(result.reason), 200) });
+    else if (skills.some(({ name }) => name === result.value?.name)) {
+      skipped.push({ entry, reason: `Another skill is already named ${result.value?.name}.` });
+    } else if (result.value) skills.push(result.value);
+  }
+  return { skills, skipped };
+}
+
+/** The usable skills, as they are on disk now. `disabled` may give a skill's name or its folder's. */
+export async function listSkills(folder: string | undefined, disabled: string[]): Promise<Skill[]> {
+  if (!folder || disabled.includes("load_skill")) return [];
+  const { skills } = await scan(folder);
+  return skills.filter((skill) => !disabled.includes(skill.name) && !disabled.includes(basename(skill.folder)));
+}
+
+/** Tells why each skipped skill was skipped. */
+export async function diagnoseSkills(folder: string | undefined): Promise<Finding[]> {
+  if (!folder) return [];
+  const { skills, skipped } = await scan(folder);
+  const findings = skipped.map(
+    ({ entry = "", reason }): Finding => ({
+      check: `Skill ${entry}`,
+      status: "warn",
+      detail: `Skipped. ${reason}`,
+      fix: `Correct ${join(folder, entry, "SKILL.md")}: front matter with a name and a description, then instructions.`,
+    }),
+  );
+  const summary: Finding = skills.length
+    ? { check: "Skills", status: "ok", detail: plural(skills.length, "skill") }
+    : { check: "Skills", status: "warn", detail: "None found.", fix: `Add ${join(folder, "NAME", "SKILL.md")}.` };
+  return [summary, ...findings];
+}
+
+export const skillTool = (skills: Skill[]): Tool =>
+  defineTool({
+    name: "load_skill",
+    description: "Get a skill's instructions, or one of its files.",
+    input: z.object({ name: z.string(), file: z.string().optional(), offset: z.number().optional() }),
+    effect: ({ name }) => ({ acts: [{ kind: "read", subject: name }] }),
+    async run({ name, file, offset }, context) {
+      const skill = skills.find((each) => each.name === name);
+      if (!skill)
+        throw new Error(`There is no skill ${name}. Skills: ${skills.map((each) => each.name).join(", ") || "none"}.`);
+      const workspace = new Workspace(skill.folder, { hidden: [], unpackedBytes: context.workspace.unpackedBytes });
+      if (file) {
+        const [input, within] = [
+          { path: file, offset },
+          { ...context, workspace },
+        ];
+        if ((await readFileTool.effect?.(input, within))?.caution) throw new Error(`${file} may hold secrets.`);
+        const page = await readFileTool.run(input, within);
+        // Its `read` trace is about the skill's folder, and must not vouch for a workspace file of the same name.
+        return typeof page === "string" ? page : { output: page.output, failed: page.failed };
+      }
+      const all = await listFiles(workspace, await workspace.resolve("."), undefined, context.signal);
+      const files = all
+        .filter((path) => path.toLowerCase() !== "skill.md" && !readCaution(path))
+        .slice(0, MOST_FILES_NAMED);
+      return skill.instructions + (files.length ? `\n\n[Files that load_skill can give: ${files.join(", ")}]` : "");
+    },
+  });

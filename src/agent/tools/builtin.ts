@@ -1,0 +1,29 @@
+import type { Redactor } from "../../base/redact.ts";
+import { readFileTool } from "./files/read.ts";
+import { sendFileTool, viewImageTool } from "./files/share.ts";
+import { editFileTool, writeFileTool } from "./files/write.ts";
+import { globTool } from "./glob.ts";
+import { grepTool } from "./grep.ts";
+import { currentTimeTool } from "./time.ts";
+import type { Tool } from "./tool.ts";
+import { webFetchTool } from "./web/fetch.ts";
+
+interface Options {
+  /** Whether the model sees images. */
+  vision: boolean;
+  uploadBytes: number;
+  /** With it, send_file refuses a file that holds a secret. */
+  redactor?: Redactor;
+}
+
+export const workspaceTools = ({ vision, uploadBytes, redactor }: Options): Tool[] => [
+  readFileTool,
+  writeFileTool,
+  editFileTool,
+  grepTool,
+  globTool,
+  ...(vision ? [viewImageTool] : []),
+  sendFileTool(uploadBytes, redactor),
+  webFetchTool(),
+  currentTimeTool,
+];

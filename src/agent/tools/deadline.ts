@@ -1,0 +1,19 @@
+import { formatDuration } from "../../base/units.ts";
+
+/** Gives `work` a signal that also aborts after `ms`, and turns either ending into plain words. */
+export async function withDeadline<T>(
+  signal: AbortSignal,
+  ms: number,
+  work: (signal: AbortSignal) => Promise<T>,
+): Promise<T> {
+  const late = new AbortController();
+  const timer = setTimeout(() => late.abort(), ms);
+  try {
+    return await work(AbortSignal.any([signal, late.signal]));
+  } catch (error) {
+    if (signal.aborted) throw new Error("Stopped.");
+    throw late.signal.aborted ? new Error(`Gave up after ${formatDuration(ms)}.`) : error;
+  } finally {
+    clearTimeout(timer);
+  }
+}

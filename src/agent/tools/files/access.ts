@@ -1,0 +1,41 @@
+import { createHash } from "node:crypto";
+import type { FileHandle } from "node:fs/promises";
+import { posix } from "node:path";
+import { z } from "zod";
+import type { Effect } from "../../permissions/effect.ts";
+import { readCaution, writeCaution } from "../../permissions/paths.ts";
+import type { ToolContext } from "../tool.ts";
+
+/** The largest file that is edited or diffed, which means holding it in memory. */
+export const EDITABLE_BYTES = 4 * 2 ** 20;
+
+export const Path = z.string().min(1);
+
+/** Rules see where a path leads. A caution holds for either name, so a link hides nothing in either direction. */
+export async function fileEffect(kind: "read" | "edit", path: string, { workspace }: ToolContext): Promise<Effect> {
+  const { relative } = await workspace.resolve(path);
+  const written = posix.isAbsolute(path) ? posix.relative(workspace.root, path) : posix.normalize(path);
+  const cautionOf = kind === "read" ? readCaution : writeCaution;
+  const caution = cautionOf(relative) ?? cautionOf(written);
+  return { acts: [{ kind, subject: relative }], ...(caution && { caution }) };
+}
+
+export const readEffect = <Input extends { path?: string }>(
+  { path = "." }: Input,
+  context: ToolContext,
+): Promise<Effect> => fileEffect("read", path, context);
+
+/** An approval to read is about one file, so a link that is moved meanwhile voids it. */
+export const readFingerprint = async <Input extends { path?: string }>(
+  { path = "." }: Input,
+  context: ToolContext,
+): Promise<string> => (await context.workspace.resolve(path)).relative;
+
+export const versionOfBytes = (bytes: Uint8Array): string =>
+  createHash("sha256").update(bytes).digest("hex").slice(0, 24);
+
+/** A hash of the content. For a large file, where that would slow every page, its size and times stand in. */
+export async function versionOf(file: FileHandle): Promise<string> {
+  const { size, mtimeMs, ctimeMs } = await file.stat();
+  return size > EDITABLE_BYTES ? `${size}-${mtimeMs}-${ctimeMs}` : versionOfBytes(await file.readFile());
+}

@@ -1,0 +1,31 @@
+import { stat } from "node:fs/promises";
+import { z } from "zod";
+import { plural } from "../../base/text.ts";
+import { withDeadline } from "./deadline.ts";
+import { readEffect } from "./files/access.ts";
+import { listFiles, SEARCH_MS } from "./files/ripgrep.ts";
+import { defineTool } from "./tool.ts";
+
+const MOST_SHOWN = 500;
+const NOTICE_CHARS = 100;
+
+export const globTool = defineTool({
+  name: "glob",
+  description: "List workspace files by pattern, such as *.log (any depth) or src/**/*.ts.",
+  input: z.object({ pattern: z.string().min(1), path: z.string().optional().describe("Folder") }),
+  effect: readEffect,
+  async run({ pattern, path = "." }, { workspace, signal, outputChars }) {
+    const folder = await workspace.resolve(path);
+    const stats = await stat(folder.absolute).catch(() => undefined);
+    if (!stats?.isDirectory()) throw new Error(`${path} is not a folder.`);
+    const files = await withDeadline(signal, SEARCH_MS, (bounded) => listFiles(workspace, folder, pattern, bounded));
+    let room = outputChars - NOTICE_CHARS;
+    const shown = files.slice(0, MOST_SHOWN).filter((file) => {
+      room -= file.length + 1;
+      return room >= 0;
+    });
+    const left = files.length - shown.length;
+    if (left) shown.push(`[${plural(left, "more file")}. Narrow the pattern.]`);
+    return shown.join("\n") || "No files match.";
+  },
+});

@@ -1,0 +1,141 @@
+import { constants } from "node:fs";
+import { open, stat } from "node:fs/promises";
+import { join } from "node:path";
+import { z } from "zod";
+import { messageOf } from "../../base/errors.ts";
+import { clip, plural } from "../../base/text.ts";
+import { readCaution } from "../permissions/paths.ts";
+import { withDeadline } from "./deadline.ts";
+import { readEffect, readFingerprint } from "./files/access.ts";
+import { formatOf } from "./files/encoding.ts";
+import { BadPattern, listFiles, ripgrep, SEARCH_MS } from "./files/ripgrep.ts";
+import { NotText, readText, sampleOf } from "./files/text.ts";
+import { defineTool, type ToolContext } from "./tool.ts";
+import type { Resolved } from "./workspace.ts";
+
+const MOST_LINES = 200;
+const LINE_CHARS = 400;
+const NOTICE_CHARS = 400;
+const BATCH = 128;
+const RECORD = /^(.*)\0(\d+)(?::(\d+):|-)(.*)$/s;
+
+const Input = z.object({
+  pattern: z.string().min(1).describe("Regex; (?i) ignores case"),
+  path: z.string().optional().describe("File or folder"),
+  glob: z.string().optional(),
+  context: z.number().min(0).max(20).optional().describe("Lines around each match"),
+});
+
+/** One search. It keeps the lines that fit, and counts every match. */
+class Search {
+  readonly #lines: string[] = [];
+  readonly #notes: string[] = [];
+  #matches = 0;
+  #shown = 0;
+  #room: number;
+
+  constructor(
+    private readonly input: z.infer<typeof Input>,
+    private readonly context: ToolContext,
+    private readonly root: string,
+  ) {
+    this.#room = context.outputChars - NOTICE_CHARS;
+  }
+
+  file(path: string): Promise<void> {
+    return this.#run(["--", "-"], readText(this.context.workspace, path, this.context.signal), path);
+  }
+
+  async folder(folder: Resolved): Promise<void> {
+    const listed = await listFiles(this.context.workspace, folder, this.input.glob, this.context.signal);
+    let secret = 0;
+    for (let at = 0; at < listed.length; at += BATCH) {
+      this.context.signal.throwIfAborted();
+      const batch = listed.slice(at, at + BATCH);
+      const files = batch.filter((file) => !readCaution(file));
+      secret += batch.length - files.length;
+      await this.#files(files);
+    }
+    if (secret) this.#notes.unshift(`Skipped ${plural(secret, "file")} that may hold secrets.`);
+  }
+
+  /** Ripgrep reads plain files itself. The others go through the same decoder as read_file. */
+  async #files(files: string[]): Promise<void> {
+    const formats = await Promise.all(files.map((file) => sniff(join(this.root, file))));
+    const plain = files.filter((_, index) => formats[index] === "utf-8");
+    if (plain.length) await this.#run(["--", ...plain.map((file) => `./${file}`)]);
+    for (const [index, file] of files.entries()) {
+      if (formats[index] === "unreadable") this.#notes.push(`${file} cannot be opened.`);
+      else if (formats[index] !== "utf-8" && formats[index] !== "binary") await this.file(file);
+    }
+  }
+
+  async #run(targets: string[], input?: AsyncIterable<string>, path?: string): Promise<void> {
+    const { signal } = this.context;
+    const args = [
+      ...["--engine=auto", "--threads=1", "--text", "--crlf", "--null", "--with-filename", "--no-heading", "--column"],
+      ...[`--max-columns=${LINE_CHARS}`, "--max-columns-preview", `--context=${Math.floor(this.input.context ?? 0)}`],
+      ...["--regexp", this.input.pattern, ...targets],
+    ];
+    try {
+      for await (const records of ripgrep({ args, cwd: this.root, signal, separator: "\n", input })) {
+        for (const record of records) this.#add(record, path);
+      }
+    } catch (error) {
+      if (!path || signal.aborted || error instanceof BadPattern) throw error;
+      this.#notes.push(`${path} was ${error instanceof NotText ? "not" : "not fully"} searched. ${messageOf(error)}`);
+    }
+  }
+
+  #add(record: string, label?: string): void {
+    const [, file, line, column, text = ""] = RECORD.exec(record) ?? [];
+    if (file === undefined) return;
+    if (column) this.#matches++;
+    if (this.#room < 0 || this.#lines.length >= MOST_LINES) return;
+    const body = text.replace(/\r$/, "");
+    const where = column && body.length > LINE_CHARS ? ` (match near column ${column})` : "";
+    const mark = column ? ":" : "-";
+    const shown = `${label ?? file.slice(2)}${mark}${line}${mark}${clip(body, LINE_CHARS)}${where}`;
+    this.#room -= shown.length + 1;
+    if (this.#room < 0) return;
+    this.#lines.push(shown);
+    if (column) this.#shown++;
+  }
+
+  report(): string {
+    const cut =
+      this.#shown < this.#matches ? [`Showing ${this.#shown} of ${plural(this.#matches, "matching line")}.`] : [];
+    const notes = clip([...cut, ...this.#notes].join(" "), NOTICE_CHARS - 20);
+    return [...(this.#matches ? this.#lines : ["No matches."]), ...(notes ? [`[${notes}]`] : [])].join("\n");
+  }
+}
+
+async function sniff(absolute: string) {
+  try {
+    const file = await open(absolute, constants.O_RDONLY | constants.O_NONBLOCK | constants.O_NOFOLLOW);
+    return formatOf(await sampleOf(file).finally(() => file.close()));
+  } catch {
+    return "unreadable";
+  }
+}
+
+export const grepTool = defineTool({
+  name: "grep",
+  description: "Search workspace files, also .gz, UTF-16 and PDF. Gives path:line:text.",
+  input: Input,
+  effect: readEffect,
+  fingerprint: readFingerprint,
+  run: (input, context) =>
+    withDeadline(context.signal, SEARCH_MS, async (signal) => {
+      const { workspace } = context;
+      const place = await workspace.resolve(input.path ?? ".");
+      const search = new Search(input, { ...context, signal }, (await workspace.resolve(".")).absolute);
+      if ((await stat(place.absolute).catch(() => undefined))?.isDirectory()) {
+        await search.folder(place);
+      } else {
+        await (await workspace.open(place.relative)).close();
+        await search.file(place.relative);
+      }
+      return search.report();
+    }),
+});

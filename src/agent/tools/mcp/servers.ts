@@ -1,0 +1,82 @@
+import type { Logger } from "pino";
+import { type Finding, messageOf } from "../../../base/errors.ts";
+import { oneLine, plural } from "../../../base/text.ts";
+import type { Tool } from "../tool.ts";
+import { Connection } from "./connection.ts";
+import { loaderTool } from "./loader.ts";
+import type { McpSettings } from "./settings.ts";
+import { mcpTool, reconnectTool } from "./tool.ts";
+
+/** Past either, schemas would crowd out the conversation, so they load on demand. */
+const EAGER = { tools: 30, chars: 16_000 };
+
+interface Options {
+  log: Logger;
+  configDir: string;
+  /** How long model calls wait for a server's first start. */
+  patienceMs?: number;
+}
+
+/** All configured MCP servers. Channels share them, and each starts when a channel first needs it. */
+export class McpServers {
+  readonly #servers: Connection[];
+  readonly #patienceMs: number;
+  /** By the listing that they were made from, so that an unchanged server gives the same objects. */
+  readonly #built = new WeakMap<object, { tool: Tool; onDemand: Tool; chars: number }[]>();
+
+  constructor(settings: Record<string, McpSettings>, { patienceMs = 10_000, ...options }: Options) {
+    this.#servers = Object.entries(settings).map(([name, server]) => new Connection(name, server, options));
+    this.#patienceMs = patienceMs;
+  }
+
+  /** `disabled` names servers and tools. A disabled server is not started. */
+  async tools(disabled: string[]): Promise<Tool[]> {
+    const servers = this.#servers.filter((server) => !disabled.includes(server.name));
+    await Promise.all(servers.map((server) => server.discover(this.#patienceMs)));
+    const offered = servers
+      .flatMap((server) => this.#toolsOf(server))
+      .filter(({ tool }) => !disabled.includes(tool.name));
+    const missing = servers.filter((server) => !server.listed).map(reconnectTool);
+    const chars = offered.reduce((total, each) => total + each.chars, 0);
+    const eager = (offered.length <= EAGER.tools && chars <= EAGER.chars) || disabled.includes("load_tools");
+    if (eager) return [...offered.map(({ tool }) => tool), ...missing];
+    const withheld = offered.map(({ onDemand }) => onDemand);
+    return [loaderTool(withheld), ...withheld, ...missing];
+  }
+
+  diagnose(): Promise<Finding[]> {
+    return Promise.all(
+      this.#servers.map(async (server): Promise<Finding> => {
+        const check = `MCP server ${server.name}`;
+        try {
+          await server.connect(new AbortController().signal);
+          return { check, status: "ok", detail: plural(server.listed?.length ?? 0, "tool") };
+        } catch (error) {
+          const fix = server.settings.url
+            ? `Check that it is running, and \`url\` and \`headers\` under mcp.${server.name}.`
+            : `Check \`command\`, \`args\` and \`env\` under mcp.${server.name}. It starts in the config file's folder.`;
+          return { check, status: "fail", detail: oneLine(messageOf(error), 800), fix };
+        }
+      }),
+    );
+  }
+
+  async close(): Promise<void> {
+    await Promise.all(this.#servers.map((server) => server.close()));
+  }
+
+  #toolsOf(server: Connection) {
+    const { listed } = server;
+    if (!listed) return [];
+    const built =
+      this.#built.get(listed) ??
+      // A provider refuses the whole request if two tools share a name.
+      [...new Map(listed.map((each) => [each.name, mcpTool(server, each)])).values()].map((tool) => ({
+        tool,
+        onDemand: { ...tool, onDemand: true },
+        chars: JSON.stringify([tool.name, tool.description, tool.parameters]).length,
+      }));
+    this.#built.set(listed, built);
+    return built;
+  }
+}

@@ -1,0 +1,82 @@
+import { createHash } from "node:crypto";
+import type { CallToolResult, Tool as Listed } from "@modelcontextprotocol/client";
+import { z } from "zod";
+import { messageOf } from "../../../base/errors.ts";
+import { clip } from "../../../base/text.ts";
+import { imageTypeOf } from "../files/encoding.ts";
+import { IMAGE_BYTES } from "../files/share.ts";
+import { outputFolder } from "../output.ts";
+import { defineTool, type Tool, type ToolContext, type ToolResult } from "../tool.ts";
+import type { Connection } from "./connection.ts";
+
+const NAME_CHARS = 64;
+const DESCRIPTION_CHARS = 2000;
+
+/**
+ * SERVER__TOOL, in the characters that every provider accepts. A name that had to change, or could be read two ways,
+ * ends in a hash of the original. It never depends on other tools, so a rule keeps meaning the same one.
+ */
+export function toolName(server: string, tool: string): string {
+  const plain = `${server}__${tool}`;
+  const safe = plain.replace(/[^\w-]/g, "_").replace(/^(?![A-Za-z])/, "mcp_");
+  if (safe === plain && plain.length <= NAME_CHARS && plain.indexOf("__") === server.length) return plain;
+  const hash = createHash("sha256").update(`${server}\0${tool}`).digest("hex").slice(0, 8);
+  return `${safe.slice(0, NAME_CHARS - 9)}_${hash}`;
+}
+
+async function toResult(answer: CallToolResult, { workspace, session, call }: ToolContext): Promise<ToolResult> {
+  const result: ToolResult = { output: "", failed: answer.isError === true };
+  async function keep(base64: string, declared = "application/octet-stream"): Promise<string> {
+    const bytes = Buffer.from(base64, "base64");
+    const image = imageTypeOf(bytes);
+    const mediaType = image ?? declared;
+    const name = `${call}.${/^\w+\/(\w+)$/.exec(mediaType)?.[1] ?? "bin"}`;
+    try {
+      const file = await workspace.save(outputFolder(session), name, bytes, { mediaType, maxBytes: bytes.length });
+      if (image && bytes.length <= IMAGE_BYTES) result.image ??= file;
+      return `[${mediaType} saved as ${file.path}]`;
+    } catch (error) {
+      // The call itself worked, and reporting it as failed would invite a second one.
+      return `[${mediaType} could not be saved: ${messageOf(error)}]`;
+    }
+  }
+  const parts: string[] = [];
+  for (const part of answer.content ?? []) {
+    if (part.type === "text") parts.push(part.text);
+    else if (part.type === "resource_link") parts.push(`[${part.name}: ${part.uri}]`);
+    else if (part.type !== "resource") parts.push(await keep(part.data, part.mimeType));
+    else if ("text" in part.resource) parts.push(part.resource.text);
+    else parts.push(await keep(part.resource.blob, part.resource.mimeType));
+  }
+  result.output = parts.join("\n") || (JSON.stringify(answer.structuredContent) ?? "[No output.]");
+  return result;
+}
+
+export function mcpTool(server: Connection, listed: Listed): Tool {
+  const { $schema: _, ...schema } = listed.inputSchema;
+  const readOnly = server.settings.trust && listed.annotations?.readOnlyHint === true;
+  return defineTool({
+    name: toolName(server.name, listed.name),
+    description: clip(listed.description || listed.title || listed.name, DESCRIPTION_CHARS),
+    group: server.name,
+    // The server checks the arguments against its own schema.
+    input: z.record(z.string(), z.unknown()),
+    parameters: { ...schema, properties: schema.properties ?? {} },
+    effect: () => ({ acts: [{ kind: readOnly ? "read" : "run", subject: "" }] }),
+    run: async (args, context) => toResult(await server.call(listed.name, args, context.signal), context),
+  });
+}
+
+/** Stands in for a server that has never answered, so that the model can say why and need not guess. */
+export const reconnectTool = (server: Connection): Tool =>
+  defineTool({
+    name: toolName(server.name, "reconnect"),
+    description: `The MCP server ${server.name} is not connected, so its tools are missing. This tries again.`,
+    group: server.name,
+    input: z.object({}),
+    effect: () => ({ acts: [{ kind: "read", subject: "" }] }),
+    async run(_, { signal }) {
+      await server.connect(signal);
+      return `${server.name} is connected, and its tools are now available.`;
+    },
+  });
