@@ -1,9 +1,10 @@
-import { mkdir } from "node:fs/promises";
 import { z } from "zod";
+import { GUARDED_GIT } from "../permissions/shell/repository.ts";
 import { resultOf } from "./process/result.ts";
 import { bashArgv, runProcess } from "./process/run.ts";
 import type { Sandbox } from "./process/sandbox.ts";
 import { defineTool, type Tool } from "./tool.ts";
+import type { Workspace } from "./workspace.ts";
 
 /** Linux refuses a single argument of more than 128 KiB. */
 const COMMAND_BYTES = 128_000;
@@ -15,6 +16,11 @@ const Input = z.object({
     .refine((command) => !command.includes("\0"), "A command cannot hold a NUL character.")
     .refine((command) => Buffer.byteLength(command) <= COMMAND_BYTES, "Too long. Put it in a file and run that."),
 });
+
+async function effectOf(command: string, workspace: Workspace) {
+  const { classify } = await import("../permissions/shell/classify.ts");
+  return classify(command, workspace);
+}
 
 export const shellTool = ({
   sandbox,
@@ -32,12 +38,17 @@ export const shellTool = ({
       "background jobs end with it. Plain read-only commands on workspace files (ls, cat, grep, jq, git log and " +
       "pipes of them, without variables or substitutions) run at once. Anything else may need a person's approval.",
     input: Input,
+    effect: ({ command }, { workspace }) => effectOf(command, workspace),
     preview: ({ command }) => ({ title: "Run a shell command", code: command, language: "sh" }),
     async run({ command }, { workspace, signal }) {
-      await mkdir(workspace.root, { recursive: true });
+      const cwd = (await workspace.resolve(".")).absolute;
+      // Only a command that runs unasked is guarded: an approved `git push` needs the operator's own config.
+      const { acts } = await effectOf(command, workspace);
+      const env = acts.every(({ kind }) => kind === "read") ? GUARDED_GIT : {};
       const ran = await runProcess({
         argv: bashArgv(command),
-        cwd: workspace.root,
+        cwd,
+        env,
         timeoutMs,
         maxBytes,
         signal,

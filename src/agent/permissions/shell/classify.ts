@@ -1,0 +1,44 @@
+import type { Workspace } from "../../tools/workspace.ts";
+import type { Act, Effect } from "../effect.ts";
+import { mentionsOf } from "./cautions.ts";
+import { newBudget, stepsOf } from "./parse.ts";
+import { proveReadOnly } from "./prove.ts";
+import { Reach, Unproven } from "./reach.ts";
+import { readingsOf } from "./readings.ts";
+
+/** They can put a link or a secret under a name that was harmless when it was checked. */
+const REARRANGES =
+  /^(ln|mv|cp|tar|unzip|rsync|patch|pushd|popd|cd|git (checkout|switch|restore|reset|pull|merge|rebase|apply|clone|config|mv|stash))( |$)/;
+const LONGEST_SUBJECT = 48_000;
+
+/** What a shell command would do: one act for each simple command, wherever it is nested. */
+export async function classify(command: string, workspace: Workspace): Promise<Effect> {
+  const budget = newBudget();
+  const steps = stepsOf(command, budget);
+  if (!steps?.length) {
+    const subject = command.slice(0, LONGEST_SUBJECT);
+    return { acts: [{ kind: "run", subject, exact: true, wraps: true, unfinished: [""] }] };
+  }
+
+  const reach = await Reach.of(workspace);
+  const acts: Act[] = [];
+  let caution: string | undefined;
+  for (const step of steps) {
+    await new Promise(setImmediate);
+    const { aliases, unfinished, wraps, inner } = readingsOf(step, budget);
+    const act = { subject: step.text, aliases, exact: step.dressed || step.obscure };
+    try {
+      acts.push({ ...act, kind: "read", reads: await proveReadOnly(reach, step) });
+    } catch (error) {
+      const mentions = await mentionsOf(reach, [step, ...inner]);
+      caution ??= (error instanceof Unproven ? error.caution : undefined) ?? mentions.caution;
+      acts.push({ ...act, kind: "run", unfinished, wraps, reads: mentions.files });
+    }
+  }
+
+  const rearranges = ({ kind, subject, aliases = [] }: Act) =>
+    kind === "run" && [subject, ...aliases].some((reading) => REARRANGES.test(reading));
+  const readsFiles = ({ subject, reads = [] }: Act) => reads.length > 0 || /^git\b/.test(subject);
+  if (acts.some(rearranges)) for (const act of acts.filter(readsFiles)) act.kind = "run";
+  return { acts, caution };
+}

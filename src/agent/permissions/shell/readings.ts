@@ -1,0 +1,144 @@
+import { posix } from "node:path";
+import { type Budget, type Step, stepsOf } from "./parse.ts";
+import type { Word } from "./words.ts";
+
+/** All that a step might turn out to run, for deny and ask rules. Too many readings are safe; too few are not. */
+export interface Readings {
+  aliases: string[];
+  unfinished: string[];
+  wraps: boolean;
+  /** The steps of scripts that it hands to a shell. */
+  inner: Step[];
+}
+
+const names = (list: string) => new Set(list.split(" "));
+const WRAPPERS = names(
+  "env sudo doas command builtin exec nohup nice ionice chrt taskset timeout time stdbuf setsid xargs busybox strace " +
+    "ltrace unbuffer caffeinate npx bunx uvx unshare nsenter runuser su watch parallel script flock chroot ssh",
+);
+/** Their first operand is a lock, a folder or a host, not yet the command. */
+const TAKES_A_PLACE = names("flock chroot ssh taskset su runuser script");
+/** They hand their arguments to a shell. */
+const TAKES_SCRIPTS = names("eval trap watch ssh su runuser script flock parallel");
+const SHELLS = names("sh bash dash zsh ksh ash fish csh tcsh");
+/** They run text that cannot be read here, or change what a name means. */
+const UNREADABLE = names("source . alias hash enable let declare typeset local readonly mapfile readarray fc parallel");
+const INTERPRETER = /^(python[\d.]*|node|nodejs|deno|bun|perl|ruby|php|lua)$/;
+const INLINE_CODE = /^(-[a-zA-Z]*[ceEpr].*|--eval.*|--print.*|eval|-)$/s;
+const MOST_READINGS = 64;
+
+const isKnown = ({ kind }: Word) => kind === "fixed";
+const isOption = (word: Word | undefined) => word !== undefined && /^[-+]/.test(word.value);
+
+/** Where a command or subcommand may begin. Any option may or may not take the next word as its value. */
+function candidates(args: Word[], places: number, skips?: RegExp): Word[][] {
+  const found: Word[][] = [];
+  let left = places;
+  for (const [at, word] of args.entries()) {
+    if (isOption(word) || skips?.test(word.value)) continue;
+    found.push(args.slice(at));
+    if (found.length > MOST_READINGS || (!isOption(args[at - 1]) && left-- <= 0)) break;
+  }
+  return found;
+}
+
+/** Whether its arguments can hold a program in some other language. */
+function runsHiddenCode(name: string, values: string[]): boolean {
+  const any = (pattern: RegExp) => values.some((value) => pattern.test(value));
+  if (INTERPRETER.test(name)) return values.length === 0 || any(INLINE_CODE);
+  if (/^[gmn]?awk$/.test(name)) return any(/system|\||^-f/);
+  if (name === "sed") return any(/(^|[\s\d$/;{}!|#,gip])e[gip\d]*($|[\s;}])/);
+  if (name === "git") return any(/^(-c$|--config-env|--exec|--upload-pack|--receive-pack|alias\.|foreach$)/);
+  if (name === "env") return any(/^(-\w*S|--s)/);
+  // Bash evaluates what is in an array subscript, even if it was quoted.
+  return /^(printf|test|\[|read|unset|wait|export)$/.test(name) && any(/\w\[/);
+}
+
+export function readingsOf(step: Step, budget: Budget): Readings {
+  const [aliases, unfinished] = [new Set<string>(), new Set<string>()];
+  const inner: Step[] = [];
+  let wraps = false;
+  let left = MOST_READINGS;
+
+  function note(values: string[], words: Word[], openEnded: boolean): void {
+    const text = values.join(" ");
+    aliases.add(text);
+    budget.characters -= text.length / 4;
+    const unknown = words.findIndex((word) => !isKnown(word));
+    if (unknown < 0 && !openEnded) return;
+    const known = unknown < 0 ? values : [...values.slice(0, unknown), values[unknown]?.replace(/[$`*?[{~<>(].*/s, "")];
+    // An unknown word may also come to nothing, or be an option that a subcommand follows.
+    unfinished.add(unknown < 0 ? `${text} ` : known.join(" "));
+    if (unknown > 0) aliases.add(values.slice(0, unknown).join(" "));
+  }
+
+  function readScript(script: string, known: boolean): void {
+    const steps = stepsOf(script, budget);
+    if (!steps || !known) unfinished.add("");
+    for (const part of steps ?? []) {
+      inner.push(part);
+      readStep(part);
+    }
+  }
+
+  function readShell(args: Word[], input: string | undefined): void {
+    const flag = args.findIndex(({ value }) => /^-[a-zA-Z]*c/.test(value));
+    if (flag < 0) return readScript(input ?? "", false);
+    for (const [script] of candidates(args.slice(flag), 0)) if (script) readScript(script.value, isKnown(script));
+    if (args.length === flag + 1) unfinished.add("");
+  }
+
+  function read(words: Word[], input: string | undefined, openEnded: boolean): void {
+    const [program, ...args] = words;
+    if (!program) return;
+    if (--left < 0 || budget.characters < 0) return void unfinished.add("");
+    const name = posix.basename(program.value);
+    const values = args.map(({ value }) => value);
+    note([program.value, ...values], words, openEnded);
+    note([name, ...values], words, openEnded);
+    for (const rest of isOption(args[0]) ? candidates(args, 0) : []) {
+      note([name, ...rest.map(({ value }) => value)], [program, ...rest], openEnded);
+    }
+    if (!isKnown(program) || UNREADABLE.has(name) || runsHiddenCode(name, values)) unfinished.add("");
+
+    wraps ||= WRAPPERS.has(name) || SHELLS.has(name) || TAKES_SCRIPTS.has(name);
+    if (SHELLS.has(name)) readShell(args, input);
+    if (name === "eval") readScript(values.join(" "), args.every(isKnown));
+    else if (TAKES_SCRIPTS.has(name)) {
+      for (const word of args.filter(({ value }) => /[\s;&|$`]/.test(value))) readScript(word.value, isKnown(word));
+    }
+    if (WRAPPERS.has(name)) {
+      // With xargs -I, any argument may be replaced.
+      const replaces = name === "xargs" && values.some((value) => /^(-\w*[IiJ]|--r)/.test(value));
+      if (replaces || args.some((word) => isOption(word) && !isKnown(word))) unfinished.add("");
+      for (const rest of candidates(args, TAKES_A_PLACE.has(name) ? 1 : 0, /^(\w+=|[\d.]+[smhd]?$)/)) {
+        read(rest, input, openEnded || name === "xargs");
+      }
+    }
+    for (const [at, value] of name === "find" ? values.entries() : []) {
+      if (!/^-(exec|ok)(dir)?$/.test(value)) continue;
+      wraps = true;
+      const end = values.findIndex((value, index) => index > at && (value === ";" || value === "+"));
+      const command = args.slice(at + 1, end < 0 ? undefined : end);
+      read(
+        command.map((word) => (word.value.includes("{}") ? { ...word, kind: "variable" } : word)),
+        undefined,
+        false,
+      );
+    }
+  }
+
+  function readStep({ words, assignments, input, obscure, text }: Step): void {
+    read(words, input, false);
+    // Arithmetic and ${x@P} run what a variable holds; these variables make programs run others.
+    const evaluates = obscure && /\(\(|\$\[|\$\{!|@P|\[\[|\$\{\w+(\[|:[^-=+?])/.test(text);
+    const steers = [...assignments, ...words.map(({ value }) => value)].some((value) =>
+      /^(BASH_\w+|ENV|PS4|LD_PRELOAD|GIT_(CONFIG\w*|SSH\w*|EXTERNAL_DIFF|EDITOR))\+?=|^\w+\[.*\]\+?=/.test(value),
+    );
+    if (evaluates || steers) unfinished.add("");
+  }
+
+  readStep(step);
+  aliases.delete(step.text);
+  return { aliases: [...aliases], unfinished: [...unfinished], wraps, inner };
+}

@@ -1,0 +1,87 @@
+import { execFile } from "node:child_process";
+import { lstat, readdir } from "node:fs/promises";
+import { dirname, join } from "node:path";
+import { promisify } from "node:util";
+import { baseEnvironment } from "../../tools/process/environment.ts";
+
+/** For commands that run unasked: git then reads no config but the repository's, and runs and fetches nothing. */
+export const GUARDED_GIT: Record<string, string> = {
+  GIT_CONFIG_GLOBAL: "/dev/null",
+  GIT_CONFIG_NOSYSTEM: "1",
+  GIT_ATTR_NOSYSTEM: "1",
+  GIT_OPTIONAL_LOCKS: "0",
+  GIT_ALLOW_PROTOCOL: "none",
+  GIT_CONFIG_COUNT: "4",
+  ...Object.fromEntries(
+    Object.entries({
+      "core.fsmonitor": "false",
+      "core.hooksPath": "/dev/null",
+      "safe.bareRepository": "explicit",
+      // The checks here stand in for git's check of the owner, whose exceptions live in the global config.
+      "safe.directory": "*",
+    }).flatMap(([key, value], index) => [
+      [`GIT_CONFIG_KEY_${index}`, key],
+      [`GIT_CONFIG_VALUE_${index}`, value],
+    ]),
+  ),
+};
+
+/** Settings that name no program and no file. Attributes can only select a program that the config defines. */
+const INERT = new RegExp(
+  `^(${[
+    "core\\.(repositoryformatversion|filemode|logallrefupdates|ignorecase|precomposeunicode|symlinks|autocrlf|eol|safecrlf|quotepath|abbrev|sparsecheckout(cone)?)",
+    "remote\\..+\\.(url|pushurl|fetch|push|tagopt|prune|gh-resolved)",
+    "branch\\..+\\.(remote|pushremote|merge|rebase|description|vscode-merge-base)",
+    "(user|pull|push|fetch|init|color|advice|gc|rerere|alias)\\..+",
+    "(commit|tag)\\.gpgsign|extensions\\.objectformat|diff\\.(renames|algorithm)|merge\\.(ff|conflictstyle)",
+  ].join("|")})\n|^core\\.bare\nfalse$`,
+);
+const MOST_ENTRIES = 20_000;
+const SUBMODULE = "160000";
+
+const exists = (path: string) => lstat(path).then(Boolean, () => false);
+
+async function git(folder: string, args: string[]): Promise<string[]> {
+  const env = { ...baseEnvironment(), ...GUARDED_GIT };
+  const { stdout } = await promisify(execFile)("git", args, { cwd: folder, env, timeout: 5000, maxBuffer: 4_000_000 });
+  return stdout.split("\0").slice(0, -1);
+}
+
+/** The top of the repository that git would find from `folder`. Throws if it might find a bare one. */
+export async function findRepository(folder: string): Promise<string | undefined> {
+  if (await exists(join(folder, ".git"))) return folder;
+  if (await exists(join(folder, "HEAD"))) throw new Error("A bare repository has a config of its own.");
+  return dirname(folder) === folder ? undefined : findRepository(dirname(folder));
+}
+
+async function isSelfContained(gitFolder: string): Promise<boolean> {
+  if (!(await lstat(gitFolder)).isDirectory()) return false;
+  const leads = ["commondir", "config.worktree", "objects/info/alternates", "hooks/post-index-change"];
+  if ((await Promise.all(leads.map((name) => exists(join(gitFolder, name))))).includes(true)) return false;
+  const folders = [gitFolder];
+  let entries = 0;
+  for (const folder of folders) {
+    for (const entry of await readdir(folder, { withFileTypes: true })) {
+      if (++entries > MOST_ENTRIES || !(entry.isFile() || entry.isDirectory())) return false;
+      if (entry.isDirectory()) folders.push(join(folder, entry.name));
+    }
+  }
+  return true;
+}
+
+/** Whether reading the repository at `top` can neither run a program nor lead out of it. May throw, which means no. */
+export async function isInert(top: string, printsConfig: boolean): Promise<boolean> {
+  const gitFolder = join(top, ".git");
+  if (!(await isSelfContained(gitFolder))) return false;
+  const settings = await git("/", ["config", "--file", join(gitFolder, "config"), "--list", "-z"]);
+  if (!settings.every((setting) => INERT.test(setting))) return false;
+  if (printsConfig && settings.some((setting) => /https?:\/\/[^/]*@/.test(setting))) return false;
+  // Naming the folder fails if it is no repository, where git would otherwise look further up.
+  const index = await git(top, [`--git-dir=${gitFolder}`, "ls-files", "--stage", "-z"]);
+  // A submodule has a config of its own.
+  return !index.some((entry) => entry.startsWith(SUBMODULE));
+}
+
+/** The tracked files that `pathspecs` select, from the repository's top. Only for one that is inert. */
+export const trackedFiles = (folder: string, pathspecs: string[]): Promise<string[]> =>
+  git(folder, ["ls-files", "-z", "--full-name", "--", ...(pathspecs.length > 0 ? pathspecs : [":/"])]);
