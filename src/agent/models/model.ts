@@ -81,6 +81,8 @@ export interface Model {
   contextWindow: number;
   maxOutputTokens: number;
   vision: boolean;
+  /** It turns a recording into text, and cannot chat. */
+  transcribes?: boolean;
   /** A scripted model, whose spend is not real. */
   simulated: boolean;
   /** Names of the models to try, in order, while this one is down. */

@@ -1,0 +1,62 @@
+import { z } from "zod";
+import type { Usage } from "../messages.ts";
+import { Attempt } from "./attempt.ts";
+import type { Endpoint } from "./failure.ts";
+import type { Model, ModelReply } from "./model.ts";
+import { post } from "./transport.ts";
+
+const AUDIO_BYTES = 25 * 1024 * 1024;
+
+const Transcript = z.object({
+  text: z.string(),
+  duration: z.number().optional().catch(undefined),
+  usage: z
+    .object({ seconds: z.number(), input_tokens: z.number(), output_tokens: z.number() })
+    .partial()
+    .optional()
+    .catch(undefined),
+});
+
+const refusal = (message: string): ModelReply => ({
+  parts: [],
+  billed: false,
+  failure: { kind: "permanent", message },
+});
+
+/** Usage counts only in the unit that the model is priced in: a count of the other would read as free. */
+function usageOf({ duration, usage = {} }: z.infer<typeof Transcript>, byTime: boolean): Usage | undefined {
+  const { seconds = duration, input_tokens: input = 0, output_tokens: output = 0 } = usage;
+  if (byTime) return seconds ? { input: 0, cachedInput: 0, cacheWrite: 0, output: 0, seconds } : undefined;
+  return input ? { input, cachedInput: 0, cacheWrite: 0, output } : undefined;
+}
+
+export function transcriptionCall(
+  endpoint: Endpoint,
+  { stallMs, byTime }: { stallMs: number; byTime: boolean },
+): Model["call"] {
+  return async ({ messages: [message] }, { signal, readFile }) => {
+    const file = message?.role === "user" ? message.files?.[0] : undefined;
+    if (!file) return refusal(`${endpoint.name} only transcribes. Name it under "transcription", not "model".`);
+    if (file.bytes > AUDIO_BYTES) return refusal("The recording is larger than 25 MB. Send a shorter one.");
+    const attempt = new Attempt(endpoint, signal, stallMs);
+    try {
+      const audio = await readFile(file);
+      if (!audio) return refusal("The recording is gone. Send it again.");
+      const body = new FormData();
+      body.set("model", endpoint.id);
+      body.set("file", new Blob([audio], { type: file.mediaType }), file.name);
+      const headers: Record<string, string> = endpoint.apiKey ? { authorization: `Bearer ${endpoint.apiKey}` } : {};
+      const response = await post(`${endpoint.baseUrl}/audio/transcriptions`, {
+        headers,
+        body,
+        signal: attempt.signal,
+      });
+      const transcript = Transcript.parse(await response.json());
+      return { parts: [{ type: "text", text: transcript.text }], usage: usageOf(transcript, byTime), billed: true };
+    } catch (error) {
+      return { parts: [], failure: attempt.fail(error), billed: attempt.billed };
+    } finally {
+      attempt.end();
+    }
+  };
+}

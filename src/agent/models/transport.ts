@@ -1,0 +1,74 @@
+import { request as httpRequest, type IncomingMessage } from "node:http";
+import { request as httpsRequest } from "node:https";
+
+const ERROR_BODY_CHARS = 16_384;
+
+/** The provider answered with an HTTP error. */
+export class Refusal extends Error {
+  constructor(
+    readonly status: number,
+    readonly headers: IncomingMessage["headers"],
+    readonly body: string,
+  ) {
+    super(`HTTP ${status}`);
+  }
+}
+
+const accepted = new WeakSet<AbortSignal>();
+
+/** Whether the request made with this signal reached the provider and was not refused, so that it may be charged. */
+export const mayBeBilled = (signal: AbortSignal): boolean => accepted.has(signal);
+
+/**
+ * The `fetch` that the provider SDKs get. Unlike the built-in one it knows whether a request left this machine, has no
+ * timeout of its own, and follows no redirect with the key.
+ */
+export const post: typeof fetch = async (url, { headers, body, signal } = {}) => {
+  const fields = Object.fromEntries(new Headers(headers));
+  const encoded = typeof body === "string" ? undefined : new Response(body);
+  if (encoded) fields["content-type"] = encoded.headers.get("content-type") ?? "application/octet-stream";
+  const payload = encoded ? Buffer.from(await encoded.arrayBuffer()) : body;
+
+  const response = await new Promise<IncomingMessage>((resolve, reject) => {
+    const send = /^https:/i.test(String(url)) ? httpsRequest : httpRequest;
+    const outgoing = send(String(url), { method: "POST", headers: fields, signal: signal ?? undefined }, resolve);
+    outgoing.on("finish", () => signal && !outgoing.destroyed && accepted.add(signal));
+    outgoing.on("error", reject);
+    outgoing.end(payload);
+  });
+
+  const status = response.statusCode ?? 0;
+  if (status >= 200 && status < 300) {
+    if (signal) accepted.add(signal);
+    return new Response(streamOf(response), { headers: { "content-type": response.headers["content-type"] ?? "" } });
+  }
+  const text = await errorBody(response);
+  if (signal) accepted.delete(signal);
+  throw new Refusal(status, response.headers, text);
+};
+
+/** Whatever has piled up is read as one chunk, so a busy process does less work for each token. */
+function streamOf(response: IncomingMessage): ReadableStream<Uint8Array> {
+  const chunks = response[Symbol.asyncIterator]();
+  return new ReadableStream({
+    async pull(controller) {
+      const { done, value } = await chunks.next();
+      if (done) controller.close();
+      else controller.enqueue(value);
+    },
+    cancel: () => void response.destroy(),
+  });
+}
+
+async function errorBody(response: IncomingMessage): Promise<string> {
+  let text = "";
+  try {
+    for await (const chunk of response.setEncoding("utf8")) {
+      text += chunk;
+      if (text.length > ERROR_BODY_CHARS) break;
+    }
+  } catch {
+    // The status says enough.
+  }
+  return text;
+}

@@ -1,0 +1,163 @@
+import { z } from "zod";
+import { Turns } from "../../base/async.ts";
+import { Log, Records } from "../../store/log.ts";
+import type { Store } from "../../store/store.ts";
+import { type Change, Entry, Grant, Hold, type Row } from "./entries.ts";
+import { ThreadSums } from "./threads.ts";
+import { accountOf, addShares, type Share, StoredAccount, shareOf, Totals } from "./totals.ts";
+
+/** Entries between two snapshots. A cold report replays at most this many for each day. */
+const STRETCH = 128;
+
+const Snapshot = z.object({
+  slot: z.number(),
+  time: z.number(),
+  accounts: z.array(StoredAccount),
+  holds: z.array(Hold),
+  grants: z.array(Grant),
+});
+
+/** A day has one from its first entry on, so these also list the days. */
+export const snapshotsIn = (store: Store) => new Records(store, "ledger-sums", Snapshot);
+
+/** One day's log for the whole bot, and its fold. Snapshots only save time: the log alone is the truth. */
+export class Day {
+  readonly totals = new Totals();
+  readonly holds = new Map<string, Hold>();
+  readonly grants = new Map<string, Grant>();
+  readonly #log: Log<Entry>;
+  readonly #snapshots: Records<z.infer<typeof Snapshot>>;
+  readonly #threadSums: ThreadSums;
+  readonly #turns = new Turns();
+  /** The rows settled since the last snapshot. */
+  #recent: Row[] = [];
+  #slot = 0;
+  #time = 0;
+  #readAt: number | undefined;
+
+  constructor(
+    store: Store,
+    readonly date: string,
+  ) {
+    this.#log = new Log(store, `ledger:${date}`, Entry);
+    this.#snapshots = snapshotsIn(store);
+    this.#threadSums = new ThreadSums(store, date);
+  }
+
+  /** Takes in what other processes have written, unless that was done within `maxAgeMs`. */
+  async refresh(maxAgeMs = 0): Promise<void> {
+    if (this.#readAt !== undefined && performance.now() - this.#readAt < maxAgeMs) return;
+    await this.#turns.take(() => this.#catchUp());
+  }
+
+  /** Appends what `decide` makes of the current state. If another writer gets in first, it decides again. */
+  write<T>(decide: () => Promise<{ change?: Change; result: T }> | { change?: Change; result: T }): Promise<T> {
+    return this.#turns.take(async () => {
+      for (;;) {
+        await this.#catchUp();
+        const { change, result } = await decide();
+        if (!change || (await this.#append(change))) return result;
+      }
+    });
+  }
+
+  /** The row of a call that began at `at` and has been settled. */
+  async settled(call: string, at: number): Promise<Row | undefined> {
+    let from = 0;
+    for (let to = this.#slot; from < to; ) {
+      const middle = Math.floor((from + to) / 2);
+      if (((await this.#log.get(middle))?.time ?? at) < at) from = middle + 1;
+      else to = middle;
+    }
+    for await (const { change } of this.#log.read(from)) {
+      if (change.type === "settle" && change.row.call === call) return change.row;
+    }
+    return undefined;
+  }
+
+  /** The estimates for calls whose runners never came back. They count as spent until they are settled. */
+  lapsed(): Row[] {
+    return [...this.holds.values()].filter(({ lapses }) => lapses <= Date.now()).map(({ row }) => row);
+  }
+
+  /** Each call once, read from the log itself. */
+  async *rows(): AsyncIterable<Row> {
+    const open = new Map<string, Hold>();
+    for await (const { change } of this.#log.read()) {
+      if (change.type === "reserve") open.set(change.hold.row.call, change.hold);
+      if (change.type === "release") open.delete(change.call);
+      if (change.type !== "settle") continue;
+      open.delete(change.row.call);
+      yield change.row;
+    }
+    for (const { row, lapses } of open.values()) if (lapses <= Date.now()) yield row;
+  }
+
+  /** Adds each of one account's threads to `sums`. */
+  async sumThreads(account: string, sums: Map<string, Share>): Promise<void> {
+    const add = (thread: string, share: Share) => sums.set(thread, addShares(share, sums.get(thread)));
+    const addRows = (rows: Row[]) => {
+      for (const row of rows) if (accountOf(row) === account) add(row.thread, shareOf(row));
+    };
+    addRows([...this.#recent, ...this.lapsed()]);
+    const stretches = Array.from({ length: Math.floor(this.#slot / STRETCH) }, async (_, stretch) => {
+      if (!(await this.#threadSums.read(stretch, account, add))) addRows(await this.#rowsIn(stretch));
+    });
+    await Promise.all(stretches);
+  }
+
+  async #rowsIn(stretch: number): Promise<Row[]> {
+    const entries = await Promise.all(Array.from({ length: STRETCH }, (_, i) => this.#log.get(stretch * STRETCH + i)));
+    return entries.flatMap((entry) => (entry?.change.type === "settle" ? entry.change.row : []));
+  }
+
+  async #catchUp(): Promise<void> {
+    const began = performance.now();
+    const snapshot = this.#readAt === undefined && this.#slot === 0 && (await this.#snapshots.get(this.date));
+    if (snapshot) {
+      this.#slot = snapshot.slot;
+      this.#time = snapshot.time;
+      for (const account of snapshot.accounts) this.totals.merge(account);
+      for (const hold of snapshot.holds) this.holds.set(hold.row.call, hold);
+      for (const grant of snapshot.grants) this.grants.set(grant.request, grant);
+    }
+    for await (const entry of this.#log.read(this.#slot)) this.#apply(entry);
+    this.#readAt = began;
+  }
+
+  async #append(change: Change): Promise<boolean> {
+    if (this.#slot === 0) await this.#snapshots.create(this.date, this.#snapshot());
+    const time = Math.max(this.#time, change.type === "reserve" ? change.hold.row.at : 0);
+    if (!(await this.#log.append(this.#slot, { time, change }))) return false;
+    const rows = this.#apply({ time, change });
+    if (this.#slot % STRETCH === 0) {
+      // The entry is in, so a fault here must not fail it; readers replay what has no snapshot.
+      await Promise.allSettled([
+        this.#threadSums.write(this.#slot / STRETCH - 1, rows),
+        this.#snapshots.set(this.date, this.#snapshot()),
+      ]);
+    }
+    return true;
+  }
+
+  /** Gives the rows of the stretch that the entry belongs to. */
+  #apply({ time, change }: Entry): Row[] {
+    const rows = this.#recent;
+    if (change.type === "reserve") this.holds.set(change.hold.row.call, change.hold);
+    if (change.type === "release") this.holds.delete(change.call);
+    if (change.type === "grant") this.grants.set(change.grant.request, change.grant);
+    if (change.type === "settle") {
+      this.holds.delete(change.row.call);
+      this.totals.add(change.row);
+      rows.push(change.row);
+    }
+    this.#time = time;
+    if (++this.#slot % STRETCH === 0) this.#recent = [];
+    return rows;
+  }
+
+  #snapshot(): z.infer<typeof Snapshot> {
+    const [holds, grants] = [[...this.holds.values()], [...this.grants.values()]];
+    return { slot: this.#slot, time: this.#time, accounts: this.totals.stored(), holds, grants };
+  }
+}

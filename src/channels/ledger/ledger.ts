@@ -1,0 +1,66 @@
+import { z } from "zod";
+import type { Meter } from "../../agent/meter.ts";
+import type { Bus } from "../../scheduler/scheduler.ts";
+import { Records } from "../../store/log.ts";
+import type { Store } from "../../store/store.ts";
+import { dayOf } from "./calendar.ts";
+import type { BotBudget, Budget } from "./caps.ts";
+import { Day, snapshotsIn } from "./day.ts";
+import { ThreadMeter } from "./meter.ts";
+
+const DAYS_IN_MEMORY = 100;
+
+export interface LedgerOptions {
+  timezone: string;
+  botBudget?: BotBudget;
+  /** Wakes calls that wait on others' reservations. Without it they look again every second. */
+  bus?: Bus;
+}
+
+/** What every model call cost: one log a day for the whole bot, so that one append reserves under all caps. */
+export class Ledger {
+  readonly #days = new Map<string, Day>();
+  readonly #warned: Records<{ at: number }>;
+
+  constructor(
+    private readonly store: Store,
+    readonly options: LedgerOptions,
+  ) {
+    this.#warned = new Records(store, "ledger-warned", z.object({ at: z.number() }));
+  }
+
+  meter(place: { channel: string; thread: string }, budget: Budget): Meter {
+    const { timezone, botBudget, bus } = this.options;
+    return new ThreadMeter(place, budget, {
+      botBudget,
+      bus,
+      dateOf: (time) => dayOf(time, timezone),
+      day: (date) => this.day(date),
+      isFirstWarning: (scope) => this.#warned.create(scope, { at: Date.now() }),
+    });
+  }
+
+  /** As last read; `refresh` brings it up to date. */
+  day(date: string): Day {
+    const day = this.#days.get(date) ?? new Day(this.store, date);
+    this.#days.delete(date);
+    this.#days.set(date, day);
+    const [leastUsed = date] = this.#days.keys();
+    if (this.#days.size > DAYS_IN_MEMORY) this.#days.delete(leastUsed);
+    return day;
+  }
+
+  /** The days, up to date. */
+  async read(dates: string[]): Promise<Day[]> {
+    const days = dates.map((date) => this.day(date));
+    await Promise.all(days.map((day) => day.refresh()));
+    return days;
+  }
+
+  /** Every day that has entries, oldest first. */
+  async dates(): Promise<string[]> {
+    const dates: string[] = [];
+    for await (const date of snapshotsIn(this.store).ids()) dates.push(date);
+    return dates.sort();
+  }
+}
