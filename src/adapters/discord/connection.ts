@@ -1,0 +1,108 @@
+import type { Guild } from "discord.js";
+import type { Logger } from "pino";
+import { z } from "zod";
+import { backoff, pause } from "../../base/async.ts";
+import { messageOf, SetupError } from "../../base/errors.ts";
+import type { Listener } from "../../channels/adapter.ts";
+import { NETWORK_FIX } from "./errors.ts";
+import { Session } from "./session.ts";
+import type { DiscordSettings } from "./settings.ts";
+import { Identified } from "./wire.ts";
+
+const Ready = z.object({ user: Identified, application: Identified });
+const FIRST_LOGINS = 3;
+
+type Hooks = Pick<Listener, "reconnected" | "failed"> & { event(type: string, data: unknown): void };
+
+/** Keeps the bot logged in to the gateway, one session after another, and knows the servers that it is in. */
+export class Connection {
+  /** The bot's user id and its application's, once connected. */
+  self = "";
+  application = "";
+  #session: Session | undefined;
+  /** Its servers stand in while a new session waits for its own. */
+  #lastReady: Session | undefined;
+  readonly #stopping = new AbortController();
+
+  constructor(
+    private readonly settings: DiscordSettings,
+    private readonly log: Logger,
+    private readonly pulseMs: number,
+  ) {}
+
+  get up(): boolean {
+    return this.#session?.up ?? false;
+  }
+
+  get stopping(): AbortSignal {
+    return this.#stopping.signal;
+  }
+
+  guilds(): Guild[] {
+    return [...(this.#lastReady?.client.guilds.cache.values() ?? [])].filter((guild) => guild.available);
+  }
+
+  guild(id: string): Guild | undefined {
+    return [this.#session, this.#lastReady]
+      .map((session) => session?.client.guilds.cache.get(id))
+      .find((guild) => guild?.available);
+  }
+
+  channel(id: string) {
+    return this.#session?.client.channels.cache.get(id) ?? this.#lastReady?.client.channels.cache.get(id);
+  }
+
+  start(hooks: Hooks): Promise<void> {
+    return new Promise((resolve, reject) => {
+      this.#keepUp(hooks, resolve).then(resolve, (error) => (this.#lastReady ? hooks.failed(error) : reject(error)));
+    });
+  }
+
+  /** Ends the connection for good, as a fatal close code would. */
+  fail(error: SetupError): void {
+    void this.#session?.end(error);
+  }
+
+  async stop(): Promise<void> {
+    this.#stopping.abort();
+    await this.#session?.end();
+  }
+
+  async #keepUp(hooks: Hooks, connected: () => void): Promise<void> {
+    for (let failures = 1; !this.stopping.aborted; failures++) {
+      const began = Date.now();
+      const session: Session = new Session(this.settings, {
+        pulseMs: this.pulseMs,
+        event: (type, data) => this.#hear(hooks, type, data),
+        ready: () => {
+          this.#lastReady = session;
+          connected();
+        },
+      });
+      this.#session = session;
+      const reason = await session.ended;
+      if (this.stopping.aborted) return;
+      if (reason instanceof SetupError) throw reason;
+      if (!this.#lastReady && failures >= FIRST_LOGINS) {
+        throw new SetupError(`Cannot connect to Discord: ${messageOf(reason)}.`, NETWORK_FIX);
+      }
+      if (session === this.#lastReady && Date.now() - began > 60_000) failures = 1;
+      this.log.warn({ reason: messageOf(reason), failures }, "Logging in to Discord again");
+      await pause(backoff(failures, 500, 30_000), this.stopping);
+    }
+  }
+
+  #hear(hooks: Hooks, type: string, data: unknown): void {
+    try {
+      hooks.event(type, data);
+      if (type !== "READY") return;
+      const { user, application } = Ready.parse(data);
+      this.self = user.id;
+      this.application = application.id;
+      // Unlike a resumed session, a new one replays nothing.
+      if (this.#lastReady) hooks.reconnected();
+    } catch (error) {
+      this.log.error({ type, reason: messageOf(error) }, "Could not read a Discord event");
+    }
+  }
+}

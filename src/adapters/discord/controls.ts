@@ -1,0 +1,123 @@
+import {
+  type APIActionRowComponent,
+  type APIButtonComponentWithCustomId,
+  type APIComponentInMessageActionRow,
+  type APIModalInteractionResponseCallbackData,
+  type APISelectMenuOption,
+  ButtonStyle,
+  ComponentType,
+  TextInputStyle,
+} from "discord.js";
+import { z } from "zod";
+import { clip, oneLine, tail } from "../../base/text.ts";
+import { ACTIONS, type Control, PlatformError } from "../../channels/adapter.ts";
+
+const [ROW_BUTTONS, MENU_OPTIONS, MAX_OPTIONS, SHORT_LABEL, ID_LENGTH] = [5, 25, 250, 40, 100];
+const STYLES = { primary: ButtonStyle.Success, danger: ButtonStyle.Danger } as const;
+
+/**
+ * What a control does. It is all in the `custom_id`, so cards outlive a restart. `detail` is an option's index, a menu's
+ * number or a dialog's title. A "part" is one menu of a multiple choice that spans several, which "submit" sends.
+ */
+const Handle = z.object({
+  kind: z.enum(["button", "option", "menu", "part", "submit", "ask", "text"]),
+  action: z.enum(ACTIONS),
+  detail: z.string(),
+  request: z.string(),
+});
+export type Handle = z.infer<typeof Handle>;
+
+function customId({ kind, action, detail, request }: Handle): string {
+  const room = ID_LENGTH - `${kind}|${action}||${request}`.length;
+  if (room < 3) throw new PlatformError("refused", "The request's id is too long for a Discord control.");
+  return `${kind}|${action}|${clip(detail.replaceAll("|", "/"), room).toWellFormed()}|${request}`;
+}
+
+export function readHandle(id: string): Handle | undefined {
+  const [kind, action, detail, ...request] = id.split("|");
+  return Handle.safeParse({ kind, action, detail, request: request.join("|") }).data;
+}
+
+const labelOf = (text: string, length: number): string => oneLine(text, length).toWellFormed() || "(blank)";
+
+function button(label: string, handle: Handle, style?: keyof typeof STYLES): APIButtonComponentWithCustomId {
+  return {
+    type: ComponentType.Button,
+    style: style ? STYLES[style] : ButtonStyle.Secondary,
+    label: labelOf(label, 80),
+    custom_id: customId(handle),
+  };
+}
+
+/** Long labels tend to differ at their ends, so the line below shows the end. */
+function option(text: string, index: number): APISelectMenuOption {
+  const rest = text.replace(/\s+/g, " ").trim().slice(99);
+  const description = rest.length > 1 ? `…${tail(rest.replace(/^\p{Cs}/u, ""), 99).toWellFormed()}` : undefined;
+  return { label: labelOf(text, 100), value: String(index), description };
+}
+
+function chunks<Item>(items: Item[], size: number): Item[][] {
+  return Array.from({ length: Math.ceil(items.length / size) }, (_, i) => items.slice(i * size, (i + 1) * size));
+}
+
+function choices(labels: string[], multiple: boolean, request: string): APIComponentInMessageActionRow[] {
+  const handle = (kind: Handle["kind"], index: number): Handle => ({
+    kind,
+    action: "answer",
+    detail: `${index}`,
+    request,
+  });
+  if (labels.length > MAX_OPTIONS) {
+    throw new PlatformError("refused", `Discord shows at most ${MAX_OPTIONS} options. Offer fewer.`);
+  }
+  if (!multiple && labels.length <= ROW_BUTTONS && labels.every((label) => label.length <= SHORT_LABEL)) {
+    return labels.map((label, index) => button(label, handle("option", index)));
+  }
+  const pages = chunks(labels.map(option), MENU_OPTIONS);
+  const inParts = multiple && pages.length > 1;
+  const menus = pages.map((options, page): APIComponentInMessageActionRow => {
+    const range = pages.length > 1 ? ` (${page * MENU_OPTIONS + 1}–${page * MENU_OPTIONS + options.length})` : "";
+    return {
+      type: ComponentType.StringSelect,
+      custom_id: customId(handle(inParts ? "part" : "menu", page)),
+      placeholder: `${multiple ? "Choose one or more" : "Choose one"}${range}`,
+      options,
+      min_values: inParts ? 0 : 1,
+      max_values: multiple ? options.length : 1,
+    };
+  });
+  return inParts ? [...menus, button("Submit", handle("submit", 0), "primary")] : menus;
+}
+
+export function controlRows(
+  request: string,
+  controls: Control[],
+): APIActionRowComponent<APIComponentInMessageActionRow>[] {
+  const elements = controls.flatMap((control, index) => {
+    if (control.type === "options") return choices(control.labels, control.multiple, request);
+    const { label, action } = control;
+    return control.type === "text"
+      ? button(label, { kind: "ask", action, detail: labelOf(control.prompt, 45), request })
+      : button(label, { kind: "button", action, detail: `${index}`, request }, control.style);
+  });
+  const menus = elements.filter(({ type }) => type !== ComponentType.Button).map((menu) => [menu]);
+  const buttons = elements.filter(({ type }) => type === ComponentType.Button);
+  return [...menus, ...chunks(buttons, ROW_BUTTONS)].map((components) => ({
+    type: ComponentType.ActionRow,
+    components,
+  }));
+}
+
+export function dialog(handle: Handle): APIModalInteractionResponseCallbackData {
+  return {
+    custom_id: customId({ ...handle, kind: "text", detail: "" }),
+    title: handle.detail,
+    components: [
+      {
+        type: ComponentType.Label,
+        label: handle.detail,
+        component: { type: ComponentType.TextInput, custom_id: "text", style: TextInputStyle.Paragraph },
+      },
+    ],
+  };
+}

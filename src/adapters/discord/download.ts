@@ -1,0 +1,55 @@
+import { Routes } from "discord.js";
+import { type Attachment, PlatformError } from "../../channels/adapter.ts";
+import type { Api } from "./api.ts";
+import { toPlatformError } from "./errors.ts";
+import { Message } from "./wire.ts";
+
+const STALL_MS = 30_000;
+
+/** A file's address expires; its message gives a new one. */
+export const sourceOf = (message: Message, file: { id: string; url: string }): string =>
+  [message.channel_id, message.id, file.id, file.url].join(" ");
+
+export async function download(api: Api, { name, source }: Attachment): Promise<AsyncIterable<Uint8Array>> {
+  const [channel = "", id = "", file, ...url] = source.split(" ");
+  const content = await get(url.join(" "));
+  if (content) return content;
+  const message = await api.read(Message, "GET", Routes.channelMessage(channel, id));
+  const renewed = [message, ...message.message_snapshots.map((snapshot) => snapshot.message)]
+    .flatMap((body) => body.attachments)
+    .find((attachment) => attachment.id === file);
+  const retried = renewed && (await get(renewed.url));
+  if (retried) return retried;
+  throw new PlatformError("refused", `Discord no longer serves ${name}. Attach it again.`);
+}
+
+/** Undefined if the address is refused. It is signed, so no token goes with it. */
+async function get(url: string): Promise<AsyncIterable<Uint8Array> | undefined> {
+  const stalled = new AbortController();
+  const timer = setTimeout(() => stalled.abort(), STALL_MS).unref();
+  async function* chunks(body: AsyncIterable<Uint8Array> | null) {
+    try {
+      for await (const chunk of body ?? []) {
+        timer.refresh();
+        yield chunk;
+      }
+    } catch (error) {
+      throw toPlatformError(error);
+    } finally {
+      clearTimeout(timer);
+    }
+  }
+  try {
+    const { ok, status, body, headers } = await fetch(url, { signal: stalled.signal });
+    if (ok) return chunks(body);
+    await body?.cancel();
+    if (status >= 500) throw new Error(`HTTP ${status}`);
+    const waitMs = Number(headers.get("retry-after")) * 1000 || undefined;
+    if (status === 429) throw new PlatformError("limited", "Discord's rate limit was reached.", waitMs);
+    clearTimeout(timer);
+    return undefined;
+  } catch (error) {
+    clearTimeout(timer);
+    throw toPlatformError(error);
+  }
+}

@@ -1,0 +1,124 @@
+import { ChannelType, RESTJSONErrorCodes as Code, Routes, ThreadAutoArchiveDuration } from "discord.js";
+import { oneLine } from "../../base/text.ts";
+import { bareId, type Place, PlatformError, type Target, type Upload, type View } from "../../channels/adapter.ts";
+import type { Api } from "./api.ts";
+import type { Connection } from "./connection.ts";
+import { codeOf, tolerate } from "./errors.ts";
+import { pagesOf } from "./history.ts";
+import { Recent } from "./recent.ts";
+import { markOf, NO_PINGS, render } from "./render.ts";
+import { type Rooms, roomId } from "./rooms.ts";
+import { Channel, Identified } from "./wire.ts";
+
+/** How far this machine's clock may be ahead of Discord's. */
+const SKEW_MS = 5 * 60_000;
+
+const sending = ({ thread }: Target) => (thread ? "Send Messages in Threads" : "Send Messages");
+
+/** All that the bot writes in channels and threads. */
+export class Posts {
+  /** By message. An edit replaces every component, so it must bring the post's mark along. */
+  readonly #marks = new Recent<number>(2000);
+  /** Message ids by key, from the gateway's echo of each post. */
+  readonly #landed = new Recent<string>(2000);
+
+  constructor(
+    private readonly api: Api,
+    private readonly connection: Connection,
+    private readonly rooms: Rooms,
+  ) {}
+
+  echo(room: string, key: string, message: string): void {
+    this.#landed.set(`${room}/${key}`, message);
+  }
+
+  async open(place: Place, title: string): Promise<void> {
+    if (this.rooms.isOpen(place)) return;
+    const parent = bareId(place.channel);
+    const body = {
+      name: oneLine(title, 100).toWellFormed() || "Thread",
+      auto_archive_duration: ThreadAutoArchiveDuration.OneDay,
+    };
+    const route = Routes.threads(parent, place.thread);
+    try {
+      this.rooms.learn(await this.api.read(Channel, "POST", route, { body, needs: "Create Public Threads" }));
+    } catch (error) {
+      if (codeOf(error) === Code.ThreadAlreadyCreatedForMessage) {
+        const { guild } = await this.rooms.get(parent);
+        this.rooms.learn({ id: place.thread, type: ChannelType.PublicThread, parent_id: parent, guild_id: guild });
+        return;
+      }
+      // A forum post, or a thread whose root is gone, cannot be made again, yet it is there.
+      if (!codeOf(error) || !(await this.rooms.get(place.thread).catch(tolerate(Code.UnknownChannel)))) throw error;
+    }
+  }
+
+  async post(target: Target, view: View, key: string): Promise<string> {
+    const mark = markOf(key);
+    const body = { ...render(view, mark), nonce: key, enforce_nonce: true };
+    const route = Routes.channelMessages(roomId(target));
+    const { id } = await this.api.read(Identified, "POST", route, { body, needs: sending(target) });
+    this.#marks.set(id, mark);
+    return id;
+  }
+
+  async find(target: Target, key: string, since: number): Promise<string | undefined> {
+    const room = roomId(target);
+    const mark = markOf(key);
+    const id =
+      this.#landed.get(`${room}/${key}`) ??
+      (await this.#search(room, mark, since).catch(tolerate(Code.UnknownChannel)));
+    if (id) this.#marks.set(id, mark);
+    return id;
+  }
+
+  async #search(room: string, mark: number, since: number): Promise<string | undefined> {
+    for await (const page of pagesOf(this.api, room, since - SKEW_MS)) {
+      const found = page.find(
+        ({ author, components }) => author.id === this.connection.self && components[0]?.id === mark,
+      );
+      if (found) return found.id;
+    }
+    return undefined;
+  }
+
+  async edit(target: Target, message: string, view: View): Promise<void> {
+    const body = render(view, this.#marks.get(message));
+    await this.#change(target, message, (room) =>
+      this.api.send("PATCH", Routes.channelMessage(room, message), { body }),
+    );
+  }
+
+  async remove(target: Target, message: string): Promise<void> {
+    await this.#change(target, message, (room) => this.api.send("DELETE", Routes.channelMessage(room, message)));
+  }
+
+  async acknowledge(place: Place, message: string): Promise<void> {
+    const route = (room: string) => Routes.channelMessageOwnReaction(room, message, "👀");
+    await this.#change(place, message, (room) => this.api.send("PUT", route(room), { needs: "Add Reactions" }));
+  }
+
+  async upload(place: Place, { name, content }: Upload, key: string): Promise<void> {
+    await this.api.send("POST", Routes.channelMessages(place.thread), {
+      body: { nonce: key, enforce_nonce: true, allowed_mentions: NO_PINGS, attachments: [{ id: 0, filename: name }] },
+      files: [{ name, data: content }],
+      needs: `Attach Files and ${sending(place)}`,
+    });
+  }
+
+  /** Acts on a message wherever it lives. A post reopens an archived thread by itself, but nothing else does. */
+  async #change(target: Target, message: string, act: (room: string) => Promise<unknown>): Promise<void> {
+    const parent = bareId(target.channel);
+    const isRoot = message === target.thread && !this.connection.channel(parent)?.isThreadOnly();
+    const room = isRoot ? parent : roomId(target);
+    try {
+      await act(room);
+    } catch (error) {
+      if (codeOf(error) === Code.UnknownChannel) throw new PlatformError("gone", "The Discord thread was deleted.");
+      if (codeOf(error) !== Code.InvalidActionOnArchivedThread) throw error;
+      const needs = "Manage Threads, or unlock the thread,";
+      await this.api.send("PATCH", Routes.channel(room), { body: { archived: false }, needs });
+      await act(room);
+    }
+  }
+}

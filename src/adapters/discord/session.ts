@@ -1,0 +1,170 @@
+import {
+  Client,
+  Events,
+  GatewayOpcodes,
+  GatewayIntentBits as Intent,
+  Options,
+  type SessionInfo,
+  SimpleShardingStrategy,
+} from "discord.js";
+import { pause } from "../../base/async.ts";
+import { restOptions } from "./api.ts";
+import { badToken, fatalClose } from "./errors.ts";
+import type { DiscordSettings } from "./settings.ts";
+
+const INTENTS = [
+  Intent.Guilds,
+  Intent.GuildMessages,
+  Intent.GuildMessageReactions,
+  Intent.DirectMessages,
+  Intent.DirectMessageReactions,
+  Intent.MessageContent,
+];
+
+/** Events are read raw, so discord.js needs to remember only servers, their channels and their roles. */
+const NO_CACHES = Options.cacheWithLimits({
+  MessageManager: 0,
+  UserManager: 0,
+  GuildMemberManager: 0,
+  ThreadManager: 0,
+  ThreadMemberManager: 0,
+  ReactionManager: 0,
+  PresenceManager: 0,
+  VoiceStateManager: 0,
+  GuildEmojiManager: 0,
+  GuildStickerManager: 0,
+  GuildScheduledEventManager: 0,
+});
+
+const MAX_TRIES = 3;
+/** In pulses since Discord was last heard, or since the socket went down. */
+const PROBE_AFTER = 4;
+const GIVE_UP_AFTER = 7;
+
+type Manager = ConstructorParameters<typeof SimpleShardingStrategy>[0];
+type ManagerEvents = { on(event: string, listener: (detail: { message?: string }) => void): unknown };
+
+export interface SessionHooks {
+  event(type: string, data: unknown): void;
+  /** The servers have arrived. */
+  ready(): void;
+  pulseMs: number;
+}
+
+/**
+ * One login. discord.js resumes it after a dropped socket, but would try for ever and takes up to two minutes to notice
+ * silence, so this watches it, and ends it when it is beyond saving.
+ */
+export class Session {
+  readonly client: Client;
+  /** Why it ended: a SetupError if another login cannot help. Never rejects. */
+  readonly ended: Promise<unknown>;
+  up = false;
+  #resolve: (reason: unknown) => void = () => {};
+  #over = false;
+  #manager: Manager | undefined;
+  #socketOpen = false;
+  #closes = 0;
+  #resumes = 0;
+  #quietPulses = 0;
+  #sequence: number | null = null;
+  readonly #pulse: NodeJS.Timeout;
+
+  constructor({ token, apiUrl }: DiscordSettings, hooks: SessionHooks) {
+    this.ended = new Promise((resolve) => {
+      this.#resolve = resolve;
+    });
+    this.client = new Client({
+      intents: INTENTS,
+      makeCache: NO_CACHES,
+      sweepers: {},
+      rest: restOptions(apiUrl),
+      waitGuildTimeout: 3000,
+      ws: { buildStrategy: (manager) => this.#watch(manager) },
+    });
+    this.client.on(Events.Raw, ({ t: type, d: data, s: sequence }: { t: string; d: unknown; s: number }) => {
+      if (this.#over) return;
+      this.#sequence = sequence;
+      this.#quietPulses = 0;
+      if (type === "READY" || type === "RESUMED") {
+        this.up = true;
+        this.#closes = this.#resumes = 0;
+      }
+      if (type.startsWith("THREAD_") || type === "GUILD_CREATE") queueMicrotask(() => this.#forgetThreads());
+      hooks.event(type, data);
+    });
+    this.client.once(Events.ClientReady, () => this.#over || hooks.ready());
+    this.client.on(Events.ShardDisconnect, ({ code }) => void this.end(fatalClose(code)));
+    this.client.on(Events.Error, (error) => void this.end(error));
+    this.client.login(token).catch((error) => this.end(error?.code === "TokenInvalid" ? badToken() : error));
+    this.#pulse = setInterval(() => this.#check(), hooks.pulseMs);
+  }
+
+  async end(reason?: unknown): Promise<void> {
+    if (this.#over) return;
+    this.#over = true;
+    this.up = false;
+    clearInterval(this.#pulse);
+    this.#resolve(reason);
+    this.client.rest.clearHashSweeper();
+    this.client.rest.clearHandlerSweeper();
+    if (this.#manager) park(this.#manager);
+    // Destroying a socket that is still dialling would leave its error unhandled; that one is destroyed at its hello.
+    if (!this.#socketOpen) return;
+    const closed = new AbortController();
+    void this.#destroy().then(() => closed.abort());
+    await pause(1000, closed.signal);
+  }
+
+  #destroy(): Promise<void> {
+    // It fails only on a socket that is already broken.
+    return this.client.destroy().catch(() => {});
+  }
+
+  #watch(manager: Manager): SimpleShardingStrategy {
+    this.#manager = manager;
+    const events: ManagerEvents = manager;
+    events.on("hello", () => {
+      this.#socketOpen = true;
+      if (this.#over) setImmediate(() => void this.#destroy());
+    });
+    events.on("heartbeat", () => {
+      if (this.up) this.#quietPulses = 0;
+    });
+    events.on("closed", () => {
+      if (this.up) this.#quietPulses = 0;
+      this.up = this.#socketOpen = false;
+      // Deferred, so that a fatal close code is reported as such.
+      if (++this.#closes > MAX_TRIES) queueMicrotask(() => void this.end(new Error("the socket keeps closing")));
+    });
+    events.on("debug", ({ message }) => {
+      if (!message?.startsWith("Resuming session")) return;
+      this.up = false;
+      if (++this.#resumes > MAX_TRIES) setImmediate(() => void this.end(new Error("every resume was refused")));
+    });
+    return new SimpleShardingStrategy(manager);
+  }
+
+  #check(): void {
+    if (++this.#quietPulses >= GIVE_UP_AFTER) void this.end(new Error("the socket is silent"));
+    else if (this.up && this.#quietPulses === PROBE_AFTER) {
+      Promise.resolve(this.#manager?.send(0, { op: GatewayOpcodes.Heartbeat, d: this.#sequence })).catch((error) =>
+        this.end(error),
+      );
+    }
+  }
+
+  /** discord.js has no setting that bounds the threads in its channel caches. */
+  #forgetThreads(): void {
+    for (const channel of this.client.channels.cache.values()) {
+      if (!channel.isThread()) continue;
+      this.client.channels.cache.delete(channel.id);
+      channel.guild.channels.cache.delete(channel.id);
+    }
+  }
+}
+
+/** A shard that is between two tries ignores `destroy` and dials again, but first it asks for its session. */
+function park(manager: Manager): void {
+  Object.assign(manager.options, { retrieveSessionInfo: () => new Promise<SessionInfo>(() => {}) });
+}
