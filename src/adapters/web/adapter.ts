@@ -55,9 +55,6 @@ export async function createWebAdapter(settings: WebSettings, surroundings: Surr
   const channels = [...new Set(settings.channels)].map((name) => `web:${name}`);
   const archive = new Archive(store);
   const chat = new Chat(archive);
-  const closing = new AbortController();
-  // One for each open tab.
-  setMaxListeners(0, closing.signal);
   let running: Running | undefined;
 
   const admit = guard(token, host, settings.hosts);
@@ -90,7 +87,9 @@ export async function createWebAdapter(settings: WebSettings, surroundings: Surr
 
     async start(listener) {
       const site = { channels, commands: listener.commands, attachmentBytes, demo };
-      running = { acts: new Acts(chat, listener, redact), site, closing: closing.signal };
+      running = { acts: new Acts(chat, listener, redact), site, closing: new AbortController() };
+      // It has a listener for each open tab.
+      setMaxListeners(0, running.closing.signal);
     },
 
     connected: () => running !== undefined,
@@ -141,8 +140,8 @@ export async function createWebAdapter(settings: WebSettings, surroundings: Surr
     forget: (place) => chat.forget(place),
 
     async stop() {
+      running?.closing.abort();
       running = undefined;
-      closing.abort();
       await chat.flush();
     },
   };

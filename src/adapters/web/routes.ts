@@ -18,7 +18,7 @@ const TEXT_BYTES = 1024 * 1024;
 export interface Running {
   acts: Acts;
   site: Site;
-  closing: AbortSignal;
+  closing: AbortController;
 }
 
 interface Parts {
@@ -79,7 +79,7 @@ export function routes({ log, guard, chat, archive, channels, attachmentBytes, r
     const { count, ...target } = Watched.parse(c.req.query());
     c.header("x-accel-buffering", "no");
     const response = streamSSE(c, (events) =>
-      feed(events, { chat, target, count, site: c.var.site, closing: c.var.closing }).catch((error) =>
+      feed(events, { chat, target, count, site: c.var.site, closing: c.var.closing.signal }).catch((error) =>
         log.error({ err: error }, "A stream of the web chat failed"),
       ),
     );

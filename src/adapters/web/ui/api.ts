@@ -1,0 +1,25 @@
+import type { Clicked, Reply, Said, Stopped } from "../protocol.ts";
+
+const PATIENCE_MS = 60_000;
+
+/** `randomUUID` is missing on plain HTTP away from loopback. */
+export const newId = (): string => crypto.getRandomValues(new Uint32Array(4)).join("-");
+
+async function post(path: string, body: BodyInit, signal?: AbortSignal): Promise<Reply> {
+  const response = await fetch(`/api/${path}`, { method: "POST", body, signal }).catch(() => {
+    throw new Error("The bot did not answer. Check that it is running, then try again.");
+  });
+  const reply: (Reply & { error?: string }) | undefined = await response.json().catch(() => undefined);
+  if (response.ok && reply) return reply;
+  throw new Error(reply?.error ?? `The bot's answer could not be read (status ${response.status}). Try again.`);
+}
+
+export function say(said: Said, files: File[] = []): Promise<Reply> {
+  const form = new FormData();
+  form.set("message", JSON.stringify(said));
+  for (const file of files) form.append("file", file);
+  return post("messages", form, AbortSignal.timeout(files.length ? 10 * PATIENCE_MS : PATIENCE_MS));
+}
+
+export const click = (clicked: Clicked) => post("clicks", JSON.stringify(clicked), AbortSignal.timeout(PATIENCE_MS));
+export const stop = (stopped: Stopped) => post("stops", JSON.stringify(stopped), AbortSignal.timeout(PATIENCE_MS));

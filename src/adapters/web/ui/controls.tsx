@@ -1,0 +1,130 @@
+import { useId, useLayoutEffect, useRef, useState } from "preact/hooks";
+import type { Choice, Control, Place, View } from "../../../channels/adapter.ts";
+import { click, newId } from "./api.ts";
+import { sendsOnEnter } from "./keys.ts";
+import { useAct, useVisit } from "./visit.ts";
+
+const FEW_OPTIONS = 5;
+
+interface Choosing<T extends Control["type"]> {
+  control: Extract<Control, { type: T }>;
+  /** Resolves with whether the bot heard it. */
+  choose(choice: Choice): Promise<boolean>;
+}
+
+function Options({ control: { labels, multiple }, choose }: Choosing<"options">) {
+  const [chosen, setChosen] = useState<number[]>([]);
+  const group = useId();
+  if (!multiple && labels.length <= FEW_OPTIONS) {
+    return labels.map((label, index) => (
+      <button type="button" onClick={() => choose({ action: "answer", choices: [index] })}>
+        {label}
+      </button>
+    ));
+  }
+  const toggle = (index: number) => {
+    if (!multiple) return [index];
+    return chosen.includes(index) ? chosen.filter((other) => other !== index) : [...chosen, index];
+  };
+  const submit = () => choose({ action: "answer", choices: chosen.toSorted((a, b) => a - b) });
+  return (
+    <>
+      <fieldset class="options">
+        <legend>{multiple ? "Choose any" : "Choose one"}</legend>
+        {labels.map((label, index) => (
+          <label>
+            <input
+              type={multiple ? "checkbox" : "radio"}
+              name={group}
+              checked={chosen.includes(index)}
+              onChange={() => setChosen(toggle(index))}
+            />
+            {label}
+          </label>
+        ))}
+      </fieldset>
+      <button type="button" class="primary" disabled={chosen.length === 0} onClick={submit}>
+        Submit
+      </button>
+    </>
+  );
+}
+
+function TextDialog({ control, choose, error }: Choosing<"text"> & { error?: string }) {
+  const dialog = useRef<HTMLDialogElement>(null);
+  const [text, setText] = useState("");
+  const field = useId();
+  async function submit(event: Event) {
+    event.preventDefault();
+    if (text.trim() && (await choose({ action: control.action, text }))) dialog.current?.close();
+  }
+  return (
+    <>
+      <button type="button" aria-haspopup="dialog" onClick={() => dialog.current?.showModal()}>
+        {control.label}
+      </button>
+      <dialog ref={dialog} aria-labelledby={`${field}-title`}>
+        <form onSubmit={submit}>
+          <label class="prompt" id={`${field}-title`} for={field}>
+            {control.prompt}
+          </label>
+          <textarea
+            id={field}
+            rows={4}
+            value={text}
+            onInput={(event) => setText(event.currentTarget.value)}
+            onKeyDown={(event) => sendsOnEnter(event) && submit(event)}
+          />
+          {error && <p class="error">{error}</p>}
+          <div class="actions">
+            <button type="button" onClick={() => dialog.current?.close()}>
+              Cancel
+            </button>
+            <button type="submit" class="primary" disabled={!text.trim()}>
+              Submit
+            </button>
+          </div>
+        </form>
+      </dialog>
+    </>
+  );
+}
+
+/** The live part of a card. */
+export function Controls({ card, place }: { card: NonNullable<View["card"]>; place: Place }) {
+  const { user } = useVisit();
+  const { act, busy, error } = useAct(place);
+  const box = useRef<HTMLDivElement>(null);
+
+  // When the card settles its buttons go, and the keyboard would be thrown back to the top of the page.
+  useLayoutEffect(() => {
+    const element = box.current;
+    const message = element?.closest("article");
+    return () => {
+      if (element?.contains(document.activeElement)) queueMicrotask(() => message?.focus({ preventScroll: true }));
+    };
+  }, []);
+
+  const choose = async (choice: Choice) =>
+    Boolean(await act(() => click({ id: newId(), user, channel: place.channel, request: card.request, ...choice })));
+
+  return (
+    <div ref={box} class="controls" aria-busy={busy}>
+      {card.controls.map((control) => {
+        if (control.type === "options") return <Options key="options" control={control} choose={choose} />;
+        const key = `${control.type} ${control.action}`;
+        if (control.type === "text") return <TextDialog key={key} control={control} choose={choose} error={error} />;
+        return (
+          <button key={key} type="button" class={control.style} onClick={() => choose({ action: control.action })}>
+            {control.label}
+          </button>
+        );
+      })}
+      {error && (
+        <p class="error" role="alert">
+          {error}
+        </p>
+      )}
+    </div>
+  );
+}

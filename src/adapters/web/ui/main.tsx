@@ -1,0 +1,12 @@
+import { render } from "preact";
+import { App } from "./app.tsx";
+import "@fontsource-variable/inter/wght.css";
+import "./styles/base.css";
+import "./styles/layout.css";
+import "./styles/sidebar.css";
+import "./styles/message.css";
+import "./styles/card.css";
+import "./styles/markdown.css";
+import "./styles/composer.css";
+
+render(<App />, document.body);

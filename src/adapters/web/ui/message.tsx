@@ -1,0 +1,127 @@
+import type { ComponentChildren } from "preact";
+import { BOT, type Message } from "../protocol.ts";
+import { stop } from "./api.ts";
+import { Code } from "./code.tsx";
+import { Controls } from "./controls.tsx";
+import { formatBytes, formatTime } from "./format.ts";
+import { Icon } from "./icon.tsx";
+import { Markdown } from "./markdown.tsx";
+import { Avatar, nameOf } from "./people.tsx";
+import { type Private, useAct, useVisit } from "./visit.ts";
+
+function Stop({ message: { channel, thread, id }, inChannel }: { message: Message; inChannel: boolean }) {
+  const { user } = useVisit();
+  const { act, error } = useAct({ channel, thread: inChannel ? undefined : thread });
+  return (
+    <>
+      {error && (
+        <span class="error" role="alert">
+          {error}
+        </span>
+      )}
+      <button
+        type="button"
+        class="stop"
+        title="Stop this run, as the 🛑 reaction does"
+        onClick={() => act(() => stop({ user, channel, thread, message: id }))}
+      >
+        <Icon name="stop" />
+        Stop
+      </button>
+    </>
+  );
+}
+
+function Body({ message }: { message: Message }) {
+  const { text, code, card, footer } = message.view;
+  const open = Boolean(card?.controls.length);
+  return (
+    <div class={card ? `body card ${open ? "open" : ""}` : "body"}>
+      {text && (message.author === BOT.id ? <Markdown text={text} /> : <p class="plain">{text}</p>)}
+      {code && <Code {...code} whole={open} />}
+      {card && open && <Controls key={card.request} card={card} place={message} />}
+      {footer && <p class="footer">{footer}</p>}
+    </div>
+  );
+}
+
+function Files({ message: { channel, thread, id, files } }: { message: Message }) {
+  return (
+    <div class="chips">
+      {files.map(({ name, bytes }, index) => (
+        <a class="chip" href={`/api/files/${channel}/${thread}/${id}/${index}`} download={name}>
+          <Icon name="file" />
+          <span class="name">{name}</span>
+          <small>{formatBytes(bytes)}</small>
+        </a>
+      ))}
+    </div>
+  );
+}
+
+interface RowProps {
+  message: Message;
+  /** It stands for a run in progress. Otherwise the stop control waits for hover or focus. */
+  running: boolean;
+  /** It follows a message by the same author. */
+  continued?: boolean;
+  selected?: boolean;
+  /** In a channel, the way into its thread. */
+  children?: ComponentChildren;
+}
+
+export function MessageRow({ message, running, continued, selected, children }: RowProps) {
+  const { author, at, view, files, seen, stoppedBy } = message;
+  return (
+    <article
+      class={`message ${continued ? "continued" : ""} ${selected ? "selected" : ""} ${running ? "running" : ""}`}
+      aria-label={nameOf(author)}
+      aria-busy={view.live}
+      tabIndex={-1}
+    >
+      <Avatar id={author} />
+      <header>
+        <b>{nameOf(author)}</b>
+        {author === BOT.id && <span class="tag">bot</span>}
+        <time dateTime={new Date(at).toISOString()}>{formatTime(at)}</time>
+        {seen && (
+          <span class="seen" role="img" aria-label="Seen by the bot" title="Seen by the bot">
+            <Icon name="eye" />
+          </span>
+        )}
+      </header>
+      <Body message={message} />
+      {files.length > 0 && <Files message={message} />}
+      {view.live && !view.card && <span class="typing" aria-hidden="true" />}
+      {stoppedBy && (
+        <p class="reaction">
+          <Icon name="stop" />
+          <span class="unseen">Stop asked by </span>
+          {stoppedBy.map(nameOf).join(", ")}
+        </p>
+      )}
+      {children}
+      <div class="tools">
+        <Stop message={message} inChannel={children !== undefined} />
+      </div>
+    </article>
+  );
+}
+
+export function NoticeRow({ notice }: { notice: Private }) {
+  const { dismiss } = useVisit();
+  return (
+    <article class="notice" aria-label="Only visible to you">
+      <header>
+        <Icon name="eye" />
+        Only visible to you
+        <button type="button" class="quiet" aria-label="Dismiss" title="Dismiss" onClick={() => dismiss(notice.id)}>
+          <Icon name="close" />
+        </button>
+      </header>
+      {notice.pages.map((page) => (
+        <Markdown text={page} />
+      ))}
+    </article>
+  );
+}

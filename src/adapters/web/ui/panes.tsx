@@ -1,0 +1,116 @@
+import type { ComponentChildren } from "preact";
+import { useState } from "preact/hooks";
+import { bareId, type Place, type Target } from "../../../channels/adapter.ts";
+import type { Message, Summary } from "../protocol.ts";
+import { Composer } from "./composer.tsx";
+import type { Shown } from "./feed.ts";
+import { Icon } from "./icon.tsx";
+import { MessageRow, NoticeRow } from "./message.tsx";
+import { go, hrefOf } from "./route.ts";
+import { Scroller } from "./scroller.tsx";
+import { type Private, useVisit } from "./visit.ts";
+import { Starters, Welcome } from "./welcome.tsx";
+
+const SAME_BREATH_MS = 5 * 60_000;
+
+function useNotices({ channel, thread }: Target): Private[] {
+  const { notices, user } = useVisit();
+  return notices.filter((notice) => notice.user === user && notice.channel === channel && notice.thread === thread);
+}
+
+function interleave(rows: { at: number; row: ComponentChildren }[], notices: Private[]): ComponentChildren[] {
+  const told = notices.map((notice) => ({ at: notice.at, row: <NoticeRow key={notice.id} notice={notice} /> }));
+  return [...rows, ...told].sort((a, b) => a.at - b.at).map(({ row }) => row);
+}
+
+function ThreadLink({ summary: { root, replies, state } }: { summary: Summary }) {
+  return (
+    <a class="replies" href={hrefOf(root)}>
+      <Icon name={state === "working" ? "spinner" : "thread"} />
+      {replies === 0 ? "Open thread" : replies === 1 ? "1 reply" : `${replies} replies`}
+      {state !== "idle" && <span class={`tag ${state}`}>{state === "waiting" ? "Needs a decision" : "Working"}</span>}
+    </a>
+  );
+}
+
+export function ChannelPane({ shown, open, onOlder }: { shown: Shown; open?: string; onOlder(): void }) {
+  const { channel, threads, older, site } = shown;
+  const notices = useNotices({ channel });
+  const [sent, setSent] = useState(0);
+  const name = `#${bareId(channel)}`;
+  const starters = site.demo?.starters.filter((text) => !threads.some(({ root }) => root.view.text === text)) ?? [];
+  const rows = threads.map((summary) => {
+    const { root, state } = summary;
+    const row = (
+      <MessageRow key={root.id} message={root} running={state !== "idle" && !open} selected={root.id === open}>
+        <ThreadLink summary={summary} />
+      </MessageRow>
+    );
+    return { at: root.at, row };
+  });
+  return (
+    <section class="pane channel" aria-label="Channel">
+      <header>
+        <h1>{name}</h1>
+      </header>
+      <Scroller label={`Messages in ${name}`} cue={`${sent} ${notices.at(-1)?.id}`}>
+        {older ? (
+          <button type="button" class="older" aria-expanded={false} onClick={onOlder}>
+            Show older threads
+          </button>
+        ) : (
+          <Welcome channel={channel} />
+        )}
+        {interleave(rows, notices)}
+        {starters.length > 0 && <Starters channel={channel} prompts={starters} />}
+      </Scroller>
+      <Composer
+        target={{ channel }}
+        label={`Message ${name}`}
+        active={!open}
+        onSent={({ thread }) => {
+          setSent(sent + 1);
+          if (thread) go({ channel, thread });
+        }}
+      />
+    </section>
+  );
+}
+
+/** `messages` is missing until they have loaded. */
+export function ThreadPane({ place, messages }: { place: Place; messages?: Message[] }) {
+  const notices = useNotices(place);
+  const [sent, setSent] = useState(0);
+  const channel = { channel: place.channel };
+  const latest = messages?.findLast(({ view }) => view.live || view.card?.controls.length);
+  const rows = (messages ?? []).map((message, index, all) => {
+    const { id, author, at } = message;
+    const before = all[index - 1];
+    const continued =
+      before?.author === author &&
+      at - before.at < SAME_BREATH_MS &&
+      !notices.some((notice) => notice.at >= before.at && notice.at < at);
+    return { at, row: <MessageRow key={id} message={message} continued={continued} running={message === latest} /> };
+  });
+  function closeOnEscape(event: KeyboardEvent) {
+    const taken = event.defaultPrevented || event.isComposing || document.querySelector("dialog[open]");
+    if (event.key === "Escape" && !taken) go(channel);
+  }
+  return (
+    <section class="pane thread" aria-label="Thread" onKeyDown={closeOnEscape}>
+      <header>
+        <h2>Thread</h2>
+        <small>in #{bareId(place.channel)}</small>
+        <a class="quiet" href={hrefOf(channel)} aria-label="Close thread" title="Close thread (Esc)">
+          <Icon name="close" />
+          <Icon name="back" />
+        </a>
+      </header>
+      <Scroller label="Messages in the thread" cue={`${sent} ${notices.at(-1)?.id}`}>
+        {messages?.length === 0 && <p class="gone">This thread no longer exists.</p>}
+        {interleave(rows, notices)}
+      </Scroller>
+      <Composer target={place} label="Reply" active onSent={() => setSent(sent + 1)} />
+    </section>
+  );
+}
