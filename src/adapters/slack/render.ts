@@ -16,17 +16,17 @@ export interface Content {
 }
 
 /** Rich text is never parsed, so it shows exactly these characters and notifies nobody. */
-const literal = (type: "rich_text_section" | "rich_text_preformatted", text: string): types.RichTextBlock => ({
-  type: "rich_text",
-  elements: [{ type, elements: [{ type: "text", text: text.toWellFormed() }] }],
-});
+function literal(text: string, code?: { language?: string }): types.RichTextBlock {
+  const elements = [{ type: "text" as const, text: text.toWellFormed() }];
+  const part = code ? { type: "rich_text_preformatted" as const, ...code } : { type: "rich_text_section" as const };
+  return { type: "rich_text", elements: [{ ...part, elements }] };
+}
 
 /** With `formatted` off, the markdown is shown as it was written. */
 export function render({ text, code, footer, card }: View, formatted = true): Content {
   const blocks: types.KnownBlock[] = [];
-  if (text.trim())
-    blocks.push(formatted ? { type: "markdown", text: defuse(text) } : literal("rich_text_section", text));
-  if (code?.text) blocks.push(literal("rich_text_preformatted", code.text));
+  if (text.trim()) blocks.push(formatted ? { type: "markdown", text: defuse(text) } : literal(text));
+  if (code?.text) blocks.push(literal(code.text, formatted && code.language ? { language: code.language } : {}));
   if (card) blocks.push(...controlBlocks(card));
   // An edit without blocks would leave the old ones, buttons included.
   if (footer || blocks.length === 0)

@@ -2,13 +2,13 @@ import { readFileSync } from "node:fs";
 import { parse } from "yaml";
 import { z } from "zod";
 import type { Finding } from "../../base/errors.ts";
+import { packagePath } from "../../base/paths.ts";
 import { Api, addScope, Identity, platformError } from "./api.ts";
 import { tokenError } from "./connection.ts";
 import { SLACK_API, type SlackSettings, TOKENS, type TokenKind, tokenProblem } from "./settings.ts";
 
 const Manifest = z.object({ oauth_config: z.object({ scopes: z.object({ bot: z.array(z.string()) }) }) });
-const manifest = (): unknown =>
-  parse(readFileSync(new URL("../../../config/slack-manifest.yaml", import.meta.url), "utf8"));
+const manifest = (): unknown => parse(readFileSync(packagePath("config/slack-manifest.yaml"), "utf8"));
 
 /** What is lost without each scope that the bot can do without. */
 const OPTIONAL: Record<string, string> = {

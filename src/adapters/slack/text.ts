@@ -1,4 +1,4 @@
-import { clip, oneLine } from "../../base/text.ts";
+import { oneLine } from "../../base/text.ts";
 
 const ZERO_WIDTH_SPACE = "\u200b";
 
@@ -18,8 +18,11 @@ export const escapeMarkup = (text: string): string =>
 
 /** A text object of one line that fits `length`. Slack refuses an empty one. */
 export function plainText(text: string, length: number) {
-  const literal = defuse(oneLine(text, length)).replace(/&(?=(?:amp|lt|gt);)/g, "&amp;");
-  return { type: "plain_text", text: clip(literal, length) || "…", emoji: false } as const;
+  // Escaping comes last, since a cut can itself make a mention, as of "@hereford".
+  for (let room = length; ; room--) {
+    const literal = defuse(oneLine(text, room)).replace(/&(?=(?:amp|lt|gt);)/g, "&amp;");
+    if (literal.length <= length) return { type: "plain_text", text: literal || "…", emoji: false } as const;
+  }
 }
 
 const ENTITIES: Record<string, string> = { "&lt;": "<", "&gt;": ">", "&amp;": "&" };

@@ -1,0 +1,77 @@
+import { expect, test } from "vitest";
+import { connect, prepare } from "./harness.ts";
+
+test.each(["dropSocket", "silenceSocket"] as const)(
+  "after %s it notices, reconnects and hears again",
+  async (mishap) => {
+    const { slack, adapter, heard, news } = await connect();
+    expect(adapter.connected()).toBe(true);
+    slack.api.refusals.set("apps.connections.open", ["internal_error", "service_unavailable"]);
+    slack[mishap]();
+    await expect.poll(() => adapter.connected()).toBe(false);
+    await expect.poll(() => news.reconnections).toBe(1);
+    expect(adapter.connected()).toBe(true);
+    slack.say("back", { mention: false });
+    await expect.poll(() => heard).toMatchObject([{ text: "back" }]);
+    expect(news.failures).toEqual([]);
+  },
+);
+
+test("Slack's routine refresh gets a new socket", async () => {
+  const { slack, news } = await connect();
+  slack.sockets.dismiss("refresh_requested");
+  await expect.poll(() => news).toEqual({ reconnections: 1, failures: [] });
+  expect(slack.connections).toBe(2);
+});
+
+test("Socket Mode being turned off is final", async () => {
+  const { slack, news } = await connect();
+  slack.sockets.dismiss("link_disabled");
+  await expect
+    .poll(() => news.failures)
+    .toMatchObject([{ name: "SetupError", fix: expect.stringContaining("Turn it on") }]);
+  expect(slack.connections).toBe(1);
+});
+
+test("a revoked app token is final at the next connection", async () => {
+  const { slack, news } = await connect();
+  slack.api.refusals.set("apps.connections.open", ["invalid_auth"]);
+  slack.dropSocket();
+  await expect.poll(() => news.failures).toMatchObject([{ message: expect.stringContaining("App-Level Tokens") }]);
+});
+
+test("a revoked bot token is reported once", async () => {
+  const { slack, news, post } = await connect();
+  slack.api.refusals.set("chat.postMessage", ["token_revoked", "token_revoked"]);
+  for (const text of ["one", "two"]) await expect(post({ text })).rejects.toMatchObject({ kind: "refused" });
+  expect(news.failures).toMatchObject([{ message: expect.stringContaining("Bot User OAuth Token") }]);
+});
+
+test.each([
+  [{ botToken: "xoxb-wrong" }, "bot token (invalid_auth)"],
+  [{ appToken: "xapp-wrong" }, "app-level token (invalid_auth)"],
+])("%j fails the start and names the token", async (settings, words) => {
+  const { start } = await prepare({ settings });
+  await expect(start()).rejects.toMatchObject({ name: "SetupError", problem: expect.stringContaining(words) });
+});
+
+test("the start rides out a hiccup, but not an outage", async () => {
+  const shaky = await prepare();
+  shaky.slack.api.refusals.set("auth.test", ["internal_error"]);
+  await shaky.start();
+  expect(shaky.adapter.connected()).toBe(true);
+
+  const down = await prepare();
+  down.slack.api.refusals.set("auth.test", Array(9).fill("service_unavailable"));
+  await expect(down.start()).rejects.toMatchObject({ name: "SetupError", fix: expect.stringContaining("network") });
+});
+
+test("stopping while it reconnects is no failure", async () => {
+  const { slack, adapter, news, callsOf } = await connect();
+  slack.api.refusals.set("apps.connections.open", Array(99).fill("internal_error"));
+  slack.dropSocket();
+  await expect.poll(() => callsOf("apps.connections.open")).toBeGreaterThan(1);
+  await adapter.stop();
+  expect(adapter.connected()).toBe(false);
+  expect(news).toEqual({ reconnections: 0, failures: [] });
+});
