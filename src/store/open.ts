@@ -1,4 +1,6 @@
+import { existsSync } from "node:fs";
 import { join } from "node:path";
+import { SetupError } from "../base/errors.ts";
 import type { Store } from "./store.ts";
 
 export interface StoreLocation {
@@ -7,6 +9,12 @@ export interface StoreLocation {
 }
 
 export const storeFile = (dataDir: string): string => join(dataDir, "threadhand.db");
+
+/** For commands that copy the store, and must not copy an empty one that they have just made. */
+export function existingStoreFile(dataDir: string): string {
+  if (existsSync(storeFile(dataDir))) return storeFile(dataDir);
+  throw new SetupError(`There is no store in ${dataDir}.`, "Use --config to name the file that the bot runs with.");
+}
 
 /** Redis if it is configured, or else the embedded file. Only the driver in use is loaded. */
 export async function openStore({ dataDir, redis }: StoreLocation): Promise<Store> {

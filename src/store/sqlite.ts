@@ -102,12 +102,13 @@ class SqliteAdapter extends EventEmitter implements KeyvStoreAdapter {
     super();
   }
 
+  // Keyv's types ask for the parsed value here, though it is Keyv that parses it.
   async get<Value>(key: string): Promise<StoredData<Value> | undefined> {
-    return this.#read("get", [key]);
+    return this.#read("get", [key]) as StoredData<Value> | undefined;
   }
 
   async getMany<Value>(keys: string[]): Promise<StoredData<Value | undefined>[]> {
-    return keys.map((key) => this.#read("get", [key]));
+    return keys.map((key) => this.#read("get", [key]) as StoredData<Value | undefined>);
   }
 
   async set(key: string, value: string): Promise<void> {

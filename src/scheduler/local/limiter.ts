@@ -82,14 +82,15 @@ export class MemoryLimiter implements Limiter {
   }
 
   #grant(key: string, gate: Gate, limit: Limit): Permit {
-    gate.held++;
     if (limit.perMinute !== undefined) gate.grants.push(Date.now());
-    let released = false;
+    // A rate has nothing to give back.
+    let holding = limit.concurrent !== undefined;
+    if (holding) gate.held++;
     return {
       lost: new AbortController().signal,
       release: async () => {
-        if (released) return;
-        released = true;
+        if (!holding) return;
+        holding = false;
         gate.held--;
         this.#advance(key, gate);
       },

@@ -1,0 +1,73 @@
+import type { Logger } from "pino";
+import { Listeners } from "../listeners.ts";
+import type { Bus } from "../scheduler.ts";
+import type { Connection } from "./connection.ts";
+
+/** A subscriber only reads, so without a ping it would never notice that its connection had died. */
+const PING_MS = 5000;
+
+export class RedisBus implements Bus {
+  readonly #listeners: Listeners;
+  readonly #prefix: string;
+  readonly #pinger: NodeJS.Timeout;
+
+  constructor(
+    private readonly publisher: Connection,
+    private readonly subscriber: Connection,
+    private readonly log: Logger,
+  ) {
+    const { client } = subscriber;
+    this.#listeners = new Listeners(log);
+    // Channels are shared by all of a server's databases.
+    this.#prefix = `threadhand:bus:${client.options.db ?? 0}:`;
+    this.#pinger = setInterval(() => this.#attempt(subscriber, client.ping()), PING_MS);
+    client.on("message", (channel, json) => this.#receive(channel.slice(this.#prefix.length), json));
+    client.on("ready", () => {
+      const channels = this.#listeners.topics().map((topic) => this.#prefix + topic);
+      if (channels.length > 0) this.#attempt(subscriber, client.subscribe(...channels));
+    });
+  }
+
+  publish(topic: string, message: unknown): void {
+    try {
+      const json = JSON.stringify(message ?? null);
+      this.#attempt(this.publisher, this.publisher.client.publish(this.#prefix + topic, json));
+    } catch (err) {
+      this.log.error({ err, topic }, "A bus message is not JSON");
+    }
+  }
+
+  async subscribe(topic: string, listener: (message: unknown) => void): Promise<() => void> {
+    const { client } = this.subscriber;
+    const remove = this.#listeners.add(topic, listener);
+    const stop = () => {
+      remove();
+      if (!this.#listeners.has(topic)) this.#attempt(this.subscriber, client.unsubscribe(this.#prefix + topic));
+    };
+    try {
+      await this.subscriber.ask(client.subscribe(this.#prefix + topic));
+      return stop;
+    } catch (error) {
+      stop();
+      throw error;
+    }
+  }
+
+  close(): void {
+    clearInterval(this.#pinger);
+    this.subscriber.end();
+  }
+
+  #receive(topic: string, json: string): void {
+    try {
+      this.#listeners.tell(topic, JSON.parse(json));
+    } catch {
+      this.log.warn({ topic }, "A bus message is not JSON");
+    }
+  }
+
+  /** The bus may lose messages, and each reconnect subscribes afresh. */
+  #attempt(connection: Connection, call: Promise<unknown>): void {
+    connection.ask(call).catch(() => {});
+  }
+}

@@ -1,0 +1,133 @@
+import { randomUUID } from "node:crypto";
+import { z } from "zod";
+import { Bell, Turns } from "../../base/async.ts";
+import type { Limit, Limiter, Permit } from "../../base/limiter.ts";
+import type { Bus } from "../scheduler.ts";
+import type { Connection } from "./connection.ts";
+import { Lease, RENEW_MS } from "./lease.ts";
+import { keysOf, PAUSE, PLACE_MS, RELEASE, RENEW, TAKE } from "./limiter-scripts.ts";
+
+/** A release is announced on the bus. A lease that lapses is not, so the first in line also asks this often. */
+const ASK_MS = PLACE_MS / 4;
+
+const Answer = z.number();
+
+/** Each process keeps its own line for a key, and the first of each line waits in Redis. */
+export class RedisLimiter implements Limiter {
+  readonly #lines = new Turns();
+  readonly #leases = new Set<Lease>();
+  readonly #waiting = new Set<Bell>();
+  #closed = false;
+
+  constructor(
+    private readonly connection: Connection,
+    private readonly bus: Bus,
+  ) {}
+
+  async tryAcquire(key: string, limit: Limit): Promise<Permit | undefined> {
+    const token = randomUUID();
+    return (await this.#take(key, token, limit, "try")) === 0 ? this.#permit(key, token, limit) : undefined;
+  }
+
+  acquire(key: string, limit: Limit, signal: AbortSignal): Promise<Permit | undefined> {
+    return new Promise((resolve, reject) => {
+      if (signal.aborted) return resolve(undefined);
+      const leave = () => resolve(undefined);
+      signal.addEventListener("abort", leave, { once: true });
+      const turn = async () => {
+        const token = randomUUID();
+        if (signal.aborted) return;
+        if (!(await this.#wait(key, token, limit, signal)) || signal.aborted) return this.#release(key, token);
+        signal.removeEventListener("abort", leave);
+        resolve(this.#permit(key, token, limit));
+      };
+      this.#lines.take(turn, key).catch(reject);
+    });
+  }
+
+  async pause(key: string, ms: number): Promise<void> {
+    if (ms > 0) await this.#run(PAUSE, key, Math.ceil(ms));
+  }
+
+  close(): void {
+    this.#closed = true;
+    for (const lease of this.#leases) lease.lose();
+    for (const bell of this.#waiting) bell.ring();
+  }
+
+  /** Whether the permit was granted. An outage only makes the wait longer. */
+  async #wait(key: string, token: string, limit: Limit, signal: AbortSignal): Promise<boolean> {
+    const bell = new Bell();
+    let unsubscribe: (() => void) | undefined;
+    signal.addEventListener("abort", bell.ring);
+    this.#waiting.add(bell);
+    try {
+      while (!signal.aborted && !this.#closed) {
+        const wait = await this.#take(key, token, limit, "wait").catch(() => ASK_MS);
+        if (wait === 0) {
+          // Having stood in line, it lets the next process know that it has left.
+          if (unsubscribe) this.#announce(key);
+          return true;
+        }
+        if (!unsubscribe) {
+          unsubscribe = await this.bus.subscribe(`limit:${key}`, bell.ring).catch(() => undefined);
+          if (unsubscribe) continue;
+        }
+        await bell.wait(Math.min(wait, ASK_MS));
+      }
+      return false;
+    } finally {
+      unsubscribe?.();
+      signal.removeEventListener("abort", bell.ring);
+      this.#waiting.delete(bell);
+    }
+  }
+
+  #permit(key: string, token: string, limit: Limit): Permit {
+    // A rate has nothing to hold or to give back.
+    if (limit.concurrent === undefined) return { lost: new AbortController().signal, release: async () => {} };
+    const lease = new Lease();
+    const renewal = setInterval(() => {
+      this.#run(RENEW, key, token).then(
+        (kept) => (kept ? lease.renewed() : lease.lose()),
+        // The lease runs out by itself if this goes on.
+        () => {},
+      );
+    }, RENEW_MS);
+    const end = () => {
+      clearInterval(renewal);
+      lease.end();
+      this.#leases.delete(lease);
+    };
+    this.#leases.add(lease);
+    lease.signal.addEventListener("abort", end);
+    if (this.#closed) lease.lose();
+    return {
+      lost: lease.signal,
+      release: () => {
+        end();
+        return this.#release(key, token);
+      },
+    };
+  }
+
+  #take(key: string, token: string, { concurrent, perMinute }: Limit, mode: "wait" | "try"): Promise<number> {
+    return this.#run(TAKE, key, token, concurrent ?? "", perMinute === undefined ? "" : Math.ceil(perMinute), mode);
+  }
+
+  async #release(key: string, token: string): Promise<void> {
+    // What cannot be given back lapses.
+    await this.#run(RELEASE, key, token).catch(() => {});
+    this.#announce(key);
+  }
+
+  #announce(key: string): void {
+    this.bus.publish(`limit:${key}`, null);
+  }
+
+  async #run(script: string, key: string, ...values: (string | number)[]): Promise<number> {
+    const keys = keysOf(key);
+    const call = this.connection.client.eval(script, keys.length, ...keys, ...values);
+    return Answer.parse(await this.connection.ask(call));
+  }
+}
