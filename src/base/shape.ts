@@ -17,8 +17,8 @@ export const accepts = (forms: Schema[], ...types: string[]): boolean =>
 /** The forms that the value under `key` may take. */
 export const formsUnder = (forms: Schema[], key: PropertyKey): Schema[] =>
   forms.flatMap((form) => {
-    if (form instanceof z.ZodArray) return formsOf(form.element);
-    if (form instanceof z.ZodRecord) return formsOf(form.valueType);
+    if (form instanceof z.ZodArray) return typeof key === "number" ? formsOf(form.element) : [];
+    if (form instanceof z.ZodRecord) return typeof key === "string" ? formsOf(form.valueType) : [];
     if (form instanceof z.ZodTuple) {
       const item = form.def.items[Number(key)] ?? form.def.rest;
       return item ? formsOf(item) : [];

@@ -20,7 +20,6 @@ class Written {
   ) {}
 }
 
-const MAX_DEPTH = 50;
 const NUMBER = /^[+-]?(\d+|[1-9]\d{0,2}([,_]\d{3})+)(\.\d+)?$/;
 const isEmpty = (value: unknown) => value === null || (value instanceof Written && value.value === null);
 /** Where the schema takes any JSON, YAML's own reading stands, unless it would lose digits. */
@@ -46,7 +45,6 @@ function conformScalar({ text, value }: Written, forms: Forms): unknown {
 
 /** Shapes what was written into what the schema wants, wherever only one thing can have been meant. */
 function conform(value: unknown, forms: Forms, path: Path, expand: (text: string, path: Path) => string): unknown {
-  if (path.length > MAX_DEPTH) throw new Error("An alias refers to itself. Remove it.");
   const under = (child: unknown, key: PropertyKey) => conform(child, formsUnder(forms, key), [...path, key], expand);
   if (Array.isArray(value)) return value.filter((item) => !(isEmpty(item) && !item?.text)).map(under);
   if (isRecord(value)) {
@@ -65,6 +63,18 @@ function conform(value: unknown, forms: Forms, path: Path, expand: (text: string
     if (!/[\s,]/.test(text.trim().replace(/\([^()]*\)/g, ""))) return [conformScalar(scalar, formsUnder(forms, 0))];
   }
   return conformScalar(scalar, forms);
+}
+
+/** The first alias that names nothing, or a value that holds it. Most are an unquoted glob, such as *.md. */
+function badAlias(document: Document): { pos: number[]; code: string; message: string } | undefined {
+  let pos: number[] | undefined;
+  visit(document, {
+    Alias(_, alias, parents) {
+      const target = alias.resolve(document);
+      if (!target || parents.includes(target)) pos ??= alias.range ?? [];
+    },
+  });
+  return pos && { pos, code: "BAD_ALIAS", message: "an alias to nothing, or to itself" };
 }
 
 function readValues(document: Document): unknown {
@@ -114,9 +124,10 @@ export function parseYaml<T>(file: string, text: string, schema: z.ZodType<T>, o
   const lineAt = (offset: number) => lineCounter.linePos(offset).line;
 
   // Later syntax errors are mostly echoes of the first. An unknown tag would silently drop the word after `!`.
-  const broken = document.errors[0] ?? document.warnings.find(({ code }) => code === "TAG_RESOLVE_FAILED");
+  const broken =
+    document.errors[0] ?? document.warnings.find(({ code }) => code === "TAG_RESOLVE_FAILED") ?? badAlias(document);
   if (broken) {
-    const line = lineAt(broken.pos[0]);
+    const line = lineAt(broken.pos[0] ?? 0);
     const message = syntaxAdvice(broken.code, broken.message, source.split("\n")[line - 1] ?? "");
     throw mistakesError(file, [{ line, path: [], message }]);
   }

@@ -69,17 +69,22 @@ function* toolNames(config: Config): Generator<Mistake> {
 }
 
 /** An id that can never match would silently leave a channel on the default policy, or a person without rights. */
-function* checkId(path: Path, id: string): Generator<Mistake> {
+export function idProblem(id: string): string | undefined {
   const platform = platformOf(id);
   const likely = closest(platform, ["slack", "discord"]);
-  if (likely && likely !== platform)
-    yield { path, message: `No platform is named "${platform}". Did you mean "${likely}"?` };
+  if (likely && likely !== platform) return `No platform is named "${platform}". Did you mean "${likely}"?`;
   if (platform === "slack" && !/^slack:[A-Z][A-Z0-9_]+$/.test(id)) {
-    yield { path, message: "Slack needs an id, not a name, as in slack:C0123. Copy it from the profile or details." };
+    return "Slack needs an id such as U0123 or C0123, not a name. Copy it from the profile or the channel's details.";
   }
   if (platform === "discord" && !/^discord:\d+$/.test(id)) {
-    yield { path, message: "Discord needs an id, not a name. Turn on Developer Mode, then right-click and copy it." };
+    return "Discord needs an id, not a name. Turn on Developer Mode, then right-click and copy it.";
   }
+  return undefined;
+}
+
+function* checkId(path: Path, id: string): Generator<Mistake> {
+  const message = idProblem(id);
+  if (message) yield { path, message };
 }
 
 function* ids(config: Config): Generator<Mistake> {

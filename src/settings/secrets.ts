@@ -6,8 +6,6 @@ const SECRET_KEYS = ["token", "botToken", "appToken", "signingSecret", "apiKey"]
 const SECRET_NAME = /auth(?!or(?!iz))|key|token|secret|passw|cookie|credential/i;
 const PLAIN_HEADER = /^(accept|content-|user-agent|(http-)?referer|x-title|anthropic-|mcp-protocol)/i;
 const ENV_SECRET_LENGTH = 12;
-/** Shorter keys are placeholders for local servers, such as "ollama", and are ordinary words too. */
-const KEY_LENGTH = 8;
 
 export const isSecretKey = (key: unknown): boolean => SECRET_KEYS.includes(String(key));
 
@@ -19,7 +17,7 @@ function secretsInUrl(text: string): string[] {
   if (!URL.canParse(text)) return [];
   const { password, searchParams } = new URL(text);
   const decoded = new URLSearchParams(`p=${password.replace(/[+&]/g, encodeURIComponent)}`).get("p") ?? "";
-  const inQuery = [...searchParams].filter(([name, value]) => SECRET_NAME.test(name) && value.length >= KEY_LENGTH);
+  const inQuery = [...searchParams].filter(([name]) => SECRET_NAME.test(name));
   return [password, decoded, ...inQuery.map(([, value]) => value)];
 }
 
@@ -30,7 +28,7 @@ function secretsInText(text: string, key: string, parent: string): string[] {
     const secret = SECRET_NAME.test(key) || (credential.length >= ENV_SECRET_LENGTH && !PLAIN_HEADER.test(key));
     return secret ? [credential] : [];
   }
-  if (isSecretKey(key) && parent !== "inputs") return key === "apiKey" && text.length < KEY_LENGTH ? [] : [text];
+  if (isSecretKey(key) && parent !== "inputs") return [text];
   return secretsInUrl(text);
 }
 
