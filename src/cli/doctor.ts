@@ -1,0 +1,79 @@
+import { styleText } from "node:util";
+import { pino } from "pino";
+import { diagnoseSkills } from "../agent/context/skills.ts";
+import { type Finding, messageOf, SetupError } from "../base/errors.ts";
+import { createRedactor } from "../base/redact.ts";
+import { plural, showInvisible } from "../base/text.ts";
+import { loadSettings, type Settings } from "../settings.ts";
+import { diagnoseStore } from "../store/diagnose.ts";
+import { checkEnvFile, checkFolders, checkPort, checkSandbox } from "./doctor/machine.ts";
+import { checkModels } from "./doctor/models.ts";
+
+const CHECKS: Record<string, (settings: Settings) => Finding[] | Promise<Finding[]>> = {
+  Config: ({ configFile }) => [
+    { check: "Config", status: "ok", detail: configFile ?? "No file; using the environment." },
+  ],
+  Secrets: checkEnvFile,
+  Folders: checkFolders,
+  Slack: async ({ slack }) => (slack ? (await import("../adapters/slack/setup.ts")).diagnoseSlack(slack) : []),
+  Discord: async ({ discord }) =>
+    discord ? (await import("../adapters/discord/setup.ts")).diagnoseDiscord(discord) : [],
+  Models: checkModels,
+  Store: diagnoseStore,
+  Sandbox: checkSandbox,
+  async MCP({ mcp, configDir }) {
+    if (Object.keys(mcp).length === 0) return [];
+    const { McpServers } = await import("../agent/tools/mcp/servers.ts");
+    const servers = new McpServers(mcp, { log: pino({ level: "silent" }), configDir });
+    return servers.diagnose().finally(() => servers.close());
+  },
+  Skills: ({ skills }) => diagnoseSkills(skills),
+  Port: checkPort,
+};
+
+const failure = (check: string, error: unknown): Finding =>
+  error instanceof SetupError
+    ? { check, status: "fail", detail: error.problem, fix: error.fix }
+    : { check, status: "fail", detail: messageOf(error), fix: "Correct what this names, then run doctor again." };
+
+/** All checks run at once, and one that throws hides no other. */
+async function* examine(config: string | undefined): AsyncGenerator<Finding> {
+  let settings: Settings;
+  try {
+    settings = await loadSettings({ config });
+  } catch (error) {
+    yield failure("Config", error);
+    return;
+  }
+  const redactor = createRedactor(settings.secrets);
+  const running = Object.entries(CHECKS).map(async ([name, check]) => {
+    try {
+      return await check(settings);
+    } catch (error) {
+      return [failure(name, error)];
+    }
+  });
+  for (const findings of running) yield* redactor.deep(await findings);
+}
+
+const COLOURS = { ok: "green", warn: "yellow", fail: "red" } as const;
+const NAME_WIDTH = 22;
+
+function render(finding: Finding): string {
+  const label = finding.status.padEnd(5);
+  const status = process.stdout.isTTY && process.stdout.hasColors() ? styleText(COLOURS[finding.status], label) : label;
+  const text = finding.status === "ok" ? finding.detail : `${finding.detail}\nFix: ${finding.fix}`;
+  const indented = text.replaceAll("\n", `\n${" ".repeat(label.length + NAME_WIDTH + 2)}`);
+  const name = finding.check.replace(/^./, (letter) => letter.toUpperCase());
+  return `${status} ${showInvisible(`${name.padEnd(NAME_WIDTH)} ${indented}`)}`;
+}
+
+export async function run({ config, json }: { config?: string; json?: boolean }): Promise<number> {
+  const counts = { ok: 0, warn: 0, fail: 0 };
+  for await (const finding of examine(config)) {
+    counts[finding.status]++;
+    console.log(json ? JSON.stringify(finding) : render(finding));
+  }
+  if (!json) console.log(`\n${plural(counts.fail, "failure")}, ${plural(counts.warn, "warning")}.`);
+  return counts.fail > 0 ? 1 : 0;
+}

@@ -1,0 +1,59 @@
+import { once } from "node:events";
+import { statSync } from "node:fs";
+import { createServer } from "node:net";
+import { join } from "node:path";
+import { probeSandbox } from "../../agent/tools/process/sandbox.ts";
+import { type Finding, messageOf } from "../../base/errors.ts";
+import type { Settings } from "../../settings.ts";
+
+const statOf = (path: string) => statSync(path, { throwIfNoEntry: false });
+
+export function checkEnvFile({ configDir }: Settings): Finding[] {
+  const file = join(configDir, ".env");
+  const stats = statOf(file);
+  if (process.platform === "win32" || !stats?.isFile() || (stats.mode & 0o007) === 0) return [];
+  return [{ check: "Secrets", status: "warn", detail: `Every user here can open ${file}.`, fix: "chmod 600 it." }];
+}
+
+export function checkFolders({ prompts, skills, runbooks, defaults, channels }: Settings): Finding[] {
+  const folders = Object.entries({ prompts, skills, runbooks, "defaults.prompts": defaults.prompts }).concat(
+    Object.entries(channels).map(([id, policy]) => [`channels.${id}.prompts`, policy.prompts]),
+  );
+  return folders
+    .filter(([, folder]) => folder && !statOf(folder)?.isDirectory())
+    .map(([key, folder]) => ({
+      check: "Folders",
+      status: "fail",
+      detail: `${folder} is not a folder.`,
+      fix: `Create it, or correct \`${key}\`.`,
+    }));
+}
+
+export async function checkSandbox({ defaults, channels }: Settings): Promise<Finding[]> {
+  const probe = await probeSandbox();
+  if ([defaults, ...Object.values(channels)].some(({ sandbox }) => sandbox === "bubblewrap")) return [probe];
+  const offer = probe.status === "ok" ? " `sandbox: bubblewrap` would work here." : "";
+  return [{ check: probe.check, status: "ok", detail: `None: approved commands run as the bot's user.${offer}` }];
+}
+
+export async function checkPort({ http: { host, port } }: Settings): Promise<Finding[]> {
+  const check = "Port";
+  const address = `${host.includes(":") ? `[${host}]` : host}:${port}`;
+  const server = createServer();
+  try {
+    await once(server.listen(port, host), "listening");
+    await once(server.close(), "close");
+    return [{ check, status: "ok", detail: port === 0 ? "Any free one will be used." : `${address} is free.` }];
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code !== "EADDRINUSE") {
+      const fix = "Set http.host to an address of this machine, and http.port above 1023.";
+      return [{ check, status: "fail", detail: `Cannot listen on ${address} (${messageOf(error)}).`, fix }];
+    }
+    // Checking a bot while it runs is normal, and no failure.
+    const asking = { signal: AbortSignal.timeout(2000), redirect: "manual" } as const;
+    const health = await fetch(`http://${address}/healthz`, asking).catch(() => undefined);
+    return health?.ok
+      ? [{ check, status: "warn", detail: `${address} is in use, perhaps by this bot.`, fix: "If not, set http.port." }]
+      : [{ check, status: "fail", detail: `${address} is in use.`, fix: "Stop what uses it, or set http.port." }];
+  }
+}

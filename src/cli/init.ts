@@ -1,0 +1,34 @@
+import { existsSync } from "node:fs";
+import { basename, dirname, relative, resolve } from "node:path";
+import { intro, outro } from "@clack/prompts";
+import { SetupError } from "../base/errors.ts";
+import { readEnvironment } from "../settings/environment.ts";
+import { findConfig } from "../settings.ts";
+import { Dialog } from "./init/dialog.ts";
+import { writeFiles } from "./init/files.ts";
+import { type Flags, Interview } from "./init/questions.ts";
+
+const shown = (file: string) => (relative(".", file).startsWith("..") ? file : relative(".", file));
+
+export async function run(options: Flags & { config?: string; yes?: boolean }): Promise<void> {
+  const file = resolve(options.config ?? findConfig(".") ?? "threadhand.yaml");
+  if (existsSync(file)) {
+    const fix = "Edit it and run `threadhand doctor`, or name a new file with --config.";
+    throw new SetupError(`${shown(file)} exists, and init overwrites nothing.`, fix);
+  }
+  const dialog = new Dialog(!options.yes && Boolean(process.stdin.isTTY && process.stdout.isTTY));
+  if (dialog.interactive) intro("Set up Threadhand");
+  const { config, variables } = await new Interview(dialog, options, readEnvironment(dirname(file), process.env)).run();
+  const written = writeFiles(file, config, variables);
+
+  // In a checkout, `threadhand` is not on the PATH.
+  const entry = process.argv[1] ?? "";
+  const program = basename(entry) === "threadhand" ? "threadhand" : `node ${shown(entry)}`;
+  const flag = options.config ? ` --config ${shown(file)}` : "";
+  dialog.say(
+    `Wrote ${written.map(shown).join(" and ")}.${written.length > 1 ? " Keep .env out of version control." : ""}`,
+  );
+  const next = `Check it:  ${program} doctor${flag}\n${dialog.interactive ? "   " : ""}Start it:  ${program} start${flag}`;
+  if (dialog.interactive) outro(next);
+  else console.log(next);
+}
