@@ -14,7 +14,7 @@ const PATHS = {
   send: "M12 19V5m-6 6 6-6 6 6",
   spinner: "M21 12a9 9 0 1 1-9-9",
   stop: "M8.3 3h7.4L21 8.3v7.4L15.7 21H8.3L3 15.7V8.3z",
-  theme: `${RING}M12 3v18m0-13h7m-7 4h9m-9 4h7`,
+  theme: `${RING}M12 3v18m2-17v16m2-15v14m2-13v12m1.5-10v8`,
   thread: "M4 5h16v11H10l-4 4v-4H4z",
   warning: "M12 4 2.5 20h19zm0 6v4m0 3v.1",
 };

@@ -9,7 +9,7 @@ import { Markdown } from "./markdown.tsx";
 import { Avatar, nameOf } from "./people.tsx";
 import { type Private, useAct, useVisit } from "./visit.ts";
 
-function Stop({ message: { channel, thread, id }, inChannel }: { message: Message; inChannel: boolean }) {
+export function Stop({ message: { channel, thread, id }, inChannel }: { message: Message; inChannel?: boolean }) {
   const { user } = useVisit();
   const { act, error } = useAct({ channel, thread: inChannel ? undefined : thread });
   return (
@@ -61,8 +61,6 @@ function Files({ message: { channel, thread, id, files } }: { message: Message }
 
 interface RowProps {
   message: Message;
-  /** It stands for a run in progress. Otherwise the stop control waits for hover or focus. */
-  running: boolean;
   /** It follows a message by the same author. */
   continued?: boolean;
   selected?: boolean;
@@ -70,11 +68,11 @@ interface RowProps {
   children?: ComponentChildren;
 }
 
-export function MessageRow({ message, running, continued, selected, children }: RowProps) {
+export function MessageRow({ message, continued, selected, children }: RowProps) {
   const { author, at, view, files, seen, stoppedBy } = message;
   return (
     <article
-      class={`message ${continued ? "continued" : ""} ${selected ? "selected" : ""} ${running ? "running" : ""}`}
+      class={`message ${continued ? "continued" : ""} ${selected ? "selected" : ""}`}
       aria-label={nameOf(author)}
       aria-busy={view.live}
       tabIndex={-1}

@@ -5,7 +5,7 @@ import type { Message, Summary } from "../protocol.ts";
 import { Composer } from "./composer.tsx";
 import type { Shown } from "./feed.ts";
 import { Icon } from "./icon.tsx";
-import { MessageRow, NoticeRow } from "./message.tsx";
+import { MessageRow, NoticeRow, Stop } from "./message.tsx";
 import { go, hrefOf } from "./route.ts";
 import { Scroller } from "./scroller.tsx";
 import { type Private, useVisit } from "./visit.ts";
@@ -40,9 +40,9 @@ export function ChannelPane({ shown, open, onOlder }: { shown: Shown; open?: str
   const name = `#${bareId(channel)}`;
   const starters = site.demo?.starters.filter((text) => !threads.some(({ root }) => root.view.text === text)) ?? [];
   const rows = threads.map((summary) => {
-    const { root, state } = summary;
+    const { root } = summary;
     const row = (
-      <MessageRow key={root.id} message={root} running={state !== "idle" && !open} selected={root.id === open}>
+      <MessageRow key={root.id} message={root} selected={root.id === open}>
         <ThreadLink summary={summary} />
       </MessageRow>
     );
@@ -82,7 +82,8 @@ export function ThreadPane({ place, messages }: { place: Place; messages?: Messa
   const notices = useNotices(place);
   const [sent, setSent] = useState(0);
   const channel = { channel: place.channel };
-  const latest = messages?.findLast(({ view }) => view.live || view.card?.controls.length);
+  // Its stop control goes in the header, where it holds still while text streams.
+  const running = messages?.findLast(({ view }) => view.live || view.card?.controls.length);
   const rows = (messages ?? []).map((message, index, all) => {
     const { id, author, at } = message;
     const before = all[index - 1];
@@ -90,7 +91,7 @@ export function ThreadPane({ place, messages }: { place: Place; messages?: Messa
       before?.author === author &&
       at - before.at < SAME_BREATH_MS &&
       !notices.some((notice) => notice.at >= before.at && notice.at < at);
-    return { at, row: <MessageRow key={id} message={message} continued={continued} running={message === latest} /> };
+    return { at, row: <MessageRow key={id} message={message} continued={continued} /> };
   });
   function closeOnEscape(event: KeyboardEvent) {
     const taken = event.defaultPrevented || event.isComposing || document.querySelector("dialog[open]");
@@ -101,6 +102,7 @@ export function ThreadPane({ place, messages }: { place: Place; messages?: Messa
       <header>
         <h2>Thread</h2>
         <small>in #{bareId(place.channel)}</small>
+        {running && <Stop message={running} />}
         <a class="quiet" href={hrefOf(channel)} aria-label="Close thread" title="Close thread (Esc)">
           <Icon name="close" />
           <Icon name="back" />

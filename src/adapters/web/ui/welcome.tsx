@@ -11,7 +11,7 @@ export function Welcome({ channel }: { channel: string }) {
     <div class="welcome">
       <Avatar id={BOT.id} />
       <h2>This is the start of #{bareId(channel)}</h2>
-      <p>Every message here goes to Threadhand. It answers in a thread, and shows each tool that it uses.</p>
+      <p>Threadhand answers every message in a thread, and shows each tool that it uses.</p>
     </div>
   );
 }
