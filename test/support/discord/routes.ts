@@ -1,0 +1,175 @@
+import type { Saying } from "../platform.ts";
+import { type Content, demand, demandText, EPHEMERAL, flatten, LOADING, Refusal } from "./content.ts";
+import { BOT, GUILD, nameOf, roles, TEXT, user } from "./guild.ts";
+import type { Interaction, World } from "./world.ts";
+
+// biome-ignore lint/suspicious/noExplicitAny: each route reads its own JSON
+type Request = { body: any; files: Saying["files"]; query: URLSearchParams };
+type Handler = (world: World, ids: string[], request: Request) => unknown;
+
+function refuse(...refusal: ConstructorParameters<typeof Refusal>): never {
+  throw new Refusal(...refusal);
+}
+
+function changeable(world: World, room: string, id: string) {
+  const message = world.message(room, id);
+  return world.room(room).thread_metadata?.archived ? refuse(400, 50083, "Thread is archived") : message;
+}
+
+function own(world: World, room: string, id: string) {
+  const message = changeable(world, room, id);
+  demand(message.shown.author === "self", "the bot changes only its own messages");
+  return message;
+}
+
+function unlocked(world: World, id: string) {
+  return world.room(id).thread_metadata?.locked ? refuse(403, 160005, "Thread is locked") : world.room(id);
+}
+
+function respond(world: World, interaction: Interaction, body: Content) {
+  const privateTo = (body.flags ?? 0) & EPHEMERAL ? interaction.user : undefined;
+  return world.post(interaction.room, body, { privateTo });
+}
+
+function answered(world: World, token: string): Interaction {
+  const interaction = world.interactions.get(token);
+  return interaction?.answered ? interaction : refuse(404, 10015, "Unknown Webhook", "a follow-up follows a response");
+}
+
+const original = (world: World, token: string) =>
+  answered(world, token).original ?? refuse(404, 10008, "Unknown Message");
+
+const callback: Handler = (world, [, token], { body: { type, data } }) => {
+  const interaction = world.interactions.get(token) ?? refuse(404, 10062, "Unknown interaction");
+  demand(!interaction.answered, "an interaction gets one response");
+  if (type === 4) interaction.original = respond(world, interaction, data);
+  else if (type === 5) interaction.original = respond(world, interaction, { flags: data.flags | LOADING });
+  else if (type === 9 && interaction.type !== 5) {
+    demandText(data.title, 45, "a dialog's title");
+    demandText(data.custom_id, 100, "a custom_id");
+    for (const { type, label } of flatten(data.components)) if (type === 18) demandText(label, 45, "a field's label");
+    interaction.dialog = data;
+  } else demand(type === 6 && interaction.message, "the response suits the interaction");
+  interaction.answered = true;
+  interaction.ack.settle();
+};
+
+/** By method and path, with `*` for each id: the kind of call, and what it does. */
+export const ROUTES: Record<string, [string, Handler]> = {
+  "GET /gateway/bot": [
+    "setup",
+    (world) => ({
+      url: world.gateway.url,
+      shards: 1,
+      session_start_limit: { total: 1000, remaining: 1000, reset_after: 86_400_000, max_concurrency: 1 },
+    }),
+  ],
+  "GET /applications/@me": [
+    "setup",
+    (world) => ({ id: BOT, name: "threadhand", flags: world.contentIntent ? 1 << 19 : 0 }),
+  ],
+  "GET /applications/*/commands": [
+    "setup",
+    (world) => world.commands.map((command) => ({ ...command, id: BOT, type: 1 })),
+  ],
+  "PUT /applications/*/commands": [
+    "setup",
+    (world, _, { body }) => {
+      for (const { name, description } of (body as World["commands"]).flatMap((each) => [
+        each,
+        ...(each.options ?? []),
+      ])) {
+        demand(/^[-_a-z0-9]{1,32}$/.test(name), "a command's name is short and in lower case");
+        demandText(description, 100, "a command's description");
+      }
+      world.commands = body;
+      return body;
+    },
+  ],
+  "GET /users/@me": ["setup", () => user("self")],
+  "GET /users/@me/guilds": ["setup", () => [{ id: GUILD, name: "Ops" }]],
+  "GET /guilds/*/roles": ["setup", (world) => roles(world.botPermissions)],
+  "GET /users/*": ["lookup", (_, [id]) => user(nameOf(id) ?? refuse(404, 10013, "Unknown User"))],
+  "GET /guilds/*/members/*": [
+    "lookup",
+    (world, [, id]) => world.member(nameOf(id) ?? refuse(404, 10007, "Unknown Member")),
+  ],
+  "GET /channels/*": ["lookup", (world, [id]) => world.room(id)],
+  "PATCH /channels/*": [
+    "open",
+    (world, [id], { body }) => {
+      Object.assign(unlocked(world, id).thread_metadata ?? {}, body);
+      return world.room(id);
+    },
+  ],
+  "POST /channels/*/messages/*/threads": [
+    "open",
+    (world, [room, id], { body }) => {
+      if (world.room(room).type !== TEXT) refuse(400, 50024, "Cannot execute action on this channel type");
+      world.message(room, id);
+      demandText(body.name, 100, "a thread's name");
+      if (world.rooms.has(id)) refuse(400, 160004, "A thread has already been created for this message");
+      return world.startThread(id, room, body.name);
+    },
+  ],
+  "GET /channels/*/messages": [
+    "history",
+    (world, [room], { query }) => {
+      const [timeline, before, limit] = [
+        world.timeline(world.room(room).id),
+        query.get("before"),
+        Number(query.get("limit") ?? 50),
+      ];
+      demand(limit <= 100, "a page holds up to 100 messages");
+      const end = before ? timeline.findLastIndex(({ id }) => BigInt(id) < BigInt(before)) + 1 : timeline.length;
+      return timeline
+        .slice(Math.max(0, end - limit), end)
+        .reverse()
+        .map((raw) => world.fetched(raw));
+    },
+  ],
+  "GET /channels/*/messages/*": ["history", (world, [room, id]) => world.fetched(world.message(room, id).raw)],
+  "POST /channels/*/messages": [
+    "post",
+    (world, [room], { body, files }) => {
+      if (files?.some(({ content }) => content.length > 10 * 1024 * 1024))
+        refuse(413, 40005, "Request entity too large");
+      const stored =
+        (body.enforce_nonce && world.nonces.get(body.nonce)) || world.post(unlocked(world, room), body, { files });
+      if (body.nonce) world.nonces.set(body.nonce, stored);
+      return stored.raw;
+    },
+  ],
+  "PATCH /channels/*/messages/*": [
+    "edit",
+    (world, [room, id], { body }) => {
+      world.edit(own(world, room, id), body);
+      return world.fetched(world.message(room, id).raw);
+    },
+  ],
+  "DELETE /channels/*/messages/*": ["remove", (world, [room, id]) => world.remove(own(world, room, id))],
+  "PUT /channels/*/messages/*/reactions/*/@me": [
+    "react",
+    (world, [room, id, emoji]) => {
+      const { reactions } = changeable(world, room, id).shown;
+      demand(/^\p{Emoji}/u.test(emoji), "a reaction is an emoji");
+      if (!reactions.includes(emoji)) reactions.push(emoji);
+    },
+  ],
+  "POST /interactions/*/*/callback": ["interaction", callback],
+  "POST /webhooks/*/*": [
+    "interaction",
+    (world, [, token], { body }) => respond(world, answered(world, token), body).raw,
+  ],
+  "PATCH /webhooks/*/*/messages/@original": [
+    "interaction",
+    (world, [, token], { body }) => {
+      world.edit(original(world, token), body);
+      return original(world, token).raw;
+    },
+  ],
+  "DELETE /webhooks/*/*/messages/@original": [
+    "interaction",
+    (world, [, token]) => world.remove(original(world, token)),
+  ],
+};

@@ -1,0 +1,169 @@
+import { randomUUID } from "node:crypto";
+import { serve } from "../http.ts";
+import type { Platform, Saying, Shown, User } from "../platform.ts";
+import { flatten, INPUT, MENU } from "./content.ts";
+import { Gateway } from "./gateway.ts";
+import { BOT, BOT_ROLE, CHANNELS, type Channel, DMS, GROUP, TOKEN, USERS, user } from "./guild.ts";
+import { type RestOptions, restHandler } from "./rest.ts";
+import { type Interaction, type Stored, World } from "./world.ts";
+
+const [COMMAND, COMPONENT, DIALOG] = [2, 3, 5];
+const qualified = (id: string) => `discord:${id}`;
+
+/** What people do in the server. */
+class Discord extends World implements Platform {
+  readonly name = "discord";
+  readonly channels = CHANNELS.map(qualified);
+  readonly users = Object.fromEntries(
+    Object.entries(USERS).map(([name, id]) => [name, qualified(id)]),
+  ) as Platform["users"];
+  readonly group = qualified(GROUP);
+  close = async () => {};
+
+  get config() {
+    return { token: TOKEN, apiUrl: `${this.url}/api` };
+  }
+
+  say(text: string, how: Saying = {}): Shown {
+    const direct = typeof how.channel === "string";
+    const { mention = !direct, rich, files, at, deliver } = how;
+    const tag = mention && (mention === "role" ? `<@&${BOT_ROLE}>` : `<@${BOT}>`);
+    const body = {
+      content: [tag, !rich && text].filter(Boolean).join(" "),
+      embeds: rich ? [{ description: text }] : [],
+    };
+    return this.post(this.#roomOf(how), body, { author: authorOf(how), files, at, deliver }).shown;
+  }
+
+  react(message: Shown, emoji: string, name: User = "ana"): void {
+    const { channel_id } = this.#stored(message).raw;
+    const { guild_id } = this.room(channel_id);
+    message.reactions.push(emoji);
+    this.gateway.dispatch("MESSAGE_REACTION_ADD", {
+      user_id: USERS[name],
+      channel_id,
+      message_id: message.id,
+      guild_id,
+      member: guild_id && this.member(name),
+      emoji: { id: null, name: emoji },
+    });
+  }
+
+  async click(message: Shown, label: string, name: User, text = ""): Promise<void> {
+    const { element, value } = this.#control(message, label);
+    const data = { component_type: element.type, custom_id: element.custom_id, values: value && [value] };
+    const { dialog } = await this.#use(message, name, COMPONENT, data);
+    if (!dialog) return;
+    const inputs = flatten(dialog.components).filter(({ type }) => type === INPUT);
+    const components = inputs.map(({ custom_id }) => ({
+      type: 18,
+      component: { type: INPUT, custom_id, value: text },
+    }));
+    await this.#use(message, name, DIALOG, { custom_id: dialog.custom_id, components });
+  }
+
+  async choose(message: Shown, labels: string[], name: User): Promise<void> {
+    const picks = labels.map((label) => this.#control(message, label));
+    for (const element of new Set(picks.map((pick) => pick.element))) {
+      const values = picks.filter((pick) => pick.element === element).map((pick) => pick.value);
+      if (values.length > (element.max_values ?? 1))
+        throw new Error(`The menu does not take ${values.length} options.`);
+      const data = { component_type: element.type, custom_id: element.custom_id };
+      await this.#use(message, name, COMPONENT, element.type === MENU ? { ...data, values } : data);
+    }
+    if (this.#stored(message).controls.has("Submit")) await this.click(message, "Submit", name);
+  }
+
+  async slash(command: string, args = "", how: Saying = {}): Promise<void> {
+    const name = command.replace(/^\//, "");
+    const registered = () => this.commands.find((each) => each.name === name);
+    // A bot registers its commands just after it connects.
+    for (const deadline = Date.now() + 10_000; !registered(); await new Promise((next) => setTimeout(next, 10))) {
+      if (Date.now() > deadline) throw new Error(`The bot has not registered /${name}.`);
+    }
+    const options = args ? [{ name: registered()?.options?.[0].name, type: 3, value: args }] : undefined;
+    await this.#interact(
+      { type: COMMAND, user: authorOf(how), room: this.#roomOf(how) },
+      { id: BOT, type: 1, name, options },
+    );
+  }
+
+  redeliver(message: Shown): void {
+    this.announce("MESSAGE_CREATE", this.#stored(message));
+  }
+
+  unfurl(message: Shown): void {
+    this.#stored(message).raw.embeds?.push({ title: "A link's preview" });
+    this.announce("MESSAGE_UPDATE", this.#stored(message));
+  }
+
+  delete(message: Shown): void {
+    this.remove(this.#stored(message));
+  }
+
+  dropSocket(): void {
+    this.gateway.drop();
+  }
+
+  silenceSocket(): void {
+    this.gateway.silence();
+  }
+
+  #stored(message: Shown): Stored {
+    return this.stored.get(message.id) as Stored;
+  }
+
+  #control(message: Shown, label: string) {
+    const control = this.#stored(message).controls.get(label);
+    if (!control) throw new Error(`The message never had a control "${label}".`);
+    return control;
+  }
+
+  /** A DM has no threads. Writing under a message that has none starts one. */
+  #roomOf({ channel = 0, thread, deliver }: Saying): Channel {
+    if (typeof channel === "string") return this.room(DMS[channel]);
+    if (!thread) return this.room(CHANNELS[channel]);
+    const parent = this.stored.get(thread)?.raw.channel_id ?? CHANNELS[channel];
+    return this.rooms.get(thread) ?? this.startThread(thread, parent, "Thread", deliver);
+  }
+
+  #use(shown: Shown, name: User, type: number, data: object) {
+    const message = this.#stored(shown);
+    return this.#interact({ type, user: name, room: this.room(message.raw.channel_id), message }, data);
+  }
+
+  async #interact(source: Omit<Interaction, "id" | "ack">, data: object): Promise<Interaction> {
+    const { type, room, message, user: name } = source;
+    const [id, token, ack] = [this.nextId(), randomUUID(), this.expectAck("An interaction")];
+    const interaction = { ...source, id, ack };
+    this.interactions.set(token, interaction);
+    this.gateway.dispatch("INTERACTION_CREATE", {
+      ...{ id, token, type, data, version: 1, application_id: BOT, message: message?.raw },
+      ...{ channel: room, channel_id: room.id, guild_id: room.guild_id },
+      ...{ app_permissions: `${this.botPermissions}`, entitlements: [], authorizing_integration_owners: {} },
+      ...(room.guild_id ? { member: { ...this.member(name), permissions: "0" } } : { user: user(name) }),
+    });
+    await ack.done;
+    return interaction;
+  }
+}
+
+const authorOf = (how: Saying): User => how.user ?? (typeof how.channel === "string" ? how.channel : "ana");
+
+/** A Discord server on loopback, for the real discord.js to talk to. */
+export async function startDiscord(options: RestOptions = {}) {
+  const discord = new Discord();
+  const http = await serve(restHandler(discord, options));
+  discord.url = http.url;
+  discord.gateway = new Gateway(http.server, http.url.replace("http", "ws"), {
+    guild: () => discord.guild(),
+    connected: () => discord.connections++,
+    disconnected: () => discord.forgiveAcks(),
+  });
+  discord.close = async () => {
+    discord.forgiveAcks();
+    discord.gateway.drop();
+    await http.close();
+  };
+  return discord;
+}

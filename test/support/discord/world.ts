@@ -1,0 +1,208 @@
+import { FarEnd } from "../far-end.ts";
+import type { Saying, Shown, User } from "../platform.ts";
+import { BUTTON, type Component, type Content, checkContent, flatten, pingsOf, Refusal, textOf } from "./content.ts";
+import type { Gateway } from "./gateway.ts";
+import * as guild from "./guild.ts";
+import { type Author, type Channel, GUILD, THREAD, user } from "./guild.ts";
+
+export type Raw = Content & { id: string; channel_id: string } & Record<string, unknown>;
+
+export interface Stored {
+  raw: Raw;
+  shown: Shown;
+  /** Every control that it ever had, by label. */
+  controls: Map<string, { element: Component; value?: string }>;
+}
+
+export interface Interaction {
+  id: string;
+  type: number;
+  user: User;
+  room: Channel;
+  message?: Stored;
+  ack: { settle(): void };
+  answered?: boolean;
+  /** What `@original` means. */
+  original?: Stored;
+  dialog?: { custom_id: string; title: string; components: Component[] };
+}
+
+interface Posting extends Pick<Saying, "files" | "at" | "deliver"> {
+  author?: Author;
+  privateTo?: User;
+  /** Fields of the message to override. */
+  extra?: Record<string, unknown>;
+}
+
+const EPOCH = 1_420_070_400_000;
+
+/** The server's state: channels, threads and messages, and the events that a change sends. */
+export class World extends FarEnd {
+  gateway!: Gateway;
+  url = "";
+  readonly rooms = new Map(guild.channels().map((channel) => [channel.id, channel]));
+  readonly stored = new Map<string, Stored>();
+  readonly interactions = new Map<string, Interaction>();
+  readonly files = new Map<string, Buffer>();
+  readonly nonces = new Map<string, Stored>();
+  readonly rolesOf = guild.startingRoles();
+  commands: { name: string; description: string; options?: { name: string; description: string }[] }[] = [];
+  botPermissions = guild.BOT_PERMISSIONS;
+  contentIntent = true;
+  token = guild.TOKEN;
+  /** Part of every file's address; raising it expires those that were given out. */
+  signature = 0;
+  readonly #timelines = new Map<string, Raw[]>();
+  #serial = 0;
+
+  nextId(at = Date.now()): string {
+    return String((BigInt(Math.floor(at) - EPOCH) << 22n) + BigInt(++this.#serial));
+  }
+
+  member(name: Author) {
+    return {
+      user: user(name),
+      roles: this.rolesOf[name] ?? [],
+      joined_at: "2025-01-01T00:00:00Z",
+      flags: 0,
+      pending: name === "guest",
+    };
+  }
+
+  guild() {
+    const rooms = [...this.rooms.values()].filter((room) => room.guild_id);
+    return {
+      id: GUILD,
+      name: "Ops",
+      unavailable: false,
+      owner_id: "900000000000000999",
+      roles: guild.roles(this.botPermissions),
+      members: [this.member("self")],
+      channels: rooms.filter(({ type }) => type !== THREAD),
+      threads: rooms.filter(({ thread_metadata }) => thread_metadata?.archived === false),
+    };
+  }
+
+  room(id: string): Channel {
+    const room = this.rooms.get(id);
+    if (!room) throw new Refusal(404, 10003, "Unknown Channel");
+    return room;
+  }
+
+  message(room: string, id: string): Stored {
+    const found = this.stored.get(id);
+    if (found?.raw.channel_id === this.room(room).id && !found.shown.deleted) return found;
+    throw new Refusal(404, 10008, "Unknown Message");
+  }
+
+  /** A room's public messages, oldest first. */
+  timeline(room: string): Raw[] {
+    if (!this.#timelines.has(room)) this.#timelines.set(room, []);
+    return this.#timelines.get(room) as Raw[];
+  }
+
+  /** A message as it is read later: without its nonce, and with its files' addresses signed anew. */
+  fetched(raw: Raw): Raw {
+    return {
+      ...raw,
+      nonce: undefined,
+      attachments: raw.attachments?.map((file) => ({ ...file, url: this.#address(file.id) })),
+    };
+  }
+
+  post(
+    room: Channel,
+    body: Content,
+    { author = "self", privateTo, files = [], at = Date.now(), deliver, extra }: Posting = {},
+  ) {
+    const kept = files.map(({ name, content, type = "text/plain" }) => ({ name, content: Buffer.from(content), type }));
+    const attachments = kept.map(({ name, content, type }) => {
+      const id = this.nextId();
+      this.files.set(id, content);
+      return { id, filename: name, content_type: type, size: content.length, url: this.#address(id) };
+    });
+    const { content = "", embeds = [], components = [], flags = 0, nonce } = body;
+    const fields = { content, embeds, components, flags, nonce, attachments };
+    if (author === "self") checkContent(fields);
+    const timestamp = new Date(at).toISOString();
+    const raw: Raw = { id: this.nextId(at), type: 0, channel_id: room.id, author: user(author), timestamp, ...fields };
+    const parent = room.type === THREAD ? room.parent_id : room.id;
+    const partner = guild.nameOf((room.recipients?.[0] as { id: string })?.id) as User | undefined;
+    const shown = this.add({
+      id: (extra?.id as string) ?? raw.id,
+      channel: partner ?? guild.CHANNELS.indexOf(parent as string),
+      thread: room.type === THREAD ? room.id : undefined,
+      author,
+      privateTo,
+      text: textOf(raw),
+      files: kept.map(({ name, content }) => ({ name, content })),
+    });
+    const stored: Stored = { raw, shown, controls: new Map() };
+    this.#index(stored, body);
+    this.stored.set(Object.assign(raw, extra).id, stored);
+    if (privateTo) return stored;
+    const timeline = this.timeline(room.id);
+    timeline.splice(timeline.findLastIndex(({ id }) => BigInt(id) < BigInt(raw.id)) + 1, 0, raw);
+    if (room.thread_metadata) room.thread_metadata.archived = false;
+    if (deliver !== false) this.announce("MESSAGE_CREATE", stored);
+    return stored;
+  }
+
+  edit(stored: Stored, body: Content): void {
+    const { content, components, embeds, flags } = { ...stored.raw, flags: 0, ...body };
+    checkContent({ content, components, embeds, flags });
+    Object.assign(stored.raw, { content, components, embeds, flags });
+    this.show(stored.shown, textOf(stored.raw), []);
+    this.#index(stored, body);
+    if (!stored.shown.privateTo) this.announce("MESSAGE_UPDATE", stored);
+  }
+
+  remove({ raw, shown }: Stored): void {
+    if (shown.deleted) return;
+    shown.deleted = true;
+    if (shown.privateTo) return;
+    const timeline = this.timeline(raw.channel_id);
+    timeline.splice(timeline.lastIndexOf(raw), 1);
+    const { id, channel_id } = raw;
+    this.gateway.dispatch("MESSAGE_DELETE", { id, channel_id, guild_id: this.room(channel_id).guild_id });
+  }
+
+  announce(type: string, { raw, shown }: Stored): void {
+    const { guild_id } = this.room(raw.channel_id);
+    const member = guild_id && { ...this.member(shown.author), user: undefined };
+    this.gateway.dispatch(type, { ...raw, guild_id, member });
+  }
+
+  startThread(id: string, parent: string, name: string, deliver = true): Channel {
+    const thread_metadata = { archived: false, locked: false };
+    const thread = { id, type: THREAD, guild_id: GUILD, parent_id: parent, name, thread_metadata };
+    this.rooms.set(id, thread);
+    const root = this.stored.get(id)?.raw;
+    if (root) {
+      const pointer = { ...root, type: 21, content: "", embeds: [], attachments: [], referenced_message: root };
+      this.timeline(id).push({ ...pointer, id: String(BigInt(id) + 1n), channel_id: id });
+    }
+    if (deliver) this.gateway.dispatch("THREAD_CREATE", { ...thread, newly_created: true });
+    return thread;
+  }
+
+  #address(file: string): string {
+    return `${this.url}/files/${file}?signature=${this.signature}`;
+  }
+
+  /** Notes a message's controls and whom it notifies. */
+  #index({ raw, shown, controls }: Stored, body: Content): void {
+    shown.controls = flatten(raw.components).flatMap((element) => {
+      const entries =
+        element.type === BUTTON ? [{ label: element.label as string, value: undefined }] : (element.options ?? []);
+      for (const { label, value } of entries) controls.set(label, { element, value });
+      return entries.map(({ label }) => label);
+    });
+    const { users, roles, everyone } = pingsOf(raw, body.allowed_mentions);
+    const names = users.flatMap((id) => guild.nameOf(id) ?? []);
+    // As on Discord, only a mentionable role counts as mentioned, and a bot's is not.
+    const mention_roles = roles.filter((role) => role !== guild.BOT_ROLE);
+    Object.assign(raw, { mentions: names.map(user), mention_roles, mention_everyone: everyone.length > 0 });
+    if (shown.author === "self") this.pings.push(...names, ...roles, ...everyone);
+  }
+}
