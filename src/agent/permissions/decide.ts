@@ -80,7 +80,7 @@ export function decide(settings: PermissionSettings, tool: string, effect: Effec
 export function suggestGrant(settings: PermissionSettings, tool: string, effect: Effect): string | undefined {
   const allowing = rulesFor(tool, settings.allow);
   const act = actsOf(effect).find((act) => needsRule(act, settings) && !coverOf(allowing, act));
-  if (!act || act.wraps || act.unfinished?.includes("")) return undefined;
+  if (!act || act.noGrant || act.unfinished?.includes("")) return undefined;
   const grant = act.subject.trim() ? `${tool}(${escapeGlob(act.subject)})` : tool;
   if (grant.length > LONGEST_GRANT || /\p{C}/u.test(grant) || (grant === tool && act.subject)) return undefined;
   const verdictWith = (grants: string[]) => decide(settings, tool, effect, grants).verdict;

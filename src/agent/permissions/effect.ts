@@ -13,8 +13,8 @@ export interface Act {
   unfinished?: string[];
   /** It does more than its first words say, as with a redirect, so no wildcard in an allow rule covers it. */
   exact?: boolean;
-  /** It runs some other command, so it is never offered as a grant. */
-  wraps?: boolean;
+  /** No narrow rule fits it, as with `sh -c`, so none is offered on its card. */
+  noGrant?: boolean;
   /** Workspace files whose content it shows. Deny and ask rules on `read_file` hold for them too. */
   reads?: string[];
 }

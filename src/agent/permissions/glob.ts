@@ -1,23 +1,34 @@
 /** One character to match as it is, or a wildcard. */
 type Token = { is: string } | "?" | "*" | "**" | "**/";
-export type Glob = Token[];
+
+export interface Glob {
+  tokens: Token[];
+  /** The stretches between wildcards. Looking for them first spares most texts the slow match. */
+  literals: string[];
+}
 
 export const escapeGlob = (text: string): string => text.replace(/[\\*?]/g, "\\$&");
 
-export const parseGlob = (pattern: string): Glob =>
+const tokensOf = (pattern: string): Token[] =>
   (pattern.match(/\\[\\*?]|(?<=^|\/)\*\*\/|\*+|./gsu) ?? []).map((piece): Token => {
     if (piece === "?" || piece === "*" || piece === "**/") return piece;
     if (piece.startsWith("*")) return "**";
     return { is: piece.replace(/^\\(?=.)/, "") };
   });
 
-export const hasWildcard = (glob: Glob): boolean => glob.some((token) => typeof token === "string");
+export function parseGlob(pattern: string): Glob {
+  const tokens = tokensOf(pattern);
+  const spelled = tokens.map((token) => (typeof token === "string" ? "\0" : token.is)).join("");
+  return { tokens, literals: spelled.split("\0") };
+}
 
-/** The places in `glob` that `text` can lead to. Following them all at once means that nothing backtracks. */
-function follow(glob: Glob, text: string, starStopsAt?: string): Set<number> {
+export const hasWildcard = (glob: Glob): boolean => glob.tokens.some((token) => typeof token === "string");
+
+/** The places in a glob that `text` can lead to. Following them all at once means that nothing backtracks. */
+function follow({ tokens }: Glob, text: string, starStopsAt?: string): Set<number> {
   const enter = (places: Set<number>, place: number) => {
     places.add(place);
-    const token = glob[place];
+    const token = tokens[place];
     if (typeof token === "string" && token !== "?") enter(places, place + 1);
   };
   let places = new Set<number>();
@@ -25,7 +36,7 @@ function follow(glob: Glob, text: string, starStopsAt?: string): Set<number> {
   for (const character of text) {
     const next = new Set<number>();
     for (const place of places) {
-      const token = glob[place];
+      const token = tokens[place];
       if (token === "**/") {
         next.add(place);
         if (character === "/") enter(next, place + 1);
@@ -41,7 +52,7 @@ function follow(glob: Glob, text: string, starStopsAt?: string): Set<number> {
 }
 
 export const matches = (glob: Glob, text: string, starStopsAt?: string): boolean =>
-  follow(glob, text, starStopsAt).has(glob.length);
+  glob.literals.every((literal) => text.includes(literal)) && follow(glob, text, starStopsAt).has(glob.tokens.length);
 
 /** Whether some text that begins with `beginning` would match. */
 export const couldMatch = (glob: Glob, beginning: string): boolean => follow(glob, beginning).size > 0;

@@ -13,6 +13,7 @@ export { CommandToolSettings } from "./command-settings.ts";
 type Value = string | number | boolean;
 type Values = Record<string, Value | undefined>;
 
+const PATTERNED_CHARS = 4096;
 const DRY_RUN_MS = 120_000;
 const DRY_RUN_CHARS = 20_000;
 
@@ -28,7 +29,12 @@ function schemaOf({ type, enum: choices, pattern }: InputSettings, startsArgumen
     .string()
     .refine((value) => !value.includes("\0"), "It may not hold a NUL character.")
     .refine((value) => admitsDash || !value.startsWith("-"), "It may not start with a dash: that would be an option.");
-  return pattern === undefined ? text : text.regex(new RegExp(`^(?:${pattern})$`));
+  if (pattern === undefined) return text;
+  const whole = new RegExp(`^(?:${pattern})$`);
+  return text
+    .max(PATTERNED_CHARS, { abort: true })
+    .regex(new RegExp(pattern), { abort: true })
+    .refine((value) => whole.test(value), `All of it must match ${pattern}.`);
 }
 
 const fill = (template: string, values: Values) =>
@@ -89,8 +95,13 @@ export function commandTool(
     approvals: settings.approvals,
     lock: (values) => (lock === undefined ? undefined : fill(lock, values)),
     effect(values) {
-      const words = Object.keys(settings.inputs).flatMap((key) => (values[key] === undefined ? [] : `${values[key]}`));
-      return { acts: [{ kind: "run", subject: words.map(quote).join(" "), aliases: [words.join(" ")] }] };
+      // An input that was left out keeps its place, so that a rule cannot mistake the next one for it.
+      const all = Object.keys(settings.inputs).map((key) => values[key]);
+      const words = all
+        .slice(0, all.findLastIndex((value) => value !== undefined) + 1)
+        .map((value) => `${value ?? ""}`);
+      const noGrant = words.length === 0 && all.length > 0;
+      return { acts: [{ kind: "run", subject: words.map(quote).join(" "), aliases: [words.join(" ")], noGrant }] };
     },
     async preview(values, context) {
       const preview = { title: `Run ${name}`, code: argvOf(run, values).map(quote).join(" "), language: "sh" };

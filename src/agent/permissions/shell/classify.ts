@@ -9,7 +9,7 @@ import { readingsOf } from "./readings.ts";
 /** They can put a link or a secret under a name that was harmless when it was checked. */
 const REARRANGES =
   /^(ln|mv|cp|tar|unzip|rsync|patch|pushd|popd|cd|git (checkout|switch|restore|reset|pull|merge|rebase|apply|clone|config|mv|stash))( |$)/;
-const LONGEST_SUBJECT = 48_000;
+const LONGEST_SUBJECT = 32_000;
 
 /** What a shell command would do: one act for each simple command, wherever it is nested. */
 export async function classify(command: string, workspace: Workspace): Promise<Effect> {
@@ -17,7 +17,7 @@ export async function classify(command: string, workspace: Workspace): Promise<E
   const steps = stepsOf(command, budget);
   if (!steps?.length) {
     const subject = command.slice(0, LONGEST_SUBJECT);
-    return { acts: [{ kind: "run", subject, exact: true, wraps: true, unfinished: [""] }] };
+    return { acts: [{ kind: "run", subject, exact: true, noGrant: true, unfinished: [""] }] };
   }
 
   const reach = await Reach.of(workspace);
@@ -28,17 +28,27 @@ export async function classify(command: string, workspace: Workspace): Promise<E
     const { aliases, unfinished, wraps, inner } = readingsOf(step, budget);
     const act = { subject: step.text, aliases, exact: step.dressed || step.obscure };
     try {
-      acts.push({ ...act, kind: "read", reads: await proveReadOnly(reach, step) });
+      acts.push({
+        ...act,
+        kind: "read",
+        reads: await proveReadOnly(reach, step),
+        unfinished: unfinished.filter(Boolean),
+      });
     } catch (error) {
       const mentions = await mentionsOf(reach, [step, ...inner]);
       caution ??= (error instanceof Unproven ? error.caution : undefined) ?? mentions.caution;
-      acts.push({ ...act, kind: "run", unfinished, wraps, reads: mentions.files });
+      acts.push({ ...act, kind: "run", unfinished, noGrant: wraps, reads: mentions.files });
     }
   }
 
   const rearranges = ({ kind, subject, aliases = [] }: Act) =>
     kind === "run" && [subject, ...aliases].some((reading) => REARRANGES.test(reading));
-  const readsFiles = ({ subject, reads = [] }: Act) => reads.length > 0 || /^git\b/.test(subject);
-  if (acts.some(rearranges)) for (const act of acts.filter(readsFiles)) act.kind = "run";
+  const [rearranged, changed] = [acts.some(rearranges), acts.some(({ kind }) => kind === "run")];
+  for (const [index, act] of acts.entries()) {
+    // The proof was about the workspace as it is now. Any new file may change what a glob means.
+    const readsFiles = act.reads?.length || /^git\b/.test(act.subject);
+    if ((rearranged && readsFiles) || (changed && steps[index]?.words.some(({ kind }) => kind === "glob")))
+      act.kind = "run";
+  }
   return { acts, caution };
 }

@@ -71,15 +71,13 @@ const SUBCOMMANDS: Record<string, [options: string, holds?: (parsed: Parsed) => 
   remote: ["-v --verbose", ({ operands }) => operands.length === 0],
   "remote get-url": ["--push --all"],
   "worktree list": ["--porcelain"],
-  // Unasked commands see no config but the repository's, yet one beside an approved command would.
+  // Without --local it reads the operator's own config. After the key, even `--get` would be a value to set.
   config: [
     "-lz --local --get --get-all --get-regexp --list --name-only --show-origin --bool --int",
-    ({ has, operands }) =>
-      has("--local")
-        ? has(GETS) || (operands.length === 1 && /^\w.*\.\w/.test(operands[0]?.value ?? ""))
-        : !has("-l --list --get-regexp") &&
-          operands.length === 1 &&
-          /^(user|core|remote|branch)\./.test(operands[0]?.value ?? ""),
+    ({ has, operands, optionsFirst }) =>
+      has("--local") &&
+      optionsFirst &&
+      (has(GETS) || (operands.length === 1 && /^\w.*\.\w/.test(operands[0]?.value ?? ""))),
   ],
 };
 const GRAMMARS = new Map(

@@ -27,6 +27,8 @@ export interface Parsed {
   operands: Argument[];
   /** The operands after `--`. */
   separated: Argument[];
+  /** Whether nothing but operands follows the first operand. */
+  optionsFirst: boolean;
   /** What the options touch. */
   accesses: Access[];
 }
@@ -80,13 +82,9 @@ export function grammar(list: string): (args: Argument[]) => Parsed | undefined 
     const separated = rest.toReversed();
     const values = (options: string) =>
       given.flatMap(([option, value]) => (options.split(" ").includes(option) ? value : []));
-    return {
-      has: (options) => values(options).length > 0,
-      values,
-      operands: [...operands, ...separated],
-      separated,
-      accesses,
-    };
+    operands.push(...separated);
+    const optionsFirst = operands.every((operand, index) => operand === args.at(index - operands.length));
+    return { has: (options) => values(options).length > 0, values, operands, separated, optionsFirst, accesses };
   };
 }
 

@@ -22,15 +22,19 @@ export interface Step {
 }
 
 /** Bounds on the work for one command, the scripts that it hands to `sh -c` included. */
-export const newBudget = () => ({ characters: 48_000, nodes: 8000, steps: 300 });
+export const newBudget = () => ({ characters: 32_000, nodes: 4000, steps: 300 });
 export type Budget = ReturnType<typeof newBudget>;
 
 const DEEPEST = 60;
 const MOST_FOLDERS = 16;
 const CONSTRUCTS = /^(If|For|ArithmeticFor|Select|While|Case|Function|Coproc|TestCommand|ArithmeticCommand)$/;
 
-/** Bash finds the end of the innermost construct first, so deep nesting costs the parser quadratic time. */
-const isTangled = (source: string) => (source.match(/[({`[]/g)?.length ?? 0) * source.length > 20_000_000;
+/** The parser reads ahead at each of these, and again for each around it, so its time grows faster than the text. */
+function isTangled(source: string): boolean {
+  const count = (pattern: RegExp) => source.match(pattern)?.length ?? 0;
+  const openings = count(/[$<>(]\(|<<|`/g);
+  return openings > 48 || openings ** 2 * source.length > 4_000_000 || count(/[({[]/g) * source.length > 10_000_000;
+}
 
 function touchesNothing(redirect: Redirection): boolean {
   if (redirect.type !== "Redirect" || redirect.descriptor?.type === "FileDescriptorVariable") return false;

@@ -10,6 +10,7 @@ const text = () => [];
 const oneFile = (parsed: Parsed) => (parsed.operands.length <= 1 ? contents(parsed) : undefined);
 
 const checksum = program("-bt --binary --text --tag", contents);
+const xxd = program("-abeipu -c= -g= -l= -s=", (parsed) => (parsed.optionsFirst ? oneFile(parsed) : undefined));
 const ENDS = "-# -qvz -n= -c= --lines= --bytes= --quiet --silent --verbose";
 
 const TEST_OPERATOR = /^(-[abcdefghknoprsuwxzLS]|-(eq|ne|lt|le|gt|ge|nt|ot|ef))$/;
@@ -110,9 +111,7 @@ export const PROGRAMS = new Map<string, Reader>(
     // It reads one option from each word, so no cluster can be trusted.
     xxd: (args) =>
       args.every(({ value }) => !value.startsWith("-") || /^-([abeipu]|[cgls]\d*)$/.test(value))
-        ? program("-abeipu -c= -g= -l= -s=", (parsed) =>
-            args.at(-1) === parsed.operands[0] || parsed.operands.length === 0 ? oneFile(parsed) : undefined,
-          )(args)
+        ? xxd(args)
         : undefined,
     // It reads further arguments from a file named as @file.
     strings: (args) =>

@@ -61,14 +61,15 @@ export function readingsOf(step: Step, budget: Budget): Readings {
   let left = MOST_READINGS;
 
   function note(values: string[], words: Word[], openEnded: boolean): void {
+    if (budget.characters < 0) return void unfinished.add("");
     const text = values.join(" ");
     aliases.add(text);
-    budget.characters -= text.length / 4;
+    budget.characters -= text.length / 4 + words.length;
     const unknown = words.findIndex((word) => !isKnown(word));
     if (unknown < 0 && !openEnded) return;
-    const known = unknown < 0 ? values : [...values.slice(0, unknown), values[unknown]?.replace(/[$`*?[{~<>(].*/s, "")];
-    // An unknown word may also come to nothing, or be an option that a subcommand follows.
-    unfinished.add(unknown < 0 ? `${text} ` : known.join(" "));
+    const stem = /^[\w./-]*/.exec(words[unknown]?.text ?? "")?.[0];
+    unfinished.add(unknown < 0 ? `${text} ` : [...values.slice(0, unknown), stem].join(" "));
+    // An unknown word may also come to nothing.
     if (unknown > 0) aliases.add(values.slice(0, unknown).join(" "));
   }
 
@@ -83,16 +84,16 @@ export function readingsOf(step: Step, budget: Budget): Readings {
 
   function readShell(args: Word[], input: string | undefined): void {
     const flag = args.findIndex(({ value }) => /^-[a-zA-Z]*c/.test(value));
-    if (flag < 0) return readScript(input ?? "", false);
-    for (const [script] of candidates(args.slice(flag), 0)) if (script) readScript(script.value, isKnown(script));
-    if (args.length === flag + 1) unfinished.add("");
+    const scripts = flag < 0 ? [] : candidates(args.slice(flag), 0);
+    for (const [script] of scripts) if (script) readScript(script.value, isKnown(script));
+    if (scripts.length === 0) readScript(input ?? "", false);
   }
 
   function read(words: Word[], input: string | undefined, openEnded: boolean): void {
     const [program, ...args] = words;
     if (!program) return;
     if (--left < 0 || budget.characters < 0) return void unfinished.add("");
-    const name = posix.basename(program.value);
+    const name = posix.basename(program.value).replace(/^git-/, "git ");
     const values = args.map(({ value }) => value);
     note([program.value, ...values], words, openEnded);
     note([name, ...values], words, openEnded);
@@ -103,6 +104,7 @@ export function readingsOf(step: Step, budget: Budget): Readings {
 
     wraps ||= WRAPPERS.has(name) || SHELLS.has(name) || TAKES_SCRIPTS.has(name);
     if (SHELLS.has(name)) readShell(args, input);
+    if (TAKES_SCRIPTS.has(name) && input) readScript(input, false);
     if (name === "eval") readScript(values.join(" "), args.every(isKnown));
     else if (TAKES_SCRIPTS.has(name)) {
       for (const word of args.filter(({ value }) => /[\s;&|$`]/.test(value))) readScript(word.value, isKnown(word));
@@ -110,13 +112,16 @@ export function readingsOf(step: Step, budget: Budget): Readings {
     if (WRAPPERS.has(name)) {
       // With xargs -I, any argument may be replaced.
       const replaces = name === "xargs" && values.some((value) => /^(-\w*[IiJ]|--r)/.test(value));
-      if (replaces || args.some((word) => isOption(word) && !isKnown(word))) unfinished.add("");
-      for (const rest of candidates(args, TAKES_A_PLACE.has(name) ? 1 : 0, /^(\w+=|[\d.]+[smhd]?$)/)) {
+      const commands = candidates(args, TAKES_A_PLACE.has(name) ? 1 : 0, /^(\w+=|[\d.]+[smhd]?$)/);
+      // With no command, it takes one from xargs, or starts a shell that reads its input.
+      const takesInput = commands.length === 0 && (openEnded || /^(sudo|doas|su)$/.test(name));
+      if (replaces || takesInput || args.some((word) => isOption(word) && !isKnown(word))) unfinished.add("");
+      for (const rest of commands) {
         read(rest, input, openEnded || name === "xargs");
       }
     }
     for (const [at, value] of name === "find" ? values.entries() : []) {
-      if (!/^-(exec|ok)(dir)?$/.test(value)) continue;
+      if (!/^-(exec|ok)(dir)?$/.test(value) || left < 0) continue;
       wraps = true;
       const end = values.findIndex((value, index) => index > at && (value === ";" || value === "+"));
       const command = args.slice(at + 1, end < 0 ? undefined : end);

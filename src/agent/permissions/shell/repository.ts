@@ -41,10 +41,19 @@ const SUBMODULE = "160000";
 
 const exists = (path: string) => lstat(path).then(Boolean, () => false);
 
-async function git(folder: string, args: string[]): Promise<string[]> {
+async function git(folder: string, args: string[], separator = "\0"): Promise<string[]> {
   const env = { ...baseEnvironment(), ...GUARDED_GIT };
   const { stdout } = await promisify(execFile)("git", args, { cwd: folder, env, timeout: 5000, maxBuffer: 4_000_000 });
-  return stdout.split("\0").slice(0, -1);
+  return stdout.split(separator).slice(0, -1);
+}
+
+let gitSections: Set<string> | undefined;
+
+/** Git ignores a section of the config that it does not know, such as an editor's. */
+async function isForeign(setting: string): Promise<boolean> {
+  const sectionOf = (key: string) => key.toLowerCase().split(".")[0] ?? "";
+  gitSections ??= new Set((await git("/", ["help", "--config"], "\n")).map(sectionOf));
+  return gitSections.has("filter") && !gitSections.has(sectionOf(setting));
 }
 
 /** The top of the repository that git would find from `folder`. Throws if it might find a bare one. */
@@ -74,7 +83,7 @@ export async function isInert(top: string, printsConfig: boolean): Promise<boole
   const gitFolder = join(top, ".git");
   if (!(await isSelfContained(gitFolder))) return false;
   const settings = await git("/", ["config", "--file", join(gitFolder, "config"), "--list", "-z"]);
-  if (!settings.every((setting) => INERT.test(setting))) return false;
+  for (const setting of settings) if (!INERT.test(setting) && !(await isForeign(setting))) return false;
   if (printsConfig && settings.some((setting) => /https?:\/\/[^/]*@/.test(setting))) return false;
   // Naming the folder fails if it is no repository, where git would otherwise look further up.
   const index = await git(top, [`--git-dir=${gitFolder}`, "ls-files", "--stage", "-z"]);

@@ -1,12 +1,12 @@
 /** Allow-lists for the small languages of sed, awk and jq. */
 
-const LONGEST = 4000;
+const LONGEST = 2000;
 
 // Versions of sed disagree on a delimiter inside brackets, so none may be there; nor may a bracket stay open.
 const regex = (end: string) =>
-  String.raw`(?:\\[^\nc]|\[\^?\]?(?:\[:[a-z]+:\]|[^\]\[\n${end}])*\](?<!\[\^?\])|[^\\\[\n${end}])*`;
+  String.raw`(?:\\[^\nc]|\[(?:\^|(?!\^))(?:\]|(?!\]))(?:\[:[a-z]+:\]|[^\]\[\n${end}])*\]|[^\\\[\n${end}])*`;
 const ADDRESS = String.raw`(?:\d+(?:~\d+)?|\$|/${regex("/")}/I?)`;
-const SUBSTITUTIONS = [..."/|#,:@!"].map(
+const SUBSTITUTIONS = [..."/|#,@!"].map(
   (mark) => String.raw`s[${mark}]${regex(mark)}[${mark}](?:\\[^\n]|[^\\\n${mark}])*[${mark}][gpiI\d]*`,
 );
 const SED_COMMAND = new RegExp(
@@ -23,22 +23,20 @@ export function sedOnlyPrints(script: string): boolean {
 }
 
 const AWK_STRING = /"(?:\\.|[^"\\\n])*"/y;
-const AWK_REGEX = /\/(?:\\.|\[[^\][/\\\n]+\]|\[\^?\[:[a-z]+:\]\]|[^/\\[\n])+\//y;
+const AWK_REGEX = /\/(?:\\.|\[(?!\^\])[^\][/\\\n]+\]|\[\^?\[:[a-z]+:\]\]|[^/\\[\n])+\//y;
 
 /** The program with its strings and expressions emptied. Undefined where awks may differ on what is one. */
 function awkCode(program: string): string | undefined {
   let code = "";
   for (let at = 0; at < program.length; ) {
     const character = program.charAt(at);
-    const before = character === "/" ? code.trimEnd() : "";
-    const opensRegex = character === "/" && (/(^|[~(,{};!&|=])$/.test(before.slice(-1)) || code.endsWith("\n"));
+    const before = character === "/" ? code.trimEnd().slice(-20) : "";
+    const opensRegex = character === "/" && (/^$|[~(,{};!&|=]$/.test(before) || code.endsWith("\n"));
     const literal = character === '"' ? AWK_STRING : opensRegex ? AWK_REGEX : undefined;
     if (character === "#" || character === "\\") return undefined;
     if (!literal) {
       // This slash may divide or may open an expression. That matters only if a later one could close it.
-      if (character === "/" && /^[^/]*["/]/.test(program.slice(at + 1)) && program.includes("/", at + 1)) {
-        if (!/(\$\w+|\b\d+|\])$/.test(before)) return undefined;
-      }
+      if (character === "/" && program.includes("/", at + 1) && !/(\b\d+|\$NF|\])$/.test(before)) return undefined;
       code += character;
       at++;
       continue;

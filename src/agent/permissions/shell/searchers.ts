@@ -64,14 +64,13 @@ const sed = program(
   filter(sedOnlyPrints, "-e --expression"),
 );
 
-/** Its options end at the program, and gawk takes some file names for network addresses. */
-const awk: Reader = (args) =>
-  program("-F= -v=", (parsed) => {
-    const fromProgram = args.slice(args.indexOf(parsed.operands[0] ?? { value: "" }));
-    const plain =
-      fromProgram.length === parsed.operands.length && !args.some(({ value }) => /^(-v)?(ARG|SYMTAB)/.test(value));
-    return plain ? filter(awkOnlyPrints)(parsed) : undefined;
-  })(args);
+/** Its options end at the program, and ARGV names the files that it reads. */
+const awk = program("-F= -v=", (parsed) => {
+  const assigned = [...parsed.values("-v"), ...parsed.operands.map(({ value }) => value)];
+  return parsed.optionsFirst && !assigned.some((value) => /^(ARG|SYMTAB)/.test(value))
+    ? filter(awkOnlyPrints)(parsed)
+    : undefined;
+});
 
 const jqProper = program(
   `-acCejMnrRsS --raw-output --compact-output --slurp --raw-input --null-input --sort-keys --exit-status --join-output
