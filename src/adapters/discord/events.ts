@@ -1,20 +1,20 @@
 import { ChannelType } from "discord.js";
 import type { Logger } from "pino";
 import { z } from "zod";
-import { backoff, pause, Turns } from "../../base/async.ts";
+import { Turns } from "../../base/async.ts";
 import { messageOf } from "../../base/errors.ts";
-import { type Inbound, PlatformError, type Receive } from "../../channels/adapter.ts";
+import type { Inbound, Receive } from "../../channels/adapter.ts";
 import type { Api } from "./api.ts";
 import type { Connection } from "./connection.ts";
 import { Interactions } from "./interactions.ts";
 import type { People } from "./people.ts";
+import { persist } from "./persist.ts";
 import type { Posts } from "./posts.ts";
 import { isSpoken, toChatMessage } from "./read.ts";
 import type { Room, Rooms } from "./rooms.ts";
 import { Channel, Identified, Interaction, Message, qualified, Reaction } from "./wire.ts";
 
 const Threads = z.object({ id: z.string().optional(), threads: z.array(Channel).default([]) });
-const TRIES = 5;
 
 interface Parts {
   api: Api;
@@ -23,20 +23,6 @@ interface Parts {
   people: People;
   posts: Posts;
   log: Logger;
-}
-
-/** For calls that no pacer stands behind, and that nobody would make again. */
-export async function persist<Result>(call: () => Promise<Result>, stopping: AbortSignal): Promise<Result> {
-  for (let tries = 1; ; tries++) {
-    try {
-      return await call();
-    } catch (error) {
-      if (!(error instanceof PlatformError) || !["limited", "passing"].includes(error.kind)) throw error;
-      if (tries === TRIES) throw error;
-      await pause(error.kind === "limited" ? error.retryAfterMs : backoff(tries, 500, 8000), stopping);
-      if (stopping.aborted) throw error;
-    }
-  }
 }
 
 /** Turns the gateway's events into the port's. */
