@@ -13,6 +13,11 @@ const MOST_FOUND = 8;
 const TERM =
   /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}]|(?:(?![\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}])[\p{L}\p{M}\p{N}])+/gu;
 
+/** Among a few short texts, these would outrank the words that matter. */
+const FILLER = new Set(
+  "a an and are at do does for how in is it of on our the to was we what when where which who".split(" "),
+);
+
 const Saved = z.object({ text: z.string(), by: z.string(), at: z.number() });
 type Remembered = z.infer<typeof Saved> & { id: string };
 
@@ -103,7 +108,11 @@ export class Memory {
 /** The index is built for each search: a channel's memories are few, and other machines may have changed them. */
 async function rank(memories: Remembered[], query: string): Promise<Remembered[]> {
   const { default: MiniSearch } = await import("minisearch");
-  const index = new MiniSearch<Remembered>({ fields: ["text"], tokenize: (text) => text.match(TERM) ?? [] });
+  const index = new MiniSearch<Remembered>({
+    fields: ["text"],
+    tokenize: (text) => text.match(TERM) ?? [],
+    processTerm: (term) => !FILLER.has(term.toLowerCase()) && term.toLowerCase(),
+  });
   await index.addAllAsync(memories, { chunkSize: 50 });
   const hits = index.search(query, { prefix: (term) => term.length > 2, fuzzy: (term) => term.length > 3 && 0.2 });
   return hits.slice(0, MOST_FOUND).flatMap((hit) => memories.filter(({ id }) => id === hit.id));

@@ -17,3 +17,12 @@ export async function withDeadline<T>(
     clearTimeout(timer);
   }
 }
+
+/** Waits for shared work without letting one caller's abort cancel it for the others. */
+export const untilAborted = <T>(work: Promise<T>, signal: AbortSignal): Promise<T> =>
+  new Promise((resolve, reject) => {
+    const abort = () => reject(signal.reason);
+    if (signal.aborted) abort();
+    signal.addEventListener("abort", abort);
+    work.then(resolve, reject).finally(() => signal.removeEventListener("abort", abort));
+  });

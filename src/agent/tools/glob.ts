@@ -1,9 +1,7 @@
-import { stat } from "node:fs/promises";
 import { z } from "zod";
 import { plural } from "../../base/text.ts";
 import { withDeadline } from "./deadline.ts";
-import { readEffect } from "./files/access.ts";
-import { listFiles, SEARCH_MS } from "./files/ripgrep.ts";
+import { isFolder, listFiles, SEARCH_MS } from "./files/ripgrep.ts";
 import { defineTool } from "./tool.ts";
 
 const MOST_SHOWN = 500;
@@ -13,11 +11,13 @@ export const globTool = defineTool({
   name: "glob",
   description: "List workspace files by pattern, such as *.log (any depth) or src/**/*.ts.",
   input: z.object({ pattern: z.string().min(1), path: z.string().optional().describe("Folder") }),
-  effect: readEffect,
+  // It shows names only, so nothing about a file's content applies.
+  effect: async ({ path = "." }, { workspace }) => ({
+    acts: [{ kind: "read", subject: (await workspace.resolve(path)).relative }],
+  }),
   async run({ pattern, path = "." }, { workspace, signal, outputChars }) {
     const folder = await workspace.resolve(path);
-    const stats = await stat(folder.absolute).catch(() => undefined);
-    if (!stats?.isDirectory()) throw new Error(`${path} is not a folder.`);
+    if (!(await isFolder(folder))) throw new Error(`${path} is not a folder.`);
     const files = await withDeadline(signal, SEARCH_MS, (bounded) => listFiles(workspace, folder, pattern, bounded));
     let room = outputChars - NOTICE_CHARS;
     const shown = files.slice(0, MOST_SHOWN).filter((file) => {

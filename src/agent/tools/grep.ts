@@ -1,5 +1,5 @@
 import { constants } from "node:fs";
-import { open, stat } from "node:fs/promises";
+import { open } from "node:fs/promises";
 import { join } from "node:path";
 import { z } from "zod";
 import { messageOf } from "../../base/errors.ts";
@@ -8,7 +8,7 @@ import { readCaution } from "../permissions/paths.ts";
 import { withDeadline } from "./deadline.ts";
 import { readEffect, readFingerprint } from "./files/access.ts";
 import { formatOf } from "./files/encoding.ts";
-import { BadPattern, listFiles, ripgrep, SEARCH_MS } from "./files/ripgrep.ts";
+import { isFolder, listFiles, ripgrep, SEARCH_MS, SearchFailed } from "./files/ripgrep.ts";
 import { NotText, readText, sampleOf } from "./files/text.ts";
 import { defineTool, type ToolContext } from "./tool.ts";
 import type { Resolved } from "./workspace.ts";
@@ -17,7 +17,7 @@ const MOST_LINES = 200;
 const LINE_CHARS = 400;
 const NOTICE_CHARS = 400;
 const BATCH = 128;
-const RECORD = /^(.*)\0(\d+)(?::(\d+):|-)(.*)$/s;
+const RECORD = /^([^\0]*)\0(\d+)(?::(\d+):|-)(.*)$/s;
 
 const Input = z.object({
   pattern: z.string().min(1).describe("Regex; (?i) ignores case"),
@@ -62,11 +62,11 @@ class Search {
   /** Ripgrep reads plain files itself. The others go through the same decoder as read_file. */
   async #files(files: string[]): Promise<void> {
     const formats = await Promise.all(files.map((file) => sniff(join(this.root, file))));
-    const plain = files.filter((_, index) => formats[index] === "utf-8");
+    const plain = files.filter((_, index) => formats[index] === "plain");
     if (plain.length) await this.#run(["--", ...plain.map((file) => `./${file}`)]);
     for (const [index, file] of files.entries()) {
       if (formats[index] === "unreadable") this.#notes.push(`${file} cannot be opened.`);
-      else if (formats[index] !== "utf-8" && formats[index] !== "binary") await this.file(file);
+      else if (formats[index] === "encoded") await this.file(file);
     }
   }
 
@@ -82,7 +82,7 @@ class Search {
         for (const record of records) this.#add(record, path);
       }
     } catch (error) {
-      if (!path || signal.aborted || error instanceof BadPattern) throw error;
+      if (!path || signal.aborted || error instanceof SearchFailed) throw error;
       this.#notes.push(`${path} was ${error instanceof NotText ? "not" : "not fully"} searched. ${messageOf(error)}`);
     }
   }
@@ -92,7 +92,7 @@ class Search {
     if (file === undefined) return;
     if (column) this.#matches++;
     if (this.#room < 0 || this.#lines.length >= MOST_LINES) return;
-    const body = text.replace(/\r$/, "");
+    const body = text.replace(/\0|\r$/g, "");
     const where = column && body.length > LINE_CHARS ? ` (match near column ${column})` : "";
     const mark = column ? ":" : "-";
     const shown = `${label ?? file.slice(2)}${mark}${line}${mark}${clip(body, LINE_CHARS)}${where}`;
@@ -110,10 +110,13 @@ class Search {
   }
 }
 
-async function sniff(absolute: string) {
+async function sniff(absolute: string): Promise<"plain" | "encoded" | "binary" | "unreadable"> {
   try {
     const file = await open(absolute, constants.O_RDONLY | constants.O_NONBLOCK | constants.O_NOFOLLOW);
-    return formatOf(await sampleOf(file).finally(() => file.close()));
+    const sample = await sampleOf(file).finally(() => file.close());
+    const format = formatOf(sample);
+    if (format === "binary") return format;
+    return format === "utf-8" && !sample.includes(0) ? "plain" : "encoded";
   } catch {
     return "unreadable";
   }
@@ -123,14 +126,26 @@ export const grepTool = defineTool({
   name: "grep",
   description: "Search workspace files, also .gz, UTF-16 and PDF. Gives path:line:text.",
   input: Input,
-  effect: readEffect,
+  async effect(input, context) {
+    const effect = await readEffect(input, context);
+    const place = await context.workspace.resolve(input.path ?? ".");
+    if (!(await isFolder(place))) return effect;
+    // Naming the files keeps a search of their folder from getting around a rule on read_file.
+    const files = await withDeadline(context.signal, SEARCH_MS, (signal) =>
+      listFiles(context.workspace, place, input.glob, signal),
+    );
+    return {
+      ...effect,
+      acts: effect.acts.map((act) => ({ ...act, reads: files.filter((file) => !readCaution(file)) })),
+    };
+  },
   fingerprint: readFingerprint,
   run: (input, context) =>
     withDeadline(context.signal, SEARCH_MS, async (signal) => {
       const { workspace } = context;
       const place = await workspace.resolve(input.path ?? ".");
       const search = new Search(input, { ...context, signal }, (await workspace.resolve(".")).absolute);
-      if ((await stat(place.absolute).catch(() => undefined))?.isDirectory()) {
+      if (await isFolder(place)) {
         await search.folder(place);
       } else {
         await (await workspace.open(place.relative)).close();

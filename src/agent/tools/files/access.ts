@@ -11,13 +11,15 @@ export const EDITABLE_BYTES = 4 * 2 ** 20;
 
 export const Path = z.string().min(1);
 
-/** Rules see where a path leads. A caution holds for either name, so a link hides nothing in either direction. */
+/** Allow rules see where a path leads. Cautions, deny and ask rules hold for the name as written too. */
 export async function fileEffect(kind: "read" | "edit", path: string, { workspace }: ToolContext): Promise<Effect> {
   const { relative } = await workspace.resolve(path);
   const written = posix.isAbsolute(path) ? posix.relative(workspace.root, path) : posix.normalize(path);
   const cautionOf = kind === "read" ? readCaution : writeCaution;
   const caution = cautionOf(relative) ?? cautionOf(written);
-  return { acts: [{ kind, subject: relative }], ...(caution && { caution }) };
+  const aliases = written === relative ? [] : [written];
+  const act = { kind, subject: relative, aliases, reads: kind === "read" ? [relative, ...aliases] : [] };
+  return { acts: [act], ...(caution && { caution }) };
 }
 
 export const readEffect = <Input extends { path?: string }>(

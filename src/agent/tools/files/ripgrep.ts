@@ -1,4 +1,5 @@
 import { spawn } from "node:child_process";
+import { stat } from "node:fs/promises";
 import { join, posix } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { oneLine } from "../../../base/text.ts";
@@ -20,7 +21,7 @@ interface Run {
 export async function* ripgrep({ args, cwd, signal, separator, input }: Run): AsyncGenerator<string[]> {
   const { rgPath } = await import("@vscode/ripgrep");
   signal.throwIfAborted();
-  const child = spawn(rgPath, ["--no-config", "--no-messages", ...args], { cwd, signal, env: {} });
+  const child = spawn(rgPath, ["--no-config", ...args], { cwd, signal, env: {} });
   const ended = new Promise<Error | undefined>((resolve) => {
     child.on("error", resolve).on("close", () => resolve(undefined));
   });
@@ -38,20 +39,24 @@ export async function* ripgrep({ args, cwd, signal, separator, input }: Run): As
     }
     const [fault, inputFault] = await Promise.all([ended, fed]);
     if (fault) throw fault;
-    if (complaint && child.exitCode === 2) throw new BadPattern(oneLine(complaint.replace(/^rg: /, ""), 400));
+    if (complaint && child.exitCode === 2) throw new SearchFailed(oneLine(complaint.replace(/^rg: /, ""), 400));
+    if (child.signalCode) throw new SearchFailed(`The search was ended by ${child.signalCode}.`);
     if (inputFault) throw inputFault;
   } finally {
     child.kill();
   }
 }
 
-export class BadPattern extends Error {}
+export class SearchFailed extends Error {}
+
+export const isFolder = async ({ absolute }: Resolved): Promise<boolean> =>
+  (await stat(absolute).catch(() => undefined))?.isDirectory() ?? false;
 
 /** Regular files under a folder, sorted, as paths from the root. Links are not followed; hidden paths are left out. */
 export async function listFiles(workspace: Workspace, folder: Resolved, glob: string | undefined, signal: AbortSignal) {
   const skipped = SKIPPED_FOLDERS.filter((name) => !glob?.split("/").includes(name)).map((name) => `!${name}/`);
   const globs = [...(glob ? [glob.replace(/^\.\//, "/").replace(/\/$/, "/**")] : []), ...skipped];
-  const args = ["--files", "--null", "--hidden", "--no-ignore", "--path-separator=/"];
+  const args = ["--files", "--no-messages", "--null", "--hidden", "--no-ignore", "--path-separator=/"];
   const isHidden = await workspace.hiddenTest();
   const files: string[] = [];
   const run = { args: [...args, ...globs.map((each) => `--glob=${each}`)], cwd: folder.absolute, signal };

@@ -1,5 +1,6 @@
 import { posix } from "node:path";
 import { z } from "zod";
+import { messageOf } from "../../../base/errors.ts";
 import type { Redactor } from "../../../base/redact.ts";
 import { plural } from "../../../base/text.ts";
 import type { FileRef } from "../../messages.ts";
@@ -84,9 +85,11 @@ export const sendFileTool = (uploadBytes: number, redactor?: Redactor) =>
     fingerprint: readFingerprint,
     async run({ path }, context) {
       const send = await snapshot(path, uploadBytes, mediaTypeOf, context);
-      if (redactor && (await holdsSecret(send.path, redactor, context))) {
+      try {
+        if (redactor && (await holdsSecret(send.path, redactor, context))) throw new Error("It holds a secret.");
+      } catch (error) {
         await context.workspace.remove(send.path);
-        throw new Error(`${path} holds a secret, so it was not sent.`);
+        throw new Error(`${path} was not sent. ${messageOf(error)}`);
       }
       return { output: `${send.name} (${plural(send.bytes, "byte")}) will be posted in the thread.`, send };
     },

@@ -4,7 +4,7 @@ import { backoff, pause } from "../../../base/async.ts";
 import { messageOf } from "../../../base/errors.ts";
 import { oneLine, tail } from "../../../base/text.ts";
 import { formatDuration } from "../../../base/units.ts";
-import { withDeadline } from "../deadline.ts";
+import { untilAborted, withDeadline } from "../deadline.ts";
 import { codeOf } from "../workspace.ts";
 import type { McpSettings } from "./settings.ts";
 import { createTransport } from "./transport.ts";
@@ -16,16 +16,9 @@ const MOST_TIMEOUTS = 3;
 interface Link {
   client: Client;
   transport: Transport;
+  /** Safe to call twice. */
+  end(): Promise<void>;
 }
-
-/** Waits for shared work without letting one caller's abort cancel it for the others. */
-const untilAborted = <T>(work: Promise<T>, signal: AbortSignal): Promise<T> =>
-  new Promise((resolve, reject) => {
-    const abort = () => reject(signal.reason);
-    if (signal.aborted) abort();
-    signal.addEventListener("abort", abort);
-    work.then(resolve, reject).finally(() => signal.removeEventListener("abort", abort));
-  });
 
 function reasonOf(error: unknown): string {
   const cause = error instanceof TypeError && error.cause ? error.cause : error;
@@ -117,12 +110,19 @@ export class Connection {
     try {
       const { Client } = await import("@modelcontextprotocol/client");
       const client = new Client({ name: "threadhand", version: "1" });
-      const transport = await createTransport(this.settings, this.options.configDir, (text) => {
+      const { transport, close } = await createTransport(this.settings, this.options.configDir, (text) => {
         stderr = tail(stderr + text, 2000);
       });
       this.#closed.signal.throwIfAborted();
-      link = { client, transport };
-      client.onclose = forget;
+      let ending: Promise<void> | undefined;
+      const end = () => {
+        forget();
+        ending ??= Promise.resolve().then(close);
+        return ending;
+      };
+      const opened = { client, transport, end };
+      link = opened;
+      client.onclose = () => this.#end(opened);
       client.setNotificationHandler("notifications/tools/list_changed", () =>
         this.#list(client).catch(() => log.warn({ server: this.name }, "MCP server did not list its changed tools")),
       );
@@ -148,10 +148,8 @@ export class Connection {
     this.listed = tools.toSorted((a, b) => (a.name < b.name ? -1 : 1));
   }
 
-  #end({ client, transport }: Link): void {
-    client.onclose?.();
-    const ending: Promise<void> = transport
-      .close()
+  #end({ end }: Link): void {
+    const ending: Promise<void> = end()
       .catch(() => {})
       .finally(() => this.#ending.delete(ending));
     this.#ending.add(ending);

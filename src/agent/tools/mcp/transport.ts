@@ -1,20 +1,50 @@
+import { randomUUID } from "node:crypto";
 import type { Transport } from "@modelcontextprotocol/client";
+import { pause } from "../../../base/async.ts";
+import { findTree, signalProcess, TREE_VARIABLE } from "../process/tree.ts";
 import type { McpSettings } from "./settings.ts";
 
 const MESSAGE_BYTES = 64 * 2 ** 20;
+const GOODBYE_MS = 1000;
+
+interface Wire {
+  transport: Transport;
+  close(): Promise<void>;
+}
+
+async function briefly(work: Promise<unknown>): Promise<void> {
+  const done = new AbortController();
+  await Promise.race([work.catch(() => {}), pause(GOODBYE_MS, done.signal)]);
+  done.abort();
+}
+
+async function overHttp({ url = "", headers }: McpSettings): Promise<Wire> {
+  const { StreamableHTTPClientTransport } = await import("@modelcontextprotocol/client");
+  const transport = new StreamableHTTPClientTransport(new URL(url), { requestInit: { headers } });
+  return { transport, close: () => briefly(transport.terminateSession()).then(() => transport.close()) };
+}
 
 /** A program gets its own `env` and the basics, such as PATH and HOME, but none of the bot's secrets. */
 export async function createTransport(
-  { command, args, env, url = "", headers }: McpSettings,
+  settings: McpSettings,
   cwd: string,
   onStderr: (text: string) => void,
-): Promise<Transport> {
-  if (!command) {
-    const { StreamableHTTPClientTransport } = await import("@modelcontextprotocol/client");
-    return new StreamableHTTPClientTransport(new URL(url), { requestInit: { headers } });
-  }
+): Promise<Wire> {
+  const { command, args } = settings;
+  if (!command) return overHttp(settings);
   const { StdioClientTransport } = await import("@modelcontextprotocol/client/stdio");
+  const mark = randomUUID();
+  const env = { ...settings.env, [TREE_VARIABLE]: mark };
   const transport = new StdioClientTransport({ command, args, env, cwd, stderr: "pipe", maxBufferSize: MESSAGE_BYTES });
   transport.stderr?.on("data", (chunk) => onStderr(String(chunk)));
-  return transport;
+  // The client ends only the process that it started, which is often a launcher such as npx.
+  async function close() {
+    const closing = transport.close();
+    for (const signal of ["SIGTERM", "SIGKILL"] as const) {
+      await briefly(closing);
+      for (const id of await findTree(-1, mark)) signalProcess(id, signal);
+    }
+    await closing;
+  }
+  return { transport, close };
 }

@@ -14,7 +14,9 @@ interface PageNode {
 async function htmlToText({ html, url }: { html: string; url: string }, load: NodeJS.Require): Promise<string> {
   const { parseHTML }: typeof import("linkedom") = load("linkedom");
   const { Readability, isProbablyReaderable }: typeof import("@mozilla/readability") = load("@mozilla/readability");
-  const whole = /<body[\s>]/i.test(html) ? html : `<html><body>${html}</body></html>`;
+  // The parser does not supply the tags that HTML lets a page leave out.
+  const withBody = /<body[\s>]/i.test(html) ? html : `<body>${html}</body>`;
+  const whole = withBody === html && /<html[\s>]/i.test(html) ? html : `<html>${withBody}</html>`;
   const { document } = parseHTML(whole);
   const title = document.querySelector("title")?.textContent.trim();
   // A status page or an index is no article, and picking one out of it would drop what matters.
