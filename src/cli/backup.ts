@@ -5,7 +5,7 @@ import { loadSettings } from "../settings.ts";
 import { backUp } from "../store/backup.ts";
 
 export async function run(options: { config?: string }, folder?: string): Promise<void> {
-  const { dataDir, redis } = await loadSettings(options);
+  const { dataDir, redis } = await loadSettings({ config: options.config, role: "reader" });
   if (redis) {
     throw new SetupError(
       "This bot keeps its state in Redis, which makes its own backups.",

@@ -19,7 +19,7 @@ export async function run(options: { config?: string; to: string }): Promise<voi
   if (!/^rediss?:\/\/./.test(options.to)) {
     throw new SetupError("--to is not a Redis URL.", "Give one such as redis://127.0.0.1:6379.");
   }
-  const { dataDir } = await loadSettings(options);
+  const { dataDir } = await loadSettings({ config: options.config, role: "reader" });
   const file = existingStoreFile(dataDir);
   const unlock = await lockFolder(dataDir, "bot");
   const { records, wakes } = await migrate(file, options.to).finally(unlock);

@@ -93,10 +93,15 @@ const STATEMENTS = {
 };
 type StatementName = keyof typeof STATEMENTS;
 
-/** Binds only arrays of strings: libsql aborts the whole process on some other values. */
+/**
+ * libsql has two traps. It aborts the whole process on some bound values, so only arrays of strings are bound. And a
+ * prepared statement that finds the file locked stays active until it is run again, which silently keeps later
+ * writes from committing and later reads from seeing other processes' writes.
+ */
 class SqliteAdapter extends EventEmitter implements KeyvStoreAdapter {
   readonly opts = { dialect: "sqlite" };
   readonly #prepared = new Map<StatementName, Database.Statement>();
+  #blockedRead: (() => unknown) | undefined;
 
   constructor(private readonly database: Database.Database) {
     super();
@@ -154,15 +159,33 @@ class SqliteAdapter extends EventEmitter implements KeyvStoreAdapter {
   }
 
   #read(name: StatementName, values: string[]): string | undefined {
-    return TextRow.parse(this.#statement(name).get(values))?.[0];
+    const statement = this.#statement(name);
+    try {
+      return TextRow.parse(statement.get(values))?.[0];
+    } catch (error) {
+      if (messageOf(error).includes("locked")) this.#blockedRead = () => statement.get(values);
+      throw error;
+    }
   }
 
   #write(name: StatementName, values: string[]): boolean {
-    return this.#statement(name).run(values).changes > 0;
+    const statement = this.#statement(name);
+    // The lock is taken first, so that the prepared statement never has to wait for it.
+    this.database.exec("BEGIN IMMEDIATE");
+    try {
+      const { changes } = statement.run(values);
+      this.database.exec("COMMIT");
+      return changes > 0;
+    } catch (error) {
+      if (this.database.inTransaction) this.database.exec("ROLLBACK");
+      throw error;
+    }
   }
 
   #statement(name: StatementName): Database.Statement {
     if (!this.database.open) throw new Error("The store is closed.");
+    this.#blockedRead?.();
+    this.#blockedRead = undefined;
     let statement = this.#prepared.get(name);
     if (!statement) {
       statement = this.database.prepare(STATEMENTS[name]);
