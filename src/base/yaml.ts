@@ -107,6 +107,7 @@ function offsetOf(document: Document, path: Path): number {
 
 function syntaxAdvice(code: string, message: string, line: string): string {
   if (code === "TAB_AS_INDENT" || /^ *\t/.test(line)) return "This line is indented with a tab. Use spaces.";
+  if (line.startsWith("```")) return "This is a Markdown fence. Remove it, and the one at the end.";
   if (code === "DUPLICATE_KEY") return "This key appears twice. Keep one.";
   if (code === "MULTIPLE_DOCS") return "A second document starts here. Remove the `---`.";
   if (/[[{].*\$\{/.test(line)) return `Inside [ ] or { }, a variable needs quotes: "\${NAME}".`;
@@ -118,8 +119,8 @@ function syntaxAdvice(code: string, message: string, line: string): string {
 /** Reads YAML as people write it. Throws one SetupError that lists every mistake with its line. */
 export function parseYaml<T>(file: string, text: string, schema: z.ZodType<T>, options: YamlOptions = {}): T {
   const lineCounter = new LineCounter();
-  // Text copied from a web page is often indented with no-break spaces.
-  const source = text.replace(/^[ \u00a0]+(- ?\u00a0)?|(?<=:)\u00a0/gm, (gap) => gap.replaceAll("\u00a0", " "));
+  // Text copied from a web page has no-break spaces, with which a rule would match nothing. "\u00a0" still works.
+  const source = text.replace(/[\u00a0\u2007\u202f]/g, " ");
   const document = parseDocument(source, { lineCounter, merge: true, prettyErrors: false, logLevel: "error" });
   const lineAt = (offset: number) => lineCounter.linePos(offset).line;
 

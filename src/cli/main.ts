@@ -93,6 +93,8 @@ command("migrate", "copy the embedded store to Redis")
   .requiredOption("--to <url>", "the Redis to fill, such as redis://127.0.0.1:6379")
   .action(runs("migrate"));
 
+program.commandsGroup("Help:").helpCommand(true);
+
 // A reader that leaves early, such as `head`, is no reason to fail or to stop a running bot.
 for (const stream of [process.stdout, process.stderr]) {
   stream.on("error", (error: NodeJS.ErrnoException) => {

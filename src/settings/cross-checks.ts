@@ -8,7 +8,7 @@ import type { Config } from "./schema.ts";
 
 type Path = PropertyKey[];
 
-export const BUILT_IN_TOOLS = [
+const BUILT_IN_TOOLS = [
   ...["read_file", "write_file", "edit_file", "grep", "glob", "view_image", "send_file", "web_fetch", "current_time"],
   ...["shell", "ask_user", "delegate", "todo", "load_skill", "load_tools", "memory_save", "memory_search"],
 ];
@@ -58,7 +58,7 @@ function* toolNames(config: Config): Generator<Mistake> {
   function* check(path: Path, rules: string[] = []): Generator<Mistake> {
     for (const [at, rule] of rules.entries()) {
       const name = rule.replace(/\(.*/s, "").trim();
-      const likely = owners.has(name) || /__|\*/.test(name) ? undefined : closest(name, [...owners.keys()]);
+      const likely = owners.has(name) || /__|\*/.test(name) ? undefined : closest(name, [...owners.keys()], 1);
       if (likely) yield { path: [...path, at], message: `No tool is named "${name}". Did you mean "${likely}"?` };
     }
   }

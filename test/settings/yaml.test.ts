@@ -46,6 +46,7 @@ describe("parseYaml", () => {
     ["text: 1234567890123456789", { text: "1234567890123456789" }],
     ["list: [1.10, 007, 0x1F, true, null, 1e3]", { list: ["1.10", "007", "0x1F", "true", "null", "1e3"] }],
     ["list: shell(git push *)", { list: ["shell(git push *)"] }],
+    ["list: ['shell(git\u00a0push *)']", { list: ["shell(git push *)"] }],
     ["list:\n  - a\n  -\n", { list: ["a"] }],
     ["count: '128,000'\nflag: No\nmode: Read-Only", { count: 128_000, flag: false, mode: "read-only" }],
     ["inner:\nlist:\nmap:\n  1234567890123456789:", { map: { "1234567890123456789": { size: 1 } } }],
@@ -56,6 +57,7 @@ describe("parseYaml", () => {
 
   it.each([
     ["inner:\n\tdepth: 1", /^f.yaml:2: .*tab/],
+    ["```yaml\ncount: 1\n```", /^f.yaml:1: .*fence/],
     ["count: 1\ncount: 2", /^f.yaml:2: .*twice/],
     ["list: a, b", /^f.yaml:1 list: Expected a list/],
     ["text: {{service}}", /^f.yaml:1 text: .*quotes/],

@@ -1,0 +1,96 @@
+import { readFileSync } from "node:fs";
+import { expect, it, onTestFinished } from "vitest";
+import { parse } from "yaml";
+import { packagePath } from "../../src/base/paths.ts";
+import { folderWith } from "../settings/folder.ts";
+import { startDiscord } from "../support/discord/server.ts";
+import { freePort, serve } from "../support/http.ts";
+import { startModel } from "../support/model.ts";
+import { startSlack } from "../support/slack/server.ts";
+import { threadhand } from "./run.ts";
+
+async function closing<T extends { close(): Promise<void> }>(starting: Promise<T>) {
+  const server = await starting;
+  onTestFinished(() => server.close());
+  return server;
+}
+
+async function doctor(config: object, files = {}) {
+  const folder = folderWith({ "threadhand.yaml": JSON.stringify(config), ...files });
+  const { code, stdout } = await threadhand(folder, ["doctor", "--json"]);
+  const findings = stdout
+    .trim()
+    .split("\n")
+    .map((line) => JSON.parse(line));
+  const named = (status: string) =>
+    findings.filter((one) => one.status === status).map(({ check }) => check.toLowerCase());
+  return { code, stdout, findings, named };
+}
+
+it("passes a sound set-up", async () => {
+  const [slack, discord, model] = await Promise.all([
+    closing(startSlack()),
+    closing(startDiscord()),
+    closing(startModel()),
+  ]);
+  slack.api.scopes = parse(readFileSync(packagePath("config/slack-manifest.yaml"), "utf8")).oauth_config.scopes.bot;
+  const { code, named } = await doctor(
+    {
+      slack: slack.config,
+      discord: discord.config,
+      models: { main: model.config },
+      skills: "s",
+      http: { port: await freePort() },
+    },
+    { "s/triage/SKILL.md": "---\nname: triage\ndescription: Triage.\n---\nLook." },
+  );
+  expect([code, ...named("fail"), ...named("warn")]).toEqual([0]);
+  expect(named("ok")).toEqual(
+    expect.arrayContaining(["slack scopes", "discord intents", "model main", "store", "sandbox", "skills", "port"]),
+  );
+});
+
+it("finds every fault at once, names each fix and shows no secret", async () => {
+  const [slack, model] = await Promise.all([closing(startSlack()), closing(startModel())]);
+  const squatter = await closing(serve((_, response) => response.writeHead(404).end()));
+  const { code, stdout, findings, named } = await doctor(
+    {
+      dataDir: "a-file/data",
+      http: { port: squatter.port },
+      slack: { ...slack.config, botToken: "xoxb-revoked" },
+      models: {
+        main: { ...model.config, apiKey: "a-wrong-key-123", fallback: "unpriced" },
+        unpriced: { ...model.config, price: undefined },
+      },
+      mcp: { broken: { command: "./no-such-server" } },
+      runbooks: "missing",
+      defaults: { budget: { daily: 5 } },
+    },
+    { "a-file": "" },
+  );
+  expect(code).toBe(1);
+  expect(named("fail")).toEqual([
+    "folders",
+    "slack bot token",
+    "model main",
+    "budget",
+    "store",
+    expect.stringContaining("broken"),
+    "port",
+  ]);
+  expect(findings.filter(({ status, fix }) => status !== "ok" && !fix)).toEqual([]);
+  expect(stdout).not.toContain("a-wrong-key-123");
+});
+
+it("only warns of a port that the running bot may hold", async () => {
+  const bot = await closing(serve((_, response) => response.end("ok")));
+  const { code, named } = await doctor({ http: { port: bot.port } });
+  expect(code).toBe(0);
+  expect(named("warn")).toContain("port");
+});
+
+it("reports a broken config as a failure", async () => {
+  const { code, stdout } = await threadhand(folderWith({ "threadhand.yaml": "dataDri: x" }), ["doctor"]);
+  expect(code).toBe(1);
+  expect(stdout).toMatch(/^fail +Config +threadhand.yaml:1 dataDri: .*"dataDir"/);
+});
