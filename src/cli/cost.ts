@@ -17,14 +17,15 @@ interface Options {
 }
 
 /** It only reads, and takes no lock, so it works beside a running bot. */
-export async function run(options: Options, written?: string): Promise<void> {
+export async function run(options: Options, words: string | string[] = []): Promise<void> {
   const format = formatOf(options);
-  const settings = await loadSettings({ config: options.config });
+  const settings = await loadSettings({ config: options.config, role: "reader" });
   const periodOf = (text: string): Period => {
     const period = parsePeriod(text, dayOf(Date.now(), settings.timezone));
     if (!period) throw new SetupError(`"${text}" is not a period.`, `Try ${PERIODS}.`);
     return period;
   };
+  const written = [words].flat().join(" ").trim();
   const asked = written ? periodOf(written) : undefined;
 
   const store = await openStore(settings);

@@ -8,7 +8,7 @@ export class Attempt {
   readonly #controller = new AbortController();
   readonly #abort = () => this.#controller.abort();
   readonly #silence: NodeJS.Timeout;
-  readonly signal = this.#controller.signal;
+  readonly signal: AbortSignal = this.#controller.signal;
 
   constructor(
     private readonly endpoint: Endpoint,

@@ -1,6 +1,6 @@
 import { SetupError } from "../../base/errors.ts";
 import { chatCall } from "./chat.ts";
-import { DIALECTS } from "./dialects.ts";
+import { dialectOf } from "./dialects.ts";
 import type { Endpoint } from "./failure.ts";
 import type { Model } from "./model.ts";
 import { pricingOf } from "./prices.ts";
@@ -61,7 +61,7 @@ export async function createModel(name: string, settings: ModelSettings): Promis
   const rates = price({ input: 1, cachedInput: 0, cacheWrite: 0, output: 1 });
   const call = transcribes
     ? transcriptionCall(endpoint, { stallMs, byTime: rates?.perMinute !== undefined })
-    : chatCall(endpoint, await DIALECTS[preset.wire](endpoint, settings.providerOptions ?? {}), {
+    : chatCall(endpoint, await dialectOf(preset.wire, endpoint, settings.providerOptions ?? {}), {
         maxOutputTokens,
         vision,
         stallMs,

@@ -45,7 +45,7 @@ function* investigate(): Story {
   if (answer.failed) return "I got no answer, so I have changed nothing.";
   if (answer.output.includes(NEXT.leave)) return "All right. I have changed nothing.";
   if (answer.output.includes(NEXT.test)) return yield* runTest("Let's see what the test says.");
-  if (/\b(fix|yes|go ahead)\b/i.test(answer.output)) return yield* fix();
+  if (answer.output.includes(NEXT.fix)) return yield* fix();
   return "My script knows only the three options, so I have changed nothing.";
 }
 

@@ -7,6 +7,7 @@ import type {
   LanguageModelV3Usage,
 } from "@ai-sdk/provider";
 import { z } from "zod";
+import { SetupError } from "../../base/errors.ts";
 import type { Part } from "../messages.ts";
 import type { Endpoint } from "./failure.ts";
 import type { Provider } from "./providers.ts";
@@ -20,16 +21,17 @@ export interface Dialect {
   /** Adds caching and the operator's `providerOptions`. It may change `prompt` in place. */
   options(call: { prompt: LanguageModelV3Message[]; maxOutputTokens: number; cacheKey: string }): CallOptions;
 }
+type Fetch = typeof fetch;
 type CallOptions = Omit<Partial<LanguageModelV3CallOptions>, "prompt">;
 
 const reasoningIn = (parts: Part[]) => parts.filter((part) => part.type === "reasoning");
 const ThinkingBudget = z.object({ type: z.literal("enabled"), budgetTokens: z.number().default(1024) });
 
-async function anthropic({ id, baseUrl, apiKey = "none" }: Endpoint, own: JSONObject): Promise<Dialect> {
+async function anthropic({ id, baseUrl, apiKey = "none" }: Endpoint, own: JSONObject, fetch: Fetch): Promise<Dialect> {
   const { createAnthropic } = await import("@ai-sdk/anthropic");
   const budget = ThinkingBudget.safeParse(own.thinking).data?.budgetTokens ?? 0;
   return {
-    language: createAnthropic({ baseURL: baseUrl, apiKey, fetch: post })(id),
+    language: createAnthropic({ baseURL: baseUrl, apiKey, fetch })(id),
     accepts: (_, samePast) => samePast,
     options({ prompt, maxOutputTokens }) {
       // The cache looks back only 20 blocks from a breakpoint, so the previous request's end gets one too.
@@ -44,10 +46,10 @@ async function anthropic({ id, baseUrl, apiKey = "none" }: Endpoint, own: JSONOb
   };
 }
 
-async function openai({ id, baseUrl, apiKey = "none" }: Endpoint, own: JSONObject): Promise<Dialect> {
+async function openai({ id, baseUrl, apiKey = "none" }: Endpoint, own: JSONObject, fetch: Fetch): Promise<Dialect> {
   const { createOpenAI } = await import("@ai-sdk/openai");
   return {
-    language: createOpenAI({ baseURL: baseUrl, apiKey, fetch: post }).responses(id),
+    language: createOpenAI({ baseURL: baseUrl, apiKey, fetch }).responses(id),
     // An answer that was cut short refers to reasoning which never arrived.
     accepts: (parts) => reasoningIn(parts).every((part) => part.meta?.openai?.reasoningEncryptedContent),
     options({ cacheKey, maxOutputTokens }) {
@@ -58,11 +60,11 @@ async function openai({ id, baseUrl, apiKey = "none" }: Endpoint, own: JSONObjec
   };
 }
 
-async function google({ id, baseUrl, apiKey = "none" }: Endpoint, own: JSONObject): Promise<Dialect> {
+async function google({ id, baseUrl, apiKey = "none" }: Endpoint, own: JSONObject, fetch: Fetch): Promise<Dialect> {
   const { createGoogleGenerativeAI } = await import("@ai-sdk/google");
   return {
     // The SDK marks a call that has no signature as one to skip the check.
-    language: createGoogleGenerativeAI({ baseURL: baseUrl, apiKey, fetch: post })(id),
+    language: createGoogleGenerativeAI({ baseURL: baseUrl, apiKey, fetch })(id),
     accepts: () => true,
     options: () => ({ providerOptions: { google: own } }),
   };
@@ -93,9 +95,13 @@ function chatUsage(raw: unknown): LanguageModelV3Usage {
   };
 }
 
-async function compatible({ provider, id, baseUrl, apiKey }: Endpoint, own: JSONObject): Promise<Dialect> {
+async function compatible(
+  { provider, id, baseUrl, apiKey }: Endpoint,
+  own: JSONObject,
+  fetch: Fetch,
+): Promise<Dialect> {
   const { createOpenAICompatible } = await import("@ai-sdk/openai-compatible");
-  const server = { name: "chat", baseURL: baseUrl, apiKey, fetch: post, includeUsage: true, convertUsage: chatUsage };
+  const server = { name: "chat", baseURL: baseUrl, apiKey, fetch, includeUsage: true, convertUsage: chatUsage };
   const routed = provider === "openrouter";
   const deepseek = !routed && /deepseek/i.test(`${provider} ${baseUrl}`);
   const gemini = !routed && /gemini/i.test(id);
@@ -120,5 +126,28 @@ async function compatible({ provider, id, baseUrl, apiKey }: Endpoint, own: JSON
   };
 }
 
-/** Each loads only its own SDK. */
-export const DIALECTS = { anthropic, openai, google, compatible } satisfies Record<Provider["wire"], unknown>;
+const DIALECTS = { anthropic, openai, google, compatible };
+
+/** Node and the SDKs load much on first use. A call that goes nowhere spares the first real one that wait. */
+async function rehearse({ language, options }: Dialect): Promise<void> {
+  const prompt: LanguageModelV3Message[] = [{ role: "user", content: [{ type: "text", text: "." }] }];
+  const { stream } = await language.doStream({ prompt, ...options({ prompt, maxOutputTokens: 4096, cacheKey: "" }) });
+  await stream.pipeTo(new WritableStream());
+}
+
+/** Loads only the SDK of this format. */
+export async function dialectOf(wire: Provider["wire"], endpoint: Endpoint, own: JSONObject): Promise<Dialect> {
+  const nowhere: Fetch = async () => new Response('data: {"type":"ping","choices":[]}\n\n');
+  try {
+    await rehearse(await DIALECTS[wire](endpoint, own, nowhere));
+  } catch (error) {
+    if (error instanceof Error && error.name === "AI_InvalidArgumentError") {
+      throw new SetupError(
+        `models.${endpoint.name}.providerOptions has a value that ${endpoint.provider} does not take.`,
+        "Check it against the options of the AI SDK's provider.",
+        { cause: error },
+      );
+    }
+  }
+  return DIALECTS[wire](endpoint, own, post);
+}

@@ -30,9 +30,14 @@ export const post: typeof fetch = async (url, { headers, body, signal } = {}) =>
   const payload = encoded ? Buffer.from(await encoded.arrayBuffer()) : body;
 
   const response = await new Promise<IncomingMessage>((resolve, reject) => {
-    const send = /^https:/i.test(String(url)) ? httpsRequest : httpRequest;
+    const secure = /^https:/i.test(String(url));
+    const send = secure ? httpsRequest : httpRequest;
+    const reached = () => signal && accepted.add(signal);
     const outgoing = send(String(url), { method: "POST", headers: fields, signal: signal ?? undefined }, resolve);
-    outgoing.on("finish", () => signal && !outgoing.destroyed && accepted.add(signal));
+    outgoing.on("socket", (socket) => {
+      if (socket.connecting) socket.once(secure ? "secureConnect" : "connect", reached);
+      else if (outgoing.reusedSocket) reached();
+    });
     outgoing.on("error", reject);
     outgoing.end(payload);
   });

@@ -1,0 +1,158 @@
+import { execFile } from "node:child_process";
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { PassThrough } from "node:stream";
+import { promisify } from "node:util";
+import { expect, test, vi } from "vitest";
+import { parsePeriod } from "../../src/channels/ledger/calendar.ts";
+import { formatOf, printRows } from "../../src/cli/table.ts";
+import { books, cents, NOON, PLACE, simulated, spend, tokens, unpriced } from "./support.ts";
+
+const DAY = 86_400_000;
+
+test("/cost shows this channel's day and month, budget, savings, chart and splits", async () => {
+  const { meter, report } = await books();
+  await spend(meter(), tokens({ input: 1000, cachedInput: 100_000, output: 800 }));
+  await spend(meter({}, { ...PLACE, thread: "slack:C1:2" }), cents(12), {
+    at: NOON - 2 * DAY,
+    user: { id: "slack:U2", name: "Second" },
+  });
+  await spend(meter({}, { channel: "slack:C2", thread: "slack:C2:1" }), cents(77));
+  const threadTotal = { cost: 30_000_000, calls: 1, unpriced: 0 };
+  expect(await report("", { budget: { daily: 5, monthly: 100 }, threadTotal })).toBe(`**Spend in this channel**
+
+- **Today: $0.0300** · 1 call · 101,000 tokens in, 800 out
+- **This month: $0.1500** · 2 calls · 101,000 tokens in, 12,800 out
+- This thread: $0.0300 · 1 call
+- Budget left today: $4.97 of $5.00
+- Budget left this month: $99.85 of $100.00
+- Caching saved $0.1800 on 100,000 tokens.
+
+\`\`\`
+11-16 ████████████ $0.1200
+11-17 ░░░░░░░░░░░░ $0.0000
+11-18 ███░░░░░░░░░ $0.0300
+\`\`\`
+
+**By person**
+- Second: $0.1200 · 1 call
+- Requester: $0.0300 · 1 call
+
+**By model**
+- main: $0.1500 · 2 calls
+
+**Costliest threads**
+- \`slack:C1:2\`: $0.1200 · 1 call
+- \`slack:C1:1\`: $0.0300 · 1 call
+
+Days are in \`UTC\`.`);
+});
+
+test("unpriced calls never read as free", async () => {
+  const { meter, report } = await books();
+  await spend(meter(), cents(1), { model: unpriced });
+  expect(await report()).toContain("**Today: unpriced**");
+  expect(await report()).not.toContain("$0");
+  await spend(meter(), cents(1));
+  expect(await report()).toContain("**Today: $0.0100 + 1 unpriced**");
+});
+
+test("simulated spend is marked, and set aside once there is real spend", async () => {
+  const { meter, report } = await books();
+  await spend(meter(), cents(2), { model: simulated });
+  expect(await report()).toMatch(/^\*\*Simulated spend.*Today: \$0\.0300/s);
+  await spend(meter(), cents(1));
+  expect(await report()).toMatch(/^\*\*Spend in.*Today: \$0\.0100.*Not counted: \$0\.0300 of simulated/s);
+});
+
+test("names and a bad period stay text", async () => {
+  const { meter, report } = await books();
+  await spend(meter(), cents(1), { user: { id: "__proto__", name: "**[x](y)**\n# <!channel>" } });
+  expect(await report()).toContain("- \\*\\*\\[x\\](y)\\*\\* # <\u200b!channel>: $0.0100");
+  expect(await report("*soon*")).toMatch(/^`\*soon\*` is not a period that I know\. Try today, /);
+});
+
+test.for([
+  [" Last  Month ", "2025-12-01", "2025-12-31"],
+  ["this week", "2025-12-29", "2026-01-02"],
+  ["yesterday", "2026-01-01", "2026-01-01"],
+  ["2024-02", "2024-02-01", "2024-02-29"],
+  ["2025-02-30", undefined, undefined],
+  ["2025-13", undefined, undefined],
+])("the period %j", ([text, first, last]) => {
+  const days = parsePeriod(text, "2026-01-02")?.days;
+  expect([days?.at(0), days?.at(-1)]).toEqual([first, last]);
+});
+
+test("a cold report reads snapshots and not the log, and says the same without them", async () => {
+  const { open, report, store } = await books();
+  const ledgers = [open(), open()];
+  for (let i = 0; i < 700; i++) {
+    await spend(ledgers[i % 3 ? 0 : 1].meter({ ...PLACE, thread: `t${i % 90}` }, {}), tokens({ output: i + 1 }));
+  }
+  const reads = vi.spyOn(store, "getMany");
+  const fromSnapshots = await report("today");
+  expect(reads.mock.calls.flat(2).filter((key) => key.includes("11-18")).length).toBeLessThan(200);
+  expect(fromSnapshots).toContain("$2.45** · 700 calls");
+  expect(fromSnapshots).toContain("- `t69`: $0.0308 · 8 calls");
+  await store.delete("ledger-sums:2026-11-18", "ledger-threads:2026-11-18:0", "ledger-threads:2026-11-18:7");
+  expect(await report("today")).toBe(fromSnapshots);
+});
+
+test("threadhand cost reads every channel while the store is open elsewhere, with no keys set", async () => {
+  const { meter, dataDir } = await books();
+  await spend(meter(), cents(3), { user: { id: "slack:U1", name: "=1+1" } });
+  await spend(meter({}, { channel: "discord:2", thread: "discord:3" }), cents(1), { model: unpriced });
+  await spend(meter(), cents(2), { model: simulated });
+  const config = join(dataDir, "threadhand.yaml");
+  writeFileSync(config, "dataDir: .\nmodels: { main: { provider: anthropic } }\n");
+  const cost = async (...args: string[]) => {
+    const argv = ["--import", "tsx", "src/cli/main.ts", "cost", "--config", config, ...args];
+    return (await promisify(execFile)(process.execPath, argv, { env: {} })).stdout;
+  };
+
+  expect(
+    (await cost("--json"))
+      .trim()
+      .split("\n")
+      .map((line) => JSON.parse(line)),
+  ).toMatchObject([
+    {
+      at: "2026-11-18T12:00:00.000Z",
+      ...PLACE,
+      user: "slack:U1",
+      model: "main",
+      output: 3000,
+      usd: 0.03,
+      estimated: false,
+    },
+    { channel: "discord:2", usd: null },
+    { simulated: true, usd: 0, simulatedUsd: 0.03 },
+  ]);
+  const csv = await cost("2026-11", "--csv", "--channel", "slack:C1");
+  expect(csv).toContain(",'=1+1,");
+  expect(csv).not.toContain("discord");
+  expect(await cost("2026-11")).toMatch(/all channels +\$0\.0300 \+ 1 unpriced +2 .*\nslack:C1 \(simulated\)/);
+  await expect(cost("soon")).rejects.toThrow(/"soon" is not a period\.\s+Try today/);
+});
+
+test("cells stay text in a spreadsheet and in a terminal", async () => {
+  const row = {
+    formula: " @SUM(A1)",
+    quoted: 'a "b",\nc',
+    escape: "\u001b[2J\u009b",
+    amount: -2,
+    tiny: 1e-7,
+    none: null,
+  };
+  const printed = async (format) => {
+    const out = new PassThrough({ encoding: "utf8" });
+    await printRows([row], format, out);
+    return out.read();
+  };
+  expect(await printed("csv")).toContain(`\n' @SUM(A1),"a ""b"",\nc",\\u{1b}[2J\\u{9b},-2,0.0000001,\n`);
+  expect(await printed("table")).toMatch(/^[ -~]+\n[ -~]+\n$/);
+  expect(await printed("json")).toMatch(/^[ -~]+\n$/);
+  expect(JSON.parse(await printed("json"))).toEqual(row);
+  expect(() => formatOf({ json: true, csv: true })).toThrow("Choose one");
+});

@@ -1,0 +1,71 @@
+import { text } from "node:stream/consumers";
+import { onTestFinished } from "vitest";
+import type { Message } from "../../src/agent/messages.ts";
+import { createModel } from "../../src/agent/models/create.ts";
+import type { Model, ModelCallContext, ModelRequest } from "../../src/agent/models/model.ts";
+import { ModelSettings } from "../../src/agent/models/settings.ts";
+import { serve } from "../support/http.ts";
+import { startModel } from "../support/model.ts";
+
+export const KEY = "sk-a-key-for-these-tests";
+export const HELLO: Message = { role: "user", text: "Requester: hello" };
+const TOOL = {
+  name: "read_file",
+  description: "Reads.",
+  parameters: { type: "object", properties: { path: { type: "string" } } },
+};
+
+export const modelOf = (settings: object) => createModel("main", ModelSettings.parse(settings));
+
+export const ask = (model: Model, request: Partial<ModelRequest> = {}, context: Partial<ModelCallContext> = {}) =>
+  model.call(
+    { system: "Be brief.", messages: [HELLO], tools: [TOOL], prefix: "p1", cacheKey: "thread", ...request },
+    { signal: new AbortController().signal, onText: () => {}, readFile: async () => undefined, ...context },
+  );
+
+export const said = (parts, origin = {}): Message => ({
+  role: "assistant",
+  parts,
+  model: "main",
+  prefix: "p1",
+  ...origin,
+});
+export const result = (id: string, rest = {}) => ({
+  id,
+  name: "read_file",
+  output: "contents",
+  failed: false,
+  ...rest,
+});
+
+export async function scripted(settings = {}) {
+  const server = await startModel();
+  onTestFinished(server.close);
+  return { server, model: await modelOf({ ...server.config, ...settings }) };
+}
+
+interface Answer {
+  events?: object[];
+  hang?: boolean;
+  status?: number;
+  headers?: Record<string, string>;
+  body?: unknown;
+}
+
+/** A provider that plays back `wire.answer`, in whatever format that is written. */
+export async function playback(settings: object, answer: Answer) {
+  const wire = { answer, bodies: [], raw: [], paths: [], closed: 0 };
+  const server = await serve(async (request, response) => {
+    const raw = await text(request);
+    wire.raw.push(raw);
+    wire.paths.push(request.url);
+    if (raw.startsWith("{")) wire.bodies.push(JSON.parse(raw));
+    response.on("close", () => wire.closed++);
+    const { events = [], hang, status = 200, headers, body } = wire.answer;
+    response.writeHead(status, headers);
+    for (const event of events) response.write(`data: ${JSON.stringify(event)}\n\n`);
+    if (!hang) response.end(typeof body === "string" ? body : JSON.stringify(body));
+  });
+  onTestFinished(() => server.close());
+  return { wire, model: await modelOf({ baseUrl: server.url, apiKey: KEY, ...settings }) };
+}
