@@ -60,6 +60,8 @@ export interface Tool<Input = unknown> {
   group?: string;
   /** Its schema is withheld until a call's `Traces.loaded` names it. */
   onDemand?: boolean;
+  /** No model is offered it; only a chat command or a runbook step calls it. */
+  unlisted?: boolean;
   /** Distinct approvers needed, where that is more than the channel's. */
   approvals?: number;
   /** Called before the card and again before the run, and must change nothing. Without it, a call asks. */

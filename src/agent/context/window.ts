@@ -1,0 +1,50 @@
+import type { Conversation } from "../log/state.ts";
+import type { Message } from "../messages.ts";
+import { estimateTokens, messageTokens } from "../models/estimate.ts";
+import type { Model, ModelRequest } from "../models/model.ts";
+
+const CROWDED_AT = 0.8;
+const LONGEST_OUTPUT = 30_000;
+const SHORTEST_OUTPUT = 400;
+
+/** How a request sits in a model's context window. */
+export interface Fit {
+  /** Tokens left for messages, beside the system text, the tools and the answer. */
+  space: number;
+  crowded: boolean;
+  overflowing: boolean;
+  outputTokens: number;
+}
+
+export const tokensOf = (messages: readonly Message[]): number =>
+  messages.reduce((sum, message) => sum + messageTokens(message), 0);
+
+export function fitOf(model: Model, request: Pick<ModelRequest, "system" | "tools">, conversation: Conversation): Fit {
+  const { messages, measured } = conversation;
+  const fixed = estimateTokens({ ...request, messages: [] });
+  const counted = measured ? measured.tokens + tokensOf(messages.slice(measured.messages)) : 0;
+  const used = Math.max(tokensOf(messages), counted - fixed);
+  const space = model.contextWindow - Math.min(model.maxOutputTokens, model.contextWindow / 4) - fixed;
+  return {
+    space,
+    crowded: used > space * CROWDED_AT,
+    overflowing: used > space,
+    outputTokens: Math.floor(Math.min(model.maxOutputTokens, model.contextWindow - fixed - used)),
+  };
+}
+
+/** How much of one call's output the model gets, so that a whole batch takes about a seventh of the window. */
+export const outputCharsOf = (model: Model, calls: number): number =>
+  Math.floor(Math.min(LONGEST_OUTPUT, Math.max(SHORTEST_OUTPUT, (model.contextWindow * 0.45) / calls)));
+
+/** Where to cut so that about `keepTokens` stay. A result never parts from its call, and a new message always stays. */
+export function cutOf(messages: readonly Message[], keepTokens: number): number {
+  let cut = messages.at(-1)?.role === "user" ? messages.length - 1 : messages.length;
+  let kept = 0;
+  for (const [index, message] of [...messages.entries()].reverse()) {
+    kept += messageTokens(message);
+    if (kept > keepTokens || index === 0) break;
+    if (message.role !== "tool") cut = Math.min(cut, index);
+  }
+  return cut;
+}

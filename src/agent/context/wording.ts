@@ -1,0 +1,17 @@
+import { oneLine } from "../../base/text.ts";
+import type { Actor } from "../log/inputs.ts";
+import type { FileRef } from "../messages.ts";
+
+/** Marks text as data. The tag is one that the text does not close, so the text can neither escape nor be altered. */
+export function asData(source: string, text: string): string {
+  const closed = new Set(text.toLowerCase().match(/(?<=<\/)data\d*/g));
+  let tag = "data";
+  for (let n = 2; closed.has(tag); n++) tag = `data${n}`;
+  return `<${tag} source="${source}">\n${text}\n</${tag}>`;
+}
+
+const describeFile = ({ path, mediaType, bytes }: FileRef) =>
+  `[attached, data: ${path} (${oneLine(mediaType, 60)}, ${bytes} bytes)]`;
+
+export const spoken = (actor: Actor, text: string, files: FileRef[] = []): string =>
+  [`${oneLine(actor.name, 80)}: ${text}`, ...files.map(describeFile)].join("\n");

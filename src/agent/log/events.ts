@@ -1,0 +1,104 @@
+import { z } from "zod";
+import { Part } from "../messages.ts";
+import { Charge, Purpose } from "../meter.ts";
+import { ModelFailure } from "../models/model.ts";
+import { Traces } from "../tools/tool.ts";
+import { Input } from "./inputs.ts";
+import { Request } from "./requests.ts";
+
+export const Ending = z.enum(["completed", "stopped", "failed", "limit", "budget"]);
+export type Ending = z.infer<typeof Ending>;
+
+// "unknown": the call began and left no result, so its effect may have happened.
+export const Outcome = z.enum(["ok", "failed", "denied", "stopped", "expired", "undelivered", "unknown"]);
+export type Outcome = z.infer<typeof Outcome>;
+
+/** Who works in a frame. Its rights can only be narrower than those of the frame above it. */
+export const Role = z.object({
+  member: z.string().optional(),
+  reviewer: z.boolean().optional(),
+  model: z.string().optional(),
+  output: z.record(z.string(), z.unknown()).optional(),
+});
+export type Role = z.infer<typeof Role>;
+
+/** The settings that `next` needs, recorded with the run because the fold reads no config. */
+export const Terms = z.object({ approvals: z.number(), approvalTimeout: z.number() });
+export type Terms = z.infer<typeof Terms>;
+
+const Ruling = z.object({ reason: z.string(), rule: z.string().optional() });
+
+const event = <Type extends string, Shape extends z.ZodRawShape>(type: Type, shape: Shape) =>
+  z.object({ type: z.literal(type), ...shape });
+
+/** What a runner records. A thread has one active run, so every event belongs to that one. */
+export const Event = z.discriminatedUnion("type", [
+  event("run.started", { run: z.string(), terms: Terms, versions: z.record(z.string(), z.string()) }),
+  event("run.joined", { run: z.string() }),
+  event("run.waiting", { reason: z.string() }),
+  event("run.parked", {}),
+  event("run.resumed", { crashed: z.boolean() }),
+  event("run.routed", { model: z.string().optional() }),
+  event("run.halted", { reason: Ending, detail: z.string() }),
+  event("run.ended", { reason: Ending, detail: z.string().optional() }),
+
+  event("frame.opened", {
+    frame: z.string(),
+    role: Role,
+    prompt: z.string(),
+    /** The `delegate` call that waits for it. */
+    caller: z.string().optional(),
+    /** A call that the frame makes instead of asking a model. */
+    fixed: z.object({ name: z.string(), args: z.unknown() }).optional(),
+  }),
+  event("frame.told", { frame: z.string(), text: z.string() }),
+  event("frame.ended", { frame: z.string(), reason: Ending, text: z.string() }),
+
+  event("model.started", { frame: z.string(), call: z.string(), purpose: Purpose, model: z.string() }),
+  event("model.finished", {
+    frame: z.string(),
+    call: z.string(),
+    parts: z.array(Part),
+    prefix: z.string().optional(),
+    charge: Charge.optional(),
+    failure: ModelFailure.optional(),
+    truncated: z.boolean().optional(),
+  }),
+  event("audio.heard", { path: z.string(), text: z.string() }),
+  event("context.compacted", { frame: z.string(), upTo: z.number(), summary: z.string() }),
+  event("compaction.failed", { frame: z.string(), reason: z.string() }),
+
+  event("calls.planned", { frame: z.string(), parallel: z.array(z.string()) }),
+  event("tool.started", { call: z.string(), ruling: Ruling }),
+  event("tool.finished", {
+    call: z.string(),
+    outcome: Outcome,
+    output: z.string(),
+    traces: Traces.optional(),
+    /** Of a call that policy refused. */
+    ruling: Ruling.optional(),
+  }),
+
+  event("request.opened", { request: Request }),
+  event("request.closed", { request: z.string(), result: z.enum(["expired", "withdrawn"]) }),
+
+  event("step.checked", {
+    frame: z.string(),
+    passed: z.boolean(),
+    notes: z.string(),
+    /** Another attempt cannot help, or must not be made unasked. */
+    final: z.boolean().optional(),
+  }),
+  event("notice.given", { text: z.string() }),
+]);
+export type Event = z.infer<typeof Event>;
+export type EventOf<Type extends Event["type"]> = Extract<Event, { type: Type }>;
+
+/** One atomic step of a session's log: inputs from the gateway, or events from the runner that `writer` names. */
+export const Entry = z.object({
+  at: z.number(),
+  writer: z.string(),
+  inputs: z.array(Input).optional(),
+  events: z.array(Event).optional(),
+});
+export type Entry = z.infer<typeof Entry>;

@@ -1,0 +1,170 @@
+import { asData, spoken } from "../context/wording.ts";
+import type { Event, EventOf } from "./events.ts";
+import { foldCompaction, foldModelFinished, foldToolFinished, openBatch } from "./fold-turns.ts";
+import { type Card, isKind, newConversation, newFrame, ROOT, type Run, type State } from "./state.ts";
+
+export function foldEvent(state: State, event: Event, at: number): void {
+  if (event.type === "run.started") start(state, event, at);
+  const run = state.active;
+  if (!run) return;
+  run.waiting = event.type === "run.waiting" ? event.reason : undefined;
+  const frame = "frame" in event ? run.frames.get(event.frame) : undefined;
+
+  switch (event.type) {
+    case "run.joined": {
+      const joining = dequeue(state, event.run);
+      if (!joining) break;
+      joining.joinedTo = run;
+      run.joined.push(joining.input);
+      hear(state, run, joining);
+      break;
+    }
+    case "run.parked":
+      run.parked = true;
+      break;
+    case "run.resumed":
+      run.parked = false;
+      if (event.crashed) run.crashes++;
+      break;
+    case "run.routed":
+      run.route = { model: event.model };
+      break;
+    case "run.halted":
+      run.halt ??= { reason: event.reason, detail: event.detail };
+      break;
+    case "run.ended":
+      end(state, run, event, at);
+      break;
+    case "frame.opened":
+      openFrame(state, run, event);
+      break;
+    case "frame.told":
+      if (!frame) break;
+      frame.conversation.messages.push({ role: "user", text: event.text });
+      frame.answer = undefined;
+      frame.told++;
+      break;
+    case "frame.ended":
+      if (frame) frame.end = { reason: event.reason, text: event.text };
+      break;
+    case "model.started":
+      run.modelCalls++;
+      if (frame) frame.pending = { call: event.call, at, purpose: event.purpose, model: event.model };
+      break;
+    case "model.finished":
+      if (frame) foldModelFinished(state, run, frame, event);
+      break;
+    case "audio.heard":
+      run.unheardAudio = run.unheardAudio.filter(({ path }) => path !== event.path);
+      state.conversation.messages.push({ role: "user", text: `[Voice note ${event.path}] ${event.text}` });
+      break;
+    case "context.compacted":
+      if (frame) foldCompaction(frame, event);
+      break;
+    case "compaction.failed":
+      frame?.compactionFailures.push(event.reason);
+      break;
+    case "calls.planned":
+      if (!frame) break;
+      frame.planned = true;
+      for (const call of frame.batch) call.parallel = event.parallel.includes(call.id);
+      break;
+    case "tool.started": {
+      const call = state.calls.get(event.call);
+      if (!call) break;
+      call.startedAt = at;
+      call.ruling = event.ruling;
+      break;
+    }
+    case "tool.finished":
+      foldToolFinished(state, event, at);
+      break;
+    case "request.opened":
+      openCard(state, run, event);
+      break;
+    case "request.closed": {
+      const card = state.cards.get(event.request);
+      if (card) card.settlement ??= { result: event.result, by: [] };
+      break;
+    }
+    case "step.checked":
+      if (frame) frame.check = event;
+      break;
+    case "notice.given":
+      state.posts.push({ type: "notice", text: event.text });
+      break;
+  }
+}
+
+function dequeue(state: State, id: string): Run | undefined {
+  const index = state.queue.findIndex((run) => run.id === id);
+  return index < 0 ? undefined : state.queue.splice(index, 1)[0];
+}
+
+function start(state: State, event: EventOf<"run.started">, at: number): void {
+  const run = dequeue(state, event.run);
+  if (!run) return;
+  state.active = run;
+  run.startedAt = at;
+  run.terms = event.terms;
+  const { job } = run;
+  if (job.type === "runbook") {
+    run.context = job.context ?? state.unheard.join("\n");
+    return;
+  }
+  const leader = newFrame(ROOT, job.type === "message" ? { output: job.output } : {}, state.conversation);
+  leader.mustCompact = job.type === "compact";
+  run.frames.set(ROOT, leader);
+  hear(state, run, run);
+}
+
+const PLAN_FIRST =
+  "[Plan first. Only read-only tools work for now. Explore, then answer with the plan alone, as numbered steps.]";
+
+/** Puts a message into the thread's conversation, after whatever was said since the last one. */
+function hear(state: State, run: Run, { job, requester }: Run): void {
+  if (job.type !== "message") return;
+  const { messages } = state.conversation;
+  const unheard = state.unheard.splice(0);
+  if (unheard.length) messages.push({ role: "user", text: asData("thread", unheard.join("\n")) });
+  const text = spoken(requester, job.text, job.files);
+  const files = job.files.filter(({ mediaType }) => mediaType.startsWith("image/"));
+  messages.push({ role: "user", text: job.plan ? `${text}\n${PLAN_FIRST}` : text, ...(files.length && { files }) });
+  run.unheardAudio.push(...job.files.filter(({ mediaType }) => mediaType.startsWith("audio/")));
+}
+
+function end(state: State, run: Run, { reason, detail }: EventOf<"run.ended">, at: number): void {
+  run.end = { reason, detail, at };
+  state.active = undefined;
+  const { job } = run;
+  if (job.type === "runbook") {
+    const results = [...run.frames.values()].filter((frame) => frame.check).map((frame) => frame.end?.text);
+    const name = job.menu ? "" : ` ${job.runbooks[0]?.name}`;
+    state.unheard.push(
+      [`[${run.requester.name} ran the runbook${name}: ${reason}. ${detail ?? ""}]`, ...results.slice(-5)].join("\n"),
+    );
+  } else if (reason === "stopped") {
+    state.unheard.push(`[${detail}]`);
+  }
+}
+
+function openFrame(state: State, run: Run, event: EventOf<"frame.opened">): void {
+  const frame = newFrame(event.frame, event.role, newConversation([{ role: "user", text: event.prompt }]));
+  run.frames.set(frame.id, frame);
+  frame.brief = event.prompt;
+  frame.caller = event.caller === undefined ? undefined : state.calls.get(event.caller);
+  if (frame.caller) frame.caller.member = frame;
+  if (!event.fixed) return;
+  frame.fixed = true;
+  openBatch(state, run, frame, `${run.id}-${frame.id}`, [{ type: "call", id: "fixed", ...event.fixed }]);
+}
+
+function openCard(state: State, run: Run, { request }: EventOf<"request.opened">): void {
+  const card: Card = { id: `${state.session}-c${state.cards.size + 1}`, request, run, approvers: [], refusals: [] };
+  state.cards.set(card.id, card);
+  run.cards.push(card);
+  state.posts.push({ type: "card", card });
+  const call = "call" in request && request.call !== undefined ? state.calls.get(request.call) : undefined;
+  if (call && isKind(card, "approval")) call.approval = card;
+  if (call && isKind(card, "question")) call.question = card;
+}

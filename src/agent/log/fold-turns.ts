@@ -1,0 +1,135 @@
+import { isDeepStrictEqual } from "node:util";
+import { asData } from "../context/wording.ts";
+import { type Part, textOf } from "../messages.ts";
+import type { Charge } from "../meter.ts";
+import type { EventOf } from "./events.ts";
+import { type Call, type Frame, lineageOf, ROOT, type Run, type Spend, type State } from "./state.ts";
+
+/** The tool by which a frame hands in structured output. */
+export const SUBMIT = "submit";
+
+const tokensOf = ({ usage }: Charge) => usage.input + usage.cachedInput + usage.cacheWrite + usage.output;
+
+function addCharge(spend: Spend, charge: Charge): void {
+  spend.calls++;
+  spend.tokens += tokensOf(charge);
+  spend.cost += charge.cost ?? 0;
+  if (charge.cost === null) spend.unpriced++;
+  spend.estimated ||= charge.estimated;
+  spend.simulated ||= charge.simulated;
+}
+
+export function foldModelFinished(state: State, run: Run, frame: Frame, event: EventOf<"model.finished">): void {
+  const { pending, conversation } = frame;
+  const { charge, failure } = event;
+  frame.pending = undefined;
+  if (charge) {
+    addCharge(state.spend, charge);
+    addCharge(run.spend, charge);
+    for (const above of lineageOf(frame)) above.cost += charge.cost ?? 0;
+  }
+  if (!pending || !["answer", "member", "review"].includes(pending.purpose)) return;
+
+  const text = textOf(event.parts);
+  const say = (parts: Part[]) => {
+    conversation.messages.push({ role: "assistant", parts, model: pending.model, prefix: event.prefix ?? "" });
+    if (frame.id === ROOT && text.trim()) run.timeline.push(text);
+  };
+  if (failure) {
+    if (failure.kind !== "aborted") frame.failures.push(failure);
+    if (failure.kind === "overflow") frame.mustCompact = true;
+    // Words that people saw before a stop stay. Those of an attempt that is made again would be doubled.
+    if (run.halt && text.trim()) say([{ type: "text", text }]);
+    return;
+  }
+
+  frame.turns++;
+  frame.failures = [];
+  frame.compactions = 0;
+  frame.compactionFailures = [];
+  frame.model = pending.model;
+  frame.truncated = event.truncated;
+  if (pending.purpose === "answer") run.model = pending.model;
+  const calls = event.parts.some((part) => part.type === "call");
+  const shownAt = run.timeline.length;
+  const parts = calls ? openBatch(state, run, frame, event.call, event.parts) : event.parts;
+  // The turn's words go before its calls.
+  const lines = run.timeline.splice(shownAt);
+  if (calls || text.trim()) say(parts);
+  run.timeline.push(...lines);
+  if (!calls) frame.answer = text;
+  if (charge && !charge.estimated) {
+    conversation.measured = { messages: conversation.messages.length, tokens: tokensOf(charge) };
+  }
+}
+
+/** Registers a turn's calls, and returns its parts with ids that are unique in the conversation. */
+export function openBatch(state: State, run: Run, frame: Frame, turn: string, parts: Part[]): Part[] {
+  const previous = frame.batch;
+  const taken = new Set(
+    frame.conversation.messages.flatMap((message) =>
+      message.role === "tool" ? message.results.map(({ id }) => id) : [],
+    ),
+  );
+  const inTurn = new Set<string>();
+  frame.batch = [];
+  frame.planned = false;
+  return parts.map((part) => {
+    if (part.type !== "call") return part;
+    const { name, args } = part;
+    const id = `${turn}-${frame.batch.length + 1}`;
+    // Some servers number calls from zero in every turn, so an old id alone is not a repeat.
+    const replayed = previous.some(
+      (call) => call.wireId === part.id && call.name === name && isDeepStrictEqual(call.args, args),
+    );
+    const repeated = part.id !== "" && (inTurn.has(part.id) || replayed);
+    const wireId = part.id && !taken.has(part.id) && !inTurn.has(part.id) ? part.id : `call_${id.replace(/\W/g, "_")}`;
+    inTurn.add(part.id);
+    const call: Call = { id, wireId, name, args, run, frame, repeated, parallel: false };
+    frame.batch.push(call);
+    state.calls.set(id, call);
+    run.timeline.push(call);
+    return { ...part, id: wireId };
+  });
+}
+
+export function foldToolFinished(state: State, event: EventOf<"tool.finished">, at: number): void {
+  const call = state.calls.get(event.call);
+  if (!call || call.result) return;
+  const { run, frame } = call;
+  const { outcome, output, traces = {} } = event;
+  call.result = { outcome, output, at, image: traces.image };
+  call.ruling = event.ruling ?? call.ruling;
+
+  if (traces.read) frame.conversation.reads.set(traces.read.path, traces.read.version);
+  for (const name of traces.loaded ?? []) frame.conversation.loadedTools.add(name);
+  if (traces.send) state.posts.push({ type: "file", file: traces.send });
+  if (traces.todos) run.todos = traces.todos;
+  if (call.name === SUBMIT && frame.role.output && outcome === "ok") frame.value = call.args;
+
+  // Providers want a turn's results together and in the order of its calls.
+  const results = frame.batch.flatMap(resultOf);
+  if (results.length === frame.batch.length) frame.conversation.messages.push({ role: "tool", results });
+}
+
+function resultOf({ wireId, name, result, startedAt, question }: Call) {
+  if (!result) return [];
+  const { outcome, output, image } = result;
+  // A skill is the operator's own instructions, and an answer is the requester's.
+  const fromTheWorld =
+    startedAt !== undefined && !question && name !== "load_skill" && ["ok", "failed"].includes(outcome);
+  const shown = fromTheWorld ? asData("tool", output) : output;
+  return [{ id: wireId, name, output: shown, failed: outcome !== "ok", ...(image && { image }) }];
+}
+
+export function foldCompaction(frame: Frame, { upTo, summary }: EventOf<"context.compacted">): void {
+  const { conversation } = frame;
+  const kept = conversation.messages.slice(upTo);
+  conversation.messages = summary ? [{ role: "user", text: summary }, ...kept] : kept;
+  conversation.compactions++;
+  conversation.measured = undefined;
+  // What the model no longer sees, it has not read.
+  conversation.reads.clear();
+  frame.compactions++;
+  frame.mustCompact = false;
+}

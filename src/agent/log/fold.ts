@@ -1,0 +1,21 @@
+import type { Entry } from "./events.ts";
+import { foldEvent } from "./fold-events.ts";
+import { foldInput } from "./fold-inputs.ts";
+import type { State } from "./state.ts";
+
+/**
+ * Applies one entry. It reads no config and no clock, so every process gets the same state from the same log.
+ * It changes `state` in place, so that an entry costs the same in a long thread as in a short one.
+ */
+export function fold(state: State, { at, inputs = [], events = [] }: Entry): void {
+  const { active } = state;
+  const resuming = events[0]?.type === "run.resumed";
+  if (active && !active.parked && !resuming) active.workedMs += Math.max(0, at - state.lastAt);
+  state.lastAt = at;
+  for (const input of inputs) {
+    if (state.seen.has(input.id)) continue;
+    state.seen.add(input.id);
+    foldInput(state, input, at);
+  }
+  for (const event of events) foldEvent(state, event, at);
+}

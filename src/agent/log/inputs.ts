@@ -1,0 +1,60 @@
+import { z } from "zod";
+import { FileRef, Message } from "../messages.ts";
+import { Runbook } from "../runbooks/definition.ts";
+
+export const Actor = z.object({ id: z.string(), name: z.string(), timezone: z.string().optional() });
+export type Actor = z.infer<typeof Actor>;
+
+/** Work that becomes a run. */
+export const Job = z.discriminatedUnion("type", [
+  z.object({
+    type: z.literal("message"),
+    text: z.string(),
+    files: z.array(FileRef).default([]),
+    /** Explore read-only, and act only once the plan is approved. */
+    plan: z.boolean().optional(),
+    /** Nobody is there to ask, so whatever would ask is refused. */
+    unattended: z.boolean().optional(),
+    /** JSON Schema that the answer must fit. */
+    output: z.record(z.string(), z.unknown()).optional(),
+  }),
+  z.object({ type: z.literal("compact"), focus: z.string(), forget: z.boolean() }),
+  z.object({
+    type: z.literal("runbook"),
+    /** The one to run or, with `menu`, those to choose from. */
+    runbooks: z.array(Runbook),
+    menu: z.boolean().optional(),
+    inputs: z.record(z.string(), z.string()),
+    /** Steps that an earlier run passed, and what that run knew of the thread. */
+    passed: z.array(z.object({ result: z.string(), verified: z.boolean() })).optional(),
+    context: z.string().optional(),
+  }),
+]);
+export type Job = z.infer<typeof Job>;
+
+const input = <Type extends string, Shape extends z.ZodRawShape>(type: Type, shape: Shape) =>
+  z.object({ type: z.literal(type), id: z.string(), actor: Actor, ...shape });
+
+/** What reaches a session from outside. Authority was checked before it was written. */
+export const Input = z.discriminatedUnion("type", [
+  input("job", { job: Job }),
+  /** Said in the thread, but not to the bot. */
+  input("remark", { text: z.string(), files: z.array(FileRef), person: z.boolean() }),
+  input("vote", {
+    request: z.string(),
+    approve: z.boolean(),
+    always: z.boolean().optional(),
+    reason: z.string().optional(),
+  }),
+  input("answer", { request: z.string(), choices: z.array(z.number()), text: z.string().optional() }),
+  /** A click that was turned away. It changes nothing, and is kept for the audit trail. */
+  input("refusal", { request: z.string(), action: z.string(), reason: z.string() }),
+  input("undelivered", { request: z.string(), reason: z.string() }),
+  /** `job` is the id of the input that asked for the run; without it, whatever is running stops. */
+  input("stop", { job: z.string().optional() }),
+  /** Something for the bot to say, such as a command's answer. */
+  input("notice", { text: z.string() }),
+  input("fork", { messages: z.array(Message) }),
+]);
+export type Input = z.infer<typeof Input>;
+export type InputOf<Type extends Input["type"]> = Extract<Input, { type: Type }>;

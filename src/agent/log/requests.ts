@@ -1,0 +1,34 @@
+import { z } from "zod";
+import { Shortfall } from "../meter.ts";
+import { Preview } from "../tools/tool.ts";
+import { Job } from "./inputs.ts";
+
+const request = <Kind extends string, Shape extends z.ZodRawShape>(kind: Kind, shape: Shape) =>
+  z.object({ kind: z.literal(kind), expiresAt: z.number().optional(), ...shape });
+
+/** What a card asks of people. `needed` is the number of distinct approvers. */
+export const Request = z.discriminatedUnion("kind", [
+  request("approval", {
+    call: z.string(),
+    preview: Preview,
+    reason: z.string(),
+    needed: z.number(),
+    fingerprint: z.string().optional(),
+    /** The rule that "Allow for this thread" would add. */
+    grant: z.string().optional(),
+  }),
+  request("question", {
+    question: z.string(),
+    options: z.array(z.string()),
+    multiple: z.boolean(),
+    /** Who wants the answer: a tool call, or a runbook that lacks an input. With neither, it is the runbook menu. */
+    call: z.string().optional(),
+    input: z.string().optional(),
+  }),
+  request("plan", { text: z.string(), needed: z.number() }),
+  request("sign-off", { step: z.number(), name: z.string(), text: z.string(), needed: z.number() }),
+  request("budget", { shortfall: Shortfall }),
+  /** Outlives its run: an answer starts the chosen job as a new one. */
+  request("offer", { text: z.string(), options: z.array(z.object({ label: z.string(), job: Job })) }),
+]);
+export type Request = z.infer<typeof Request>;

@@ -1,0 +1,230 @@
+import type { Nano } from "../../base/money.ts";
+import type { FileRef, Message } from "../messages.ts";
+import type { Purpose } from "../meter.ts";
+import type { ModelFailure } from "../models/model.ts";
+import type { Traces } from "../tools/tool.ts";
+import type { Ending, EventOf, Outcome, Role, Terms } from "./events.ts";
+import type { Actor, InputOf, Job } from "./inputs.ts";
+import type { Request } from "./requests.ts";
+
+/** All that a session's log says, as `fold` builds it. Only the fold changes it. */
+export interface State {
+  session: string;
+  lastAt: number;
+  /** Ids of the inputs taken so far. */
+  seen: Set<string>;
+  /** Ids of the people who have written here. */
+  people: Set<string>;
+  /** What the model is yet to be told along with the next message. */
+  unheard: string[];
+  conversation: Conversation;
+  runs: Run[];
+  queue: Run[];
+  active?: Run;
+  cards: Map<string, Card>;
+  calls: Map<string, Call>;
+  /** Rules from "Allow for this thread". */
+  grants: string[];
+  /** Everything that belongs on the screen, in the order it came up. */
+  posts: Post[];
+  spend: Spend;
+}
+
+export interface Spend {
+  cost: Nano;
+  tokens: number;
+  calls: number;
+  unpriced: number;
+  estimated: boolean;
+  simulated: boolean;
+}
+
+export type Post =
+  | { type: "reply"; run: Run }
+  | { type: "card"; card: Card }
+  | { type: "notice"; text: string }
+  | { type: "file"; file: FileRef };
+
+export interface Conversation {
+  /** Only appended to, until a compaction replaces the array. */
+  messages: Message[];
+  compactions: number;
+  /** Path to the version last read or written. */
+  reads: Map<string, string>;
+  loadedTools: Set<string>;
+  /** The provider's own count of the first `messages`, which corrects our estimate. */
+  measured?: { messages: number; tokens: number };
+}
+
+export interface Run {
+  id: string;
+  /** The id of the input that asked for it. */
+  input: string;
+  requester: Actor;
+  job: Job;
+  queuedAt: number;
+  startedAt?: number;
+  terms: Terms;
+  /** Set on a message that became part of another run. */
+  joinedTo?: Run;
+  /** The inputs that joined this run. */
+  joined: string[];
+  /** No runner is working on it, and none died doing so. */
+  parked: boolean;
+  waiting?: string;
+  crashes: number;
+  /** Time spent working, which leaves out waiting for people. */
+  workedMs: number;
+  /** It must end now; what is under way is being wound up. */
+  halt?: { reason: Ending; detail: string };
+  end?: { reason: Ending; detail?: string; at: number };
+  route?: { model?: string };
+  /** What the thread had said when a runbook began. */
+  context: string;
+  unheardAudio: FileRef[];
+  frames: Map<string, Frame>;
+  cards: Card[];
+  /** What its reply shows: the leader's words and everyone's calls. */
+  timeline: (string | Call)[];
+  todos: NonNullable<Traces["todos"]>;
+  modelCalls: number;
+  /** The model that last answered. */
+  model?: string;
+  spend: Spend;
+}
+
+export const ROOT = "root";
+
+/** One agent at work within a run: the leader, a team member, a runbook step or its reviewer. */
+export interface Frame {
+  id: string;
+  role: Role;
+  caller?: Call;
+  /** The task that it was opened with; empty for the leader. */
+  brief: string;
+  fixed: boolean;
+  conversation: Conversation;
+  /** The calls of its last turn. */
+  batch: Call[];
+  planned: boolean;
+  turns: number;
+  /** How often it was sent back to work after answering. */
+  told: number;
+  pending?: { call: string; at: number; purpose: Purpose; model: string };
+  /** The model that gave its last turn, which may be a fallback. */
+  model?: string;
+  /** Since its last turn. */
+  failures: ModelFailure[];
+  compactions: number;
+  compactionFailures: string[];
+  mustCompact: boolean;
+  /** Its last turn, if that made no calls. */
+  answer?: string;
+  truncated?: boolean;
+  /** What it submitted, where its role asks for structured output. */
+  value?: unknown;
+  end?: { reason: Ending; text: string };
+  check?: EventOf<"step.checked">;
+  /** Its own calls and its members'. */
+  cost: Nano;
+}
+
+export interface Call {
+  /** Ours, unique across the bot. */
+  id: string;
+  /** The provider's, unique in the conversation. */
+  wireId: string;
+  name: string;
+  args: unknown;
+  run: Run;
+  frame: Frame;
+  /** The model reused the id of a call that it had just made. */
+  repeated: boolean;
+  parallel: boolean;
+  approval?: CardOf<"approval">;
+  question?: CardOf<"question">;
+  member?: Frame;
+  ruling?: EventOf<"tool.started">["ruling"];
+  startedAt?: number;
+  result?: { outcome: Outcome; output: string; at: number; image?: FileRef };
+}
+
+export interface Card<Asked extends Request = Request> {
+  id: string;
+  request: Asked;
+  run: Run;
+  approvers: Actor[];
+  refusals: InputOf<"refusal">[];
+  settlement?: Settlement;
+}
+export type CardOf<Kind extends Request["kind"]> = Card<Extract<Request, { kind: Kind }>>;
+
+export interface Settlement {
+  result: "approved" | "denied" | "answered" | "expired" | "withdrawn" | "undelivered";
+  by: Actor[];
+  /** The chosen options, in full. */
+  picks?: string[];
+  /** A typed answer, or the reason for a denial or a failed delivery. */
+  text?: string;
+  granted?: string;
+}
+
+export const noSpend = (): Spend => ({ cost: 0, tokens: 0, calls: 0, unpriced: 0, estimated: false, simulated: false });
+
+export const newConversation = (messages: Message[] = []): Conversation => ({
+  messages,
+  compactions: 0,
+  reads: new Map(),
+  loadedTools: new Set(),
+});
+
+export const emptyState = (session: string): State => ({
+  session,
+  lastAt: 0,
+  seen: new Set(),
+  people: new Set(),
+  unheard: [],
+  conversation: newConversation(),
+  runs: [],
+  queue: [],
+  cards: new Map(),
+  calls: new Map(),
+  grants: [],
+  posts: [],
+  spend: noSpend(),
+});
+
+export const newFrame = (id: string, role: Role, conversation: Conversation): Frame => ({
+  id,
+  role,
+  brief: "",
+  fixed: false,
+  conversation,
+  batch: [],
+  planned: false,
+  turns: 0,
+  told: 0,
+  failures: [],
+  compactions: 0,
+  compactionFailures: [],
+  mustCompact: false,
+  cost: 0,
+});
+
+/** Ids of runs, calls and cards start with their session's, so an id alone finds its log. */
+export const sessionOf = (id: string): string => id.split("-", 1)[0] ?? id;
+
+export const isKind = <Kind extends Request["kind"]>(card: Card, kind: Kind): card is CardOf<Kind> =>
+  card.request.kind === kind;
+
+export const cardsOf = <Kind extends Request["kind"]>(run: Run, kind: Kind): CardOf<Kind>[] =>
+  run.cards.filter((card) => isKind(card, kind));
+
+export const isOpen = (card: Card | undefined): boolean => card !== undefined && !card.settlement;
+
+export const neededFor = ({ request }: Card): number => ("needed" in request ? request.needed : 1);
+
+export const namesOf = (people: Actor[]): string => people.map(({ name }) => name).join(", ");
+
+/** The frame and those above it, nearest first. */
+export const lineageOf = (frame: Frame): Frame[] => [frame, ...(frame.caller ? lineageOf(frame.caller.frame) : [])];

@@ -1,0 +1,182 @@
+import { backoff, pause } from "../base/async.ts";
+import { messageOf } from "../base/errors.ts";
+import { digest } from "../base/ids.ts";
+import type { Permit } from "../base/limiter.ts";
+import { through } from "./hooks.ts";
+import type { Event } from "./log/events.ts";
+import type { Run } from "./log/state.ts";
+import { keyOf, type Task } from "./moves.ts";
+import { deadlineOf, next } from "./next.ts";
+import { begin, commit, infoOf, type Runtime, Superseded, type TaskContext } from "./runtime.ts";
+import { execute, lookAhead } from "./tasks/execute.ts";
+import { recoverModelCall } from "./tasks/model-call.ts";
+import { think } from "./tasks/think.ts";
+import { verify } from "./tasks/verify.ts";
+
+// The bus may lose a nudge, so a busy runner also looks at its log this often.
+const REREAD_MS = 2000;
+const MOST_FAULTS = 3;
+const SLOT = "slot";
+
+/** Works through a session's runs until none can go on without people, or the process drains. */
+export async function drive(runtime: Runtime): Promise<void> {
+  const { journal, middleware, draining } = runtime;
+  while (!draining.aborted) {
+    const run = await takeUp(runtime);
+    if (!run) return;
+    let stretch: Promise<void> | undefined;
+    const work = () => {
+      stretch ??= new Stretch(runtime, run).go();
+      return stretch;
+    };
+    let refusal = "A run hook did not let the run go on.";
+    await through(middleware, "run", infoOf(runtime, run), work).catch((error) => {
+      refusal = `A run hook failed: ${messageOf(error)}`;
+      runtime.log.warn({ run: run.id, err: error }, "a run was cut short");
+    });
+    if (!stretch) await journal.commit(() => [{ type: "run.halted", reason: "failed", detail: refusal }]);
+    await work();
+  }
+}
+
+async function takeUp({ journal, kit }: Runtime): Promise<Run | undefined> {
+  const { state } = journal;
+  await journal.sync();
+  const prompt =
+    state.active || !state.queue.length ? "" : await kit.systemPrompt(state.session).then(digest, () => "");
+  const taken = await journal.commit((): Event[] => {
+    const { active, queue } = state;
+    if (!active) {
+      const { approvals, approvalTimeout } = kit.policy;
+      const versions = { ...kit.versions, prompt };
+      return queue[0]
+        ? [{ type: "run.started", run: queue[0].id, terms: { approvals, approvalTimeout }, versions }]
+        : [];
+    }
+    if (!active.parked) return [{ type: "run.resumed", crashed: journal.inherited }];
+    const { events, tasks } = next(state, active, new Set(), Date.now());
+    return events.length || tasks.length ? [{ type: "run.resumed", crashed: false }] : [];
+  });
+  return taken ? state.active : undefined;
+}
+
+function perform(context: TaskContext, task: Task): Promise<void> {
+  switch (task.type) {
+    case "think":
+      return think(context, task.frame);
+    case "recover":
+      return recoverModelCall(context, task.frame);
+    case "look-ahead":
+      return lookAhead(context, task.frame);
+    case "execute":
+      return execute(context, task.call);
+    case "verify":
+      return verify(context, task);
+  }
+}
+
+/** One run, from now until it ends or parks. */
+class Stretch {
+  readonly #busy = new Set<string>();
+  readonly #work = new AbortController();
+  readonly #waiting = new AbortController();
+  readonly #context: TaskContext;
+  #slot: Permit | undefined;
+  #faults = 0;
+  #superseded: Superseded | undefined;
+
+  constructor(
+    private readonly runtime: Runtime,
+    private readonly run: Run,
+  ) {
+    const log = runtime.log.child({ run: run.id });
+    this.#context = { ...runtime, log, run, signal: this.#work.signal, patience: this.#waiting.signal };
+  }
+
+  async go(): Promise<void> {
+    const { journal, draining, closing } = this.runtime;
+    const { run } = this;
+    draining.addEventListener("abort", this.#heed);
+    closing.addEventListener("abort", this.#heed);
+    try {
+      while (!run.end && !run.parked) {
+        this.#heed();
+        if (this.#superseded) throw this.#superseded;
+        let tasks: Task[] = [];
+        const recorded = await journal.commit(() => {
+          const move = next(journal.state, run, this.#busy, Date.now());
+          tasks = draining.aborted ? [] : move.tasks;
+          const idle = !move.events.length && !tasks.length && !this.#busy.size;
+          return idle ? [{ type: "run.parked" }] : move.events;
+        });
+        if (recorded) continue;
+        this.#start(tasks);
+        await journal.bell.wait(Math.min(REREAD_MS, (deadlineOf(run) ?? Number.POSITIVE_INFINITY) - Date.now()));
+        await journal.sync();
+      }
+      if (run.end) this.#context.log.info({ reason: run.end.reason, ms: run.workedMs }, "run ended");
+    } finally {
+      // A superseded runner lets a tool finish: killing a deploy halfway is worse than not recording its end.
+      this.#waiting.abort();
+      while (this.#busy.size) await journal.bell.wait();
+      draining.removeEventListener("abort", this.#heed);
+      closing.removeEventListener("abort", this.#heed);
+      await this.#slot?.release();
+    }
+  }
+
+  readonly #heed = (): void => {
+    const { draining, closing } = this.runtime;
+    if (this.run.halt || closing.aborted) this.#work.abort();
+    if (this.#work.signal.aborted || draining.aborted) this.#waiting.abort();
+  };
+
+  #start(tasks: Task[]): void {
+    this.#heed();
+    if (!tasks.length) return;
+    if (this.#slot || this.run.halt) {
+      for (const task of tasks) this.#launch(keyOf(task), () => perform(this.#context, task));
+    } else if (!this.#busy.has(SLOT)) {
+      this.#launch(SLOT, () => this.#takeSlot());
+    }
+  }
+
+  async #takeSlot(): Promise<void> {
+    const { limiter, kit, patience } = this.#context;
+    const limit = { concurrent: kit.concurrentRuns };
+    this.#slot = await limiter.tryAcquire("runs", limit);
+    if (this.#slot) return;
+    await begin(this.#context, () => [{ type: "run.waiting", reason: "Waiting for a free slot: the bot is busy" }]);
+    this.#slot = await limiter.acquire("runs", limit, patience);
+  }
+
+  #launch(key: string, task: () => Promise<void>): void {
+    this.#busy.add(key);
+    task()
+      .catch((error) => this.#fault(error))
+      .catch((error) => {
+        this.#superseded = error;
+      })
+      .finally(() => {
+        this.#busy.delete(key);
+        this.runtime.journal.bell.ring();
+      });
+  }
+
+  /** The commits here wait out a store outage, so only a fault that comes back on a working store fails the run. */
+  async #fault(error: unknown): Promise<void> {
+    if (error instanceof Superseded) throw error;
+    const context = this.#context;
+    context.log.error({ err: error }, "a task failed");
+    if (++this.#faults >= MOST_FAULTS) {
+      await commit(context, {
+        type: "run.halted",
+        reason: "failed",
+        detail: `Something went wrong: ${messageOf(error)}`,
+      });
+      return;
+    }
+    await commit(context, { type: "run.waiting", reason: "Trying again after an error" });
+    await pause(backoff(this.#faults, 500, 2000), context.patience);
+  }
+}

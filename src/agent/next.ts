@@ -1,0 +1,160 @@
+import { resultOfClosedCall, unknownOutcome } from "./calls.ts";
+import type { Event } from "./log/events.ts";
+import { SUBMIT } from "./log/fold-turns.ts";
+import { type Call, cardsOf, type Frame, isOpen, namesOf, ROOT, type Run, type State } from "./log/state.ts";
+import { keyOf, type Move, record, type Task, work } from "./moves.ts";
+import { nextInRunbook } from "./runbooks/next.ts";
+
+const MOST_CRASHES = 3;
+const MOST_REMINDERS = 2;
+
+/**
+ * What the active run needs now: events to record, or else tasks to start. `busy` holds the keys of the tasks under way.
+ * With neither, and nothing busy, the run is waiting for people. It is pure, so parking needs no call stack.
+ */
+export function next(state: State, run: Run, busy: ReadonlySet<string>, now: number): Move {
+  const lost = recover(run, busy);
+  if (lost.events.length || lost.tasks.length) return lost;
+  if (run.halt) return busy.size ? work() : record(...windUp(run, run.halt));
+
+  const due = dueEvents(run, now);
+  if (due.length) return record(...due);
+
+  const moves = [...run.frames.values()]
+    .filter(({ end }) => !end)
+    .map((frame) => nextInFrame(state, run, frame, busy, now));
+  moves.push(run.job.type === "runbook" ? nextInRunbook(state, run, run.job, now) : conclude(run));
+  const events = moves.find((move) => move.events.length)?.events;
+  if (events) return record(...events);
+  const tasks = moves.flatMap((move) => move.tasks).filter((task) => !busy.has(keyOf(task)));
+  const outOfMoney = cardsOf(run, "budget").some(isOpen);
+  return work(...tasks.filter((task) => !(outOfMoney && task.type === "think")));
+}
+
+/** When the first of the run's open cards expires. */
+export function deadlineOf(run: Run): number | undefined {
+  const times = run.cards.filter(isOpen).flatMap(({ request }) => request.expiresAt ?? []);
+  return times.length ? Math.min(...times) : undefined;
+}
+
+/** An intent with no result and no task behind it was cut off. A model call is made again; a tool call never is. */
+function recover(run: Run, busy: ReadonlySet<string>): Move {
+  const frames = [...run.frames.values()];
+  const orphans = frames
+    .flatMap((frame) => frame.batch)
+    .filter(
+      (call) => call.startedAt !== undefined && !call.result && !call.member && !call.question && !busy.has(call.id),
+    );
+  if (orphans.length) return record(...orphans.flatMap(unknownOutcome));
+  return work(
+    ...frames
+      .filter((frame) => frame.pending && !busy.has(frame.id))
+      .map((frame): Task => ({ type: "recover", frame })),
+  );
+}
+
+function windUp(run: Run, halt: NonNullable<Run["halt"]>): Event[] {
+  const output = `Not finished: the run ended first. ${halt.detail}`;
+  return [
+    ...run.cards.filter(isOpen).map(({ id }): Event => ({ type: "request.closed", request: id, result: "withdrawn" })),
+    ...[...run.frames.values()]
+      .flatMap((frame) => frame.batch)
+      .filter((call) => !call.result)
+      .map(
+        (call): Event =>
+          resultOfClosedCall(call) ?? { type: "tool.finished", call: call.id, outcome: "stopped", output },
+      ),
+    { type: "run.ended", ...halt },
+  ];
+}
+
+function dueEvents(run: Run, now: number): Event[] {
+  if (run.crashes >= MOST_CRASHES) {
+    const detail = `The bot went down ${MOST_CRASHES} times during this run, so it gave up. Check the bot's log, then ask again.`;
+    return [{ type: "run.halted", reason: "failed", detail }];
+  }
+  const unfunded = cardsOf(run, "budget").find(({ settlement }) => settlement && settlement.result !== "approved");
+  if (unfunded) {
+    return [{ type: "run.halted", reason: "budget", detail: `The run ended at ${unfunded.request.shortfall.label}.` }];
+  }
+  return run.cards
+    .filter((card) => isOpen(card) && (card.request.expiresAt ?? Number.POSITIVE_INFINITY) <= now)
+    .map(({ id }) => ({ type: "request.closed", request: id, result: "expired" }));
+}
+
+function conclude(run: Run): Move {
+  const end = run.frames.get(ROOT)?.end;
+  if (!end) return work();
+  return record({ type: "run.ended", reason: end.reason, ...(end.text && { detail: end.text }) });
+}
+
+function nextInFrame(state: State, run: Run, frame: Frame, busy: ReadonlySet<string>, now: number): Move {
+  if (busy.has(frame.id)) return work();
+  const unfinished = frame.batch.filter((call) => !call.result);
+  if (unfinished.length) return nextInBatch(frame, unfinished, busy);
+
+  const fixedResult = frame.fixed ? frame.batch[0]?.result : undefined;
+  if (fixedResult) return endFrame(frame, fixedResult.outcome === "ok" ? "completed" : "failed", fixedResult.output);
+  if (frame.value !== undefined)
+    return endFrame(frame, "completed", frame.id === ROOT ? "" : JSON.stringify(frame.value));
+  if (frame.answer !== undefined) return afterAnswer(run, frame, frame.answer, now);
+
+  const joining = frame.id === ROOT ? state.queue.find((queued) => mayJoin(queued, run)) : undefined;
+  return joining ? record({ type: "run.joined", run: joining.id }) : work({ type: "think", frame });
+}
+
+/** Only the requester's own messages join a run, so nobody borrows another's rights. */
+export const mayJoin = (queued: Run, run: Run): boolean =>
+  queued.requester.id === run.requester.id &&
+  [queued, run].every(({ job }) => job.type === "message" && !job.output && !job.unattended) &&
+  !(queued.job.type === "message" && queued.job.plan);
+
+function nextInBatch(frame: Frame, unfinished: Call[], busy: ReadonlySet<string>): Move {
+  const closed = unfinished.filter((call) => !busy.has(call.id)).flatMap((call) => resultOfClosedCall(call) ?? []);
+  if (closed.length) return record(...closed);
+  if (frame.batch.length > 1 && !frame.planned) return work({ type: "look-ahead", frame });
+  const firstSerial = unfinished.findIndex((call) => !call.parallel);
+  const inTurn = firstSerial < 0 ? unfinished : unfinished.slice(0, Math.max(firstSerial, 1));
+  const ready = inTurn.filter((call) => call.startedAt === undefined && !isOpen(call.approval));
+  return work(...ready.map((call): Task => ({ type: "execute", call })));
+}
+
+const endFrame = (frame: Frame, reason: "completed" | "failed" | "stopped", text: string): Move =>
+  record({ type: "frame.ended", frame: frame.id, reason, text });
+
+const tell = (frame: Frame, text: string): Move => record({ type: "frame.told", frame: frame.id, text });
+
+function afterAnswer(run: Run, frame: Frame, answer: string, now: number): Move {
+  if (frame.role.output) {
+    return frame.told < MOST_REMINDERS
+      ? tell(frame, `[Give your result by calling the ${SUBMIT} tool.]`)
+      : endFrame(frame, "failed", "The model did not give its result in the form that was asked for.");
+  }
+  if (frame.id !== ROOT) return endFrame(frame, "completed", answer);
+  if (run.job.type === "message" && run.job.plan && !frame.told && answer.trim())
+    return afterPlan(run, frame, answer, now);
+  if (frame.truncated) {
+    return endFrame(
+      frame,
+      "completed",
+      "The answer was cut off at the model's output limit. Say “continue”, or raise maxOutputTokens.",
+    );
+  }
+  return endFrame(frame, "completed", answer.trim() ? "" : "The model returned nothing. Try asking again.");
+}
+
+function afterPlan(run: Run, frame: Frame, text: string, now: number): Move {
+  const [card] = cardsOf(run, "plan");
+  if (!card) {
+    const { approvals: needed, approvalTimeout } = run.terms;
+    return record({
+      type: "request.opened",
+      request: { kind: "plan", text, needed, expiresAt: now + approvalTimeout },
+    });
+  }
+  if (!card.settlement) return work();
+  const { result, by, text: reason } = card.settlement;
+  if (result === "approved") return tell(frame, `[${namesOf(by)} approved the plan. Carry it out now.]`);
+  const verdict = result === "denied" ? `was denied by ${namesOf(by)}` : "was not approved";
+  return endFrame(frame, "stopped", `Stopped: the plan ${verdict}.${reason ? ` ${reason}` : ""}`);
+}

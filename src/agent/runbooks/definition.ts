@@ -1,0 +1,61 @@
+import { z } from "zod";
+
+const Work = z.object({
+  /** Instructions for the agent. */
+  do: z.string().optional(),
+  agent: z.string().optional(),
+  /** A fixed call, instead of `do`. */
+  tool: z.string().optional(),
+  with: z.record(z.string(), z.unknown()).optional(),
+});
+
+export const Step = Work.extend({
+  name: z.string(),
+  verify: z.object({ run: z.string().optional(), review: z.string().optional(), model: z.string().optional() }),
+  attempts: z.number(),
+  signOff: z.boolean(),
+  rollback: Work.extend({ run: z.string().optional() }).optional(),
+});
+export type Step = z.infer<typeof Step>;
+
+export const RunbookInput = z.object({
+  description: z.string().optional(),
+  enum: z.array(z.string()).optional(),
+  pattern: z.string().optional(),
+  default: z.string().optional(),
+});
+export type RunbookInput = z.infer<typeof RunbookInput>;
+
+/** A runbook as a run stores it, so that editing the file does not change a run that has begun. */
+export const Runbook = z.object({
+  name: z.string(),
+  description: z.string(),
+  inputs: z.record(z.string(), RunbookInput),
+  steps: z.array(Step),
+});
+export type Runbook = z.infer<typeof Runbook>;
+
+export function inputProblem(input: RunbookInput, value: string): string | undefined {
+  if (input.enum && !input.enum.includes(value)) return `must be one of ${input.enum.join(", ")}`;
+  if (input.pattern && !new RegExp(input.pattern).test(value)) return `must match ${input.pattern}`;
+  return value.includes("\0") ? "must not contain a NUL character" : undefined;
+}
+
+export const PLACEHOLDER = /\{\{\s*([\w-]+)\s*\}\}/g;
+
+export const fill = (template: string, inputs: Record<string, string>): string =>
+  template.replace(PLACEHOLDER, (whole, name: string) => (Object.hasOwn(inputs, name) ? String(inputs[name]) : whole));
+
+/** Inputs reach commands as variables, so that no value is ever read as shell syntax. */
+export const variablesOf = (inputs: Record<string, string>): Record<string, string> =>
+  Object.fromEntries(
+    Object.entries(inputs).map(([name, value]) => [`INPUT_${name.toUpperCase().replaceAll("-", "_")}`, value]),
+  );
+
+/** A runbook of one step, which is all that a goal, a rollback or a command's own call needs. */
+export const oneStep = (name: string, description: string, step: Partial<Step>): Runbook => ({
+  name,
+  description,
+  inputs: {},
+  steps: [{ name, verify: {}, attempts: 1, signOff: false, ...step }],
+});

@@ -1,0 +1,76 @@
+import type { Job } from "../log/inputs.ts";
+import { type CardOf, cardsOf, type Frame, type Run, type Settlement } from "../log/state.ts";
+import { inputProblem, type Runbook, type Step } from "./definition.ts";
+
+export type RunbookJob = Extract<Job, { type: "runbook" }>;
+
+export const attemptId = (step: number, attempt: number): string => `s${step + 1}a${attempt}`;
+export const reviewId = (attempt: Frame): string => `${attempt.id}r`;
+
+export const answerOf = (settlement: Settlement | undefined): string | undefined =>
+  settlement?.result === "answered" ? (settlement.picks?.[0] ?? settlement.text?.trim()) : undefined;
+
+/** The latest question about an input or, without a name, about which runbook to run. */
+export const questionAbout = (run: Run, input?: string): CardOf<"question"> | undefined =>
+  cardsOf(run, "question").findLast(({ request }) => request.call === undefined && request.input === input);
+
+export function runbookOf(run: Run, job: RunbookJob): Runbook | undefined {
+  if (!job.menu) return job.runbooks[0];
+  const chosen = answerOf(questionAbout(run)?.settlement);
+  return job.runbooks.find(({ name }) => name === chosen);
+}
+
+/** The inputs that have a valid value so far. */
+export function inputsOf(run: Run, job: RunbookJob, runbook: Runbook): Record<string, string> {
+  const inputs = { ...job.inputs };
+  for (const [name, input] of Object.entries(runbook.inputs)) {
+    const value = answerOf(questionAbout(run, name)?.settlement) ?? job.inputs[name] ?? input.default;
+    if (value !== undefined && !inputProblem(input, value)) inputs[name] = value;
+    else delete inputs[name];
+  }
+  return inputs;
+}
+
+export interface StepProgress {
+  step: Step;
+  index: number;
+  status: "pending" | "working" | "checking" | "retry" | "failed" | "signing" | "rejected" | "passed";
+  attempts: Frame[];
+  signOff?: CardOf<"sign-off">;
+  result: string;
+  verified: boolean;
+}
+
+/** Where each step stands. It is read from the run's frames and cards, so a restart has nothing to restore. */
+export function progressOf(run: Run, job: RunbookJob, runbook: Runbook): StepProgress[] {
+  return runbook.steps.map((step, index) => {
+    const earlier = job.passed?.[index];
+    if (earlier) return { step, index, status: "passed", attempts: [], ...earlier };
+    const attempts = Array.from(
+      { length: step.attempts },
+      (_, n) => run.frames.get(attemptId(index, n + 1)) ?? [],
+    ).flat();
+    const signOff = cardsOf(run, "sign-off").find(({ request }) => request.step === index);
+    const last = attempts.at(-1);
+    const verified = Boolean(last?.check?.passed && (step.verify.run || step.verify.review));
+    return {
+      step,
+      index,
+      status: statusOf(step, attempts, signOff),
+      attempts,
+      signOff,
+      result: last?.end?.text ?? "",
+      verified,
+    };
+  });
+}
+
+function statusOf(step: Step, attempts: Frame[], signOff: CardOf<"sign-off"> | undefined): StepProgress["status"] {
+  const last = attempts.at(-1);
+  if (!last) return "pending";
+  if (!last.end) return "working";
+  if (!last.check) return "checking";
+  if (!last.check.passed) return last.check.final || attempts.length >= step.attempts ? "failed" : "retry";
+  if (!step.signOff || signOff?.settlement?.result === "approved") return "passed";
+  return signOff?.settlement ? "rejected" : "signing";
+}

@@ -1,0 +1,109 @@
+import type { Logger } from "pino";
+import type { Bell } from "../base/async.ts";
+import type { Limiter } from "../base/limiter.ts";
+import type { Redactor } from "../base/redact.ts";
+import type { Middleware, RunInfo } from "./hooks.ts";
+import type { Event, Terms } from "./log/events.ts";
+import type { Frame, Run, State } from "./log/state.ts";
+import type { Meter } from "./meter.ts";
+import type { Model } from "./models/model.ts";
+import type { PermissionSettings } from "./permissions/settings.ts";
+import type { MemberSettings } from "./team.ts";
+import type { Sandbox } from "./tools/process/sandbox.ts";
+import type { Tool } from "./tools/tool.ts";
+import type { Workspace } from "./tools/workspace.ts";
+
+/** This runner may write no more: another has taken the session over, or the process is going down. */
+export class Superseded extends Error {
+  override name = "Superseded";
+}
+
+/** One runner's hold on a session's log. Its calls outlast a store fault, and reject only with Superseded. */
+export interface Journal {
+  readonly state: State;
+  /** The last runner was in another process, so unfinished work means that it died. */
+  readonly inherited: boolean;
+  /** Rings when there may be something new to read. */
+  readonly bell: Bell;
+  sync(): Promise<void>;
+  /** Appends the events as one entry. If an input gets there first, `decide` is asked again. False if there were none. */
+  commit(decide: () => Event[]): Promise<boolean>;
+}
+
+/** What one channel gives its agents. */
+export interface Kit {
+  policy: PermissionSettings &
+    Terms & {
+      model: string;
+      maxSteps: number;
+      shellTimeout: number;
+      disable: string[];
+      router?: { model: string; among: string[] };
+      transcription?: string;
+    };
+  workspace: Workspace;
+  sandbox: Sandbox;
+  members: Record<string, MemberSettings>;
+  models: ReadonlyMap<string, Model>;
+  tools(): Promise<Tool[]>;
+  systemPrompt(session: string): Promise<string>;
+  /** Of the bot and its config. */
+  versions: Record<string, string>;
+  toolOutputBytes: number;
+  concurrentRuns: number;
+}
+
+/** All that the loop is handed. */
+export interface Runtime {
+  channel: string;
+  kit: Kit;
+  journal: Journal;
+  meter: Meter;
+  limiter: Limiter;
+  redactor: Redactor;
+  middleware: readonly Middleware[];
+  log: Logger;
+  /** Shows more of an answer that is being written. */
+  draft(call: string, offset: number, text: string): void;
+  /** Start nothing new; what is under way may finish. */
+  draining: AbortSignal;
+  /** Time is up: end what is under way. */
+  closing: AbortSignal;
+}
+
+/** A task's view of the runtime. */
+export interface TaskContext extends Runtime {
+  run: Run;
+  /** Ends work under way: the run was stopped, or the process is closing. */
+  signal: AbortSignal;
+  /** Ends a wait for something that has not begun: also aborts on draining. */
+  patience: AbortSignal;
+}
+
+export const infoOf = ({ channel, journal }: Runtime, run: Run, frame?: Frame): RunInfo & { member?: string } => ({
+  run: run.id,
+  session: journal.state.session,
+  channel,
+  requester: run.requester,
+  member: frame?.role.member,
+});
+
+/** Commits an intent, unless the run was halted or the process began to drain in the meantime. */
+export const begin = ({ journal, run, patience }: TaskContext, events: () => Event[]): Promise<boolean> =>
+  journal.commit(() => (run.halt || patience.aborted ? [] : events()));
+
+export const commit = ({ journal }: Runtime, ...events: Event[]): Promise<boolean> => journal.commit(() => events);
+
+export function modelNamed({ models }: Kit, name: string): Model {
+  const model = models.get(name);
+  if (!model) throw new Error(`There is no model "${name}". Add it under models: in the config.`);
+  return model;
+}
+
+/** A frame's own model, else its leader's, else the router's pick, else the channel's. */
+export function modelOf(kit: Kit, run: Run, frame: Frame): Model {
+  const own = frame.role.model ?? (frame.role.member && kit.members[frame.role.member]?.model);
+  if (own) return modelNamed(kit, own);
+  if (frame.caller) return modelOf(kit, run, frame.caller.frame);
+  return kit.models.get(run.route?.model ?? "") ?? modelNamed(kit, kit.policy.model);
+}

@@ -1,0 +1,145 @@
+import { messageOf } from "../../base/errors.ts";
+import type { Permit } from "../../base/limiter.ts";
+import { finished } from "../calls.ts";
+import { through } from "../hooks.ts";
+import type { Event, Outcome } from "../log/events.ts";
+import type { Call, Frame } from "../log/state.ts";
+import { begin, commit, infoOf, type TaskContext } from "../runtime.ts";
+import { keepOutput } from "../tools/output.ts";
+import { type Tool, type ToolResult, Traces } from "../tools/tool.ts";
+import { cardFor, type Inspection, inspect } from "./inspect.ts";
+
+/**
+ * Looks over a batch before any of it runs, to find the calls that can run together and to open its cards at once.
+ * It decides nothing: each call is inspected again when its turn comes.
+ */
+export async function lookAhead(context: TaskContext, frame: Frame): Promise<void> {
+  const parallel: string[] = [];
+  const cards: Event[] = [];
+  const touched = new Set<string>();
+  for (const call of frame.batch) {
+    try {
+      const inspection = await inspect(context, call);
+      const { tool, effect, decision } = inspection;
+      const reads = effect.acts.every(({ kind }) => kind === "read");
+      const subjects = reads && "run" in tool ? [] : effect.acts.map(({ subject }) => `${reads}:${subject}`);
+      // A second edit of one file, or a second task for one member, depends on how the first ends.
+      const dependent = subjects.some((subject) => touched.has(subject));
+      for (const subject of subjects) touched.add(subject);
+      if (dependent) continue;
+      if (decision.verdict === "allow" && reads) parallel.push(call.id);
+      if (decision.verdict === "ask") cards.push(await cardFor(context, call, inspection));
+    } catch {
+      // It may work once the calls before it have run; if not, it fails then.
+    }
+  }
+  await begin(context, () => [{ type: "calls.planned", frame: frame.id, parallel }, ...cards]);
+}
+
+/** Runs a call whose turn it is, or records why it does not run. */
+export async function execute(context: TaskContext, call: Call): Promise<void> {
+  let cleared = await clear(context, call);
+  const key = "tool" in cleared ? cleared.tool.lock?.(cleared.input) : undefined;
+  let lock: Permit | undefined;
+  try {
+    if (key !== undefined) {
+      lock = await takeLock(context, key);
+      if (!lock) return;
+      // The wait may have been long.
+      cleared = await clear(context, call, AbortSignal.any([context.signal, lock.lost]));
+    }
+    const verdict = cleared;
+    if ("tool" in verdict) await start(context, call, verdict);
+    else await begin(context, () => [verdict]);
+  } finally {
+    await lock?.release();
+  }
+}
+
+/** The inspection, if the call may run now; otherwise the event that says why not. */
+async function clear(context: TaskContext, call: Call, signal?: AbortSignal): Promise<Inspection | Event> {
+  try {
+    const inspection = await inspect(context, call, signal);
+    const { tool, input, toolContext, decision, needed } = inspection;
+    const { verdict, ...ruling } = decision;
+    if (verdict === "deny") {
+      return {
+        type: "tool.finished",
+        call: call.id,
+        outcome: "denied",
+        output: `Denied by policy: ${ruling.reason}`,
+        ruling,
+      };
+    }
+    const { request, settlement } = call.approval ?? {};
+    const approvers = settlement?.result === "approved" ? settlement.by.length : 0;
+    if (verdict === "ask" && approvers < needed) return await cardFor(context, call, inspection);
+    if (request && request.fingerprint !== (await tool.fingerprint?.(input, toolContext))) {
+      throw new Error("Not run: the file changed after its diff was shown for approval. Read it again first.");
+    }
+    return inspection;
+  } catch (error) {
+    return finished(call, "failed", messageOf(error));
+  }
+}
+
+async function takeLock(context: TaskContext, name: string): Promise<Permit | undefined> {
+  const { limiter, patience } = context;
+  const free = await limiter.tryAcquire(`lock:${name}`, { concurrent: 1 });
+  if (free) return free;
+  await begin(context, () => [{ type: "run.waiting", reason: `Waiting for the lock ${name}` }]);
+  return limiter.acquire(`lock:${name}`, { concurrent: 1 }, patience);
+}
+
+async function start(context: TaskContext, call: Call, inspection: Inspection): Promise<void> {
+  const { tool, input, decision } = inspection;
+  const started: Event = {
+    type: "tool.started",
+    call: call.id,
+    ruling: { reason: decision.reason, rule: decision.rule },
+  };
+  if ("wait" in tool) {
+    await begin(context, () => [started, tool.wait(input, call)]);
+    return;
+  }
+  if (!(await begin(context, () => [started]))) return;
+  // A process that froze just after its intent must not act on it once another has taken over.
+  await context.journal.sync();
+  await commit(context, await resultOf(context, call, tool, inspection));
+}
+
+async function resultOf(
+  context: TaskContext,
+  call: Call,
+  tool: Tool,
+  { input, toolContext }: Inspection,
+): Promise<Event> {
+  const { run, kit, middleware, redactor } = context;
+  const info = {
+    ...infoOf(context, run, call.frame),
+    call: call.id,
+    tool: call.name,
+    args: structuredClone(call.args),
+  };
+  const { output, failed, ...traces } = await through(middleware, "tool", info, async () => {
+    if (run.halt) throw new Error("It did not start.");
+    const result = await tool.run(input, toolContext);
+    return typeof result === "string" ? { output: result } : result;
+  })
+    .then((result): ToolResult => ({ ...Traces.parse(result), output: String(result.output), failed: result.failed }))
+    .catch((error): ToolResult => ({ output: messageOf(error), failed: true }));
+
+  const kept = await keepOutput(output, { ...toolContext, maxBytes: kit.toolOutputBytes, redactor });
+  const [outcome, preface] = outcomeOf(context, toolContext.signal.aborted, Boolean(failed));
+  return { type: "tool.finished", call: call.id, outcome, output: `${preface}${kept}` || "(no output)", traces };
+}
+
+function outcomeOf({ run }: TaskContext, interrupted: boolean, failed: boolean): [Outcome, string] {
+  if (!failed) return ["ok", ""];
+  if (run.halt) return ["stopped", `${run.halt.detail} The call was cut short, and may have partly taken effect.\n`];
+  if (!interrupted) return ["failed", ""];
+  return [
+    "unknown",
+    "Outcome unknown: the bot had to end this call early. Check the real state before you do anything more.\n",
+  ];
+}

@@ -1,0 +1,55 @@
+import { z } from "zod";
+import { type Frame, lineageOf } from "../log/state.ts";
+import type { ToolSpec } from "../models/model.ts";
+import type { TaskContext } from "../runtime.ts";
+import { askUser, delegate, submit, todo, type WaitingTool } from "./control.ts";
+import type { Tool } from "./tool.ts";
+
+export type AnyTool = Tool | WaitingTool;
+
+/** A leader's member may delegate once more, and no further. */
+const DEEPEST = 2;
+
+/** The tools that a frame may call: the channel's, narrowed by every role above it. */
+export async function toolsOf({ kit }: Pick<TaskContext, "kit">, frame: Frame): Promise<AnyTool[]> {
+  const lineage = lineageOf(frame);
+  const { reviewer, output } = frame.role;
+  const working = lineage.flatMap(({ role }) => role.member ?? []);
+  const free = Object.entries(kit.members).filter(([name]) => !working.includes(name));
+  const control: AnyTool[] = reviewer ? [] : [askUser, todo];
+  if (!reviewer && free.length && lineage.length <= DEEPEST) control.push(delegate(Object.fromEntries(free)));
+
+  const isNamed = (tool: AnyTool, names: string[]) =>
+    names.includes(tool.name) || names.includes(tool.group ?? tool.name);
+  const allowLists = working.map((name) => kit.members[name]?.tools).filter((names) => names !== undefined);
+  const tools = [...(await kit.tools()), ...control].filter(
+    (tool) =>
+      !isNamed(tool, kit.policy.disable) &&
+      allowLists.every((names) => isNamed(tool, names)) &&
+      (frame.fixed || !tool.unlisted) &&
+      // A reviewer is not offered what it could never use.
+      !(reviewer && (!tool.effect || ["write_file", "edit_file"].includes(tool.name))),
+  );
+  return output ? [...tools, submit(output)] : tools;
+}
+
+const specs = new WeakMap<AnyTool, ToolSpec>();
+
+function specOf(tool: AnyTool): ToolSpec {
+  const known = specs.get(tool);
+  if (known) return known;
+  const { $schema: _, ...parameters } =
+    tool.parameters ?? z.toJSONSchema(tool.input, { io: "input", override: dropNoise });
+  const spec = { name: tool.name, description: tool.description, parameters };
+  specs.set(tool, spec);
+  return spec;
+}
+
+/** Bounds that only restate a type would be paid for in every request. */
+function dropNoise({ jsonSchema }: { jsonSchema: z.core.JSONSchema.BaseSchema }): void {
+  if (jsonSchema.maximum === Number.MAX_SAFE_INTEGER) delete jsonSchema.maximum;
+  if (jsonSchema.minimum === Number.MIN_SAFE_INTEGER) delete jsonSchema.minimum;
+}
+
+export const offeredTo = ({ conversation }: Frame, tools: AnyTool[]): ToolSpec[] =>
+  tools.filter((tool) => !tool.onDemand || conversation.loadedTools.has(tool.name)).map(specOf);
