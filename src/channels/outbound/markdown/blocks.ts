@@ -47,7 +47,7 @@ export function scan(text: string): Block[] {
   return blocks;
 }
 
-const quoteDepth = (margin: string): number => margin.split(">").length - 1;
+const quoteDepth = (margin: string): number => (margin.includes(">") ? margin.split(">").length - 1 : 0);
 
 function fenceAt(text: string, start: number, opener: string): Fence | undefined {
   const match = OPENER.exec(opener);
@@ -57,19 +57,29 @@ function fenceAt(text: string, start: number, opener: string): Fence | undefined
   const depth = quoteDepth(margin);
   const language = word.length > LONGEST_LANGUAGE ? "" : word;
   const body = start + opener.length + 1;
-  const fence: Fence = { kind: "fence", start, body, end: text.length, margin, marker, language, open: false };
+  const ending = (end: number, open: boolean, closer?: number): Fence => ({
+    kind: "fence",
+    start,
+    body,
+    end,
+    margin,
+    marker,
+    language,
+    open,
+    closer,
+  });
   for (let at = body; at < text.length; ) {
     const end = lineEnd(text, at);
     const line = text.slice(at, end);
-    if (depth > 0 && !line.trimStart().startsWith(">")) return { ...fence, end: at - 1 };
+    if (depth > 0 && !line.trimStart().startsWith(">")) return ending(at - 1, false);
     const closer = CLOSER.exec(line);
     if (closer?.[2]?.startsWith(marker)) {
       const indent = closer[1] ?? "";
-      if (indent.length <= margin.length + 3 && quoteDepth(indent) === depth) return { ...fence, end, closer: at };
+      if (indent.length <= margin.length + 3 && quoteDepth(indent) === depth) return ending(end, false, at);
     }
     at = end + 1;
   }
-  return { ...fence, open: true };
+  return ending(text.length, true);
 }
 
 function tableAt(text: string, start: number, header: string): Table | undefined {
@@ -90,10 +100,17 @@ function tableAt(text: string, start: number, header: string): Table | undefined
 }
 
 export function cellsOf(row: string): string[] {
-  const cells = row.includes("\\") ? row.trim().split(/(?<!\\)\|/) : row.trim().split("|");
-  if (cells[0] === "") cells.shift();
-  if (cells.at(-1) === "") cells.pop();
-  return cells.map((cell) => cell.trim());
+  const cells: string[] = [];
+  let start = 0;
+  for (let pipe = row.indexOf("|"); pipe >= 0; pipe = row.indexOf("|", pipe + 1)) {
+    if (row[pipe - 1] === "\\") continue;
+    const cell = row.slice(start, pipe).trim();
+    if (cell || start > 0) cells.push(cell);
+    start = pipe + 1;
+  }
+  const last = row.slice(start).trim();
+  if (last) cells.push(last);
+  return cells;
 }
 
 /** What must follow `text` to close the block that it ends in. */

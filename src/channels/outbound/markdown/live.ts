@@ -1,9 +1,12 @@
 import { scan } from "./blocks.ts";
 
-/** Leaves out a last line that may yet become a fence, since it would flicker between text and markup. */
-export function withoutHalfFence(markdown: string): string {
-  const half = /\n[ \t>]*(?:`+|~+)$/.exec(markdown.slice(-64));
-  return half ? markdown.slice(0, -half[0].length) : markdown;
+/** A last line that may yet become a fence, or the unfinished cell of a table's row. */
+const UNSETTLED = /\n(?!$)[ \t>]{0,43}(?:`{0,40}|~{1,40})$|(?<=\|)[^|\n]*$(?<=\n\|.*)/;
+
+/** Leaves out an ending that more text could make shorter, since it would flicker and could move a page break. */
+export function settled(markdown: string): string {
+  const half = UNSETTLED.exec(markdown.slice(-1000))?.[0] ?? "";
+  return markdown.slice(0, markdown.length - half.length);
 }
 
 /** Finishes the code span, emphasis or link that a page breaks off in. */

@@ -1,10 +1,7 @@
-import type { Limits } from "../../adapter.ts";
-import { type Block, closingOf, lineEnd, scan } from "./blocks.ts";
+import { type Block, lineEnd } from "./blocks.ts";
 import { bestBreak, blockAt } from "./breaks.ts";
+import { Excerpt, type PageLimits } from "./excerpt.ts";
 import { SEPARATOR } from "./literal.ts";
-import { tableAsCode } from "./table.ts";
-
-export type PageLimits = Pick<Limits, "text" | "measure" | "tables">;
 
 /** Where a page begins in the markdown, and the opening fence or table header that it repeats first. */
 export interface Cursor {
@@ -21,20 +18,20 @@ export const fits = (page: string, limits: PageLimits): boolean => limits.measur
 export function cutPage(markdown: string, cursor: Cursor, limits: PageLimits): { page: string; next: Cursor } {
   const { offset, carry } = cursor;
   const text = carry + markdown.slice(offset, offset + reach(limits));
+  const excerpt = new Excerpt(text, limits);
   const from = carry.length;
   const pageOf = (end: number, page: string) => (text.slice(from, end).trim() === "" ? "" : page);
 
   if (offset + reach(limits) > markdown.length) {
-    const page = render(text, limits);
+    const page = excerpt.render(text.length);
     if (fits(page, limits)) return { page: pageOf(text.length, page), next: { offset: markdown.length, carry: "" } };
   }
 
-  const blocks = blocksOf(text, limits);
-  for (let most = mostThatFits(text, from, limits); ; ) {
+  const { blocks } = excerpt;
+  for (let most = mostThatFits(excerpt, from, limits); ; ) {
     const cut = bestBreak(text, blocks, from, most);
     const block = blockAt(blocks, cut);
-    const shown = text.slice(0, cut);
-    const page = render(block?.kind === "fence" ? shown : shown.trimEnd(), limits);
+    const page = excerpt.render(block?.kind === "fence" ? cut : text.slice(0, cut).trimEnd().length);
     if (fits(page, limits) || most <= from + 1) {
       const next = resume(text, cut, block, limits);
       return { page: pageOf(cut, page), next: { offset: offset + next.offset - from, carry: next.carry } };
@@ -44,39 +41,18 @@ export function cutPage(markdown: string, cursor: Cursor, limits: PageLimits): {
   }
 }
 
-/** A table whose header would crowd out its rows is split as prose. */
-const blocksOf = (text: string, limits: PageLimits): Block[] =>
-  scan(text).filter((block) => block.kind === "fence" || block.body - block.start <= limits.text * 0.6);
-
 /** Bisects to within a sixteenth. The probes do not depend on the length of the text, so more text moves no cut. */
-function mostThatFits(text: string, from: number, limits: PageLimits): number {
+function mostThatFits(excerpt: Excerpt, from: number, limits: PageLimits): number {
   let low = from + 1;
   let high = limits.text + 1;
+  // Most text measures about its length, and is settled by the first probe.
+  let probe = Math.max(low, high - Math.ceil((high - low) / 18));
   while (high - low > Math.max(1, (low - from) / 16)) {
-    const middle = (low + high) >> 1;
-    if (middle < text.length && fits(render(text.slice(0, middle), limits), limits)) low = middle;
-    else high = middle;
+    if (probe < excerpt.text.length && fits(excerpt.render(probe), limits)) low = probe;
+    else high = probe;
+    probe = (low + high) >> 1;
   }
   return low;
-}
-
-/** `text` as a message of its own. */
-function render(text: string, limits: PageLimits): string {
-  const blocks = blocksOf(text, limits);
-  const closed = text + closingOf(text, blocks.at(-1));
-  let page = "";
-  let done = 0;
-  for (const block of blocks) {
-    if (block.kind === "table" && !limits.tables) {
-      page += closed.slice(done, block.start) + tableAsCode(closed.slice(block.start, block.end));
-      done = block.end;
-    } else if (block.kind === "fence" && block.start === 0 && /^(?: {4}| *\t)[ \t]*[`~]/.test(text)) {
-      // Away from its list, a fence that is indented this far would be read as code itself.
-      done = block.open ? closed.length : block.end;
-      page = closed.slice(0, done).replace(new RegExp(`^[ \\t]{1,${block.margin.length}}`, "gm"), "");
-    }
-  }
-  return page + closed.slice(done);
 }
 
 /** Where in `text` the page after a cut begins, and what it needs in front to read as it did before. */

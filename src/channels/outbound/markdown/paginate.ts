@@ -1,5 +1,6 @@
-import { repair, withoutHalfFence } from "./live.ts";
-import { type Cursor, cutPage, fits, type PageLimits, reach } from "./page.ts";
+import type { PageLimits } from "./excerpt.ts";
+import { repair, settled } from "./live.ts";
+import { type Cursor, cutPage, fits, reach } from "./page.ts";
 
 /** Splits markdown into messages that each fit the limits and render by themselves. */
 export const paginate = (markdown: string, limits: PageLimits): string[] =>
@@ -18,7 +19,7 @@ export class Paginator {
 
   /** With `live`, more is to come, and markup that is half written is closed for now. */
   pages(markdown: string, live: boolean): string[] {
-    const text = live ? withoutHalfFence(markdown) : markdown;
+    const text = live ? settled(markdown) : markdown;
     if (text.slice(0, this.#basis.length) !== this.#basis) {
       this.#finished = [];
       this.#cursor = START;
