@@ -76,13 +76,17 @@ export function createRedactor(secrets: string[]): Redactor {
 
   const text = (source: string) => scan(source, 0, false).shown;
 
-  function deep(value: unknown): unknown {
+  /** The model writes a call's `args`, so nothing in them can pass for a part. */
+  function deep(value: unknown, inArgs: boolean): unknown {
     if (typeof value === "string") return text(value.toWellFormed());
-    if (Array.isArray(value)) return value.map(deep);
+    if (Array.isArray(value)) return value.map((item) => deep(item, inArgs));
     if (typeof value !== "object" || value === null) return value;
-    const isPart = "type" in value && PART_TYPES.includes(value.type);
+    const isPart = !inArgs && "type" in value && PART_TYPES.includes(value.type);
     return Object.fromEntries(
-      Object.entries(value).map(([key, item]) => [deep(key), isPart && key === "meta" ? item : deep(item)]),
+      Object.entries(value).map(([key, item]) => [
+        text(key.toWellFormed()),
+        isPart && key === "meta" ? item : deep(item, inArgs || key === "args"),
+      ]),
     );
   }
 
@@ -97,5 +101,5 @@ export function createRedactor(secrets: string[]): Redactor {
     return { push: (delta: string) => take(delta, true), flush: () => take("", false) };
   }
 
-  return { text, deep: <T>(json: T) => deep(json) as T, stream };
+  return { text, deep: <T>(json: T) => deep(json, false) as T, stream };
 }

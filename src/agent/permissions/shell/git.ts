@@ -36,6 +36,7 @@ const GETS = "--get --get-all --get-regexp -l --list";
 const SUBCOMMANDS: Record<string, [options: string, holds?: (parsed: Parsed) => boolean]> = {
   status: ["-sbz -u? --short --branch --long --porcelain? --untracked-files? --ignored? --show-stash --no-renames"],
   diff: [`${DIFF} --cached --staged --merge-base`],
+  "diff-tree": [`${DIFF} -r --no-commit-id --root`],
   log: [LOG],
   show: [LOG],
   reflog: [LOG, ({ operands }) => operands.every(({ value }) => value === "HEAD")],
@@ -91,7 +92,7 @@ function printsContent(name: string, { has, operands }: Parsed): boolean {
     if (name === "cat-file") return has("-p") || operands.length > 1;
   }
   if (name === "diff" || name === "show") return has(PATCH) || !has(SUMMARY);
-  return /log|stash|rev-list/.test(name) && has(`${PATCH} -S -G`);
+  return /log|stash|rev-list|diff-tree/.test(name) && has(`${PATCH} -S -G`);
 }
 
 export function readGit(all: Argument[]): GitRead | undefined {

@@ -1,5 +1,5 @@
 import type { Dirent } from "node:fs";
-import { readdir, readFile, realpath, stat } from "node:fs/promises";
+import { readdir, readFile, readlink, realpath, stat } from "node:fs/promises";
 import { dirname, isAbsolute, join, relative, resolve } from "node:path";
 import type { Workspace } from "../../tools/workspace.ts";
 import { matches, parseGlob } from "../glob.ts";
@@ -21,6 +21,20 @@ export class Unproven extends Error {
 export const isWithin = (path: string, folder: string): boolean => path === folder || path.startsWith(`${folder}/`);
 const anyMatches = (patterns: string[], name: string) => patterns.some((pattern) => matches(parseGlob(pattern), name));
 
+/** A way through /proc/self leads the shell elsewhere than it leads the bot. */
+async function crossesProc(path: string): Promise<boolean> {
+  const ahead = path.split("/");
+  let here = "/";
+  for (let part = ahead.shift(), left = 500; part !== undefined; part = ahead.shift()) {
+    const next = join(here, part);
+    if (isWithin(next, "/proc") || --left < 0) return true;
+    const target = await readlink(next).catch(() => undefined);
+    here = target === undefined ? next : isAbsolute(target) ? "/" : here;
+    ahead.unshift(...(target?.split("/") ?? []));
+  }
+  return false;
+}
+
 /** Follows one command's paths through the workspace, with a bound on the work. */
 export class Reach {
   #entries = MOST_ENTRIES;
@@ -39,11 +53,13 @@ export class Reach {
 
   /** Where `path` leads from `folder`. Throws unless that is in the workspace. */
   async resolve(folder: string, path: string): Promise<string> {
-    // A detour, as through /proc/self, could lead the shell elsewhere than it leads the bot.
     const written = resolve(this.root, folder, path);
     const stays = isWithin(written, this.root) || isWithin(written, this.workspace.root);
     if (!stays || --this.#paths < 0 || path.includes("\ufffd")) throw new Unproven();
-    return (await this.workspace.resolve(isAbsolute(path) ? path : `${folder}/${path}`)).absolute;
+    const whole = isAbsolute(path) ? path : `${resolve(this.root, folder)}/${path}`;
+    const { absolute } = await this.workspace.resolve(whole);
+    if (await crossesProc(whole)) throw new Unproven();
+    return absolute;
   }
 
   /** What the program gets for `word`. For a glob that is a superset: all that it might match, or else itself. */
