@@ -36,6 +36,7 @@ describe("skills", () => {
       SKILL.replace("Ship a ", ">\n  Ship a\n  ").replace("name", "license: MIT\nname"),
     ],
     ["with a wrapped description", SKILL.replace("Ship a ", "Ship a\n  ")],
+    ["pasted from a web page", SKILL.replaceAll(": ", ":\u00a0")],
     ["without a name", SKILL.replace("name: deploy\n", "")],
   ])("a skill is read %s", async (_, content) => {
     expect(await listSkills(tempFolder({ "deploy/SKILL.md": content }), [])).toMatchObject([

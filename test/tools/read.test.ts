@@ -74,6 +74,15 @@ describe("read_file", () => {
     expect(await output("read_file", { path: "dump.json", column: 40_000_001 })).toMatch(/^needle\n/);
   });
 
+  test("a long line is cut between words, even on the smallest page, so redaction sees a secret whole", async () => {
+    const { output } = desk({ a: `key ${`${SECRET} `.repeat(100)}` }, { outputChars: 400 });
+    for (const page of [await output("read_file", { path: "a" }), await output("grep", { pattern: "key" })]) {
+      expect(page).toContain(`key ${SECRET}`);
+      expect(page.replaceAll(SECRET, "")).not.toMatch(/ m(?!atch)/);
+      expect(page.length).toBeLessThanOrEqual(400);
+    }
+  });
+
   test("a .gz is unpacked only up to the limit, and a cut one gives what it has", async () => {
     const cut = gzipSync(numbered(9000)).subarray(0, 3000);
     const { call, output } = desk({ "big.gz": gzipSync(`first\n${"x\n".repeat(2 ** 21)}`), "cut.gz": cut });

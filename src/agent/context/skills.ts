@@ -1,5 +1,6 @@
 import { readdir } from "node:fs/promises";
 import { basename, join } from "node:path";
+import { stripVTControlCharacters } from "node:util";
 import { z } from "zod";
 import { type Finding, messageOf } from "../../base/errors.ts";
 import { oneLine, plural } from "../../base/text.ts";
@@ -28,8 +29,10 @@ const FrontMatter = z.object({
 
 async function parseFields(frontMatter: string): Promise<unknown> {
   const { parse } = await import("yaml");
+  // Text pasted from a web page or a terminal brings characters that cannot be seen.
+  const plain = stripVTControlCharacters(frontMatter).replaceAll("\u00a0", " ").replaceAll("\0", "");
   // People write "description: Use when: ...", which other agents accept and YAML does not.
-  const quoted = frontMatter.replace(/^description:[ \t]+([^\s"'|>].*)$/m, "description: >-\n  $1");
+  const quoted = plain.replace(/^description:[ \t]+([^\s"'|>].*)$/m, "description: >-\n  $1");
   return parse(quoted, { schema: "failsafe", logLevel: "error" }) ?? {};
 }
 

@@ -9,7 +9,7 @@ import { withDeadline } from "./deadline.ts";
 import { readEffect, readFingerprint } from "./files/access.ts";
 import { formatOf } from "./files/encoding.ts";
 import { isFolder, listFiles, ripgrep, SEARCH_MS, SearchFailed } from "./files/ripgrep.ts";
-import { NotText, readText, sampleOf } from "./files/text.ts";
+import { headAtWord, NotText, readText, sampleOf } from "./files/text.ts";
 import { defineTool, type ToolContext } from "./tool.ts";
 import type { Resolved } from "./workspace.ts";
 
@@ -33,13 +33,17 @@ class Search {
   #matches = 0;
   #shown = 0;
   #room: number;
+  readonly #noticeChars: number;
+  readonly #lineChars: number;
 
   constructor(
     private readonly input: z.infer<typeof Input>,
     private readonly context: ToolContext,
     private readonly root: string,
   ) {
-    this.#room = context.outputChars - NOTICE_CHARS;
+    this.#noticeChars = Math.min(NOTICE_CHARS, Math.floor(context.outputChars / 4));
+    this.#lineChars = Math.min(LINE_CHARS, Math.floor(context.outputChars / 3));
+    this.#room = context.outputChars - this.#noticeChars;
   }
 
   file(path: string): Promise<void> {
@@ -93,9 +97,10 @@ class Search {
     if (column) this.#matches++;
     if (this.#room < 0 || this.#lines.length >= MOST_LINES) return;
     const body = text.replace(/\0|\r$/g, "");
-    const where = column && body.length > LINE_CHARS ? ` (match near column ${column})` : "";
+    const start = headAtWord(body, this.#lineChars);
+    const where = start === body ? "" : `…${column ? ` (match near column ${column})` : ""}`;
     const mark = column ? ":" : "-";
-    const shown = `${label ?? file.slice(2)}${mark}${line}${mark}${clip(body, LINE_CHARS)}${where}`;
+    const shown = `${label ?? file.slice(2)}${mark}${line}${mark}${start}${where}`;
     this.#room -= shown.length + 1;
     if (this.#room < 0) return;
     this.#lines.push(shown);
@@ -105,7 +110,7 @@ class Search {
   report(): string {
     const cut =
       this.#shown < this.#matches ? [`Showing ${this.#shown} of ${plural(this.#matches, "matching line")}.`] : [];
-    const notes = clip([...cut, ...this.#notes].join(" "), NOTICE_CHARS - 20);
+    const notes = clip([...cut, ...this.#notes].join(" "), this.#noticeChars - 20);
     return [...(this.#matches ? this.#lines : ["No matches."]), ...(notes ? [`[${notes}]`] : [])].join("\n");
   }
 }

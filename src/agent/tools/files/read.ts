@@ -1,8 +1,8 @@
 import { z } from "zod";
-import { head, plural } from "../../../base/text.ts";
+import { plural } from "../../../base/text.ts";
 import { defineTool } from "../tool.ts";
 import { Path, readEffect, readFingerprint, versionOf } from "./access.ts";
-import { countLineFeeds, NotText, readText } from "./text.ts";
+import { countLineFeeds, headAtWord, NotText, readText } from "./text.ts";
 
 /** Kept free on every page for the notice at its end. */
 const NOTICE_CHARS = 160;
@@ -46,7 +46,7 @@ async function page(text: Text, line: number, column: number, limit: number, roo
   const { taken, linesBefore } = await excerpt(text, line, column, room);
   const whole = line === 1 && column === 1;
   if (!taken) return whole ? "[The file is empty.]" : `[Nothing there: the file has ${plural(linesBefore, "line")}.]`;
-  const fits = head(taken, room);
+  const fits = headAtWord(taken, room);
   let end = pastLines(fits, limit);
   if (end < 0) end = fits === taken ? fits.length : fits.lastIndexOf("\n") + 1;
   if (end === 0)

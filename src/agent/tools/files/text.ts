@@ -1,11 +1,13 @@
 import type { FileHandle } from "node:fs/promises";
 import { pipeline, Readable } from "node:stream";
 import { createGunzip } from "node:zlib";
+import { head } from "../../../base/text.ts";
 import { codeOf, megabytes, type Workspace } from "../workspace.ts";
 import { formatOf, SAMPLE_BYTES } from "./encoding.ts";
 import { PDF_BYTES, pdfText } from "./pdf.ts";
 
 const CHUNK_BYTES = 256 * 1024;
+const WORD_CHARS = 200;
 
 export class NotText extends Error {}
 
@@ -81,6 +83,15 @@ export async function* readText(workspace: Workspace, path: string, signal: Abor
   } finally {
     await file.close();
   }
+}
+
+/** Cuts between words where one ends nearby, since redaction would not know half a token. */
+export function headAtWord(text: string, length: number): string {
+  const start = head(text, length);
+  if (start.length === text.length) return text;
+  const from = Math.max(0, start.length - WORD_CHARS);
+  const gap = start.slice(from).search(/[\s"',;][^\s"',;]*$/);
+  return gap < 0 ? start : start.slice(0, from + gap + 1);
 }
 
 export function countLineFeeds(text: string): number {
