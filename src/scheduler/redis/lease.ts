@@ -7,7 +7,7 @@ const MARGIN_MS = 500;
 /** The holder's side of a lease. It is lost when a renewal is refused, and also when none gets through. */
 export class Lease {
   readonly #lost = new AbortController();
-  readonly signal = this.#lost.signal;
+  readonly signal: AbortSignal = this.#lost.signal;
   readonly #timer = setTimeout(() => this.lose(), LEASE_MS - MARGIN_MS);
   #ended = false;
 
