@@ -165,6 +165,7 @@ const OTHERS = [
   'echo "`id`"',
   "cat <<END\n`id`\nEND",
   "cat <<END\nunclosed",
+  "ls '\n'\\",
   "awk '{ print $1,\n $2 > \"out\" }'",
 ];
 

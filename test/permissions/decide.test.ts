@@ -47,6 +47,11 @@ describe("rules", () => {
     expect(decide(settings, "other__list", act("run", ""), []).verdict).toBe("ask");
   });
 
+  it("ask where a pattern has nothing to be matched against", () => {
+    const settings = policy({ allow: ["files__*"], deny: ["files__move(prod/*)"] });
+    expect(decide(settings, "files__move", act("run", ""), []).verdict).toBe("ask");
+  });
+
   it("read a path's star narrowly to allow and widely to deny", () => {
     const verdict = (changes, path) => decide(policy(changes), "write_file", act("edit", path), []).verdict;
     expect(verdict({ allow: ["write_file(docs/*)"] }, "docs/a.md")).toBe("allow");

@@ -44,7 +44,7 @@ function attended(settings: PermissionSettings, tool: string, effect: Effect, gr
     acts.some((act) => mightCatch(rule, act)),
   );
   if (dodged) {
-    const reason = "Part of it is known only when it runs, so it could be what a rule restricts.";
+    const reason = "It cannot be told beforehand whether this does what a rule restricts.";
     return { verdict: "ask", reason, rule: dodged.written };
   }
 

@@ -38,5 +38,8 @@ export const covers = ({ patterns }: Rule, { kind, subject, exact }: Act): boole
 export const catches = ({ patterns }: Rule, readings: string[]): boolean =>
   readings.some((text) => patterns?.some((glob) => matches(glob, text) || matches(glob, `./${text}`)) ?? true);
 
-export const mightCatch = ({ patterns = [] }: Rule, { unfinished = [] }: Act): boolean =>
-  unfinished.some((beginning) => patterns.some((glob) => couldMatch(glob, beginning)));
+/** A tool that names no subject, as an MCP tool does not, might be doing what any pattern describes. */
+export function mightCatch({ patterns = [] }: Rule, { subject, aliases, unfinished = [] }: Act): boolean {
+  const beginnings = subject === "" && !aliases ? [""] : unfinished;
+  return beginnings.some((beginning) => patterns.some((glob) => couldMatch(glob, beginning)));
+}

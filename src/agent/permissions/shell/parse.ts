@@ -33,7 +33,7 @@ const CONSTRUCTS = /^(If|For|ArithmeticFor|Select|While|Case|Function|Coproc|Tes
 function isTangled(source: string): boolean {
   const count = (pattern: RegExp) => source.match(pattern)?.length ?? 0;
   const openings = count(/[$<>(]\(|<<|`/g);
-  if (count(/[|&;]/g) > 3000) return true;
+  if (count(/[|&;]/g) > 1000) return true;
   return openings > 48 || openings ** 2 * source.length > 4_000_000 || count(/[({[]/g) * source.length > 10_000_000;
 }
 
@@ -137,7 +137,8 @@ export function stepsOf(script: string, budget: Budget): Step[] | undefined {
   }
 
   budget.characters -= script.length;
-  if (budget.characters < 0 || isTangled(script)) return undefined;
+  // Bash sometimes keeps a final backslash and sometimes drops it.
+  if (budget.characters < 0 || isTangled(script) || script.endsWith("\\")) return undefined;
   try {
     visit(parse(script), script, 0);
   } catch {

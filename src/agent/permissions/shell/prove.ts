@@ -43,7 +43,8 @@ async function proveGit(reach: Reach, from: string, args: Argument[]): Promise<s
   const parents = new Set<string>();
   for (const [index, file] of (await trackedFiles(folder, read.prints)).entries()) {
     if (index % 1000 === 999) await new Promise(setImmediate);
-    files.push(reach.vet(join(top, file)));
+    // A committed .npmrc holds settings, and would otherwise make every diff of a JavaScript project ask.
+    if (file !== ".npmrc") files.push(reach.vet(join(top, file)));
     parents.add(dirname(join(top, file)));
   }
   // git grep follows a link that has taken the place of a tracked folder.
