@@ -87,15 +87,15 @@ test.for([
 test("a cold report reads snapshots and not the log, and says the same without them", async () => {
   const { open, report, store } = await books();
   const ledgers = [open(), open()];
-  for (let i = 0; i < 700; i++) {
+  for (let i = 0; i < 710; i++) {
     await spend(ledgers[i % 3 ? 0 : 1].meter({ ...PLACE, thread: `t${i % 90}` }, {}), tokens({ output: i + 1 }));
   }
   const reads = vi.spyOn(store, "getMany");
   const fromSnapshots = await report("today");
-  expect(reads.mock.calls.flat(2).filter((key) => key.includes("11-18")).length).toBeLessThan(200);
-  expect(fromSnapshots).toContain("$2.45** · 700 calls");
-  expect(fromSnapshots).toContain("- `t69`: $0.0308 · 8 calls");
-  await store.delete("ledger-sums:2026-11-18", "ledger-threads:2026-11-18:0", "ledger-threads:2026-11-18:7");
+  expect(reads.mock.calls.flat(2).filter((key) => key.includes("11-18")).length).toBeLessThan(50);
+  expect(fromSnapshots).toContain("$2.52** · 710 calls");
+  expect(fromSnapshots).toContain("- `t79`: $0.0316 · 8 calls");
+  await store.delete("ledger-sums:2026-11-18", "ledger-threads:2026-11-18:0");
   expect(await report("today")).toBe(fromSnapshots);
 });
 

@@ -3,13 +3,17 @@ import { Turns } from "../../base/async.ts";
 import { Log, Records } from "../../store/log.ts";
 import type { Store } from "../../store/store.ts";
 import { type Change, Entry, Grant, Hold, type Row } from "./entries.ts";
-import { ThreadSums } from "./threads.ts";
-import { accountOf, addShares, type Share, StoredAccount, shareOf, Totals } from "./totals.ts";
+import { addToThreads, ThreadColumns } from "./threads.ts";
+import { StoredAccount, Totals } from "./totals.ts";
 
 /** Entries between two snapshots. A cold report replays at most this many for each day. */
-const STRETCH = 128;
+const SNAPSHOT_EVERY = 40;
+/** Spend by thread leaves the snapshot after this many entries, or it would grow with the day. */
+const STRETCH = 25 * SNAPSHOT_EVERY;
 
-const Snapshot = z.object({
+const Stretch = z.object({ threads: z.array(ThreadColumns) });
+
+const Snapshot = Stretch.extend({
   slot: z.number(),
   time: z.number(),
   accounts: z.array(StoredAccount),
@@ -27,10 +31,10 @@ export class Day {
   readonly grants = new Map<string, Grant>();
   readonly #log: Log<Entry>;
   readonly #snapshots: Records<z.infer<typeof Snapshot>>;
-  readonly #threadSums: ThreadSums;
+  readonly #stretches: Records<z.infer<typeof Stretch>>;
   readonly #turns = new Turns();
-  /** The rows settled since the last snapshot. */
-  #recent: Row[] = [];
+  /** Of the current stretch. */
+  #threads: ThreadColumns[] = [];
   #slot = 0;
   #time = 0;
   #readAt: number | undefined;
@@ -41,7 +45,7 @@ export class Day {
   ) {
     this.#log = new Log(store, `ledger:${date}`, Entry);
     this.#snapshots = snapshotsIn(store);
-    this.#threadSums = new ThreadSums(store, date);
+    this.#stretches = new Records(store, `ledger-threads:${date}`, Stretch);
   }
 
   /** Takes in what other processes have written, unless that was done within `maxAgeMs`. */
@@ -93,17 +97,14 @@ export class Day {
     for (const { row, lapses } of open.values()) if (lapses <= Date.now()) yield row;
   }
 
-  /** Adds each of one account's threads to `sums`. */
-  async sumThreads(account: string, sums: Map<string, Share>): Promise<void> {
-    const add = (thread: string, share: Share) => sums.set(thread, addShares(share, sums.get(thread)));
-    const addRows = (rows: Row[]) => {
-      for (const row of rows) if (accountOf(row) === account) add(row.thread, shareOf(row));
-    };
-    addRows([...this.#recent, ...this.lapsed()]);
+  /** One account's spend by thread. A thread may be in several of the tables. */
+  async threads(account: string): Promise<ThreadColumns[]> {
+    const current = addToThreads(structuredClone(this.#threads), this.lapsed());
     const stretches = Array.from({ length: Math.floor(this.#slot / STRETCH) }, async (_, stretch) => {
-      if (!(await this.#threadSums.read(stretch, account, add))) addRows(await this.#rowsIn(stretch));
+      const stored = await this.#stretches.get(String(stretch));
+      return stored?.threads ?? addToThreads([], await this.#rowsIn(stretch));
     });
-    await Promise.all(stretches);
+    return [...(await Promise.all(stretches)), current].flat().filter((table) => table.account === account);
   }
 
   async #rowsIn(stretch: number): Promise<Row[]> {
@@ -117,6 +118,7 @@ export class Day {
     if (snapshot) {
       this.#slot = snapshot.slot;
       this.#time = snapshot.time;
+      this.#threads = snapshot.threads;
       for (const account of snapshot.accounts) this.totals.merge(account);
       for (const hold of snapshot.holds) this.holds.set(hold.row.call, hold);
       for (const grant of snapshot.grants) this.grants.set(grant.request, grant);
@@ -129,35 +131,38 @@ export class Day {
     if (this.#slot === 0) await this.#snapshots.create(this.date, this.#snapshot());
     const time = Math.max(this.#time, change.type === "reserve" ? change.hold.row.at : 0);
     if (!(await this.#log.append(this.#slot, { time, change }))) return false;
-    const rows = this.#apply({ time, change });
-    if (this.#slot % STRETCH === 0) {
-      // The entry is in, so a fault here must not fail it; readers replay what has no snapshot.
-      await Promise.allSettled([
-        this.#threadSums.write(this.#slot / STRETCH - 1, rows),
-        this.#snapshots.set(this.date, this.#snapshot()),
-      ]);
-    }
+    const threads = this.#threads;
+    this.#apply({ time, change });
+    // The entry is in, so a fault here must not fail it; readers replay what has no snapshot.
+    await Promise.allSettled([
+      this.#slot % STRETCH === 0 && this.#stretches.set(String(this.#slot / STRETCH - 1), { threads }),
+      this.#slot % SNAPSHOT_EVERY === 0 && this.#snapshots.set(this.date, this.#snapshot()),
+    ]);
     return true;
   }
 
-  /** Gives the rows of the stretch that the entry belongs to. */
-  #apply({ time, change }: Entry): Row[] {
-    const rows = this.#recent;
+  #apply({ time, change }: Entry): void {
     if (change.type === "reserve") this.holds.set(change.hold.row.call, change.hold);
     if (change.type === "release") this.holds.delete(change.call);
     if (change.type === "grant") this.grants.set(change.grant.request, change.grant);
     if (change.type === "settle") {
       this.holds.delete(change.row.call);
       this.totals.add(change.row);
-      rows.push(change.row);
+      addToThreads(this.#threads, [change.row]);
     }
     this.#time = time;
-    if (++this.#slot % STRETCH === 0) this.#recent = [];
-    return rows;
+    if (++this.#slot % STRETCH === 0) this.#threads = [];
   }
 
   #snapshot(): z.infer<typeof Snapshot> {
     const [holds, grants] = [[...this.holds.values()], [...this.grants.values()]];
-    return { slot: this.#slot, time: this.#time, accounts: this.totals.stored(), holds, grants };
+    return {
+      slot: this.#slot,
+      time: this.#time,
+      accounts: this.totals.stored(),
+      holds,
+      grants,
+      threads: this.#threads,
+    };
   }
 }

@@ -5,8 +5,9 @@ import { dayOf, daysIn, monthOf, PERIODS, type Period, parsePeriod } from "./cal
 import { type Budget, capsOn, standingOf } from "./caps.ts";
 import type { Day } from "./day.ts";
 import type { Ledger } from "./ledger.ts";
-import { accountsOver, formatSpend, totalOf } from "./summary.ts";
-import { type Account, accountOf, type Share, type Tally } from "./totals.ts";
+import { accountsOver, formatSpend, totalOf, totalOn } from "./summary.ts";
+import { costliestThreads } from "./threads.ts";
+import { type Account, accountOf, type Share, sumTallies, type Tally } from "./totals.ts";
 
 const LISTED = 5;
 const CHART_LINES = 10;
@@ -36,18 +37,17 @@ function cacheLine({ cachedInput, saved }: Tally): string | undefined {
   return saved < 0 ? `Cache writes have cost ${formatDollars(-saved)} more than reads have saved.` : undefined;
 }
 
-/** The costliest few, found without sorting what may be a hundred thousand. */
-function ranking<T extends Share>(title: string, shares: Map<string, T>, label: (key: string, share: T) => string) {
-  const byCost = ([, one]: [string, T], [, other]: [string, T]) => other.cost - one.cost || other.calls - one.calls;
-  let top: [string, T][] = [];
-  for (const entry of shares) {
-    const last = top[LISTED - 1];
-    if (!last || byCost(entry, last) < 0) top = [...top, entry].sort(byCost).slice(0, LISTED);
-  }
-  const lines = top.map(
-    ([key, share]) => `- ${label(key, share)}: ${formatSpend(share)} · ${plural(share.calls, "call")}`,
-  );
-  if (shares.size > LISTED) lines.push(`- and ${count(shares.size - LISTED)} more`);
+function ranking<T extends Share>(
+  title: string,
+  shares: Map<string, T>,
+  label: (key: string, share: T) => string,
+  size = shares.size,
+): string {
+  const lines = [...shares]
+    .sort(([, one], [, other]) => other.cost - one.cost || other.calls - one.calls)
+    .slice(0, LISTED)
+    .map(([key, share]) => `- ${label(key, share)}: ${formatSpend(share)} · ${plural(share.calls, "call")}`);
+  if (size > LISTED) lines.push(`- and ${count(size - LISTED)} more`);
   return `**${title}**\n${lines.join("\n")}`;
 }
 
@@ -63,14 +63,14 @@ function chart(days: { date: string; tally: Tally }[]): string {
   return fence(lines.join("\n"));
 }
 
-async function breakdown(account: Account, days: Day[], tallyOver: (days: Day[]) => Tally): Promise<string[]> {
-  const threads = new Map<string, Share>();
-  for (const day of days) await day.sumThreads(accountOf(account), threads);
+async function breakdown(account: Account, days: Day[]): Promise<string[]> {
+  const key = accountOf(account);
+  const threads = costliestThreads((await Promise.all(days.map((day) => day.threads(key)))).flat(), LISTED);
   return [
-    ...(days.length > 1 ? [chart(days.map((day) => ({ date: day.date, tally: tallyOver([day]) })))] : []),
+    ...(days.length > 1 ? [chart(days.map((day) => ({ date: day.date, tally: totalOn(day, key) })))] : []),
     ranking("By person", account.people, (user, { name }) => literal(name || user)),
     ranking("By model", account.models, literal),
-    ranking("Costliest threads", threads, (thread) => inlineCode(oneLine(thread, 80))),
+    ranking("Costliest threads", threads.top, (thread) => inlineCode(oneLine(thread, 80)), threads.count),
   ];
 }
 
@@ -91,7 +91,7 @@ export async function costReport(
   const accounts = accountsOver(days, channel);
   const account = accounts.find((one) => !one.simulated) ?? accounts[0];
   const simulated = account?.simulated ?? false;
-  const tallyOver = (some: Day[]) => totalOf(accountsOver(some, channel).find((one) => one.simulated === simulated));
+  const tallyOver = (some: Day[]) => sumTallies(some.map((day) => totalOn(day, accountOf({ channel, simulated }))));
   const month = await ledger.read(daysIn(monthOf(today)));
   const budgets = capsOn({ channel, user: "", simulated }, today, { daily: budget.daily, monthly: budget.monthly }).map(
     (one) => {
@@ -114,7 +114,7 @@ export async function costReport(
   return [
     simulated ? "**Simulated spend.** The model is scripted, so nothing was charged." : "**Spend in this channel**",
     summary.flatMap((line) => (line ? `- ${line}` : [])).join("\n"),
-    ...(account ? await breakdown(account, days, tallyOver) : []),
+    ...(account ? await breakdown(account, days) : []),
     `Days are in ${inlineCode(timezone)}.`,
   ].join("\n\n");
 }

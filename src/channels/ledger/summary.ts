@@ -1,6 +1,6 @@
 import { formatDollars } from "../../base/money.ts";
 import type { Day } from "./day.ts";
-import { type Account, type Share, sumTallies, type Tally, Totals } from "./totals.ts";
+import { type Account, accountOf, type Share, sumTallies, type Tally, Totals, tallyOf } from "./totals.ts";
 
 /** The accounts of these days, with lapsed reservations at their estimates. */
 export function accountsOver(days: Day[], channel?: string): Account[] {
@@ -14,6 +14,16 @@ export function accountsOver(days: Day[], channel?: string): Account[] {
 }
 
 export const totalOf = (account: Account | undefined): Tally => sumTallies(account?.models.values() ?? []);
+
+/** One account's total for a day. */
+export const totalOn = (day: Day, account: string): Tally =>
+  sumTallies([
+    totalOf(day.totals.accounts.get(account)),
+    ...day
+      .lapsed()
+      .filter((row) => accountOf(row) === account)
+      .map(tallyOf),
+  ]);
 
 /** Calls without a price never read as free. */
 export function formatSpend({ calls, unpriced, cost }: Share): string {

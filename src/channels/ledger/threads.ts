@@ -1,60 +1,62 @@
 import { z } from "zod";
-import { Records } from "../../store/log.ts";
-import type { Store } from "../../store/store.ts";
 import type { Row } from "./entries.ts";
 import { accountOf, addShares, type Share, shareOf } from "./totals.ts";
 
-const Numbers = z.array(z.number());
-/** Columns, since a report may read a hundred thousand threads. */
-const Columns = z.object({
+/** Several times quicker than `z.array`, which matters to a report over a hundred thousand threads. */
+const column = <T>(type: "string" | "number") =>
+  z.custom<T[]>((cells) => Array.isArray(cells) && cells.every((cell) => typeof cell === type));
+
+/** One account's spend by thread, over part of a log. */
+export const ThreadColumns = z.object({
   account: z.string(),
-  threads: z.array(z.string()),
-  calls: Numbers,
-  unpriced: Numbers,
-  cost: Numbers,
+  threads: column<string>("string"),
+  calls: column<number>("number"),
+  unpriced: column<number>("number"),
+  cost: column<number>("number"),
 });
-const Stretch = z.object({ accounts: z.array(Columns) });
+export type ThreadColumns = z.infer<typeof ThreadColumns>;
 
-/** Spend by thread for each stretch of a day's log. It is kept out of the snapshots, which would grow with it. */
-export class ThreadSums {
-  readonly #records: Records<z.infer<typeof Stretch>>;
-
-  constructor(store: Store, date: string) {
-    this.#records = new Records(store, `ledger-threads:${date}`, Stretch);
+/** Adds rows to `tables` in place, and gives it back. It searches, so it suits only a bounded number of threads. */
+export function addToThreads(tables: ThreadColumns[], rows: Row[]): ThreadColumns[] {
+  for (const row of rows) {
+    const account = accountOf(row);
+    const known = tables.find((table) => table.account === account);
+    const table: ThreadColumns = known ?? { account, threads: [], calls: [], unpriced: [], cost: [] };
+    if (!known) tables.push(table);
+    if (!table.threads.includes(row.thread)) table.threads.push(row.thread);
+    const at = table.threads.indexOf(row.thread);
+    const sum = addShares(shareOf(row), shareAt(table, at));
+    table.calls[at] = sum.calls;
+    table.unpriced[at] = sum.unpriced;
+    table.cost[at] = sum.cost;
   }
+  return tables;
+}
 
-  write(stretch: number, rows: Row[]): Promise<void> {
-    const sums = new Map<string, Map<string, Share>>();
-    for (const row of rows) {
-      const threads = sums.get(accountOf(row)) ?? new Map<string, Share>();
-      sums.set(accountOf(row), threads.set(row.thread, addShares(shareOf(row), threads.get(row.thread))));
-    }
-    const accounts = [...sums].map(([account, threads]) => {
-      const column = (field: keyof Share) => [...threads.values()].map((share) => share[field]);
-      return {
-        account,
-        threads: [...threads.keys()],
-        calls: column("calls"),
-        unpriced: column("unpriced"),
-        cost: column("cost"),
-      };
+const shareAt = ({ calls, unpriced, cost }: ThreadColumns, at: number): Share => ({
+  calls: calls[at] ?? 0,
+  unpriced: unpriced[at] ?? 0,
+  cost: cost[at] ?? 0,
+});
+
+/** The `limit` costliest threads, and how many there are in all. */
+export function costliestThreads(tables: ThreadColumns[], limit: number): { top: Map<string, Share>; count: number } {
+  // A call weighs a billionth of a dollar more than it cost, which ranks unpriced threads by their calls.
+  const weights = new Map<string, number>();
+  for (const { threads, calls, cost } of tables) {
+    threads.forEach((thread, at) => {
+      weights.set(thread, (weights.get(thread) ?? 0) + (cost[at] ?? 0) + (calls[at] ?? 0));
     });
-    return this.#records.set(String(stretch), { accounts });
   }
-
-  /** False if the stretch was never written. */
-  async read(stretch: number, account: string, each: (thread: string, share: Share) => void): Promise<boolean> {
-    const stored = await this.#records.get(String(stretch));
-    if (!stored) return false;
-    const {
-      threads = [],
-      calls = [],
-      unpriced = [],
-      cost = [],
-    } = stored.accounts.find((one) => one.account === account) ?? {};
-    threads.forEach((thread, i) => {
-      each(thread, { calls: calls[i] ?? 0, unpriced: unpriced[i] ?? 0, cost: cost[i] ?? 0 });
-    });
-    return true;
+  let heaviest: { thread: string; weight: number }[] = [];
+  weights.forEach((weight, thread) => {
+    if (weight <= (heaviest[limit - 1]?.weight ?? 0)) return;
+    heaviest = [...heaviest, { thread, weight }].sort((one, other) => other.weight - one.weight).slice(0, limit);
+  });
+  const top = new Map<string, Share>();
+  for (const { thread } of heaviest) {
+    for (const table of tables)
+      top.set(thread, addShares(shareAt(table, table.threads.indexOf(thread)), top.get(thread)));
   }
+  return { top, count: weights.size };
 }

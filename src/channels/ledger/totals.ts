@@ -42,7 +42,7 @@ export const addShares = (one: Share, other: Share | undefined): Share =>
     ? { calls: one.calls + other.calls, unpriced: one.unpriced + other.unpriced, cost: one.cost + other.cost }
     : one;
 
-function tallyOf(row: Row): Tally {
+export function tallyOf(row: Row): Tally {
   const { usage, price, cost } = row;
   const saved = price
     ? costOf(usage, { ...price, cachedInput: price.input, cacheWrite: price.input }) - (cost ?? 0)
@@ -56,11 +56,13 @@ const booked = (name: string, simulated: boolean): string => (simulated ? `simul
 export const accountOf = ({ channel, simulated }: Pick<Row, "channel" | "simulated">): string =>
   booked(channel, simulated);
 
+const personOf = (user: string, simulated: boolean): string => booked(`person ${user}`, simulated);
+
 /** The names that a call's cost is added to, and that caps are set on. */
 export const subjectsOf = ({ channel, user, simulated }: Pick<Row, "channel" | "user" | "simulated">) => ({
   bot: booked("bot", simulated),
   channel: booked(`channel ${channel}`, simulated),
-  person: booked(`person ${user}`, simulated),
+  person: personOf(user, simulated),
 });
 
 /** One channel's real or simulated spend. */
@@ -101,12 +103,20 @@ export class Totals {
       const before = account.models.get(model);
       account.models.set(model, sumTallies(before ? [before, tally] : [tally]));
     }
+    let cost = 0;
     for (const [user, share] of people) {
-      account.people.set(user, { ...addShares(share, account.people.get(user)), name: share.name });
-      for (const subject of Object.values(subjectsOf({ channel, user, simulated }))) {
-        this.#spent.set(subject, this.spentBy(subject) + share.cost);
-      }
+      const { calls, unpriced, cost: sum } = addShares(share, account.people.get(user));
+      account.people.set(user, { calls, unpriced, cost: sum, name: share.name });
+      this.#spend(personOf(user, simulated), share.cost);
+      cost += share.cost;
     }
+    const subjects = subjectsOf({ channel, simulated, user: "" });
+    this.#spend(subjects.channel, cost);
+    this.#spend(subjects.bot, cost);
+  }
+
+  #spend(subject: string, cost: Nano): void {
+    this.#spent.set(subject, this.spentBy(subject) + cost);
   }
 
   stored(): StoredAccount[] {
