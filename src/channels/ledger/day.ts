@@ -42,6 +42,7 @@ export class Day {
   constructor(
     store: Store,
     readonly date: string,
+    private readonly yesterday: () => Day,
   ) {
     this.#log = new Log(store, `ledger:${date}`, Entry);
     this.#snapshots = snapshotsIn(store);
@@ -135,10 +136,19 @@ export class Day {
     this.#apply({ time, change });
     // The entry is in, so a fault here must not fail it; readers replay what has no snapshot.
     await Promise.allSettled([
+      this.#slot === 1 && this.yesterday().#wrapUp(),
       this.#slot % STRETCH === 0 && this.#stretches.set(String(this.#slot / STRETCH - 1), { threads }),
       this.#slot % SNAPSHOT_EVERY === 0 && this.#snapshots.set(this.date, this.#snapshot()),
     ]);
     return true;
+  }
+
+  /** Leaves readers of a past day nothing to replay. */
+  #wrapUp(): Promise<void> {
+    return this.#turns.take(async () => {
+      await this.#catchUp();
+      if (this.#slot > 0) await this.#snapshots.set(this.date, this.#snapshot());
+    });
   }
 
   #apply({ time, change }: Entry): void {

@@ -3,7 +3,7 @@ import type { Meter } from "../../agent/meter.ts";
 import type { Bus } from "../../scheduler/scheduler.ts";
 import { Records } from "../../store/log.ts";
 import type { Store } from "../../store/store.ts";
-import { dayOf } from "./calendar.ts";
+import { addDays, dayOf } from "./calendar.ts";
 import type { BotBudget, Budget } from "./caps.ts";
 import { Day, snapshotsIn } from "./day.ts";
 import { ThreadMeter } from "./meter.ts";
@@ -42,7 +42,7 @@ export class Ledger {
 
   /** As last read; `refresh` brings it up to date. */
   day(date: string): Day {
-    const day = this.#days.get(date) ?? new Day(this.store, date);
+    const day = this.#days.get(date) ?? new Day(this.store, date, () => this.day(addDays(date, -1)));
     this.#days.delete(date);
     this.#days.set(date, day);
     const [leastUsed = date] = this.#days.keys();
