@@ -19,9 +19,9 @@ type CallInfo = FrameInfo & { call: string; tool: string; args: unknown };
 /** For each hook, what it is told and what it must return. */
 interface Points {
   /** One stretch of work: from a run's start or resumption until it ends or parks on a card. */
-  run: [RunInfo, void];
+  run: [RunInfo, unknown];
   /** One turn of one agent, with whatever routing or compaction it needs first. */
-  step: [FrameInfo & { step: number }, void];
+  step: [FrameInfo & { step: number }, unknown];
   modelCall: [
     FrameInfo & { call: string; purpose: Purpose; provider: string; model: string; request: ModelRequest },
     ModelReply,

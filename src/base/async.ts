@@ -51,3 +51,11 @@ export class Bell {
     this.#wake = undefined;
   }
 }
+
+/** Waits until `work` has ended, well or badly, but no longer than `ms`. */
+export function atMost(ms: number, work: Promise<unknown>): Promise<void> {
+  const ended = new AbortController();
+  const end = () => ended.abort();
+  work.then(end, end);
+  return pause(ms, ended.signal);
+}

@@ -137,6 +137,8 @@ export interface Adapter {
   /** The prefix of its ids. */
   platform: string;
   limits: Limits;
+  /** Whoever reaches it was let in already, so a `users` list that names nobody of this platform does not apply. */
+  gated?: boolean;
   /** Resolves once connected. */
   start(listener: Listener): Promise<void>;
   /** False while the connection is down or silent. */

@@ -8,9 +8,10 @@ import type { Config } from "./schema.ts";
 
 type Path = PropertyKey[];
 
-const BUILT_IN_TOOLS = [
+export const BUILT_IN_TOOLS = [
   ...["read_file", "write_file", "edit_file", "grep", "glob", "view_image", "send_file", "web_fetch", "current_time"],
   ...["shell", "ask_user", "delegate", "todo", "load_skill", "load_tools", "memory_save", "memory_search"],
+  ...["usage", "submit", "schedule_add"],
 ];
 
 const platformOf = (id: string) => id.slice(0, id.indexOf(":"));

@@ -1,11 +1,11 @@
 import { ChannelType, RESTJSONErrorCodes as Code, Routes, ThreadAutoArchiveDuration } from "discord.js";
+import { Recent } from "../../base/recent.ts";
 import { oneLine } from "../../base/text.ts";
 import { bareId, type Place, PlatformError, type Target, type Upload, type View } from "../../channels/adapter.ts";
 import type { Api } from "./api.ts";
 import type { Connection } from "./connection.ts";
 import { codeOf, tolerate } from "./errors.ts";
 import { pagesOf } from "./history.ts";
-import { Recent } from "./recent.ts";
 import { markOf, NO_PINGS, render } from "./render.ts";
 import { type Rooms, roomId } from "./rooms.ts";
 import { Channel, Identified } from "./wire.ts";

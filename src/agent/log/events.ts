@@ -54,7 +54,13 @@ export const Event = z.discriminatedUnion("type", [
   event("frame.told", { frame: z.string(), text: z.string() }),
   event("frame.ended", { frame: z.string(), reason: Ending, text: z.string() }),
 
-  event("model.started", { frame: z.string(), call: z.string(), purpose: Purpose, model: z.string() }),
+  event("model.started", {
+    frame: z.string(),
+    call: z.string(),
+    purpose: Purpose,
+    model: z.string(),
+    modelId: z.string(),
+  }),
   event("model.finished", {
     frame: z.string(),
     call: z.string(),

@@ -49,7 +49,8 @@ export function foldEvent(state: State, event: Event, at: number): void {
       break;
     case "model.started":
       run.modelCalls++;
-      if (frame) frame.pending = { call: event.call, at, purpose: event.purpose, model: event.model };
+      if (frame)
+        frame.pending = { call: event.call, at, purpose: event.purpose, model: event.model, modelId: event.modelId };
       break;
     case "model.finished":
       if (frame) foldModelFinished(state, run, frame, event);

@@ -49,7 +49,7 @@ export function foldModelFinished(state: State, run: Run, frame: Frame, event: E
   frame.compactionFailures = [];
   frame.model = pending.model;
   frame.truncated = event.truncated;
-  if (pending.purpose === "answer") run.model = pending.model;
+  if (pending.purpose === "answer") run.model = { name: pending.model, id: pending.modelId };
   const calls = event.parts.some((part) => part.type === "call");
   const shownAt = run.timeline.length;
   const parts = calls ? openBatch(state, run, frame, event.call, event.parts) : event.parts;

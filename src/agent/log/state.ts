@@ -89,7 +89,7 @@ export interface Run {
   todos: NonNullable<Traces["todos"]>;
   modelCalls: number;
   /** The model that last answered. */
-  model?: string;
+  model?: { name: string; id: string };
   spend: Spend;
 }
 
@@ -110,7 +110,7 @@ export interface Frame {
   turns: number;
   /** How often it was sent back to work after answering. */
   told: number;
-  pending?: { call: string; at: number; purpose: Purpose; model: string };
+  pending?: { call: string; at: number; purpose: Purpose; model: string; modelId: string };
   /** The model that gave its last turn, which may be a fallback. */
   model?: string;
   /** Since its last turn. */

@@ -33,7 +33,14 @@ export async function callModel(context: TaskContext, planned: ModelCall): Promi
   }
   try {
     const started = await begin(context, () => [
-      { type: "model.started", frame: frame.id, call: `${run.id}-m${run.modelCalls + 1}`, purpose, model: model.name },
+      {
+        type: "model.started",
+        frame: frame.id,
+        call: `${run.id}-m${run.modelCalls + 1}`,
+        purpose,
+        model: model.name,
+        modelId: model.id,
+      },
     ]);
     if (!started || !frame.pending) return undefined;
     const { call, at } = frame.pending;

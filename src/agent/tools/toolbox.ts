@@ -25,7 +25,7 @@ export async function toolsOf({ kit }: Pick<TaskContext, "kit">, frame: Frame): 
   const tools = [...(await kit.tools()), ...control].filter(
     (tool) =>
       !isNamed(tool, kit.policy.disable) &&
-      allowLists.every((names) => isNamed(tool, names)) &&
+      (tool.name === "load_tools" || allowLists.every((names) => isNamed(tool, names))) &&
       (frame.fixed || !tool.unlisted) &&
       // A reviewer is not offered what it could never use.
       !(reviewer && (!tool.effect || ["write_file", "edit_file"].includes(tool.name))),

@@ -1,0 +1,53 @@
+import { SetupError } from "../../base/errors.ts";
+import { suggest } from "../../base/suggest.ts";
+import { oneLine } from "../../base/text.ts";
+import { inputProblem } from "./definition.ts";
+import { type Known, readRunbook, runbookFiles, runbookName } from "./files.ts";
+import type { RunbookJob } from "./progress.ts";
+
+const MOST_ON_MENU = 100;
+
+/** The runbook folder, read afresh each time so that edits need no restart. Mistakes throw a SetupError. */
+export class RunbookShelf {
+  constructor(
+    private readonly folder: string | undefined,
+    private readonly known: Known,
+  ) {}
+
+  /** Inputs that are left out are asked for once the run begins. */
+  async job(name: string, inputs: Record<string, string>, disabled: string[]): Promise<RunbookJob> {
+    const files = await this.#files(disabled);
+    const file = files.find((each) => runbookName(each) === name);
+    if (!file)
+      throw new SetupError(`There is no runbook "${oneLine(name, 60)}" here.`, suggest(name, files.map(runbookName)));
+    const runbook = await readRunbook(file, this.known);
+    for (const [key, value] of Object.entries(inputs)) {
+      const input = Object.hasOwn(runbook.inputs, key) ? runbook.inputs[key] : undefined;
+      const names = Object.keys(runbook.inputs);
+      if (!input)
+        throw new SetupError(`${name} has no input "${key}".`, names.length ? suggest(key, names) : "It takes none.");
+      const problem = inputProblem(input, value);
+      if (problem) throw new SetupError(`${key} ${problem}.`, "Give another value.");
+    }
+    return { type: "runbook", runbooks: [runbook], inputs };
+  }
+
+  /** One broken file does not take the others off the menu. */
+  async menu(disabled: string[]): Promise<RunbookJob> {
+    const files = (await this.#files(disabled)).slice(0, MOST_ON_MENU);
+    const read = await Promise.allSettled(files.map((file) => readRunbook(file, this.known)));
+    const runbooks = read.flatMap((result) => (result.status === "fulfilled" ? [result.value] : []));
+    if (!runbooks.length)
+      throw new SetupError("No runbook here is valid.", "Run `threadhand runbook check` to see why.");
+    return { type: "runbook", runbooks, menu: true, inputs: {} };
+  }
+
+  async #files(disabled: string[]): Promise<string[]> {
+    const files = (await runbookFiles(this.folder)).filter((file) => !disabled.includes(runbookName(file)));
+    if (files.length) return files;
+    throw new SetupError(
+      "There are no runbooks here.",
+      "Put NAME.yaml files in the folder that `runbooks` names in the config.",
+    );
+  }
+}

@@ -1,0 +1,200 @@
+import { Hono } from "hono";
+import type { Logger } from "pino";
+import type { WebAdapter } from "./adapters/web/adapter.ts";
+import type { Middleware } from "./agent/hooks.ts";
+import type { Model } from "./agent/models/model.ts";
+import { RunbookShelf } from "./agent/runbooks/shelf.ts";
+import { McpServers } from "./agent/tools/mcp/servers.ts";
+import { probeSandbox } from "./agent/tools/process/sandbox.ts";
+import type { Tool } from "./agent/tools/tool.ts";
+import { listen } from "./app/http.ts";
+import { kits, workspaceOf } from "./app/kits.ts";
+import { createModels, unkeepableBudgets } from "./app/models.ts";
+import { createPlatforms } from "./app/platforms.ts";
+import { knownTo } from "./app/runbooks.ts";
+import { SetupError } from "./base/errors.ts";
+import { createRedactor, type Redactor } from "./base/redact.ts";
+import type { Adapter } from "./channels/adapter.ts";
+import { AuditTrail } from "./channels/audit/trail.ts";
+import { Gateway } from "./channels/gateway.ts";
+import { costCommand, helpCommand, memoryCommand } from "./channels/inbound/commands/channel.ts";
+import { threadCommands } from "./channels/inbound/commands/thread.ts";
+import { workCommands } from "./channels/inbound/commands/work.ts";
+import { Ledger } from "./channels/ledger/ledger.ts";
+import { Live } from "./channels/live.ts";
+import { Memory } from "./channels/memory.ts";
+import { policyOf } from "./channels/policy.ts";
+import { Runner } from "./channels/session.ts";
+import { Sessions } from "./channels/sessions.ts";
+import { localScheduler } from "./scheduler/local.ts";
+import type { Queue, Scheduler } from "./scheduler/scheduler.ts";
+import type { Settings } from "./settings.ts";
+import { openStore } from "./store/open.ts";
+import type { Store } from "./store/store.ts";
+
+const PAINT_GRACE_MS = 700;
+
+export interface AppOptions {
+  log: Logger;
+  /** Default: "all". */
+  role?: "all" | "gateway" | "worker";
+  /**
+   * Names a process that runs beside the bot, on the same ledger and audit trail, with wakes and a lock of its own.
+   * It has only the `adapters` given here, and serves no HTTP.
+   */
+  sidecar?: string;
+  adapters?: Adapter[];
+  tools?: Tool[];
+  middleware?: Middleware[];
+  /** In place of those that the settings describe. */
+  models?: Model[];
+  store?: Store;
+}
+
+/** What both halves stand on. */
+export interface Core {
+  settings: Settings;
+  log: Logger;
+  redactor: Redactor;
+  store: Store;
+  scheduler: Scheduler;
+  runs: Queue;
+  paints: Queue;
+  live: Live;
+  sessions: Sessions;
+  ledger: Ledger;
+  audit: AuditTrail;
+  memory: Memory;
+  http: Hono;
+}
+
+export interface App extends Core {
+  gateway?: Gateway;
+  web?: WebAdapter;
+  port?: number;
+  /** Resolves if the bot cannot go on, as with a revoked token. */
+  failure: Promise<Error>;
+  /** Lets running work finish for `graceMs`, by default `shutdownGrace`, and closes everything. */
+  stop(graceMs?: number): Promise<void>;
+}
+
+type Closer = (graceMs: number) => unknown;
+
+/** Wires the rooms together and starts them. If any part fails to start, the rest is closed again. */
+export async function startApp(settings: Settings, options: AppOptions): Promise<App> {
+  const { role = "all", sidecar, log } = options;
+  if (role !== "all" && !settings.redis) {
+    throw new SetupError(`A ${role} needs Redis.`, "Set `redis` in the config, or run `threadhand start`.");
+  }
+  const closers: Closer[] = [];
+  const stop = async (graceMs = settings.shutdownGrace) => {
+    for (const close of closers.splice(0).reverse()) {
+      await (async () => close(graceMs))().catch((error) => log.warn({ err: error }, "something did not close"));
+    }
+  };
+  let failed = (_: Error) => {};
+  const failure = new Promise<Error>((resolve) => {
+    failed = resolve;
+  });
+
+  try {
+    const core = await openCore(settings, options, closers);
+    let port: number | undefined;
+    const [runner, platforms] = await Promise.all([
+      role === "gateway" ? undefined : createRunner(core, options, closers),
+      role === "worker" || sidecar ? undefined : createPlatforms(settings, { ...core, port: () => port ?? 0 }),
+    ]);
+    const adapters = [...(platforms?.adapters ?? []), ...(options.adapters ?? [])];
+    const gateway = role === "worker" ? undefined : createGateway(core, options, adapters, failed);
+    if (!sidecar) {
+      const server = await listen(core.http, settings.http);
+      port = server.port;
+      closers.push(server.close);
+    }
+    closers.push(() => gateway?.stop(PAINT_GRACE_MS));
+    await gateway?.start();
+    closers.push((graceMs) => runner?.stop(graceMs));
+    await runner?.start();
+    return { ...core, gateway, web: platforms?.web, port, failure, stop };
+  } catch (error) {
+    await stop(0);
+    throw error;
+  }
+}
+
+async function openCore(settings: Settings, options: AppOptions, closers: Closer[]): Promise<Core> {
+  const { log, sidecar } = options;
+  const { redis, dataDir, timezone, budget } = settings;
+  if (!redis && !options.store)
+    closers.push(await (await import("./store/lock.ts")).lockFolder(dataDir, sidecar ?? "bot"));
+  const store = options.store ?? (await openStore(settings));
+  if (!options.store) closers.push(() => store.close());
+  const scheduler = redis
+    ? await (await import("./scheduler/redis.ts")).redisScheduler(redis, { log })
+    : localScheduler(store, { log });
+  closers.push(() => scheduler.close());
+
+  const redactor = createRedactor(settings.secrets);
+  const live = new Live(scheduler.bus, sidecar);
+  const queue = (name: string) => scheduler.queue(sidecar ? `${sidecar}-${name}` : name);
+  return {
+    settings,
+    log,
+    redactor,
+    store,
+    scheduler,
+    runs: queue("run"),
+    paints: queue("paint"),
+    live,
+    sessions: new Sessions(store, redactor, live),
+    ledger: new Ledger(store, { timezone, botBudget: budget, bus: scheduler.bus }),
+    audit: new AuditTrail(store),
+    memory: new Memory(store, redactor),
+    http: new Hono(),
+  };
+}
+
+async function createRunner(core: Core, options: AppOptions, closers: Closer[]): Promise<Runner> {
+  const { settings, log, ledger, memory, scheduler } = core;
+  const models = options.models ?? (await createModels(settings));
+  const [unkeepable] = unkeepableBudgets(settings, models);
+  if (unkeepable) throw unkeepable;
+  if ([settings.defaults, ...Object.values(settings.channels)].some(({ sandbox }) => sandbox === "bubblewrap")) {
+    const probe = await probeSandbox();
+    if (probe.status !== "ok") throw new SetupError(probe.detail, probe.fix);
+  }
+  const mcp = new McpServers(settings.mcp, { log, configDir: settings.configDir });
+  closers.push(() => mcp.close());
+  return new Runner({
+    ...core,
+    limiter: scheduler.limiter,
+    middleware: options.middleware ?? [],
+    kitOf: kits({ ...core, mcp, models, tools: [...memory.tools(), ...(options.tools ?? [])] }),
+    meterOf: (place) => ledger.meter(place, policyOf(settings, place.channel).budget),
+  });
+}
+
+function createGateway(core: Core, options: AppOptions, adapters: Adapter[], failed: (error: Error) => void): Gateway {
+  const { settings, ledger, memory, scheduler } = core;
+  const shelf = new RunbookShelf(
+    settings.runbooks,
+    knownTo(
+      settings,
+      options.tools?.map(({ name }) => name),
+    ),
+  );
+  return new Gateway({
+    ...core,
+    adapters,
+    failed,
+    channels: Object.keys(settings.channels),
+    limiter: scheduler.limiter,
+    limits: settings.limits,
+    policyOf: (channel) => policyOf(settings, channel),
+    workspaceOf: (channel) => workspaceOf(settings, channel),
+    commandsOf(intake) {
+      const commands = [costCommand(ledger), ...threadCommands(intake), ...workCommands(shelf), memoryCommand(memory)];
+      return [...commands, helpCommand(commands)];
+    },
+  });
+}

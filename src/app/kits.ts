@@ -1,0 +1,106 @@
+import { join } from "node:path";
+import { z } from "zod";
+import { hasBootstrap, systemPrompt } from "../agent/context/prompts.ts";
+import { listSkills, skillTool } from "../agent/context/skills.ts";
+import type { Model } from "../agent/models/model.ts";
+import type { Kit } from "../agent/runtime.ts";
+import { workspaceTools } from "../agent/tools/builtin.ts";
+import { commandTool } from "../agent/tools/commands.ts";
+import type { McpServers } from "../agent/tools/mcp/servers.ts";
+import { createSandbox } from "../agent/tools/process/sandbox.ts";
+import { shellTool } from "../agent/tools/shell.ts";
+import type { Tool } from "../agent/tools/tool.ts";
+import { Workspace } from "../agent/tools/workspace.ts";
+import { VERSION } from "../base/paths.ts";
+import { Recent } from "../base/recent.ts";
+import type { Redactor } from "../base/redact.ts";
+import { usageTool } from "../channels/inbound/commands/channel.ts";
+import type { Ledger } from "../channels/ledger/ledger.ts";
+import { policyOf } from "../channels/policy.ts";
+import type { Settings } from "../settings.ts";
+import { Records } from "../store/log.ts";
+import type { Store } from "../store/store.ts";
+
+const MB = 2 ** 20;
+const CACHED_CHANNELS = 200;
+const UPLOAD_BYTES = { discord: 10 * MB, other: 50 * MB };
+
+/** The bot's own files, which no tool may reach even where they lie inside a workspace. */
+function hiddenPaths(settings: Settings): string[] {
+  const { configFile, configDir, dataDir, prompts, skills, runbooks, defaults, channels } = settings;
+  const channelPrompts = [defaults, ...Object.values(channels)].map((policy) => policy.prompts);
+  return [configFile, join(configDir, ".env"), dataDir, prompts, skills, runbooks, ...channelPrompts].flatMap(
+    (path) => path ?? [],
+  );
+}
+
+export const workspaceOf = (
+  settings: Settings,
+  channel: string,
+  root = policyOf(settings, channel).workspace,
+): Workspace => new Workspace(root, { hidden: hiddenPaths(settings), unpackedBytes: settings.limits.unpackedMb * MB });
+
+interface Shared {
+  settings: Settings;
+  store: Store;
+  ledger: Ledger;
+  redactor: Redactor;
+  mcp: McpServers;
+  models: Model[];
+  /** For every channel, besides the built-in ones. */
+  tools: Tool[];
+}
+
+/** Gives each channel its policy, workspace, sandbox, tools and prompt. */
+export function kits(shared: Shared): (channel: string) => Kit {
+  const known = new Recent<Kit>(CACHED_CHANNELS);
+  const { settings } = shared;
+  const maxBytes = settings.limits.toolOutputMb * MB;
+  const commands = Object.entries(settings.tools).map(([name, tool]) =>
+    commandTool(name, tool, { configDir: settings.configDir, maxBytes }),
+  );
+  const tools = [...shared.tools, ...commands];
+  return (channel) => {
+    const kit = known.get(channel) ?? kitOf({ ...shared, tools }, channel);
+    known.set(channel, kit);
+    return kit;
+  };
+}
+
+function kitOf({ settings, store, ledger, redactor, mcp, models, tools }: Shared, channel: string): Kit {
+  const policy = policyOf(settings, channel);
+  const workspace = workspaceOf(settings, channel);
+  const sandbox = createSandbox({ kind: policy.sandbox, network: policy.network, hidden: workspace.hidden });
+  const toolOutputBytes = settings.limits.toolOutputMb * MB;
+  const uploadBytes = channel.startsWith("discord:") ? UPLOAD_BYTES.discord : UPLOAD_BYTES.other;
+  const fixed = [
+    ...workspaceTools({ vision: models.some(({ vision }) => vision), uploadBytes, redactor }),
+    shellTool({ sandbox, timeoutMs: policy.shellTimeout, maxBytes: toolOutputBytes }),
+    usageTool(ledger, policy),
+    ...tools,
+  ];
+  const skills = () => listSkills(settings.skills, policy.disable);
+  const folders = [settings.prompts, policy.prompts].flatMap((folder) => folder ?? []);
+  const firstSessions = new Records(store, "first-session", z.object({ session: z.string() }));
+  const isFirst = async (session: string) =>
+    (await firstSessions.create(channel, { session })) || (await firstSessions.get(channel))?.session === session;
+
+  return {
+    policy,
+    workspace,
+    sandbox,
+    members: Object.fromEntries(Object.entries(settings.agents).filter(([name]) => !policy.disable.includes(name))),
+    models: new Map(models.map((model) => [model.name, model])),
+    async tools() {
+      const [offered, remote] = await Promise.all([skills(), mcp.tools(policy.disable)]);
+      return [...fixed, ...(offered.length ? [skillTool(offered)] : []), ...remote];
+    },
+    async systemPrompt(session) {
+      const bootstrap = (await hasBootstrap(folders)) && (await isFirst(session));
+      return systemPrompt({ folders, skills: await skills(), bootstrap });
+    },
+    versions: { bot: VERSION, config: settings.version },
+    toolOutputBytes,
+    concurrentRuns: settings.limits.concurrentRuns,
+  };
+}

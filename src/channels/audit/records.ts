@@ -1,0 +1,90 @@
+import { z } from "zod";
+import type { Entry } from "../../agent/log/events.ts";
+import type { Actor, InputOf } from "../../agent/log/inputs.ts";
+import { type Call, type Card, isKind, type Run, type State } from "../../agent/log/state.ts";
+import { formatDollars } from "../../base/money.ts";
+
+/** One line of the audit trail. People are given as `name (id)`. */
+export const AuditRecord = z.object({
+  at: z.number(),
+  /** "tool" closes a call; "vote" is a click that counted; "refused" is one that did not. */
+  kind: z.enum(["tool", "vote", "refused"]),
+  run: z.string(),
+  requester: z.string(),
+  /** The tool's name, or the kind of card. */
+  subject: z.string(),
+  call: z.string().optional(),
+  member: z.string().optional(),
+  args: z.unknown().optional(),
+  /** Who clicked or, for a call, who decided. */
+  by: z.array(z.string()),
+  rule: z.string().optional(),
+  reason: z.string().optional(),
+  refused: z.array(z.string()).optional(),
+  outcome: z.string(),
+  durationMs: z.number().optional(),
+});
+export type AuditRecord = z.infer<typeof AuditRecord>;
+
+/** A record that is due, by the slot of the session's log that caused it. */
+export interface Auditable {
+  slot: number;
+  record: AuditRecord;
+}
+
+const who = ({ name, id }: Actor) => `${name} (${id})`;
+const about = (run: Run) => ({ run: run.id, requester: who(run.requester) });
+
+/** Call it right after the entry is folded. */
+export function auditablesOf({ at, inputs = [], events = [] }: Entry, slot: number, state: State): Auditable[] {
+  const records: AuditRecord[] = [];
+  for (const input of inputs) {
+    if (input.type !== "vote" && input.type !== "refusal") continue;
+    const card = state.cards.get(input.request);
+    if (card) records.push(clickRecord(at, input, card, state));
+  }
+  for (const event of events) {
+    const call = event.type === "tool.finished" ? state.calls.get(event.call) : undefined;
+    if (call) records.push(callRecord(at, call));
+  }
+  return records.map((record) => ({ slot, record }));
+}
+
+const describeCall = ({ name, id, args, frame }: Call) => ({
+  subject: name,
+  call: id,
+  member: frame.role.member,
+  args,
+});
+
+function describeCard(card: Card, state: State) {
+  const call = isKind(card, "approval") ? state.calls.get(card.request.call) : undefined;
+  if (call) return describeCall(call);
+  if (isKind(card, "sign-off")) return { subject: "sign-off", args: { step: card.request.name } };
+  if (isKind(card, "plan")) return { subject: "plan", args: { plan: card.request.text } };
+  if (!isKind(card, "budget")) return { subject: card.request.kind };
+  const { label, extra } = card.request.shortfall;
+  return { subject: "budget", args: { cap: label, extra: formatDollars(extra) } };
+}
+
+function clickRecord(at: number, input: InputOf<"vote" | "refusal">, card: Card, state: State): AuditRecord {
+  const shared = { at, ...about(card.run), ...describeCard(card, state), by: [who(input.actor)], reason: input.reason };
+  if (input.type === "refusal") return { ...shared, kind: "refused", outcome: `${input.action} refused` };
+  return { ...shared, kind: "vote", rule: card.settlement?.granted, outcome: input.approve ? "approved" : "denied" };
+}
+
+function callRecord(at: number, call: Call): AuditRecord {
+  const { approval, ruling, result, startedAt } = call;
+  return {
+    at,
+    kind: "tool",
+    ...about(call.run),
+    ...describeCall(call),
+    by: (approval?.settlement?.by ?? []).map(who),
+    rule: ruling?.rule,
+    reason: approval?.settlement?.text ?? ruling?.reason ?? approval?.request.reason,
+    refused: approval?.refusals.map(({ actor, action }) => `${who(actor)}: ${action}`),
+    outcome: result?.outcome ?? "unknown",
+    durationMs: startedAt === undefined || result?.outcome === "unknown" ? undefined : at - startedAt,
+  };
+}

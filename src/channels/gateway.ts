@@ -1,0 +1,100 @@
+import type { Logger } from "pino";
+import type { Workspace } from "../agent/tools/workspace.ts";
+import { atMost } from "../base/async.ts";
+import type { Queue } from "../scheduler/scheduler.ts";
+import type { Adapter } from "./adapter.ts";
+import { CatchUp } from "./inbound/catch-up.ts";
+import type { Command } from "./inbound/commands/command.ts";
+import { BOT, Intake, type IntakeParts } from "./inbound/intake.ts";
+import { Reception } from "./inbound/reception.ts";
+import type { Live } from "./live.ts";
+import { Outlet } from "./outbound/outlet.ts";
+import { Painter } from "./outbound/painter.ts";
+import { screensIn } from "./outbound/screen.ts";
+import type { Policy } from "./policy.ts";
+
+const SETTLING_MS = 500;
+
+export interface GatewayParts extends Omit<IntakeParts, "outlets"> {
+  adapters: Adapter[];
+  /** Those that the config names. */
+  channels: string[];
+  paints: Queue;
+  live: Live;
+  log: Logger;
+  commandsOf(intake: Intake): Command[];
+  policyOf(channel: string): Policy;
+  workspaceOf(channel: string): Workspace;
+  /** A platform's connection cannot come back. */
+  failed(error: Error): void;
+}
+
+/** The half that holds the chat connections: events go from here into the logs, and views from the logs to the screen. */
+export class Gateway {
+  readonly outlets: ReadonlyMap<string, Outlet>;
+  readonly intake: Intake;
+  readonly painter: Painter;
+  readonly #doors: { outlet: Outlet; reception: Reception; catchUp: CatchUp }[];
+  readonly #commands: Command[];
+
+  constructor(private readonly parts: GatewayParts) {
+    const { store, adapters, redactor, workspaceOf } = parts;
+    const outlets = new Map(adapters.map((adapter) => [adapter.platform, new Outlet(adapter)]));
+    const intake = new Intake({ ...parts, outlets });
+    const commands = parts.commandsOf(intake);
+    this.outlets = outlets;
+    this.intake = intake;
+    this.#commands = commands;
+    this.painter = new Painter({
+      ...parts,
+      outlets,
+      screens: screensIn(store),
+      readFile: (channel, { path }) => workspaceOf(channel).readBytes(path),
+      notify: (session, id, text) => intake.notify(session, id, text),
+      undelivered: (session, request, reason) =>
+        intake.submit(session, [{ type: "undelivered", id: `undelivered:${request}`, actor: BOT, request, reason }]),
+    });
+    this.#doors = [...outlets.values()].map((outlet) => {
+      const log = parts.log.child({ platform: outlet.adapter.platform });
+      const reception = new Reception({ ...parts, outlet, intake, commands, log }, redactor, (place) =>
+        catchUp.note(place),
+      );
+      const catchUp: CatchUp = new CatchUp(
+        store,
+        outlet,
+        (message) => reception.receive({ type: "message", ...message }),
+        log,
+      );
+      return { outlet, reception, catchUp };
+    });
+  }
+
+  get connected(): boolean {
+    return this.#doors.every(({ outlet }) => outlet.adapter.connected());
+  }
+
+  async start(): Promise<void> {
+    const { failed, log } = this.parts;
+    const commands = this.#commands.map(({ name, description }) => ({ name, description }));
+    await Promise.all(
+      this.#doors.map(async ({ outlet: { adapter }, reception, catchUp }) => {
+        const ranBefore = await catchUp.load(this.parts.channels);
+        await adapter.start({ receive: reception.receive, commands, failed, reconnected: () => void catchUp.read() });
+        log.info({ platform: adapter.platform }, "connected");
+        if (ranBefore) void catchUp.read();
+      }),
+    );
+    await this.painter.start();
+  }
+
+  /** Lets the screens catch up for `graceMs`, then disconnects. */
+  async stop(graceMs: number): Promise<void> {
+    await this.painter.stop(graceMs);
+    await Promise.allSettled(
+      this.#doors.map(async ({ outlet, reception, catchUp }) => {
+        await Promise.all([catchUp.stop(), outlet.adapter.stop()]);
+        await atMost(SETTLING_MS, reception.settled());
+      }),
+    );
+  }
+}

@@ -1,0 +1,104 @@
+import { acceptsClicks, runToStop } from "../../agent/log/fold-inputs.ts";
+import type { Actor, Input } from "../../agent/log/inputs.ts";
+import { type Card, isKind, neededFor, sessionOf } from "../../agent/log/state.ts";
+import { clip } from "../../base/text.ts";
+import type { Inbound, Person } from "../adapter.ts";
+import { escapeMarkdown } from "../outbound/markdown/literal.ts";
+import { offeredGrant, statusOf } from "../outbound/views/card.ts";
+import { Access, actorOf } from "./access.ts";
+import type { InboundParts } from "./parts.ts";
+
+type Click = Extract<Inbound, { type: "click" }>;
+
+const LONGEST_TEXT = 4000;
+
+/** A button carries only a card's id. What it means, and whether this person may, is decided here. */
+export async function handleClick(parts: InboundParts, click: Click): Promise<string | undefined> {
+  const { sessions, intake, outlet, log } = parts;
+  const session = await sessions.open(sessionOf(click.request));
+  const card = session?.place.channel === click.channel ? session.state.cards.get(click.request) : undefined;
+  if (!session || !card) return "This card is no longer on record. Ask again.";
+  const tooLate = () =>
+    `This card is already settled. ${escapeMarkdown(statusOf(card) ?? "It has expired or was withdrawn.")}`;
+  if (!acceptsClicks(card, Date.now())) return tooLate();
+
+  const access = new Access(outlet.adapter, parts.policyOf(click.channel), click.channel);
+  let actor: Actor = { id: click.user, name: click.user };
+  let refusal: string | undefined;
+  try {
+    const person = await access.clicker(click.user);
+    actor = actorOf(person);
+    refusal = await refusalOf(access, person, card, click);
+  } catch (error) {
+    log.warn({ err: error, session: session.id }, "a click was refused because a look-up failed");
+    refusal = "I could not check whether you are allowed to, so nothing changed. Try again in a moment.";
+  }
+  if (!acceptsClicks(card, Date.now())) return tooLate();
+  const id = `click:${click.id}`;
+  if (refusal) {
+    await intake.submit(session, [
+      { type: "refusal", id, actor, request: card.id, action: click.action, reason: refusal },
+    ]);
+    return refusal;
+  }
+  if (click.action !== "deny" && card.approvers.some((approver) => approver.id === actor.id)) {
+    return "You have already approved this. It needs someone else as well.";
+  }
+  const input = inputOf(card, click, id, actor);
+  if (!input) return "That does not answer this card. Pick an option, or type an answer.";
+  await intake.submit(session, [input]);
+  return undefined;
+}
+
+async function refusalOf(access: Access, person: Person, card: Card, { action }: Click): Promise<string | undefined> {
+  const own = person.id === card.run.requester.id;
+  if (isKind(card, "question") || isKind(card, "offer")) {
+    return own || (await access.mayApprove(person))
+      ? undefined
+      : "Only the person who asked, or an approver, is allowed to answer this.";
+  }
+  if (!(await access.mayApprove(person))) return `You are not allowed to decide this. ${access.whoApproves}`;
+  const needed = neededFor(card);
+  if (own && needed > 1 && action !== "deny") {
+    return `You asked for this, so your own approval does not count. It needs ${needed} other approvers.`;
+  }
+  return action === "always" && !offeredGrant(card) ? "This call cannot be allowed for the whole thread." : undefined;
+}
+
+function inputOf({ id: request, request: asked }: Card, click: Click, id: string, actor: Actor): Input | undefined {
+  const text = clip(click.text?.trim() ?? "", LONGEST_TEXT) || undefined;
+  if (asked.kind !== "question" && asked.kind !== "offer") {
+    if (click.action === "answer") return undefined;
+    return {
+      type: "vote",
+      id,
+      actor,
+      request,
+      approve: click.action !== "deny",
+      always: click.action === "always",
+      reason: text,
+    };
+  }
+  const choices = [...new Set(click.choices)];
+  const most = asked.kind === "question" && asked.multiple ? asked.options.length : 1;
+  const valid = choices.length <= most && choices.every((index) => asked.options[index] !== undefined);
+  return click.action === "answer" && valid && (choices.length || text)
+    ? { type: "answer", id, actor, request, choices, text }
+    : undefined;
+}
+
+/** 🛑 stops only the run that the message belongs to. */
+export async function handleStop(
+  parts: InboundParts,
+  { user, channel, message }: Extract<Inbound, { type: "stop" }>,
+): Promise<void> {
+  const { sessions, intake, outlet } = parts;
+  const known = await sessions.messages.get(`${channel}:${message}`);
+  const session = known && (await sessions.open(known.session));
+  const run = session && runToStop(session.state, known.job);
+  if (!run) return;
+  const person = await outlet.adapter.person(user, channel);
+  const access = new Access(outlet.adapter, parts.policyOf(channel), channel);
+  if (user !== run.requester.id && !(await access.mayAsk(person, false)) && !(await access.mayApprove(person))) return;
+  await intake.submit(session, [{ type: "stop", id: `stop:${run.id}`, actor: actorOf(person), job: run.input }]);
+}

@@ -1,0 +1,43 @@
+import type { Actor, Job } from "../../../agent/log/inputs.ts";
+import { inlineCode } from "../../outbound/markdown/literal.ts";
+import type { Policy } from "../../policy.ts";
+import type { Session } from "../../sessions.ts";
+
+export interface Invocation {
+  /** The same if the command is delivered again. */
+  id: string;
+  actor: Actor;
+  channel: string;
+  args: string;
+  direct: boolean;
+  /** Of the thread that it was typed in. */
+  session?: Session;
+  policy: Policy;
+}
+
+export interface Command {
+  name: string;
+  /** What may follow the name, as /help shows it. */
+  usage?: string;
+  description: string;
+  /** It starts no run, so it waits for nothing that came before it. */
+  immediate?: boolean;
+  /** It also works without its slash, when it is the whole message. */
+  bare?: boolean;
+  /** Markdown to answer with, or a job to queue, or nothing if the effect speaks for itself. */
+  run(invocation: Invocation): Promise<string | Job | undefined>;
+}
+
+export function commandIn(text: string, commands: readonly Command[]): { command: Command; args: string } | undefined {
+  const [, slash, word = "", rest = ""] = /^(\/?)([a-z]+)(?:[.!?]*$|\s+(.*)$)/is.exec(text.trim()) ?? [];
+  const command = commands.find(({ name }) => name === word.toLowerCase());
+  // "stop the database" is a request, not a stop.
+  return command && (slash || (command.bare && !rest)) ? { command, args: rest } : undefined;
+}
+
+/** Only a lone `/word` is taken for a mistyped command: "/tmp is full" is a message. */
+export const unknownCommand = (text: string): string | undefined =>
+  /^\/[a-z]{1,32}$/i.test(text.trim()) ? `There is no command ${inlineCode(text.trim())}. Try \`/help\`.` : undefined;
+
+export const needsThread = (name: string): string =>
+  `That works in a thread I am part of. Mention me there with \`/${name}\`.`;

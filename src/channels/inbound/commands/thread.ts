@@ -1,0 +1,83 @@
+import { runToStop } from "../../../agent/log/fold-inputs.ts";
+import { isOpen, type State } from "../../../agent/log/state.ts";
+import { plural, showInvisible } from "../../../base/text.ts";
+import { bareId } from "../../adapter.ts";
+import { escapeMarkdown, inlineCode } from "../../outbound/markdown/literal.ts";
+import { statusOf } from "../../outbound/views/card.ts";
+import { lines } from "../../outbound/views/lines.ts";
+import { activityOf, formatSpend } from "../../outbound/views/reply.ts";
+import type { Policy } from "../../policy.ts";
+import type { Intake } from "../intake.ts";
+import { type Command, needsThread } from "./command.ts";
+
+function describe(state: State, policy: Policy): string {
+  const { active, queue, runs, grants, spend } = state;
+  const last = runs.findLast(({ end }) => end);
+  const votes = active?.cards.filter(isOpen).flatMap((card) => statusOf(card) ?? []) ?? [];
+  return lines([
+    active
+      ? `**${escapeMarkdown(activityOf(state, active))}** · run ${inlineCode(active.id)} for ${escapeMarkdown(active.requester.name)}`
+      : `**Idle.**${last ? ` The last run, ${inlineCode(last.id)}, ended as ${last.end?.reason}.` : ""}`,
+    ...votes.map(escapeMarkdown),
+    queue.length > 0 && `${plural(queue.length, "request")} queued.`,
+    `Mode ${inlineCode(policy.mode)}, model ${inlineCode(active?.route?.model ?? policy.model)}.`,
+    grants.length > 0 && `Allowed for this thread: ${grants.map((rule) => inlineCode(showInvisible(rule))).join(", ")}`,
+    spend.calls > 0 && `Spent here: ${formatSpend(spend)} in ${plural(spend.calls, "call")}.`,
+  ]);
+}
+
+/** The commands that act on the thread they are typed in. */
+export const threadCommands = (intake: Intake): Command[] => [
+  {
+    name: "stop",
+    description: "Stop the run in this thread, like reacting 🛑",
+    immediate: true,
+    bare: true,
+    async run({ id, actor, session }) {
+      if (!session) return needsThread("stop");
+      const run = runToStop(session.state, undefined);
+      if (!run) return "Nothing is running here.";
+      await intake.submit(session, [{ type: "stop", id, actor, job: run.input }]);
+      return undefined;
+    },
+  },
+  {
+    name: "status",
+    description: "Show what this thread is doing or waiting for",
+    immediate: true,
+    run: async ({ session, policy }) => (session ? describe(session.state, policy) : needsThread("status")),
+  },
+  {
+    name: "compact",
+    usage: "[focus]",
+    description: "Summarise this thread to free the model's context",
+    run: async ({ session, args }) =>
+      session ? { type: "compact", focus: args, forget: false } : needsThread("compact"),
+  },
+  {
+    name: "reset",
+    description: "Clear what the model remembers of this thread",
+    run: async ({ session }) => (session ? { type: "compact", focus: "", forget: true } : needsThread("reset")),
+  },
+  {
+    name: "fork",
+    description: "Continue from here in a new thread",
+    async run({ id, actor, channel, session }) {
+      if (!session) return needsThread("fork");
+      if (session.place.thread === bareId(channel)) return "This conversation has no threads to fork into.";
+      const messages = [...session.state.conversation.messages];
+      // Calls that have no results yet stay behind, with their cards.
+      const last = messages.at(-1);
+      if (last?.role === "assistant" && last.parts.some(({ type }) => type === "call")) messages.pop();
+      const { title } = session.header;
+      const opening = `${escapeMarkdown(actor.name)} forked “${escapeMarkdown(title)}”.`;
+      const fork = await intake.openThread(channel, `${channel}:${id}`, opening, `Fork of ${title}`);
+      const text = "I remember the old thread up to the fork. Mention me here to go on.";
+      await intake.submit(fork, [
+        { type: "fork", id: "fork", actor, messages },
+        { type: "notice", id: "forked", actor, text },
+      ]);
+      return "Forked into a new thread in this channel. This one stays as it was.";
+    },
+  },
+];

@@ -1,0 +1,65 @@
+import { oneStep } from "../../../agent/runbooks/definition.ts";
+import type { RunbookShelf } from "../../../agent/runbooks/shelf.ts";
+import { SetupError } from "../../../base/errors.ts";
+import { oneLine } from "../../../base/text.ts";
+import { escapeMarkdown } from "../../outbound/markdown/literal.ts";
+import type { Command } from "./command.ts";
+
+const GOAL_ROUNDS = 10;
+
+// Phones and chat clients turn straight quotes into curly ones.
+const ASSIGNMENT = /^([\w-]+)=(?:["“”„]([^"“”]*)["“”]|['‘’]([^'‘’]*)['‘’]|([^\s"“”„'‘’]\S*)?)(?:\s+|$)/;
+
+/** Reads `service=api note="two words"`. */
+export function parseAssignments(text: string): Record<string, string> {
+  const pairs: [string, string][] = [];
+  for (let rest = text.trim(); rest; ) {
+    const [whole, name, ...values] = ASSIGNMENT.exec(rest) ?? [];
+    if (!whole || !name)
+      throw new SetupError(`I cannot read ${oneLine(rest, 40)}.`, 'Write inputs like service=api note="two words".');
+    if (pairs.some(([earlier]) => earlier === name)) throw new SetupError(`${name} is given twice.`, "Give it once.");
+    pairs.push([name, values.find((value) => value !== undefined) ?? ""]);
+    rest = rest.slice(whole.length);
+  }
+  return Object.fromEntries(pairs);
+}
+
+/** The commands that start a run of a special kind. */
+export const workCommands = (shelf: RunbookShelf): Command[] => [
+  {
+    name: "plan",
+    usage: "TASK",
+    description: "Explore read-only, and act only once the plan is approved",
+    run: async ({ args }) =>
+      args ? { type: "message", text: args, files: [], plan: true } : "Say what to plan: `/plan move the logs to S3`.",
+  },
+  {
+    name: "goal",
+    usage: "TEXT",
+    description: "Work until a second model agrees that the goal is met",
+    async run({ args }) {
+      if (!args) return "Say what must become true: `/goal the tests pass`.";
+      const step = {
+        name: oneLine(args, 100),
+        do: args,
+        verify: { review: "The task is fully achieved." },
+        attempts: GOAL_ROUNDS,
+      };
+      return { type: "runbook", runbooks: [oneStep("Goal", "", step)], inputs: {} };
+    },
+  },
+  {
+    name: "run",
+    usage: "[runbook] [input=value]",
+    description: "Run a runbook; alone, it offers a menu",
+    async run({ args, policy }) {
+      const [, name, rest = ""] = /^(\S+)\s*(.*)$/s.exec(args.trim()) ?? [];
+      try {
+        return await (name ? shelf.job(name, parseAssignments(rest), policy.disable) : shelf.menu(policy.disable));
+      } catch (error) {
+        if (error instanceof SetupError) return escapeMarkdown(error.message);
+        throw error;
+      }
+    },
+  },
+];

@@ -1,0 +1,118 @@
+import { z } from "zod";
+import type { Actor, Input, Job } from "../../agent/log/inputs.ts";
+import { Turns } from "../../base/async.ts";
+import type { Limiter } from "../../base/limiter.ts";
+import type { Redactor } from "../../base/redact.ts";
+import { oneLine } from "../../base/text.ts";
+import type { Queue } from "../../scheduler/scheduler.ts";
+import { Records } from "../../store/log.ts";
+import type { Store } from "../../store/store.ts";
+import { type Place, platformOf } from "../adapter.ts";
+import type { Outlet } from "../outbound/outlet.ts";
+import type { Session, Sessions } from "../sessions.ts";
+import type { LimitSettings } from "../settings.ts";
+
+/** Something was turned away. The message is for the person, and says what to do. */
+export class Refusal extends Error {
+  override name = "Refusal";
+}
+
+/** The author of inputs that no person made. */
+export const BOT: Actor = { id: "bot", name: "Threadhand" };
+
+const TITLE_LENGTH = 80;
+
+const Root = z.object({ at: z.number(), thread: z.string().optional() });
+
+export interface IntakeParts {
+  store: Store;
+  sessions: Sessions;
+  runs: Queue;
+  limiter: Limiter;
+  limits: LimitSettings;
+  redactor: Redactor;
+  outlets: ReadonlyMap<string, Outlet>;
+}
+
+/** The one way into a session's log from outside. An input whose id the session has seen is dropped. */
+export class Intake {
+  /** The first messages of the threads that the bot opened, by the key they were asked for with. */
+  readonly roots: Records<z.infer<typeof Root>>;
+  readonly #opening = new Turns();
+
+  constructor(private readonly parts: IntakeParts) {
+    this.roots = new Records(parts.store, "root", Root);
+  }
+
+  outletOf(channel: string): Outlet {
+    const outlet = this.parts.outlets.get(platformOf(channel));
+    if (!outlet) throw new Refusal(`${platformOf(channel)} is not configured.`);
+    return outlet;
+  }
+
+  sessionAt(place: Place, title: string): Promise<Session> {
+    const { sessions, redactor } = this.parts;
+    return sessions.ensure(place, oneLine(redactor.text(title), TITLE_LENGTH) || BOT.name);
+  }
+
+  /** Once this resolves, the inputs are durable and a runner will come for them. */
+  async submit(session: Session, inputs: Input[]): Promise<void> {
+    const unseen = () => inputs.filter(({ id }) => !session.state.seen.has(id));
+    const append = async () => {
+      await session.append("gateway", () => (unseen().length ? { inputs: unseen() } : undefined));
+    };
+    if (!unseen().length) return;
+    if (inputs.every(({ type }) => type === "remark")) await append();
+    else await this.parts.runs.wake(session.id, append);
+  }
+
+  notify(session: Session, id: string, text: string): Promise<void> {
+    return this.submit(session, [{ type: "notice", id, actor: BOT, text }]);
+  }
+
+  /** Throws a Refusal if the person or the thread has too much going on. */
+  async admit(actor: Actor, session?: Session): Promise<void> {
+    const { limiter, limits } = this.parts;
+    if (session && session.state.queue.length >= limits.queuedPerThread) {
+      throw new Refusal(
+        `This thread already has ${limits.queuedPerThread} requests waiting, which is its limit, so this one was not accepted. Send it again when some are done.`,
+      );
+    }
+    const permit = await limiter.tryAcquire(`person:${actor.id}`, { perMinute: limits.runsPerPersonPerMinute });
+    if (!permit) {
+      throw new Refusal(
+        `That is over your limit of ${limits.runsPerPersonPerMinute} requests a minute, so it was not accepted. Send it again in a minute.`,
+      );
+    }
+    await permit.release();
+  }
+
+  /** Queues a job. `message` is the chat message that asked for it, on which 🛑 will stop it. */
+  async request(
+    session: Session,
+    id: string,
+    actor: Actor,
+    job: Job,
+    message?: string,
+    before: Input[] = [],
+  ): Promise<void> {
+    const { place } = session;
+    if (message)
+      await this.parts.sessions.messages.set(`${place.channel}:${message}`, { session: session.id, job: id });
+    await this.submit(session, [...before, { type: "job", id, actor, job }]);
+  }
+
+  /** Posts `markdown` in a channel and gives the session of the thread under it. One key gives one thread, for good. */
+  openThread(channel: string, key: string, markdown: string, title: string): Promise<Session> {
+    return this.#opening.take(async () => {
+      const known = await this.roots.get(key);
+      let thread = known?.thread;
+      if (thread === undefined) {
+        if (!known) await this.roots.set(key, { at: Date.now() });
+        thread = await this.outletOf(channel).say({ channel }, this.parts.redactor.text(markdown), key, known?.at);
+        await this.roots.set(key, { at: Date.now(), thread });
+      }
+      return this.sessionAt({ channel, thread }, title);
+    }, key);
+  }
+}

@@ -1,0 +1,97 @@
+import { Turns } from "../../base/async.ts";
+import { Recent } from "../../base/recent.ts";
+import type { Redactor } from "../../base/redact.ts";
+import { UnreadableRecord } from "../../store/log.ts";
+import type { ChatMessage, Inbound, Notice, Place } from "../adapter.ts";
+import { escapeMarkdown } from "../outbound/markdown/literal.ts";
+import { paginate } from "../outbound/markdown/paginate.ts";
+import { handleClick, handleStop } from "./clicks.ts";
+import { commandIn } from "./commands/command.ts";
+import { Refusal } from "./intake.ts";
+import { handleCommand, handleMessage } from "./messages.ts";
+import type { InboundParts } from "./parts.ts";
+
+const REMEMBERED_MESSAGES = 2000;
+// Someone who keeps being refused is told once in this time, so that the bot cannot be made to flood a channel.
+const REFUSAL_EVERY_MS = 10_000;
+
+/** Receives one platform's events. Whatever is not accepted, the person is told so. */
+export class Reception {
+  /** The log drops repeats of what was accepted; this also drops those of what was refused or is still under way. */
+  readonly #handled = new Recent<Promise<void>>(REMEMBERED_MESSAGES);
+  readonly #refusedAt = new Recent<number>(REMEMBERED_MESSAGES);
+  readonly #threads = new Turns();
+  readonly #underWay = new Set<Promise<unknown>>();
+
+  constructor(
+    private readonly parts: InboundParts,
+    private readonly redactor: Redactor,
+    private readonly onAsked: (place: Place) => void,
+  ) {}
+
+  readonly receive = async (event: Inbound): Promise<Notice | undefined> => {
+    const handling = this.#handle(event).catch((error) => this.#explain(error, event));
+    this.#underWay.add(handling);
+    const text = await handling;
+    this.#underWay.delete(handling);
+    return text ? paginate(this.redactor.text(text), this.parts.outlet.adapter.limits) : undefined;
+  };
+
+  /** Resolves when the events received so far are stored or refused. */
+  async settled(): Promise<void> {
+    await Promise.all(this.#underWay);
+  }
+
+  async #handle(event: Inbound): Promise<string | undefined> {
+    if (event.type === "click") return handleClick(this.parts, event);
+    if (event.type === "command") return handleCommand(this.parts, event);
+    if (event.type === "message") {
+      await this.#message(event);
+    } else {
+      // The message may still be on its way into the log.
+      await this.#handled.get(`${event.channel}:${event.message}`);
+      await handleStop(this.parts, event);
+    }
+    return undefined;
+  }
+
+  #message(message: ChatMessage): Promise<void> | undefined {
+    const { id, channel, thread, author, mentioned, direct, text } = message;
+    const smallTalk = thread === id && !mentioned && !direct;
+    const key = `${channel}:${id}`;
+    if (author.kind === "self" || smallTalk || this.#handled.has(key)) return this.#handled.get(key);
+    const handle = async () => {
+      try {
+        const session = await handleMessage(this.parts, message);
+        if (session) this.onAsked(session.place);
+      } catch (error) {
+        this.#refuse(message, this.#explain(error, message), error instanceof Refusal);
+      }
+    };
+    const immediate = commandIn(text, this.parts.commands)?.command.immediate;
+    const handling = immediate ? handle() : this.#threads.take(handle, `${channel}:${thread}`);
+    this.#handled.set(key, handling);
+    return handling;
+  }
+
+  #refuse({ id, channel, thread, author, mentioned, direct }: ChatMessage, text: string, deliberate: boolean): void {
+    const { outlet, log } = this.parts;
+    // Where the store is down, it is not known whether a message without a mention was for the bot.
+    if (author.kind !== "person" || !(deliberate || mentioned || direct)) return;
+    const key = `${author.id}:${channel}:${thread}:${text}`;
+    if (Date.now() - (this.#refusedAt.get(key) ?? 0) < REFUSAL_EVERY_MS) return;
+    this.#refusedAt.set(key, Date.now());
+    outlet
+      .say({ channel, thread }, this.redactor.text(text), `refusal:${channel}:${id}`)
+      .catch((error) => log.error({ channel, err: error }, "a refusal could not be delivered"));
+  }
+
+  #explain(error: unknown, { channel }: { channel: string }): string {
+    if (error instanceof Refusal) return error.message;
+    this.parts.log.error({ channel, err: error }, "an event was not accepted");
+    if (error instanceof UnreadableRecord) {
+      return `⚠ That was not accepted, because a stored record cannot be read: ${escapeMarkdown(error.message)} Other threads still work.`;
+    }
+    return "⚠ That was not accepted, because I could not save it. Try again in a moment; the bot's log has the error.";
+  }
+}

@@ -1,0 +1,61 @@
+import { backoff, pause } from "../../base/async.ts";
+import { digest } from "../../base/ids.ts";
+import { type Adapter, type ChatMessage, type Place, PlatformError, type Target } from "../adapter.ts";
+import { Pacer, type Rank } from "./pacer.ts";
+
+const PATIENCE_MS = 30_000;
+const MOST_TRIES = 4;
+
+/** One platform: its adapter, its pacer, and the few paced calls that belong to no session's screen. */
+export class Outlet {
+  readonly pacer: Pacer;
+
+  constructor(readonly adapter: Adapter) {
+    this.pacer = new Pacer(adapter.limits);
+  }
+
+  /** Shows that a message was heard, if the budget has room for that now. Nothing waits on it. */
+  acknowledge(place: Place, message: string): void {
+    const { adapter, pacer } = this;
+    if (!adapter.acknowledge) return;
+    pacer
+      .call({ operation: "acknowledge", target: place, rank: "nicety" }, 1000, async () =>
+        adapter.acknowledge?.(place, message),
+      )
+      .catch(() => {});
+  }
+
+  history(target: Target, rank: Rank, patienceMs: number, since?: number): Promise<ChatMessage[]> {
+    return this.pacer.call({ operation: "history", target, rank }, patienceMs, () =>
+      this.adapter.history(target, since),
+    );
+  }
+
+  /**
+   * Posts a short text that no log stands behind: the first message of a new thread, or a refusal. `triedAt` says that
+   * an earlier process may have posted it. Resolves with the message's id.
+   */
+  async say(target: Target, text: string, name: string, triedAt?: number): Promise<string> {
+    const { adapter } = this;
+    const { channel, thread } = target;
+    const key = digest(name);
+    const paced = <T>(operation: "open" | "history" | "post", call: () => Promise<T>) =>
+      this.pacer.call({ operation, target, rank: "final" }, PATIENCE_MS, call);
+    for (let tries = 1, since = triedAt; ; tries++) {
+      try {
+        const earlier = since;
+        const landed =
+          earlier === undefined ? undefined : await paced("history", () => adapter.find(target, key, earlier));
+        if (landed !== undefined) return landed;
+        if (thread !== undefined && adapter.open)
+          await paced("open", async () => adapter.open?.({ channel, thread }, "Threadhand"));
+        since ??= Date.now();
+        return await paced("post", () => adapter.post(target, { text }, key));
+      } catch (error) {
+        const passing = error instanceof PlatformError && (error.kind === "passing" || error.kind === "limited");
+        if (!passing || tries >= MOST_TRIES) throw error;
+        await pause(backoff(tries, 250, 2000));
+      }
+    }
+  }
+}

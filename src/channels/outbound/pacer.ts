@@ -1,0 +1,188 @@
+import { Bell } from "../../base/async.ts";
+import { type Limits, type Operation, PlatformError, type Rate, type Target } from "../adapter.ts";
+import { RateWindow } from "./rate-window.ts";
+
+/** In the order that they are served. An "opening" is a draft's first post; a "frame" is a later edit of it. */
+const RANKS = ["card", "final", "opening", "frame", "nicety"] as const;
+export type Rank = (typeof RANKS)[number];
+
+/** The share of each budget that a rank leaves to those above it. */
+const HEADROOM: Record<Rank, number> = { card: 0, final: 0, opening: 0.15, frame: 0.4, nicety: 0.4 };
+
+/** A draft's place in the scarce edit budget, which is kept for its last edit. */
+export interface Hold {
+  window?: RateWindow;
+}
+
+export interface Need {
+  operation: Operation;
+  target: Target;
+  rank: Rank;
+  /** Since when it has waited, which orders equal ranks. */
+  since: number;
+  notBefore?: number;
+  /** Of the message that it writes. A draft takes a place in it; any other write uses that place up. */
+  hold?: Hold;
+}
+
+export interface Grant<Wanted extends Need> {
+  need: Wanted;
+  use<T>(call: () => Promise<T>): Promise<T>;
+  /** Gives the turn back unused. Harmless after `use`. */
+  forgo(): void;
+}
+
+interface Claim {
+  needs: { need: Need; rates: Rate[] }[];
+  order: number;
+  since: number;
+  grant(need: Need, windows: RateWindow[]): void;
+}
+
+const isDraft = ({ rank }: Need) => rank === "opening" || rank === "frame";
+const SWEEP_ABOVE = 500;
+
+/** Spends one platform's rate limits for all threads. It never opens a draft that it cannot afford to finish. */
+export class Pacer {
+  /** How often the platform said "too many" all the same. */
+  limited = 0;
+  readonly #windows = new Map<string, RateWindow>();
+  readonly #claims = new Set<Claim>();
+  #sweepAt = SWEEP_ABOVE;
+  #timer: NodeJS.Timeout | undefined;
+  #queued = false;
+
+  constructor(private readonly limits: Pick<Limits, "rates">) {}
+
+  get backlog(): number {
+    return this.#claims.size;
+  }
+
+  /** Waits until one of the needs can be met, preferring earlier ones, or until the bell rings or the time is up. */
+  async turn<Wanted extends Need>(needs: Wanted[], bell: Bell, timeoutMs?: number): Promise<Grant<Wanted> | undefined> {
+    let granted: Grant<Wanted> | undefined;
+    const order = Math.min(...needs.map(({ rank }) => RANKS.indexOf(rank)));
+    const claim: Claim = {
+      needs: needs.map((need) => ({ need, rates: this.limits.rates(need.operation, need.target) })),
+      order,
+      since: Math.min(...needs.filter(({ rank }) => rank === RANKS[order]).map(({ since }) => since)),
+      grant: (met, windows) => {
+        const need = needs.find((each) => each === met);
+        if (need) granted = this.#grant(need, windows);
+        bell.ring();
+      },
+    };
+    if (needs.length) this.#claims.add(claim);
+    this.#serveSoon();
+    await bell.wait(timeoutMs);
+    this.#claims.delete(claim);
+    if (!this.#claims.size) clearTimeout(this.#timer);
+    return granted;
+  }
+
+  /** One call in its turn. It fails as "limited" if none comes within `patienceMs`. */
+  async call<T>(need: Omit<Need, "since">, patienceMs: number, call: () => Promise<T>): Promise<T> {
+    const grant = await this.turn([{ ...need, since: Date.now() }], new Bell(), patienceMs);
+    if (!grant) throw new PlatformError("limited", "The platform's rate limit left no room.");
+    return grant.use(call);
+  }
+
+  release(hold: Hold): void {
+    if (!hold.window) return;
+    hold.window.held--;
+    hold.window = undefined;
+    this.#serveSoon();
+  }
+
+  #grant<Wanted extends Need>(need: Wanted, windows: RateWindow[]): Grant<Wanted> {
+    const end = (usedAt?: number) => {
+      for (const window of windows.splice(0)) window.end(usedAt);
+      this.#serveSoon();
+    };
+    const use = async <T>(call: () => Promise<T>) => {
+      try {
+        return await call();
+      } catch (error) {
+        if (error instanceof PlatformError && error.kind === "limited") {
+          this.limited++;
+          windows[0]?.block(Date.now() + error.retryAfterMs);
+        }
+        throw error;
+      } finally {
+        end(Date.now());
+      }
+    };
+    return { need, use, forgo: () => end() };
+  }
+
+  #serveSoon(): void {
+    if (this.#queued || !this.#claims.size) return;
+    this.#queued = true;
+    queueMicrotask(() => {
+      this.#queued = false;
+      this.#serve();
+    });
+  }
+
+  #serve(): void {
+    const now = Date.now();
+    let soonest = Number.POSITIVE_INFINITY;
+    for (const claim of [...this.#claims].sort((a, b) => a.order - b.order || a.since - b.since)) {
+      for (const { need, rates } of claim.needs) {
+        const readyAt = this.#readyAt(need, rates, now);
+        soonest = readyAt > now ? Math.min(soonest, readyAt) : soonest;
+        if (readyAt > now) continue;
+        this.#claims.delete(claim);
+        claim.grant(need, this.#take(need, rates, now));
+        break;
+      }
+    }
+    clearTimeout(this.#timer);
+    if (this.#claims.size && Number.isFinite(soonest)) this.#timer = setTimeout(() => this.#serve(), soonest - now);
+    this.#sweep(now);
+  }
+
+  #readyAt(need: Need, rates: Rate[], now: number): number {
+    const { rank, hold, notBefore = 0 } = need;
+    const placeNeeded = isDraft(need) && hold && !hold.window ? this.#scarceWindow(need.target) : undefined;
+    let readyAt = placeNeeded ? Math.max(notBefore, placeNeeded.roomAt(now, 1, HEADROOM[rank], false)) : notBefore;
+    for (const rate of rates) {
+      const window = this.#window(rate);
+      const usesOwnPlace = !isDraft(need) && hold?.window === window;
+      const places = usesOwnPlace ? 0 : window === placeNeeded ? 2 : 1;
+      readyAt = Math.max(readyAt, window.roomAt(now, places, HEADROOM[rank], rank === "frame" && Boolean(rate.scarce)));
+    }
+    return readyAt;
+  }
+
+  #take(need: Need, rates: Rate[], now: number): RateWindow[] {
+    const windows = rates.map((rate) => this.#window(rate));
+    for (const window of windows) window.begin(need.rank === "frame" ? now : undefined);
+    const { hold } = need;
+    if (hold && isDraft(need) && !hold.window) {
+      hold.window = this.#scarceWindow(need.target);
+      if (hold.window) hold.window.held++;
+    } else if (hold && !isDraft(need)) {
+      this.release(hold);
+    }
+    return windows;
+  }
+
+  #scarceWindow(target: Target): RateWindow | undefined {
+    const rate = this.limits.rates("edit", target).find(({ scarce }) => scarce);
+    return rate && this.#window(rate);
+  }
+
+  #window(rate: Rate): RateWindow {
+    const window = this.#windows.get(rate.key) ?? new RateWindow(rate);
+    this.#windows.set(rate.key, window);
+    return window;
+  }
+
+  /** Discord has budgets for every thread, so those not in use are dropped. */
+  #sweep(now: number): void {
+    if (this.#windows.size < this.#sweepAt) return;
+    for (const [key, window] of this.#windows) if (window.isIdle(now)) this.#windows.delete(key);
+    this.#sweepAt = this.#windows.size + SWEEP_ABOVE;
+  }
+}

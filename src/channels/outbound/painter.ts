@@ -1,0 +1,96 @@
+import { setMaxListeners } from "node:events";
+import type { Logger } from "pino";
+import { atMost } from "../../base/async.ts";
+import type { Queue } from "../../scheduler/scheduler.ts";
+import { platformOf } from "../adapter.ts";
+import type { Live } from "../live.ts";
+import { Brush, type BrushParts } from "./brush.ts";
+import { Canvas, Easel } from "./canvas.ts";
+import type { Outlet } from "./outlet.ts";
+import { blankScreen } from "./screen.ts";
+import { Views } from "./views/views.ts";
+
+export interface PainterParts extends BrushParts {
+  outlets: ReadonlyMap<string, Outlet>;
+  paints: Queue;
+  live: Live;
+  log: Logger;
+}
+
+/**
+ * Keeps a canvas for each session that has something to show. News from the bus makes it quick; the wake that every
+ * runner leaves behind makes it certain.
+ */
+export class Painter {
+  readonly #easels = new Map<string, { easel: Easel; painting: Promise<void> }>();
+  readonly #closing = new AbortController();
+  #stopListening: (() => void)[] = [];
+
+  constructor(private readonly parts: PainterParts) {
+    setMaxListeners(0, this.#closing.signal);
+  }
+
+  async start(): Promise<void> {
+    const { live, paints } = this.parts;
+    this.#stopListening = await Promise.all([
+      live.listen("changed", ({ session }) => this.#easelOf(session).easel.touch()),
+      live.listen("draft", ({ session, call, offset, text }) => this.#easelOf(session).easel.write(call, offset, text)),
+    ]);
+    await paints.serve((session) => this.converge(session));
+  }
+
+  /** Resolves once the screen shows all that the session's log holds now. */
+  async converge(session: string): Promise<void> {
+    for (let converged = false; !converged; ) {
+      if (this.#closing.signal.aborted) throw new Error("The gateway closed before the screen caught up.");
+      const { easel, painting } = this.#easelOf(session);
+      easel.touch();
+      await new Promise<void>((resolve, reject) => {
+        easel.onConverged.push(() => {
+          converged = true;
+          resolve();
+        });
+        painting.then(resolve, reject);
+      });
+    }
+  }
+
+  /** Gives what is owed `graceMs` to arrive. The rest stays pending for the next gateway. */
+  async stop(graceMs: number): Promise<void> {
+    const painting = [...this.#easels.keys()].map((session) => this.converge(session));
+    await atMost(graceMs, Promise.allSettled([...painting, this.parts.paints.drain()]));
+    for (const stop of this.#stopListening) stop();
+    this.#closing.abort();
+    for (const { easel } of this.#easels.values()) easel.bell.ring();
+  }
+
+  #easelOf(session: string) {
+    const known = this.#easels.get(session);
+    if (known) return known;
+    const easel = new Easel();
+    const painting = this.#paint(session, easel).finally(() => this.#easels.delete(session));
+    painting.then(
+      // News that came while the canvas was leaving needs a new one.
+      () => easel.stale && !this.#closing.signal.aborted && this.#easelOf(session).easel.touch(),
+      (error) => this.parts.log.error({ session, err: error }, "a thread could not be painted"),
+    );
+    this.#easels.set(session, { easel, painting });
+    return { easel, painting };
+  }
+
+  async #paint(id: string, easel: Easel): Promise<void> {
+    const { sessions, screens, outlets } = this.parts;
+    const [session, screen] = await Promise.all([sessions.open(id), screens.get(id)]);
+    const outlet = session && outlets.get(platformOf(session.place.channel));
+    if (!session || !outlet) {
+      easel.stale = false;
+      for (const resolve of easel.onConverged) resolve();
+      return;
+    }
+    const { adapter, pacer } = outlet;
+    const log = this.parts.log.child({ session: id, channel: session.place.channel });
+    const brush = new Brush(session, screen ?? blankScreen(), adapter, this.parts, log);
+    const views = new Views(adapter.limits);
+    await new Canvas({ session, easel, adapter, pacer, views, brush, log, closing: this.#closing.signal }).paint();
+  }
+}

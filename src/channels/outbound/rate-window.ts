@@ -1,0 +1,53 @@
+import type { Rate } from "../adapter.ts";
+
+// A budget this small, such as one thread's, has nothing to spare as headroom.
+const SMALL_LIMIT = 5;
+// Frames space out as the budget fills, and settle a little under what they may use.
+const FRAME_SPACING = 1.2;
+
+/** One sliding budget. A call counts from when it ends, so that network delay can never bunch calls up. */
+export class RateWindow {
+  /** Places kept for the last edits of open drafts. */
+  held = 0;
+  readonly #endedAt: number[] = [];
+  #inFlight = 0;
+  #blockedUntil = 0;
+  #lastFrameAt = 0;
+
+  constructor(private readonly rate: Rate) {}
+
+  /** When `places` more will fit. Infinity if that depends on a call or a draft ending first. */
+  roomAt(now: number, places: number, headroom: number, spaced: boolean): number {
+    const { limit, perMs } = this.rate;
+    this.#expire(now);
+    const ceiling = limit - Math.floor(Math.max(0, limit - SMALL_LIMIT) * headroom);
+    const taken = this.#endedAt.length + this.#inFlight + this.held;
+    const excess = taken + places - ceiling;
+    const freeAt = excess > 0 ? (this.#endedAt[excess - 1] ?? Number.POSITIVE_INFINITY) + perMs : 0;
+    const gap = (taken / ceiling) * (perMs / ceiling) * FRAME_SPACING;
+    return Math.max(freeAt, this.#blockedUntil, spaced ? this.#lastFrameAt + gap : 0);
+  }
+
+  begin(frameAt: number | undefined): void {
+    this.#inFlight++;
+    this.#lastFrameAt = frameAt ?? this.#lastFrameAt;
+  }
+
+  end(usedAt: number | undefined): void {
+    this.#inFlight--;
+    if (usedAt !== undefined) this.#endedAt.push(usedAt);
+  }
+
+  block(until: number): void {
+    this.#blockedUntil = Math.max(this.#blockedUntil, until);
+  }
+
+  isIdle(now: number): boolean {
+    this.#expire(now);
+    return !this.#endedAt.length && !this.#inFlight && !this.held && this.#blockedUntil <= now;
+  }
+
+  #expire(now: number): void {
+    while ((this.#endedAt[0] ?? now) + this.rate.perMs <= now) this.#endedAt.shift();
+  }
+}

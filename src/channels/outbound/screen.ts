@@ -1,0 +1,41 @@
+import { z } from "zod";
+import { Records } from "../../store/log.ts";
+import type { Store } from "../../store/store.ts";
+
+const Mark = z.object({
+  id: z.string().optional(),
+  /** Of what the message is known to show. */
+  hash: z.string().optional(),
+  /** A post was begun then, and may have landed. */
+  postingAt: z.number().optional(),
+  /** Counts up each time that the message has to be posted anew. */
+  generation: z.number().default(0),
+  /** An earlier copy, to remove once this one has landed. */
+  replaces: z.string().optional(),
+  /** The platform will not take it, and the log says why. */
+  abandoned: z.boolean().optional(),
+});
+export type Mark = z.infer<typeof Mark>;
+
+/** What a session has on the screen. Finished posts drop out, so it does not grow with the thread. */
+const Screen = z.object({
+  opened: z.boolean(),
+  /** Every post before this one is finished, and so are those in `done`. */
+  from: z.number(),
+  done: z.array(z.number()),
+  marks: z.record(z.string(), Mark),
+});
+export type Screen = z.infer<typeof Screen>;
+
+export const blankScreen = (): Screen => ({ opened: false, from: 0, done: [], marks: {} });
+
+export const screensIn = (store: Store): Records<Screen> => new Records(store, "screen", Screen);
+
+export const postOfKey = (key: string): number => Number.parseInt(key, 10);
+
+export function finishPost(screen: Screen, post: number): void {
+  for (const key of Object.keys(screen.marks)) if (postOfKey(key) === post) delete screen.marks[key];
+  screen.done.push(post);
+  while (screen.done.includes(screen.from)) screen.from++;
+  screen.done = screen.done.filter((index) => index > screen.from);
+}

@@ -1,0 +1,147 @@
+import { type Card, type CardOf, isKind, namesOf, neededFor, type State } from "../../../agent/log/state.ts";
+import { formatDollars } from "../../../base/money.ts";
+import { clip, head, oneLine, showInvisible } from "../../../base/text.ts";
+import type { Control, Limits, View } from "../../adapter.ts";
+import { closeFences, escapeMarkdown, inlineCode } from "../markdown/literal.ts";
+import { lines } from "./lines.ts";
+
+const TEXT_BESIDE_CODE = 600;
+const LONGEST_GRANT = 120;
+const LONGEST_LABEL = 70;
+
+export interface CardView extends Pick<View, "text" | "code" | "footer"> {
+  controls: Control[];
+  /** The whole of what the card could show only in part. */
+  attachment?: { name: string; text: string };
+}
+
+const prose = (text: string, length: number) => escapeMarkdown(showInvisible(oneLine(text, length)));
+
+const decide = (yes: string, no: string): Control[] => [
+  { type: "button", label: yes, action: "approve", style: "primary" },
+  { type: "button", label: no, action: "deny", style: "danger" },
+];
+const withReason = (no: string): Control => ({
+  type: "text",
+  label: `${no} with a reason…`,
+  action: "deny",
+  prompt: "Why not?",
+});
+
+/** A grant is offered only if the card can show the whole rule. */
+export const offeredGrant = (card: Card): string | undefined =>
+  isKind(card, "approval") && (card.request.grant?.length ?? 0) <= LONGEST_GRANT ? card.request.grant : undefined;
+
+function approvalView(state: State, card: CardOf<"approval">, limits: Limits): CardView {
+  const { preview, reason, call } = card.request;
+  const member = state.calls.get(call)?.frame.role.member;
+  const grant = offeredGrant(card);
+  const whole = showInvisible(preview.code);
+  const introduction = lines([
+    `**${prose(preview.title, 150)}**`,
+    `For ${prose(card.run.requester.name, 40)}${member ? `, by the team member ${prose(member, 40)}` : ""}. ${prose(reason, 200)}`,
+    grant && !card.settlement && `Allowing it for this thread adds the rule ${inlineCode(showInvisible(grant))}.`,
+  ]);
+  const name = `${card.id}.${preview.language === "diff" ? "diff" : "txt"}`;
+  const warned = lines([
+    introduction,
+    `⚠ Only the start fits here. Read all of it in ${inlineCode(name)} before you decide.`,
+  ]);
+  // Whether it is attached must not change when the card settles, so the room is the least that it can have.
+  const room =
+    limits.code - Math.max(0, limits.measure(prose(preview.title, 150) + prose(reason, 200)) + 450 - TEXT_BESIDE_CODE);
+  const fits = whole.length <= room;
+  const always: Control[] = grant ? [{ type: "button", label: "Allow for this thread", action: "always" }] : [];
+  return {
+    text: fits ? introduction : warned,
+    code: whole ? { text: fits ? whole : `${head(whole, room - 2)}\n…`, language: preview.language } : undefined,
+    controls: [...decide("Approve", "Deny"), ...always, withReason("Deny")],
+    attachment: fits ? undefined : { name, text: whole },
+  };
+}
+
+function questionView(state: State, { request }: CardOf<"question">): CardView {
+  const { question, options, multiple, call } = request;
+  const member = state.calls.get(call ?? "")?.frame.role.member;
+  // Controls clip their labels, so options that would look alike there are spelt out and numbered.
+  const unclear = options.some((option) => option.length > LONGEST_LABEL) || new Set(options).size < options.length;
+  const list = unclear ? options.map((option, index) => `${index + 1}. ${prose(option, 1000)}`).join("\n") : "";
+  const labels = options.map((option) => showInvisible(oneLine(option, 1000)));
+  const choices: Control[] = labels.length ? [{ type: "options", labels, multiple }] : [];
+  return {
+    text: [`❓ ${member ? `**${prose(member, 40)} asks:** ` : ""}${lines(escapeMarkdown(question).split("\n"))}`, list]
+      .filter(Boolean)
+      .join("\n\n"),
+    controls: [
+      ...choices,
+      { type: "text", label: labels.length ? "Something else…" : "Answer…", action: "answer", prompt: "Your answer" },
+    ],
+  };
+}
+
+function bodyOf(state: State, card: Card, limits: Limits): CardView {
+  if (isKind(card, "approval")) return approvalView(state, card, limits);
+  if (isKind(card, "question")) return questionView(state, card);
+  if (isKind(card, "plan")) {
+    const text = `**Carry out this plan?**\n\n${closeFences(card.request.text)}`;
+    return { text, controls: [...decide("Approve", "Deny"), withReason("Deny")] };
+  }
+  if (isKind(card, "sign-off")) {
+    const text = `**Sign off “${prose(card.request.name, 150)}”?**\n\n${closeFences(card.request.text)}`;
+    return { text, controls: [...decide("Sign off", "Reject"), withReason("Reject")] };
+  }
+  if (isKind(card, "budget")) {
+    const { label, cap, spent, needed, extra } = card.request.shortfall;
+    const text = lines([
+      `**This run has reached ${prose(label, 150)}.**`,
+      `${formatDollars(spent)} of ${formatDollars(cap)} is spent, and the next call could cost up to ${formatDollars(needed)}.`,
+      `Allowing more adds ${formatDollars(extra)}, and the run goes on where it stopped.`,
+    ]);
+    return { text, controls: decide("Allow more", "End run") };
+  }
+  const { text = "", options = [] } = isKind(card, "offer") ? card.request : {};
+  return {
+    text: `${prose(text, 300)} What now?`,
+    controls: [{ type: "options", labels: options.map(({ label }) => label), multiple: false }],
+  };
+}
+
+const VERBS: Partial<Record<Card["request"]["kind"], [yes: string, no: string]>> = {
+  "sign-off": ["Signed off", "Rejected"],
+  budget: ["More allowed", "Ended"],
+};
+
+export function statusOf(card: Card): string | undefined {
+  const { settlement, approvers, request } = card;
+  const needed = neededFor(card);
+  if (!settlement) {
+    const votes = approvers.length ? `: ${namesOf(approvers)}` : "";
+    return needed > 1 ? `${approvers.length} of ${needed} approvals${votes} · the requester does not count` : undefined;
+  }
+  const { result, by, picks = [], text, granted } = settlement;
+  const [yes, no] = VERBS[request.kind] ?? ["Approved", "Denied"];
+  switch (result) {
+    case "approved":
+      return `✓ ${yes} by ${namesOf(by)}${granted ? ` · allowed for this thread: ${granted}` : ""}`;
+    case "denied":
+      return `⊘ ${no} by ${namesOf(by)}${text ? `: ${text}` : ""}`;
+    case "answered":
+      return `✓ Answered by ${namesOf(by)}: ${[...picks, ...(text ? [text] : [])].join(", ")}`;
+    case "expired":
+      return "⊘ Expired with no decision";
+    case "withdrawn":
+      return "⊘ Withdrawn";
+    case "undelivered":
+      return "⚠ Undelivered";
+  }
+}
+
+export function cardView(state: State, card: Card, limits: Limits): CardView {
+  const body = bodyOf(state, card, limits);
+  const status = statusOf(card);
+  return {
+    ...body,
+    controls: card.settlement ? [] : body.controls,
+    footer: status && clip(showInvisible(oneLine(status, 300)), 300),
+  };
+}

@@ -1,0 +1,60 @@
+import { namesOf, type Run } from "../../../agent/log/state.ts";
+import {
+  progressOf,
+  type RunbookJob,
+  reviewId,
+  runbookOf,
+  type StepProgress,
+} from "../../../agent/runbooks/progress.ts";
+import { formatDollars } from "../../../base/money.ts";
+import { clip, oneLine } from "../../../base/text.ts";
+import { closeFences, escapeMarkdown, fence } from "../markdown/literal.ts";
+import { lines } from "./lines.ts";
+
+const STATUSES: Record<StepProgress["status"], [mark: string, word: string]> = {
+  pending: ["☐", ""],
+  working: ["⏳", "working"],
+  checking: ["⏳", "checking"],
+  retry: ["⏳", "working"],
+  failed: ["✗", "failed"],
+  signing: ["⏸", "needs sign-off"],
+  rejected: ["⊘", "not signed off"],
+  passed: ["✓", "completed"],
+};
+
+function stepLine(run: Run, { step, index, status, attempts, signOff, verified }: StepProgress): string {
+  const [mark, word] = run.end && STATUSES[status][0] === "⏳" ? ["⊘", "not finished"] : STATUSES[status];
+  const cost = attempts.reduce(
+    (sum, attempt) => sum + attempt.cost + (run.frames.get(reviewId(attempt))?.cost ?? 0),
+    0,
+  );
+  const signers = signOff?.settlement?.result === "approved" ? signOff.settlement.by : undefined;
+  return [
+    `${mark} ${index + 1}. ${escapeMarkdown(oneLine(step.name, 100))}`,
+    status === "passed" && verified ? "verified" : word,
+    attempts.length > 1 && `attempt ${attempts.length} of ${step.attempts}`,
+    signers && `signed off by ${escapeMarkdown(namesOf(signers))}`,
+    cost > 0 && formatDollars(cost),
+  ]
+    .filter(Boolean)
+    .join(" · ");
+}
+
+/** A runbook's steps, and under them the latest failed check or the final result. */
+export function checklistOf(run: Run, job: RunbookJob): string[] {
+  const runbook = run.startedAt === undefined ? undefined : runbookOf(run, job);
+  if (!runbook) return [];
+  const steps = progressOf(run, job, runbook);
+  const description = runbook.description && ` · ${escapeMarkdown(oneLine(runbook.description, 200))}`;
+  const list = lines([
+    `**${escapeMarkdown(runbook.name)}**${description}`,
+    ...steps.map((step) => stepLine(run, step)),
+  ]);
+  const current = steps.find(({ status }) => status !== "passed");
+  if (current) {
+    const check = current.attempts.findLast((attempt) => attempt.check)?.check;
+    return check?.notes && !check.passed ? [list, fence(clip(check.notes, 1000))] : [list];
+  }
+  const { step, result = "" } = steps.at(-1) ?? {};
+  return [list, step?.tool ? fence(result) : closeFences(result)];
+}

@@ -1,0 +1,31 @@
+import { startApp } from "../app.ts";
+import { createRedactor } from "../base/redact.ts";
+import { loadSettings } from "../settings.ts";
+import { createLogger } from "./logger.ts";
+
+const DEMO_NOTE =
+  "The model is scripted: it is a demo, and its spend is simulated. For a real one, set ANTHROPIC_API_KEY,\n" +
+  "OPENAI_API_KEY or OLLAMA_HOST and start again, or run `threadhand init`.";
+
+/** `start`, `gateway` and `worker`. */
+export async function run(options: { config?: string }, role: "all" | "gateway" | "worker"): Promise<void> {
+  const settings = await loadSettings({ config: options.config, role });
+  const log = await createLogger(createRedactor(settings.secrets));
+  // One thread's stray promise is no reason to drop everyone else's.
+  process.on("unhandledRejection", (error) => log.error({ err: error }, "a promise was left unhandled"));
+  // npm passes on the signal that the terminal also sends, so a repeat is ignored rather than taken as impatience.
+  let onSignal: () => void = () => process.exit(0);
+  for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, () => onSignal());
+
+  const app = await startApp(settings, { log, role });
+  const signalled = new Promise<void>((resolve) => {
+    onSignal = resolve;
+  });
+  log.info({ role, port: app.port }, "started");
+  if (app.web) console.log(`\n${settings.demo ? `${DEMO_NOTE}\n\n` : ""}Open the local chat: ${app.web.link()}`);
+
+  const failure = await Promise.race([signalled, app.failure]);
+  log.info("stopping");
+  await app.stop();
+  if (failure) throw failure;
+}
