@@ -31,8 +31,7 @@ function Copy({ text }: { text: string }) {
 
 /** Lines wrap, and with `whole` nothing is folded: what is up for approval must not hide off screen. */
 export function Code({ text, language, whole }: { text: string; language?: string; whole?: boolean }) {
-  // What was once seen whole stays so.
-  const [open, setOpen] = useState(Boolean(whole));
+  const [open, setOpen] = useState(false);
   const lines = text.replace(/\n$/, "").split("\n");
   const kinds = language === "diff" || language === "patch" ? diffKinds(lines) : [];
   const foldable = !whole && lines.length > FOLD_AFTER;

@@ -10,6 +10,8 @@ const PATHS = {
   down: "M12 5v14m-6-6 6 6 6-6",
   eye: "M2 12s4-7 10-7 10 7 10 7-4 7-10 7S2 12 2 12m13 0a3 3 0 1 1-6 0 3 3 0 0 1 6 0",
   file: "M6 3h8l5 5v13H6zm8 0v5h5",
+  next: "m9 5 7 7-7 7",
+  ring: RING,
   pause: "M9 6v12m6-12v12",
   send: "M12 19V5m-6 6 6-6 6 6",
   spinner: "M21 12a9 9 0 1 1-9-9",

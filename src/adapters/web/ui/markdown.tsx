@@ -4,15 +4,20 @@ import { useMemo } from "preact/hooks";
 import { Code } from "./code.tsx";
 import { Icon, type IconName } from "./icon.tsx";
 
-const TOOL_STATES: Record<string, { icon: IconName; label: string }> = {
+const MARKS: Record<string, { icon: IconName; label: string }> = {
   "⏳": { icon: "spinner", label: "Running" },
   "⏸": { icon: "pause", label: "Waiting" },
   "✓": { icon: "check", label: "Done" },
   "✗": { icon: "close", label: "Failed" },
   "⊘": { icon: "barred", label: "Not run" },
   "⚠": { icon: "warning", label: "Warning" },
+  "☐": { icon: "ring", label: "To do" },
+  "▸": { icon: "next", label: "In progress" },
+  "☑": { icon: "check", label: "Done" },
 };
-const TOOL_LINE = /^((?:↳ ?)*)([⏳⏸✓✗⊘⚠])\ufe0f? (`.*)$/u;
+const MARKED_LINE = new RegExp(`^([${Object.keys(MARKS).join("")}]) (.+)$`);
+/** A tool's name, after that of the team member who called it. */
+const TOOL_CALL = /^([^`*]+: )?`/;
 
 const ENTITIES: Record<string, string> = { amp: "&", lt: "<", gt: ">", quot: '"', apos: "'", nbsp: "\u00a0" };
 
@@ -37,18 +42,21 @@ function link(token: Tokens.Link | Tokens.Image): ComponentChildren {
   );
 }
 
+export const Inline = ({ text }: { text: string }) => <span>{nodes(Lexer.lexInline(text, options()))}</span>;
+
+/** Tool calls and checklists come as lines that each begin with a mark. */
 function paragraph({ text, tokens }: Tokens.Paragraph): ComponentChildren {
-  const lines = text.split("\n").map((line) => TOOL_LINE.exec(line.trim()));
+  const lines = text.split("\n").map((line) => MARKED_LINE.exec(line.trim()));
   if (lines.includes(null)) return <p>{nodes(tokens)}</p>;
   return lines.map((line) => {
-    const [, depth, mark = "", rest = ""] = line ?? [];
-    const state = TOOL_STATES[mark];
+    const [, mark = "", rest = ""] = line ?? [];
+    const state = MARKS[mark];
     return (
-      <p class={`tool ${depth ? "nested" : ""}`}>
+      <p class={TOOL_CALL.test(rest) ? "marked tool" : "marked"}>
         <span role="img" aria-label={state?.label} title={state?.label}>
           {state && <Icon name={state.icon} />}
         </span>
-        <span>{nodes(Lexer.lexInline(rest, options()))}</span>
+        <Inline text={rest} />
       </p>
     );
   });

@@ -1,11 +1,12 @@
 import type { ComponentChildren } from "preact";
+import type { View } from "../../../channels/adapter.ts";
 import { BOT, type Message } from "../protocol.ts";
 import { stop } from "./api.ts";
 import { Code } from "./code.tsx";
 import { Controls } from "./controls.tsx";
 import { formatBytes, formatTime } from "./format.ts";
 import { Icon } from "./icon.tsx";
-import { Markdown } from "./markdown.tsx";
+import { Inline, Markdown } from "./markdown.tsx";
 import { Avatar, nameOf } from "./people.tsx";
 import { type Private, useAct, useVisit } from "./visit.ts";
 
@@ -32,14 +33,30 @@ export function Stop({ message: { channel, thread, id }, inChannel }: { message:
   );
 }
 
+/** A reply goes on growing above its cards, so those that are settled fold to a line and leave it in view. */
+function SettledCard({ view: { text, code, footer } }: { view: View }) {
+  const [title = ""] = text.split("\n", 1);
+  return (
+    <details class="body card settled">
+      <summary>
+        <Icon name="next" />
+        <Inline text={title} />
+        <small>{footer}</small>
+      </summary>
+      <Markdown text={text} />
+      {code && <Code {...code} whole />}
+    </details>
+  );
+}
+
 function Body({ message }: { message: Message }) {
   const { text, code, card, footer } = message.view;
-  const open = Boolean(card?.controls.length);
+  if (card?.controls.length === 0) return <SettledCard view={message.view} />;
   return (
-    <div class={card ? `body card ${open ? "open" : ""}` : "body"}>
+    <div class={card ? "body card open" : "body"}>
       {text && (message.author === BOT.id ? <Markdown text={text} /> : <p class="plain">{text}</p>)}
-      {code && <Code {...code} whole={open} />}
-      {card && open && <Controls key={card.request} card={card} place={message} />}
+      {code && <Code {...code} whole={Boolean(card)} />}
+      {card && <Controls key={card.request} card={card} place={message} />}
       {footer && <p class="footer">{footer}</p>}
     </div>
   );

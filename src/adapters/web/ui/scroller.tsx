@@ -2,6 +2,8 @@ import type { ComponentChildren } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { Icon } from "./icon.tsx";
 
+const OPENERS = "[aria-expanded=false], details:not([open])";
+
 interface Props {
   label: string;
   /** When it changes, the reader has just said or been told something, and wants to see it. */
@@ -37,7 +39,7 @@ export function Scroller({ label, cue, children }: Props) {
     const observer = new ResizeObserver(settle);
     for (const element of [view, ...view.children]) observer.observe(element);
     const hold = ({ target }: Event) => {
-      if (target instanceof Element && target.matches("[aria-expanded=false]")) position.following = false;
+      if (target instanceof Element && target.closest(OPENERS)) position.following = false;
     };
     view.addEventListener("click", hold, true);
     return () => observer.disconnect();
