@@ -190,6 +190,16 @@ test("a refusal shows only to the identity that it answers, and a settled card k
   expect(await hasFocus(thread.getByRole("article").last())).toBe(true);
 });
 
+test("the second half of a double click decides nothing", async () => {
+  const { page, card, chat, button } = await inThread();
+  await card(APPROVE, { type: "button", label: "Deny", action: "deny" });
+  await button("Approve").hover();
+  await page.mouse.down({ clickCount: 2 });
+  await page.mouse.up({ clickCount: 2 });
+  await button("Deny").click();
+  await expect.poll(() => chat.heard.slice(1)).toMatchObject([{ action: "deny" }]);
+});
+
 test("the request and the bot's messages can both be stopped", async () => {
   const { thread, post, chat, place } = await inThread();
   const reply = await post({ text: "Working", live: true });

@@ -114,8 +114,10 @@ export function Controls({ card, place }: { card: NonNullable<View["card"]>; pla
         if (control.type === "options") return <Options key="options" control={control} choose={choose} />;
         const key = `${control.type} ${control.action}`;
         if (control.type === "text") return <TextDialog key={key} control={control} choose={choose} error={error} />;
+        // The next card takes this one's place, where the second half of a double click would approve it unread.
+        const press = ({ detail }: MouseEvent) => detail < 2 && choose({ action: control.action });
         return (
-          <button key={key} type="button" class={control.style} onClick={() => choose({ action: control.action })}>
+          <button key={key} type="button" class={control.style} onClick={press}>
             {control.label}
           </button>
         );

@@ -116,9 +116,11 @@ export function MessageRow({ message, continued, selected, children }: RowProps)
         </p>
       )}
       {children}
-      <div class="tools">
-        <Stop message={message} inChannel={children !== undefined} />
-      </div>
+      {view.card?.controls.length !== 0 && (
+        <div class="tools">
+          <Stop message={message} inChannel={children !== undefined} />
+        </div>
+      )}
     </article>
   );
 }

@@ -1,0 +1,90 @@
+import { once } from "node:events";
+import { mkdtemp, readFile, rm, writeFile } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { expect, onTestFinished, test } from "vitest";
+import { MAIN, spawnNode } from "../cli/run.ts";
+import { send, textOf, useBrowser } from "./browser.ts";
+
+const open = useBrowser();
+const FIX = "if (!coupon) return subtotal;";
+
+/** The whole bot as a new user starts it: an empty folder, and no variables. */
+async function install(config = "") {
+  const folder = await mkdtemp(join(tmpdir(), "threadhand-story-"));
+  // Any port at first, and the same one after a restart.
+  let port = "0";
+  let kill = async () => {};
+  onTestFinished(async () => {
+    await kill();
+    await rm(folder, { recursive: true });
+  });
+  return {
+    kill: () => kill(),
+    service: () => readFile(join(folder, "data/workspaces/web-general/service/checkout.mjs"), "utf8"),
+    async start() {
+      await writeFile(join(folder, "threadhand.yaml"), `http: { port: ${port} }\n${config}`);
+      const child = spawnNode(folder, [MAIN, "start"]);
+      const closed = once(child, "close");
+      kill = async () => void (child.kill("SIGKILL") && (await closed));
+      const output: string[] = [];
+      for (const stream of [child.stdout, child.stderr]) stream.on("data", (chunk) => output.push(chunk));
+      await expect.poll(() => output.join("")).toMatch(/token=\w+\n/);
+      const [link] = /http:\S+token=\w+/.exec(output.join(""));
+      port = new URL(link).port;
+      return link;
+    },
+  };
+}
+
+test("a new user gets an answer, answers a question, approves an edit, stops a run and reads /cost", async () => {
+  const bot = await install();
+  const { page, channel, thread, button } = await open(await bot.start());
+  await textOf(page.getByRole("main")).toContain("The model is scripted.");
+
+  await button("Why is checkout failing? Read the log.").click();
+  await textOf(thread).toMatch(/read_file.*checkouts failed.*What should I do next\?/s);
+  await button("Propose a fix").click();
+
+  await textOf(thread.locator(".added")).toContain(FIX);
+  expect(await bot.service()).not.toContain(FIX);
+  await button("Approve").click();
+  await expect.poll(bot.service).toContain(FIX);
+  await textOf(thread.locator(".card.open")).toContain("node --test");
+  await button("Approve").click();
+  await textOf(thread).toMatch(/All \d+ tests pass.*\$0\.\d{4} simulated/s);
+
+  await channel.getByRole("button", { name: "on-call guide" }).click();
+  await textOf(thread).toContain("Take the page");
+  await thread.locator("> header").getByRole("button", { name: "Stop" }).click();
+  await textOf(thread).toContain("Stopped");
+  expect(await thread.innerText()).not.toContain("That is the whole guide");
+
+  await send(channel, "/cost");
+  await textOf(channel.getByRole("article", { name: "Only visible to you" })).toMatch(/\$0\.(?!0000)\d{4}/);
+});
+
+test("a member is refused, and two approvers let an edit through, though the bot is killed between them", async () => {
+  const bot = await install("defaults: { approvals: 2 }");
+  const { page, thread, button, actAs } = await open(await bot.start());
+  await actAs("Member");
+  await button("Fix the coupon bug.").click();
+  await button("Approve").click();
+  await textOf(thread).toContain("Only visible to you");
+  expect(await thread.innerText()).toContain("0 of 2 approvals");
+
+  await actAs("Approver");
+  await button("Approve").click();
+  await textOf(thread).toContain("1 of 2 approvals");
+  await bot.kill();
+  await textOf(page.getByRole("status")).toContain("Reconnecting");
+  await bot.start();
+  await textOf(page.getByRole("status")).toBe("");
+  expect(await bot.service()).not.toContain(FIX);
+
+  await actAs("Second approver");
+  await button("Approve").click();
+  await expect.poll(bot.service).toContain(FIX);
+  await textOf(thread).toMatch(/Approved by Approver.*Second approver/);
+  expect(await thread.getByText("Let me look at the code.").count()).toBe(1);
+});
