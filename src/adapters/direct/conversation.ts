@@ -1,0 +1,170 @@
+import { acceptsClicks } from "../../agent/log/fold-inputs.ts";
+import type { Job } from "../../agent/log/inputs.ts";
+import { type Card, emptyState, type State } from "../../agent/log/state.ts";
+import { Bell } from "../../base/async.ts";
+import { SetupError } from "../../base/errors.ts";
+import { randomId } from "../../base/ids.ts";
+import { plural } from "../../base/text.ts";
+import type { Choice, Place } from "../../channels/adapter.ts";
+import type { Gateway } from "../../channels/gateway.ts";
+import { BOT, type Intake } from "../../channels/inbound/intake.ts";
+import type { Live } from "../../channels/live.ts";
+import type { Session, Sessions } from "../../channels/sessions.ts";
+import type { LimitSettings } from "../../channels/settings.ts";
+import type { Queue } from "../../scheduler/scheduler.ts";
+import type { DirectAdapter } from "./adapter.ts";
+import { type Happening, Narrator } from "./narrator.ts";
+
+// The bus may lose a nudge.
+const REREAD_MS = 1000;
+
+/** What a conversation needs of a running bot. */
+interface Host {
+  gateway?: Gateway;
+  sessions: Sessions;
+  live: Live;
+  runs: Queue;
+  settings: { limits: LimitSettings };
+}
+
+type Manner = Pick<Extract<Job, { type: "message" }>, "unattended" | "output">;
+
+/** The operator's side of one thread. Its session is made with the first request. */
+export class Conversation {
+  readonly place: Place;
+  onHappening: (happening: Happening) => void = () => {};
+  readonly #intake: Intake;
+  readonly #bell = new Bell();
+  #following: { session: Session; narrator: Narrator } | undefined;
+  #stopListening: (() => void)[] = [];
+
+  private constructor(
+    private readonly host: Host,
+    private readonly adapter: DirectAdapter,
+    thread: string,
+  ) {
+    if (!host.gateway) throw new Error("A conversation needs a gateway.");
+    this.#intake = host.gateway.intake;
+    this.place = { channel: adapter.channel, thread };
+  }
+
+  static async open(host: Host, adapter: DirectAdapter, thread = randomId()): Promise<Conversation> {
+    const conversation = new Conversation(host, adapter, thread);
+    await conversation.#listen();
+    return conversation;
+  }
+
+  get exists(): boolean {
+    return this.#following !== undefined;
+  }
+
+  get state(): State {
+    return this.#following?.session.state ?? emptyState("");
+  }
+
+  /** The first card that the active run waits for. */
+  get card(): Card | undefined {
+    return this.state.active?.cards.find((card) => acceptsClicks(card, Date.now()));
+  }
+
+  get busy(): boolean {
+    return this.state.active !== undefined || this.state.queue.length > 0;
+  }
+
+  async say(text: string, manner: Manner = {}): Promise<void> {
+    const { messageChars } = this.host.settings.limits;
+    if (!text.trim()) throw new SetupError("The request is empty.", "Say what the bot should do.");
+    if (text.length > messageChars) {
+      throw new SetupError(
+        `That is over the limit of ${plural(messageChars, "character")}.`,
+        "Put it in a file in the workspace, and name the file.",
+      );
+    }
+    const session = this.#following?.session ?? this.#follow(await this.#intake.sessionAt(this.place, text), true);
+    const job: Job = { type: "message", text, files: [], ...manner };
+    await this.#intake.request(session, `message:${randomId()}`, this.adapter.operator, job);
+  }
+
+  /** Runs a chat command. Resolves with its answer, or with nothing if it started a run. */
+  async command(name: string, args: string): Promise<string | undefined> {
+    const runs = this.state.runs.length;
+    const answer = await this.adapter.deliver({ type: "command", ...this.#act(), name, args, direct: true });
+    const made = !this.#following && (await this.host.sessions.find(this.place));
+    if (made) this.#follow(made, true);
+    await this.#read();
+    return this.state.runs.length > runs ? undefined : answer?.join("\n");
+  }
+
+  /** Resolves with the reason, if the click was turned away. */
+  async decide(card: Card, choice: Choice): Promise<string | undefined> {
+    return (await this.adapter.deliver({ type: "click", ...this.#act(), request: card.id, ...choice }))?.join("\n");
+  }
+
+  /** Closes a card that nobody here can settle, so that its run does not wait. */
+  async giveUp({ id }: Card, reason: string): Promise<void> {
+    const session = this.#following?.session;
+    const input = { type: "undelivered", id: `undelivered:${id}`, actor: BOT, request: id, reason } as const;
+    if (session) await this.#intake.submit(session, [input]);
+  }
+
+  /** Stops the active run and all that is queued. */
+  async stop(): Promise<void> {
+    const session = this.#following?.session;
+    const { active, queue } = this.state;
+    const actor = this.adapter.operator;
+    const stops = [queue, active ?? []]
+      .flat()
+      .map(({ id, input }) => ({ type: "stop", id: `stop:${id}`, actor, job: input }) as const);
+    if (session) await this.#intake.submit(session, stops);
+  }
+
+  /** Follows the work until it is all done, or until it can go no further without the card that this resolves with. */
+  async rest(signal?: AbortSignal): Promise<Card | undefined> {
+    for (; !signal?.aborted; await this.#bell.wait(REREAD_MS)) {
+      await this.#read();
+      if (!this.busy) break;
+      if (this.card && this.state.active?.parked) return this.card;
+    }
+    return undefined;
+  }
+
+  /** Follows the work to its end, with nobody there for its cards. */
+  async unattended(signal?: AbortSignal): Promise<void> {
+    for (let card = await this.rest(signal); card; card = await this.rest(signal)) {
+      await this.giveUp(card, "It needs a person, and this run is unattended.");
+    }
+  }
+
+  close(): void {
+    for (const stop of this.#stopListening.splice(0)) stop();
+  }
+
+  async #listen(): Promise<void> {
+    const { live, sessions, runs } = this.host;
+    const isOurs = (session: string) => session === this.#following?.session.id;
+    this.#stopListening = await Promise.all([
+      live.listen("changed", ({ session }) => isOurs(session) && this.#bell.ring()),
+      live.listen("draft", ({ session, call, offset, text }) => {
+        if (isOurs(session)) this.#following?.narrator.draft(call, offset, text);
+      }),
+    ]);
+    const known = await sessions.find(this.place);
+    if (known) this.#follow(known, false);
+    if (known && this.busy) await runs.wake(known.id);
+  }
+
+  #follow(session: Session, fromStart: boolean): Session {
+    const narrator = new Narrator(session.state, (happening) => this.onHappening(happening), fromStart);
+    this.#following = { session, narrator };
+    return session;
+  }
+
+  async #read(): Promise<void> {
+    await this.#following?.session.sync();
+    this.#following?.narrator.catchUp();
+  }
+
+  #act() {
+    return { id: randomId(), user: this.adapter.operator.id, ...this.place };
+  }
+}

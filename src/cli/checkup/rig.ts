@@ -1,0 +1,122 @@
+import { join } from "node:path";
+import type { Logger } from "pino";
+import { DirectAdapter } from "../../adapters/direct/adapter.ts";
+import { Conversation } from "../../adapters/direct/conversation.ts";
+import type { Middleware } from "../../agent/hooks.ts";
+import { type Card, isKind, type Run, type State } from "../../agent/log/state.ts";
+import type { ModelRequest } from "../../agent/models/model.ts";
+import { scriptedModel } from "../../agent/models/scripted.ts";
+import { type App, startApp } from "../../app.ts";
+import { formatDuration } from "../../base/units.ts";
+import { policyOf } from "../../channels/policy.ts";
+import type { Settings } from "../../settings.ts";
+import { ANSWER, checkupTurn } from "./script.ts";
+
+const MOST_STEPS = 8;
+const STOP_PATIENCE_MS = 5000;
+
+export interface RigOptions {
+  real: boolean;
+  /** For each run. */
+  patienceMs: number;
+  log: Logger;
+  signal: AbortSignal;
+}
+
+/** The operator's models and prompts, and none of their data, platforms, tools or rules. */
+function confined(settings: Settings, folder: string, real: boolean): Settings {
+  return {
+    ...settings,
+    ...{ redis: undefined, slack: undefined, discord: undefined, web: undefined },
+    ...{ skills: undefined, runbooks: undefined, mcp: {}, tools: {}, agents: {}, triggers: {}, channels: {} },
+    dataDir: join(folder, "data"),
+    budget: {},
+    defaults: {
+      model: real ? policyOf(settings, "").model : "main",
+      workspace: join(folder, "work"),
+      maxSteps: MOST_STEPS,
+      disable: ["shell", "web_fetch"],
+    },
+  };
+}
+
+/** A whole bot in a temporary folder, and a person at it. */
+export class Rig {
+  readonly adapter = new DirectAdapter("checkup", "Checkup");
+  readonly settings: Settings;
+  readonly workspace: string;
+  readonly conversations: Conversation[] = [];
+  /** The latest that went to the model. */
+  request: ModelRequest | undefined;
+  /** Awaited between a model's reply and its record. */
+  afterReply: (() => Promise<void>) | undefined;
+  #app: App | undefined;
+
+  constructor(
+    settings: Settings,
+    folder: string,
+    private readonly options: RigOptions,
+  ) {
+    this.settings = this.adapter.admittedBy(confined(settings, folder, options.real));
+    this.workspace = policyOf(this.settings, this.adapter.channel).workspace;
+  }
+
+  get app(): App {
+    if (!this.#app) throw new Error("The bot is not running.");
+    return this.#app;
+  }
+
+  async start(): Promise<void> {
+    const { real, log } = this.options;
+    const watch: Middleware = {
+      modelCall: async ({ request }, next) => {
+        this.request = request;
+        const reply = await next();
+        await this.afterReply?.();
+        return reply;
+      },
+    };
+    this.#app = await startApp(this.settings, {
+      log,
+      sidecar: "checkup",
+      adapters: [this.adapter],
+      middleware: [watch],
+      models: real ? undefined : [scriptedModel("main", checkupTurn)],
+    });
+  }
+
+  async stop(): Promise<void> {
+    for (const conversation of this.conversations) conversation.close();
+    await this.#app?.stop(0);
+    this.#app = undefined;
+  }
+
+  async converse(): Promise<Conversation> {
+    const conversation = await Conversation.open(this.app, this.adapter);
+    this.conversations.push(conversation);
+    return conversation;
+  }
+
+  /** One run, to its end. Questions are answered, and every card that `approves` does not want is denied. */
+  async ask(conversation: Conversation, text: string, approves = (_: Card, __: State) => false): Promise<Run> {
+    const { patienceMs, signal } = this.options;
+    const late = AbortSignal.timeout(patienceMs);
+    const over = AbortSignal.any([signal, late]);
+    signal.throwIfAborted();
+    await conversation.say(text);
+    for (let card = await conversation.rest(over); card; card = await conversation.rest(over)) {
+      const refusal = await conversation.decide(
+        card,
+        isKind(card, "question")
+          ? { action: "answer", text: ANSWER }
+          : { action: approves(card, conversation.state) ? "approve" : "deny" },
+      );
+      if (refusal) await conversation.giveUp(card, refusal);
+    }
+    const run = conversation.state.runs.at(-1);
+    if (run?.end) return run;
+    await conversation.stop();
+    await conversation.rest(AbortSignal.timeout(STOP_PATIENCE_MS));
+    throw new Error(late.aborted ? `The run did not end within ${formatDuration(patienceMs)}.` : "Interrupted.");
+  }
+}
