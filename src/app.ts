@@ -7,13 +7,15 @@ import { RunbookShelf } from "./agent/runbooks/shelf.ts";
 import { McpServers } from "./agent/tools/mcp/servers.ts";
 import { probeSandbox } from "./agent/tools/process/sandbox.ts";
 import type { Tool } from "./agent/tools/tool.ts";
+import { Chores } from "./app/chores.ts";
+import type { Core } from "./app/core.ts";
 import { listen } from "./app/http.ts";
 import { kits, workspaceOf } from "./app/kits.ts";
 import { createModels, unkeepableBudgets } from "./app/models.ts";
 import { createPlatforms } from "./app/platforms.ts";
 import { knownTo } from "./app/runbooks.ts";
 import { SetupError } from "./base/errors.ts";
-import { createRedactor, type Redactor } from "./base/redact.ts";
+import { createRedactor } from "./base/redact.ts";
 import type { Adapter } from "./channels/adapter.ts";
 import { AuditTrail } from "./channels/audit/trail.ts";
 import { Gateway } from "./channels/gateway.ts";
@@ -27,7 +29,6 @@ import { policyOf } from "./channels/policy.ts";
 import { Runner } from "./channels/session.ts";
 import { Sessions } from "./channels/sessions.ts";
 import { localScheduler } from "./scheduler/local.ts";
-import type { Queue, Scheduler } from "./scheduler/scheduler.ts";
 import type { Settings } from "./settings.ts";
 import { openStore } from "./store/open.ts";
 import type { Store } from "./store/store.ts";
@@ -49,23 +50,6 @@ export interface AppOptions {
   /** In place of those that the settings describe. */
   models?: Model[];
   store?: Store;
-}
-
-/** What both halves stand on. */
-export interface Core {
-  settings: Settings;
-  log: Logger;
-  redactor: Redactor;
-  store: Store;
-  scheduler: Scheduler;
-  runs: Queue;
-  paints: Queue;
-  live: Live;
-  sessions: Sessions;
-  ledger: Ledger;
-  audit: AuditTrail;
-  memory: Memory;
-  http: Hono;
 }
 
 export interface App extends Core {
@@ -99,13 +83,23 @@ export async function startApp(settings: Settings, options: AppOptions): Promise
 
   try {
     const core = await openCore(settings, options, closers);
+    const chores = sidecar ? undefined : new Chores(core);
+    const tools = [...(chores ? [chores.tool()] : []), ...(options.tools ?? [])];
     let port: number | undefined;
     const [runner, platforms] = await Promise.all([
-      role === "gateway" ? undefined : createRunner(core, options, closers),
+      role === "gateway" ? undefined : createRunner(core, { ...options, tools }, closers),
       role === "worker" || sidecar ? undefined : createPlatforms(settings, { ...core, port: () => port ?? 0 }),
     ]);
     const adapters = [...(platforms?.adapters ?? []), ...(options.adapters ?? [])];
-    const gateway = role === "worker" ? undefined : createGateway(core, options, adapters, failed);
+    const shelf = new RunbookShelf(
+      settings.runbooks,
+      knownTo(
+        settings,
+        tools.map(({ name }) => name),
+      ),
+    );
+    const gateway = role === "worker" ? undefined : createGateway(core, shelf, chores, adapters, failed);
+    if (gateway) chores?.mount(gateway.intake, shelf, platforms?.web);
     if (!sidecar) {
       const server = await listen(core.http, settings.http);
       port = server.port;
@@ -115,6 +109,8 @@ export async function startApp(settings: Settings, options: AppOptions): Promise
     await gateway?.start();
     closers.push((graceMs) => runner?.stop(graceMs));
     await runner?.start();
+    closers.push(() => chores?.stop());
+    await chores?.start();
     return { ...core, gateway, web: platforms?.web, port, failure, stop };
   } catch (error) {
     await stop(0);
@@ -174,15 +170,14 @@ async function createRunner(core: Core, options: AppOptions, closers: Closer[]):
   });
 }
 
-function createGateway(core: Core, options: AppOptions, adapters: Adapter[], failed: (error: Error) => void): Gateway {
+function createGateway(
+  core: Core,
+  shelf: RunbookShelf,
+  chores: Chores | undefined,
+  adapters: Adapter[],
+  failed: (error: Error) => void,
+): Gateway {
   const { settings, ledger, memory, scheduler } = core;
-  const shelf = new RunbookShelf(
-    settings.runbooks,
-    knownTo(
-      settings,
-      options.tools?.map(({ name }) => name),
-    ),
-  );
   return new Gateway({
     ...core,
     adapters,
@@ -194,6 +189,7 @@ function createGateway(core: Core, options: AppOptions, adapters: Adapter[], fai
     workspaceOf: (channel) => workspaceOf(settings, channel),
     commandsOf(intake) {
       const commands = [costCommand(ledger), ...threadCommands(intake), ...workCommands(shelf), memoryCommand(memory)];
+      if (chores) commands.push(chores.command(intake));
       return [...commands, helpCommand(commands)];
     },
   });

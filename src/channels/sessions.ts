@@ -92,7 +92,7 @@ export class Session {
   }
 }
 
-const addressOf = ({ channel, thread }: Place) => `${channel}:${thread}`;
+export const addressOf = ({ channel, thread }: Place) => `${channel}:${thread}`;
 
 /** Finds sessions by thread, by id and by message. Each comes back up to date. */
 export class Sessions {

@@ -75,7 +75,7 @@ command("check [files...]", "find mistakes in runbook files", command("runbook",
 );
 
 program.commandsGroup("Look back:");
-withFormats(command("cost [period]", "print the ledger of model calls"))
+withFormats(command("cost [period...]", "print the ledger of model calls"))
   .option("--channel <id>", "only this channel")
   .action(runs("cost"));
 withFormats(command("audit", "print the audit trail"))

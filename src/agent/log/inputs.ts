@@ -24,6 +24,8 @@ export const Job = z.discriminatedUnion("type", [
     /** The one to run or, with `menu`, those to choose from. */
     runbooks: z.array(Runbook),
     menu: z.boolean().optional(),
+    /** A chat command's own call, which shows no checklist and offers no retry. */
+    plain: z.boolean().optional(),
     inputs: z.record(z.string(), z.string()),
     /** Steps that an earlier run passed, and what that run knew of the thread. */
     passed: z.array(z.object({ result: z.string(), verified: z.boolean() })).optional(),

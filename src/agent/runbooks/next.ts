@@ -24,7 +24,7 @@ const open = (request: Request): Event => ({ type: "request.opened", request });
 export function nextInRunbook(state: State, run: Run, job: RunbookJob, now: number): Move {
   // An offer to retry or roll back is about a world that this run is going to change.
   const stale = [...state.cards.values()].filter((card) => isKind(card, "offer") && isOpen(card));
-  if (stale.length)
+  if (stale.length && !job.plain)
     return record(...stale.map(({ id }): Event => ({ type: "request.closed", request: id, result: "withdrawn" })));
 
   const runbook = runbookOf(run, job);
@@ -47,6 +47,9 @@ export function nextInRunbook(state: State, run: Run, job: RunbookJob, now: numb
 
   const steps = progressOf(run, job, runbook);
   const current = steps.find(({ status }) => status !== "passed");
+  if (job.plain && (!current || current.status === "failed")) {
+    return record({ type: "run.ended", reason: current ? "stopped" : "completed", detail: steps[0]?.result });
+  }
   if (!current) return record({ type: "run.ended", reason: "completed", detail: summaryOf(steps) });
   return nextInStep(run, steps, current, { runbook, inputs, context: run.context, previous: steps[current.index - 1] });
 }

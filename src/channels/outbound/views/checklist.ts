@@ -42,7 +42,7 @@ function stepLine(run: Run, { step, index, status, attempts, signOff, verified }
 
 /** A runbook's steps, and under them the latest failed check or the final result. */
 export function checklistOf(run: Run, job: RunbookJob): string[] {
-  const runbook = run.startedAt === undefined ? undefined : runbookOf(run, job);
+  const runbook = run.startedAt === undefined || job.plain ? undefined : runbookOf(run, job);
   if (!runbook) return [];
   const steps = progressOf(run, job, runbook);
   const description = runbook.description && ` · ${escapeMarkdown(oneLine(runbook.description, 200))}`;

@@ -1,0 +1,69 @@
+import type { Actor, Input, Job } from "../../agent/log/inputs.ts";
+import type { Workspace } from "../../agent/tools/workspace.ts";
+import { clip } from "../../base/text.ts";
+import type { Intake } from "../../channels/inbound/intake.ts";
+import { attachmentFolder } from "../../channels/inbound/surroundings.ts";
+import { escapeMarkdown } from "../../channels/outbound/markdown/literal.ts";
+import type { Session } from "../../channels/sessions.ts";
+import type { TriggerSettings } from "./settings.ts";
+
+const INLINE_PAYLOAD = 7000;
+const INPUT_ID = "trigger";
+
+export type Work = Pick<TriggerSettings, "prompt" | "runbook" | "inputs">;
+
+export interface Firing {
+  /** Firings with one key are one thread and one run, however often they are tried. */
+  key: string;
+  channel: string;
+  actor: Actor;
+  /** Plain text for the thread's first message. */
+  headline: string;
+  work: Work;
+  /** Reaches the model as data. */
+  payload?: string;
+}
+
+export interface FiringParts {
+  intake: Intake;
+  runbookJob(channel: string, name: string, inputs: Record<string, string>): Promise<Job>;
+  workspaceOf(channel: string): Workspace;
+  redact(text: string): string;
+}
+
+export const triggerActor = (name: string): Actor => ({ id: `trigger:${name}`, name: `the ${name} trigger` });
+
+/** Opens the firing's thread and starts its run. `started` is false if an earlier try had done so. */
+export async function fire(parts: FiringParts, firing: Firing): Promise<{ session: Session; started: boolean }> {
+  const { key, channel, actor, headline, work, payload } = firing;
+  const job: Job = work.runbook
+    ? await parts.runbookJob(channel, work.runbook, work.inputs ?? {})
+    : { type: "message", text: work.prompt ?? "", files: [] };
+  const title = parts.redact(headline);
+  const session = await parts.intake.openThread(channel, key, escapeMarkdown(clip(title, 500)), title);
+  if (session.state.seen.has(INPUT_ID)) return { session, started: false };
+  const data = payload === undefined ? [] : [await payloadRemark(parts, session, "payload", actor, payload)];
+  await parts.intake.request(session, INPUT_ID, actor, job, session.place.thread, data);
+  return { session, started: true };
+}
+
+/** A payload too long for the prompt is also saved whole, where the model can search it. */
+export async function payloadRemark(
+  parts: FiringParts,
+  session: Session,
+  id: string,
+  actor: Actor,
+  payload: string,
+): Promise<Input> {
+  const text = parts.redact(payload);
+  const bytes = Buffer.from(text);
+  const save = () =>
+    parts
+      .workspaceOf(session.place.channel)
+      .save(attachmentFolder(session.id), "payload.json", bytes, {
+        mediaType: "application/json",
+        maxBytes: bytes.length,
+      });
+  const files = text.length > INLINE_PAYLOAD ? [await save()] : [];
+  return { type: "remark", id, actor, text: clip(text, INLINE_PAYLOAD), files, person: false };
+}

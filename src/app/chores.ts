@@ -1,0 +1,101 @@
+import { type Recurring, serveClock } from "../adapters/triggers/clock.ts";
+import { scheduleCommand } from "../adapters/triggers/command.ts";
+import { type FiringParts, triggerActor } from "../adapters/triggers/firing.ts";
+import { SCHEDULE_KEY, Schedules } from "../adapters/triggers/schedules.ts";
+import { EPISODE_MS, episodesIn, Webhooks } from "../adapters/triggers/webhooks.ts";
+import type { WebAdapter } from "../adapters/web/adapter.ts";
+import type { RunbookShelf } from "../agent/runbooks/shelf.ts";
+import type { Tool } from "../agent/tools/tool.ts";
+import { oneLine } from "../base/text.ts";
+import { platformOf } from "../channels/adapter.ts";
+import type { Command } from "../channels/inbound/commands/command.ts";
+import type { Intake } from "../channels/inbound/intake.ts";
+import { policyOf } from "../channels/policy.ts";
+import { Retention } from "../channels/retention.ts";
+import type { Core } from "./core.ts";
+import { workspaceOf } from "./kits.ts";
+
+const CONFIG_KEY = "config:";
+
+/** What the bot does with nobody asking: webhooks, schedules and retention. Only the active gateway starts them. */
+export class Chores {
+  readonly #schedules: Schedules;
+  #webhooks: Webhooks | undefined;
+  #start: (() => Promise<void>) | undefined;
+
+  constructor(private readonly core: Core) {
+    this.#schedules = new Schedules(core.store, core.scheduler.queue("cron"));
+  }
+
+  tool(): Tool {
+    return this.#schedules.tool();
+  }
+
+  command(intake: Intake): Command {
+    return scheduleCommand({ ...this.core.settings, schedules: this.#schedules, intake });
+  }
+
+  /** Adds the routes, so it must come before the HTTP server listens. */
+  mount(intake: Intake, shelf: RunbookShelf, web: WebAdapter | undefined): void {
+    const { settings, store, scheduler, redactor, http, log } = this.core;
+    const parts: FiringParts = {
+      intake,
+      runbookJob: (channel, name, inputs) => shelf.job(name, inputs, policyOf(settings, channel).disable),
+      workspaceOf: (channel) => workspaceOf(settings, channel),
+      redact: redactor.text,
+    };
+    this.#webhooks = new Webhooks({
+      ...parts,
+      store,
+      log,
+      triggers: settings.triggers,
+      maxKb: settings.limits.webhookKb,
+    });
+    this.#webhooks.mount(http);
+    const retention = new Retention({
+      ...this.core,
+      ...parts,
+      retentionMs: settings.retention,
+      queue: scheduler.queue("retention"),
+      forget: async (place) => (platformOf(place.channel) === web?.platform ? web.forget(place) : undefined),
+      dated: [intake.roots, episodesIn(store)].map((records) => ({ records, keepMs: EPISODE_MS })),
+    });
+    this.#start = async () => {
+      const queue = scheduler.queue("cron");
+      await serveClock({ ...parts, store, log, queue, find: (key) => this.#find(key) });
+      for (const [name, { cron }] of Object.entries(settings.triggers)) if (cron) await queue.wake(CONFIG_KEY + name);
+      await retention.start();
+    };
+  }
+
+  async start(): Promise<void> {
+    await this.#start?.();
+    if (this.#webhooks) this.#webhooks.open = true;
+  }
+
+  /** What is cut short stays pending. */
+  stop(): void {
+    if (this.#webhooks) this.#webhooks.open = false;
+    for (const name of ["cron", "retention"])
+      this.core.scheduler
+        .queue(name)
+        .drain()
+        .catch(() => {});
+  }
+
+  async #find(key: string): Promise<Recurring | undefined> {
+    if (key.startsWith(SCHEDULE_KEY)) return this.#schedules.find(key);
+    const { triggers, timezone } = this.core.settings;
+    const name = key.slice(CONFIG_KEY.length);
+    const trigger = triggers[name];
+    if (!trigger?.cron) return undefined;
+    return {
+      cron: trigger.cron,
+      timezone: trigger.timezone ?? timezone,
+      channel: trigger.channel,
+      actor: triggerActor(name),
+      headline: `⏰ ${name}: ${oneLine(trigger.prompt ?? `/run ${trigger.runbook}`, 200)}`,
+      work: trigger,
+    };
+  }
+}
