@@ -8,7 +8,7 @@ export interface Redactor {
   stream(): { push(delta: string): string; flush(): string };
 }
 
-const MARK = "[redacted]";
+export const MARK = "[redacted]";
 /** How far back a shape looks for the start of a word. */
 const LOOKBEHIND = 4;
 /** Placeholders such as "x" or "ollama" are no secrets, and hiding them would shred ordinary text. */

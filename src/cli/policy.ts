@@ -4,51 +4,29 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { pino } from "pino";
 import { z } from "zod";
+import { newConversation, newFrame, ROOT } from "../agent/log/state.ts";
 import { decide } from "../agent/permissions/decide.ts";
 import type { Decision, Effect } from "../agent/permissions/effect.ts";
 import { splitRule } from "../agent/permissions/rules.ts";
 import { newBudget, stepsOf } from "../agent/permissions/shell/parse.ts";
-import { workspaceTools } from "../agent/tools/builtin.ts";
-import { commandTool } from "../agent/tools/commands.ts";
+import type { Kit } from "../agent/runtime.ts";
+import { approvalsFor, effectOf, inputOf } from "../agent/tasks/inspect.ts";
 import { fileEffect } from "../agent/tools/files/access.ts";
 import { McpServers } from "../agent/tools/mcp/servers.ts";
-import { createSandbox } from "../agent/tools/process/sandbox.ts";
-import { shellTool } from "../agent/tools/shell.ts";
-import type { Tool, ToolContext } from "../agent/tools/tool.ts";
-import { Workspace } from "../agent/tools/workspace.ts";
+import type { ToolContext } from "../agent/tools/tool.ts";
+import { type AnyTool, toolsOf } from "../agent/tools/toolbox.ts";
+import { kits, workspaceOf } from "../app/kits.ts";
 import { messageOf, SetupError } from "../base/errors.ts";
+import { createRedactor } from "../base/redact.ts";
 import { plural, showInvisible } from "../base/text.ts";
-import { type Policy, policyOf } from "../channels/policy.ts";
+import { Ledger } from "../channels/ledger/ledger.ts";
+import { Memory } from "../channels/memory.ts";
 import { PlatformId } from "../channels/settings.ts";
 import { loadSettings, type Settings } from "../settings.ts";
+import { openStore } from "../store/open.ts";
 
-/** As much of a tool as it takes to judge a call, written as in a rule. */
-interface Known extends Pick<Tool, "group" | "approvals"> {
-  effect(argument: string, context: ToolContext): Promise<Effect>;
-}
-
-/** Tools that exist only inside a running session. Their effect does not depend on it. */
-const SESSION_TOOLS = new Map(
-  Object.entries({
-    ask_user: "read",
-    todo: "read",
-    delegate: "read",
-    load_skill: "read",
-    memory_search: "read",
-    memory_save: "note",
-  } as const),
-);
-const UNVOUCHED: Effect = { acts: [{ kind: "run", subject: "" }] };
-
-const known = (tool: Tool, inputOf: (argument: string) => unknown): Known => ({
-  group: tool.group,
-  approvals: tool.approvals,
-  async effect(argument, context) {
-    const input = tool.input.safeParse(inputOf(argument));
-    if (!input.success) throw new Error(`Invalid arguments: ${z.prettifyError(input.error).replace(/\s+/g, " ")}`);
-    return (await tool.effect?.(input.data, context)) ?? UNVOUCHED;
-  },
-});
+/** The inputs that a built-in tool's rule pattern may stand for. */
+const SUBJECTS = ["command", "path", "url", "agent", "name", "text", "query"];
 
 /** A team command's values, in the order of its inputs. */
 function valuesOf(inputs: Settings["tools"][string]["inputs"], argument: string) {
@@ -64,92 +42,100 @@ function valuesOf(inputs: Settings["tools"][string]["inputs"], argument: string)
   );
 }
 
-async function mcpTool(name: string, { mcp, configDir }: Settings): Promise<Known | undefined> {
-  const [group, server] =
-    Object.entries(mcp).find(([key]) => name.startsWith(`${key.replace(/[^\w-]/g, "_")}__`)) ?? [];
-  if (!group || !server) return undefined;
+const serverOf = (name: string, { mcp }: Settings) =>
+  Object.entries(mcp).find(([key]) => name.startsWith(`${key.replace(/[^\w-]/g, "_")}__`));
+
+/** Lends the channel's real kit, on a store that is thrown away and, while the workspace does not exist, an empty one. */
+async function withKit<T>(settings: Settings, channel: string, name: string, use: (kit: Kit) => Promise<T>) {
+  const scratch = await mkdtemp(join(tmpdir(), "threadhand-explain-"));
+  const store = await openStore({ dataDir: scratch });
+  const server = serverOf(name, settings);
   // Only a trusted server's own word can change the verdict, so no other is started.
-  if (!server.trust) return { group, effect: async () => UNVOUCHED };
-  const servers = new McpServers({ [group]: server }, { log: pino({ level: "silent" }), configDir });
-  const tool = (await servers.tools([]).finally(() => servers.close())).find((each) => each.name === name);
-  return tool && known(tool, () => ({}));
-}
-
-async function findTool(name: string, settings: Settings): Promise<Known> {
-  const kind = SESSION_TOOLS.get(name);
-  if (kind) return { effect: async (subject) => ({ acts: [{ kind, subject }] }) };
-  // Their own `effect` would first insist that the model has read the file.
-  if (name === "write_file" || name === "edit_file")
-    return { effect: (path, context) => fileEffect("edit", path, context) };
-
-  const command = Object.hasOwn(settings.tools, name) ? settings.tools[name] : undefined;
-  if (command)
-    return known(commandTool(name, command, { ...settings, maxBytes: 0 }), (text) => valuesOf(command.inputs, text));
-
-  const sandbox = createSandbox({ kind: "none", network: false, hidden: [] });
-  const builtIn = [
-    shellTool({ sandbox, timeoutMs: 0, maxBytes: 0 }),
-    ...workspaceTools({ vision: true, uploadBytes: 0 }),
-  ];
-  const tool = builtIn.find((each) => each.name === name);
-  if (tool) return known(tool, (text) => ({ command: text, url: text, path: text || undefined, pattern: "." }));
-
-  const remote = await mcpTool(name, settings);
-  if (remote) return remote;
-  const names = [...builtIn.map((each) => each.name), ...SESSION_TOOLS.keys(), ...Object.keys(settings.tools)];
-  const servers = Object.keys(settings.mcp).map((server) => `${server}__TOOL`);
-  throw new SetupError(`There is no tool ${name}.`, `Name one of: ${[...names, ...servers].join(", ")}.`);
-}
-
-/** The effect in the channel's workspace, or in an empty one while that does not exist. */
-async function effectIn(settings: Settings, policy: Policy, channel: string, tool: Known, argument: string) {
-  const { configFile, configDir, dataDir, prompts, skills, runbooks } = settings;
-  const hidden = [configFile, join(configDir, ".env"), dataDir, prompts, policy.prompts, skills, runbooks];
-  const standIn = existsSync(policy.workspace) ? undefined : await mkdtemp(join(tmpdir(), "threadhand-explain-"));
+  const started = Object.fromEntries(server?.[1].trust ? [server] : []);
+  const mcp = new McpServers(started, { log: pino({ level: "silent" }), configDir: settings.configDir });
   try {
-    return await tool.effect(argument, {
-      call: "explain",
-      session: "explain",
-      channel,
-      requester: { id: "", name: "" },
-      workspace: new Workspace(standIn ?? policy.workspace, {
-        hidden: hidden.flatMap((path) => path ?? []),
-        unpackedBytes: 0,
-      }),
-      signal: new AbortController().signal,
-      lastRead: () => undefined,
-      outputChars: 0,
-    });
+    const redactor = createRedactor(settings.secrets);
+    const ledger = new Ledger(store, { timezone: settings.timezone });
+    const tools = new Memory(store, redactor).tools();
+    const kit = kits({ settings, store, ledger, redactor, mcp, models: [], tools })(channel);
+    const workspace = workspaceOf(settings, channel, join(scratch, "workspace"));
+    return await use(existsSync(kit.workspace.root) ? kit : { ...kit, workspace });
   } finally {
-    if (standIn) await rm(standIn, { recursive: true, force: true });
+    await Promise.all([mcp.close(), store.close()]);
+    await rm(scratch, { recursive: true, force: true });
   }
 }
 
-export async function run(options: { config?: string; channel?: string }, call: string): Promise<void> {
-  const { tool: name, pattern: argument = "" } = splitRule(call) ?? {};
-  if (!name) throw new SetupError(`"${call}" is not a call.`, "Write it like 'shell(git push)' or 'write_file(.env)'.");
-  const channel = options.channel?.trim() ?? "";
-  if (options.channel !== undefined && !PlatformId.safeParse(channel).success) {
-    throw new SetupError(`"${channel}" is not a channel id.`, "It starts with its platform, as in slack:C0123.");
-  }
-  const settings = await loadSettings({ config: options.config });
-  const policy = policyOf(settings, channel || "default");
-  const tool = await findTool(name, settings);
+type Judged = Pick<AnyTool, "name" | "group" | "approvals" | "effect" | "input">;
 
+async function findTool(name: string, settings: Settings, kit: Kit): Promise<Judged> {
+  // Disabled tools are looked for too, so that the verdict can say so.
+  const enabled = { ...kit, policy: { ...kit.policy, disable: [] } };
+  const tools = await toolsOf({ kit: enabled }, { ...newFrame(ROOT, {}, newConversation()), fixed: true });
+  const tool = tools.find((each) => each.name === name);
+  if (tool) return tool;
+  const [group, server] = serverOf(name, settings) ?? [];
+  if (group && (!server?.trust || kit.policy.disable.includes(group))) return { name, group, input: z.unknown() };
+  const names = [...tools.map((each) => each.name), ...Object.keys(settings.mcp).map((key) => `${key}__TOOL`)];
+  throw new SetupError(`There is no tool ${name}.`, `Name one of: ${names.join(", ")}.`);
+}
+
+async function effectOfWritten(
+  tool: Judged,
+  written: string,
+  settings: Settings,
+  context: ToolContext,
+): Promise<Effect> {
+  // Their own `effect` also needs the new content, and insists that the model has read the file.
+  if (tool.name === "write_file" || tool.name === "edit_file") return fileEffect("edit", written, context);
+  const command = Object.hasOwn(settings.tools, tool.name) ? settings.tools[tool.name] : undefined;
+  const input = command
+    ? inputOf(tool, valuesOf(command.inputs, written))
+    : Object.fromEntries(SUBJECTS.map((key) => [key, key === "path" ? written || "." : written]));
+  return effectOf(tool, input, context);
+}
+
+async function explain(settings: Settings, channel: string, kit: Kit, name: string, written: string) {
+  const { policy, workspace } = kit;
+  const tool = await findTool(name, settings, kit);
+  const context: ToolContext = {
+    call: "explain",
+    session: "explain",
+    channel,
+    requester: { id: "", name: "" },
+    workspace,
+    signal: new AbortController().signal,
+    lastRead: () => undefined,
+    outputChars: 0,
+  };
   const disabled = policy.disable.find((entry) => entry === name || entry === tool.group);
   const { verdict, reason, rule }: Decision = disabled
     ? { verdict: "deny", reason: `The channel disables ${disabled}.` }
-    : await effectIn(settings, policy, channel, tool, argument).then(
+    : await effectOfWritten(tool, written, settings, context).then(
         (effect) => decide(policy, name, effect, []),
-        (error) => ({ verdict: "deny", reason: messageOf(error) }),
+        (error) => ({ verdict: "deny", reason: messageOf(error).replace(/\s+/g, " ") }),
       );
-  const rows = {
+  return {
     Verdict: verdict,
     Reason: reason,
     Rule: rule ?? "none",
-    Needs: verdict === "ask" ? plural(Math.max(policy.approvals, tool.approvals ?? 1), "approval") : undefined,
+    Needs: verdict === "ask" ? plural(approvalsFor(kit, tool), "approval") : undefined,
     Policy: Object.hasOwn(settings.channels, channel) ? channel : "defaults",
   };
+}
+
+export async function run(options: { config?: string; channel?: string }, call: string): Promise<void> {
+  const { tool: name, pattern = "" } = splitRule(call) ?? {};
+  if (!name) throw new SetupError(`"${call}" is not a call.`, "Write it like 'shell(git push)' or 'write_file(.env)'.");
+  const channel = options.channel?.trim() ?? "default";
+  if (options.channel !== undefined && !PlatformId.safeParse(channel).success) {
+    throw new SetupError(`"${channel}" is not a channel id.`, "It starts with its platform, as in slack:C0123.");
+  }
+  const { config } = options;
+  // The rules can be read without any token. Only starting a trusted MCP server may take one.
+  const rules = await loadSettings({ config, role: "reader" });
+  const settings = serverOf(name, rules)?.[1].trust ? await loadSettings({ config, role: "worker" }) : rules;
+  const rows = await withKit(settings, channel, name, (kit) => explain(settings, channel, kit, name, pattern));
   for (const [label, value] of Object.entries(rows))
     if (value) console.log(`${`${label}:`.padEnd(9)}${showInvisible(value)}`);
 }

@@ -44,7 +44,7 @@ it("uses the defaults for any other channel", async () => {
 });
 
 it("names the fix for a call or channel that it cannot read", async () => {
-  await expect(explain("shel(ls)")).rejects.toThrow("Name one of: shell");
+  await expect(explain("shel(ls)")).rejects.toThrow(/Name one of: .*shell/);
   await expect(explain("git push")).rejects.toThrow("Write it like");
   await expect(explain("shell(ls)", "C1")).rejects.toThrow("slack:C0123");
 });

@@ -20,7 +20,7 @@ export function foldInput(state: State, input: Input, at: number): void {
   switch (input.type) {
     case "job":
       state.people.add(input.actor.id);
-      if (!answersQuestion(state, input)) enqueue(state, input.id, input.actor, input.job, at);
+      if (!answersQuestion(state, input, at)) enqueue(state, input.id, input.actor, input.job, at);
       break;
     case "remark":
       if (input.person) state.people.add(input.actor.id);
@@ -69,10 +69,10 @@ function enqueue(state: State, input: string, requester: Actor, job: Job, at: nu
 }
 
 /** A requester who is asked a question and simply replies has answered it. */
-function answersQuestion({ active }: State, { id, actor, job }: InputOf<"job">): boolean {
+function answersQuestion({ active }: State, { id, actor, job }: InputOf<"job">, at: number): boolean {
   if (!active || active.halt || active.requester.id !== actor.id) return false;
   if (job.type !== "message" || job.plan || job.output || job.files.length || !job.text) return false;
-  const [card, ...others] = cardsOf(active, "question").filter(isOpen);
+  const [card, ...others] = cardsOf(active, "question").filter((each) => acceptsClicks(each, at));
   if (!card || others.length) return false;
   card.settlement = { result: "answered", by: [actor], picks: [], text: job.text };
   active.joined.push(id);

@@ -67,7 +67,7 @@ async function clear(context: TaskContext, call: Call, signal?: AbortSignal): Pr
         type: "tool.finished",
         call: call.id,
         outcome: "denied",
-        output: `Denied by policy: ${ruling.reason}`,
+        output: `Denied by policy: ${ruling.reason}${ruling.rule ? ` The rule is ${ruling.rule}.` : ""}`,
         ruling,
       };
     }
@@ -75,7 +75,7 @@ async function clear(context: TaskContext, call: Call, signal?: AbortSignal): Pr
     const approvers = settlement?.result === "approved" ? settlement.by.length : 0;
     if (verdict === "ask" && approvers < needed) return await cardFor(context, call, inspection);
     if (request && request.fingerprint !== (await tool.fingerprint?.(input, toolContext))) {
-      throw new Error("Not run: the file changed after its diff was shown for approval. Read it again first.");
+      throw new Error("Not run: its file or command changed after the card was shown. Look at it again first.");
     }
     return inspection;
   } catch (error) {

@@ -8,7 +8,7 @@ import { type Call, lineageOf, ROOT } from "../log/state.ts";
 import { decide, suggestGrant } from "../permissions/decide.ts";
 import type { Decision, Effect } from "../permissions/effect.ts";
 import type { PermissionSettings } from "../permissions/settings.ts";
-import { infoOf, modelOf, type TaskContext } from "../runtime.ts";
+import { infoOf, type Kit, modelOf, type TaskContext } from "../runtime.ts";
 import { askUser } from "../tools/control.ts";
 import type { ToolContext } from "../tools/tool.ts";
 import { type AnyTool, toolsOf } from "../tools/toolbox.ts";
@@ -26,6 +26,19 @@ export interface Inspection {
   needed: number;
 }
 
+export function inputOf(tool: Pick<AnyTool, "input">, args: unknown): unknown {
+  if (typeof args === "string") throw new Error("Invalid arguments: they must be one JSON object.");
+  const parsed = tool.input.safeParse(args ?? {});
+  if (!parsed.success) throw new Error(`Invalid arguments:\n${z.prettifyError(parsed.error)}`);
+  return parsed.data;
+}
+
+export const effectOf = async (tool: Pick<AnyTool, "effect">, input: unknown, context: ToolContext): Promise<Effect> =>
+  (await tool.effect?.(input, context)) ?? { acts: [{ kind: "run", subject: "" }] };
+
+export const approvalsFor = ({ policy }: Kit, tool: Pick<AnyTool, "approvals">): number =>
+  Math.max(policy.approvals, tool.approvals ?? 1);
+
 /** The one permission path. It throws, with words for the model, if the call cannot be made at all. */
 export async function inspect(context: TaskContext, call: Call, signal = context.signal): Promise<Inspection> {
   const { kit, run, journal, channel } = context;
@@ -38,9 +51,7 @@ export async function inspect(context: TaskContext, call: Call, signal = context
     const names = tools.filter(({ onDemand }) => !onDemand).map(({ name }) => name);
     throw new Error(`Unknown tool "${call.name}". The tools here are: ${names.join(", ")}.`);
   }
-  if (typeof call.args === "string") throw new Error("Invalid arguments: they must be one JSON object.");
-  const parsed = tool.input.safeParse(call.args ?? {});
-  if (!parsed.success) throw new Error(`Invalid arguments:\n${z.prettifyError(parsed.error)}`);
+  const input = inputOf(tool, call.args);
 
   const toolContext: ToolContext = {
     call: call.id,
@@ -52,16 +63,9 @@ export async function inspect(context: TaskContext, call: Call, signal = context
     lastRead: (path) => frame.conversation.reads.get(path),
     outputChars: outputCharsOf(modelOf(kit, run, frame), frame.batch.length),
   };
-  const effect: Effect = (await tool.effect?.(parsed.data, toolContext)) ?? { acts: [{ kind: "run", subject: "" }] };
-  const needed = Math.max(kit.policy.approvals, tool.approvals ?? 1);
-  return {
-    tool,
-    input: parsed.data,
-    toolContext,
-    effect,
-    needed,
-    decision: await judge(context, call, effect, needed),
-  };
+  const effect = await effectOf(tool, input, toolContext);
+  const needed = approvalsFor(kit, tool);
+  return { tool, input, toolContext, effect, needed, decision: await judge(context, call, effect, needed) };
 }
 
 function permissionsOf({ kit, run }: TaskContext, { frame }: Call): PermissionSettings {
@@ -99,6 +103,20 @@ async function judge(context: TaskContext, call: Call, effect: Effect, needed: n
   return decision;
 }
 
+const linesIn = (value: unknown): string[] => {
+  if (typeof value === "string") return value.split(/\r?\n/);
+  return typeof value === "object" && value ? Object.values(value).flatMap(linesIn) : [];
+};
+
+/**
+ * Arguments are redacted before they get here. Beside other text they can still take a secret's shape, as between the
+ * first and last line of a private key, and would then be missing from the card.
+ */
+function hidesArguments({ redactor }: TaskContext, call: Call, code: string): boolean {
+  const shown = redactor.text(code);
+  return shown !== code && linesIn(call.args).some((line) => !shown.includes(line) && code.includes(line));
+}
+
 /** The card for a call that must ask. */
 export async function cardFor(context: TaskContext, call: Call, inspection: Inspection): Promise<Event> {
   const { tool, input, toolContext, effect, decision, needed } = inspection;
@@ -109,7 +127,11 @@ export async function cardFor(context: TaskContext, call: Call, inspection: Insp
     code: JSON.stringify(input, null, 2),
     language: "json",
   };
-  const grant = needed === 1 && !call.frame.fixed ? suggestGrant(context.kit.policy, tool.name, effect) : undefined;
+  if (hidesArguments(context, call, preview.code)) {
+    throw new Error("Not run: part of it looks like a secret, so a card could not show all that it would do.");
+  }
+  const grantable = needed === 1 && !call.frame.fixed;
+  const grant = grantable ? suggestGrant(context.kit.policy, tool.name, effect) : undefined;
   const expiresAt = Date.now() + context.kit.policy.approvalTimeout;
   return {
     type: "request.opened",
@@ -117,7 +139,7 @@ export async function cardFor(context: TaskContext, call: Call, inspection: Insp
       kind: "approval",
       call: call.id,
       preview,
-      reason: decision.reason,
+      reason: decision.rule ? `${decision.reason} The rule is ${decision.rule}.` : decision.reason,
       needed,
       fingerprint,
       grant,

@@ -2,6 +2,7 @@ import { mkdir } from "node:fs/promises";
 import { resolve } from "node:path";
 import { z } from "zod";
 import { messageOf } from "../../base/errors.ts";
+import { digest } from "../../base/ids.ts";
 import { type CommandToolSettings, type InputSettings, namesIn, PLACEHOLDER } from "./command-settings.ts";
 import { resultOf } from "./process/result.ts";
 import { runProcess } from "./process/run.ts";
@@ -112,6 +113,8 @@ export function commandTool(
       const heading = failed ? "# The dry run FAILED:" : "# Dry run:";
       return { ...preview, code: `${preview.code}\n\n${heading}\n${shorten(output.trimEnd())}` };
     },
+    // A card outlives a restart, and the config may have changed what the tool runs.
+    fingerprint: async (values) => digest(JSON.stringify(argvOf(run, values))),
     run: (values, context) => execute(run, values, context, settings.timeout),
   };
 }

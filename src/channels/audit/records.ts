@@ -33,6 +33,14 @@ export interface Auditable {
 }
 
 const who = ({ name, id }: Actor) => `${name} (${id})`;
+
+/** Who asked, decided or was refused. The id comes last in `who`, so no name can pass for one. */
+export const peopleIn = ({ requester, by, refused = [] }: AuditRecord): Actor[] =>
+  [requester, ...by, ...refused].map((written) => {
+    const [, name = written, id = ""] = /^(.*) \(([^()]*)\)(?:: \w+)?$/s.exec(written) ?? [];
+    return { name, id };
+  });
+
 const about = (run: Run) => ({ run: run.id, requester: who(run.requester) });
 
 /** Call it right after the entry is folded. */
@@ -70,20 +78,28 @@ function describeCard(card: Card, state: State) {
 function clickRecord(at: number, input: InputOf<"vote" | "refusal">, card: Card, state: State): AuditRecord {
   const shared = { at, ...about(card.run), ...describeCard(card, state), by: [who(input.actor)], reason: input.reason };
   if (input.type === "refusal") return { ...shared, kind: "refused", outcome: `${input.action} refused` };
+  // Two clicks can both pass the gateway's check. The fold keeps the very actor of the one that counted.
+  const counted = [...card.approvers, ...(card.settlement?.by ?? [])].includes(input.actor);
+  if (!counted) {
+    const reason = "It came too late, or repeated an earlier click.";
+    return { ...shared, kind: "refused", reason, outcome: `${input.approve ? "approve" : "deny"} refused` };
+  }
   return { ...shared, kind: "vote", rule: card.settlement?.granted, outcome: input.approve ? "approved" : "denied" };
 }
 
 function callRecord(at: number, call: Call): AuditRecord {
   const { approval, ruling, result, startedAt } = call;
+  // A call has a second card if the policy came to need more people than its first had.
+  const cards = call.run.cards.filter(({ request }) => "call" in request && request.call === call.id);
   return {
     at,
     kind: "tool",
     ...about(call.run),
     ...describeCall(call),
-    by: (approval?.settlement?.by ?? []).map(who),
+    by: (cards.at(-1)?.settlement?.by ?? []).map(who),
     rule: ruling?.rule,
     reason: approval?.settlement?.text ?? ruling?.reason ?? approval?.request.reason,
-    refused: approval?.refusals.map(({ actor, action }) => `${who(actor)}: ${action}`),
+    refused: cards.flatMap(({ refusals }) => refusals.map(({ actor, action }) => `${who(actor)}: ${action}`)),
     outcome: result?.outcome ?? "unknown",
     durationMs: startedAt === undefined || result?.outcome === "unknown" ? undefined : at - startedAt,
   };

@@ -29,6 +29,9 @@ const hashOf = (previous: string, { session, channel, thread, upTo, records }: O
     .update(JSON.stringify([previous, session, channel, thread, upTo, records]))
     .digest("hex");
 
+/** `hash` is that of the entry which holds the record, and so vouches for all before it too. */
+export type Recorded = AuditRecord & Place & { hash: string };
+
 export type Verdict = { intact: true; records: number; hash: string } | { intact: false; problem: string };
 
 /** A hash-chained copy of what was decided and done, which outlives the threads that it came from. */
@@ -78,35 +81,48 @@ export class AuditTrail {
     return this.#cursors.delete(session);
   }
 
-  async *records(): AsyncIterable<AuditRecord & Place> {
-    for await (const { channel, thread, records } of this.#links.read()) {
-      for (const record of records) yield { ...AuditRecord.parse(record), channel, thread };
+  /** Reads on past a gap, so that removing one entry cannot hide the later ones. */
+  async *records(): AsyncIterable<Recorded> {
+    let next = 0;
+    for (const slot of await this.#slots()) {
+      if (slot < next) continue;
+      next = slot;
+      for await (const { channel, thread, records, hash } of this.#links.read(slot)) {
+        next++;
+        for (const record of records) yield { ...AuditRecord.parse(record), channel, thread, hash };
+      }
     }
   }
 
-  async verify(): Promise<Verdict> {
-    // Read before the walk, so that links which a running bot adds meanwhile cannot look like a fault.
-    const head = await this.#heads.get("audit");
-    let expected = head?.length ?? 0;
-    for await (const key of this.store.keys("audit:"))
-      expected = Math.max(expected, Number(key.slice("audit:".length)) + 1);
-
-    let [length, records, hash] = [0, 0, ""];
-    try {
-      for await (const link of this.#links.read()) {
-        hash = hashOf(hash, link);
-        const matchesHead = length + 1 !== head?.length || hash === head.hash;
-        if (hash !== link.hash || !matchesHead)
-          return { intact: false, problem: `Entry ${length} was edited, or one before it was removed.` };
-        length++;
-        records += link.records.length;
-      }
-    } catch (error) {
+  verify(): Promise<Verdict> {
+    return this.#walk().catch((error) => {
       if (error instanceof UnreadableRecord) return { intact: false, problem: error.problem };
       throw error;
+    });
+  }
+
+  async #walk(): Promise<Verdict> {
+    // Read before the walk, so that links which a running bot adds meanwhile cannot look like a fault.
+    const stored = ((await this.#slots()).at(-1) ?? -1) + 1;
+    const head = await this.#heads.get("audit");
+
+    let [length, records, hash] = [0, 0, ""];
+    for await (const link of this.#links.read()) {
+      hash = hashOf(hash, link);
+      const matchesHead = length + 1 !== head?.length || hash === head.hash;
+      if (hash !== link.hash || !matchesHead)
+        return { intact: false, problem: `Entry ${length} was edited, or one before it was removed.` };
+      length++;
+      records += link.records.length;
     }
-    if (length < expected) return { intact: false, problem: `Entry ${length} was removed.` };
-    if (!head && length > 1) return { intact: false, problem: "The record of the trail's length was removed." };
+    if (length < Math.max(stored, head?.length ?? 0)) return { intact: false, problem: `Entry ${length} was removed.` };
+    if (!head && stored > 1) return { intact: false, problem: "The record of the trail's length was removed." };
     return { intact: true, records, hash };
+  }
+
+  async #slots(): Promise<number[]> {
+    const slots: number[] = [];
+    for await (const key of this.store.keys("audit:")) slots.push(Number(key.slice("audit:".length)));
+    return slots.filter(Number.isInteger).sort((a, b) => a - b);
   }
 }

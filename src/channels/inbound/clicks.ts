@@ -11,6 +11,8 @@ import type { InboundParts } from "./parts.ts";
 type Click = Extract<Inbound, { type: "click" }>;
 
 const LONGEST_TEXT = 4000;
+// Of one person on one card, so that someone with no rights cannot fill the log.
+const RECORDED_REFUSALS = 20;
 
 /** A button carries only a card's id. What it means, and whether this person may, is decided here. */
 export async function handleClick(parts: InboundParts, click: Click): Promise<string | undefined> {
@@ -19,7 +21,7 @@ export async function handleClick(parts: InboundParts, click: Click): Promise<st
   const card = session?.place.channel === click.channel ? session.state.cards.get(click.request) : undefined;
   if (!session || !card) return "This card is no longer on record. Ask again.";
   const tooLate = () =>
-    `This card is already settled. ${escapeMarkdown(statusOf(card) ?? "It has expired or was withdrawn.")}`;
+    `This card is already settled. ${escapeMarkdown((card.settlement && statusOf(card)) ?? "It has expired or was withdrawn.")}`;
   if (!acceptsClicks(card, Date.now())) return tooLate();
 
   const access = new Access(outlet.adapter, parts.policyOf(click.channel), click.channel);
@@ -36,6 +38,7 @@ export async function handleClick(parts: InboundParts, click: Click): Promise<st
   if (!acceptsClicks(card, Date.now())) return tooLate();
   const id = `click:${click.id}`;
   if (refusal) {
+    if (card.refusals.filter((earlier) => earlier.actor.id === actor.id).length >= RECORDED_REFUSALS) return refusal;
     await intake.submit(session, [
       { type: "refusal", id, actor, request: card.id, action: click.action, reason: refusal },
     ]);
@@ -47,7 +50,9 @@ export async function handleClick(parts: InboundParts, click: Click): Promise<st
   const input = inputOf(card, click, id, actor);
   if (!input) return "That does not answer this card. Pick an option, or type an answer.";
   await intake.submit(session, [input]);
-  return undefined;
+  // Another click, or a stop, may have got there first.
+  const counted = [...card.approvers, ...(card.settlement?.by ?? [])].some((each) => each.id === actor.id);
+  return counted ? undefined : tooLate();
 }
 
 async function refusalOf(access: Access, person: Person, card: Card, { action }: Click): Promise<string | undefined> {

@@ -21,7 +21,7 @@ function isForBot({ author, mentioned, direct }: ChatMessage, session: Session |
   if (author.kind !== "person") return false;
   if (mentioned || direct) return true;
   const { people, runs } = session?.state ?? {};
-  return people?.size === 1 && people.has(author.id) && runs?.[0]?.startedAt !== undefined;
+  return people?.size === 1 && people.has(author.id) && Boolean(runs?.some(({ startedAt }) => startedAt));
 }
 
 /** Throws a Refusal unless the person may ask here. */
@@ -49,7 +49,11 @@ async function askerOf(parts: InboundParts, user: string, channel: string, direc
 }
 
 /** Resolves with the session, if the message was meant for the bot. */
-export async function handleMessage(parts: InboundParts, message: ChatMessage): Promise<Session | undefined> {
+export async function handleMessage(
+  parts: InboundParts,
+  message: ChatMessage,
+  overtaken?: Promise<void>,
+): Promise<Session | undefined> {
   const { sessions, intake, outlet, limits } = parts;
   const { author, channel, thread, direct, text } = message;
   const place = { channel, thread };
@@ -91,6 +95,7 @@ export async function handleMessage(parts: InboundParts, message: ChatMessage): 
         direct,
         session,
         policy: parts.policyOf(channel),
+        overtaken,
       })
     : (unknownCommand(text) ?? ({ type: "message", text, files: [] } satisfies Job));
   if (typeof outcome !== "object") {

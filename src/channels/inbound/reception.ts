@@ -12,14 +12,14 @@ import { handleCommand, handleMessage } from "./messages.ts";
 import type { InboundParts } from "./parts.ts";
 
 const REMEMBERED_MESSAGES = 2000;
-// Someone who keeps being refused is told once in this time, so that the bot cannot be made to flood a channel.
-const REFUSAL_EVERY_MS = 10_000;
+// Someone who keeps being refused is told only so often, so that the bot cannot be made to flood a channel.
+const REFUSALS = { most: 3, perMs: 10_000 };
 
 /** Receives one platform's events. Whatever is not accepted, the person is told so. */
 export class Reception {
   /** The log drops repeats of what was accepted; this also drops those of what was refused or is still under way. */
   readonly #handled = new Recent<Promise<void>>(REMEMBERED_MESSAGES);
-  readonly #refusedAt = new Recent<number>(REMEMBERED_MESSAGES);
+  readonly #refusedAt = new Recent<number[]>(REMEMBERED_MESSAGES);
   readonly #threads = new Turns();
   readonly #underWay = new Set<Promise<unknown>>();
 
@@ -60,16 +60,17 @@ export class Reception {
     const smallTalk = thread === id && !mentioned && !direct;
     const key = `${channel}:${id}`;
     if (author.kind === "self" || smallTalk || this.#handled.has(key)) return this.#handled.get(key);
-    const handle = async () => {
+    const handle = async (overtaken?: Promise<void>) => {
       try {
-        const session = await handleMessage(this.parts, message);
+        const session = await handleMessage(this.parts, message, overtaken);
         if (session) this.onAsked(session.place);
       } catch (error) {
         this.#refuse(message, this.#explain(error, message), error instanceof Refusal);
       }
     };
     const immediate = commandIn(text, this.parts.commands)?.command.immediate;
-    const handling = immediate ? handle() : this.#threads.take(handle, `${channel}:${thread}`);
+    const inTurn = (work: () => Promise<void>) => this.#threads.take(work, `${channel}:${thread}`);
+    const handling = immediate ? handle(inTurn(async () => {})) : inTurn(() => handle());
     this.#handled.set(key, handling);
     return handling;
   }
@@ -79,10 +80,12 @@ export class Reception {
     // Where the store is down, it is not known whether a message without a mention was for the bot.
     if (author.kind !== "person" || !(deliberate || mentioned || direct)) return;
     const key = `${author.id}:${channel}:${thread}:${text}`;
-    if (Date.now() - (this.#refusedAt.get(key) ?? 0) < REFUSAL_EVERY_MS) return;
-    this.#refusedAt.set(key, Date.now());
+    const told = (this.#refusedAt.get(key) ?? []).filter((at) => Date.now() - at < REFUSALS.perMs);
+    if (told.length >= REFUSALS.most) return;
+    this.#refusedAt.set(key, [...told, Date.now()]);
+    const last = told.length + 1 === REFUSALS.most ? " The same goes for any more that you send just now." : "";
     outlet
-      .say({ channel, thread }, this.redactor.text(text), `refusal:${channel}:${id}`)
+      .say({ channel, thread }, this.redactor.text(text + last), `refusal:${channel}:${id}`)
       .catch((error) => log.error({ channel, err: error }, "a refusal could not be delivered"));
   }
 

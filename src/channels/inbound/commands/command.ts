@@ -13,6 +13,8 @@ export interface Invocation {
   /** Of the thread that it was typed in. */
   session?: Session;
   policy: Policy;
+  /** For an immediate command: resolves once the messages that it overtook are in the log. */
+  overtaken?: Promise<void>;
 }
 
 export interface Command {

@@ -33,8 +33,10 @@ export const threadCommands = (intake: Intake): Command[] => [
     description: "Stop the run in this thread, like reacting 🛑",
     immediate: true,
     bare: true,
-    async run({ id, actor, session }) {
+    async run({ id, actor, session, overtaken }) {
       if (!session) return needsThread("stop");
+      // The request that it means may still be downloading its files.
+      if (!runToStop(session.state, undefined)) await overtaken;
       const run = runToStop(session.state, undefined);
       if (!run) return "Nothing is running here.";
       await intake.submit(session, [{ type: "stop", id, actor, job: run.input }]);
@@ -65,6 +67,7 @@ export const threadCommands = (intake: Intake): Command[] => [
     async run({ id, actor, channel, session }) {
       if (!session) return needsThread("fork");
       if (session.place.thread === bareId(channel)) return "This conversation has no threads to fork into.";
+      await intake.admit(actor);
       const messages = [...session.state.conversation.messages];
       // Calls that have no results yet stay behind, with their cards.
       const last = messages.at(-1);

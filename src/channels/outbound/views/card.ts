@@ -1,5 +1,6 @@
 import { type Card, type CardOf, isKind, namesOf, neededFor, type State } from "../../../agent/log/state.ts";
 import { formatDollars } from "../../../base/money.ts";
+import { MARK } from "../../../base/redact.ts";
 import { clip, head, oneLine, showInvisible } from "../../../base/text.ts";
 import type { Control, Limits, View } from "../../adapter.ts";
 import { closeFences, escapeMarkdown, inlineCode } from "../markdown/literal.ts";
@@ -15,7 +16,7 @@ export interface CardView extends Pick<View, "text" | "code" | "footer"> {
   attachment?: { name: string; text: string };
 }
 
-const prose = (text: string, length: number) => escapeMarkdown(showInvisible(oneLine(text, length)));
+const prose = (text: string, length: number) => escapeMarkdown(clip(showInvisible(oneLine(text, length)), length));
 
 const decide = (yes: string, no: string): Control[] => [
   { type: "button", label: yes, action: "approve", style: "primary" },
@@ -30,31 +31,43 @@ const withReason = (no: string): Control => ({
 
 /** A grant is offered only if the card can show the whole rule. */
 export const offeredGrant = (card: Card): string | undefined =>
-  isKind(card, "approval") && (card.request.grant?.length ?? 0) <= LONGEST_GRANT ? card.request.grant : undefined;
+  isKind(card, "approval") && exactly(card.request.grant ?? "").length <= LONGEST_GRANT
+    ? card.request.grant
+    : undefined;
+
+/** Besides what `showInvisible` spells out: a space that a shell takes for a letter can make code look like a comment. */
+const DECEPTIVE = /(?! )[\p{Zs}\u2800]|(?!(?<=\p{Extended_Pictographic})\ufe0f)\p{Default_Ignorable_Code_Point}/gu;
+
+const exactly = (code: string) =>
+  showInvisible(code).replace(DECEPTIVE, (character) => `\\u{${character.codePointAt(0)?.toString(16)}}`);
 
 function approvalView(state: State, card: CardOf<"approval">, limits: Limits): CardView {
   const { preview, reason, call } = card.request;
-  const member = state.calls.get(call)?.frame.role.member;
+  const { frame, args } = state.calls.get(call) ?? {};
+  const member = frame?.role.member;
   const grant = offeredGrant(card);
-  const whole = showInvisible(preview.code);
-  const introduction = lines([
-    `**${prose(preview.title, 150)}**`,
-    `For ${prose(card.run.requester.name, 40)}${member ? `, by the team member ${prose(member, 40)}` : ""}. ${prose(reason, 200)}`,
-    grant && !card.settlement && `Allowing it for this thread adds the rule ${inlineCode(showInvisible(grant))}.`,
-  ]);
+  const whole = exactly(preview.code);
   const name = `${card.id}.${preview.language === "diff" ? "diff" : "txt"}`;
-  const warned = lines([
-    introduction,
-    `⚠ Only the start fits here. Read all of it in ${inlineCode(name)} before you decide.`,
-  ]);
+  const textOf = (open: boolean, fits: boolean) =>
+    lines([
+      `**${prose(preview.title, 150)}**`,
+      `Requested by ${prose(card.run.requester.name, 40)}${member ? `, through the team member ${prose(member, 40)}` : ""}. ${prose(reason, 300)}`,
+      whole !== preview.code && `⚠ Hidden characters are spelt out as ${inlineCode("\\u{…}")}.`,
+      JSON.stringify(args ?? "").includes(MARK) &&
+        `⚠ ${inlineCode(MARK)} is used as it stands, not the secret it replaced.`,
+      open && grant && `“Allow for this thread” adds the rule ${inlineCode(exactly(grant))}.`,
+      !fits &&
+        `⚠ Only the start fits here. ${open ? "Before you decide, read" : "Read"} all of it in ${inlineCode(name)}.`,
+    ]);
   // Whether it is attached must not change when the card settles, so the room is the least that it can have.
-  const room =
-    limits.code - Math.max(0, limits.measure(prose(preview.title, 150) + prose(reason, 200)) + 450 - TEXT_BESIDE_CODE);
+  const room = limits.code - Math.max(0, limits.measure(textOf(true, false)) - TEXT_BESIDE_CODE);
   const fits = whole.length <= room;
   const always: Control[] = grant ? [{ type: "button", label: "Allow for this thread", action: "always" }] : [];
   return {
-    text: fits ? introduction : warned,
-    code: whole ? { text: fits ? whole : `${head(whole, room - 2)}\n…`, language: preview.language } : undefined,
+    text: textOf(!card.settlement, fits),
+    code: whole
+      ? { text: fits ? whole : `${head(whole, Math.max(0, room - 2))}\n…`, language: preview.language }
+      : undefined,
     controls: [...decide("Approve", "Deny"), ...always, withReason("Deny")],
     attachment: fits ? undefined : { name, text: whole },
   };
@@ -132,7 +145,7 @@ export function statusOf(card: Card): string | undefined {
     case "withdrawn":
       return "⊘ Withdrawn";
     case "undelivered":
-      return "⚠ Undelivered";
+      return "⚠ Undelivered, so nobody was asked";
   }
 }
 

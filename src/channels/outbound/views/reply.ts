@@ -33,7 +33,11 @@ const TODO_MARKS = { pending: "☐", active: "▸", done: "☑" };
 
 function callLine(call: Call): string {
   const waiting = isOpen(call.approval) ? "needs approval" : isOpen(call.question) ? "needs an answer" : undefined;
-  const [mark, note] = call.result ? OUTCOMES[call.result.outcome] : waiting ? ["⏸", waiting] : ["⏳", ""];
+  const queued =
+    call.startedAt === undefined && call.approval?.settlement?.result === "approved"
+      ? "approved, waiting for its turn"
+      : "";
+  const [mark, note] = call.result ? OUTCOMES[call.result.outcome] : waiting ? ["⏸", waiting] : ["⏳", queued];
   const values = typeof call.args === "object" && call.args ? Object.values(call.args) : [];
   const subject = values.find((value) => typeof value === "string" && value.trim());
   const { member, reviewer } = call.frame.role;

@@ -1,0 +1,96 @@
+import { SetupError } from "../base/errors.ts";
+import { clip, plural } from "../base/text.ts";
+import { formatDuration } from "../base/units.ts";
+import { type Filter, matcherOf, wallClock } from "../channels/audit/filter.ts";
+import { AuditTrail, type Recorded } from "../channels/audit/trail.ts";
+import { loadSettings } from "../settings.ts";
+import { existingStoreFile, openStore } from "../store/open.ts";
+import { type Format, formatOf, printRows } from "./table.ts";
+
+interface Options extends Filter {
+  config?: string;
+  json?: boolean;
+  csv?: boolean;
+}
+
+const TABLE_ARGUMENTS = 200;
+
+/** It only reads, and takes no lock, so it works beside a running bot. */
+export async function run(options: Options, action?: "verify"): Promise<number> {
+  const format = formatOf(options);
+  const settings = await loadSettings({ config: options.config, role: "reader" });
+  const matches = matcherOf(options, settings.timezone, Date.now());
+  if (action && (options.channel ?? options.user ?? options.since ?? options.until) !== undefined) {
+    throw new SetupError("The trail can only be verified whole.", "Leave out the filters.");
+  }
+  // A store that was deleted, or the wrong folder, must not pass for an empty and intact trail.
+  if (action && !settings.redis) existingStoreFile(settings.dataDir);
+
+  const store = await openStore(settings);
+  try {
+    const trail = new AuditTrail(store);
+    if (action) return await verify(trail, format);
+    const local = wallClock(settings.timezone);
+    let count = 0;
+    async function* rows() {
+      for await (const record of trail.records()) {
+        if (!matches(record)) continue;
+        count++;
+        yield format === "table" ? brief(record, local(record.at)) : whole(record, format);
+      }
+    }
+    await printRows(rows(), format);
+    if (format === "table")
+      console.log(count ? `\n${plural(count, "record")}. Times are in ${settings.timezone}.` : "No records.");
+    return 0;
+  } finally {
+    await store.close();
+  }
+}
+
+async function verify(trail: AuditTrail, format: Format): Promise<number> {
+  const verdict = await trail.verify();
+  if (format !== "table") await printRows([verdict], format);
+  else if (!verdict.intact) console.log(`The audit trail was altered. ${verdict.problem}`);
+  else if (!verdict.records) console.log("The audit trail is empty.");
+  else console.log(`The audit trail is intact: ${plural(verdict.records, "record")}, last hash ${verdict.hash}.`);
+  return verdict.intact ? 0 : 1;
+}
+
+/** Every key is always there, because the first row's keys are a CSV's columns. */
+function whole(record: Recorded, format: Format) {
+  const list = (people: string[] = []) => (format === "csv" ? people.join("; ") : people);
+  return {
+    at: new Date(record.at).toISOString(),
+    kind: record.kind,
+    channel: record.channel,
+    thread: record.thread,
+    run: record.run,
+    requester: record.requester,
+    member: record.member ?? null,
+    tool: record.subject,
+    call: record.call ?? null,
+    args: record.args ?? null,
+    by: list(record.by),
+    rule: record.rule ?? null,
+    reason: record.reason ?? null,
+    refused: list(record.refused),
+    outcome: record.outcome,
+    durationMs: record.durationMs ?? null,
+    hash: record.hash,
+  };
+}
+
+function brief({ kind, member, subject, by, rule, reason, args, durationMs, ...record }: Recorded, time: string) {
+  return {
+    time,
+    channel: record.channel,
+    requester: record.requester,
+    tool: member ? `${member}: ${subject}` : subject,
+    outcome: kind === "tool" ? record.outcome : `click: ${record.outcome}`,
+    took: durationMs === undefined ? "" : formatDuration(durationMs),
+    by: [...by, ...(rule ? [`rule ${rule}`] : [])].join(", ") || reason,
+    refused: record.refused?.join(", "),
+    arguments: clip(JSON.stringify(args) ?? "", TABLE_ARGUMENTS),
+  };
+}
