@@ -8,20 +8,20 @@ import { McpServers } from "./agent/tools/mcp/servers.ts";
 import { probeSandbox } from "./agent/tools/process/sandbox.ts";
 import type { Tool } from "./agent/tools/tool.ts";
 import { Chores } from "./app/chores.ts";
+import { watchVolumes } from "./app/cluster/volumes.ts";
 import type { Core } from "./app/core.ts";
-import { listen } from "./app/http.ts";
-import { kits, workspaceOf } from "./app/kits.ts";
+import { Front } from "./app/front.ts";
+import { serve } from "./app/http.ts";
+import { kits } from "./app/kits.ts";
 import { createModels, unkeepableBudgets } from "./app/models.ts";
-import { createPlatforms } from "./app/platforms.ts";
+import { Monitor, type Standing } from "./app/monitoring/monitor.ts";
+import { startTracing } from "./app/monitoring/tracing.ts";
 import { knownTo } from "./app/runbooks.ts";
 import { SetupError } from "./base/errors.ts";
 import { createRedactor } from "./base/redact.ts";
 import type { Adapter } from "./channels/adapter.ts";
 import { AuditTrail } from "./channels/audit/trail.ts";
-import { Gateway } from "./channels/gateway.ts";
-import { costCommand, helpCommand, memoryCommand } from "./channels/inbound/commands/channel.ts";
-import { threadCommands } from "./channels/inbound/commands/thread.ts";
-import { workCommands } from "./channels/inbound/commands/work.ts";
+import type { Gateway } from "./channels/gateway.ts";
 import { Ledger } from "./channels/ledger/ledger.ts";
 import { Live } from "./channels/live.ts";
 import { Memory } from "./channels/memory.ts";
@@ -33,8 +33,6 @@ import type { Settings } from "./settings.ts";
 import { openStore } from "./store/open.ts";
 import type { Store } from "./store/store.ts";
 
-const PAINT_GRACE_MS = 700;
-
 export interface AppOptions {
   log: Logger;
   /** Default: "all". */
@@ -44,6 +42,8 @@ export interface AppOptions {
    * It has only the `adapters` given here, and serves no HTTP.
    */
   sidecar?: string;
+  /** In place of `http.port`. */
+  port?: number;
   adapters?: Adapter[];
   tools?: Tool[];
   middleware?: Middleware[];
@@ -71,7 +71,9 @@ export async function startApp(settings: Settings, options: AppOptions): Promise
     throw new SetupError(`A ${role} needs Redis.`, "Set `redis` in the config, or run `threadhand start`.");
   }
   const closers: Closer[] = [];
+  let phase: Standing["phase"] = "starting";
   const stop = async (graceMs = settings.shutdownGrace) => {
+    phase = "stopping";
     for (const close of closers.splice(0).reverse()) {
       await (async () => close(graceMs))().catch((error) => log.warn({ err: error }, "something did not close"));
     }
@@ -82,43 +84,64 @@ export async function startApp(settings: Settings, options: AppOptions): Promise
   });
 
   try {
-    const core = await openCore(settings, options, closers);
-    const chores = sidecar ? undefined : new Chores(core);
-    const tools = [...(chores ? [chores.tool()] : []), ...(options.tools ?? [])];
+    const spans = await startTracing(log);
+    closers.push(() => spans?.close());
+    const monitor = new Monitor(log, spans);
+    const core = await openCore(settings, options, monitor, closers);
+    const tools = [...(sidecar ? [] : [new Chores(core).tool()]), ...(options.tools ?? [])];
+    const middleware = [...(options.middleware ?? []), ...monitor.middleware];
+    const toolNames = tools.map(({ name }) => name);
     let port: number | undefined;
-    const [runner, platforms] = await Promise.all([
-      role === "gateway" ? undefined : createRunner(core, { ...options, tools }, closers),
-      role === "worker" || sidecar ? undefined : createPlatforms(settings, { ...core, port: () => port ?? 0 }),
+    const front =
+      role === "worker"
+        ? undefined
+        : new Front({
+            core,
+            failed,
+            shelf: new RunbookShelf(settings.runbooks, knownTo(settings, toolNames)),
+            measure: monitor.measure,
+            sidecar: sidecar !== undefined,
+            adapters: options.adapters ?? [],
+            port: () => port ?? 0,
+          });
+    const [runner] = await Promise.all([
+      role === "gateway" ? undefined : createRunner(core, { ...options, tools, middleware }, closers),
+      front?.prepare(),
     ]);
-    const adapters = [...(platforms?.adapters ?? []), ...(options.adapters ?? [])];
-    const shelf = new RunbookShelf(
-      settings.runbooks,
-      knownTo(
-        settings,
-        tools.map(({ name }) => name),
-      ),
-    );
-    const gateway = role === "worker" ? undefined : createGateway(core, shelf, chores, adapters, failed);
-    if (gateway) chores?.mount(gateway.intake, shelf, platforms?.web);
+
     if (!sidecar) {
-      const server = await listen(core.http, settings.http);
+      monitor.serve(core.http, core, () => ({ role, phase, ...front?.standing }));
+      core.http.all("*", (context) => front?.desk?.http.fetch(context.req.raw, context.env) ?? context.notFound());
+      const server = await serve(core, role, options.port);
       port = server.port;
       closers.push(server.close);
     }
-    closers.push(() => gateway?.stop(PAINT_GRACE_MS));
-    await gateway?.start();
+    closers.push(() => front?.stop());
+    await front?.start();
+    if (runner && settings.redis && !sidecar) closers.push(await watchVolumes({ ...core, bus: core.scheduler.bus }));
     closers.push((graceMs) => runner?.stop(graceMs));
     await runner?.start();
-    closers.push(() => chores?.stop());
-    await chores?.start();
-    return { ...core, gateway, web: platforms?.web, port, failure, stop };
+    closers.push(() => front?.quiet());
+    phase = "running";
+    return {
+      ...core,
+      get gateway() {
+        return front?.desk?.gateway;
+      },
+      get web() {
+        return front?.desk?.web;
+      },
+      port,
+      failure,
+      stop,
+    };
   } catch (error) {
     await stop(0);
     throw error;
   }
 }
 
-async function openCore(settings: Settings, options: AppOptions, closers: Closer[]): Promise<Core> {
+async function openCore(settings: Settings, options: AppOptions, monitor: Monitor, closers: Closer[]): Promise<Core> {
   const { log, sidecar } = options;
   const { redis, dataDir, timezone, budget } = settings;
   if (!redis && !options.store)
@@ -142,7 +165,7 @@ async function openCore(settings: Settings, options: AppOptions, closers: Closer
     runs: queue("run"),
     paints: queue("paint"),
     live,
-    sessions: new Sessions(store, redactor, live),
+    sessions: new Sessions(store, redactor, live, monitor.watch),
     ledger: new Ledger(store, { timezone, botBudget: budget, bus: scheduler.bus }),
     audit: new AuditTrail(store),
     memory: new Memory(store, redactor),
@@ -167,30 +190,5 @@ async function createRunner(core: Core, options: AppOptions, closers: Closer[]):
     middleware: options.middleware ?? [],
     kitOf: kits({ ...core, mcp, models, tools: [...memory.tools(), ...(options.tools ?? [])] }),
     meterOf: (place) => ledger.meter(place, policyOf(settings, place.channel).budget),
-  });
-}
-
-function createGateway(
-  core: Core,
-  shelf: RunbookShelf,
-  chores: Chores | undefined,
-  adapters: Adapter[],
-  failed: (error: Error) => void,
-): Gateway {
-  const { settings, ledger, memory, scheduler } = core;
-  return new Gateway({
-    ...core,
-    adapters,
-    failed,
-    channels: Object.keys(settings.channels),
-    limiter: scheduler.limiter,
-    limits: settings.limits,
-    policyOf: (channel) => policyOf(settings, channel),
-    workspaceOf: (channel) => workspaceOf(settings, channel),
-    commandsOf(intake) {
-      const commands = [costCommand(ledger), ...threadCommands(intake), ...workCommands(shelf), memoryCommand(memory)];
-      if (chores) commands.push(chores.command(intake));
-      return [...commands, helpCommand(commands)];
-    },
   });
 }

@@ -74,13 +74,9 @@ export class Chores {
   }
 
   /** What is cut short stays pending. */
-  stop(): void {
+  async stop(): Promise<void> {
     if (this.#webhooks) this.#webhooks.open = false;
-    for (const name of ["cron", "retention"])
-      this.core.scheduler
-        .queue(name)
-        .drain()
-        .catch(() => {});
+    await Promise.allSettled(["cron", "retention"].map((name) => this.core.scheduler.queue(name).drain()));
   }
 
   async #find(key: string): Promise<Recurring | undefined> {

@@ -3,21 +3,43 @@ import { createServer } from "node:http";
 import { getRequestListener } from "@hono/node-server";
 import type { Hono } from "hono";
 import { messageOf, SetupError } from "../base/errors.ts";
+import type { Settings } from "../settings.ts";
+import type { Core } from "./core.ts";
 
-export interface Listening {
+interface Listening {
   port: number;
   close(): void;
 }
 
-export async function listen(http: Hono, { host, port }: { host: string; port: number }): Promise<Listening> {
+const SPARE_PORTS = 50;
+
+/** Whether people or services, and not only probes, must find this gateway at its port. */
+const takesRequests = ({ web, slack, triggers }: Settings): boolean =>
+  Boolean(web || (slack && !slack.appToken) || Object.values(triggers).some(({ webhook }) => webhook));
+
+/** Serves on the `chosen` port, else on `http.port`. A cluster's processes share a config, so they may move up. */
+export async function serve({ http, settings, log }: Core, role: string, chosen?: number): Promise<Listening> {
+  const { host, port } = settings.http;
+  const movable = chosen === undefined && settings.redis && (role === "worker" || !takesRequests(settings));
+  const server = await listen(http, { host, port: chosen ?? port }, movable ? SPARE_PORTS : 0);
+  if (movable && port !== 0 && server.port !== port) {
+    log.warn(`Port ${port} is in use, so health and metrics are on ${server.port}. Use --port to choose.`);
+  }
+  return server;
+}
+
+async function listen(http: Hono, { host, port }: { host: string; port: number }, spares: number): Promise<Listening> {
   const server = createServer(getRequestListener(http.fetch, { overrideGlobalObjects: false }));
-  await once(server.listen(port, host), "listening").catch((error: NodeJS.ErrnoException) => {
-    const problem =
-      error.code === "EADDRINUSE"
-        ? `Port ${port} is in use.`
-        : `Cannot listen on ${host}:${port}: ${messageOf(error)}.`;
-    throw new SetupError(problem, "Set another `http.port` in the config (PORT without one), or stop what uses it.");
-  });
+  try {
+    await once(server.listen(port, host), "listening");
+  } catch (error) {
+    const inUse = error instanceof Error && "code" in error && error.code === "EADDRINUSE";
+    if (inUse && spares > 0) return listen(http, { host, port: port + 1 }, spares - 1);
+    throw new SetupError(
+      inUse ? `Port ${port} is in use.` : `Cannot listen on ${host}:${port}: ${messageOf(error)}.`,
+      "Set another `http.port` in the config (PORT without one), give this process a --port, or stop what uses it.",
+    );
+  }
   const address = server.address();
   return {
     port: typeof address === "object" && address ? address.port : port,

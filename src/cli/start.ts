@@ -1,4 +1,5 @@
 import { startApp } from "../app.ts";
+import { SetupError } from "../base/errors.ts";
 import { createRedactor } from "../base/redact.ts";
 import { loadSettings } from "../settings.ts";
 import { createLogger } from "./logger.ts";
@@ -7,8 +8,18 @@ const DEMO_NOTE =
   "The model is scripted: it is a demo, and its spend is simulated. For a real one, set ANTHROPIC_API_KEY,\n" +
   "OPENAI_API_KEY or OLLAMA_HOST and start again, or run `threadhand init`.";
 
+function portOf(flag: string | undefined): number | undefined {
+  if (flag === undefined) return undefined;
+  if (/^\d+$/.test(flag) && Number(flag) <= 65_535) return Number(flag);
+  throw new SetupError(`--port is "${flag}".`, "Give a number up to 65535, or 0 for any free port.");
+}
+
 /** `start`, `gateway` and `worker`. */
-export async function run(options: { config?: string }, role: "all" | "gateway" | "worker"): Promise<void> {
+export async function run(
+  options: { config?: string; port?: string },
+  role: "all" | "gateway" | "worker",
+): Promise<void> {
+  const port = portOf(options.port);
   const settings = await loadSettings({ config: options.config, role });
   const log = await createLogger(createRedactor(settings.secrets));
   // One thread's stray promise is no reason to drop everyone else's.
@@ -17,7 +28,7 @@ export async function run(options: { config?: string }, role: "all" | "gateway" 
   let onSignal: () => void = () => process.exit(0);
   for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, () => onSignal());
 
-  const app = await startApp(settings, { log, role });
+  const app = await startApp(settings, { log, role, port });
   const signalled = new Promise<void>((resolve) => {
     onSignal = resolve;
   });

@@ -39,8 +39,9 @@ export class RedisQueue implements Queue {
   }
 
   async drain(): Promise<void> {
-    await this.#consumer?.drain();
-    this.#consumer = undefined;
+    const consumer = this.#consumer;
+    await consumer?.drain();
+    if (this.#consumer === consumer) this.#consumer = undefined;
   }
 
   depth(): Promise<number> {

@@ -1,0 +1,88 @@
+import { Hono } from "hono";
+import type { WebAdapter } from "../adapters/web/adapter.ts";
+import type { RunbookShelf } from "../agent/runbooks/shelf.ts";
+import type { Adapter } from "../channels/adapter.ts";
+import { Gateway } from "../channels/gateway.ts";
+import { costCommand, helpCommand, memoryCommand } from "../channels/inbound/commands/channel.ts";
+import { threadCommands } from "../channels/inbound/commands/thread.ts";
+import { workCommands } from "../channels/inbound/commands/work.ts";
+import { policyOf } from "../channels/policy.ts";
+import { Chores } from "./chores.ts";
+import { fencedAdapter, fencedStore } from "./cluster/fence.ts";
+import type { Hold } from "./cluster/seat.ts";
+import type { Core } from "./core.ts";
+import { workspaceOf } from "./kits.ts";
+import type { Measure } from "./monitoring/measure.ts";
+import { createPlatforms } from "./platforms.ts";
+
+export interface DeskParts {
+  core: Core;
+  shelf: RunbookShelf;
+  measure: Measure;
+  /** It has only `adapters`, and does no chores. */
+  sidecar: boolean;
+  adapters: Adapter[];
+  port(): number;
+  failed(error: Error): void;
+}
+
+/** All that only the active gateway does: the chat connections, their routes and the chores. It starts once. */
+export interface Desk {
+  http: Hono;
+  gateway: Gateway;
+  web?: WebAdapter;
+  start(): Promise<void>;
+  /** Starts no more work of its own, but goes on painting. */
+  quiet(): void;
+  /** Gives the screens `graceMs` to catch up. */
+  stop(graceMs: number): Promise<void>;
+  /** After `stop`: resolves once another desk can serve the queues. */
+  cleared(): Promise<unknown>;
+}
+
+/** In a cluster, `hold` says whether this is still the active gateway. */
+export async function createDesk(parts: DeskParts, hold?: () => Promise<Hold>): Promise<Desk> {
+  const { shelf, measure, sidecar, port, failed } = parts;
+  const store = hold ? fencedStore(parts.core.store, hold) : parts.core.store;
+  const core = { ...parts.core, store, http: new Hono() };
+  const { settings, ledger, memory, scheduler } = core;
+  const platforms = sidecar ? undefined : await createPlatforms(settings, { ...core, port });
+  const chores = sidecar ? undefined : new Chores(core);
+  const gateway = new Gateway({
+    ...core,
+    adapters: [...(platforms?.adapters ?? []), ...parts.adapters]
+      .map((adapter) => measure.counting429s(adapter))
+      .map((adapter) => (hold ? fencedAdapter(adapter, hold) : adapter)),
+    failed,
+    channels: Object.keys(settings.channels),
+    limiter: scheduler.limiter,
+    limits: settings.limits,
+    policyOf: (channel) => policyOf(settings, channel),
+    workspaceOf: (channel) => workspaceOf(settings, channel),
+    commandsOf(intake) {
+      const commands = [costCommand(ledger), ...threadCommands(intake), ...workCommands(shelf), memoryCommand(memory)];
+      if (chores) commands.push(chores.command(intake));
+      return [...commands, helpCommand(commands)];
+    },
+  });
+  chores?.mount(gateway.intake, shelf, platforms?.web);
+
+  let stopTiming: (() => void) | undefined;
+  return {
+    http: core.http,
+    gateway,
+    web: platforms?.web,
+    async start() {
+      stopTiming = await measure.timeFirstTexts(core.live);
+      await gateway.start();
+      await chores?.start();
+    },
+    quiet: () => void chores?.stop(),
+    async stop(graceMs) {
+      void chores?.stop();
+      stopTiming?.();
+      await gateway.stop(graceMs);
+    },
+    cleared: () => Promise.allSettled([chores?.stop(), core.paints.drain()]),
+  };
+}

@@ -1,0 +1,50 @@
+import { Counter, collectDefaultMetrics, Gauge, Histogram, Registry } from "prom-client";
+import { FIGURES, type Figure, GAUGES, type Reading, type Sample } from "./figures.ts";
+
+const PREFIX = "threadhand_";
+/** An MCP server may keep renaming its tools. Past this many series, a figure's new ones are counted as "other". */
+const MOST_SERIES = 300;
+
+/** The figures in prom-client's keeping. */
+export function createRegistry() {
+  const registry = new Registry();
+  collectDefaultMetrics({ register: registry, prefix: PREFIX, eventLoopMonitoringPrecision: 100 });
+  const describe = (name: string, { help, labels }: Figure) => ({
+    name: PREFIX + name,
+    help,
+    labelNames: labels,
+    registers: [registry],
+  });
+  const figures = new Map(
+    Object.entries<Figure>(FIGURES).map(([name, figure]) => {
+      const { buckets } = figure;
+      const options = describe(name, figure);
+      const metric = buckets ? new Histogram({ ...options, buckets }) : new Counter(options);
+      return [name, { metric, series: new Set<string>() }];
+    }),
+  );
+  const gauges = new Map(Object.entries(GAUGES).map(([name, gauge]) => [name, new Gauge(describe(name, gauge))]));
+
+  return {
+    add([name, value, ...given]: Sample): void {
+      const figure = figures.get(name);
+      if (!figure) return;
+      const { metric, series } = figure;
+      if (series.size < MOST_SERIES) series.add(given.join());
+      const labels = series.has(given.join()) ? given : given.map(() => "other");
+      if (metric instanceof Histogram) metric.labels(...labels).observe(value);
+      else metric.labels(...labels).inc(value);
+    },
+    respond(readings: Reading[]): Promise<Response> {
+      for (const gauge of gauges.values()) gauge.reset();
+      for (const [name, value, ...labels] of readings)
+        gauges
+          .get(name)
+          ?.labels(...labels)
+          .set(value);
+      return registry
+        .metrics()
+        .then((text) => new Response(text, { headers: { "content-type": registry.contentType } }));
+    },
+  };
+}

@@ -1,0 +1,64 @@
+import { onTestFinished } from "vitest";
+import type { launch } from "./process.ts";
+import { startRedis } from "./redis.ts";
+import { story } from "./story.ts";
+import { until } from "./thread.ts";
+
+/** The lines of a process's log. */
+export const linesOf = ({ stderr }: Pick<ReturnType<typeof launch>, "stderr">) =>
+  stderr
+    .split("\n")
+    .slice(0, -1)
+    .filter((line) => line.startsWith("{"))
+    .map((line) => JSON.parse(line));
+
+export async function readiness(url: string, query = "") {
+  const response = await fetch(`${url}/readyz${query}`);
+  return { code: response.status, ...((await response.json()) as { status: string; gateway?: string }) };
+}
+
+/** Each series at /metrics, by its name and labels without the prefix. */
+export async function scrape(url: string): Promise<Record<string, number>> {
+  const text = await (await fetch(`${url}/metrics`)).text();
+  return Object.fromEntries(
+    Array.from(text.matchAll(/^threadhand_(.*) (\S+)$/gm), ([, name, value]) => [name, +value]),
+  );
+}
+
+/** A story on a Redis of its own, whose processes the test starts itself. */
+export async function cluster(...[platform, options]: Parameters<typeof story>) {
+  const redis = await startRedis();
+  onTestFinished(redis.close);
+  const world = await story(platform, { ...options, start: false });
+  world.bot.configure({ redis: redis.url, http: { port: 0 } });
+
+  /** Resolves once it has started, as the active gateway, a standby or a worker. */
+  async function add(command: string, { flags = [] as string[], env = {} } = {}) {
+    const running = world.bot.spawn([command, ...flags], env);
+    const { port } = await until(
+      () => linesOf(running).find(({ msg }) => msg === "started"),
+      () => `${command} to start: ${running.stderr}`,
+    );
+    return Object.assign(running, {
+      port,
+      url: `http://127.0.0.1:${port}`,
+      freeze: () => running.child.kill("SIGSTOP"),
+      thaw: () => running.child.kill("SIGCONT"),
+      logs: (text: string) =>
+        until(
+          () => running.stderr.includes(text),
+          () => `"${text}" in: ${running.stderr}`,
+        ),
+    });
+  }
+  return { ...world, redis, add };
+}
+
+/** Holds a scripted model's stream until the test opens it. */
+export function newGate() {
+  let open = () => {};
+  const opened = new Promise<void>((resolve) => {
+    open = resolve;
+  });
+  return { open, wait: () => opened };
+}
