@@ -1,5 +1,5 @@
 import { SetupError } from "../base/errors.ts";
-import { clip, plural } from "../base/text.ts";
+import { clip, oneLine, plural } from "../base/text.ts";
 import { formatDuration } from "../base/units.ts";
 import { type Filter, matcherOf, wallClock } from "../channels/audit/filter.ts";
 import { AuditTrail, type Recorded } from "../channels/audit/trail.ts";
@@ -89,7 +89,7 @@ function brief({ kind, member, subject, by, rule, reason, args, durationMs, ...r
     tool: member ? `${member}: ${subject}` : subject,
     outcome: kind === "tool" ? record.outcome : `click: ${record.outcome}`,
     took: durationMs === undefined ? "" : formatDuration(durationMs),
-    by: [...by, ...(rule ? [`rule ${rule}`] : [])].join(", ") || reason,
+    "decided by": [...by, ...(rule ? [`rule ${rule}`] : [])].join(", ") || oneLine(reason ?? "", 60),
     refused: record.refused?.join(", "),
     arguments: clip(JSON.stringify(args) ?? "", TABLE_ARGUMENTS),
   };

@@ -12,6 +12,7 @@ test("ordinary text is only wrapped", () => {
   expect(inlineCode("rm -rf *")).toBe("`rm -rf *`");
   expect(fence("a\n  b", "diff")).toBe("```diff\na\n  b\n```");
   expect(fence("a\n", "x\n```")).toBe("```\na\n```");
+  expect(escapeMarkdown("R&D && &amp; &#38;")).toBe("R&D && &\u200bamp; &\u200b#38;");
   expect(escapeMarkdown("write_file on db-3, 2 < 3.")).toBe("write_file on db-3, 2 < 3.");
 });
 

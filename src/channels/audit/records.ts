@@ -3,6 +3,7 @@ import type { Entry } from "../../agent/log/events.ts";
 import type { Actor, InputOf } from "../../agent/log/inputs.ts";
 import { type Call, type Card, isKind, type Run, type State } from "../../agent/log/state.ts";
 import { formatDollars } from "../../base/money.ts";
+import { clip } from "../../base/text.ts";
 
 /** One line of the audit trail. People are given as `name (id)`. */
 export const AuditRecord = z.object({
@@ -98,7 +99,7 @@ function callRecord(at: number, call: Call): AuditRecord {
     ...describeCall(call),
     by: (cards.at(-1)?.settlement?.by ?? []).map(who),
     rule: ruling?.rule,
-    reason: approval?.settlement?.text ?? ruling?.reason ?? approval?.request.reason,
+    reason: approval?.settlement?.text ?? ruling?.reason ?? (result && clip(result.output, 300)),
     refused: cards.flatMap(({ refusals }) => refusals.map(({ actor, action }) => `${who(actor)}: ${action}`)),
     outcome: result?.outcome ?? "unknown",
     durationMs: startedAt === undefined || result?.outcome === "unknown" ? undefined : at - startedAt,

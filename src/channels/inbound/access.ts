@@ -31,7 +31,7 @@ export class Access {
 
   get whoApproves(): string {
     return this.policy.approvers
-      ? "Only this channel's approvers can decide."
+      ? "Ask one of this channel's approvers."
       : "No approvers are configured, so only admins can decide. An operator can list others under `approvers`.";
   }
 

@@ -102,8 +102,13 @@ export async function handleStop(
   const session = known && (await sessions.open(known.session));
   const run = session && runToStop(session.state, known.job);
   if (!run) return;
-  const person = await outlet.adapter.person(user, channel);
-  const access = new Access(outlet.adapter, parts.policyOf(channel), channel);
-  if (user !== run.requester.id && !(await access.mayAsk(person, false)) && !(await access.mayApprove(person))) return;
-  await intake.submit(session, [{ type: "stop", id: `stop:${run.id}`, actor: actorOf(person), job: run.input }]);
+  let actor = run.requester;
+  // The requester needs no look-up, so none that fails or is slow can keep them from stopping.
+  if (user !== actor.id) {
+    const person = await outlet.adapter.person(user, channel);
+    const access = new Access(outlet.adapter, parts.policyOf(channel), channel);
+    if (!(await access.mayAsk(person, false)) && !(await access.mayApprove(person))) return;
+    actor = actorOf(person);
+  }
+  await intake.submit(session, [{ type: "stop", id: `stop:${run.id}`, actor, job: run.input }]);
 }

@@ -3,7 +3,7 @@ import type { Actor, Input, Job } from "../../agent/log/inputs.ts";
 import { Turns } from "../../base/async.ts";
 import type { Limiter } from "../../base/limiter.ts";
 import type { Redactor } from "../../base/redact.ts";
-import { oneLine } from "../../base/text.ts";
+import { oneLine, plural } from "../../base/text.ts";
 import type { Queue } from "../../scheduler/scheduler.ts";
 import { Records } from "../../store/log.ts";
 import type { Store } from "../../store/store.ts";
@@ -75,13 +75,13 @@ export class Intake {
     const { limiter, limits } = this.parts;
     if (session && session.state.queue.length >= limits.queuedPerThread) {
       throw new Refusal(
-        `This thread already has ${limits.queuedPerThread} requests waiting, which is its limit, so this one was not accepted. Send it again when some are done.`,
+        `This thread already has ${plural(limits.queuedPerThread, "request")} waiting, which is its limit, so this one was not accepted. Send it again when some are done.`,
       );
     }
     const permit = await limiter.tryAcquire(`person:${actor.id}`, { perMinute: limits.runsPerPersonPerMinute });
     if (!permit) {
       throw new Refusal(
-        `That is over your limit of ${limits.runsPerPersonPerMinute} requests a minute, so it was not accepted. Send it again in a minute.`,
+        `That is over your limit of ${plural(limits.runsPerPersonPerMinute, "request")} a minute, so it was not accepted. Send it again in a minute.`,
       );
     }
     await permit.release();

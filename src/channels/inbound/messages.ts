@@ -99,10 +99,11 @@ export async function handleMessage(
       })
     : (unknownCommand(text) ?? ({ type: "message", text, files: [] } satisfies Job));
   if (typeof outcome !== "object") {
-    await intake.submit(
-      session,
-      outcome === undefined ? earlier : [...earlier, { type: "notice", id, actor: BOT, text: outcome }],
-    );
+    const { people } = session.state;
+    // Whoever was alone with the bot no longer is.
+    const newcomer = people.size > 0 && !people.has(actor.id) ? [await remarkOf(parts, session, message)] : [];
+    const answer: Input[] = outcome === undefined ? [] : [{ type: "notice", id, actor: BOT, text: outcome }];
+    await intake.submit(session, [...earlier, ...newcomer, ...answer]);
     return session;
   }
 

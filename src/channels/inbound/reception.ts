@@ -2,7 +2,7 @@ import { Turns } from "../../base/async.ts";
 import { Recent } from "../../base/recent.ts";
 import type { Redactor } from "../../base/redact.ts";
 import { UnreadableRecord } from "../../store/log.ts";
-import type { ChatMessage, Inbound, Notice, Place } from "../adapter.ts";
+import { type ChatMessage, type Inbound, type Notice, type Place, PlatformError } from "../adapter.ts";
 import { escapeMarkdown } from "../outbound/markdown/literal.ts";
 import { paginate } from "../outbound/markdown/paginate.ts";
 import { handleClick, handleStop } from "./clicks.ts";
@@ -92,6 +92,7 @@ export class Reception {
   #explain(error: unknown, { channel }: { channel: string }): string {
     if (error instanceof Refusal) return error.message;
     this.parts.log.error({ channel, err: error }, "an event was not accepted");
+    if (error instanceof PlatformError) return `⚠ That was not accepted. ${escapeMarkdown(error.message)}`;
     if (error instanceof UnreadableRecord) {
       return `⚠ That was not accepted, because a stored record cannot be read: ${escapeMarkdown(error.message)} Other threads still work.`;
     }

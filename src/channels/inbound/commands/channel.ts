@@ -50,16 +50,24 @@ export const memoryCommand = (memory: Memory): Command => ({
   },
 });
 
+const MODES: Record<Policy["mode"], string> = {
+  ask: "I ask before I change anything that no rule allows.",
+  "accept-edits": "Here I edit files at once, and ask before other changes.",
+  "read-only": "Here I only read.",
+  unattended: "Here I do only what the rules allow, and ask nobody.",
+  bypass: "Here I act without asking, unless a rule says otherwise.",
+};
+
 export const helpCommand = (commands: readonly Command[]): Command => ({
   name: "help",
   description: "Show what I can do",
   immediate: true,
   bare: true,
-  async run() {
+  async run({ policy }) {
     const list = commands.map(
       ({ name, usage, description }) => `- ${inlineCode(`/${name} ${usage ?? ""}`.trim())} ${description}`,
     );
-    const introduction = "Mention me and I answer in a thread. I ask before I change anything, and 🛑 stops me.";
-    return `${introduction}\n\n${list.join("\n")}\n\nEvery command also works after a mention, in any thread.`;
+    const introduction = `Ask me anything and I answer in a thread; in a channel, mention me. ${MODES[policy.mode]} 🛑 stops me.`;
+    return `${introduction}\n\n${list.join("\n")}\n\nOn Slack and Discord, every command also works after a mention, in any thread.`;
   },
 });

@@ -42,4 +42,4 @@ export const unknownCommand = (text: string): string | undefined =>
   /^\/[a-z]{1,32}$/i.test(text.trim()) ? `There is no command ${inlineCode(text.trim())}. Try \`/help\`.` : undefined;
 
 export const needsThread = (name: string): string =>
-  `That works in a thread I am part of. Mention me there with \`/${name}\`.`;
+  `\`/${name}\` acts on one thread. Send it to me inside that thread; on Slack or Discord, after a mention.`;

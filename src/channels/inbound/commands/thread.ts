@@ -1,24 +1,33 @@
+import type { Ending } from "../../../agent/log/events.ts";
 import { runToStop } from "../../../agent/log/fold-inputs.ts";
 import { isOpen, type State } from "../../../agent/log/state.ts";
 import { plural, showInvisible } from "../../../base/text.ts";
 import { bareId } from "../../adapter.ts";
 import { escapeMarkdown, inlineCode } from "../../outbound/markdown/literal.ts";
-import { statusOf } from "../../outbound/views/card.ts";
+import { summaryOf } from "../../outbound/views/card.ts";
 import { lines } from "../../outbound/views/lines.ts";
 import { activityOf, formatSpend } from "../../outbound/views/reply.ts";
 import type { Policy } from "../../policy.ts";
 import type { Intake } from "../intake.ts";
 import { type Command, needsThread } from "./command.ts";
 
+const ENDINGS: Record<Ending, string> = {
+  completed: "completed",
+  stopped: "was stopped",
+  failed: "failed",
+  limit: "reached its step limit",
+  budget: "ran out of budget",
+};
+
 function describe(state: State, policy: Policy): string {
   const { active, queue, runs, grants, spend } = state;
   const last = runs.findLast(({ end }) => end);
-  const votes = active?.cards.filter(isOpen).flatMap((card) => statusOf(card) ?? []) ?? [];
+  const waiting = active?.cards.filter(isOpen).flatMap((card) => summaryOf(card) || []) ?? [];
   return lines([
     active
       ? `**${escapeMarkdown(activityOf(state, active))}** · run ${inlineCode(active.id)} for ${escapeMarkdown(active.requester.name)}`
-      : `**Idle.**${last ? ` The last run, ${inlineCode(last.id)}, ended as ${last.end?.reason}.` : ""}`,
-    ...votes.map(escapeMarkdown),
+      : `**Idle.**${last ? ` The last run, ${inlineCode(last.id)}, ${ENDINGS[last.end?.reason ?? "completed"]}.` : ""}`,
+    ...waiting,
     queue.length > 0 && `${plural(queue.length, "request")} queued.`,
     `Mode ${inlineCode(policy.mode)}, model ${inlineCode(active?.route?.model ?? policy.model)}.`,
     grants.length > 0 && `Allowed for this thread: ${grants.map((rule) => inlineCode(showInvisible(rule))).join(", ")}`,

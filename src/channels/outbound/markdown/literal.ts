@@ -21,7 +21,7 @@ export function fence(text: string, language = ""): string {
 export const escapeMarkdown = (text: string): string =>
   text
     .replace(/[\\`*~|[\]]|(?<![a-z\d])_|_(?![a-z\d])/gi, "\\$&")
-    .replace(/<(?=[@#!:/a-z])/gi, `<${SEPARATOR}`)
+    .replace(/<(?=[@#!:/a-z])|&(?=#?\w+;)/gi, `$&${SEPARATOR}`)
     .replace(/^(?=[ \t]*(?:[#>=+-]|\d{1,9}[.)]\s)| {4}|\t)/gm, SEPARATOR);
 
 /** Closes a code block that was left open, so that it cannot swallow what is put after it. */

@@ -149,6 +149,14 @@ export function statusOf(card: Card): string | undefined {
   }
 }
 
+/** An open card in one line of markdown, or none if there is nothing to tell. */
+export function summaryOf(card: Card): string {
+  const { request } = card;
+  const title = request.kind === "approval" ? request.preview.title : request.kind === "question" && request.question;
+  const summary = [title, statusOf(card)].flatMap((text) => (text ? prose(text, 150) : [])).join(" · ");
+  return summary && `⏸ ${summary}`;
+}
+
 export function cardView(state: State, card: Card, limits: Limits): CardView {
   const body = bodyOf(state, card, limits);
   const status = statusOf(card);

@@ -31,13 +31,20 @@ const OUTCOMES = {
 
 const TODO_MARKS = { pending: "☐", active: "▸", done: "☑" };
 
+function markOf({ result, ruling, startedAt, approval, question }: Call): readonly [mark: string, note: string] {
+  if (result?.outcome === "denied" && ruling) return ["⊘", "denied by policy"];
+  if (result?.outcome === "stopped" && startedAt === undefined) return ["⊘", "not run"];
+  if (result) return OUTCOMES[result.outcome];
+  if (isOpen(approval)) return ["⏸", "needs approval"];
+  if (isOpen(question)) return ["⏸", "needs an answer"];
+  return [
+    "⏳",
+    startedAt === undefined && approval?.settlement?.result === "approved" ? "approved, waiting its turn" : "",
+  ];
+}
+
 function callLine(call: Call): string {
-  const waiting = isOpen(call.approval) ? "needs approval" : isOpen(call.question) ? "needs an answer" : undefined;
-  const queued =
-    call.startedAt === undefined && call.approval?.settlement?.result === "approved"
-      ? "approved, waiting for its turn"
-      : "";
-  const [mark, note] = call.result ? OUTCOMES[call.result.outcome] : waiting ? ["⏸", waiting] : ["⏳", queued];
+  const [mark, note] = markOf(call);
   const values = typeof call.args === "object" && call.args ? Object.values(call.args) : [];
   const subject = values.find((value) => typeof value === "string" && value.trim());
   const { member, reviewer } = call.frame.role;

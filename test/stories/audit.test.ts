@@ -1,0 +1,98 @@
+import { describe, expect, it } from "vitest";
+import { matcherOf } from "../../src/channels/audit/filter.ts";
+import { audited, shell, toldPrivately, write } from "../support/authority.ts";
+import { callsThenSays, story } from "../support/story.ts";
+
+it("reports every call, a team member's too, while the bot runs", async () => {
+  const { bot, chat, model, mention } = await story("slack", {
+    config: {
+      timezone: "Pacific/Kiritimati",
+      defaults: { allow: ["shell(touch *)"] },
+      agents: { scribe: { description: "Writes", prompt: "You are the scribe." } },
+    },
+  });
+  model.script((request) => {
+    if (request.system.includes("You are the scribe.")) return callsThenSays([shell("touch a")], "Wrote.")(request);
+    const delegate = { name: "delegate", args: { agent: "scribe", task: "Write." } };
+    return callsThenSays(request.prompt.includes("Delegate") ? [delegate] : [write("b.md")])(request);
+  });
+  await mention("Delegate.").shows("Done.");
+  const thread = mention("Make a note.", { channel: 1, user: "cy" });
+  await thread.click("Approve", "dee");
+  await toldPrivately(chat, "dee", "not allowed");
+  await thread.click("Deny with a reason…", "ben", "=1+1");
+  await audited(bot, 5);
+
+  const rows = async (...filters: string[]) =>
+    JSON.parse(`[${(await bot.cli("audit", "--json", ...filters)).stdout.trim().replaceAll("\n", ",")}]`);
+  expect(await rows("--channel", chat.channels[0], "--since", "1h")).toMatchObject([
+    { tool: "shell", member: "scribe", requester: `ana (${chat.users.ana})`, rule: "shell(touch *)", outcome: "ok" },
+    { tool: "delegate", outcome: "ok" },
+  ]);
+  expect(await rows("--user", chat.users.dee)).toMatchObject([{ kind: "refused" }, { kind: "tool", reason: "=1+1" }]);
+
+  const csv = (await bot.cli("audit", "--csv", "--user", "ben")).stdout.trim().split("\n");
+  expect(csv).toEqual(
+    [/^at,kind,channel/, /,vote,.*,'=1\+1,/, /,tool,.*,'=1\+1,/].map((row) => expect.stringMatching(row)),
+  );
+  expect((await bot.cli("audit")).stdout).toMatch(/cy \(.*write_file +denied +ben \(.*dee \(.*b\.md.*Kiritimati/s);
+  expect(await bot.cli("audit", "--until", "soon")).toMatchObject({ code: 1, stderr: expect.stringContaining("24h") });
+});
+
+it("finds an edited or removed record, and still lists those after a gap", async () => {
+  const { bot, model, mention } = await story("slack");
+  for (const word of ["one", ":base64:two", "three"]) {
+    model.script(callsThenSays([{ name: "memory_search", args: { query: word } }]));
+    await mention("Go.").shows("Done.");
+  }
+  await audited(bot, 3);
+  const { store, audit } = bot.app;
+  expect(await audit.verify()).toMatchObject({ intact: true, records: 3 });
+
+  for (const key of ["audit:0", "audit:1", "audit:2", "head:audit"]) {
+    const original = await store.get(key);
+    const edited = JSON.parse(JSON.stringify(original).replace(/"ok"|"hash":"\w+"$/, '"denied"'));
+    for (const changed of [{ ...edited, length: 9 }, "garbage", undefined]) {
+      await (changed ? store.set(key, changed) : store.delete(key));
+      expect(await audit.verify()).toMatchObject({ intact: false });
+    }
+    await store.set(key, original);
+  }
+  await store.delete("audit:1");
+  expect((await audited(bot, 2)).map(({ args }) => args.query)).toEqual(["one", "three"]);
+  expect(await bot.cli("audit", "verify")).toMatchObject({ code: 1, stdout: expect.stringContaining("Entry 1") });
+});
+
+it("does not call a missing store intact", async () => {
+  const { bot } = await story("slack", { start: false });
+  expect(await bot.cli("audit", "verify")).toMatchObject({ code: 1, stderr: expect.stringContaining("no store") });
+});
+
+describe("filters", () => {
+  // Half past midnight on 1 December in Berlin.
+  const at = Date.parse("2026-11-30T23:30:20Z");
+  const record = { at, channel: "slack:C1", requester: "eve (slack:U2) (slack:U1)", by: [], refused: [] };
+
+  it.each([
+    [{ since: "2026-12-01", until: "2026-12-01" }, true],
+    [{ until: "2026-11-30" }, false],
+    [{ until: "2026-11" }, false],
+    [{ since: "2026-12-01 00:30", until: "2026-12-01T00:30" }, true],
+    [{ since: "2026-12-01 00:31" }, false],
+    [{ until: "2026-11-30T23:31:00Z" }, true],
+    [{ since: "2026-11-30T23:31:00.000+00:00" }, false],
+    [{ since: "today" }, true],
+    [{ until: "yesterday" }, false],
+    [{ since: "2h" }, true],
+    [{ since: "30m" }, false],
+    [{ channel: "C1", user: "U1" }, true],
+    [{ channel: "slack:C10" }, false],
+    [{ user: "slack:U2" }, false],
+  ])("%j matches: %s", (filter, expected) => {
+    expect(matcherOf(filter, "Europe/Berlin", at + 3_600_000)(record)).toBe(expected);
+  });
+
+  it.each(["2026-02-30", "2026-13", "2026-11-05 25:00", "11/05/2026", ""])("refuses the date %j", (since) => {
+    expect(() => matcherOf({ since }, "UTC", at)).toThrow("not a date");
+  });
+});
