@@ -33,6 +33,8 @@ type Manner = Pick<Extract<Job, { type: "message" }>, "unattended" | "output">;
 export class Conversation {
   readonly place: Place;
   onHappening: (happening: Happening) => void = () => {};
+  /** Awaited with each request that becomes a run. */
+  onRequest: () => Promise<void> = async () => {};
   readonly #intake: Intake;
   readonly #bell = new Bell();
   #following: { session: Session; narrator: Narrator } | undefined;
@@ -82,6 +84,7 @@ export class Conversation {
     }
     const session = this.#following?.session ?? this.#follow(await this.#intake.sessionAt(this.place, text), true);
     const job: Job = { type: "message", text, files: [], ...manner };
+    await this.onRequest();
     await this.#intake.request(session, `message:${randomId()}`, this.adapter.operator, job);
   }
 
@@ -92,7 +95,9 @@ export class Conversation {
     const made = !this.#following && (await this.host.sessions.find(this.place));
     if (made) this.#follow(made, true);
     await this.#read();
-    return this.state.runs.length > runs ? undefined : answer?.join("\n");
+    if (this.state.runs.length === runs) return answer?.join("\n");
+    await this.onRequest();
+    return undefined;
   }
 
   /** Resolves with the reason, if the click was turned away. */

@@ -1,0 +1,70 @@
+import { showInvisible } from "../../base/text.ts";
+import type { Action, Choice, Control } from "../../channels/adapter.ts";
+import { CANCEL, type Keyboard, type Typed } from "./keyboard.ts";
+import type { Screen } from "./screen.ts";
+import { paint } from "./text.ts";
+
+type Options = Extract<Control, { type: "options" }>;
+
+const KEYS: Partial<Record<Action, RegExp>> = {
+  approve: /^(?:y|yes|approve)$/i,
+  always: /^(?:a|always)$/i,
+  deny: /^(?:n|no|deny)(?:[\s,:]+(.*))?$/is,
+};
+const LETTERS: Partial<Record<Action, string>> = { approve: "y", always: "a", deny: "n" };
+const OTHER = -1;
+
+/** Asks for what a card's controls offer. */
+export function askFor(controls: Control[], screen: Screen, keyboard: Keyboard): Promise<Typed<Choice>> {
+  const buttons = controls.filter((control) => control.type === "button");
+  if (buttons.length) return decide(buttons, screen, keyboard);
+  const options = controls.find((control) => control.type === "options");
+  const open = controls.some(({ type }) => type === "text");
+  if (!options) return typeAnswer(keyboard);
+  return keyboard.interactive ? pick(options, open, keyboard) : pickByNumber(options, screen, keyboard);
+}
+
+/** There is no default, so a stray Enter decides nothing. */
+async function decide(buttons: Extract<Control, { type: "button" }>[], screen: Screen, keyboard: Keyboard) {
+  const menu = buttons.map(({ action, label }) => `${paint(`[${LETTERS[action]}]`, "cyan", "bold")} ${label}`);
+  for (;;) {
+    const typed = await keyboard.answer(`${menu.join("  ")} ${paint("›", "cyan", "bold")} `);
+    if (typeof typed !== "string") return typed;
+    for (const { action } of buttons) {
+      const match = KEYS[action]?.exec(typed.trim());
+      if (match) return { action, text: match[1] };
+    }
+    screen.line("Type a letter, then Enter. After n you may add a reason. Esc stops the run.", "dim");
+  }
+}
+
+async function typeAnswer(keyboard: Keyboard): Promise<Typed<Choice>> {
+  const typed = await keyboard.answer(`Your answer ${paint("›", "cyan", "bold")} `);
+  if (typeof typed !== "string") return typed;
+  return typed.trim() ? { action: "answer", text: typed } : typeAnswer(keyboard);
+}
+
+async function pick({ labels, multiple }: Options, open: boolean, keyboard: Keyboard): Promise<Typed<Choice>> {
+  const clack = await import("@clack/prompts");
+  const options = labels.map((label, value) => ({ value, label: showInvisible(label) }));
+  options.push({ value: OTHER, label: open ? "Something else…" : "Not now" });
+  const asked = { message: multiple ? "Pick any" : "Pick one", options, maxItems: 12 };
+  const picked = multiple ? await clack.multiselect(asked) : await clack.select(asked);
+  if (typeof picked === "symbol") return CANCEL;
+  const all = [picked].flat();
+  const choices = all.filter((value) => value !== OTHER);
+  if (!all.includes(OTHER)) return { action: "answer", choices };
+  const typed = open ? await typeAnswer(keyboard) : CANCEL;
+  return typeof typed === "symbol" ? typed : { ...typed, choices };
+}
+
+async function pickByNumber({ labels, multiple }: Options, screen: Screen, keyboard: Keyboard): Promise<Typed<Choice>> {
+  for (const [index, label] of labels.entries()) screen.line(`  ${index + 1}. ${label}`);
+  const typed = await typeAnswer(keyboard);
+  if (typeof typed === "symbol") return typed;
+  const text = typed.text?.trim() ?? "";
+  // An option's own text comes first, since it may itself be a number.
+  const choices = labels.includes(text) ? [labels.indexOf(text)] : text.split(/[\s,]+/).map((word) => Number(word) - 1);
+  const valid = choices.every((index) => labels[index] !== undefined) && (multiple || choices.length === 1);
+  return valid ? { action: "answer", choices } : typed;
+}

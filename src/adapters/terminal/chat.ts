@@ -1,0 +1,136 @@
+import { type Card, isKind, isOpen, neededFor, type State } from "../../agent/log/state.ts";
+import { messageOf, SetupError } from "../../base/errors.ts";
+import { oneLine } from "../../base/text.ts";
+import { cardView, statusOf } from "../../channels/outbound/views/card.ts";
+import { activityOf } from "../../channels/outbound/views/reply.ts";
+import type { DirectAdapter } from "../direct/adapter.ts";
+import type { Conversation } from "../direct/conversation.ts";
+import { summaryOf } from "../direct/narrator.ts";
+import { askFor } from "./cards.ts";
+import { CANCEL, END, Keyboard } from "./keyboard.ts";
+import { describeCall, type Screen } from "./screen.ts";
+
+const KEYS = `- \`/exit\` Leave, as Ctrl-D does
+
+Esc or Ctrl-C stops a run. Tab completes a command, and ↑ recalls a message. End a line with \\\\ to go on in the next.`;
+
+/** The command that a text calls, if any. As in chat, "/tmp is full" is a message. */
+export function commandIn(text: string, { commands }: DirectAdapter): [name: string, args: string] | undefined {
+  const [, slash, word = "", args = ""] = /^(\/?)([a-z]+)(?:\s+(.*))?$/is.exec(text.trim()) ?? [];
+  const name = word.toLowerCase();
+  const known = commands.some((command) => command.name === name);
+  return (slash ? known || !args : ["cost", "help", "stop"].includes(name) && !args) ? [name, args] : undefined;
+}
+
+function statusLine(state: State): string {
+  const { active } = state;
+  const running = active?.timeline.findLast((item) => typeof item !== "string" && item.startedAt && !item.result);
+  const call = typeof running === "object" && describeCall({ tool: running.name, args: running.args });
+  const activity =
+    call || (active ? activityOf(state, active) : "").replace(/^(Working|Paused|Waiting for a[np]).*/, "");
+  return `${activity || "Working…"} · Esc stops`;
+}
+
+/** The interactive chat: a prompt, the run, its cards, and a prompt again. */
+export class Chat {
+  readonly #keyboard: Keyboard;
+  readonly #offered = new Set<Card>();
+
+  constructor(
+    private readonly conversation: Conversation,
+    private readonly adapter: DirectAdapter,
+    private readonly screen: Screen,
+    /** The demo's requests, which their numbers stand for. */
+    private readonly starters: string[],
+  ) {
+    this.#keyboard = new Keyboard([...adapter.commands.map(({ name }) => name), "exit"]);
+    conversation.onHappening = (happening) => screen.show(happening, conversation.state);
+    adapter.onView = ({ thread }, _, id) => {
+      if (!thread) screen.markdown(`Open the new thread with \`threadhand chat --resume ${id}\`.`);
+    };
+  }
+
+  /** Resolves when the person leaves. A card that is open then stays open. */
+  async talk(): Promise<void> {
+    const { screen } = this;
+    this.#recap();
+    while (await this.#work()) {
+      screen.gap();
+      const typed = await this.#keyboard.message();
+      screen.prompted();
+      if (typeof typed !== "string" || /^\/?(exit|quit)$/i.test(typed.trim())) return;
+      if (!typed.trim()) continue;
+      await this.#send(typed.trim()).catch((error) => {
+        if (!(error instanceof SetupError)) throw error;
+        screen.line(error.message, "red");
+      });
+    }
+  }
+
+  #recap(): void {
+    const last = this.conversation.state.runs.findLast(({ job, joinedTo }) => job.type === "message" && !joinedTo);
+    if (last?.job.type !== "message") return;
+    this.screen.gap();
+    this.screen.line(`› ${oneLine(last.job.text, 300)}`, "dim");
+    if (last.end) this.screen.markdown(summaryOf(last).answer);
+  }
+
+  async #send(text: string): Promise<void> {
+    const starter = /^\d$/.test(text) ? this.starters[Number(text) - 1] : undefined;
+    if (starter) this.screen.line(`  ${starter}`, "dim");
+    const command = commandIn(text, this.adapter);
+    if (!command) return this.conversation.say(starter ?? text);
+    const answer = await this.conversation.command(...command);
+    // The rest of /help is about mentions and reactions.
+    if (command[0] === "help") this.screen.markdown([...(answer?.match(/^- .*/gm) ?? []), KEYS].join("\n"));
+    else if (answer) this.screen.markdown(answer);
+  }
+
+  /** Sees the runs through. False if the input ended at a card. */
+  async #work(): Promise<boolean> {
+    for (;;) {
+      const card = (await this.#follow()) ?? this.#offer();
+      if (!card) return true;
+      if (!(await this.#settle(card))) return false;
+    }
+  }
+
+  async #follow(): Promise<Card | undefined> {
+    const { conversation, screen } = this;
+    const stop = () => void conversation.stop().catch((error) => screen.line(messageOf(error), "red"));
+    const ends = [this.#keyboard.watch(stop), screen.spin(() => statusLine(conversation.state))];
+    return conversation.rest().finally(() => {
+      for (const end of ends) end();
+    });
+  }
+
+  /** An offer outlives its run and holds nothing up, so it is made once. */
+  #offer(): Card | undefined {
+    const card = this.conversation.state.runs.at(-1)?.cards.findLast((card) => isOpen(card) && isKind(card, "offer"));
+    if (!card || this.#offered.has(card)) return undefined;
+    this.#offered.add(card);
+    return card;
+  }
+
+  async #settle(card: Card): Promise<boolean> {
+    const { conversation, screen } = this;
+    const { text, code, controls } = cardView(conversation.state, card, this.adapter.limits);
+    screen.markdown(text);
+    if (code) screen.code(code.text, code.language);
+    const needed = neededFor(card);
+    if (needed > 1) {
+      const reason = `It needs ${needed} approvers besides the requester, and a terminal has only one person.`;
+      screen.line(`${reason} Ask in a shared channel.`, "yellow");
+      await conversation.giveUp(card, reason);
+      return true;
+    }
+    const choice = await askFor(controls, screen, this.#keyboard);
+    screen.prompted();
+    if (choice === CANCEL) await conversation.stop();
+    if (typeof choice === "symbol") return choice !== END;
+    const refusal = await conversation.decide(card, choice);
+    if (refusal) screen.markdown(refusal);
+    else if (!this.#keyboard.interactive) screen.line(statusOf(card) ?? "", "dim");
+    return true;
+  }
+}

@@ -1,0 +1,151 @@
+import type { Outcome } from "../../agent/log/events.ts";
+import type { Run, State } from "../../agent/log/state.ts";
+import { clip, oneLine, showInvisible } from "../../base/text.ts";
+import { formatDuration } from "../../base/units.ts";
+import { formatSpend } from "../../channels/outbound/views/reply.ts";
+import type { Happening } from "../direct/narrator.ts";
+import { codeLine, Prose } from "./prose.ts";
+import { harmless, paint, type Style } from "./text.ts";
+
+const WIDEST = 110;
+const SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏";
+const SPIN_MS = 100;
+const ERASE_LINE = "\r\x1b[2K";
+
+const OUTCOMES: Record<Outcome, [mark: string, style: Style, note: string]> = {
+  ok: ["✓", "green", ""],
+  failed: ["✗", "red", "failed"],
+  denied: ["⊘", "yellow", "denied"],
+  stopped: ["⊘", "yellow", "stopped"],
+  expired: ["⊘", "yellow", "expired"],
+  undelivered: ["⊘", "yellow", "not run"],
+  unknown: ["⚠", "red", "outcome unknown"],
+};
+
+export function describeCall({ tool, args, member }: { tool: string; args: unknown; member?: string }): string {
+  const values = typeof args === "object" && args ? Object.values(args) : [];
+  const subject = values.find((value) => typeof value === "string" && value.trim()) ?? "";
+  return showInvisible(`${member ? `${member}: ` : ""}${oneLine(tool, 64)} ${oneLine(subject, 70)}`.trim());
+}
+
+/** The chat's output. It only ever appends, apart from one status line at the bottom. */
+export class Screen {
+  /** How many line ends close what has been written. */
+  #ends = 2;
+  #spinning = false;
+  #prose: Prose | undefined;
+  #inToolLines = false;
+  #progress = new Set<string>();
+
+  get #width(): number {
+    return process.stdout.isTTY ? Math.min(process.stdout.columns || 80, WIDEST) - 1 : Number.POSITIVE_INFINITY;
+  }
+
+  /** A line of plain text. */
+  line(text: string, ...styles: Style[]): void {
+    this.#endProse();
+    this.#write(`${paint(harmless(text), ...styles)}\n`);
+  }
+
+  markdown(text: string): void {
+    this.gap();
+    this.#stream(text.trim());
+    this.#endProse();
+  }
+
+  code(text: string, language: string): void {
+    for (const line of showInvisible(text).replace(/\n$/, "").split("\n")) this.#write(codeLine(line, language));
+  }
+
+  /** Leaves one empty line. */
+  gap(): void {
+    this.#endProse();
+    this.#inToolLines = false;
+    this.#write("\n".repeat(Math.max(0, 2 - this.#ends)));
+  }
+
+  /** A prompt has written a line of its own. */
+  prompted(): void {
+    this.#ends = 1;
+  }
+
+  /** Shows `status` whenever no line is half written, until the function that it returns is called. */
+  spin(status: () => string): () => void {
+    if (!process.stdout.isTTY) return () => {};
+    let frame = 0;
+    const timer = setInterval(() => {
+      if (!this.#ends) return;
+      // A line that wrapped could not be erased, and any character may be two columns wide.
+      const text = harmless(oneLine(status(), 200));
+      const line = clip(text, (this.#width - 3) / (/[^ -~…·]/.test(text) ? 2 : 1));
+      process.stdout.write(`${ERASE_LINE}${paint(`${SPINNER[frame++ % SPINNER.length]} ${line}`, "dim")}`);
+      this.#spinning = true;
+    }, SPIN_MS);
+    return () => {
+      clearInterval(timer);
+      this.#write("");
+    };
+  }
+
+  show(happening: Happening, state: State): void {
+    if (happening.type === "text.delta") {
+      if (!this.#prose) this.gap();
+      this.#stream(this.#prose ? happening.text : happening.text.trimStart());
+    } else if (happening.type === "text.finished") {
+      this.#endProse();
+    } else if (happening.type === "text.discarded") {
+      this.line("(That attempt broke off, and does not count.)", "dim");
+    } else if (happening.type === "tool.finished") {
+      this.#toolLine(happening);
+    } else if (happening.type === "progress") {
+      const lines = happening.text.split("\n").map((line) => line.trim());
+      this.markdown(lines.filter((line) => !this.#progress.has(line)).join("\n"));
+      this.#progress = new Set(lines);
+    } else if (happening.type === "notice") {
+      this.markdown(happening.text);
+    } else if (happening.type === "file") {
+      this.line(`File in the workspace: ${happening.path}`, "cyan");
+    } else if (happening.type === "run.ended") {
+      const run = state.runs.findLast(({ id }) => id === happening.run);
+      if (run) this.#ending(run, happening.answer);
+    }
+  }
+
+  #toolLine(call: Extract<Happening, { type: "tool.finished" }>): void {
+    if (call.outcome === "ok" && ["ask_user", "todo"].includes(call.tool)) return;
+    if (!this.#inToolLines) this.gap();
+    this.#inToolLines = true;
+    const [mark, style, note] = OUTCOMES[call.outcome];
+    const why = ["failed", "denied"].includes(call.outcome) ? harmless(oneLine(call.output, 120)) : "";
+    const remark = call.outcome === "denied" ? why : [note, why].filter(Boolean).join(": ");
+    this.#write(`${paint(mark, style)} ${describeCall(call)}${paint(remark && ` · ${remark}`, "dim")}\n`);
+  }
+
+  #ending({ end, job, model, spend, workedMs }: Run, answer: string): void {
+    if (job.type === "runbook" && end?.reason === "completed") this.markdown(answer);
+    this.gap();
+    if (end?.reason === "failed") this.line(`Failed. ${end.detail ?? ""}`, "red");
+    else if (end?.detail) this.line(end.detail, "yellow");
+    const footer = [model?.id, formatDuration(workedMs), spend.calls && formatSpend(spend)];
+    this.line(footer.filter(Boolean).join(" · "), "dim");
+    this.#progress.clear();
+  }
+
+  #stream(markdown: string): void {
+    this.#prose ??= new Prose((text) => this.#write(text), this.#width);
+    this.#prose.push(markdown);
+  }
+
+  #endProse(): void {
+    this.#prose?.end();
+    this.#prose = undefined;
+  }
+
+  #write(text: string): void {
+    process.stdout.write(this.#spinning ? ERASE_LINE + text : text);
+    this.#spinning = false;
+    let ends = 0;
+    while (text[text.length - 1 - ends] === "\n") ends++;
+    this.#ends = ends === text.length ? this.#ends + ends : ends;
+  }
+}
