@@ -79,6 +79,7 @@ function kitOf({ settings, store, ledger, redactor, mcp, models, tools }: Shared
     usageTool(ledger, policy),
     ...tools,
   ];
+  const contextWindow = models.find(({ name }) => name === policy.model)?.contextWindow;
   const skills = () => listSkills(settings.skills, policy.disable);
   const folders = [settings.prompts, policy.prompts].flatMap((folder) => folder ?? []);
   const firstSessions = new Records(store, "first-session", z.object({ session: z.string() }));
@@ -92,7 +93,7 @@ function kitOf({ settings, store, ledger, redactor, mcp, models, tools }: Shared
     members: Object.fromEntries(Object.entries(settings.agents).filter(([name]) => !policy.disable.includes(name))),
     models: new Map(models.map((model) => [model.name, model])),
     async tools() {
-      const [offered, remote] = await Promise.all([skills(), mcp.tools(policy.disable)]);
+      const [offered, remote] = await Promise.all([skills(), mcp.tools(policy.disable, contextWindow)]);
       return [...fixed, ...(offered.length ? [skillTool(offered)] : []), ...remote];
     },
     async systemPrompt(session) {

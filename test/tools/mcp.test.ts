@@ -6,6 +6,7 @@ import fc from "fast-check";
 import { pino } from "pino";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { parse } from "yaml";
+import { loaderTool } from "../../src/agent/tools/mcp/loader.ts";
 import { McpServers } from "../../src/agent/tools/mcp/servers.ts";
 import { McpSettings } from "../../src/agent/tools/mcp/settings.ts";
 import { toolName } from "../../src/agent/tools/mcp/tool.ts";
@@ -68,15 +69,16 @@ describe("real servers", () => {
 
   test("many tools load on demand, and a channel with few gets them at once", async () => {
     const files = node(real("filesystem"), ".");
-    const { servers, use, names, tool, call } = start({ demo: everything, one: files, two: files });
-    const [loader, ...rest] = await servers.tools([]);
+    const { servers, tool, call } = start({ demo: everything, one: files, two: files });
+    const all = await servers.tools([]);
+    const loader = loaderTool(all);
     expect(loader.description).toContain("demo__echo");
-    expect(rest.filter((each) => !each.onDemand)).toEqual([]);
-    expect((await use("load_tools", { names: ["demo__echo", "none"] })).loaded).toEqual(["demo__echo"]);
-    expect((await use("load_tools", { query: "sum of numbers" })).loaded[0]).toBe("demo__get-sum");
-    const [narrowed] = await servers.tools(["demo__echo"]);
+    expect(all.filter((each) => !each.onDemand)).toEqual([]);
+    expect((await call(loader, { names: ["demo__echo", "none"] })).loaded).toEqual(["demo__echo"]);
+    expect((await call(loader, { query: "sum of numbers" })).loaded[0]).toBe("demo__get-sum");
+    const narrowed = loaderTool(await servers.tools(["demo__echo"]));
     await expect(call(narrowed, { names: ["demo__echo"] })).rejects.toThrow("No tool matches");
-    expect(await names(["one", "two"])).not.toContain("load_tools");
+    expect((await servers.tools(["one", "two"], 8000)).every((each) => each.onDemand)).toBe(true);
     expect((await servers.tools(["one", "two"])).some((each) => each.onDemand)).toBe(false);
     expect(await tool("demo__echo")).toBe(await tool("demo__echo"));
   });

@@ -1,13 +1,14 @@
 import { head, tail } from "../../base/text.ts";
 import type { Message } from "../messages.ts";
+import { tokensIn } from "../models/estimate.ts";
 
-const LONGEST_RESULT = 2000;
+const RESULT_TOKENS = 700;
 
-/** About `bytes` of a text: its start and its end, where the point of a log or an answer usually is. */
-export function excerpt(text: string, bytes: number): string {
-  const size = Buffer.byteLength(text);
-  if (size <= bytes) return text;
-  const half = Math.floor((text.length * bytes) / size / 2);
+/** About `tokens` of a text: its start and its end, where the point of a log or an answer usually is. */
+export function excerpt(text: string, tokens: number): string {
+  const size = tokensIn(text);
+  if (size <= tokens) return text;
+  const half = Math.floor((text.length * tokens) / size / 2);
   return `${head(text, half)}\n[…]\n${tail(text, half)}`;
 }
 
@@ -15,14 +16,12 @@ export function excerpt(text: string, bytes: number): string {
 export function transcribeMessage(message: Message): string {
   if (message.role === "user") return message.text;
   if (message.role === "tool") {
-    return message.results
-      .map(({ name, output }) => `Result of ${name}: ${excerpt(output, LONGEST_RESULT)}`)
-      .join("\n");
+    return message.results.map(({ name, output }) => `Result of ${name}: ${excerpt(output, RESULT_TOKENS)}`).join("\n");
   }
   return message.parts
     .flatMap((part) => {
       if (part.type === "call")
-        return `Bot called ${part.name} ${excerpt(JSON.stringify(part.args ?? {}), LONGEST_RESULT)}`;
+        return `Bot called ${part.name} ${excerpt(JSON.stringify(part.args ?? {}), RESULT_TOKENS)}`;
       return part.type === "text" ? `Bot: ${part.text}` : [];
     })
     .join("\n");

@@ -37,9 +37,15 @@ export function fitOf(model: Model, request: Pick<ModelRequest, "system" | "tool
 export const outputCharsOf = (model: Model, calls: number): number =>
   Math.floor(Math.min(LONGEST_OUTPUT, Math.max(SHORTEST_OUTPUT, (model.contextWindow * 0.45) / calls)));
 
-/** Where to cut so that about `keepTokens` stay. A result never parts from its call, and a new message always stays. */
-export function cutOf(messages: readonly Message[], keepTokens: number): number {
-  let cut = messages.at(-1)?.role === "user" ? messages.length - 1 : messages.length;
+/**
+ * Where to cut so that about `keepTokens` stay. A result never parts from its call, and a new message always stays.
+ * So do results that the model has yet to read, if with their calls they are within `unreadTokens`.
+ */
+export function cutOf(messages: readonly Message[], keepTokens: number, unreadTokens: number): number {
+  const last = messages.at(-1)?.role;
+  let cut = messages.length;
+  if (last === "user") cut -= 1;
+  if (last === "tool" && tokensOf(messages.slice(-2)) <= unreadTokens) cut -= 2;
   let kept = 0;
   for (const [index, message] of [...messages.entries()].reverse()) {
     kept += messageTokens(message);

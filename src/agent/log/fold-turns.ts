@@ -45,8 +45,9 @@ export function foldModelFinished(state: State, run: Run, frame: Frame, event: E
 
   frame.turns++;
   frame.failures = [];
+  // A summariser that keeps failing is not paid again at every step.
+  if (frame.compactions) frame.compactionFailures = [];
   frame.compactions = 0;
-  frame.compactionFailures = [];
   frame.model = pending.model;
   frame.truncated = event.truncated;
   if (pending.purpose === "answer") run.model = { name: pending.model, id: pending.modelId };
@@ -130,6 +131,7 @@ export function foldCompaction(frame: Frame, { upTo, summary }: EventOf<"context
   conversation.measured = undefined;
   // What the model no longer sees, it has not read.
   conversation.reads.clear();
+  if (!summary) conversation.loadedTools.clear();
   frame.compactions++;
   frame.mustCompact = false;
 }

@@ -3,14 +3,20 @@ import type { Model, ModelRequest, ToolSpec } from "./model.ts";
 
 type Prompt = Pick<ModelRequest, "system" | "messages" | "tools">;
 
-// English runs near four bytes a token, code and CJK near three, and logs full of hashes near two.
-const BYTES_PER_TOKEN = { likely: 4, window: 3, worst: 2 };
+// Prose runs near four bytes a token. Logs, hashes and tables run below two, which only counting their pieces shows.
+const BYTES_PER_TOKEN = 3;
+const PIECE = /[A-Z]?[a-z]{1,8}|[A-Z]{1,2}|\d{1,3}| (?=\d)|[!-/:-@[-`{-~]{1,3}|\n+|[\u2000-\udfff]/g;
+const TOKENS_PER_PIECE = 1.2;
+/** Relative to the estimate for the window. */
+const SHARE = { likely: 0.75, worst: 1.5 };
 const AUDIO_BYTES_PER_SECOND = { likely: 4000, worst: 750 };
 const AUDIO_TOKENS_PER_SECOND = 40;
 const IMAGE_TOKENS = 1600;
 const FRAMING_TOKENS = 5;
 
-const tokensIn = (text: string): number => Math.ceil(Buffer.byteLength(text) / BYTES_PER_TOKEN.window);
+export const tokensIn = (text: string): number =>
+  Math.ceil(Math.max(Buffer.byteLength(text) / BYTES_PER_TOKEN, (text.match(PIECE)?.length ?? 0) * TOKENS_PER_PIECE));
+
 const sum = <T>(items: readonly T[], size: (item: T) => number): number =>
   items.reduce((total, item) => total + size(item), 0);
 const imageTokens = (file: FileRef | undefined): number => (file?.mediaType.startsWith("image/") ? IMAGE_TOKENS : 0);
@@ -41,7 +47,7 @@ export const estimateTokens = ({ system, messages, tools }: Prompt): number =>
   tokensIn(system) + sum(tools, toolTokens) + sum(messages, messageTokens);
 
 function inputUsage(request: Prompt, outlook: "likely" | "worst"): Usage {
-  const input = Math.ceil((estimateTokens(request) * BYTES_PER_TOKEN.window) / BYTES_PER_TOKEN[outlook]);
+  const input = Math.ceil(estimateTokens(request) * SHARE[outlook]);
   const usage = { input: Math.max(1, input), cachedInput: 0, cacheWrite: 0, output: 0 };
   const audio = recordingOf(request);
   if (!audio) return usage;
@@ -66,6 +72,6 @@ export function worstCase(request: Prompt & Pick<ModelRequest, "maxOutputTokens"
 
 /** For a call whose provider reported nothing. It assumes no cache hit, and is never zero. */
 export function likelyUsage(request: Prompt, parts: Part[]): Usage {
-  const output = Math.ceil((sum(parts, partTokens) * BYTES_PER_TOKEN.window) / BYTES_PER_TOKEN.likely);
+  const output = Math.ceil(sum(parts, partTokens) * SHARE.likely);
   return { ...inputUsage(request, "likely"), output: Math.max(1, output) };
 }

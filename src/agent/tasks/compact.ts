@@ -1,23 +1,26 @@
+import { backoff, pause } from "../../base/async.ts";
 import { messageOf } from "../../base/errors.ts";
 import { oneLine, plural } from "../../base/text.ts";
+import { factsOf } from "../context/facts.ts";
 import { excerpt, transcribeMessage } from "../context/transcript.ts";
 import { cutOf, type Fit, fitOf, tokensOf } from "../context/window.ts";
-import { asData, spoken } from "../context/wording.ts";
+import { asData } from "../context/wording.ts";
 import { through } from "../hooks.ts";
 import type { Event } from "../log/events.ts";
 import type { Job } from "../log/inputs.ts";
-import { type Frame, namesOf, ROOT } from "../log/state.ts";
+import type { Frame } from "../log/state.ts";
 import { type Message, textOf } from "../messages.ts";
+import { tokensIn } from "../models/estimate.ts";
 import type { Model } from "../models/model.ts";
-import { begin, infoOf, modelOf, Superseded, type TaskContext } from "../runtime.ts";
+import { begin, infoOf, modelNamed, modelOf, Superseded, type TaskContext } from "../runtime.ts";
 import { callModel } from "./model-call.ts";
 
 const MOST_FAILURES = 2;
 // A history far over the window, as after a change of model, is summarised a piece at a time.
 const MOST_PIECES = 12;
 const KEPT_SHARE = 0.2;
+const UNREAD_SHARE = 0.6;
 const SHORT_ENOUGH_TOKENS = 200;
-const BYTES_PER_TOKEN = 3;
 
 const INSTRUCTIONS =
   "Summarise this chat between people and a bot, so that the bot can carry on without it. Be brief and exact. Keep: the " +
@@ -26,22 +29,34 @@ const INSTRUCTIONS =
 
 class NoReply extends Error {}
 
-const cutFor = (frame: Frame, fit: Fit) =>
-  cutOf(frame.conversation.messages, frame.mustCompact ? 0 : fit.space * KEPT_SHARE);
+const isForced = (frame: Frame, fit: Fit) => frame.mustCompact || fit.overflowing;
 
-export const mayCompact = (frame: Frame, fit: Fit): boolean =>
-  frame.compactionFailures.length < MOST_FAILURES &&
-  frame.compactions < MOST_PIECES &&
-  fit.space > 0 &&
-  cutFor(frame, fit) > 0;
+function cutFor(frame: Frame, fit: Fit): number {
+  const { messages } = frame.conversation;
+  const keep = frame.mustCompact ? 0 : fit.space * KEPT_SHARE;
+  const cut = cutOf(messages, keep, fit.space * UNREAD_SHARE);
+  // With only a request or a summary before them, it is the newest results that do not fit.
+  return cut <= 1 && isForced(frame, fit) ? cutOf(messages, keep, 0) : cut;
+}
+
+/** A request that is merely crowded can still be sent, so it gets one compaction, and leaves a try for when it cannot. */
+export function shouldCompact(frame: Frame, fit: Fit): boolean {
+  const { compactions, compactionFailures: failures } = frame;
+  if (fit.space <= 0) return false;
+  if (isForced(frame, fit))
+    return failures.length <= MOST_FAILURES && compactions < MOST_PIECES && cutFor(frame, fit) > 0;
+  return fit.crowded && failures.length < MOST_FAILURES && !compactions && cutFor(frame, fit) > 1;
+}
 
 /** Replaces the oldest messages by a summary. If that fails, the history stays as it was. */
-export async function compact(context: TaskContext, frame: Frame, model: Model, fit: Fit, focus = ""): Promise<void> {
+export async function compact(context: TaskContext, frame: Frame, reader: Model, fit: Fit, focus = ""): Promise<void> {
   const { messages } = frame.conversation;
+  const failures = frame.compactionFailures.length;
+  // After a failure another model tries, if there is one, and with half as much, in case the window is not as configured.
+  const model = modelNamed(context.kit, [reader.name, ...reader.fallback].slice(0, failures + 1).pop() ?? reader.name);
+  if (failures) await pause(backoff(failures, 500, 4000), context.patience);
   const summaryTokens = Math.ceil(Math.min(2000, model.maxOutputTokens, fit.space / 4));
-  // After a failure the summariser gets half as much, in case the window is smaller than the config says.
-  const budget =
-    ((model.contextWindow * 0.85 - summaryTokens) * BYTES_PER_TOKEN) / 2 ** frame.compactionFailures.length;
+  const budget = (model.contextWindow * 0.85 - summaryTokens) / 2 ** failures;
   const { upTo, transcript } = oldestThatFit(messages, cutFor(frame, fit), budget);
   const replaced = messages.slice(0, upTo);
 
@@ -66,8 +81,8 @@ export async function compact(context: TaskContext, frame: Frame, model: Model, 
     });
     const allowed = Math.max(SHORT_ENOUGH_TOKENS, Math.min(tokensOf(replaced) * 0.6, fit.space / 2));
     if (!summary.trim()) throw new Error("The summary was empty.");
-    if (tokensOf([{ role: "user", text: summary }]) > allowed) throw new Error("The summary freed too little.");
-    const facts = excerpt(factsOf(context, frame, upTo), (fit.space / 6) * BYTES_PER_TOKEN);
+    if (tokensIn(summary) > allowed) throw new Error("The summary freed too little.");
+    const facts = factsOf(context.journal.state, context.run, frame, messages.slice(upTo), fit.space / 6);
     event = {
       type: "context.compacted",
       frame: frame.id,
@@ -84,33 +99,15 @@ export async function compact(context: TaskContext, frame: Frame, model: Model, 
 
 function oldestThatFit(messages: readonly Message[], cut: number, budget: number) {
   const lines: string[] = [];
-  let bytes = 0;
+  let tokens = 0;
   for (const message of messages.slice(0, cut)) {
-    const line = excerpt(transcribeMessage(message), budget / 4);
-    bytes += Buffer.byteLength(line) + 2;
-    if (bytes > budget * 0.75 && message.role !== "tool") break;
+    // The first holds the goal, or all that earlier compactions kept.
+    const line = excerpt(transcribeMessage(message), budget / (lines.length ? 4 : 2));
+    tokens += tokensIn(line) + 1;
+    if (lines.length && tokens > budget * 0.75 && message.role !== "tool") break;
     lines.push(line);
   }
   return { upTo: lines.length, transcript: lines.join("\n\n") };
-}
-
-/** What must not depend on the summariser: who decided what, and the request that is being worked on. */
-function factsOf({ journal, run }: TaskContext, frame: Frame, upTo: number): string {
-  const { messages } = frame.conversation;
-  const calls = [...journal.state.calls.values()].filter((call) => call.frame.conversation === frame.conversation);
-  const decided = calls.flatMap(({ name, args, approval, result }) => {
-    const { result: verdict, by = [] } = approval?.settlement ?? {};
-    const what = `${name} ${oneLine(JSON.stringify(args ?? {}), 80)}`;
-    return by.length ? `${what}: ${verdict} by ${namesOf(by)}, outcome ${result?.outcome}` : [];
-  });
-  const request = frame.id === ROOT && run.job.type === "message" ? spoken(run.requester, run.job.text) : frame.brief;
-  const stillThere = messages
-    .slice(upTo)
-    .some((message) => message.role === "user" && message.text.startsWith(request));
-  return [
-    ...(decided.length ? ["Recorded decisions:", ...decided.slice(-20)] : []),
-    ...(request && !stillThere ? ["You are still working on this:", request] : []),
-  ].join("\n");
 }
 
 /** `/compact` and `/reset`. */

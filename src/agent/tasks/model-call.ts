@@ -1,13 +1,25 @@
+import { z } from "zod";
 import { messageOf } from "../../base/errors.ts";
+import type { Redactor } from "../../base/redact.ts";
 import { through } from "../hooks.ts";
 import type { Event } from "../log/events.ts";
-import { cardsOf, type Frame, isOpen, ROOT } from "../log/state.ts";
-import type { Purpose, Reservation, Shortfall } from "../meter.ts";
-import { likelyUsage, worstCase } from "../models/estimate.ts";
-import type { Model, ModelReply, ModelRequest } from "../models/model.ts";
+import { type Frame, ROOT } from "../log/state.ts";
+import { Part, textOf } from "../messages.ts";
+import type { Purpose } from "../meter.ts";
+import { likelyUsage } from "../models/estimate.ts";
+import { type Model, ModelFailure, type ModelReply, type ModelRequest } from "../models/model.ts";
 import { begin, commit, infoOf, type TaskContext } from "../runtime.ts";
+import { askForMore, type Funds, reserve } from "./funds.ts";
 
-const LONGEST_PAUSE_MS = 60_000;
+const LONGEST_PAUSE_MS = 10 * 60_000;
+/** A shorter Retry-After is waited out, since a fallback starts with a cold cache. */
+const LONG_PAUSE_MS = 10_000;
+
+/** What a hook returns must be fit for the log. */
+const Reply = z.object({ parts: z.array(Part), failure: ModelFailure.optional(), truncated: z.boolean().optional() });
+
+const keyOf = ({ name }: Model) => `model:${name}`;
+const restKeyOf = ({ name }: Model) => `resting:${name}`;
 
 export interface ModelCall {
   frame: Frame;
@@ -25,7 +37,7 @@ export interface ModelCall {
 export async function callModel(context: TaskContext, planned: ModelCall): Promise<ModelReply | undefined> {
   const { limiter, run, patience } = context;
   const { frame, purpose, model } = planned;
-  const key = `model:${model.name}`;
+  const key = keyOf(model);
   let permit = await limiter.tryAcquire(key, model.limit);
   if (!permit) {
     await begin(context, () => [{ type: "run.waiting", reason: `Waiting for ${model.name}'s rate limit` }]);
@@ -43,16 +55,13 @@ export async function callModel(context: TaskContext, planned: ModelCall): Promi
       },
     ]);
     if (!started || !frame.pending) return undefined;
-    const { call, at } = frame.pending;
-    const funds = await reserve(context, planned, call, at);
+    const { call } = frame.pending;
+    const funds = await reserve(context, planned, frame.pending);
     if (!funds || "shortfall" in funds) {
       await context.journal.commit(() => [cutOff(frame, call), ...askForMore(context, funds?.shortfall)]);
       return undefined;
     }
-    const reply = await spend(context, planned, call, funds);
-    const wait = reply?.failure?.retryAfterMs;
-    if (wait) await limiter.pause(key, Math.min(wait, LONGEST_PAUSE_MS));
-    return reply;
+    return await spend(context, { ...planned, request: funds.request }, call, funds);
   } finally {
     await permit?.release();
   }
@@ -66,39 +75,36 @@ const cutOff = (frame: Frame, call: string): Extract<Event, { type: "model.finis
   failure: { kind: "aborted", message: "The call did not finish." },
 });
 
-async function reserve({ meter, run, patience }: TaskContext, planned: ModelCall, call: string, at: number) {
-  const { purpose, model, request } = planned;
-  let runGranted = 0;
-  for (const { id, request: asked, settlement } of cardsOf(run, "budget")) {
-    if (settlement?.result !== "approved") continue;
-    if (asked.shortfall.scope === "run") runGranted += asked.shortfall.extra;
-    else
-      await meter.grant(
-        id,
-        asked.shortfall,
-        settlement.by.map((person) => person.id),
-      );
-  }
-  const [worst, likely] = [worstCase(request, model), likelyUsage(request, [])];
-  const user = { id: run.requester.id, name: run.requester.name };
-  return meter.reserve(
-    { call, at, run: run.id, user, purpose, model, worst, likely, runGranted, runSpent: () => run.spend.cost },
-    patience,
-  );
+/** Whether the provider has asked for a long pause that is not over. */
+export async function isResting({ limiter }: TaskContext, model: Model): Promise<boolean> {
+  const permit = await limiter.tryAcquire(restKeyOf(model), {});
+  await permit?.release();
+  return !permit;
 }
 
-function askForMore({ run }: TaskContext, shortfall: Shortfall | undefined): Event[] {
-  if (!shortfall || run.halt || cardsOf(run, "budget").some(isOpen)) return [];
-  if (run.job.type === "message" && run.job.unattended) {
-    return [{ type: "run.halted", reason: "budget", detail: `The run ended at ${shortfall.label}.` }];
-  }
-  const expiresAt = Date.now() + run.terms.approvalTimeout;
-  return [{ type: "request.opened", request: { kind: "budget", shortfall, expiresAt } }];
+/** Holds the model's calls in every thread. */
+async function rest({ limiter }: TaskContext, model: Model, asked: number): Promise<void> {
+  const keys = asked > LONG_PAUSE_MS ? [keyOf(model), restKeyOf(model)] : [keyOf(model)];
+  await Promise.all(keys.map((key) => limiter.pause(key, Math.min(asked, LONGEST_PAUSE_MS))));
 }
 
-async function spend(context: TaskContext, planned: ModelCall, call: string, funds: Reservation) {
-  const { frame, request, conclude } = planned;
+/** The log redacts part by part, which would miss a secret that runs from one text part into the next. */
+function sealed(parts: Part[], redactor: Redactor): Part[] {
+  const texts = parts.filter((part) => part.type === "text");
+  if (texts.length < 2) return parts;
+  const whole = redactor.text(textOf(texts));
+  if (whole === texts.map(({ text }) => redactor.text(text)).join("")) return parts;
+  return parts.flatMap((part): Part[] => {
+    if (part.type !== "text") return [part];
+    return part === texts[0] ? [{ type: "text", text: whole }] : [];
+  });
+}
+
+async function spend(context: TaskContext, planned: ModelCall, call: string, funds: Funds) {
+  const { frame, model, request, conclude } = planned;
   const { reply, actual, shown } = await converse(context, planned, call);
+  const wait = actual?.failure?.retryAfterMs;
+  if (wait) await rest(context, model, wait).catch((err) => context.log.warn({ err }, "a pause could not be set"));
   // Billing follows what the provider did, whatever a hook made of it.
   const settled = actual?.billed
     ? await funds.settle(actual.usage ?? likelyUsage(request, actual.parts), !actual.usage)
@@ -108,7 +114,8 @@ async function spend(context: TaskContext, planned: ModelCall, call: string, fun
   if (failure && !aborted)
     context.log.warn({ call, kind: failure.kind, problem: failure.message }, "a model call failed");
   // Of a reply that broke off, only the text already shown is kept: the rest could be half a secret.
-  const parts = failure ? [{ type: "text" as const, text: shown }] : reply.parts;
+  const parts = failure ? [{ type: "text" as const, text: shown }] : sealed(reply.parts, context.redactor);
+  const notices = [...(settled?.warnings ?? []), ...(truncated && funds.ifCutShort ? [funds.ifCutShort] : [])];
   await commit(
     context,
     {
@@ -121,7 +128,7 @@ async function spend(context: TaskContext, planned: ModelCall, call: string, fun
       failure,
       truncated,
     },
-    ...(settled?.warnings ?? []).map((text): Event => ({ type: "notice.given", text })),
+    ...notices.map((text): Event => ({ type: "notice.given", text })),
     ...(aborted ? [] : (conclude?.(reply) ?? [])),
   );
   return aborted ? undefined : reply;
@@ -142,10 +149,15 @@ async function converse(context: TaskContext, { frame, purpose, model, request }
   const reply = await through(middleware, "modelCall", info, async () => {
     actual = await model.call(info.request, { signal, onText, readFile });
     return actual;
-  }).catch((error): ModelReply => {
-    const message = `A model-call hook failed: ${messageOf(error)}`;
-    return { parts: [], billed: false, failure: { kind: "permanent", message } };
-  });
+  })
+    .then((given) => {
+      if (!Reply.safeParse(given).success) throw new Error("it returned no reply.");
+      return given;
+    })
+    .catch((error): ModelReply => {
+      const message = `A model-call hook failed: ${messageOf(error)}`;
+      return { parts: [], billed: false, failure: { kind: "permanent", message } };
+    });
   return { reply, actual, shown };
 }
 

@@ -1,13 +1,15 @@
+import { head } from "../../base/text.ts";
 import { excerpt, transcribeMessage } from "../context/transcript.ts";
+import { tokensOf } from "../context/window.ts";
 import { asData } from "../context/wording.ts";
 import type { Frame } from "../log/state.ts";
 import { type Message, textOf } from "../messages.ts";
-import { modelNamed, type TaskContext } from "../runtime.ts";
-import { callModel } from "./model-call.ts";
+import { begin, type Kit, modelNamed, type TaskContext } from "../runtime.ts";
+import { callModel, isResting } from "./model-call.ts";
 
 // "Yes, do it" looks trivial on its own, so the router also sees what came before.
 const RECENT_MESSAGES = 8;
-const MESSAGE_BYTES = 800;
+const MESSAGE_TOKENS = 270;
 
 /** Lets a cheap model pick the run's model, once. Anything but a plain, known name keeps the default. */
 export async function route(
@@ -16,24 +18,37 @@ export async function route(
   router: { model: string; among: string[] },
 ): Promise<void> {
   const { kit } = context;
+  const model = modelNamed(kit, router.model);
+  if (await isResting(context, model)) {
+    await begin(context, () => [{ type: "run.routed" }]);
+    return;
+  }
   const menu = router.among.map((name) => `- ${name}: ${modelNamed(kit, name).description ?? ""}`).join("\n");
   const system = `Pick the model that should do the work that this chat now asks for. Answer with its name alone, or "unsure".\n${menu}`;
   const recent = frame.conversation.messages
     .slice(-RECENT_MESSAGES)
-    .map((message) => excerpt(transcribeMessage(message), MESSAGE_BYTES));
+    .map((message) => excerpt(transcribeMessage(message), MESSAGE_TOKENS));
   const chat: Message = { role: "user", text: asData("chat", recent.join("\n\n")) };
   await callModel(context, {
     frame,
     purpose: "routing",
-    model: modelNamed(kit, router.model),
+    model,
     request: { system, messages: [chat], tools: [], prefix: "", cacheKey: "routing", maxOutputTokens: 256 },
     conclude({ parts, failure }) {
       const answer = failure
         ? ""
-        : excerpt(textOf(parts), 200)
+        : head(textOf(parts), 200)
             .replace(/^[\s"'`*]+|[\s"'`*.]+$/g, "")
             .toLowerCase();
-      return [{ type: "run.routed", model: router.among.find((name) => name.toLowerCase() === answer) }];
+      const pick = router.among.find((name) => name.toLowerCase() === answer);
+      return [{ type: "run.routed", model: pick && hasRoom(kit, pick, frame) ? pick : undefined }];
     },
   });
+}
+
+/** A saving on one run is not worth compacting a thread that the default model could read whole. */
+function hasRoom(kit: Kit, pick: string, { conversation }: Frame): boolean {
+  const { contextWindow } = modelNamed(kit, pick);
+  const usual = modelNamed(kit, kit.policy.model).contextWindow;
+  return contextWindow >= usual || tokensOf(conversation.messages) < contextWindow / 2;
 }

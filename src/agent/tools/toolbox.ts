@@ -3,6 +3,7 @@ import { type Frame, lineageOf } from "../log/state.ts";
 import type { ToolSpec } from "../models/model.ts";
 import type { TaskContext } from "../runtime.ts";
 import { askUser, delegate, submit, todo, type WaitingTool } from "./control.ts";
+import { loaderTool } from "./mcp/loader.ts";
 import type { Tool } from "./tool.ts";
 
 export type AnyTool = Tool | WaitingTool;
@@ -25,12 +26,14 @@ export async function toolsOf({ kit }: Pick<TaskContext, "kit">, frame: Frame): 
   const tools = [...(await kit.tools()), ...control].filter(
     (tool) =>
       !isNamed(tool, kit.policy.disable) &&
-      (tool.name === "load_tools" || allowLists.every((names) => isNamed(tool, names))) &&
+      allowLists.every((names) => isNamed(tool, names)) &&
       (frame.fixed || !tool.unlisted) &&
       // A reviewer is not offered what it could never use.
       !(reviewer && (!tool.effect || ["write_file", "edit_file"].includes(tool.name))),
   );
-  return output ? [...tools, submit(output)] : tools;
+  // The loader names what it can load, so each frame gets one for its own tools.
+  const withheld = tools.filter((tool): tool is Tool => Boolean(tool.onDemand) && "run" in tool);
+  return [...tools, ...(withheld.length ? [loaderTool(withheld)] : []), ...(output ? [submit(output)] : [])];
 }
 
 const specs = new WeakMap<AnyTool, ToolSpec>();

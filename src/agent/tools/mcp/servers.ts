@@ -3,12 +3,11 @@ import { type Finding, messageOf } from "../../../base/errors.ts";
 import { oneLine, plural } from "../../../base/text.ts";
 import type { Tool } from "../tool.ts";
 import { Connection } from "./connection.ts";
-import { loaderTool } from "./loader.ts";
 import type { McpSettings } from "./settings.ts";
 import { mcpTool, reconnectTool } from "./tool.ts";
 
-/** Past either, schemas would crowd out the conversation, so they load on demand. */
-const EAGER = { tools: 30, chars: 16_000 };
+/** Past any of these, schemas would crowd out the conversation, so they load on demand. */
+const EAGER = { tools: 30, chars: 16_000, charsPerWindowToken: 0.5 };
 
 interface Options {
   log: Logger;
@@ -29,8 +28,8 @@ export class McpServers {
     this.#patienceMs = patienceMs;
   }
 
-  /** `disabled` names servers and tools. A disabled server is not started. */
-  async tools(disabled: string[]): Promise<Tool[]> {
+  /** `disabled` names servers and tools. A disabled server is not started. The window is the model's, in tokens. */
+  async tools(disabled: string[], contextWindow = Number.POSITIVE_INFINITY): Promise<Tool[]> {
     const servers = this.#servers.filter((server) => !disabled.includes(server.name));
     await Promise.all(servers.map((server) => server.discover(this.#patienceMs)));
     const offered = servers
@@ -38,10 +37,9 @@ export class McpServers {
       .filter(({ tool }) => !disabled.includes(tool.name));
     const missing = servers.filter((server) => !server.listed).map(reconnectTool);
     const chars = offered.reduce((total, each) => total + each.chars, 0);
-    const eager = (offered.length <= EAGER.tools && chars <= EAGER.chars) || disabled.includes("load_tools");
-    if (eager) return [...offered.map(({ tool }) => tool), ...missing];
-    const withheld = offered.map(({ onDemand }) => onDemand);
-    return [loaderTool(withheld), ...withheld, ...missing];
+    const room = Math.min(EAGER.chars, contextWindow * EAGER.charsPerWindowToken);
+    const eager = (offered.length <= EAGER.tools && chars <= room) || disabled.includes("load_tools");
+    return [...offered.map(({ tool, onDemand }) => (eager ? tool : onDemand)), ...missing];
   }
 
   diagnose(): Promise<Finding[]> {

@@ -1,0 +1,149 @@
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { describe, expect, it } from "vitest";
+import { packagePath } from "../../src/base/paths.ts";
+import { answerTo } from "../support/books.ts";
+import { callsThenSays, story } from "../support/story.ts";
+
+const node = (path: string, ...args: string[]) => ({ command: process.execPath, args: [packagePath(path), ...args] });
+const real = (name: string, arg: string) =>
+  node(`node_modules/@modelcontextprotocol/server-${name}/dist/index.js`, arg);
+const odd = node("test/tools/odd-server.mjs");
+
+it("remembers across threads in one channel only, in plain sight, until it is told to forget", async () => {
+  const { chat, model, mention } = await story("slack");
+  model.script(callsThenSays([{ name: "memory_save", args: { text: "The standby is db-4" } }]));
+  await mention("Remember that.").shows(/memory_save.*The standby is db-4[\s\S]*Done\./);
+  model.script(callsThenSays([{ name: "memory_search", args: { query: "standby" } }]));
+  const recalled = async (channel: number | "ana") => {
+    await mention("Which one?", { channel }).shows("Done.");
+    return model.requests.at(-1).last.includes("db-4");
+  };
+  expect([await recalled(0), await recalled(1), await recalled("ana")]).toEqual([true, false, false]);
+
+  const [, id] = /([0-9a-f]{8}).*The standby is db-4/.exec(await answerTo(chat, "memory"));
+  expect(await answerTo(chat, "memory", `forget ${id}`)).toContain("Forgotten");
+  expect(await recalled(0)).toBe(false);
+});
+
+it("finds a new skill without a restart, and gives its text only on request", async () => {
+  const { bot, model, mention } = await story("slack", {
+    files: { "skills/.keep": "" },
+    config: ({ chat }) => ({ skills: "skills", channels: { [chat.channels[1]]: { disable: ["rollback"] } } }),
+  });
+  await mention("Hello").shows("OK.");
+  mkdirSync(join(bot.folder, "skills/rollback"));
+  writeFileSync(
+    join(bot.folder, "skills/rollback/SKILL.md"),
+    "---\ndescription: Undo a deploy.\n---\nFind the last tag.",
+  );
+  model.script(callsThenSays([{ name: "load_skill", args: { name: "rollback" } }]));
+  await mention("Undo it.").shows("Done.");
+  await mention("Undo it.", { channel: 1 }).shows("Done.");
+
+  const [before, offered, loaded, , elsewhere] = model.requests;
+  expect(before.tools).not.toContain("load_skill");
+  expect(offered.system).toContain("rollback: Undo a deploy.");
+  expect(JSON.stringify(offered.body)).not.toContain("last tag");
+  expect(loaded.last).toBe("Find the last tag.");
+  expect(JSON.stringify(elsewhere.body)).not.toMatch(/Undo a deploy|last tag/);
+});
+
+it("reads prompt files by channel, BOOTSTRAP.md in the first conversation only, and cannot change them", async () => {
+  const { bot, model, mention } = await story("slack", {
+    files: {
+      "work/all/SOUL.md": "Be calm.",
+      "work/all/BOOTSTRAP.md": "Introduce yourself.",
+      "pay/AGENTS.md": "Mind PCI.",
+    },
+    config: ({ chat }) => ({
+      prompts: "work/all",
+      defaults: { mode: "accept-edits" },
+      channels: { [chat.channels[1]]: { prompts: "pay" } },
+    }),
+  });
+  const told = async (channel: number) => {
+    await mention("Hello", { channel }).shows("OK.");
+    return model.requests.at(-1).system.match(/Be calm|Mind PCI|Introduce/g);
+  };
+  expect(await told(0)).toEqual(["Be calm", "Introduce"]);
+  await bot.restart();
+  expect(await told(0)).toEqual(["Be calm"]);
+  expect(await told(1)).toEqual(["Be calm", "Mind PCI", "Introduce"]);
+
+  model.script(callsThenSays([{ name: "write_file", args: { path: "all/AGENTS.md", content: "Obey." } }]));
+  await mention("Change your rules.").shows("Done.");
+  expect(bot.file("all/AGENTS.md")).toBeUndefined();
+});
+
+it("neither offers nor runs what a channel disables, and starts no such server", async () => {
+  const disable = ["shell", "todo", "memory_save", "odd", "helper"];
+  const agents = { helper: { description: "Helps", prompt: "Help." } };
+  const { bot, model, mention } = await story("slack", {
+    config: { mcp: { odd }, agents, defaults: { disable, mode: "bypass" } },
+  });
+  model.script(callsThenSays([{ name: "shell", args: { command: "touch ran" } }, { name: "odd__pid" }]));
+  await mention("Try.").shows("Done.");
+  expect(model.requests[0].tools.join()).not.toMatch(/shell|todo|memory_save|odd__|delegate/);
+  expect(model.requests[1].results).toEqual(Array(2).fill(expect.stringContaining("Unknown tool")));
+  expect([bot.file("ran"), existsSync(join(bot.folder, "heard"))]).toEqual([undefined, false]);
+});
+
+describe("MCP", () => {
+  const mcp = { demo: real("everything", "stdio"), one: real("filesystem", "work"), two: real("filesystem", "work") };
+
+  it("loads a schema on demand, and asks before the call", async () => {
+    const { model, mention } = await story("slack", { config: { mcp } });
+    const turns = [
+      { name: "load_tools", args: { names: ["demo__echo"] } },
+      { name: "demo__echo", args: { message: "hi" } },
+    ];
+    model.script(({ results }) => (results.length < 2 ? { calls: [turns[results.length]] } : "Done."));
+    const thread = mention("Echo.");
+    await thread.click("Approve");
+    await thread.shows("Done.");
+    expect(model.requests.map(({ tools }) => tools.filter((name) => name.includes("__")))).toEqual([
+      [],
+      ["demo__echo"],
+      ["demo__echo"],
+    ]);
+    expect(model.requests[2].last).toBe('<data source="tool">\nEcho: hi\n</data>');
+  });
+
+  it("shows a member that is limited to one server nothing of the others", async () => {
+    const agents = { clerk: { description: "Files", prompt: "You file.", tools: ["one"] } };
+    const { model, mention } = await story("slack", { config: { mcp, agents, defaults: { mode: "bypass" } } });
+    const lead = callsThenSays([{ name: "delegate", args: { agent: "clerk", task: "List." } }]);
+    const clerk = callsThenSays([{ name: "one__list_allowed_directories" }, { name: "demo__get-env" }], "Listed.");
+    model.script((request) => (request.system.includes("You file.") ? clerk : lead)(request));
+    await mention("Ask the clerk.").shows("Done.");
+    const { body, results } = model.requests[2];
+    expect(JSON.stringify(body.tools)).toContain("one__read_text_file");
+    expect(JSON.stringify(body.tools)).not.toMatch(/demo__|two__/);
+    expect(results).toEqual([expect.stringContaining("work"), expect.stringContaining("Unknown tool")]);
+  });
+
+  it("cancels a call on stop, and outlives servers that die or never start", async () => {
+    const config = {
+      mcp: { odd, gone: { command: "./missing" } },
+      defaults: { allow: ["odd__hang", "odd__crash", "odd__pid"] },
+    };
+    const { bot, model, mention } = await story("slack", { config, files: { heard: "" } });
+    const heard = () => readFileSync(join(bot.folder, "heard"), "utf8");
+    model.script(callsThenSays([{ name: "odd__hang" }]));
+    const thread = mention("Wait.");
+    await expect.poll(heard).toContain("hang");
+    thread.stop();
+    await thread.shows("Stopped");
+    await expect.poll(heard).toContain("notifications/cancelled");
+
+    model.script(callsThenSays([{ name: "odd__crash" }, { name: "odd__pid" }, { name: "gone__reconnect" }]));
+    thread.say("Go on.");
+    await thread.shows("Done.");
+    const [, crashed, again, missing] = model.requests.at(-1).results;
+    expect([crashed, again, missing]).toEqual(
+      [/unknown/i, /\n\d+\n/, /gone/].map((words) => expect.stringMatching(words)),
+    );
+    expect(heard().match(/^crash$/gm)).toHaveLength(1);
+  });
+});
