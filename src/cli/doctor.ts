@@ -1,6 +1,8 @@
 import { styleText } from "node:util";
 import { pino } from "pino";
 import { diagnoseSkills } from "../agent/context/skills.ts";
+import { runbookFiles } from "../agent/runbooks/files.ts";
+import { checkRunbooks } from "../app/runbooks.ts";
 import { type Finding, messageOf, SetupError } from "../base/errors.ts";
 import { createRedactor } from "../base/redact.ts";
 import { plural, showInvisible } from "../base/text.ts";
@@ -28,6 +30,7 @@ const CHECKS: Record<string, (settings: Settings) => Finding[] | Promise<Finding
     return servers.diagnose().finally(() => servers.close());
   },
   Skills: ({ skills }) => diagnoseSkills(skills),
+  Runbooks: async (settings) => checkRunbooks(settings, await runbookFiles(settings.runbooks)),
   Port: checkPort,
 };
 

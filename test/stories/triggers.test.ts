@@ -1,0 +1,199 @@
+import { describe, expect, it, onTestFinished, vi } from "vitest";
+import { firingAfter } from "../../src/adapters/triggers/clock.ts";
+import { callsThenSays, PLATFORMS, story } from "../support/story.ts";
+import { threadOf, until } from "../support/thread.ts";
+
+const TOKEN = "hook-token-0123456789";
+
+const alert = (changes = {}, hosts = ["db-3"]) => ({
+  groupKey: '{}:{alertname="DiskFull"}',
+  status: "firing",
+  commonLabels: { alertname: "DiskFull" },
+  commonAnnotations: { summary: "Disk at 97% <!channel> @everyone" },
+  alerts: hosts.map((host) => ({
+    status: "firing",
+    labels: { host },
+    annotations: {},
+    startsAt: String(Math.random()),
+  })),
+  ...changes,
+});
+
+async function withWebhook(platform, work = { prompt: "Triage this alert." }, options = {}) {
+  const world = await story(platform, {
+    config: ({ chat }) => ({
+      runbooks: "./runbooks",
+      triggers: { alerts: { webhook: { token: TOKEN }, channel: chat.channels[0], ...work } },
+    }),
+    ...options,
+  });
+  const post = (body, { token = TOKEN, name = "alerts" } = {}) =>
+    fetch(`${world.bot.url}/hooks/${name}`, {
+      method: "POST",
+      headers: { authorization: `Bearer ${token}`, connection: "close" },
+      body: typeof body === "string" ? body : JSON.stringify(body),
+    });
+  return { ...world, post, roots: () => rootsIn(world.chat) };
+}
+
+const rootsIn = (chat) =>
+  chat.messages.filter(({ author, thread, privateTo }) => author === "self" && !thread && !privateTo);
+
+describe.each(PLATFORMS)("a webhook on %s", (platform) => {
+  it("makes one thread and one run of forty repeats, and a new one after it resolves", async () => {
+    const { bot, chat, model, post, roots } = await withWebhook(platform);
+    const burst = () => Promise.all(Array.from({ length: 20 }, () => post(alert())));
+    expect((await burst()).map(({ status }) => status)).toEqual(Array(20).fill(202));
+    const thread = threadOf(chat, roots()[0]);
+    await thread.shows("$0.0006");
+    await bot.restart();
+    await burst();
+    await post(alert({}, ["db-3", "db-4"]));
+    await post(alert({ status: "resolved" }));
+    await thread.shows("Resolved.");
+
+    expect(roots().map(({ text }) => text)).toEqual([expect.stringContaining("DiskFull")]);
+    expect(thread.text()).toContain("(2 alerts)");
+    expect(model.requests).toHaveLength(1);
+    expect(model.requests[0].prompt).toMatch(/<data[^>]*>[^<]*groupKey.*db-3.*<\/data>.*Triage this alert/s);
+    expect(chat.pings).toEqual([]);
+
+    await post(alert());
+    await threadOf(chat, roots()[1]).shows("OK.");
+  });
+});
+
+describe("a webhook", () => {
+  it("refuses what it should, and says why", async () => {
+    const { model, post, roots } = await withWebhook("slack");
+    const answers = await Promise.all([
+      post({}, { token: "wrong" }),
+      post({}, { name: "constructor" }),
+      post("not json"),
+      post({ big: "x".repeat(1_100_000) }),
+      post(alert({ status: "resolved" })),
+    ]);
+    expect(answers.map(({ status }) => status)).toEqual([401, 404, 400, 413, 202]);
+    expect(await answers[3].text()).toContain("limits.webhookKb");
+    expect([roots(), model.requests]).toEqual([[], []]);
+  });
+
+  it("takes any JSON, knows it again in another key order, and forgets it after a day", async () => {
+    const { post, roots } = await withWebhook("slack");
+    for (const body of ['{"a":1,"b":2}', '{ "b": 2, "a": 1 }', "[1]"]) await post(body);
+    expect(roots()).toHaveLength(2);
+
+    vi.useFakeTimers({ toFake: ["Date"], now: Date.now() + 25 * 3_600_000, shouldAdvanceTime: true });
+    onTestFinished(() => vi.useRealTimers());
+    await post("[1]");
+    expect(roots()).toHaveLength(3);
+  });
+
+  it("saves a long payload whole", async () => {
+    const { bot, chat, model, post, roots } = await withWebhook("slack");
+    await post({ log: "x".repeat(50_000), last: "the end" });
+    await threadOf(chat, roots()[0]).shows("OK.");
+    expect(bot.file(/attachments\/\S+\.json/.exec(model.requests[0].prompt)[0])).toContain("the end");
+  });
+
+  it("opens one thread when the first post landed but failed", async () => {
+    const { chat, post, roots } = await withWebhook("slack");
+    chat.fail({ on: "post", with: "landed" });
+    expect((await post(alert())).status).toBe(202);
+    expect(roots()).toHaveLength(1);
+  });
+
+  it("starts a runbook whose cards wait for people", async () => {
+    const files = { "runbooks/fix.yaml": "inputs: { service: {} }\nsteps:\n- { name: Fix, do: 'Fix {{service}}.' }" };
+    const { bot, chat, model, post, roots } = await withWebhook(
+      "slack",
+      { runbook: "fix", inputs: { service: "api" } },
+      { files },
+    );
+    model.script(callsThenSays([{ name: "shell", args: { command: "touch fixed" } }]));
+    await post({ text: "approved: true" });
+    const thread = threadOf(chat, roots()[0]);
+    await thread.card("Approve");
+    expect(bot.file("fixed")).toBeUndefined();
+    expect(model.requests[0].prompt).toMatch(/approved: true.*Fix api\./s);
+    await thread.click("Approve");
+    await thread.shows("Completed");
+    expect(bot.file("fixed")).toBe("");
+  });
+});
+
+describe("a cron trigger", () => {
+  const firings = (cron, timezone, from, count) => {
+    const times = [];
+    for (let time = Date.parse(from); times.length < count; times.push(new Date(time).toISOString().slice(5, 16))) {
+      time = firingAfter({ cron, timezone }, time);
+    }
+    return times;
+  };
+
+  it("fires once on the days that the clocks change", () => {
+    const days = (times) => times.map((time) => time.slice(0, 5));
+    expect(days(firings("30 2 * * *", "Europe/Berlin", "2026-10-23T12:00Z", 3))).toEqual(["10-24", "10-25", "10-26"]);
+    expect(days(firings("30 2 * * *", "Europe/Berlin", "2026-03-27T12:00Z", 3))).toEqual(["03-28", "03-29", "03-30"]);
+    const [first] = firings("30 2 * * *", "Europe/Berlin", "2026-10-24T12:00Z", 1);
+    for (let minutes = 1; minutes < 120; minutes += 7) {
+      const restartedAt = Date.parse(`2026-${first}Z`) + minutes * 60_000;
+      expect(firings("30 2 * * *", "Europe/Berlin", new Date(restartedAt).toISOString(), 1)).toEqual(["10-26T01:30"]);
+    }
+  });
+
+  it("fires once across restarts and a clock set back, and replays no backlog", async () => {
+    const at = (time) => vi.useFakeTimers({ toFake: ["Date"], now: Date.parse(time), shouldAdvanceTime: true });
+    onTestFinished(() => vi.useRealTimers());
+    at("2027-01-04T07:00:00Z");
+    const { bot, chat, model } = await story("slack", {
+      config: ({ chat }) => ({
+        triggers: {
+          standup: { cron: "0 9 * * *", timezone: "Europe/Berlin", channel: chat.channels[0], prompt: "Sum up." },
+        },
+      }),
+    });
+    const restartAt = async (time) => {
+      await expect.poll(() => bot.app.scheduler.queue("cron").depth()).toBe(0);
+      await bot.stop();
+      at(time);
+      await bot.start();
+      await expect.poll(() => bot.app.scheduler.queue("cron").depth()).toBe(0);
+      return rootsIn(chat).length;
+    };
+    expect(await restartAt("2027-01-04T08:01:00Z")).toBe(1);
+    await threadOf(chat, rootsIn(chat)[0]).shows("$0.0006");
+    expect(await restartAt("2027-01-04T07:59:59Z")).toBe(1);
+    expect(await restartAt("2027-01-04T08:02:00Z")).toBe(1);
+    expect(await restartAt("2027-01-09T12:00:00Z")).toBe(1);
+    expect(await restartAt("2027-01-10T08:00:01Z")).toBe(2);
+    await until(() => model.requests.length === 2);
+  });
+});
+
+describe("/schedule", () => {
+  it("adds with approval, fires, lists and removes", async () => {
+    const { chat, model, mention } = await story("slack");
+    const thread = mention("/schedule add “*/2 * * * * *” Europe/Berlin Check the queue", { user: "dee" });
+    expect((await thread.card("Approve")).text).toContain("*/2 * * * * * (Europe/Berlin)");
+    thread.say("/schedule", { user: "dee" });
+    await thread.shows("Nothing is scheduled");
+    await thread.click("Approve");
+    const [, id] = /Added schedule (\w+)/.exec((await thread.shows("Added schedule")).text);
+
+    await threadOf(chat, await until(() => rootsIn(chat)[0])).shows("OK.");
+    expect(model.requests[0].prompt).toBe("dee: Check the queue");
+    expect(model.requests[0].tools).not.toContain("schedule_add");
+    await mention("/schedule list").shows(id);
+    await mention("/schedule", { channel: 1 }).shows("Nothing is scheduled");
+    await mention(`/schedule remove ${id}`, { user: "cy" }).shows("Only its author or an approver");
+    await mention(`/schedule remove ${id}`, { user: "dee" }).shows("Removed schedule");
+    await mention("/schedule").shows("Nothing is scheduled");
+  });
+
+  it("explains a schedule that it cannot read", async () => {
+    const { mention } = await story("slack");
+    await mention('/schedule add "every day" Say hi').shows("That is not a schedule");
+    await mention("/schedule add 0 9 * * 1-5").shows("Say what to do");
+  });
+});
