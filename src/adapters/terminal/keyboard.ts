@@ -20,8 +20,13 @@ export class Keyboard {
   #ahead = "";
 
   constructor(private readonly commands: string[]) {
+    if (!this.interactive) return;
     // A signal may end the process in the middle of a prompt.
-    if (this.interactive) process.on("exit", () => process.stdout.write(MARK_PASTES.off + SHOW_CURSOR));
+    process.on("exit", () => process.stdout.write(MARK_PASTES.off + SHOW_CURSOR));
+    // Once its window is closed, a terminal fails every read and write. The process must live on to stop its run.
+    for (const stream of [process.stdin, process.stdout, process.stderr]) {
+      stream.removeAllListeners("error").on("error", () => {});
+    }
   }
 
   async message(): Promise<Typed> {
