@@ -16,6 +16,7 @@ import { McpServers } from "../agent/tools/mcp/servers.ts";
 import type { ToolContext } from "../agent/tools/tool.ts";
 import { type AnyTool, toolsOf } from "../agent/tools/toolbox.ts";
 import { kits, workspaceOf } from "../app/kits.ts";
+import { createModels } from "../app/models.ts";
 import { messageOf, SetupError } from "../base/errors.ts";
 import { createRedactor } from "../base/redact.ts";
 import { plural, showInvisible } from "../base/text.ts";
@@ -57,7 +58,7 @@ async function withKit<T>(settings: Settings, channel: string, name: string, use
     const redactor = createRedactor(settings.secrets);
     const ledger = new Ledger(store, { timezone: settings.timezone });
     const tools = new Memory(store, redactor).tools();
-    const kit = kits({ settings, store, ledger, redactor, mcp, models: [], tools })(channel);
+    const kit = kits({ settings, store, ledger, redactor, mcp, models: await createModels(settings), tools })(channel);
     const workspace = workspaceOf(settings, channel, join(scratch, "workspace"));
     return await use(existsSync(kit.workspace.root) ? kit : { ...kit, workspace });
   } finally {

@@ -4,6 +4,7 @@ import { run } from "../../src/cli/policy.ts";
 import { scene } from "./support.ts";
 
 const CONFIG = `
+models: { main: { provider: anthropic, model: claude-sonnet-4-5, apiKey: "\${UNSET_KEY}" } }
 mcp: { files: { command: never-started } }
 tools:
   deploy:
@@ -31,6 +32,9 @@ it.each([
   ["write_file(.env.local)", /Verdict: ask.*secrets/s],
   ["read_file(bot.yaml)", /Verdict: deny.*bot itself/s],
   ["grep(.)", /Verdict: allow/],
+  ["view_image(a.png)", /Verdict: allow/],
+  ["memory_save(db-3 is old)", /Verdict: allow.*memory/s],
+  ["ask_user", /Verdict: allow/],
   ["deploy(web 3)", /Verdict: allow.*deploy\(web \*\)/s],
   ["deploy(api 3)", /Verdict: ask.*2 approvals/s],
   ["deploy(db 3)", /Verdict: deny.*service/s],
