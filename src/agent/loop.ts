@@ -20,23 +20,31 @@ const SLOT = "slot";
 
 /** Works through a session's runs until none can go on without people, or the process drains. */
 export async function drive(runtime: Runtime): Promise<void> {
-  const { journal, middleware, draining } = runtime;
-  while (!draining.aborted) {
+  while (!runtime.draining.aborted) {
     const run = await takeUp(runtime);
     if (!run) return;
-    let stretch: Promise<void> | undefined;
-    const work = () => {
-      stretch ??= new Stretch(runtime, run).go();
-      return stretch;
-    };
-    let refusal = "A run hook did not let the run go on.";
-    await through(middleware, "run", infoOf(runtime, run), work).catch((error) => {
-      refusal = `A run hook failed: ${messageOf(error)}`;
-      runtime.log.warn({ run: run.id, err: error }, "a run was cut short");
-    });
-    if (!stretch) await journal.commit(() => [{ type: "run.halted", reason: "failed", detail: refusal }]);
-    await work();
+    await driveThroughHooks(runtime, run);
   }
+}
+
+/** A hook that refuses or throws fails the run. One that has parked by then is taken up again to be wound up. */
+async function driveThroughHooks(runtime: Runtime, run: Run): Promise<void> {
+  let stretch: Promise<void> | undefined;
+  const work = () => {
+    stretch ??= new Stretch(runtime, run).go();
+    return stretch;
+  };
+  const refusal = await through(runtime.middleware, "run", infoOf(runtime, run), work).then(
+    () => (stretch ? undefined : "A run hook did not let the run go on."),
+    (error) => `A run hook failed: ${messageOf(error)}`,
+  );
+  // The stretch's own error is not the hook's.
+  await stretch;
+  if (refusal) {
+    runtime.log.warn({ run: run.id, problem: refusal }, "a run was cut short");
+    await runtime.journal.commit(() => (run.end ? [] : [{ type: "run.halted", reason: "failed", detail: refusal }]));
+  }
+  await work();
 }
 
 async function takeUp({ journal, kit }: Runtime): Promise<Run | undefined> {
@@ -102,6 +110,7 @@ class Stretch {
       while (!run.end && !run.parked) {
         this.#heed();
         if (this.#superseded) throw this.#superseded;
+        const decidedAt = Date.now();
         let tasks: Task[] = [];
         const recorded = await journal.commit(() => {
           const move = next(journal.state, run, this.#busy, Date.now());
@@ -111,7 +120,9 @@ class Stretch {
         });
         if (recorded) continue;
         this.#start(tasks);
-        await journal.bell.wait(Math.min(REREAD_MS, (deadlineOf(run) ?? Number.POSITIVE_INFINITY) - Date.now()));
+        // A deadline that has passed was seen by `next`, which puts it off while the run winds up or recovers.
+        const deadline = deadlineOf(run) ?? 0;
+        await journal.bell.wait(deadline > decidedAt ? Math.min(REREAD_MS, deadline - Date.now()) : REREAD_MS);
         await journal.sync();
       }
       if (run.end) this.#context.log.info({ reason: run.end.reason, ms: run.workedMs }, "run ended");

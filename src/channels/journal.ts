@@ -47,13 +47,16 @@ export class SessionJournal implements Journal {
     return this.#turns.take(async () => {
       this.#checkFence();
       const before = this.#known;
-      await this.persist(() =>
-        session.append(options.writer, () => {
+      let tries = 0;
+      await this.persist(async () => {
+        // A failed write may have landed. Left unread, it would pass for the next commit, whose events would be lost.
+        if (tries++) await session.sync();
+        await session.append(options.writer, () => {
           this.#checkFence();
           const events = this.#known === before ? decide() : [];
           return events.length ? { events } : undefined;
-        }),
-      );
+        });
+      });
       this.#checkFence();
       options.onRead();
       return this.#known !== before;

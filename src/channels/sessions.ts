@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import { z } from "zod";
 import { Entry } from "../agent/log/events.ts";
 import { fold } from "../agent/log/fold.ts";
@@ -28,6 +29,9 @@ export function asStoreFault(error: unknown): never {
 const Header = z.object({ channel: z.string(), thread: z.string(), title: z.string(), at: z.number() });
 type Header = z.infer<typeof Header>;
 
+/** Sees each entry once in a cluster, in its writer's process, with the state from before it. It never throws. */
+export type Watcher = (entry: Entry, session: Session) => void;
+
 /** One thread's log, and the state that it folds to. */
 export class Session {
   readonly state: State;
@@ -44,6 +48,7 @@ export class Session {
     readonly log: Log<Entry>,
     private readonly redactor: Redactor,
     private readonly live: Live,
+    private readonly watch?: Watcher,
   ) {
     this.state = emptyState(id);
     this.place = { channel: header.channel, thread: header.thread };
@@ -63,7 +68,8 @@ export class Session {
       for (let body = make(); body; body = make()) {
         // Folding the same JSON that is stored keeps this process and the next in step, byte for byte.
         const entry = Entry.parse(this.redactor.deep(JSON.parse(JSON.stringify({ at: Date.now(), writer, ...body }))));
-        if (await this.log.append(this.#length, entry).catch(asStoreFault)) {
+        if (await this.#write(entry)) {
+          this.watch?.(entry, this);
           this.#apply(entry);
           this.live.announce({ type: "changed", session: this.id });
           return true;
@@ -72,6 +78,16 @@ export class Session {
       }
       return false;
     });
+  }
+
+  /** A write can land and still fail, as on a timeout. Nobody should be told "not saved" of what then runs. */
+  async #write(entry: Entry): Promise<boolean> {
+    try {
+      return await this.log.append(this.#length, entry);
+    } catch (error) {
+      const stored = await this.log.get(this.#length).catch(() => undefined);
+      return isDeepStrictEqual(stored, entry) || asStoreFault(error);
+    }
   }
 
   async #read(): Promise<void> {
@@ -106,6 +122,7 @@ export class Sessions {
     private readonly store: Store,
     private readonly redactor: Redactor,
     private readonly live: Live,
+    private readonly watch?: Watcher,
   ) {
     this.headers = new Records(store, "session", Header);
     this.threads = new Records(store, "thread", z.object({ session: z.string() }));
@@ -118,7 +135,7 @@ export class Sessions {
     this.#cache.delete(id);
     if (!header) return undefined;
     const session =
-      cached ?? new Session(id, header, new Log(this.store, `log:${id}`, Entry), this.redactor, this.live);
+      cached ?? new Session(id, header, new Log(this.store, `log:${id}`, Entry), this.redactor, this.live, this.watch);
     this.#cache.set(id, session);
     await session.sync();
     return session;

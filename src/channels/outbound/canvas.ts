@@ -1,50 +1,31 @@
 import type { Logger } from "pino";
-import { Bell, backoff, pause } from "../../base/async.ts";
+import { backoff, pause } from "../../base/async.ts";
 import { messageOf } from "../../base/errors.ts";
 import { type Adapter, PlatformError } from "../adapter.ts";
 import { type Session, StoreFault } from "../sessions.ts";
 import type { Brush } from "./brush.ts";
-import type { Grant, Hold, Need, Pacer } from "./pacer.ts";
-import { finishPost } from "./screen.ts";
-import { type Stroke, strokesFor } from "./strokes.ts";
-import type { Draft } from "./views/reply.ts";
+import type { Easel } from "./easel.ts";
+import type { Grant, Hold, Need, Pacer, Rank } from "./pacer.ts";
+import { type Difference, differenceOf, isOwed, type Stroke } from "./strokes.ts";
 import type { Item, Views } from "./views/views.ts";
 
 // The bus may lose news, so a canvas with a run in progress also looks at the log this often.
 const REREAD_MS = 5000;
+/** How long an answer waits for an edit for which no place was kept, before it is posted anew. */
+const EDIT_PATIENCE_MS = 3000;
+const MOST_ERRORS = 10;
 
 /** What is known of one message's turn, in memory only. */
 interface Pace {
   hold: Hold;
-  since?: number;
+  waiting?: { rank: Rank; since: number };
   notBefore: number;
   paintedAt: number;
-  failures: number;
+  /** In a row. Failed look-ups count apart, so that an outage is no reason to give a card up. */
+  failures: { writes: number; lookUps: number };
 }
 
-/** What the painter tells a canvas. It exists before the canvas does, so that no news is missed while that loads. */
-export class Easel {
-  readonly bell = new Bell();
-  draft: Draft | undefined;
-  stale = false;
-  /** A frame is waiting for its turn and will show the newest text anyway. */
-  framePending = false;
-  /** Called when all that must arrive has arrived. */
-  readonly onConverged: (() => void)[] = [];
-
-  touch(): void {
-    this.stale = true;
-    this.bell.ring();
-  }
-
-  write(call: string, offset: number, text: string): void {
-    if (offset === 0) this.draft = { call, text };
-    // After a lost piece the draft stands still until the whole text is committed.
-    else if (this.draft?.call === call && this.draft.text.length === offset) this.draft.text += text;
-    else return;
-    if (!this.framePending || offset === 0) this.bell.ring();
-  }
-}
+type StrokeNeed = Need & { stroke: Stroke };
 
 export interface CanvasParts {
   session: Session;
@@ -60,25 +41,27 @@ export interface CanvasParts {
 /** Makes one thread's screen converge on its views, one call at a time. */
 export class Canvas {
   readonly #paces = new Map<string, Pace>();
+  #rereadAt = Date.now() + REREAD_MS;
 
   constructor(private readonly parts: CanvasParts) {}
 
   /** Resolves when the screen is right and no run is in progress, or when the process closes. */
   async paint(): Promise<void> {
-    const { pacer, log, closing } = this.parts;
+    const { easel, pacer, brush, log, closing } = this.parts;
     try {
-      for (let failures = 0; !closing.aborted; ) {
+      for (let errors = 0; !closing.aborted; ) {
         try {
           if (!(await this.#step())) return;
-          failures = 0;
+          errors = 0;
         } catch (error) {
-          // What the record lacks is still in memory, so staying here keeps a landed post from being repeated.
-          if (++failures === 1) log.error({ err: error }, "painting failed, and is tried again");
-          if (!(error instanceof StoreFault) && failures > 10) throw error;
-          this.parts.easel.stale = true;
-          await pause(backoff(failures, 100, 2000), closing);
+          // What the record lacks is still in memory, so staying here keeps a landed upload from being repeated.
+          if (++errors === 1) log.error({ err: error }, "painting failed, and is tried again");
+          if (!(error instanceof StoreFault) && errors > MOST_ERRORS) throw error;
+          easel.stale = true;
+          await pause(backoff(errors, 100, 2000), closing);
         }
       }
+      await brush.save();
     } finally {
       for (const { hold } of this.#paces.values()) pacer.release(hold);
     }
@@ -86,111 +69,95 @@ export class Canvas {
 
   /** False once there is nothing left to wait for. */
   async #step(): Promise<boolean> {
-    const { session, easel, pacer } = this.parts;
-    if (easel.stale) {
+    const { session, easel, pacer, brush } = this.parts;
+    if (easel.stale || Date.now() >= this.#rereadAt) {
       easel.stale = false;
+      this.#rereadAt = Date.now() + REREAD_MS;
       await session.sync();
     }
-    const now = Date.now();
-    const { items, strokes } = this.#plan(now);
-    if (await this.#finishPosts(items, strokes)) return true;
-
     const { active } = session.state;
-    const owed = strokes.some(({ rank }) => rank === "card" || rank === "final");
-    if (!owed && !easel.stale) {
-      for (const resolve of easel.onConverged.splice(0)) resolve();
-      if (!strokes.length && (!active || active.parked)) return false;
-    }
+    const working = active !== undefined && !active.parked;
+    const { items, strokes, finished, now } = this.#plan();
+    for (const post of finished) brush.finish(post);
+    this.#prunePaces(items, strokes);
     easel.framePending = strokes.some(({ item }) => item?.kind === "draft");
-    const dueAt = Math.min(now + REREAD_MS, ...items.map(({ postFrom }) => postFrom).filter((time) => time > now));
-    const grant = await pacer.turn(
-      strokes.map((stroke) => this.#needOf(stroke, now)),
-      easel.bell,
-      dueAt - now,
-    );
-    if (grant) await this.#apply(grant);
-    else if (Date.now() >= now + REREAD_MS) easel.stale = true;
+    await brush.save();
+
+    if (!easel.stale && !strokes.some(isOwed)) {
+      easel.converged();
+      if (!strokes.length && !working) return false;
+    }
+    const needs = strokes.flatMap((stroke) => this.#needOf(stroke, now) ?? []);
+    const dueAt = Math.min(this.#rereadAt, ...items.map(({ postFrom }) => postFrom).filter((time) => time > now));
+    const grant = await pacer.turn(needs, easel.bell, Math.max(0, dueAt - Date.now()));
+    if (grant) await this.#apply(grant).finally(grant.forgo);
     return true;
   }
 
-  #plan(now: number): { items: Item[]; strokes: Stroke[] } {
+  #plan(): Difference & { items: Item[]; now: number } {
     const { session, easel, views, brush, adapter } = this.parts;
     const { screen } = brush;
+    const now = Date.now();
     const items = views.of(session.state, easel.draft, screen.from, screen.done);
     if (adapter.open && !screen.opened && items.length) {
-      return { items, strokes: [{ key: "thread", post: -1, operation: "open", rank: "final" }] };
+      return { items, now, strokes: [{ key: "thread", operation: "open", rank: "final" }], finished: [] };
     }
-    return { items, strokes: strokesFor(items, screen, now) };
+    brush.discardSurplus(items);
+    return { items, now, ...differenceOf(items, screen, now) };
   }
 
-  /** Drops from the record the posts that are up and will never change. */
-  async #finishPosts(items: Item[], strokes: Stroke[]): Promise<boolean> {
+  /** Only a message that is on the screen, or may be, and has an edit to come, keeps its place in the edit budget. */
+  #prunePaces(items: Item[], strokes: Stroke[]): void {
     const { brush, pacer } = this.parts;
-    // Posts behind one that is owed have no stroke yet, though they are not up.
-    const owedPost = strokes.find(
-      ({ operation, rank }) => operation !== "edit" && operation !== "remove" && rank !== "opening",
-    );
-    const isBusy = ({ post, closed, key, postFrom }: Item) =>
-      !closed ||
-      strokes.some((stroke) => stroke.post === post) ||
-      (owedPost !== undefined && postFrom === 0 && brush.screen.marks[key]?.id === undefined) ||
-      (brush.screen.marks[key]?.postingAt !== undefined && !brush.screen.marks[key].abandoned);
-    const busy = new Set(items.filter(isBusy).map(({ post }) => post));
-    const finished = items.filter(({ post }) => !busy.has(post));
-    for (const { key } of finished) {
-      pacer.release(this.#paceOf(key).hold);
-      this.#paces.delete(key);
+    for (const [key, pace] of this.#paces) {
+      const mark = brush.screen.marks[key];
+      const item = items.find((each) => each.key === key);
+      const wanted = strokes.some((stroke) => stroke.key === key);
+      const isUp = (mark?.id ?? mark?.postingAt) !== undefined;
+      if (!isUp || !(wanted || item?.kind === "draft")) pacer.release(pace.hold);
+      if (!wanted) pace.waiting = undefined;
+      if (!wanted && !item) this.#paces.delete(key);
     }
-    for (const post of new Set(finished.map(({ post }) => post))) finishPost(brush.screen, post);
-    if (finished.length) await brush.save();
-    return finished.length > 0;
   }
 
-  #needOf(stroke: Stroke, now: number): Need & { stroke: Stroke } {
+  #needOf(stroke: Stroke, now: number): StrokeNeed | undefined {
     const { session, adapter } = this.parts;
     const { operation, rank } = stroke;
     const pace = this.#paceOf(stroke.key);
-    pace.since ??= now;
-    const notBefore = Math.max(pace.notBefore, rank === "frame" ? pace.paintedAt + adapter.limits.frameMs : 0);
-    const hold = operation === "post" || operation === "edit" ? pace.hold : undefined;
-    return { stroke, operation, rank, target: session.place, since: pace.since, notBefore, hold };
+    if (pace.waiting?.rank !== rank) pace.waiting = { rank, since: now };
+    const { since } = pace.waiting;
+    const need = { stroke, operation, rank, since, target: session.place, notBefore: pace.notBefore };
+    if ("instead" in stroke) {
+      return pace.hold.window ? undefined : { ...need, notBefore: Math.max(since + EDIT_PATIENCE_MS, pace.notBefore) };
+    }
+    if (rank === "frame") need.notBefore = Math.max(pace.notBefore, pace.paintedAt + adapter.limits.frameMs);
+    return operation === "post" || operation === "edit" ? { ...need, hold: pace.hold } : need;
   }
 
-  async #apply(grant: Grant<Need & { stroke: Stroke }>): Promise<void> {
-    const { brush, pacer, log, closing } = this.parts;
+  async #apply(grant: Grant<StrokeNeed>): Promise<void> {
+    const { brush, log, closing } = this.parts;
     const { key, operation } = grant.need.stroke;
-    const pace = this.#paceOf(key);
     // The wait may have been long, so the stroke is drawn afresh.
-    const stroke = this.#plan(Date.now()).strokes.find((each) => each.key === key && each.operation === operation);
+    const stroke = this.#plan().strokes.find((each) => each.key === key && each.operation === operation);
+    if (!stroke || closing.aborted) return;
+    const pace = this.#paceOf(key);
+    const counter = operation === "history" ? "lookUps" : "writes";
     try {
-      if (!stroke || closing.aborted) return;
       await brush.paint(stroke, (call) => grant.use(() => call().catch(asPlatformError)));
       pace.paintedAt = Date.now();
-      pace.since = undefined;
-      if (operation !== "history") pace.failures = 0;
+      pace.waiting = undefined;
+      pace.failures[counter] = 0;
     } catch (error) {
-      if (!stroke || !(error instanceof PlatformError)) throw error;
+      if (!(error instanceof PlatformError)) throw error;
       log.warn({ operation, kind: error.kind, problem: error.message }, "a platform call failed");
-      // Only failures of the call itself count towards giving up, so that an outage, which fails the look-up too, does not.
-      if (error.kind !== "limited" && operation !== "history") pace.failures++;
-      const wait =
-        error.kind === "limited"
-          ? error.retryAfterMs
-          : operation === "history"
-            ? 3000
-            : backoff(pace.failures, 250, 8000);
-      pace.notBefore = Date.now() + wait;
-      await brush.recover(stroke, error, pace.failures);
-    } finally {
-      grant.forgo();
-      // Only a draft that is on the screen, or may be, keeps a place for its last edit.
-      const mark = brush.screen.marks[key];
-      if (stroke?.item?.kind !== "draft" || (mark?.id ?? mark?.postingAt) === undefined) pacer.release(pace.hold);
+      const waitMs = error.kind === "limited" ? error.retryAfterMs : backoff(++pace.failures[counter], 250, 8000);
+      pace.notBefore = Date.now() + waitMs;
+      await brush.recover(stroke, error, pace.failures.writes);
     }
   }
 
   #paceOf(key: string): Pace {
-    const pace = this.#paces.get(key) ?? { hold: {}, notBefore: 0, paintedAt: 0, failures: 0 };
+    const pace = this.#paces.get(key) ?? { hold: {}, notBefore: 0, paintedAt: 0, failures: { writes: 0, lookUps: 0 } };
     this.#paces.set(key, pace);
     return pace;
   }

@@ -8,6 +8,8 @@ export type Rank = (typeof RANKS)[number];
 
 /** The share of each budget that a rank leaves to those above it. */
 const HEADROOM: Record<Rank, number> = { card: 0, final: 0, opening: 0.15, frame: 0.4, nicety: 0.4 };
+/** The same for a scarce budget, of which cards need more: each is edited when it settles, and no place is kept for that. */
+const SCARCE_HEADROOM: Record<Rank, number> = { card: 0, final: 0.2, opening: 0.3, frame: 0.4, nicety: 0.4 };
 
 /** A draft's place in the scarce edit budget, which is kept for its last edit. */
 export interface Hold {
@@ -33,10 +35,10 @@ export interface Grant<Wanted extends Need> {
 }
 
 interface Claim {
-  needs: { need: Need; rates: Rate[] }[];
+  need: Need;
+  rates: Rate[];
   order: number;
-  since: number;
-  grant(need: Need, windows: RateWindow[]): void;
+  grant(windows: RateWindow[]): void;
 }
 
 const isDraft = ({ rank }: Need) => rank === "opening" || rank === "frame";
@@ -58,24 +60,33 @@ export class Pacer {
     return this.#claims.size;
   }
 
-  /** Waits until one of the needs can be met, preferring earlier ones, or until the bell rings or the time is up. */
+  /** The places kept for the last edits of open drafts. */
+  get held(): number {
+    return [...this.#windows.values()].reduce((total, { held }) => total + held, 0);
+  }
+
+  /** Waits until one of the needs is granted, or until the bell rings or the time is up. */
   async turn<Wanted extends Need>(needs: Wanted[], bell: Bell, timeoutMs?: number): Promise<Grant<Wanted> | undefined> {
     let granted: Grant<Wanted> | undefined;
-    const order = Math.min(...needs.map(({ rank }) => RANKS.indexOf(rank)));
-    const claim: Claim = {
-      needs: needs.map((need) => ({ need, rates: this.limits.rates(need.operation, need.target) })),
-      order,
-      since: Math.min(...needs.filter(({ rank }) => rank === RANKS[order]).map(({ since }) => since)),
-      grant: (met, windows) => {
-        const need = needs.find((each) => each === met);
-        if (need) granted = this.#grant(need, windows);
-        bell.ring();
-      },
+    const withdraw = () => {
+      for (const claim of claims) this.#claims.delete(claim);
     };
-    if (needs.length) this.#claims.add(claim);
+    const claims = needs.map(
+      (need): Claim => ({
+        need,
+        rates: this.limits.rates(need.operation, need.target),
+        order: RANKS.indexOf(need.rank),
+        grant: (windows) => {
+          withdraw();
+          granted = this.#grant(need, windows);
+          bell.ring();
+        },
+      }),
+    );
+    for (const claim of claims) this.#claims.add(claim);
     this.#serveSoon();
     await bell.wait(timeoutMs);
-    this.#claims.delete(claim);
+    withdraw();
     if (!this.#claims.size) clearTimeout(this.#timer);
     return granted;
   }
@@ -127,35 +138,31 @@ export class Pacer {
   #serve(): void {
     const now = Date.now();
     let soonest = Number.POSITIVE_INFINITY;
-    for (const claim of [...this.#claims].sort((a, b) => a.order - b.order || a.since - b.since)) {
-      for (const { need, rates } of claim.needs) {
-        const readyAt = this.#readyAt(need, rates, now);
-        soonest = readyAt > now ? Math.min(soonest, readyAt) : soonest;
-        if (readyAt > now) continue;
-        this.#claims.delete(claim);
-        claim.grant(need, this.#take(need, rates, now));
-        break;
-      }
+    for (const claim of [...this.#claims].sort((a, b) => a.order - b.order || a.need.since - b.need.since)) {
+      // Another need of the same turn may just have been granted.
+      if (!this.#claims.has(claim)) continue;
+      const readyAt = this.#readyAt(claim, now);
+      if (readyAt <= now) claim.grant(this.#take(claim, now));
+      else soonest = Math.min(soonest, readyAt);
     }
     clearTimeout(this.#timer);
     if (this.#claims.size && Number.isFinite(soonest)) this.#timer = setTimeout(() => this.#serve(), soonest - now);
     this.#sweep(now);
   }
 
-  #readyAt(need: Need, rates: Rate[], now: number): number {
+  #readyAt({ need, rates }: Claim, now: number): number {
     const { rank, hold, notBefore = 0 } = need;
-    const placeNeeded = isDraft(need) && hold && !hold.window ? this.#scarceWindow(need.target) : undefined;
-    let readyAt = placeNeeded ? Math.max(notBefore, placeNeeded.roomAt(now, 1, HEADROOM[rank], false)) : notBefore;
-    for (const rate of rates) {
+    const placeIn = isDraft(need) && hold && !hold.window ? this.#scarceWindow(need.target) : undefined;
+    const times = rates.map((rate) => {
       const window = this.#window(rate);
-      const usesOwnPlace = !isDraft(need) && hold?.window === window;
-      const places = usesOwnPlace ? 0 : window === placeNeeded ? 2 : 1;
-      readyAt = Math.max(readyAt, window.roomAt(now, places, HEADROOM[rank], rank === "frame" && Boolean(rate.scarce)));
-    }
-    return readyAt;
+      if (!isDraft(need) && hold?.window === window) return window.roomAt(now, 0, 0);
+      const roomAt = window.roomAt(now, window === placeIn ? 2 : 1, (rate.scarce ? SCARCE_HEADROOM : HEADROOM)[rank]);
+      return rank === "frame" && rate.scarce ? Math.max(roomAt, window.nextFrameAt(SCARCE_HEADROOM.frame)) : roomAt;
+    });
+    return Math.max(notBefore, placeIn?.roomAt(now, 1, SCARCE_HEADROOM[rank]) ?? 0, ...times);
   }
 
-  #take(need: Need, rates: Rate[], now: number): RateWindow[] {
+  #take({ need, rates }: Claim, now: number): RateWindow[] {
     const windows = rates.map((rate) => this.#window(rate));
     for (const window of windows) window.begin(need.rank === "frame" ? now : undefined);
     const { hold } = need;

@@ -1,14 +1,19 @@
 import { setMaxListeners } from "node:events";
 import type { Logger } from "pino";
 import { atMost } from "../../base/async.ts";
+import { randomId } from "../../base/ids.ts";
 import type { Queue } from "../../scheduler/scheduler.ts";
 import { platformOf } from "../adapter.ts";
 import type { Live } from "../live.ts";
 import { Brush, type BrushParts } from "./brush.ts";
-import { Canvas, Easel } from "./canvas.ts";
+import { Canvas } from "./canvas.ts";
+import { Easel } from "./easel.ts";
 import type { Outlet } from "./outlet.ts";
-import { blankScreen } from "./screen.ts";
+import { takeOver } from "./screen.ts";
 import { Views } from "./views/views.ts";
+
+// Time for a call that is under way at the end to come back and be recorded.
+const LAST_CALL_MS = 300;
 
 export interface PainterParts extends BrushParts {
   outlets: ReadonlyMap<string, Outlet>;
@@ -22,6 +27,7 @@ export interface PainterParts extends BrushParts {
  * runner leaves behind makes it certain.
  */
 export class Painter {
+  readonly #id = randomId();
   readonly #easels = new Map<string, { easel: Easel; painting: Promise<void> }>();
   readonly #closing = new AbortController();
   #stopListening: (() => void)[] = [];
@@ -41,27 +47,23 @@ export class Painter {
 
   /** Resolves once the screen shows all that the session's log holds now. */
   async converge(session: string): Promise<void> {
-    for (let converged = false; !converged; ) {
-      if (this.#closing.signal.aborted) throw new Error("The gateway closed before the screen caught up.");
+    while (!this.#closing.signal.aborted) {
       const { easel, painting } = this.#easelOf(session);
-      easel.touch();
-      await new Promise<void>((resolve, reject) => {
-        easel.onConverged.push(() => {
-          converged = true;
-          resolve();
-        });
-        painting.then(resolve, reject);
-      });
+      // A canvas that was just leaving ends without an answer.
+      if (await Promise.race([easel.convergence(), painting])) return;
     }
+    throw new Error("The gateway closed before the screen caught up.");
   }
 
   /** Gives what is owed `graceMs` to arrive. The rest stays pending for the next gateway. */
   async stop(graceMs: number): Promise<void> {
-    const painting = [...this.#easels.keys()].map((session) => this.converge(session));
-    await atMost(graceMs, Promise.allSettled([...painting, this.parts.paints.drain()]));
+    const converging = [...this.#easels.keys()].map((session) => this.converge(session));
+    await atMost(graceMs, Promise.allSettled([...converging, this.parts.paints.drain()]));
     for (const stop of this.#stopListening) stop();
     this.#closing.abort();
-    for (const { easel } of this.#easels.values()) easel.bell.ring();
+    const open = [...this.#easels.values()];
+    for (const { easel } of open) easel.bell.ring();
+    await atMost(Math.min(graceMs, LAST_CALL_MS), Promise.allSettled(open.map(({ painting }) => painting)));
   }
 
   #easelOf(session: string) {
@@ -84,12 +86,12 @@ export class Painter {
     const outlet = session && outlets.get(platformOf(session.place.channel));
     if (!session || !outlet) {
       easel.stale = false;
-      for (const resolve of easel.onConverged) resolve();
+      easel.converged();
       return;
     }
     const { adapter, pacer } = outlet;
     const log = this.parts.log.child({ session: id, channel: session.place.channel });
-    const brush = new Brush(session, screen ?? blankScreen(), adapter, this.parts, log);
+    const brush = new Brush(session, takeOver(screen, this.#id), adapter, this.parts, log);
     const views = new Views(adapter.limits);
     await new Canvas({ session, easel, adapter, pacer, views, brush, log, closing: this.#closing.signal }).paint();
   }

@@ -17,15 +17,16 @@ export class RateWindow {
   constructor(private readonly rate: Rate) {}
 
   /** When `places` more will fit. Infinity if that depends on a call or a draft ending first. */
-  roomAt(now: number, places: number, headroom: number, spaced: boolean): number {
-    const { limit, perMs } = this.rate;
+  roomAt(now: number, places: number, headroom: number): number {
     this.#expire(now);
-    const ceiling = limit - Math.floor(Math.max(0, limit - SMALL_LIMIT) * headroom);
-    const taken = this.#endedAt.length + this.#inFlight + this.held;
-    const excess = taken + places - ceiling;
-    const freeAt = excess > 0 ? (this.#endedAt[excess - 1] ?? Number.POSITIVE_INFINITY) + perMs : 0;
-    const gap = (taken / ceiling) * (perMs / ceiling) * FRAME_SPACING;
-    return Math.max(freeAt, this.#blockedUntil, spaced ? this.#lastFrameAt + gap : 0);
+    const excess = this.#taken + places - this.#ceiling(headroom);
+    const freeAt = excess > 0 ? (this.#endedAt[excess - 1] ?? Number.POSITIVE_INFINITY) + this.rate.perMs : 0;
+    return Math.max(freeAt, this.#blockedUntil);
+  }
+
+  nextFrameAt(headroom: number): number {
+    const ceiling = this.#ceiling(headroom);
+    return this.#lastFrameAt + (this.#taken / ceiling) * (this.rate.perMs / ceiling) * FRAME_SPACING;
   }
 
   begin(frameAt: number | undefined): void {
@@ -44,7 +45,16 @@ export class RateWindow {
 
   isIdle(now: number): boolean {
     this.#expire(now);
-    return !this.#endedAt.length && !this.#inFlight && !this.held && this.#blockedUntil <= now;
+    return this.#taken === 0 && this.#blockedUntil <= now;
+  }
+
+  get #taken(): number {
+    return this.#endedAt.length + this.#inFlight + this.held;
+  }
+
+  #ceiling(headroom: number): number {
+    const { limit } = this.rate;
+    return limit - Math.floor(Math.max(0, limit - SMALL_LIMIT) * headroom);
   }
 
   #expire(now: number): void {

@@ -8,9 +8,9 @@ const Mark = z.object({
   hash: z.string().optional(),
   /** A post was begun then, and may have landed. */
   postingAt: z.number().optional(),
-  /** Counts up each time that the message has to be posted anew. */
+  /** Counts up each time that the message has to be posted anew, since a platform would answer an old key as before. */
   generation: z.number().default(0),
-  /** An earlier copy, to remove once this one has landed. */
+  /** An earlier copy, which stays up until this one has landed. */
   replaces: z.string().optional(),
   /** The platform will not take it, and the log says why. */
   abandoned: z.boolean().optional(),
@@ -24,14 +24,23 @@ const Screen = z.object({
   from: z.number(),
   done: z.array(z.number()),
   marks: z.record(z.string(), Mark),
+  /** Messages that are still to be removed. */
+  litter: z.array(z.string()).default([]),
+  /** The process that wrote the hashes. */
+  painter: z.string().optional(),
 });
 export type Screen = z.infer<typeof Screen>;
-
-export const blankScreen = (): Screen => ({ opened: false, from: 0, done: [], marks: {} });
 
 export const screensIn = (store: Store): Records<Screen> => new Records(store, "screen", Screen);
 
 export const postOfKey = (key: string): number => Number.parseInt(key, 10);
+
+/** An edit is not recorded before it is made, so what another process knew of a message may be out of date. */
+export function takeOver(stored: Screen | undefined, painter: string): Screen {
+  const screen = stored ?? { opened: false, from: 0, done: [], marks: {}, litter: [] };
+  if (screen.painter !== painter) for (const mark of Object.values(screen.marks)) mark.hash = undefined;
+  return { ...screen, painter };
+}
 
 export function finishPost(screen: Screen, post: number): void {
   for (const key of Object.keys(screen.marks)) if (postOfKey(key) === post) delete screen.marks[key];

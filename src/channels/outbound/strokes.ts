@@ -1,66 +1,96 @@
 import { digest } from "../../base/ids.ts";
-import type { Operation } from "../adapter.ts";
 import type { Rank } from "./pacer.ts";
 import { type Mark, postOfKey, type Screen } from "./screen.ts";
 import type { Item } from "./views/views.ts";
 
-/** One call that brings the screen nearer to the views. "history" looks for a post that may have landed. */
-export interface Stroke {
-  key: string;
-  post: number;
-  operation: Exclude<Operation, "acknowledge">;
-  rank: Rank;
-  item?: Item;
+/** One call that brings the screen nearer to the views. `key` is an item's or, for "remove", a message's id. */
+export type Stroke = { key: string; rank: Rank } & (
+  | { operation: "open" | "remove"; item?: undefined }
+  /** Looks for a post that may have landed. */
+  | { operation: "history"; item?: Item }
+  /** `instead`: it posts an answer anew, should the edit that would finish it get no turn. */
+  | { operation: "post" | "upload" | "edit"; item: Item; instead?: boolean }
+);
+
+export interface Difference {
+  /** Most pressing first. */
+  strokes: Stroke[];
+  /** The posts that are as they should be, and will never change. */
+  finished: number[];
 }
 
 export const hashOf = ({ content }: Item): string => digest(JSON.stringify(content));
 
+export const isOwed = ({ rank }: Stroke): boolean => rank === "card" || rank === "final";
+
+/** Final text, unlike a card or a file, has no other way to reach people. */
+export const isAnswer = ({ kind, content, postFrom }: Item): boolean =>
+  kind === "final" && "view" in content && postFrom === 0;
+
 const isOptional = ({ kind }: Item) => kind === "draft" || kind === "resting";
 
-/** The difference between the views and the screen, most pressing first. Posts keep their order. */
-export function strokesFor(items: Item[], screen: Screen, now: number): Stroke[] {
-  const edits: Stroke[] = [];
-  const posts: Stroke[] = [];
-  const frames: Stroke[] = [];
-  // A post that must arrive holds back those after it; an optional one holds back only its own later pages.
+/** How the screen differs from the views. Posts keep their order. */
+export function differenceOf(items: Item[], screen: Screen, now: number): Difference {
+  const strokes: Stroke[] = [];
+  const unfinished = new Set<number>();
+  // A post that must arrive holds back all after it; an optional one holds back only its own later pages.
   let heldBack: number | "all" | undefined;
 
-  for (const item of items) {
-    const { key, post, kind } = item;
+  for (const [index, item] of items.entries()) {
+    const { key, post } = item;
     const mark = screen.marks[key];
-    const rank = kind === "card" ? "card" : "final";
-    if (mark?.abandoned) continue;
-    if (mark?.id !== undefined) {
-      if (mark.replaces) edits.push({ key, post, item, operation: "remove", rank: "final" });
-      if (mark.hash === hashOf(item)) continue;
-      if (kind === "draft") frames.push({ key, post, item, operation: "edit", rank: "frame" });
-      else edits.push({ key, post, item, operation: "edit", rank });
-      continue;
-    }
-    const uncertain = mark?.postingAt !== undefined && "view" in item.content;
-    if (!uncertain && !isWorthPosting(item, mark, screen, now)) continue;
-    const operation = uncertain ? "history" : "view" in item.content ? "post" : "upload";
+    const stroke = strokeFor(item, mark, screen, now);
     const waits = heldBack === "all" || heldBack === post;
-    if (!waits) posts.push({ key, post, item, operation, rank: isOptional(item) && !uncertain ? "opening" : rank });
-    heldBack = isOptional(item) && heldBack !== "all" ? post : "all";
+    if (stroke || !item.closed) unfinished.add(post);
+    if (mark?.id === undefined) {
+      if (stroke && !waits) strokes.push(stroke);
+      if (isOptional(item) && heldBack !== "all") heldBack = post;
+      else if (stroke) heldBack = "all";
+    } else if (stroke) {
+      strokes.push(stroke);
+      const isLastPage = items[index + 1]?.post !== post;
+      if (isAnswer(item) && isLastPage && !waits) {
+        strokes.push({ key, item, operation: "post", rank: "final", instead: true });
+      }
+    }
   }
+  for (const [key, mark] of surplusOf(items, screen)) {
+    if (mark.postingAt === undefined) continue;
+    unfinished.add(postOfKey(key));
+    strokes.push({ key, operation: "history", rank: "final" });
+  }
+  for (const key of screen.litter) strokes.push({ key, operation: "remove", rank: "final" });
 
-  // A reply that was written again after a fault can need fewer pages than are up.
-  const keys = new Set(items.map(({ key }) => key));
-  for (const [key, mark] of Object.entries(screen.marks)) {
-    if (keys.has(key) || mark.abandoned || (mark.id ?? mark.postingAt) === undefined) continue;
-    edits.push({ key, post: postOfKey(key), operation: mark.id === undefined ? "history" : "remove", rank: "final" });
+  return {
+    strokes: [...strokes.filter(({ rank }) => rank !== "frame"), ...strokes.filter(({ rank }) => rank === "frame")],
+    finished: [...new Set(items.map(({ post }) => post))].filter((post) => !unfinished.has(post)),
+  };
+}
+
+/** A reply that was written again after a fault can need fewer pages than it had. */
+export const surplusOf = (items: Item[], screen: Screen): [string, Mark][] =>
+  Object.entries(screen.marks).filter(([key]) => !items.some((item) => item.key === key));
+
+function strokeFor(item: Item, mark: Mark | undefined, screen: Screen, now: number): Stroke | undefined {
+  const { key, kind, content } = item;
+  const rank = kind === "card" ? "card" : "final";
+  if (mark?.abandoned) return undefined;
+  if (mark?.id !== undefined) {
+    if (!("view" in content) || mark.hash === hashOf(item)) return undefined;
+    return { key, item, operation: "edit", rank: kind === "draft" ? "frame" : rank };
   }
-  return [...edits, ...posts, ...frames];
+  if (mark?.postingAt !== undefined) return { key, item, operation: "history", rank };
+  if (!isWorthPosting(item, mark, screen, now)) return undefined;
+  return { key, item, operation: "view" in content ? "post" : "upload", rank: isOptional(item) ? "opening" : rank };
 }
 
 function isWorthPosting(item: Item, mark: Mark | undefined, screen: Screen, now: number): boolean {
+  // Otherwise the copy that could not be edited would stay, as with the buttons of a settled card.
+  if (item.closed && mark?.replaces) return true;
   if (now < item.postFrom) return false;
   // Somebody deleted the draft, or it cannot be edited: the answer comes once, when it is complete.
   if (isOptional(item) && mark?.generation) return false;
+  if (item.kind !== "resting" || !item.run?.parked) return true;
   // A reply that did not get in above its card has nothing to add below it until the run goes on.
-  const overtaken = Object.entries(screen.marks).some(
-    ([key, { id }]) => id !== undefined && postOfKey(key) > item.post,
-  );
-  return !(item.kind === "resting" && item.run?.parked && overtaken);
+  return !Object.entries(screen.marks).some(([key, { id }]) => id !== undefined && postOfKey(key) > item.post);
 }

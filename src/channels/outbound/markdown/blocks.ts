@@ -6,7 +6,7 @@ interface Span {
   end: number;
 }
 
-export interface Fence extends Span {
+interface Fence extends Span {
   kind: "fence";
   /** The indentation and quote marks that put a line inside the block. */
   margin: string;
@@ -18,7 +18,7 @@ export interface Fence extends Span {
   open: boolean;
 }
 
-export interface Table extends Span {
+interface Table extends Span {
   kind: "table";
 }
 

@@ -1,0 +1,195 @@
+import assert from "node:assert/strict";
+import { Entry } from "../../src/agent/log/events.ts";
+import { fold } from "../../src/agent/log/fold.ts";
+import { emptyState, type State } from "../../src/agent/log/state.ts";
+import { AuditTrail } from "../../src/channels/audit/trail.ts";
+import type { Row } from "../../src/channels/ledger/entries.ts";
+import { Ledger } from "../../src/channels/ledger/ledger.ts";
+import { screensIn } from "../../src/channels/outbound/screen.ts";
+import { Views } from "../../src/channels/outbound/views/views.ts";
+import { Log } from "../../src/store/log.ts";
+import { NEEDED, type World } from "./world.ts";
+
+/** A thread as the disk has it. */
+interface Thread {
+  session: string;
+  thread: string;
+  state: State;
+  entries: Entry[];
+}
+
+const repeats = <T>(all: T[]) => all.filter((each, index) => all.indexOf(each) !== index);
+const sum = (all: number[]) => all.reduce((total, each) => total + each, 0);
+const eventsOf = ({ entries }: Thread) => entries.flatMap(({ events = [] }) => events);
+const none = (found: unknown[], what: string) => assert(!found.length, `${what}: ${JSON.stringify(found)}`);
+
+async function threadsOf({ disk }: World): Promise<Thread[]> {
+  const store = disk.open();
+  const threads: Thread[] = [];
+  for await (const key of store.keys("session:")) {
+    const session = key.slice("session:".length);
+    const { thread } = (await store.get(key)) as { thread: string };
+    const [state, entries] = [emptyState(session), [] as Entry[]];
+    for await (const entry of new Log(store, `log:${session}`, Entry).read()) {
+      entries.push(entry);
+      fold(state, entry);
+    }
+    threads.push({ session, thread, state, entries });
+  }
+  return threads;
+}
+
+function noInputLost({ deliveries, chat, logged }: World, threads: Thread[]): void {
+  const inputs = threads.flatMap(({ entries }) => entries.flatMap((entry) => entry.inputs ?? []));
+  const isStored = (id: string) => inputs.some((input) => input.id === id);
+  const refusals = logged.some(({ msg }) => /not accepted|look-up failed/.test(msg));
+  const lost = deliveries.filter(({ event, outcome, troubled }) => {
+    if (event.type === "click") return outcome && !outcome.notice && !isStored(`click:${event.id}`);
+    if (event.type !== "message" || isStored(`message:${event.id}`) || troubled || refusals) return false;
+    // Even one that no process heard is caught up on, if it is at the top of a channel.
+    return outcome || (event.thread === event.id && chat.calls.some(({ call }) => call === "history"));
+  });
+  none(lost, "input lost");
+  for (const { state, entries } of threads) {
+    none(repeats(entries.flatMap((entry) => entry.inputs ?? []).map(({ id }) => id)), "input taken twice");
+    const unfinished = state.runs.filter(({ end, joinedTo }) => !end && !joinedTo);
+    none(
+      unfinished.map(({ id }) => id),
+      "run never finished",
+    );
+  }
+}
+
+function effectsAreSafe({ effects }: World, threads: Thread[]): void {
+  none(repeats(effects.map(({ token }) => token)), "effect twice");
+  none(
+    effects.filter(({ tool, approvers }) => approvers.size < NEEDED[tool]),
+    "effect without approval",
+  );
+  const calls = threads.flatMap(({ state }) => [...state.calls.values()]);
+  const possible = calls.filter((call) => call.startedAt !== undefined).map(({ id }) => id);
+  none(
+    effects.filter(({ call }) => !possible.includes(call)),
+    "effect without a recorded intent",
+  );
+  const reported = calls.filter(({ name, result }) => name in NEEDED && result?.outcome === "ok").map(({ id }) => id);
+  none(
+    reported.filter((id) => !effects.some(({ call }) => call === id)),
+    "success without an effect",
+  );
+}
+
+function oneResultEach({ provider }: World, threads: Thread[]): void {
+  none(provider.violations, "malformed history");
+  for (const thread of threads) {
+    const idsOf = (type: string) => eventsOf(thread).flatMap((event) => (event.type === type ? event.call : []));
+    assert.deepEqual(idsOf("tool.finished").sort(), [...thread.state.calls.keys()].sort(), "not one result a call");
+    assert.deepEqual(idsOf("model.finished").sort(), idsOf("model.started").sort(), "not one result a model call");
+  }
+}
+
+async function screenConverges({ chat, disk, logged }: World, { session, thread, state }: Thread): Promise<void> {
+  const screen = await screensIn(disk.open()).get(session);
+  const offers = [...state.cards.values()].some((card) => !card.settlement);
+  assert(offers || (screen?.from ?? 0) === state.posts.length, `screen record unfinished: ${JSON.stringify(screen)}`);
+  // Where the platform refused for good, all that is promised is a line in the log.
+  const refused = chat.calls.some((each) => each.thread === thread && each.call === "post" && each.fault === "refused");
+  if (refused && logged.some((line) => line.session === session && line.msg.includes("could not be delivered"))) return;
+
+  const posted = chat.posted.filter((each) => each.thread === thread && !each.view.text.includes("not accepted"));
+  const shown = posted.filter(({ gone }) => !gone);
+  const deleted = posted.filter(({ gone }) => gone === "deleted").map(({ view }) => JSON.stringify(view));
+  const extra = shown.map(({ view }) => JSON.stringify(view));
+  for (const { content, postFrom } of new Views(chat.limits).of(state, undefined, 0, [])) {
+    if (!("view" in content)) continue;
+    const wanted = JSON.stringify(content.view);
+    if (extra.includes(wanted)) extra.splice(extra.indexOf(wanted), 1);
+    else assert(postFrom > 0 || deleted.includes(wanted), `message missing: ${wanted} from ${JSON.stringify(extra)}`);
+  }
+  none(extra, "message doubled or half painted");
+
+  // The same again without the bot's own idea of the views, in case that is what is wrong.
+  const isReply = ({ view }) => !view.card && !/^\*\*(Carry out|Sign off)/.test(view.text);
+  const words = shown.filter(isReply).flatMap(({ view }) => view.text.match(/(Start|End)\d{4}/g) ?? []);
+  none(repeats(words), "text doubled");
+  const answers = state.runs.flatMap(({ timeline }) => timeline.filter((item) => typeof item === "string"));
+  const ends = answers.flatMap((answer) => answer.match(/End\d{4}/) ?? []);
+  none(
+    ends.filter((word) => !words.includes(word) && !deleted.join().includes(word)),
+    "answer missing",
+  );
+  const isStale = ({ live, card }) => live || (card?.controls.length && state.cards.get(card.request)?.settlement);
+  none(shown.map(({ view }) => view).filter(isStale), "still live");
+}
+
+async function ledgerAddsUp({ disk, provider }: World, threads: Thread[]): Promise<void> {
+  const ledger = new Ledger(disk.open(), { timezone: "UTC" });
+  const rows: Row[] = [];
+  for (const day of await ledger.read(await ledger.dates())) {
+    none([...day.holds.keys()], "reservation left open");
+    for await (const row of day.rows()) rows.push(row);
+  }
+  none(repeats(rows.map(({ call }) => call)), "model call counted twice");
+  for (const { session, thread, state } of threads) {
+    const ours = rows.filter((row) => row.thread === thread);
+    assert.equal(sum(ours.map(({ cost }) => cost ?? 0)), state.spend.cost, "ledger and thread disagree");
+    const billed = provider.calls.filter((call) => call.thread === session && call.billed);
+    assert(ours.length >= billed.length, "billed call not counted");
+    const exact = ours.filter(({ estimated }) => !estimated);
+    const isTrue = ({ usage, cost }: Row) =>
+      billed.some(({ serial }) => serial === usage.input && cost === (serial * 3 + 50 * 15) * 1000);
+    none(
+      exact.filter((row) => !isTrue(row)),
+      "row that the provider never billed",
+    );
+  }
+}
+
+async function auditIsWhole({ disk }: World, threads: Thread[]): Promise<void> {
+  const trail = new AuditTrail(disk.open());
+  const verdict = await trail.verify();
+  assert(verdict.intact, `audit trail broken: ${JSON.stringify(verdict)}`);
+  const audited: unknown[] = [];
+  for await (const { kind, call } of trail.records()) if (kind === "tool") audited.push(call);
+  const calls = threads.flatMap(({ state }) => [...state.calls.keys()]);
+  assert.deepEqual(audited.sort(), calls.sort(), "not each call audited once");
+}
+
+/** With nothing to do the bot does nothing, and once it is stopped it touches nothing. */
+async function comesToRest(world: World): Promise<void> {
+  const { app, clock, chat, disk, logged } = world;
+  none(
+    [...disk.data.keys()].filter((key) => key.startsWith("wake:")),
+    "wake left pending",
+  );
+  const pacer = app?.gateway?.outlets.get("chat")?.pacer;
+  assert.deepEqual([pacer?.backlog, pacer?.held], [0, 0], "the pacer still waits or holds a place");
+  const isInjected = ({ msg, err }) =>
+    !err || /disk I\/O|It failed|Too many|gateway closed|is closed/.test(`${msg} ${err.message}`);
+  none(
+    logged.filter((line) => !isInjected(line)),
+    "unexpected error",
+  );
+  assert(clock.fired < 20_000, "busy loop");
+
+  let stopped = false;
+  void app?.stop().then(() => {
+    stopped = true;
+  });
+  await clock.advance(100);
+  assert(stopped, "an idle bot is slow to stop");
+  const before = [disk.calls, chat.calls.length];
+  await clock.advance(600_000);
+  assert.deepEqual([disk.calls, chat.calls.length], before, "work after stop");
+}
+
+export async function check(world: World): Promise<void> {
+  const threads = await threadsOf(world);
+  effectsAreSafe(world, threads);
+  noInputLost(world, threads);
+  oneResultEach(world, threads);
+  for (const thread of threads) await screenConverges(world, thread);
+  await ledgerAddsUp(world, threads);
+  await auditIsWhole(world, threads);
+  await comesToRest(world);
+}

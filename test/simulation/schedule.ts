@@ -1,0 +1,180 @@
+import fc from "fast-check";
+import type { Job } from "../../src/agent/log/inputs.ts";
+import type { ChatFault } from "./chat.ts";
+import type { Crash, Outage } from "./disk.ts";
+import { check } from "./invariants.ts";
+import { MODEL_FAULTS, TASKS } from "./provider.ts";
+import { APPROVERS, type Setting, World } from "./world.ts";
+
+/** `pick` counts back from the newest of whatever the step needs, and wraps round. */
+type Action =
+  | { do: "say"; text: string; user: string; pick?: number }
+  | { do: "runbook" }
+  | { do: "agree" | "deny"; user: string; pick: number; stale?: boolean }
+  | { do: "stop" | "redeliver" | "delete"; pick: number }
+  | { do: "fail chat"; fault: ChatFault }
+  | { do: "fail model"; faults: (typeof MODEL_FAULTS)[number][] }
+  | { do: "fail disk"; outage: Outage }
+  | { do: "crash"; crash: Crash }
+  | { do: "kill" | "terminate"; graceMs: number; downMs: number };
+
+export interface Schedule extends Setting {
+  steps: (Action & { afterMs?: number })[];
+}
+
+const one = fc.constantFrom;
+const pick = fc.nat(4);
+const user = one("ana", "ben", "cy", "dee");
+const downMs = one(200, 3000, 40_000);
+const text = one(
+  ...Object.keys(TASKS).map((task) => `do:${task}`),
+  "/goal do:restart",
+  "/plan do:chat",
+  "stop",
+  "help",
+);
+const chatFault = fc.oneof(
+  fc.record({
+    on: one("post", "post", "edit", "edit", "open", "remove", "upload", "find", "history", "person"),
+    with: one("passing", "landed", "landed", 2000),
+    times: one(1, 1, 2, 9),
+  }),
+  fc.record({ on: one("post", "edit"), with: one("landed", "refused"), times: one(1) }),
+);
+
+function step(weight: number, name: fc.Arbitrary<string>, fields = {}) {
+  const afterMs = fc.oneof({ weight: 8, arbitrary: fc.nat(2500) }, { weight: 3, arbitrary: one(0, 5, 60, 6000) });
+  return { weight, arbitrary: fc.record({ do: name, afterMs, ...fields }, { noNullPrototype: true }) };
+}
+
+const anyStep = fc.oneof(
+  step(5, one("say"), { text, user, pick: fc.option(pick, { nil: undefined, freq: 3 }) }),
+  step(1, one("runbook")),
+  step(5, one("agree", "agree", "deny"), { user, pick, stale: one(false, false, true) }),
+  step(4, one("stop", "redeliver", "delete"), { pick }),
+  step(3, one("fail chat"), { fault: chatFault }),
+  step(1, one("fail model"), { faults: fc.array(one(...MODEL_FAULTS), { minLength: 1, maxLength: 4 }) }),
+  step(3, one("fail disk"), {
+    outage: fc.record({ skip: fc.nat(25), times: one(1, 1, 2, 3, 12), landed: fc.boolean(), reads: fc.boolean() }),
+  }),
+  step(3, one("crash"), { crash: fc.record({ skip: fc.nat(30), landed: fc.boolean(), downMs }) }),
+  step(1, one("kill", "terminate"), { graceMs: one(0, 8000), downMs }),
+);
+
+export const schedules = fc
+  .record({
+    seed: fc.noShrink(fc.nat()),
+    flavour: one("slack", "discord"),
+    slowDisk: fc.boolean(),
+    tight: one(false, false, false, true),
+    pageLength: one(700),
+    steps: fc.tuple(
+      step(1, one("say"), { text, user }).arbitrary,
+      fc.array(anyStep, { minLength: 1, maxLength: 16, size: "max" }),
+    ),
+  })
+  .map((schedule) => ({ ...schedule, steps: schedule.steps.flat() }) as Schedule);
+
+const plain = { verify: {}, attempts: 1, signOff: false };
+const steps = [
+  { ...plain, name: "Prepare", do: "do:restart", verify: { review: "It is ready." }, attempts: 2, signOff: true },
+  { ...plain, name: "Ship", tool: "deploy", with: { token: "{{token}}" } },
+];
+const runbook = (token: string): Job => ({
+  type: "runbook",
+  runbooks: [{ name: "release", description: "", inputs: { token: {} }, steps }],
+  inputs: { token },
+});
+
+/** Hands the job in as a trigger does, because `/run` would read a file. */
+async function startRunbook({ app, chat }: World): Promise<void> {
+  const id = `r${chat.said.length}x${chat.calls.length}`;
+  const intake = app?.gateway?.intake;
+  const session = await intake?.sessionAt({ channel: `chat:0`, thread: id }, "release");
+  if (session) await intake?.request(session, id, { id: `chat:dee`, name: "dee" }, runbook(id));
+}
+
+const openCards = ({ chat }: World) =>
+  chat.posted.filter(({ view, gone }) => view.card?.controls.length && gone !== "removed");
+
+function act(world: World, action: Action): unknown {
+  const { chat, disk, provider, deliveries } = world;
+  const among = <T>(all: T[]) =>
+    "pick" in action ? all.at(-1 - ((action.pick ?? Number.NaN) % all.length)) : undefined;
+  switch (action.do) {
+    case "say":
+      return world.say(action.text, action.user, action.pick === undefined ? undefined : among(chat.said)?.thread);
+    case "runbook":
+      return startRunbook(world).catch(() => {});
+    case "agree":
+    case "deny": {
+      const card = among(action.stale ? chat.posted.filter(({ view }) => view.card) : openCards(world));
+      if (action.do === "agree") return card && world.agree(card, action.user);
+      return card && world.click(card, action.user, { action: "deny" });
+    }
+    case "stop": {
+      const { channel, id } = among([...chat.shown(), ...chat.said]) ?? {};
+      return channel && id && world.deliver({ type: "stop", user: `chat:ana`, channel, message: id });
+    }
+    case "redeliver":
+      return deliveries.length && world.deliver((among(deliveries) ?? deliveries[0]).event);
+    case "delete":
+      return Object.assign(among(chat.shown()) ?? {}, { gone: "deleted" });
+    case "fail chat":
+      return chat.faults.push({ ...action.fault });
+    case "fail model":
+      return provider.faults.push(...action.faults);
+    case "fail disk":
+      return disk.outages.push({ ...action.outage });
+    case "crash":
+      return disk.crashes.push({ ...action.crash });
+    case "kill":
+      return world.kill(action.downMs);
+    case "terminate":
+      return world.terminate(action.graceMs, action.downMs);
+  }
+}
+
+// Longer than any wait of the bot's, of which the longest is for Slack's budget of a minute.
+const QUIET_MS = 70_000;
+const ROUND_MS = 5000;
+const MOST_ROUNDS = 400;
+
+/** People go on answering cards, and the planned faults go on striking, until nothing has happened for a long time. */
+async function playOut(world: World): Promise<void> {
+  const { clock, chat, provider } = world;
+  const activity = () => `${chat.calls.length} ${provider.calls.length} ${world.starts} ${Boolean(world.app)}`;
+  const clicks = new Map<unknown, number>();
+  for (let round = 0, quietMs = 0; quietMs < QUIET_MS; round++) {
+    if (round === MOST_ROUNDS) throw new Error("never comes to rest");
+    const before = activity();
+    for (const card of openCards(world)) {
+      // An offer to try again could go on for ever, and a card that cannot be edited keeps its buttons.
+      const times = clicks.get(card) ?? 0;
+      if (times > 20 || card.view.text.includes("What now?") || !chat.listener) continue;
+      clicks.set(card, card.gone ? times + 3 : times + 1);
+      world.agree(card, APPROVERS[times % APPROVERS.length]);
+    }
+    await clock.advance(ROUND_MS);
+    quietMs = before === activity() && world.app ? quietMs + ROUND_MS : 0;
+    // Faults that are still waiting for their call would only strike a heartbeat.
+    if (quietMs === 3 * ROUND_MS) world.disk.crashes = world.disk.outages = [];
+  }
+}
+
+/** Plays a schedule to its end, and throws if an invariant is broken. `tamper` may change the world first. */
+export function play(schedule: Schedule, tamper?: (world: World) => void): Promise<World> {
+  const world = new World(schedule);
+  tamper?.(world);
+  return world.clock.install(async () => {
+    world.start();
+    await world.clock.advance(300);
+    for (const action of schedule.steps) {
+      await world.clock.advance(action.afterMs ?? 0);
+      act(world, action);
+    }
+    await playOut(world);
+    await check(world);
+    return world;
+  });
+}

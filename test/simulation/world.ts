@@ -1,0 +1,183 @@
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { pino } from "pino";
+import { z } from "zod";
+import { systemPrompt } from "../../src/agent/context/prompts.ts";
+import type { Tool } from "../../src/agent/tools/tool.ts";
+import { type App, startApp } from "../../src/app.ts";
+import type { ChatMessage, Choice, Inbound, Notice } from "../../src/channels/adapter.ts";
+import { parseSettings, type Settings } from "../../src/settings.ts";
+import { Chat, type Flavour, type Posted } from "./chat.ts";
+import { Clock, Life } from "./clock.ts";
+import { Disk } from "./disk.ts";
+import { Provider } from "./provider.ts";
+
+// The one file that the bot reads is read now, since real I/O would make the order of events a matter of luck.
+await systemPrompt({ folders: [], skills: [], bootstrap: false });
+
+export const APPROVERS = ["ana", "ben", "cy"];
+/** The approvals that each tool needs. */
+export const NEEDED = { look: 0, restart: 0, deploy: 1, bulky: 1, migrate: 2 };
+const UNUSED = ["read_file", "write_file", "edit_file", "grep", "glob", "send_file", "web_fetch", "shell", "todo"];
+const ToolInput = z.object({ token: z.string(), padding: z.string().optional() });
+
+export interface Setting {
+  seed: number;
+  flavour: Flavour;
+  slowDisk?: boolean;
+  /** One run at a time, and a budget that a run soon reaches. */
+  tight?: boolean;
+  pageLength?: number;
+}
+
+export interface Delivery {
+  event: Inbound;
+  /** The bot's answer, if it lived to give one. */
+  outcome?: { notice: Notice | undefined };
+  /** The store or a look-up failed meanwhile, so it may have been turned away. */
+  troubled: boolean;
+}
+
+const known = new Map<string, Settings>();
+
+function settingsFor({ tight }: Setting): Settings {
+  const key = String(tight);
+  const config = {
+    dataDir: join(tmpdir(), "threadhand-simulation-writes-nothing"),
+    models: { main: { provider: "demo" as const } },
+    agents: { helper: { description: "Helps", prompt: "You help." } },
+    limits: { concurrentRuns: tight ? 1 : 200, runsPerPersonPerMinute: 10_000 },
+    defaults: {
+      approvers: APPROVERS.map((name) => `chat:${name}`),
+      approvalTimeout: "2m",
+      allow: ["restart"],
+      disable: UNUSED,
+      budget: tight ? { perRun: 0.015 } : { daily: 1000 },
+    },
+    channels: { "chat:0": {} },
+  };
+  if (!known.has(key)) known.set(key, parseSettings(config, { env: {}, configDir: tmpdir(), platforms: ["chat"] }));
+  return known.get(key) as Settings;
+}
+
+/** The real bot, and all that is around it: a disk, a chat service, a model, tools, people and a supervisor. */
+export class World {
+  readonly clock: Clock;
+  readonly disk: Disk;
+  readonly chat: Chat;
+  provider = new Provider();
+  readonly deliveries: Delivery[] = [];
+  /** What the tools did, and who had approved it by then. */
+  readonly effects: { tool: string; token: string; call: string; approvers: Set<string> }[] = [];
+  readonly logged: { level: number; msg: string; session?: string; err?: { message: string } }[] = [];
+  app: App | undefined;
+  starts = 0;
+  #life: Life;
+
+  constructor(readonly setting: Setting) {
+    this.clock = new Clock(setting.seed);
+    this.#life = new Life(this.clock);
+    this.disk = new Disk(this.clock, Boolean(setting.slowDisk), (downMs) => this.kill(downMs));
+    this.chat = new Chat(setting.flavour, this.clock, setting.pageLength);
+  }
+
+  start(): void {
+    this.clock.dropBotTimers();
+    const life = new Life(this.clock);
+    this.#life = life;
+    this.starts++;
+    startApp(settingsFor(this.setting), {
+      log: pino({ level: "warn" }, { write: (line) => life.dead || this.logged.push(JSON.parse(line)) }),
+      sidecar: "simulation",
+      store: this.disk.open(life),
+      adapters: [this.chat.adapter(life)],
+      models: [this.provider.model(life)],
+      tools: Object.keys(NEEDED).map((name) => this.#tool(name, life)),
+    }).then(
+      (app) => {
+        if (!life.dead) this.app = app;
+      },
+      (error) => {
+        this.logged.push({ level: 60, msg: "did not start", err: error });
+        if (!life.dead) this.kill(1000);
+      },
+    );
+  }
+
+  /** `kill -9`. The supervisor starts another after `downMs`. */
+  kill(downMs: number): void {
+    if (this.#life.dead) return;
+    this.#life.dead = true;
+    this.app = this.chat.listener = undefined;
+    this.clock.dropBotTimers();
+    this.clock.after(downMs, () => this.start());
+  }
+
+  /** SIGTERM. */
+  terminate(graceMs: number, downMs: number): void {
+    const { app } = this;
+    const life = this.#life;
+    this.app = undefined;
+    void app?.stop(graceMs).then(() => life.dead || this.kill(downMs));
+  }
+
+  say(text: string, user: string, thread?: string, channel = 0): ChatMessage {
+    const { said } = this.chat;
+    const id = `u${said.length}`;
+    const author = { id: `chat:${user}`, kind: "person" as const };
+    const where = { channel: `chat:${channel}`, thread: thread ?? id, direct: false };
+    const message = { ...where, id, at: this.clock.now, author, text, files: [], mentioned: true };
+    said.push(message);
+    this.deliver({ type: "message", ...message });
+    return message;
+  }
+
+  click({ channel, view }: Posted, user: string, choice: Choice): void {
+    const id = `c${this.deliveries.length}`;
+    const request = view.card?.request ?? "";
+    this.deliver({ type: "click", id, user: `chat:${user}`, channel, request, ...choice });
+  }
+
+  /** Says yes to a card, whatever kind it is. */
+  agree(card: Posted, user: string): void {
+    const asks = card.history[0].view.card?.controls[0]?.type === "options";
+    this.click(card, user, asks ? { action: "answer", choices: [0] } : { action: "approve" });
+  }
+
+  deliver(event: Inbound): void {
+    const delivery: Delivery = { event, troubled: false };
+    const troubles = () =>
+      this.disk.faults + this.chat.calls.filter((each) => each.call === "person" && each.fault).length;
+    const [life, before] = [this.#life, troubles()];
+    this.deliveries.push(delivery);
+    void this.chat.listener?.receive(event).then((notice) => {
+      if (!life.dead) Object.assign(delivery, { outcome: { notice }, troubled: troubles() > before });
+    });
+  }
+
+  #approversOf(token: string): Set<string> {
+    const cards = this.chat.posted.filter(({ view }) => view.code?.text.includes(`"${token}"`));
+    const requests = cards.map(({ view }) => view.card?.request);
+    const clicks = this.deliveries.flatMap(({ event }) => (event.type === "click" ? event : []));
+    const approvals = clicks.filter(({ request, action }) => requests.includes(request) && action === "approve");
+    return new Set(approvals.map(({ user }) => user.split(":")[1]).filter((name) => APPROVERS.includes(name)));
+  }
+
+  #tool(name: string, life: Life): Tool<z.infer<typeof ToolInput>> {
+    return {
+      name,
+      description: name,
+      input: ToolInput,
+      parameters: { type: "object" },
+      approvals: NEEDED[name] || undefined,
+      effect: ({ token }) => ({ acts: [{ kind: name === "look" ? "read" : "run", subject: token }] }),
+      lock: () => (name === "deploy" ? "production" : undefined),
+      run: async ({ token }, { call, signal }) => {
+        await life.wait();
+        this.effects.push({ tool: name, token, call, approvers: this.#approversOf(token) });
+        await life.wait(this.clock.random(1500), signal);
+        return { output: `Did ${token}.`, failed: signal.aborted };
+      },
+    };
+  }
+}
