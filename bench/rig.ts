@@ -32,7 +32,7 @@ export interface Setup {
   unpaced?: boolean;
 }
 
-export type Usage = Record<"cpuMs" | "rssMb" | "heapMb" | "peakMb" | "statements", number>;
+type Usage = Record<"cpuMs" | "rssMb" | "heapMb" | "peakMb" | "statements", number>;
 export type Rig = Awaited<ReturnType<typeof openRig>>;
 
 // The peer sends `markdown_text`, Slack's shorthand for one markdown block.

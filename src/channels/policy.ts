@@ -27,7 +27,7 @@ export interface PolicySource {
 }
 
 /** A channel's id as a folder name. */
-export const folderOf = (channel: string): string => channel.replace(/[^\w-]/g, "-");
+const folderOf = (channel: string): string => channel.replace(/[^\w-]/g, "-");
 
 /** A channel overrides the defaults key by key, but can only add to `ask` and `deny`. */
 export function policyOf({ dataDir, models, defaults, channels }: PolicySource, channel: string): Policy {

@@ -3,6 +3,7 @@ import { messageOf } from "../base/errors.ts";
 import type { Mistake } from "../base/mistakes.ts";
 import { closest, suggest } from "../base/suggest.ts";
 import { plural } from "../base/text.ts";
+import { platformOf } from "../channels/adapter.ts";
 import type { PolicySettings } from "../channels/settings.ts";
 import type { Config } from "./schema.ts";
 
@@ -13,8 +14,6 @@ export const BUILT_IN_TOOLS = [
   ...["shell", "ask_user", "delegate", "todo", "load_skill", "load_tools", "memory_save", "memory_search"],
   ...["usage", "submit", "schedule_add"],
 ];
-
-const platformOf = (id: string) => id.slice(0, id.indexOf(":"));
 
 const policiesOf = ({ defaults, channels }: Config): { path: Path; policy: PolicySettings; platform?: string }[] => [
   { path: ["defaults"], policy: defaults },

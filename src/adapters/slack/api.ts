@@ -50,7 +50,7 @@ export class Refusal extends PlatformError {
 export const refusedWith = (error: unknown, codes: string[]): boolean =>
   error instanceof Refusal && codes.includes(error.code);
 
-export const DEAD_TOKEN = ["invalid_auth", "not_authed", "account_inactive", "token_revoked", "token_expired"];
+const DEAD_TOKEN = ["invalid_auth", "not_authed", "account_inactive", "token_revoked", "token_expired"];
 const GONE = ["message_not_found", "thread_not_found"];
 const LIMITED = ["ratelimited", "rate_limited"];
 const PASSING = ["internal_error", "fatal_error", "service_unavailable", "request_timeout", "update_failed"];

@@ -10,7 +10,7 @@ import type { TriggerSettings } from "./settings.ts";
 const INLINE_PAYLOAD = 7000;
 const INPUT_ID = "trigger";
 
-export type Work = Pick<TriggerSettings, "prompt" | "runbook" | "inputs">;
+type Work = Pick<TriggerSettings, "prompt" | "runbook" | "inputs">;
 
 export interface Firing {
   /** Firings with one key are one thread and one run, however often they are tried. */
@@ -58,12 +58,10 @@ export async function payloadRemark(
   const text = parts.redact(payload);
   const bytes = Buffer.from(text);
   const save = () =>
-    parts
-      .workspaceOf(session.place.channel)
-      .save(attachmentFolder(session.id), "payload.json", bytes, {
-        mediaType: "application/json",
-        maxBytes: bytes.length,
-      });
+    parts.workspaceOf(session.place.channel).save(attachmentFolder(session.id), "payload.json", bytes, {
+      mediaType: "application/json",
+      maxBytes: bytes.length,
+    });
   const files = text.length > INLINE_PAYLOAD ? [await save()] : [];
   return { type: "remark", id, actor, text: clip(text, INLINE_PAYLOAD), files, person: false };
 }

@@ -1,5 +1,7 @@
-export const [EPHEMERAL, LOADING, COMPONENTS_ONLY] = [1 << 6, 1 << 7, 1 << 15];
-export const [ROW, BUTTON, MENU, INPUT, TEXT_DISPLAY] = [1, 2, 3, 4, 10];
+export const [EPHEMERAL, LOADING] = [1 << 6, 1 << 7];
+const COMPONENTS_ONLY = 1 << 15;
+export const [BUTTON, MENU, INPUT] = [2, 3, 4];
+const [ROW, TEXT_DISPLAY] = [1, 10];
 
 export interface Component {
   type: number;

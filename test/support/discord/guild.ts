@@ -59,7 +59,8 @@ export interface Channel {
   available_tags?: [];
   thread_metadata?: { archived: boolean; locked: boolean };
 }
-export const [TEXT, DM, THREAD, FORUM_TYPE] = [0, 1, 11, 15];
+export const [TEXT, THREAD] = [0, 11];
+const [DM, FORUM_TYPE] = [1, 15];
 
 export const channels = (): Channel[] => [
   ...CHANNELS.map((channel, i) => ({ id: channel, type: TEXT, guild_id: GUILD, name: `channel-${i}` })),
