@@ -6,8 +6,8 @@ import { folderWith } from "../settings/folder.ts";
 import { startDiscord } from "../support/discord/server.ts";
 import { freePort, serve } from "../support/http.ts";
 import { startModel } from "../support/model.ts";
+import { threadhand } from "../support/process.ts";
 import { startSlack } from "../support/slack/server.ts";
-import { threadhand } from "./run.ts";
 
 async function closing<T extends { close(): Promise<void> }>(starting: Promise<T>) {
   const server = await starting;

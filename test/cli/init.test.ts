@@ -5,8 +5,8 @@ import { loadSettings } from "../../src/settings.ts";
 import { folderWith } from "../settings/folder.ts";
 import { startDiscord } from "../support/discord/server.ts";
 import { startModel } from "../support/model.ts";
+import { threadhand } from "../support/process.ts";
 import { startSlack } from "../support/slack/server.ts";
-import { threadhand } from "./run.ts";
 
 const settingsIn = (folder: string) => loadSettings({ config: join(folder, "threadhand.yaml"), env: {} });
 

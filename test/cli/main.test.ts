@@ -3,7 +3,7 @@ import { readFileSync } from "node:fs";
 import { expect, it } from "vitest";
 import { packagePath } from "../../src/base/paths.ts";
 import { folderWith } from "../settings/folder.ts";
-import { finished, MAIN, spawnNode, threadhand } from "./run.ts";
+import { launch, runScript, threadhand } from "../support/process.ts";
 
 it("prints the package's version", async () => {
   const { version } = JSON.parse(readFileSync(packagePath("package.json"), "utf8"));
@@ -27,7 +27,7 @@ it("prints a config's mistakes without a stack", async () => {
 });
 
 it("finishes when its reader has left", async () => {
-  const child = spawnNode(folderWith(), [MAIN, "init"]);
+  const { child } = launch(folderWith(), ["init"]);
   child.stdout.destroy();
   expect(await once(child, "close")).toEqual([0, null]);
 });
@@ -39,9 +39,7 @@ it("logs JSON to stderr without secrets, from LOG_LEVEL up", async () => {
     const log = await createLogger(createRedactor(['very"secret-1']));
     log.info("quiet");
     log.child({ key: 'very"secret-1' }).warn({ err: new Error('got very"secret-1') }, "failed");`;
-  const { stdout, stderr } = await finished(
-    spawnNode(folderWith({ "log.mts": script }), ["log.mts"], { LOG_LEVEL: "WARN" }),
-  );
+  const { stdout, stderr } = await runScript(folderWith({ "log.mts": script }), "log.mts", { LOG_LEVEL: "WARN" });
   expect(stdout).toBe("");
   expect(stderr).not.toContain("secret-1");
   expect(JSON.parse(stderr)).toMatchObject({ msg: "failed", key: "[redacted]", err: { message: "got [redacted]" } });

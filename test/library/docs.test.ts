@@ -3,7 +3,7 @@ import { mkdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { packagePath } from "../../src/base/paths.ts";
-import { finished, spawnNode } from "../cli/run.ts";
+import { runScript } from "../support/process.ts";
 import { desk } from "../terminal/desk.ts";
 
 const examples = [...readFileSync(packagePath("docs/library.md"), "utf8").matchAll(/^```ts\n(.*?)^```/gms)].map(
@@ -38,7 +38,7 @@ async function project() {
 
 test.each(examples.map((_, index) => index))("example %i runs, and its process ends by itself", async (index) => {
   const { folder } = await project();
-  const { code, stdout, stderr } = await finished(spawnNode(folder, [`${index}.mts`]));
+  const { code, stdout, stderr } = await runScript(folder, `${index}.mts`);
   expect(code, stderr).toBe(0);
   expect(stdout).toContain(PRINTED[index]);
 });

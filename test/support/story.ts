@@ -9,7 +9,7 @@ import { startDiscord } from "./discord/server.ts";
 import { freePort } from "./http.ts";
 import { type Reply, type SeenRequest, startModel } from "./model.ts";
 import type { Platform, Saying } from "./platform.ts";
-import { launch } from "./process.ts";
+import { finished, launch } from "./process.ts";
 import { startSlack } from "./slack/server.ts";
 import { threadOf, until } from "./thread.ts";
 
@@ -105,11 +105,7 @@ export async function story(platform: (typeof PLATFORMS)[number], options: Optio
       await bot.start();
     },
     /** Runs a subcommand to its end. */
-    async cli(...args: string[]) {
-      const running = spawn(args);
-      const code = await running.exited;
-      return { code, stdout: running.stdout, stderr: running.stderr };
-    },
+    cli: (...args: string[]) => finished(spawn(args)),
     /** A workspace file's text, or undefined. */
     file: (path: string) =>
       existsSync(join(folder, "work", path)) ? readFileSync(join(folder, "work", path), "utf8") : undefined,

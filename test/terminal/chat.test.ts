@@ -3,7 +3,7 @@ import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { Prose } from "../../src/adapters/terminal/prose.ts";
-import { packagePath } from "../../src/base/paths.ts";
+import { MAIN } from "../support/process.ts";
 import { callsThenSays } from "../support/story.ts";
 import { desk } from "./desk.ts";
 
@@ -116,17 +116,7 @@ async function terminal(config?: object) {
   const tmux = (...args: string[]) =>
     spawnSync("tmux", ["-S", join(world.folder, "tmux"), ...args], { cwd: world.folder, env, encoding: "utf8" }).stdout;
   onTestFinished(() => void tmux("kill-server"));
-  tmux(
-    "new",
-    "-d",
-    "-x",
-    "100",
-    "-y",
-    "100",
-    process.execPath,
-    packagePath(`${process.env.DIST ?? "dist"}/cli/main.js`),
-    "chat",
-  );
+  tmux("new", "-d", "-x", "100", "-y", "100", process.execPath, MAIN, "chat");
   const shows = (pattern: RegExp) => expect.poll(() => tmux("capture-pane", "-p"), { interval: 50 }).toMatch(pattern);
   await shows(/›\s*$/);
   return { ...world, tmux, shows, keys: (...keys: string[]) => tmux("send-keys", ...keys) };
@@ -180,5 +170,5 @@ withTmux("closing the terminal stops the run and ends its tool", async () => {
   await expect.poll(() => file("pid")).toMatch(/\d\n/);
   tmux("kill-server");
   await expect.poll(() => spawnSync("kill", ["-0", file("pid").trim()], { shell: true }).status).not.toBe(0);
-  await expect.poll(async () => (await chat(["/status"], "--resume")).stdout).toContain("ended as stopped");
+  await expect.poll(async () => (await chat(["/status"], "--resume")).stdout).toContain("was stopped");
 });

@@ -1,9 +1,8 @@
-import { once } from "node:events";
 import { mkdtemp, readFile, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { MAIN, spawnNode } from "../cli/run.ts";
+import { launch } from "../support/process.ts";
 import { send, textOf, useBrowser } from "./browser.ts";
 
 const open = useBrowser();
@@ -24,13 +23,10 @@ async function install(config = "") {
     service: () => readFile(join(folder, "data/workspaces/web-general/service/checkout.mjs"), "utf8"),
     async start() {
       await writeFile(join(folder, "threadhand.yaml"), `http: { port: ${port} }\n${config}`);
-      const child = spawnNode(folder, [MAIN, "start"]);
-      const closed = once(child, "close");
-      kill = async () => void (child.kill("SIGKILL") && (await closed));
-      const output: string[] = [];
-      for (const stream of [child.stdout, child.stderr]) stream.on("data", (chunk) => output.push(chunk));
-      await expect.poll(() => output.join("")).toMatch(/token=\w+\n/);
-      const [link] = /http:\S+token=\w+/.exec(output.join(""));
+      const bot = launch(folder, ["start"]);
+      kill = async () => void (await bot.kill());
+      await expect.poll(() => bot.stdout).toMatch(/token=\w+\n/);
+      const [link] = /http:\S+token=\w+/.exec(bot.stdout);
       port = new URL(link).port;
       return link;
     },
