@@ -59,7 +59,11 @@ function privateKey(label: string): Pattern {
   };
 }
 
+/** Gives the web chat's own token a shape, since it is in no config, and `start` prints it where a tool may read it. */
+export const WEB_TOKEN_PREFIX = "thweb_";
+
 export const SHAPES: Pattern[] = [
+  ...tokens(WEB_TOKEN_PREFIX, "0-9a-f", 16),
   ...tokens("xoxb-|xoxp-|xoxa-|xoxr-|xoxs-|xoxe-|xoxc-|xapp-", "A-Za-z0-9-", 10),
   ...tokens("ghp_|gho_|ghu_|ghs_|ghr_|github_pat_", "\\w", 20),
   ...tokens("sk-|glpat-|xai-|pypi-AgE|dckr_pat_|hvs.|GOCSPX-", "\\w-", 20),

@@ -19,6 +19,7 @@ it.each([
   `AKIA${"Q".repeat(16)}`,
   `${BEGIN}\n${LINE}\nQQ==\n${END}`,
   `${BEGIN}\\n${LINE}\\n${LINE}`,
+  `thweb_${"0f".repeat(24)}`,
 ])("hides %s", (secret) => {
   expect(redactor.text(`a=${secret}, b\\n${secret}!`)).toBe("a=[redacted], b\\n[redacted]!");
 });

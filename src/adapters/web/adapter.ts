@@ -60,7 +60,6 @@ export async function createWebAdapter(settings: WebSettings, surroundings: Surr
   const admit = guard(token, host, settings.hosts);
   http.route("/", routes({ log, guard: admit, chat, archive, channels, attachmentBytes, running: () => running }));
 
-  const redact = (text: string) => redactor.text(text).replaceAll(token, "[redacted]");
   const placeOf = ({ channel, thread }: Target, message: string): Place => ({ channel, thread: thread ?? message });
 
   async function add(...[target, sending]: Parameters<Chat["add"]>): Promise<string> {
@@ -87,7 +86,7 @@ export async function createWebAdapter(settings: WebSettings, surroundings: Surr
 
     async start(listener) {
       const site = { channels, commands: listener.commands, attachmentBytes, demo };
-      running = { acts: new Acts(chat, listener, redact), site, closing: new AbortController() };
+      running = { acts: new Acts(chat, listener, redactor.text), site, closing: new AbortController() };
       // It has a listener for each open tab.
       setMaxListeners(0, running.closing.signal);
     },

@@ -3,6 +3,7 @@ import type { Context, MiddlewareHandler } from "hono";
 import { getCookie, setCookie } from "hono/cookie";
 import { html } from "hono/html";
 import { z } from "zod";
+import { WEB_TOKEN_PREFIX } from "../../base/secret-shapes.ts";
 import { Records } from "../../store/log.ts";
 import type { Store } from "../../store/store.ts";
 
@@ -29,7 +30,7 @@ const parseUrl = (text: string) => (URL.canParse(text) ? new URL(text) : undefin
 /** Made once and kept, so that an open tab outlives a restart. */
 export async function storedToken(store: Store): Promise<string> {
   const tokens = new Records(store, "webtoken", z.object({ token: z.string() }));
-  const token = randomBytes(24).toString("hex");
+  const token = WEB_TOKEN_PREFIX + randomBytes(24).toString("hex");
   await tokens.create("link", { token });
   return (await tokens.get("link"))?.token ?? token;
 }
