@@ -3,6 +3,7 @@ import { defineConfig } from "vitest/config";
 export default defineConfig({
   test: {
     include: ["test/**/*.test.ts"],
+    globalSetup: "test/support/programs.ts",
     // Stories start real servers and processes; these bounds only catch a hang.
     testTimeout: 90_000,
     hookTimeout: 90_000,

@@ -7,8 +7,9 @@ import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { createSandbox, probeSandbox } from "../../src/agent/tools/process/sandbox.ts";
 import { shellTool } from "../../src/agent/tools/shell.ts";
 import { scene } from "../permissions/support.ts";
+import { has } from "../support/programs.ts";
 
-const hasBubblewrap = (await probeSandbox()).status === "ok";
+const hasBubblewrap = await has("bubblewrap");
 const sleeper = () => `sleep 600.${randomInt(1e9)}`;
 const countOf = (command) =>
   execFileSync("ps", ["-A", "-o", "args="], { encoding: "utf8" })

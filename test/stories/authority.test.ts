@@ -1,8 +1,8 @@
 import { readdirSync, readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
-import { probeSandbox } from "../../src/agent/tools/process/sandbox.ts";
 import { audited, deploy, deployTool, HELD, shell, toldPrivately, write } from "../support/authority.ts";
+import { has } from "../support/programs.ts";
 import { callsThenSays, PLATFORMS, story } from "../support/story.ts";
 import { until } from "../support/thread.ts";
 
@@ -279,7 +279,7 @@ it("holds a lock across threads, lets another key pass, and lets a waiting call 
   expect(bot.file("deploys.log")).toBe("api\nweb\napi\n");
 });
 
-it.runIf((await probeSandbox()).status === "ok")("confines an approved command with bubblewrap", async () => {
+it.runIf(await has("bubblewrap"))("confines an approved command with bubblewrap", async () => {
   const { bot, model, mention } = await story("slack", { config: { defaults: { sandbox: "bubblewrap" } } });
   const { port } = new URL(bot.url);
   const command = `echo in > inside; echo out > ../outside; cat ../threadhand.yaml; ls ../data; : < /dev/tcp/127.0.0.1/${port} && echo connected`;

@@ -1,13 +1,12 @@
-import { type ChildProcess, spawn, spawnSync } from "node:child_process";
+import { type ChildProcess, spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { freePort } from "./http.ts";
+import { has } from "./programs.ts";
 
-/** Always true in CI, where a missing Redis has to fail the tests rather than skip them. */
-export const hasRedis = Boolean(process.env.CI) || !spawnSync("redis-server", ["--version"]).error;
-if (!hasRedis) process.stderr.write("Skipping the tests that need redis-server, which is not installed.\n");
+export const hasRedis = await has("redis-server");
 
 /** A real Redis of its own, which keeps every write across `stop` and `start`. `flags` override its settings. */
 export async function startRedis(flags: string[] = []) {

@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { Prose } from "../../src/adapters/terminal/prose.ts";
 import { MAIN } from "../support/process.ts";
+import { has } from "../support/programs.ts";
 import { callsThenSays } from "../support/story.ts";
 import { desk } from "./desk.ts";
 
@@ -122,7 +123,7 @@ async function terminal(config?: object) {
   return { ...world, tmux, shows, keys: (...keys: string[]) => tmux("send-keys", ...keys) };
 }
 
-const withTmux = test.skipIf(spawnSync("tmux", ["-V"]).error);
+const withTmux = test.runIf(await has("tmux"));
 
 withTmux("on a terminal: a picker, a coloured diff, Esc and Ctrl-C, and no log lines", async () => {
   const { model, file, tmux, shows, keys } = await terminal();

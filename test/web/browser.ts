@@ -1,13 +1,6 @@
-import { existsSync } from "node:fs";
-import { delimiter, join } from "node:path";
 import { type Browser, type BrowserContextOptions, chromium, type Locator } from "playwright-core";
 import { afterAll, beforeAll, beforeEach, expect, onTestFinished } from "vitest";
-
-const NAMES = ["chromium", "chromium-browser", "google-chrome"];
-const executablePath = (process.env.PATH ?? "")
-  .split(delimiter)
-  .flatMap((folder) => NAMES.map((name) => join(folder, name)))
-  .find((path) => existsSync(path));
+import { chromiumPath as executablePath } from "../support/programs.ts";
 
 /** Runs one Chromium for this file, and returns a way to open a page that fails the test on any script or CSP error. */
 export function useBrowser() {
@@ -17,11 +10,7 @@ export function useBrowser() {
     const args = ["--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"];
     browser = await chromium.launch({ executablePath, args });
   });
-  beforeEach(({ skip }) => {
-    const missing = "The browser tests need chromium on PATH.";
-    if (!executablePath && process.env.CI) throw new Error(missing);
-    skip(!executablePath, missing);
-  });
+  beforeEach(({ skip }) => skip(!executablePath));
   afterAll(() => browser?.close());
 
   return async (link: string, options: BrowserContextOptions = {}) => {

@@ -1,0 +1,32 @@
+import { existsSync } from "node:fs";
+import { delimiter, join } from "node:path";
+import { probeSandbox } from "../../src/agent/tools/process/sandbox.ts";
+
+const onPath = (...names: string[]) =>
+  (process.env.PATH ?? "")
+    .split(delimiter)
+    .flatMap((folder) => names.map((name) => join(folder, name)))
+    .find((path) => existsSync(path));
+
+export const chromiumPath = onPath("chromium", "chromium-browser", "google-chrome");
+
+const PROGRAMS = {
+  "redis-server": { isThere: () => onPath("redis-server"), for: "the Redis store, its scheduler and the cluster" },
+  chromium: { isThere: () => chromiumPath, for: "the local chat's page and the browser tool" },
+  bubblewrap: { isThere: async () => (await probeSandbox()).status === "ok", for: "the sandbox" },
+  tmux: { isThere: () => onPath("tmux"), for: "the chat on a real terminal" },
+};
+
+export const has = async (program: keyof typeof PROGRAMS) => Boolean(await PROGRAMS[program].isThere());
+
+/** Vitest's global set-up. It ends a run by saying what was skipped, unless NO_SKIPS makes that an error. */
+export async function setup() {
+  const lines: string[] = [];
+  for (const [name, program] of Object.entries(PROGRAMS)) {
+    if (!(await program.isThere())) lines.push(`Without ${name}, the tests of ${program.for} are skipped.`);
+  }
+  if (lines.length && process.env.NO_SKIPS) throw new Error(`${lines.join("\n")}\nNO_SKIPS forbids that.`);
+  return () => {
+    for (const line of lines) console.warn(line);
+  };
+}
