@@ -12,6 +12,7 @@ import { McpSettings } from "../../src/agent/tools/mcp/settings.ts";
 import { toolName } from "../../src/agent/tools/mcp/tool.ts";
 import { packagePath } from "../../src/base/paths.ts";
 import { freePort, serve } from "../support/http.ts";
+import { chromiumPath } from "../support/programs.ts";
 import { desk, tempFolder } from "./support.ts";
 
 const real = (name: string) => packagePath(`node_modules/@modelcontextprotocol/server-${name}/dist/index.js`);
@@ -111,7 +112,7 @@ describe("real servers", () => {
   });
 
   test("the browser example reads a local page", async ({ skip }) => {
-    skip(spawnSync("sh", ["-c", "command -v chromium"]).status !== 0 && !process.env.CI, "Chromium is not on PATH.");
+    skip(!chromiumPath);
     const page = await serve((_, response) =>
       response.writeHead(200, { "content-type": "text/html" }).end("<script>document.write('db-' + 3)</script>"),
     );
