@@ -6,6 +6,7 @@ import type { Adapter } from "./adapter.ts";
 import { CatchUp } from "./inbound/catch-up.ts";
 import type { Command } from "./inbound/commands/command.ts";
 import { BOT, Intake, type IntakeParts } from "./inbound/intake.ts";
+import { Missed } from "./inbound/missed.ts";
 import { Reception } from "./inbound/reception.ts";
 import type { Live } from "./live.ts";
 import { Outlet } from "./outbound/outlet.ts";
@@ -34,7 +35,8 @@ export class Gateway {
   readonly outlets: ReadonlyMap<string, Outlet>;
   readonly intake: Intake;
   readonly painter: Painter;
-  readonly #doors: { outlet: Outlet; reception: Reception; catchUp: CatchUp }[];
+  readonly #doors: { outlet: Outlet; reception: Reception; catchUp: CatchUp; missed: Missed }[];
+  readonly #closing = new AbortController();
   readonly #commands: Command[];
 
   constructor(private readonly parts: GatewayParts) {
@@ -56,29 +58,29 @@ export class Gateway {
     });
     this.#doors = [...outlets.values()].map((outlet) => {
       const log = parts.log.child({ platform: outlet.adapter.platform });
-      const reception = new Reception({ ...parts, outlet, intake, commands, log }, redactor, (place) =>
-        catchUp.note(place),
+      const missed = new Missed(store, parts.sessions, outlet.adapter.platform, this.#closing.signal);
+      const reception = new Reception(
+        { ...parts, outlet, intake, commands, log },
+        redactor,
+        (place) => catchUp.note(place),
+        (message) => missed.refused(message),
       );
       const catchUp: CatchUp = new CatchUp(
         store,
         outlet,
-        (message) => reception.receive({ type: "message", ...message }),
+        async (message) => (await missed.includes(message)) && reception.receive({ type: "message", ...message }),
         log,
       );
-      return { outlet, reception, catchUp };
+      return { outlet, reception, catchUp, missed };
     });
-  }
-
-  get connected(): boolean {
-    return this.#doors.every(({ outlet }) => outlet.adapter.connected());
   }
 
   async start(): Promise<void> {
     const { failed, log } = this.parts;
     const commands = this.#commands.map(({ name, description }) => ({ name, description }));
     await Promise.all(
-      this.#doors.map(async ({ outlet: { adapter }, reception, catchUp }) => {
-        const ranBefore = await catchUp.load(this.parts.channels);
+      this.#doors.map(async ({ outlet: { adapter }, reception, catchUp, missed }) => {
+        const [ranBefore] = await Promise.all([catchUp.load(this.parts.channels), missed.load()]);
         await adapter.start({ receive: reception.receive, commands, failed, reconnected: () => void catchUp.read() });
         log.info({ platform: adapter.platform }, "connected");
         if (ranBefore) void catchUp.read();
@@ -96,5 +98,6 @@ export class Gateway {
         await atMost(SETTLING_MS, reception.settled());
       }),
     );
+    this.#closing.abort();
   }
 }

@@ -27,6 +27,8 @@ export class Reception {
     private readonly parts: InboundParts,
     private readonly redactor: Redactor,
     private readonly onAsked: (place: Place) => void,
+    /** Called once the author has been told. */
+    private readonly onRefused: (message: ChatMessage) => void,
   ) {}
 
   readonly receive = async (event: Inbound): Promise<Notice | undefined> => {
@@ -75,17 +77,22 @@ export class Reception {
     return handling;
   }
 
-  #refuse({ id, channel, thread, author, mentioned, direct }: ChatMessage, text: string, deliberate: boolean): void {
+  #refuse(message: ChatMessage, text: string, deliberate: boolean): void {
+    const { id, channel, thread, author, mentioned, direct } = message;
     const { outlet, log } = this.parts;
     // Where the store is down, it is not known whether a message without a mention was for the bot.
     if (author.kind !== "person" || !(deliberate || mentioned || direct)) return;
     const key = `${author.id}:${channel}:${thread}:${text}`;
     const told = (this.#refusedAt.get(key) ?? []).filter((at) => Date.now() - at < REFUSALS.perMs);
-    if (told.length >= REFUSALS.most) return;
+    if (told.length >= REFUSALS.most) {
+      this.onRefused(message);
+      return;
+    }
     this.#refusedAt.set(key, [...told, Date.now()]);
     const last = told.length + 1 === REFUSALS.most ? " The same goes for any more that you send just now." : "";
     outlet
       .say({ channel, thread }, this.redactor.text(text + last), `refusal:${channel}:${id}`)
+      .then(() => this.onRefused(message))
       .catch((error) => log.error({ channel, err: error }, "a refusal could not be delivered"));
   }
 
