@@ -8,6 +8,7 @@ import { McpServers } from "./agent/tools/mcp/servers.ts";
 import { probeSandbox } from "./agent/tools/process/sandbox.ts";
 import type { Tool } from "./agent/tools/tool.ts";
 import { Chores } from "./app/chores.ts";
+import { patientLimiter } from "./app/cluster/patient-limiter.ts";
 import { watchVolumes } from "./app/cluster/volumes.ts";
 import type { Core } from "./app/core.ts";
 import { Front } from "./app/front.ts";
@@ -186,7 +187,7 @@ async function createRunner(core: Core, options: AppOptions, closers: Closer[]):
   closers.push(() => mcp.close());
   return new Runner({
     ...core,
-    limiter: scheduler.limiter,
+    limiter: patientLimiter(scheduler.limiter),
     middleware: options.middleware ?? [],
     kitOf: kits({ ...core, mcp, models, tools: [...memory.tools(), ...(options.tools ?? [])] }),
     meterOf: (place) => ledger.meter(place, policyOf(settings, place.channel).budget),

@@ -16,6 +16,9 @@ const program = new Command("threadhand")
 
 const command = (usage: string, summary: string, parent = program) => parent.command(usage).description(summary);
 
+const server = (usage: string, summary: string) =>
+  command(usage, summary).option("--port <number>", "listen here instead of on http.port; 0 is any free port");
+
 const withFormats = (report: Command) =>
   report
     .addOption(new Option("--json", "print JSON Lines").conflicts("csv"))
@@ -34,14 +37,14 @@ const runs =
   };
 
 program.commandsGroup("Run:");
-command("start", "run every configured platform, or else the local web chat").action(runs("start", "all"));
+server("start", "run every configured platform, or else the local web chat").action(runs("start", "all"));
 command("chat", "talk to the bot in this terminal")
   .option("-p, --prompt <text>", "run once and exit; refuses whatever would ask")
   .option("--json", "with --prompt, print events as JSON Lines")
   .option("--resume [id]", "continue a conversation (default: the latest)")
   .action(runs("chat"));
-command("gateway", "run the half that talks to chat platforms (needs redis)").action(runs("start", "gateway"));
-command("worker", "run the half that calls models and tools (needs redis)").action(runs("start", "worker"));
+server("gateway", "run the half that talks to chat platforms (needs redis)").action(runs("start", "gateway"));
+server("worker", "run the half that calls models and tools (needs redis)").action(runs("start", "worker"));
 
 program.commandsGroup("Set up:");
 command("init", "write a config and a private .env, checking each token")
@@ -85,7 +88,7 @@ withFormats(command("audit", "print the audit trail"))
   .option("--since <time>", "from this date or time")
   .option("--until <time>", "up to this date or time")
   .action(runs("audit"));
-withFormats(command("trace <id>", "print one thread's events")).action(runs("trace"));
+withFormats(command("trace <id>", "print the timeline of a run, a session or a thread")).action(runs("trace"));
 
 program.commandsGroup("Keep the data:");
 command("backup [folder]", "copy the store while the bot runs").action(runs("backup"));

@@ -1,4 +1,4 @@
-import { onTestFinished } from "vitest";
+import { onTestFailed, onTestFinished } from "vitest";
 import type { launch } from "./process.ts";
 import { startRedis } from "./redis.ts";
 import { story } from "./story.ts";
@@ -31,6 +31,22 @@ export async function cluster(...[platform, options]: Parameters<typeof story>) 
   onTestFinished(redis.close);
   const world = await story(platform, { ...options, start: false });
   world.bot.configure({ redis: redis.url, http: { port: 0 } });
+  onTestFailed(() => {
+    const warnings = linesOf({ stderr: world.bot.log() }).filter(({ level }) => level >= 40);
+    const brief = warnings.map(({ time, pid, msg, session, key, err }) => [
+      time,
+      pid,
+      session ?? key,
+      msg,
+      err?.message,
+    ]);
+    console.error(
+      brief
+        .map((fields) => fields.join(" "))
+        .sort()
+        .join("\n"),
+    );
+  });
 
   /** Resolves once it has started, as the active gateway, a standby or a worker. */
   async function add(command: string, { flags = [] as string[], env = {} } = {}) {

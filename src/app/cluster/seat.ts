@@ -59,12 +59,14 @@ export class Seat {
       try {
         if (performance.now() < notBefore) {
           await holdersIn(parts.store).get(KEY);
+          notBefore = Math.min(notBefore, performance.now() + HEAD_START_MS);
           continue;
         }
         const seat = await Seat.tryTake(parts);
         if (seat) return seat;
       } catch {
-        notBefore = performance.now() + HEAD_START_MS;
+        // The head start counts from Redis's first answer.
+        notBefore = Number.POSITIVE_INFINITY;
       }
     }
     return undefined;

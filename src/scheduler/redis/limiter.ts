@@ -17,16 +17,29 @@ export class RedisLimiter implements Limiter {
   readonly #lines = new Turns();
   readonly #leases = new Set<Lease>();
   readonly #waiting = new Set<Bell>();
+  /** Keys by token, of tries that got no answer. Redis may still grant them, and nobody would hold those permits. */
+  readonly #unanswered = new Map<string, string>();
   #closed = false;
 
   constructor(
     private readonly connection: Connection,
     private readonly bus: Bus,
-  ) {}
+  ) {
+    connection.client.on("ready", () => {
+      for (const [token, key] of this.#unanswered) void this.#release(key, token);
+      this.#unanswered.clear();
+    });
+  }
 
   async tryAcquire(key: string, limit: Limit): Promise<Permit | undefined> {
     const token = randomUUID();
-    return (await this.#take(key, token, limit, "try")) === 0 ? this.#permit(key, token, limit) : undefined;
+    const sent = this.connection.client.status === "ready";
+    try {
+      return (await this.#take(key, token, limit, "try")) === 0 ? this.#permit(key, token, limit) : undefined;
+    } catch (error) {
+      if (sent && this.connection.client.stream.destroyed) this.#unanswered.set(token, key);
+      throw error;
+    }
   }
 
   acquire(key: string, limit: Limit, signal: AbortSignal): Promise<Permit | undefined> {

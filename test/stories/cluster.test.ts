@@ -1,0 +1,274 @@
+import { mkdirSync } from "node:fs";
+import { join } from "node:path";
+import { pino } from "pino";
+import { describe, expect, it, onTestFinished } from "vitest";
+import { redisScheduler } from "../../src/scheduler/redis.ts";
+import { cluster, linesOf, newGate, readiness, scrape } from "../support/cluster.ts";
+import { freePort } from "../support/http.ts";
+import { hasRedis, startRedis } from "../support/redis.ts";
+import { callsThenSays, PLATFORMS } from "../support/story.ts";
+import { until } from "../support/thread.ts";
+
+const append = (text: string) => ({ name: "shell", args: { command: `echo ${text} >> effects` } });
+const sum = (numbers: number[]) => numbers.reduce((a, b) => a + b, 0);
+const ONE_ALERT = { method: "POST", headers: { authorization: "Bearer a-long-enough-token" }, body: "{}" };
+
+describe.skipIf(!hasRedis).each(PLATFORMS)("gateways on %s", (platform) => {
+  it("keeps a standby off the platform until the active one dies, and runs go on in between", async () => {
+    const { add, chat, model, mention } = await cluster(platform);
+    const gate = newGate();
+    model.script(() => ({ text: ["The first half, ", gate.wait, "and the second."] }));
+    const first = await add("gateway");
+    const [second, worker] = await Promise.all([add("gateway"), add("worker")]);
+    expect(await readiness(first.url, "?active")).toMatchObject({ code: 200, status: "ready", gateway: "active" });
+    expect(await readiness(second.url)).toMatchObject({ code: 200, status: "standby" });
+    expect(await readiness(second.url, "?active")).toMatchObject({ code: 503 });
+    const thread = mention("Tell me.");
+    await thread.shows("The first half");
+    expect(chat.connections).toBe(1);
+
+    await first.kill();
+    const missed = mention("And me?");
+    gate.open();
+    await worker.logs("run ended");
+    expect(chat.connections).toBe(1);
+
+    await Promise.all([thread.shows("and the second."), missed.shows("and the second.")]);
+    expect([thread.count("The first half"), missed.count("The first half")]).toEqual([1, 1]);
+    expect(await readiness(second.url)).toMatchObject({ code: 200, gateway: "active" });
+  });
+
+  it("silences a frozen gateway that wakes up replaced, and keeps it as the standby", async () => {
+    const { add, chat, model, mention } = await cluster(platform);
+    const gate = newGate();
+    model.script(() => ({ text: ["Old words, ", gate.wait, "new words."] }));
+    const first = await add("gateway");
+    const [second] = await Promise.all([add("gateway"), add("worker")]);
+    const thread = mention("Tell me.");
+    await thread.shows("Old words");
+    first.freeze();
+    await second.logs("this is the active gateway");
+    gate.open();
+    await thread.shows("$0.0006");
+
+    const frames = thread.messages().map(({ history }) => history.length);
+    first.thaw();
+    await first.logs("standing by");
+    // Slack went on sending some events to the frozen one's socket.
+    expect(chat.violations.splice(0).filter((violation) => !violation.includes("not acknowledged"))).toEqual([]);
+    await mention("Still there?").shows("$0.0006");
+    expect(thread.messages().map(({ history }) => history.length)).toEqual(frames);
+    expect(await readiness(first.url)).toMatchObject({ status: "standby" });
+
+    expect(await second.kill("SIGTERM")).toBe(0);
+    await until(() => chat.connections === 3);
+    const last = mention("And now?");
+    await last.shows("$0.0006");
+    expect(last.messages()).toHaveLength(1);
+    expect(model.requests).toHaveLength(3);
+  });
+
+  it.each(platform === "slack" ? (["stop", "freeze"] as const) : (["stop"] as const))(
+    "stays connected and says what it did not accept while Redis is out (%s)",
+    async (fault) => {
+      const { add, redis, chat, model, mention } = await cluster(platform);
+      const gate = newGate();
+      model.script(() => ({ text: ["Begun, ", gate.wait, "finished."] }));
+      const active = await add("gateway");
+      const [standby, worker] = await Promise.all([add("gateway"), add("worker")]);
+      const running = mention("Take your time.");
+      await running.shows("Begun");
+
+      await redis[fault]();
+      const leaseOver = performance.now() + 5000;
+      gate.open();
+      for (const { url } of [active, standby, worker]) {
+        expect(await readiness(url)).toMatchObject({ code: 503, status: "failing" });
+        expect((await fetch(`${url}/healthz`)).status).toBe(200);
+      }
+      expect(await scrape(active.url)).toMatchObject({ gateway_active: 1 });
+      await until(() => performance.now() > leaseOver);
+      await mention("Anybody?").shows("not accepted");
+
+      await (fault === "stop" ? redis.start() : redis.thaw());
+      await running.shows("finished.");
+      await active.logs("has its seat again");
+      await mention("Again.").shows("finished.");
+      await expect.poll(() => readiness(worker.url)).toMatchObject({ code: 200 });
+      expect(running.count("Begun")).toBe(1);
+      expect(model.requests).toHaveLength(2);
+      expect(chat.connections).toBe(1);
+    },
+  );
+});
+
+describe.skipIf(!hasRedis)("a cluster", () => {
+  it("gives back a seat that a frozen Redis granted after the asker had given up", async () => {
+    const redis = await startRedis();
+    onTestFinished(redis.close);
+    const { limiter, close } = await redisScheduler(redis.url, { log: pino({ enabled: false }) });
+    onTestFinished(close);
+    const take = () => limiter.tryAcquire("seat", { concurrent: 1 });
+    redis.freeze();
+    await expect(take()).rejects.toThrow("did not answer");
+    redis.thaw();
+    const firstAnswer = await until(() => take().then((permit) => ({ permit })));
+    expect(firstAnswer.permit).toBeDefined();
+  });
+
+  it("runs `start` twice, and fires each schedule and webhook once", async () => {
+    const { add, chat, model } = await cluster("slack", {
+      config: ({ chat }) => ({
+        triggers: {
+          tick: { cron: "*/2 * * * * *", channel: chat.channels[0], prompt: "Tick." },
+          alerts: { webhook: { token: "a-long-enough-token" }, channel: chat.channels[1], prompt: "Triage." },
+        },
+      }),
+    });
+    const both = [await add("start"), await add("start")];
+    const answers = await Promise.all(both.map(({ url }) => fetch(`${url}/hooks/alerts`, ONE_ALERT)));
+    expect(answers.map(({ status }) => status)).toEqual([202, 503]);
+    const began = Date.now();
+    const ticks = () => chat.messages.filter(({ text }) => text.includes("⏰")).length;
+    const before = ticks();
+    await until(() => ticks() >= before + 3);
+    expect(ticks() - before).toBeLessThanOrEqual(Math.ceil((Date.now() - began) / 2000) + 1);
+    expect(model.requests.filter(({ prompt }) => prompt.includes("Triage."))).toHaveLength(1);
+    expect(chat.connections).toBe(1);
+
+    await both[0].kill("SIGTERM");
+    const atHandOver = ticks();
+    await until(() => ticks() > atHandOver);
+  });
+
+  it("moves a worker to the next port, needs no chat token for it, and has it say when it lacks the volume", async () => {
+    const { add, bot, chat, mention } = await cluster("slack");
+    const port = await freePort();
+    // biome-ignore lint/suspicious/noTemplateCurlyInString: the config's own syntax
+    bot.configure({ http: { port }, slack: { botToken: "${BOT_TOKEN}" } });
+    await add("gateway", { env: { BOT_TOKEN: chat.config.botToken } });
+    const worker = await add("worker");
+    expect(worker.port).toBeGreaterThan(port);
+    await mention("Hello").shows("OK.");
+    expect(worker.stderr).toContain(`Port ${port} is in use`);
+    expect(worker.stderr).not.toContain("workspace");
+
+    mkdirSync(join(bot.folder, "unmounted"));
+    bot.configure({ defaults: { workspace: "./unmounted" } });
+    const stray = await add("worker");
+    expect(stray.stderr).toContain("does not see the shared workspace volume");
+  });
+
+  it("does not move a gateway that takes webhooks, unless it is given a port", async () => {
+    const { add, bot, chat } = await cluster("slack");
+    const port = await freePort();
+    const alerts = { webhook: { token: "a-long-enough-token" }, channel: chat.channels[0], prompt: "Triage." };
+    bot.configure({ http: { port }, triggers: { alerts } });
+    await add("worker");
+    expect(await bot.cli("gateway")).toMatchObject({ code: 1, stderr: expect.stringContaining("--port") });
+    expect(await bot.cli("gateway", "--port", "x")).toMatchObject({
+      code: 1,
+      stderr: expect.stringContaining("65535"),
+    });
+    expect((await add("gateway", { flags: ["--port", "0"] })).port).not.toBe(port);
+  });
+
+  it("stops each run on whichever worker has it", async () => {
+    const { add, model, mention } = await cluster("slack");
+    model.script(() => ({ text: "Going on", end: "hang" }));
+    await Promise.all([add("gateway"), add("worker"), add("worker")]);
+    const threads = [1, 2, 3, 4].map((n) => mention(`Task ${n}`, { channel: n }));
+    await until(() => model.requests.length === 4);
+    for (const [index, thread] of threads.entries()) {
+      thread.stop();
+      await thread.shows("Stopped");
+      expect(model.requests.filter(({ aborted }) => aborted)).toHaveLength(index + 1);
+    }
+  });
+
+  it("lets a frozen worker that wakes up neither record nor start anything", async () => {
+    const { add, bot, model, mention } = await cluster("slack", { config: { defaults: { mode: "bypass" } } });
+    const gate = newGate();
+    model.script(({ results }) => {
+      if (model.requests.length === 1) return { text: [gate.wait, "Stale."], calls: [append("stale")] };
+      return results.length ? "Done." : { calls: [append("fresh")] };
+    });
+    const [, frozen] = await Promise.all([add("gateway"), add("worker")]);
+    const thread = mention("Do it.");
+    await until(() => model.requests.length === 1);
+    frozen.freeze();
+    gate.open();
+    await add("worker");
+    await thread.shows("Done.");
+
+    frozen.thaw();
+    await frozen.logs("Another runner has taken over");
+    expect(await frozen.kill("SIGTERM")).toBe(0);
+    expect(bot.file("effects")).toBe("fresh\n");
+    expect(thread.text()).not.toContain("Stale.");
+    expect(model.requests).toHaveLength(3);
+    expect((await bot.cli("cost", "--json")).stdout.trim().split("\n")).toHaveLength(3);
+  });
+
+  it("holds a tool's lock and a model's limit across workers", async () => {
+    const script = "echo in >> effects; sleep 0.1; echo out >> effects";
+    const { add, bot, model, mention } = await cluster("slack", {
+      config: {
+        models: { main: { concurrency: 2 } },
+        tools: { deploy: { description: "Deploy", run: ["sh", "-c", script], lock: "deploy" } },
+        defaults: { allow: ["deploy"] },
+      },
+    });
+    let [open, most] = [0, 0];
+    model.script(async (request) => {
+      most = Math.max(most, ++open);
+      await new Promise((resolve) => setTimeout(resolve, 50));
+      open--;
+      return callsThenSays([{ name: "deploy" }])(request);
+    });
+    const [, ...workers] = await Promise.all([add("gateway"), add("worker"), add("worker")]);
+    const busy = () => workers.filter((worker) => linesOf(worker).some(({ msg }) => msg === "run ended"));
+    let asked = 0;
+    while (busy().length < 2) {
+      await Promise.all(Array.from({ length: 10 }, (_, channel) => mention("Deploy.", { channel }).shows("Done.")));
+      asked += 10;
+    }
+    expect(bot.file("effects") ?? bot.file("../effects")).toBe("in\nout\n".repeat(asked));
+    expect(most).toBe(2);
+  });
+
+  it("keeps a budget that two workers spend together", async () => {
+    const { add, bot, model, mention } = await cluster("slack", {
+      config: { models: { main: { maxOutputTokens: 1000 } }, budget: { daily: 0.1 } },
+    });
+    model.script(() => ({ text: "Paid for.", usage: { input: 1000, output: 1000 }, paceMs: 50 }));
+    await Promise.all([add("gateway"), add("worker"), add("worker")]);
+    const threads = Array.from({ length: 10 }, (_, channel) => mention("Spend.", { channel }));
+    await until(() => threads.every((each) => each.controls().includes("Allow more") || each.count("$0.0180")));
+
+    const rows = (await bot.cli("cost", "--json")).stdout.trim().split("\n");
+    expect(rows).toHaveLength(model.requests.length);
+    expect(rows.length).toBeGreaterThan(2);
+    expect(sum(rows.map((row) => JSON.parse(row).usd))).toBeLessThanOrEqual(0.1);
+  });
+
+  it("takes a click on a card that was parked before the migration", async () => {
+    const { add, bot, redis, model, mention } = await cluster("slack");
+    model.script(callsThenSays([append("once")]));
+    bot.configure({ redis: undefined });
+    const alone = await add("start");
+    const thread = mention("Do it.");
+    await thread.card("Approve");
+    await alone.kill("SIGTERM");
+
+    expect(await bot.cli("migrate", "--to", redis.url)).toMatchObject({ code: 0 });
+    bot.configure({ redis: redis.url });
+    await Promise.all([add("gateway"), add("worker")]);
+    await thread.click("Approve");
+    await thread.shows("Done.");
+    await thread.shows("Approved by ana");
+    expect(bot.file("effects")).toBe("once\n");
+    expect((await bot.cli("cost", "--json")).stdout.trim().split("\n")).toHaveLength(2);
+    expect(await bot.cli("audit", "verify")).toMatchObject({ code: 0 });
+  });
+});
