@@ -6,6 +6,8 @@ import type { Model, ModelRequest } from "../models/model.ts";
 const CROWDED_AT = 0.8;
 const LONGEST_OUTPUT = 30_000;
 const SHORTEST_OUTPUT = 400;
+/** About what the default system text and the built-in tools take. */
+const USUAL_FIXED_TOKENS = 3000;
 
 /** How a request sits in a model's context window. */
 export interface Fit {
@@ -19,12 +21,15 @@ export interface Fit {
 export const tokensOf = (messages: readonly Message[]): number =>
   messages.reduce((sum, message) => sum + messageTokens(message), 0);
 
+const inputTokensOf = ({ contextWindow, maxOutputTokens }: Model): number =>
+  contextWindow - Math.min(maxOutputTokens, contextWindow / 4);
+
 export function fitOf(model: Model, request: Pick<ModelRequest, "system" | "tools">, conversation: Conversation): Fit {
   const { messages, measured } = conversation;
   const fixed = estimateTokens({ ...request, messages: [] });
   const counted = measured ? measured.tokens + tokensOf(messages.slice(measured.messages)) : 0;
   const used = Math.max(tokensOf(messages), counted - fixed);
-  const space = model.contextWindow - Math.min(model.maxOutputTokens, model.contextWindow / 4) - fixed;
+  const space = inputTokensOf(model) - fixed;
   return {
     space,
     crowded: used > space * CROWDED_AT,
@@ -33,9 +38,14 @@ export function fitOf(model: Model, request: Pick<ModelRequest, "system" | "tool
   };
 }
 
-/** How much of one call's output the model gets, so that a whole batch takes about a seventh of the window. */
-export const outputCharsOf = (model: Model, calls: number): number =>
-  Math.floor(Math.min(LONGEST_OUTPUT, Math.max(SHORTEST_OUTPUT, (model.contextWindow * 0.45) / calls)));
+/**
+ * How much of one call's output the model gets. Even at a token a character, as in Chinese, a whole batch must fit
+ * beside a summary: a model whose results are summarised before it has read them only asks for them again.
+ */
+export function outputCharsOf(model: Model, calls: number): number {
+  const batch = (inputTokensOf(model) - USUAL_FIXED_TOKENS) / 2;
+  return Math.floor(Math.min(LONGEST_OUTPUT, Math.max(SHORTEST_OUTPUT, batch / calls)));
+}
 
 /**
  * Where to cut so that about `keepTokens` stay. A result never parts from its call, and a new message always stays.

@@ -34,9 +34,11 @@ const isForced = (frame: Frame, fit: Fit) => frame.mustCompact || fit.overflowin
 function cutFor(frame: Frame, fit: Fit): number {
   const { messages } = frame.conversation;
   const keep = frame.mustCompact ? 0 : fit.space * KEPT_SHARE;
+  // While the request can still be sent, the model gets to read its newest results, however large.
+  if (!isForced(frame, fit)) return cutOf(messages, keep, Number.POSITIVE_INFINITY);
   const cut = cutOf(messages, keep, fit.space * UNREAD_SHARE);
   // With only a request or a summary before them, it is the newest results that do not fit.
-  return cut <= 1 && isForced(frame, fit) ? cutOf(messages, keep, 0) : cut;
+  return cut <= 1 ? cutOf(messages, keep, 0) : cut;
 }
 
 /** A request that is merely crowded can still be sent, so it gets one compaction, and leaves a try for when it cannot. */
