@@ -79,7 +79,7 @@ describe("real servers", () => {
     expect((await call(loader, { query: "sum of numbers" })).loaded[0]).toBe("demo__get-sum");
     const narrowed = loaderTool(await servers.tools(["demo__echo"]));
     await expect(call(narrowed, { names: ["demo__echo"] })).rejects.toThrow("No tool matches");
-    expect((await servers.tools(["one", "two"], 8000)).every((each) => each.onDemand)).toBe(true);
+    expect((await servers.tools(["one", "two"], 4000)).every((each) => each.onDemand)).toBe(true);
     expect((await servers.tools(["one", "two"])).some((each) => each.onDemand)).toBe(false);
     expect(await tool("demo__echo")).toBe(await tool("demo__echo"));
   });
