@@ -1,13 +1,19 @@
 import { SetupError } from "../base/errors.ts";
 import { formatDollars, toDollars } from "../base/money.ts";
-import { dayOf, PERIODS, type Period, parsePeriod } from "../channels/ledger/calendar.ts";
+import { dayOf, daysIn, monthOf, PERIODS, type Period, parsePeriod } from "../channels/ledger/calendar.ts";
+import { type BotBudget, type Budget, capsOn, standingOf } from "../channels/ledger/caps.ts";
+import type { Day } from "../channels/ledger/day.ts";
 import type { Row } from "../channels/ledger/entries.ts";
 import { Ledger } from "../channels/ledger/ledger.ts";
-import { accountsOver, formatSpend, totalOf } from "../channels/ledger/summary.ts";
-import { sumTallies, type Tally } from "../channels/ledger/totals.ts";
-import { loadSettings } from "../settings.ts";
+import { formatCost } from "../channels/ledger/spend.ts";
+import { accountsOver, costliestOver, totalOf } from "../channels/ledger/summary.ts";
+import { type Account, costliestFirst, type Share, sumTallies, type Tally, Totals } from "../channels/ledger/totals.ts";
+import { policyOf } from "../channels/policy.ts";
+import { loadSettings, type Settings } from "../settings.ts";
 import { openStore } from "../store/open.ts";
 import { formatOf, printRows } from "./table.ts";
+
+const THREADS_LISTED = 10;
 
 interface Options {
   config?: string;
@@ -31,9 +37,10 @@ export async function run(options: Options, words: string | string[] = []): Prom
   const store = await openStore(settings);
   try {
     const ledger = new Ledger(store, { timezone: settings.timezone });
-    if (format === "table")
+    if (format === "table") {
       await printSummary(ledger, asked ? [asked] : ["today", "month"].map(periodOf), options.channel);
-    else await printRows(calls(ledger, asked?.days ?? (await ledger.dates()), options.channel), format);
+      await printBudgets(ledger, settings, options.channel);
+    } else await printRows(calls(ledger, asked?.days ?? (await ledger.dates()), options.channel), format);
   } finally {
     await store.close();
   }
@@ -76,10 +83,10 @@ async function* calls(ledger: Ledger, dates: string[], channel: string | undefin
   }
 }
 
-const line = (channel: string, tally: Tally) => ({
-  channel,
-  spend: formatSpend(tally),
-  calls: tally.calls,
+const figures = (share: Share) => ({ spend: formatCost(share), calls: share.calls });
+
+const details = (tally: Tally) => ({
+  ...figures(tally),
   estimated: tally.estimated,
   input: tally.input,
   "cache read": tally.cachedInput,
@@ -88,19 +95,70 @@ const line = (channel: string, tally: Tally) => ({
   saved: formatDollars(Math.max(0, tally.saved)),
 });
 
+async function printTable(title: string, rows: Record<string, unknown>[]): Promise<void> {
+  if (!rows.length) return;
+  process.stdout.write(`${title}\n`);
+  await printRows(rows, "table");
+  process.stdout.write("\n");
+}
+
 async function printSummary(ledger: Ledger, periods: Period[], channel: string | undefined): Promise<void> {
-  for (const { title, days } of periods) {
-    const accounts = accountsOver(await ledger.read(days), channel).sort((a, b) => totalOf(b).cost - totalOf(a).cost);
+  for (const period of periods) {
+    const days = await ledger.read(period.days);
+    const accounts = accountsOver(days, channel).sort((a, b) => totalOf(b).cost - totalOf(a).cost);
     const real = accounts.filter((account) => !account.simulated);
-    process.stdout.write(`${title} (${ledger.options.timezone})${accounts.length ? "" : ": no calls"}\n`);
-    await printRows(
-      [
-        ...real.map((account) => line(account.channel, totalOf(account))),
-        ...(real.length > 1 ? [line("all channels", sumTallies(real.map(totalOf)))] : []),
-        ...accounts.filter((one) => one.simulated).map((one) => line(`${one.channel} (simulated)`, totalOf(one))),
-      ],
-      "table",
-    );
-    process.stdout.write("\n");
+    const title = `${period.title} (${ledger.options.timezone})`;
+    const line = (name: string, tally: Tally) => ({ channel: name, ...details(tally) });
+    if (!accounts.length) process.stdout.write(`${title}: no calls\n\n`);
+    await printTable(title, [
+      ...real.map((account) => line(account.channel, totalOf(account))),
+      ...(real.length > 1 ? [line("all channels", sumTallies(real.map(totalOf)))] : []),
+      ...accounts.filter((one) => one.simulated).map((one) => line(`${one.channel} (simulated)`, totalOf(one))),
+    ]);
+    if (period === periods.at(-1)) await printSplits(ledger, period, days, real);
   }
+}
+
+async function printSplits(ledger: Ledger, { title }: Period, days: Day[], accounts: Account[]): Promise<void> {
+  const together = new Totals();
+  for (const account of accounts) together.merge({ ...account, channel: "" });
+  const [all] = together.accounts.values();
+  if (!all) return;
+  await printTable(
+    `${title}, by model`,
+    costliestFirst(all.models).map(([model, tally]) => ({ model, ...details(tally) })),
+  );
+  await printTable(
+    `${title}, by person`,
+    costliestFirst(all.people).map(([user, share]) => ({ name: share.name, user, ...figures(share) })),
+  );
+  const threads: [string, Share & { channel: string }][] = [];
+  for (const account of accounts) {
+    const { top } = await costliestOver(days, account, THREADS_LISTED);
+    for (const [thread, share] of top) threads.push([thread, { ...share, channel: account.channel }]);
+  }
+  const rows = costliestFirst(threads)
+    .slice(0, THREADS_LISTED)
+    .map(async ([thread, { channel, ...share }]) => {
+      const known = await ledger.titleOf({ channel, thread });
+      return { channel, thread, ...figures(share), title: known?.text ?? "(removed)" };
+    });
+  await printTable(`${title}, costliest threads`, await Promise.all(rows));
+}
+
+/** Of the whole bot, and of each channel that has spent this month. */
+async function printBudgets(ledger: Ledger, settings: Settings, only: string | undefined): Promise<void> {
+  const today = dayOf(Date.now(), settings.timezone);
+  const month = await ledger.read(daysIn(monthOf(today)));
+  const lines = (name: string, channel: string, budget: Budget, botBudget?: BotBudget) =>
+    capsOn({ channel, user: "", simulated: false }, today, budget, botBudget).map((one) => {
+      const { cap, spent } = standingOf(one, month);
+      const amounts = { cap: formatDollars(cap), spent: formatDollars(spent) };
+      return { of: name, period: one.period, ...amounts, left: formatDollars(Math.max(0, cap - spent)) };
+    });
+  const channels = accountsOver(month, only).flatMap(({ channel, simulated }) => {
+    const { daily, monthly } = policyOf(settings, channel).budget;
+    return simulated ? [] : lines(channel, channel, { daily, monthly });
+  });
+  await printTable("Budgets now", [...lines("the whole bot", "", {}, settings.budget), ...channels]);
 }

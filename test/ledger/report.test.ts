@@ -10,6 +10,15 @@ import { books, cents, NOON, PLACE, simulated, spend, tokens, unpriced } from ".
 
 const DAY = 86_400_000;
 
+function costIn(folder: string, yaml: string) {
+  const config = join(folder, "threadhand.yaml");
+  writeFileSync(config, yaml);
+  return async (...args: string[]) => {
+    const argv = ["--import", "tsx", "src/cli/main.ts", "cost", "--config", config, ...args];
+    return (await promisify(execFile)(process.execPath, argv, { env: {} })).stdout;
+  };
+}
+
 test("/cost shows this channel's day and month, budget, savings, chart and splits", async () => {
   const { meter, report } = await books();
   await spend(meter(), tokens({ input: 1000, cachedInput: 100_000, output: 800 }));
@@ -23,29 +32,30 @@ test("/cost shows this channel's day and month, budget, savings, chart and split
 
 - **Today: $0.0300** · 1 call · 101,000 tokens in, 800 out
 - **This month: $0.1500** · 2 calls · 101,000 tokens in, 12,800 out
-- This thread: $0.0300 · 1 call
+- This thread, since it began: $0.0300 · 1 call
 - Budget left today: $4.97 of $5.00
 - Budget left this month: $99.85 of $100.00
 - Caching saved $0.1800 on 100,000 tokens.
 
+**This month, by day**
 \`\`\`
 11-16 ████████████ $0.1200
 11-17 ░░░░░░░░░░░░ $0.0000
 11-18 ███░░░░░░░░░ $0.0300
 \`\`\`
 
-**By person**
+**This month, by person**
 - Second: $0.1200 · 1 call
 - Requester: $0.0300 · 1 call
 
-**By model**
-- main: $0.1500 · 2 calls
+**This month, by model**
+- big-1: $0.1500 · 2 calls
 
-**Costliest threads**
-- \`slack:C1:2\`: $0.1200 · 1 call
-- \`slack:C1:1\`: $0.0300 · 1 call
+**This month, costliest threads**
+- Removed thread \`slack:C1:2\`: $0.1200 · 1 call
+- Removed thread \`slack:C1:1\`: $0.0300 · 1 call
 
-Days are in \`UTC\`.`);
+Amounts are in US dollars, and days in \`UTC\`.`);
 });
 
 test("unpriced calls never read as free", async () => {
@@ -94,7 +104,9 @@ test("a cold report reads snapshots and not the log, and says the same without t
   const fromSnapshots = await report("today");
   expect(reads.mock.calls.flat(2).filter((key) => key.includes("11-18")).length).toBeLessThan(50);
   expect(fromSnapshots).toContain("$2.52** · 710 calls");
-  expect(fromSnapshots).toContain("- `t79`: $0.0316 · 8 calls");
+  expect(fromSnapshots).toContain("`t79`: $0.0316 · 8 calls");
+  // The five that are listed cost $0.1564, and the rest makes up the total.
+  expect(fromSnapshots).toContain("- 85 more: $2.37 · 670 calls");
   await store.delete("ledger-sums:2026-11-18", "ledger-threads:2026-11-18:0");
   expect(await report("today")).toBe(fromSnapshots);
 });
@@ -104,12 +116,7 @@ test("threadhand cost reads every channel while the store is open elsewhere, wit
   await spend(meter(), cents(3), { user: { id: "slack:U1", name: "=1+1" } });
   await spend(meter({}, { channel: "discord:2", thread: "discord:3" }), cents(1), { model: unpriced });
   await spend(meter(), cents(2), { model: simulated });
-  const config = join(dataDir, "threadhand.yaml");
-  writeFileSync(config, "dataDir: .\nmodels: { main: { provider: anthropic } }\n");
-  const cost = async (...args: string[]) => {
-    const argv = ["--import", "tsx", "src/cli/main.ts", "cost", "--config", config, ...args];
-    return (await promisify(execFile)(process.execPath, argv, { env: {} })).stdout;
-  };
+  const cost = costIn(dataDir, "dataDir: .\nmodels: { main: { provider: anthropic } }\n");
 
   expect(
     (await cost("--json"))
@@ -132,8 +139,21 @@ test("threadhand cost reads every channel while the store is open elsewhere, wit
   const csv = await cost("2026-11", "--csv", "--channel", "slack:C1");
   expect(csv).toContain(",'=1+1,");
   expect(csv).not.toContain("discord");
-  expect(await cost("2026-11")).toMatch(/all channels +\$0\.0300 \+ 1 unpriced +2 .*\nslack:C1 \(simulated\)/);
+  const summary = await cost("2026-11");
+  expect(summary).toMatch(/all channels +\$0\.0300 \+ 1 unpriced +2 .*\nslack:C1 \(simulated\)/);
+  expect(summary).toMatch(/by model\n.*\nbig-1 +\$0\.0300 \+ 1 unpriced +2 /);
+  expect(summary).toMatch(/by person\n.*\n.* slack:U1 +\$0\.0300 \+ 1 unpriced +2\n/);
+  expect(summary).toMatch(/costliest threads\n.*\nslack:C1 +slack:C1:1 +\$0\.0300 +1 +\(removed\)\ndiscord:2 /);
   await expect(cost("soon")).rejects.toThrow(/"soon" is not a period\.\s+Try today/);
+});
+
+test("threadhand cost tells what is left of each budget", async () => {
+  const { meter, dataDir } = await books();
+  await spend(meter(), cents(3), { at: Date.now() });
+  const config = "dataDir: .\nbudget: { monthly: 100 }\ndefaults: { budget: { monthly: 5 } }\n";
+  expect(await costIn(dataDir, config)()).toMatch(
+    /the whole bot +[\d-]+ +\$100\.00 +\$0\.0300 +\$99\.97\nslack:C1 +[\d-]+ +\$5\.00 +\$0\.0300 +\$4\.97\n/,
+  );
 });
 
 test("cells stay text in a spreadsheet and in a terminal", async () => {

@@ -22,6 +22,7 @@ export const simulated = scriptedModel("demo", () => ({}));
 /** A thousand output tokens cost a cent. */
 export const priced: Model = {
   ...scriptedModel("main", () => ({})),
+  id: "big-1",
   simulated: false,
   price: () => ({ input: 2, output: 10, cachedInput: 0.2, cacheWrite: 2.5 }),
 };

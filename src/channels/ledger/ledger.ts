@@ -3,10 +3,12 @@ import type { Meter } from "../../agent/meter.ts";
 import type { Bus } from "../../scheduler/scheduler.ts";
 import { Records } from "../../store/log.ts";
 import type { Store } from "../../store/store.ts";
+import type { Place } from "../adapter.ts";
 import { addDays, dayOf } from "./calendar.ts";
 import type { BotBudget, Budget } from "./caps.ts";
 import { Day, snapshotsIn } from "./day.ts";
 import { ThreadMeter } from "./meter.ts";
+import { type Title, titleOf } from "./titles.ts";
 
 const DAYS_IN_MEMORY = 100;
 
@@ -55,6 +57,11 @@ export class Ledger {
     const days = dates.map((date) => this.day(date));
     await Promise.all(days.map((day) => day.refresh()));
     return days;
+  }
+
+  /** Undefined once retention has removed the thread. */
+  titleOf(place: Place): Promise<Title | undefined> {
+    return titleOf(this.store, place);
   }
 
   /** Every day that has entries, oldest first. */

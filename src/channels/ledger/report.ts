@@ -1,13 +1,14 @@
 import { formatDollars, type Nano } from "../../base/money.ts";
 import { oneLine, plural } from "../../base/text.ts";
+import type { Place } from "../adapter.ts";
 import { escapeMarkdown, fence, inlineCode } from "../outbound/markdown/literal.ts";
 import { dayOf, daysIn, monthOf, PERIODS, type Period, parsePeriod } from "./calendar.ts";
 import { type Budget, capsOn, standingOf } from "./caps.ts";
 import type { Day } from "./day.ts";
 import type { Ledger } from "./ledger.ts";
-import { accountsOver, formatSpend, totalOf, totalOn } from "./summary.ts";
-import { costliestThreads } from "./threads.ts";
-import { type Account, accountOf, type Share, sumTallies, type Tally } from "./totals.ts";
+import { formatCost } from "./spend.ts";
+import { accountsOver, costliestOver, totalOf, totalOn } from "./summary.ts";
+import { type Account, accountOf, costliestFirst, type Share, sumTallies, type Tally } from "./totals.ts";
 
 const LISTED = 5;
 const CHART_LINES = 10;
@@ -23,13 +24,13 @@ export interface CostQuestion {
 }
 
 const count = (number: number): string => number.toLocaleString("en-US");
-const literal = (name: string): string => escapeMarkdown(oneLine(name, 40));
+const literal = (name: string, length: number): string => escapeMarkdown(oneLine(name, length));
 
 function headline(title: string, tally: Tally): string {
   if (!tally.calls) return `**${title}: ${formatDollars(0)}** · no calls`;
   const tokens = `${count(tally.input + tally.cachedInput + tally.cacheWrite)} tokens in, ${count(tally.output)} out`;
   const estimated = tally.estimated ? ` (${count(tally.estimated)} estimated)` : "";
-  return `**${title}: ${formatSpend(tally)}** · ${plural(tally.calls, "call")}${estimated} · ${tokens}`;
+  return `**${title}: ${formatCost(tally)}** · ${plural(tally.calls, "call")}${estimated} · ${tokens}`;
 }
 
 function cacheLine({ cachedInput, saved }: Tally): string | undefined {
@@ -37,17 +38,15 @@ function cacheLine({ cachedInput, saved }: Tally): string | undefined {
   return saved < 0 ? `Cache writes have cost ${formatDollars(-saved)} more than reads have saved.` : undefined;
 }
 
-function ranking<T extends Share>(
-  title: string,
-  shares: Map<string, T>,
-  label: (key: string, share: T) => string,
-  size = shares.size,
-): string {
-  const lines = [...shares]
-    .sort(([, one], [, other]) => other.cost - one.cost || other.calls - one.calls)
-    .slice(0, LISTED)
-    .map(([key, share]) => `- ${label(key, share)}: ${formatSpend(share)} · ${plural(share.calls, "call")}`);
-  if (size > LISTED) lines.push(`- and ${count(size - LISTED)} more`);
+const entry = (label: string, share: Share): string =>
+  `- ${label}: ${formatCost(share)} · ${plural(share.calls, "call")}`;
+
+/** Its last line holds all that is not listed, so that the lines add up to `total`. */
+function ranking(title: string, listed: [string, Share][], size: number, total: Share): string {
+  const left = (field: keyof Share) => listed.reduce((rest, [, share]) => rest - share[field], total[field]);
+  const lines = listed.map(([label, share]) => entry(label, share));
+  const rest = { calls: left("calls"), unpriced: left("unpriced"), cost: left("cost") };
+  if (size > listed.length) lines.push(entry(`${count(size - listed.length)} more`, rest));
   return `**${title}**\n${lines.join("\n")}`;
 }
 
@@ -58,19 +57,37 @@ function chart(days: { date: string; tally: Tally }[]): string {
   const most = Math.max(1, ...shown.map(({ tally }) => tally.cost));
   const lines = shown.map(({ date, tally }) => {
     const bar = "█".repeat(Math.ceil((tally.cost / most) * BAR_WIDTH));
-    return `${date.slice(5)} ${bar.padEnd(BAR_WIDTH, "░")} ${formatSpend(tally)}`;
+    return `${date.slice(5)} ${bar.padEnd(BAR_WIDTH, "░")} ${formatCost(tally)}`;
   });
   return fence(lines.join("\n"));
 }
 
-async function breakdown(account: Account, days: Day[]): Promise<string[]> {
-  const key = accountOf(account);
-  const threads = costliestThreads((await Promise.all(days.map((day) => day.threads(key)))).flat(), LISTED);
+async function threadLabel(ledger: Ledger, place: Place): Promise<string> {
+  const title = await ledger.titleOf(place);
+  if (!title) return `Removed thread ${inlineCode(oneLine(place.thread, 80))}`;
+  // Discord shows a thread's mention as its name, and only to those who may see it.
+  const name = title.open ? `“${literal(title.text, 60)}”` : `<#${place.thread}>`;
+  return `${name} (${dayOf(title.at, ledger.options.timezone)})`;
+}
+
+async function breakdown(ledger: Ledger, account: Account, days: Day[], period: Period): Promise<string[]> {
+  const { channel, people, models } = account;
+  const total = totalOf(account);
+  const top = <T extends Share>(shares: Map<string, T>) => costliestFirst(shares).slice(0, LISTED);
+  const costliest = await costliestOver(days, account, LISTED);
+  const threads = await Promise.all(
+    top(costliest.top).map(
+      async ([thread, share]): Promise<[string, Share]> => [await threadLabel(ledger, { channel, thread }), share],
+    ),
+  );
+  const byPerson = top(people).map(([user, share]): [string, Share] => [literal(share.name || user, 40), share]);
+  const byModel = top(models).map(([id, share]): [string, Share] => [literal(id, 80), share]);
+  const byDay = days.map((day) => ({ date: day.date, tally: totalOn(day, accountOf(account)) }));
   return [
-    ...(days.length > 1 ? [chart(days.map((day) => ({ date: day.date, tally: totalOn(day, key) })))] : []),
-    ranking("By person", account.people, (user, { name }) => literal(name || user)),
-    ranking("By model", account.models, literal),
-    ranking("Costliest threads", threads.top, (thread) => inlineCode(oneLine(thread, 80)), threads.count),
+    ...(days.length > 1 ? [`**${period.title}, by day**\n${chart(byDay)}`] : []),
+    ranking(`${period.title}, by person`, byPerson, people.size, total),
+    ranking(`${period.title}, by model`, byModel, models.size, total),
+    ranking(`${period.title}, costliest threads`, threads, costliest.count, total),
   ];
 }
 
@@ -106,15 +123,16 @@ export async function costReport(
     ...periods.map(({ title, days: dates }) =>
       headline(title, tallyOver(days.filter(({ date }) => dates.includes(date)))),
     ),
-    threadTotal?.calls && `This thread: ${formatSpend(threadTotal)} · ${plural(threadTotal.calls, "call")}`,
+    threadTotal?.calls &&
+      `This thread, since it began: ${formatCost(threadTotal)} · ${plural(threadTotal.calls, "call")}`,
     ...budgets,
     cacheLine(totalOf(account)),
-    aside && `Not counted: ${formatSpend(totalOf(aside))} of simulated spend by the scripted model.`,
+    aside && `Not counted: ${formatCost(totalOf(aside))} of simulated spend by the scripted model.`,
   ];
   return [
     simulated ? "**Simulated spend.** The model is scripted, so nothing was charged." : "**Spend in this channel**",
     summary.flatMap((line) => (line ? `- ${line}` : [])).join("\n"),
-    ...(account ? await breakdown(account, days) : []),
-    `Days are in ${inlineCode(timezone)}.`,
+    ...(account ? await breakdown(ledger, account, days, longest) : []),
+    `Amounts are in US dollars, and days in ${inlineCode(timezone)}.`,
   ].join("\n\n");
 }

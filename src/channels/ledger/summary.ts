@@ -1,6 +1,6 @@
-import { formatDollars } from "../../base/money.ts";
 import type { Day } from "./day.ts";
-import { type Account, accountOf, type Share, sumTallies, type Tally, Totals, tallyOf } from "./totals.ts";
+import { costliestThreads } from "./threads.ts";
+import { type Account, accountOf, sumTallies, type Tally, Totals, tallyOf } from "./totals.ts";
 
 /** The accounts of these days, with lapsed reservations at their estimates. */
 export function accountsOver(days: Day[], channel?: string): Account[] {
@@ -25,8 +25,6 @@ export const totalOn = (day: Day, account: string): Tally =>
       .map(tallyOf),
   ]);
 
-/** Calls without a price never read as free. */
-export function formatSpend({ calls, unpriced, cost }: Share): string {
-  if (!unpriced) return formatDollars(cost);
-  return unpriced >= calls ? "unpriced" : `${formatDollars(cost)} + ${unpriced.toLocaleString("en-US")} unpriced`;
+export async function costliestOver(days: Day[], account: Account, limit: number) {
+  return costliestThreads((await Promise.all(days.map((day) => day.threads(accountOf(account))))).flat(), limit);
 }

@@ -42,6 +42,9 @@ export const addShares = (one: Share, other: Share | undefined): Share =>
     ? { calls: one.calls + other.calls, unpriced: one.unpriced + other.unpriced, cost: one.cost + other.cost }
     : one;
 
+export const costliestFirst = <T extends Share>(shares: Iterable<[string, T]>): [string, T][] =>
+  [...shares].sort(([, one], [, other]) => other.cost - one.cost || other.calls - one.calls);
+
 export function tallyOf(row: Row): Tally {
   const { usage, price, cost } = row;
   const saved = price
@@ -69,6 +72,7 @@ export const subjectsOf = ({ channel, user, simulated }: Pick<Row, "channel" | "
 export interface Account {
   channel: string;
   simulated: boolean;
+  /** By the provider's id, which the invoice shows: a name in the config may be given to another model. */
   models: Map<string, Tally>;
   people: Map<string, Share & { name: string }>;
 }
@@ -91,8 +95,8 @@ export class Totals {
   }
 
   add(row: Row): void {
-    const { channel, simulated, model, user, userName: name } = row;
-    this.merge({ channel, simulated, models: [[model, tallyOf(row)]], people: [[user, { ...shareOf(row), name }]] });
+    const { channel, simulated, modelId, user, userName: name } = row;
+    this.merge({ channel, simulated, models: [[modelId, tallyOf(row)]], people: [[user, { ...shareOf(row), name }]] });
   }
 
   merge({ channel, simulated, models, people }: Account | StoredAccount): void {
