@@ -12,6 +12,19 @@ export interface Backend {
 const encode = (key: string): string => JSON.stringify(key).slice(1, -1);
 const decode = (key: string): string => JSON.parse(`"${key}"`);
 
+/**
+ * A damaged record comes back as its raw text, for its reader to refuse by name. An error would pass for an outage, and
+ * Keyv takes an envelope without a value for an absent key.
+ */
+function deserialize(text: string) {
+  try {
+    const { value = text } = JSON.parse(text);
+    return { value };
+  } catch {
+    return { value: text };
+  }
+}
+
 export function keyvStore(backend: Backend): Store {
   const keyv = new Keyv(backend.adapter, {
     namespace: backend.adapter.namespace,
@@ -19,7 +32,7 @@ export function keyvStore(backend: Backend): Store {
     // Without this, a failed read looks like an absent key.
     throwOnErrors: true,
     serialize: JSON.stringify,
-    deserialize: JSON.parse,
+    deserialize,
   });
   return {
     get: (key) => keyv.get(encode(key)),
