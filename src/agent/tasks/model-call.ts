@@ -61,6 +61,11 @@ export async function callModel(context: TaskContext, planned: ModelCall): Promi
       await context.journal.commit(() => [cutOff(frame, call), ...askForMore(context, funds?.shortfall)]);
       return undefined;
     }
+    // A process that froze just after its intent must not spend once another has taken over.
+    await context.journal.sync().catch(async (error) => {
+      await funds.release();
+      throw error;
+    });
     return await spend(context, { ...planned, request: funds.request }, call, funds);
   } finally {
     await permit?.release();
