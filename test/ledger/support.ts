@@ -20,7 +20,7 @@ export const PLACE = { channel: "slack:C1", thread: "slack:C1:1" };
 
 export const simulated = scriptedModel("demo", () => ({}));
 /** A thousand output tokens cost a cent. */
-export const priced: Model = {
+const priced: Model = {
   ...scriptedModel("main", () => ({})),
   id: "big-1",
   simulated: false,

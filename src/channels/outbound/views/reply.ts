@@ -1,8 +1,8 @@
-import { type Call, cardsOf, isOpen, ROOT, type Run, type Spend, type State } from "../../../agent/log/state.ts";
+import { type Call, cardsOf, isOpen, ROOT, type Run, type State } from "../../../agent/log/state.ts";
 import { mayJoin } from "../../../agent/next.ts";
-import { formatDollars } from "../../../base/money.ts";
 import { oneLine, showInvisible } from "../../../base/text.ts";
 import { formatDuration } from "../../../base/units.ts";
+import { formatSpend } from "../../ledger/spend.ts";
 import { closeFences, escapeMarkdown, inlineCode } from "../markdown/literal.ts";
 import { checklistOf } from "./checklist.ts";
 import { lines } from "./lines.ts";
@@ -82,10 +82,7 @@ function endingOf({ id, end }: Run): string {
   return end.reason === "failed" ? `⚠ **Failed.** ${detail} (run ${inlineCode(id)})` : `⚠ ${detail}`;
 }
 
-export function formatSpend({ cost, calls, unpriced, estimated, simulated }: Spend): string {
-  if (unpriced && unpriced === calls) return "unpriced";
-  return `${estimated ? "~" : ""}${formatDollars(cost)}${unpriced ? " + unpriced" : ""}${simulated ? " simulated" : ""}`;
-}
+export { formatSpend };
 
 /** What an unfinished run is doing or waiting for. */
 export function activityOf(state: State, run: Run): string {
