@@ -35,6 +35,8 @@ export const post: typeof fetch = async (url, { headers, body, signal } = {}) =>
     const reached = () => signal && accepted.add(signal);
     const outgoing = send(String(url), { method: "POST", headers: fields, signal: signal ?? undefined }, resolve);
     outgoing.on("socket", (socket) => {
+      // An abort just as the answer ends fails a socket that Node has already pooled, and an unheard error is fatal.
+      if (!outgoing.reusedSocket) socket.on("error", () => {});
       if (socket.connecting) socket.once(secure ? "secureConnect" : "connect", reached);
       else if (outgoing.reusedSocket) reached();
     });
