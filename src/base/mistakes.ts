@@ -56,8 +56,11 @@ export function explainIssues(issues: Issue[], schema: z.core.$ZodType, base: Pr
         }));
       case "invalid_key":
         return explainIssues(issue.issues, schema, path);
-      case "invalid_type":
-        return say(stock ? wrongType([issue.expected], issue.input) : issue.message);
+      case "invalid_type": {
+        const keys = issue.input === undefined ? [] : keysOf(formsAt(path)).slice(0, 3);
+        const examples = keys.length > 0 ? ` Its keys include ${keys.join(", ")}.` : "";
+        return say(stock ? wrongType([issue.expected], issue.input) + examples : issue.message);
+      }
       case "invalid_value":
         return stock ? choose(issue.input, issue.values) : say(issue.message);
       case "too_small":

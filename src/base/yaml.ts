@@ -108,7 +108,7 @@ function offsetOf(document: Document, path: Path): number {
 function syntaxAdvice(code: string, message: string, line: string): string {
   if (code === "TAB_AS_INDENT" || /^ *\t/.test(line)) return "This line is indented with a tab. Use spaces.";
   if (line.startsWith("```")) return "This is a Markdown fence. Remove it, and the one at the end.";
-  if (code === "DUPLICATE_KEY") return "This key appears twice. Keep one.";
+  if (code === "DUPLICATE_KEY") return "This key appears twice. Keep one, and move what you need into it.";
   if (code === "MULTIPLE_DOCS") return "A second document starts here. Remove the `---`.";
   if (/[[{].*\$\{/.test(line)) return `Inside [ ] or { }, a variable needs quotes: "\${NAME}".`;
   // The parser's message may end in the text that it could not read, which may be a secret.

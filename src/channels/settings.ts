@@ -5,6 +5,8 @@ import { Dollars, Duration } from "../base/units.ts";
 export const PlatformId = z
   .string()
   .trim()
+  // As Discord's "Copy ID" gives it. No other platform has such ids.
+  .overwrite((id) => (/^\d{17,20}$/.test(id) ? `discord:${id}` : id))
   .regex(/^[a-z][a-z0-9-]*:\S+$/, "An id starts with its platform, as in slack:U0123 or discord:4567.");
 
 const Count = z.number().int().positive();
