@@ -7,7 +7,9 @@ steps:
     tool: shell
     with: { command: git status --short }
     verify:
-      run: test -z "$(git status --porcelain)" && test -z "$(git tag --list "v$INPUT_VERSION")"
+      run: |
+        test -z "$(git status --porcelain)" || { echo "There are uncommitted changes."; exit 1; }
+        test -z "$(git tag --list "v$INPUT_VERSION")" || { echo "The tag v$INPUT_VERSION exists."; exit 1; }
 
   - name: Set the version and write the notes
     do: >

@@ -21,10 +21,13 @@ steps:
   - name: Switch to the new key
     tool: shell
     with:
-      command: cd keys && { test ! -e {{service}}.key || cp -p {{service}}.key {{service}}.old; } && mv {{service}}.new {{service}}.key
+      command: >-
+        cd keys && test -e {{service}}.new &&
+        { test ! -e {{service}}.key || cp -p {{service}}.key {{service}}.old; } && mv {{service}}.new {{service}}.key
     verify:
       run: test ! -e "keys/$INPUT_SERVICE.new" && grep -Eqx '[0-9a-f]{64}' "keys/$INPUT_SERVICE.key"
-    rollback: { run: 'cp -p "keys/$INPUT_SERVICE.old" "keys/$INPUT_SERVICE.key"' }
+    # While the new key is still waiting, nothing was switched, and an old key is from an earlier rotation.
+    rollback: { run: 'test -e "keys/$INPUT_SERVICE.new" || cp -p "keys/$INPUT_SERVICE.old" "keys/$INPUT_SERVICE.key"' }
 
   - name: Announce
     do: Draft a two-sentence note that the key of {{service}} was rotated, and that the old one must now be revoked.

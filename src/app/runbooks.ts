@@ -1,6 +1,9 @@
-import { type Known, readRunbook } from "../agent/runbooks/files.ts";
+import { readRunbook } from "../agent/runbooks/files.ts";
+import type { Known } from "../agent/runbooks/references.ts";
+import { RunbookShelf } from "../agent/runbooks/shelf.ts";
 import { type Finding, messageOf } from "../base/errors.ts";
 import { plural } from "../base/text.ts";
+import { policyOf } from "../channels/policy.ts";
 import { BUILT_IN_TOOLS } from "../settings/cross-checks.ts";
 import type { Settings } from "../settings.ts";
 
@@ -11,6 +14,7 @@ export const knownTo = ({ agents, models, tools, mcp }: Settings, extra: string[
   hasTool: (name) =>
     [...BUILT_IN_TOOLS, ...Object.keys(tools), ...extra].includes(name) ||
     Object.keys(mcp).some((server) => name.startsWith(`${server}__`)),
+  inputsOf: (name) => (name === "shell" ? { command: {} } : tools[name]?.inputs),
 });
 
 export const checkRunbooks = (settings: Settings, files: string[]): Promise<Finding[]> =>
@@ -24,3 +28,17 @@ export const checkRunbooks = (settings: Settings, files: string[]): Promise<Find
       }
     }),
   );
+
+/** The triggers whose runbook could not start, which would otherwise show only when one fires. */
+export async function checkTriggers(settings: Settings): Promise<Finding[]> {
+  const shelf = new RunbookShelf(settings.runbooks, knownTo(settings));
+  const findings: Finding[] = [];
+  for (const [name, { runbook, inputs = {}, channel }] of Object.entries(settings.triggers)) {
+    if (!runbook) continue;
+    await shelf.job(runbook, inputs, policyOf(settings, channel).disable).catch((error) => {
+      const detail = `triggers.${name}: ${messageOf(error)}`;
+      findings.push({ check: "Runbook", status: "fail", detail, fix: "Correct the trigger or its runbook." });
+    });
+  }
+  return findings;
+}

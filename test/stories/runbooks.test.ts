@@ -3,7 +3,7 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
 import { packagePath } from "../../src/base/paths.ts";
-import { PLATFORMS, story } from "../support/story.ts";
+import { callsThenSays, PLATFORMS, story } from "../support/story.ts";
 import { threadOf, until } from "../support/thread.ts";
 
 const ROTATE = `
@@ -87,6 +87,27 @@ describe.each(PLATFORMS)("a runbook on %s", (platform) => {
     await thread.shows("ben rejected “Announce”");
     expect(asked(model, "Draft the announcement")).toHaveLength(1);
   });
+
+  it("shows the inputs and the verdict to the two people who must sign off", async () => {
+    const text = `
+inputs: { count: { pattern: "[0-9]+" }, note: { default: "-n $(touch hacked) 'a'\\n{{count}}" } }
+steps:
+  - name: Scale to {{count}}
+    tool: shell
+    with: { command: 'printf "%s {{count}}" "$INPUT_NOTE" > out' }
+    verify: { run: test -s out }
+    signOff: true`;
+    const { bot, mention } = await withRunbook(platform, text, { defaults: { mode: "bypass", approvals: 2 } });
+    await mention('/run rotate count="1; touch hacked"').shows("count must match");
+    const thread = mention("/run rotate count=3", { user: "dee" });
+    expect((await thread.card("Sign off")).text).toContain("Scale to 3");
+    expect((await thread.shows("Scale to 3 · verified · needs sign-off")).text).toContain("count=3");
+    await thread.click("Sign off", "ana");
+    await thread.shows("1 of 2 approvals");
+    await thread.click("Sign off", "ben");
+    await thread.shows("signed off by ana, ben");
+    expect([bot.file("out"), bot.file("hacked")]).toEqual(["-n $(touch hacked) 'a'\n{{count}} 3", undefined]);
+  });
 });
 
 describe("a runbook", () => {
@@ -112,6 +133,101 @@ describe("a runbook", () => {
     await thread.click("Deny");
     await thread.shows("failed after 1 attempt.");
     expect([bot.file("n"), model.requests.length]).toEqual([undefined, 0]);
+  });
+
+  const UNCHECKED = "steps:\n- { name: Drain, do: Drain it }\n- { name: Reboot, do: Reboot it }";
+  const drain = callsThenSays([{ name: "shell", args: { command: "touch drained" } }], "I could not.");
+
+  it("does not go on from an unchecked step whose card expired", async () => {
+    const { model, mention } = await withRunbook("slack", UNCHECKED, { defaults: { approvalTimeout: "1s" } });
+    model.script(drain);
+    expect((await mention("/run rotate").shows(/Failed.*failed after 1 attempt/)).text).toContain("card expired");
+    expect(asked(model, "Reboot it")).toEqual([]);
+  });
+
+  it("shows that a step went on without a call that was denied", async () => {
+    const { model, mention } = await withRunbook("slack", UNCHECKED, { defaults: { deny: ["shell"] } });
+    model.script(drain);
+    await mention("/run rotate").shows("Drain · completed · 1 call denied");
+  });
+
+  it("does not take an empty answer for a result", async () => {
+    const { model, mention } = await withRunbook("slack", UNCHECKED);
+    model.script(() => ({ text: "" }));
+    expect((await mention("/run rotate").shows(/Failed.*failed after 3 attempts/)).text).toContain("gave no answer");
+  });
+
+  it("tells its steps what the thread and the bot said before", async () => {
+    const { model, mention } = await withRunbook("slack", UNCHECKED);
+    model.script(() => "The cause is db-3.");
+    const thread = mention("Why is checkout down?");
+    await thread.shows("$0.0006");
+    thread.say("/run rotate");
+    await thread.shows("Completed");
+    expect(asked(model, "Drain it")[0].prompt).toMatch(/checkout down.*The cause is db-3/s);
+  });
+
+  it("passes a noisy check, and shows the end of one that fails", async () => {
+    const text = `steps:
+- { name: A, do: B, verify: { run: seq 500000 } }
+- { name: C, do: D, attempts: 2, verify: { run: "seq 9000; echo cause | rev; exit 1" } }`;
+    const { model, mention } = await withRunbook("slack", text);
+    expect((await mention("/run rotate").shows("Failed")).text).toMatch(/A · verified.*esuac\n\[Exit code 1/s);
+    expect(model.requests.at(-1).prompt).toContain("esuac");
+  });
+
+  it("gives a tool's number as a number, and its text as text", async () => {
+    const inputs = { count: { type: "integer" }, tag: {} };
+    const tools = { scale: { description: "Scale", inputs, run: ["echo", "got {{count}} {{tag}}"] } };
+    const text = 'inputs: { n: {} }\nsteps:\n- { name: A, tool: scale, with: { count: "{{n}}", tag: "{{n}}" } }';
+    const { mention } = await withRunbook("slack", text, { config: { tools }, defaults: { allow: ["scale"] } });
+    await mention("/run rotate n=3").shows("got 3 3");
+  });
+
+  it("asks for an input named like a property of every object", async () => {
+    const { mention } = await withRunbook("slack", "inputs: { constructor: {} }\nsteps: [{ name: A, do: B }]");
+    await mention("/run rotate").shows("rotate needs constructor");
+  });
+
+  it("keeps its offer while the menu is only looked at", async () => {
+    const { mention } = await withRunbook("slack");
+    const thread = mention("/run rotate service=api");
+    await thread.card("Retry");
+    thread.say("/run");
+    await thread.click("Something else…", "ana", "nope");
+    await thread.shows("That is not on the menu.");
+    expect(thread.controls()).toContain("Retry");
+  });
+
+  it("waits at a budget cap between steps, and goes on from there", async () => {
+    const { model, mention } = await withRunbook("slack", UNCHECKED, { defaults: { budget: { daily: 0.5 } } });
+    model.script(({ prompt }) => ({
+      text: "Done.",
+      usage: { input: prompt.includes("Drain it") ? 100_000 : 100, output: prompt.includes("Drain it") ? 14_000 : 20 },
+    }));
+    const thread = mention("/run rotate");
+    await thread.click("Allow more");
+    await thread.shows("Completed, with no checks.");
+    expect(model.requests).toHaveLength(2);
+  });
+
+  it("after a kill, runs a check again but neither its step nor a fixed call", async () => {
+    const hang = (file) => `echo x >> ${file}; while test ! -e go-${file} && test -d "$PWD"; do sleep 0.1; done`;
+    const steps = [
+      { name: "A", do: "B", verify: { run: hang("checks") } },
+      { name: "C", tool: "shell", with: { command: hang("calls") }, attempts: 3 },
+    ];
+    const options = { process: true, defaults: { mode: "bypass" } };
+    const { bot, model, mention } = await withRunbook("slack", JSON.stringify({ steps }), options);
+    const thread = mention("/run rotate");
+    for (const file of ["checks", "calls"]) {
+      await until(() => bot.file(file));
+      await bot.stop();
+      bot.write(`go-${file}`, "");
+      await bot.start();
+    }
+    expect((await thread.shows("failed after 1 attempt. (run")).text).toContain("Outcome unknown");
+    expect([model.requests.length, bot.file("checks"), bot.file("calls")]).toEqual([1, "x\nx\n", "x\n"]);
   });
 
   it("stops in mid-check, and ends the check's process", async () => {
@@ -170,9 +286,16 @@ describe("/goal", () => {
   it("ends at once on impossible", async () => {
     const { model, mention } = await story("slack");
     model.script(({ tools }) => (tools.includes("submit") ? verdict("impossible", "no such host") : "tried"));
-    expect((await mention("/goal fix db-9").shows("failed after 1 attempt")).text).toContain(
+    expect((await mention("/goal fix db-9").shows(/Failed.*failed after 1 attempt/)).text).toContain(
       "Impossible: no such host",
     );
+  });
+
+  it("pays for no further round when the reviewer's model is down", async () => {
+    const { model, mention } = await story("slack");
+    model.script(({ tools }) => (tools.includes("submit") ? { status: 401 } : "tried"));
+    await mention("/goal fix db-9").shows("failed after 1 attempt");
+    expect(model.requests).toHaveLength(2);
   });
 
   it("never passes on a reviewer that gives no verdict", async () => {
@@ -182,6 +305,50 @@ describe("/goal", () => {
     );
     model.script(() => "pass");
     expect((await mention("/run rotate").shows("Failed")).text).toContain("The reviewer gave no verdict");
+  });
+});
+
+describe("`runbook check`", () => {
+  it("finds what would otherwise go wrong in mid-run", async () => {
+    const text = `inputs:
+  my-app: {}
+  my_app: {}
+  size: { enum: [s], default: xl }
+steps:
+  - { name: A, do: B, verify: { run: 'test ! -e "$INPUT_MYAP"' } }
+  - { name: A, tool: shell, with: { command: "echo {{my-app}}" } }
+  - { name: A, tool: write_file, with: { path: {{size}} } }
+  - { name: A, tool: deploy, with: { version: 1.10, servce: api } }
+  - name: A
+    do: B
+    rollback: { tool: nope }
+  - { name: A, tool: shell, with: { command: "docker inspect -f '{{range .Mounts}}{{.}}{{end}}' {{size}}" } }
+`;
+    const { bot } = await story("slack", {
+      start: false,
+      files: { "runbooks/bad.yaml": text, "runbooks/folder.yaml/x": "" },
+      config: ({ chat }) => ({
+        runbooks: "./runbooks",
+        tools: { deploy: { description: "Deploy", inputs: { version: {}, service: {} }, run: ["true"] } },
+        triggers: { nightly: { cron: "0 3 * * *", channel: chat.channels[0], runbook: "gone" } },
+      }),
+    });
+    const { stdout } = await bot.cli("runbook", "check");
+    expect(stdout.trim().split("\n")).toEqual(
+      [
+        /:3 .*both be \$INPUT_MY_APP/,
+        /:4 .*must be one of s/,
+        /:6 .*\$INPUT_MYAP names no input/,
+        /:7 .*Write "\$INPUT_MY_APP"/,
+        /:8 .*needs quotes/,
+        /:9 .*Did you mean "service"/,
+        /:9 .*version: Expected text/,
+        /:9 .*deploy needs service/,
+        /:12 .*no tool "nope"/,
+        /folder\.yaml cannot be read/,
+        /triggers\.nightly: There is no runbook "gone"/,
+      ].map((line) => expect.stringMatching(line)),
+    );
   });
 });
 
@@ -216,6 +383,18 @@ describe("the shipped runbooks", () => {
     expect(bot.file("keys/api.key")).toMatch(/^[0-9a-f]{64}$/);
     expect(bot.file("keys/api.old")).toBe("old");
     expect(JSON.stringify(model.requests)).not.toContain(bot.file("keys/api.key"));
+  });
+
+  it("rotate-key leaves the live key alone when a switch that never ran is rolled back", async () => {
+    const defaults = { mode: "bypass", deny: ["shell(mv *)"] };
+    const { bot, mention } = await shipped({ config: { runbooks: packagePath("config/runbooks"), defaults } });
+    bot.write("keys/api.key", "live");
+    bot.write("keys/api.old", "revoked");
+    const thread = mention("/run rotate-key service=api");
+    await thread.click("Sign off");
+    await thread.click("Roll back");
+    await thread.shows("Completed, with no checks.");
+    expect(bot.file("keys/api.key")).toBe("live");
   });
 
   it("release tags a tested commit", async () => {

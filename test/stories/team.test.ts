@@ -86,6 +86,25 @@ describe("a team", () => {
     expect(model.requests.map(roleOf)).not.toContain("third");
   });
 
+  it("takes the answer to one member's question while another works", async () => {
+    const { model, mention } = await story("discord", { config: { agents } });
+    const heard = () => model.requests.some((request) => roleOf(request) && request.last.includes("Oslo"));
+    model.script((request) => {
+      if (roleOf(request) === "scribe") return { text: [() => until(heard), "Filed."] };
+      if (request.results.length) return roleOf(request) ? "Found it." : "Both are done.";
+      return {
+        calls: roleOf(request)
+          ? [{ name: "ask_user", args: { question: "Where?" } }]
+          : [hand("scribe"), hand("reader")],
+      };
+    });
+    const thread = mention("Go.");
+    await thread.card("Answer…");
+    thread.say("Oslo");
+    await thread.shows("Both are done.");
+    expect(model.requests.at(-1).results.join()).toMatch(/Filed\..*Found it\./s);
+  });
+
   it("puts a member's question in the thread under its name", async () => {
     const { model, mention } = await story("slack", { config: { agents } });
     model.script((request) => {

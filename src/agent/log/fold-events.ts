@@ -1,4 +1,5 @@
 import { asData, spoken } from "../context/wording.ts";
+import { saidSoFar } from "../runbooks/briefs.ts";
 import type { Event, EventOf } from "./events.ts";
 import { foldCompaction, foldModelFinished, foldToolFinished, openBatch } from "./fold-turns.ts";
 import { type Card, isKind, newConversation, newFrame, ROOT, type Run, type State } from "./state.ts";
@@ -110,7 +111,7 @@ function start(state: State, event: EventOf<"run.started">, at: number): void {
   run.terms = event.terms;
   const { job } = run;
   if (job.type === "runbook") {
-    run.context = job.context ?? state.unheard.join("\n");
+    run.context = job.context ?? saidSoFar(state);
     return;
   }
   const leader = newFrame(ROOT, job.type === "message" ? { output: job.output } : {}, state.conversation);

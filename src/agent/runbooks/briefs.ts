@@ -1,12 +1,13 @@
 import { z } from "zod";
-import { clip } from "../../base/text.ts";
+import { excerpt, transcribeMessage } from "../context/transcript.ts";
 import { asData } from "../context/wording.ts";
 import { SUBMIT } from "../log/fold-turns.ts";
+import type { State } from "../log/state.ts";
 import { fill, type Runbook } from "./definition.ts";
 import type { StepProgress } from "./progress.ts";
 
-const LONGEST_HANDOVER = 4000;
-const LONGEST_CONTEXT = 8000;
+const HANDOVER_TOKENS = 2000;
+const CONTEXT_TOKENS = 4000;
 
 export const Verdict = z.object({
   verdict: z.enum(["pass", "fail", "impossible"]),
@@ -23,21 +24,27 @@ export interface Setting {
 
 const paragraphs = (...parts: (string | false | undefined)[]) => parts.filter(Boolean).join("\n\n");
 
+/** What people, triggers and the bot have said in the thread, without the tools' results. */
+export function saidSoFar({ conversation, unheard }: State): string {
+  const heard = conversation.messages.filter(({ role }) => role !== "tool").map(transcribeMessage);
+  return excerpt([...heard, ...unheard].join("\n"), CONTEXT_TOKENS);
+}
+
 /** An executor sees its own step only, so it can neither skip ahead nor invent another. */
 export function executorBrief(
-  { step, attempts, result }: StepProgress,
+  { step, name, attempts, result }: StepProgress,
   { runbook, inputs, context, previous }: Setting,
 ): string {
   const failure = attempts.at(-1)?.check?.notes;
   return paragraphs(
     `You are doing one step of "${runbook.name}". Do only this step, then answer in plain text with a short result.`,
-    context && asData("thread", clip(context, LONGEST_CONTEXT)),
-    previous && asData("previous step", clip(previous.result, LONGEST_HANDOVER)),
-    `Step: ${step.name}\n${fill(step.do ?? "", inputs)}`,
+    context && asData("thread", context),
+    previous && asData("previous step", excerpt(previous.result, HANDOVER_TOKENS)),
+    `Step: ${name}\n${fill(step.do ?? "", inputs)}`,
     failure !== undefined &&
       paragraphs(
         `This is attempt ${attempts.length + 1} of ${step.attempts}. The last one did not pass its check. Fix what the check found.`,
-        asData("last attempt", clip(result, LONGEST_HANDOVER)),
+        asData("last attempt", excerpt(result, HANDOVER_TOKENS)),
         asData("check", failure),
       ),
   );
@@ -49,6 +56,6 @@ export const reviewerBrief = ({ step, result }: StepProgress, { inputs }: Settin
       "look for yourself with your read-only tools.",
     `Task: ${fill(step.do ?? step.name, inputs)}`,
     `Criteria: ${fill(step.verify.review ?? "", inputs)}`,
-    asData("their report", clip(result, LONGEST_HANDOVER)),
+    asData("their report", excerpt(result, HANDOVER_TOKENS)),
     `Then call ${SUBMIT}: "pass" if the criteria hold, "fail" if they do not, "impossible" if no further attempt could meet them.`,
   );

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { plural } from "../../base/text.ts";
 
 const Work = z.object({
   /** Instructions for the agent. */
@@ -7,6 +8,10 @@ const Work = z.object({
   /** A fixed call, instead of `do`. */
   tool: z.string().optional(),
   with: z.record(z.string(), z.unknown()).optional(),
+  /** The keys of `with` that the tool takes as a number or a boolean. */
+  typed: z.array(z.string()).optional(),
+  /** A rollback's command, which is a fixed call of `shell`. */
+  run: z.string().optional(),
 });
 
 export const Step = Work.extend({
@@ -14,7 +19,7 @@ export const Step = Work.extend({
   verify: z.object({ run: z.string().optional(), review: z.string().optional(), model: z.string().optional() }),
   attempts: z.number(),
   signOff: z.boolean(),
-  rollback: Work.extend({ run: z.string().optional() }).optional(),
+  rollback: Work.optional(),
 });
 export type Step = z.infer<typeof Step>;
 
@@ -35,9 +40,13 @@ export const Runbook = z.object({
 });
 export type Runbook = z.infer<typeof Runbook>;
 
+/** Linux starts no program with a variable of more than 128 KiB. */
+const LONGEST_VALUE = 32_000;
+
 export function inputProblem(input: RunbookInput, value: string): string | undefined {
+  if (value.length > LONGEST_VALUE) return `must be at most ${plural(LONGEST_VALUE, "character")}`;
   if (input.enum && !input.enum.includes(value)) return `must be one of ${input.enum.join(", ")}`;
-  if (input.pattern && !new RegExp(input.pattern).test(value)) return `must match ${input.pattern}`;
+  if (input.pattern && !new RegExp(`^(?:${input.pattern})$`).test(value)) return `must match ${input.pattern}`;
   return value.includes("\0") ? "must not contain a NUL character" : undefined;
 }
 
@@ -46,11 +55,13 @@ export const PLACEHOLDER = /\{\{\s*([\w-]+)\s*\}\}/g;
 export const fill = (template: string, inputs: Record<string, string>): string =>
   template.replace(PLACEHOLDER, (whole, name: string) => (Object.hasOwn(inputs, name) ? String(inputs[name]) : whole));
 
+export const variableOf = (input: string): string => `INPUT_${input.toUpperCase().replaceAll("-", "_")}`;
+
+export const variablesIn = (command: string): string[] => command.match(/(?<=\$\{?)INPUT_\w+/g) ?? [];
+
 /** Inputs reach commands as variables, so that no value is ever read as shell syntax. */
 export const variablesOf = (inputs: Record<string, string>): Record<string, string> =>
-  Object.fromEntries(
-    Object.entries(inputs).map(([name, value]) => [`INPUT_${name.toUpperCase().replaceAll("-", "_")}`, value]),
-  );
+  Object.fromEntries(Object.entries(inputs).map(([name, value]) => [variableOf(name), value]));
 
 /** A runbook of one step, which is all that a goal, a rollback or a command's own call needs. */
 export const oneStep = (name: string, description: string, step: Partial<Step>): Runbook => ({

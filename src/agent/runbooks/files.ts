@@ -2,8 +2,10 @@ import { readdir, readFile } from "node:fs/promises";
 import { basename, join } from "node:path";
 import { z } from "zod";
 import { decodeText } from "../../base/decode.ts";
+import { messageOf, SetupError } from "../../base/errors.ts";
 import { parseYaml } from "../../base/yaml.ts";
-import { PLACEHOLDER, type Runbook } from "./definition.ts";
+import type { Runbook } from "./definition.ts";
+import { type Known, mistakesIn, typedKeys } from "./references.ts";
 
 const EXTENSION = /\.ya?ml$/i;
 const Text = z.string().trim().min(1);
@@ -60,13 +62,6 @@ const Step = z
   .refine((step) => !(step.do && step.with), "`with` belongs to `tool`.")
   .refine((step) => !(step.tool && step.agent), "`agent` belongs to `do`.");
 
-/** The names that the config defines, for a check of what a runbook refers to. */
-export interface Known {
-  agents: string[];
-  models: string[];
-  hasTool(name: string): boolean;
-}
-
 const fileSchema = (known: Known) =>
   z
     .strictObject({
@@ -76,51 +71,27 @@ const fileSchema = (known: Known) =>
         .default({}),
       steps: z.array(Step).min(1).max(50),
     })
-    .superRefine(({ inputs, steps }, context) => {
-      for (const [index, step] of steps.entries()) {
-        const report = (key: string, message: string) =>
-          context.addIssue({ code: "custom", path: ["steps", index, key], message });
-        for (const [key, value] of Object.entries({
-          do: step.do,
-          with: step.with,
-          verify: step.verify?.review,
-          rollback: step.rollback,
-        })) {
-          for (const [whole, name = ""] of JSON.stringify(value ?? "").matchAll(PLACEHOLDER)) {
-            if (!Object.hasOwn(inputs, name)) report(key, `${whole} names no input. Add it under inputs.`);
-          }
-        }
-        for (const [key, command] of Object.entries({ verify: step.verify?.run, rollback: step.rollback?.run })) {
-          const pasted = [...(command ?? "").matchAll(PLACEHOLDER)].find(([, name = ""]) =>
-            Object.hasOwn(inputs, name),
-          );
-          if (pasted)
-            report(key, `Inputs are never pasted into a command. Write "$INPUT_${pasted[1]?.toUpperCase()}" instead.`);
-        }
-        for (const { agent, tool } of [step, step.rollback ?? {}]) {
-          if (agent && !known.agents.includes(agent))
-            report("agent", `There is no agent "${agent}" under agents: in the config.`);
-          if (tool && !known.hasTool(tool))
-            report("tool", `There is no tool "${tool}". Add it under tools: in the config.`);
-        }
-        const model = step.verify?.model;
-        if (model && !known.models.includes(model))
-          report("verify", `There is no model "${model}" under models: in the config.`);
-      }
+    .superRefine((file, context) => {
+      for (const mistake of mistakesIn(file, known)) context.addIssue({ code: "custom", ...mistake });
     });
 
 export const runbookName = (file: string): string => basename(file).replace(EXTENSION, "");
 
 /** Throws a SetupError that lists each mistake with its line. */
 export async function readRunbook(file: string, known: Known): Promise<Runbook> {
-  const { steps, ...rest } = parseYaml(file, decodeText(await readFile(file)), fileSchema(known));
+  const bytes = await readFile(file).catch((error) => {
+    throw new SetupError(`${file} cannot be read (${messageOf(error)}).`, "Make it a file that the bot may read.");
+  });
+  const { steps, ...rest } = parseYaml(file, decodeText(bytes), fileSchema(known));
   return {
     name: runbookName(file),
     ...rest,
-    // A fixed call has an effect each time, so it is repeated only where the file says so.
     steps: steps.map((step) => ({
       ...step,
       verify: step.verify ?? {},
+      typed: typedKeys(step, known),
+      rollback: step.rollback && { ...step.rollback, typed: typedKeys(step.rollback, known) },
+      // A fixed call has an effect each time, so it is repeated only where the file says so.
       attempts: step.attempts ?? (step.tool ? 1 : 3),
     })),
   };

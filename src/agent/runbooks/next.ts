@@ -1,14 +1,16 @@
 import { z } from "zod";
-import { plural } from "../../base/text.ts";
+import { oneLine, plural } from "../../base/text.ts";
 import type { Event } from "../log/events.ts";
 import type { Request } from "../log/requests.ts";
 import { type Frame, isKind, isOpen, namesOf, type Run, type State } from "../log/state.ts";
 import { type Move, record, work } from "../moves.ts";
 import { executorBrief, reviewerBrief, type Setting, Verdict } from "./briefs.ts";
-import { fill, inputProblem, oneStep, type Step, variablesOf } from "./definition.ts";
+import { inputProblem, oneStep, variablesOf } from "./definition.ts";
+import { fixedCallOf } from "./fixed-call.ts";
 import {
   answerOf,
   attemptId,
+  callsOf,
   inputsOf,
   progressOf,
   questionAbout,
@@ -22,20 +24,14 @@ const open = (request: Request): Event => ({ type: "request.opened", request });
 
 /** What a runbook needs next. The frames that it opens are driven like any other. */
 export function nextInRunbook(state: State, run: Run, job: RunbookJob, now: number): Move {
-  // An offer to retry or roll back is about a world that this run is going to change.
-  const stale = [...state.cards.values()].filter((card) => isKind(card, "offer") && isOpen(card));
-  if (stale.length && !job.plain)
-    return record(...stale.map(({ id }): Event => ({ type: "request.closed", request: id, result: "withdrawn" })));
-
   const runbook = runbookOf(run, job);
   if (!runbook) {
-    const menu = job.runbooks.map(({ name, description }) => `${name}: ${description}`).join("\n");
-    return ask(
-      run,
-      now,
-      `Which runbook?\n${menu}`,
-      job.runbooks.map(({ name }) => name),
+    const names = job.runbooks.map(({ name }) => name);
+    const menu = job.runbooks.map(({ name, description }) =>
+      description ? `${name}: ${oneLine(description, 200)}` : name,
     );
+    const heading = questionAbout(run) ? "That is not on the menu. Which runbook?" : "Which runbook?";
+    return ask(run, now, [heading, ...menu].join("\n"), names);
   }
   const inputs = inputsOf(run, job, runbook);
   const [name, missing] = Object.entries(runbook.inputs).find(([each]) => !Object.hasOwn(inputs, each)) ?? [];
@@ -44,6 +40,11 @@ export function nextInRunbook(state: State, run: Run, job: RunbookJob, now: numb
     const question = `${runbook.name} needs ${name}. ${missing.description ?? ""}${problem ? `\nIt ${problem}.` : ""}`;
     return ask(run, now, question, missing.enum ?? [], name);
   }
+
+  // An offer to retry or roll back is about a world that this run is going to change.
+  const stale = [...state.cards.values()].filter((card) => isKind(card, "offer") && isOpen(card));
+  if (stale.length && !job.plain)
+    return record(...stale.map(({ id }): Event => ({ type: "request.closed", request: id, result: "withdrawn" })));
 
   const steps = progressOf(run, job, runbook);
   const current = steps.find(({ status }) => status !== "passed");
@@ -73,49 +74,42 @@ function summaryOf(steps: StepProgress[]): string {
 }
 
 function nextInStep(run: Run, steps: StepProgress[], current: StepProgress, setting: Setting): Move {
-  const { step, index, attempts, signOff } = current;
+  const { step, name, index, attempts, signOff } = current;
   const last = attempts.at(-1);
   switch (current.status) {
     case "pending":
-    case "retry":
+    case "retry": {
+      const fixed = fixedCallOf(step, setting.inputs);
       return record({
         type: "frame.opened",
         frame: attemptId(index, attempts.length + 1),
         role: { member: step.agent },
-        prompt: step.tool ? "" : executorBrief(current, setting),
-        fixed: step.tool ? { name: step.tool, args: fillAll(step.with ?? {}, setting.inputs) } : undefined,
+        prompt: fixed ? "" : executorBrief(current, setting),
+        fixed,
       });
+    }
     case "checking":
       return last ? check(run, current, last, setting) : work();
     case "signing":
       // No expiry: a sign-off may take days.
       if (signOff) return work();
-      return record(
-        open({ kind: "sign-off", step: index, name: step.name, text: current.result, needed: run.terms.approvals }),
-      );
+      return record(open({ kind: "sign-off", step: index, name, text: current.result, needed: run.terms.approvals }));
     case "rejected": {
       const { by = [], text = "" } = signOff?.settlement ?? {};
       const verdict = by.length ? `${namesOf(by)} rejected` : "nobody could be asked to sign off";
       return record({
         type: "run.ended",
         reason: "stopped",
-        detail: `Stopped: ${verdict} “${step.name}”. ${text}`.trim(),
+        detail: `Stopped: ${verdict} “${name}”. ${text}`.trim(),
       });
     }
     case "failed": {
-      const detail = `“${step.name}” failed after ${plural(attempts.length, "attempt")}.`;
+      const detail = `“${name}” failed after ${plural(attempts.length, "attempt")}.`;
       return record(open(offerAfter(steps, current, setting, detail)), { type: "run.ended", reason: "failed", detail });
     }
     default:
       return work();
   }
-}
-
-function fillAll(value: unknown, inputs: Record<string, string>): unknown {
-  if (typeof value === "string") return fill(value, inputs);
-  if (Array.isArray(value)) return value.map((item) => fillAll(item, inputs));
-  if (typeof value !== "object" || value === null) return value;
-  return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, fillAll(item, inputs)]));
 }
 
 /** A step that has a check passes only by that check, whatever its executor says. */
@@ -130,7 +124,14 @@ function check(run: Run, current: StepProgress, attempt: Frame, setting: Setting
     return checked(false, current.result, final);
   }
   if (command) return work({ type: "verify", frame: attempt, command, variables: variablesOf(setting.inputs) });
-  if (!review) return checked(true, "");
+  if (!review) {
+    // With no check, nothing else would keep the next step from building on work that never happened.
+    const unanswered = callsOf(run, attempt).find(({ result }) =>
+      ["expired", "undelivered"].includes(result?.outcome ?? ""),
+    );
+    if (unanswered) return checked(false, `${unanswered.name}: ${unanswered.result?.output}`, true);
+    return current.result.trim() ? checked(true, "") : checked(false, "The agent gave no answer.");
+  }
 
   const reviewer = run.frames.get(reviewId(attempt));
   if (!reviewer) {
@@ -139,28 +140,22 @@ function check(run: Run, current: StepProgress, attempt: Frame, setting: Setting
   }
   if (!reviewer.end) return work();
   const given = Verdict.safeParse(reviewer.value).data;
-  if (!given) return checked(false, `The reviewer gave no verdict. ${reviewer.end.text}`);
+  // Doing the work again would not mend the reviewer's model.
+  if (!given) return checked(false, `The reviewer gave no verdict. ${reviewer.end.text}`, reviewer.failures.length > 0);
   const impossible = given.verdict === "impossible";
   return checked(given.verdict === "pass", impossible ? `Impossible: ${given.reasons}` : given.reasons, impossible);
 }
 
-function offerAfter(steps: StepProgress[], { step, index }: StepProgress, setting: Setting, text: string): Request {
+function offerAfter(steps: StepProgress[], failed: StepProgress, setting: Setting, text: string): Request {
+  const { step, name, index, attempts } = failed;
   const { runbook, inputs, context } = setting;
   const passed = steps.slice(0, index).map(({ result, verified }) => ({ result, verified }));
   const retry: RunbookJob = { type: "runbook", runbooks: [runbook], inputs, context, passed };
   const options = [{ label: "Retry", job: retry }];
   if (step.rollback) {
-    const undo = oneStep(`Roll back “${step.name}”`, runbook.description, rollbackStep(step.rollback, inputs));
-    options.push({ label: "Roll back", job: { type: "runbook", runbooks: [undo], inputs, context } });
+    const undo = oneStep(`Roll back “${name}”`, runbook.description, step.rollback);
+    const withFailure = [context, `[${text}]`, attempts.at(-1)?.check?.notes].join("\n").trim();
+    options.push({ label: "Roll back", job: { type: "runbook", runbooks: [undo], inputs, context: withFailure } });
   }
   return { kind: "offer", text, options };
-}
-
-/** A rollback command changes things, so unlike a check it goes through `shell` and its permissions. */
-function rollbackStep({ run, ...work }: NonNullable<Step["rollback"]>, inputs: Record<string, string>): Partial<Step> {
-  if (run === undefined) return work;
-  // The quotes between braces keep a value from being taken for a placeholder when the step is filled in.
-  const quote = (value: string) => `'${value.replaceAll("'", "'\\''").replaceAll("{", "{''")}'`;
-  const exports = Object.entries(variablesOf(inputs)).map(([name, value]) => `export ${name}=${quote(value)}\n`);
-  return { tool: "shell", with: { command: exports.join("") + run } };
 }

@@ -1,11 +1,16 @@
+import { oneLine } from "../../base/text.ts";
 import type { Job } from "../log/inputs.ts";
-import { type CardOf, cardsOf, type Frame, type Run, type Settlement } from "../log/state.ts";
-import { inputProblem, type Runbook, type Step } from "./definition.ts";
+import { type Call, type CardOf, cardsOf, type Frame, lineageOf, type Run, type Settlement } from "../log/state.ts";
+import { fill, inputProblem, type Runbook, type Step } from "./definition.ts";
 
 export type RunbookJob = Extract<Job, { type: "runbook" }>;
 
 export const attemptId = (step: number, attempt: number): string => `s${step + 1}a${attempt}`;
 export const reviewId = (attempt: Frame): string => `${attempt.id}r`;
+
+/** The calls of an attempt and of its members. */
+export const callsOf = (run: Run, attempt: Frame): Call[] =>
+  run.timeline.filter((item): item is Call => typeof item !== "string" && lineageOf(item.frame).includes(attempt));
 
 export const answerOf = (settlement: Settlement | undefined): string | undefined =>
   settlement?.result === "answered" ? (settlement.picks?.[0] ?? settlement.text?.trim()) : undefined;
@@ -24,7 +29,8 @@ export function runbookOf(run: Run, job: RunbookJob): Runbook | undefined {
 export function inputsOf(run: Run, job: RunbookJob, runbook: Runbook): Record<string, string> {
   const inputs = { ...job.inputs };
   for (const [name, input] of Object.entries(runbook.inputs)) {
-    const value = answerOf(questionAbout(run, name)?.settlement) ?? job.inputs[name] ?? input.default;
+    const given = Object.hasOwn(job.inputs, name) ? job.inputs[name] : input.default;
+    const value = answerOf(questionAbout(run, name)?.settlement) ?? given;
     if (value !== undefined && !inputProblem(input, value)) inputs[name] = value;
     else delete inputs[name];
   }
@@ -33,6 +39,8 @@ export function inputsOf(run: Run, job: RunbookJob, runbook: Runbook): Record<st
 
 export interface StepProgress {
   step: Step;
+  /** The step's name, with the inputs filled in. */
+  name: string;
   index: number;
   status: "pending" | "working" | "checking" | "retry" | "failed" | "signing" | "rejected" | "passed";
   attempts: Frame[];
@@ -43,9 +51,11 @@ export interface StepProgress {
 
 /** Where each step stands. It is read from the run's frames and cards, so a restart has nothing to restore. */
 export function progressOf(run: Run, job: RunbookJob, runbook: Runbook): StepProgress[] {
+  const inputs = inputsOf(run, job, runbook);
   return runbook.steps.map((step, index) => {
+    const name = oneLine(fill(step.name, inputs), 100);
     const earlier = job.passed?.[index];
-    if (earlier) return { step, index, status: "passed", attempts: [], ...earlier };
+    if (earlier) return { step, name, index, status: "passed", attempts: [], ...earlier };
     const attempts = Array.from(
       { length: step.attempts },
       (_, n) => run.frames.get(attemptId(index, n + 1)) ?? [],
@@ -55,6 +65,7 @@ export function progressOf(run: Run, job: RunbookJob, runbook: Runbook): StepPro
     const verified = Boolean(last?.check?.passed && (step.verify.run || step.verify.review));
     return {
       step,
+      name,
       index,
       status: statusOf(step, attempts, signOff),
       attempts,

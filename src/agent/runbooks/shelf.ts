@@ -2,8 +2,9 @@ import { SetupError } from "../../base/errors.ts";
 import { suggest } from "../../base/suggest.ts";
 import { oneLine } from "../../base/text.ts";
 import { inputProblem } from "./definition.ts";
-import { type Known, readRunbook, runbookFiles, runbookName } from "./files.ts";
+import { readRunbook, runbookFiles, runbookName } from "./files.ts";
 import type { RunbookJob } from "./progress.ts";
+import type { Known } from "./references.ts";
 
 const MOST_ON_MENU = 100;
 

@@ -1,5 +1,7 @@
 import { namesOf, type Run } from "../../../agent/log/state.ts";
 import {
+  callsOf,
+  inputsOf,
   progressOf,
   type RunbookJob,
   reviewId,
@@ -7,8 +9,8 @@ import {
   type StepProgress,
 } from "../../../agent/runbooks/progress.ts";
 import { formatDollars } from "../../../base/money.ts";
-import { clip, oneLine } from "../../../base/text.ts";
-import { closeFences, escapeMarkdown, fence } from "../markdown/literal.ts";
+import { head, oneLine, plural, showInvisible, tail } from "../../../base/text.ts";
+import { closeFences, escapeMarkdown, fence, inlineCode } from "../markdown/literal.ts";
 import { lines } from "./lines.ts";
 
 const STATUSES: Record<StepProgress["status"], [mark: string, word: string]> = {
@@ -22,16 +24,21 @@ const STATUSES: Record<StepProgress["status"], [mark: string, word: string]> = {
   passed: ["✓", "completed"],
 };
 
-function stepLine(run: Run, { step, index, status, attempts, signOff, verified }: StepProgress): string {
+function stepLine(run: Run, { step, name, index, status, attempts, signOff, verified }: StepProgress): string {
   const [mark, word] = run.end && STATUSES[status][0] === "⏳" ? ["⊘", "not finished"] : STATUSES[status];
   const cost = attempts.reduce(
     (sum, attempt) => sum + attempt.cost + (run.frames.get(reviewId(attempt))?.cost ?? 0),
     0,
   );
   const signers = signOff?.settlement?.result === "approved" ? signOff.settlement.by : undefined;
+  const denied = attempts
+    .flatMap((attempt) => callsOf(run, attempt))
+    .filter(({ result }) => result?.outcome === "denied");
   return [
-    `${mark} ${index + 1}. ${escapeMarkdown(oneLine(step.name, 100))}`,
-    status === "passed" && verified ? "verified" : word,
+    `${mark} ${index + 1}. ${escapeMarkdown(name)}`,
+    verified && "verified",
+    !(verified && status === "passed") && word,
+    denied.length > 0 && `${plural(denied.length, "call")} denied`,
     attempts.length > 1 && `attempt ${attempts.length} of ${step.attempts}`,
     signers && `signed off by ${escapeMarkdown(namesOf(signers))}`,
     cost > 0 && formatDollars(cost),
@@ -40,21 +47,28 @@ function stepLine(run: Run, { step, index, status, attempts, signOff, verified }
     .join(" · ");
 }
 
+/** A failure's cause is usually at the end of its output. */
+const shorten = (notes: string) => (notes.length > 1000 ? `${head(notes, 300)}\n[…]\n${tail(notes, 700)}` : notes);
+
 /** A runbook's steps, and under them the latest failed check or the final result. */
 export function checklistOf(run: Run, job: RunbookJob): string[] {
   const runbook = run.startedAt === undefined || job.plain ? undefined : runbookOf(run, job);
   if (!runbook) return [];
   const steps = progressOf(run, job, runbook);
   const description = runbook.description && ` · ${escapeMarkdown(oneLine(runbook.description, 200))}`;
+  const inputs = Object.entries(inputsOf(run, job, runbook)).map(([name, value]) =>
+    inlineCode(showInvisible(`${name}=${oneLine(value, 100)}`)),
+  );
   const list = lines([
     `**${escapeMarkdown(runbook.name)}**${description}`,
+    inputs.join(" "),
     ...steps.map((step) => stepLine(run, step)),
   ]);
   const current = steps.find(({ status }) => status !== "passed");
   if (current) {
     const check = current.attempts.findLast((attempt) => attempt.check)?.check;
-    return check?.notes && !check.passed ? [list, fence(clip(check.notes, 1000))] : [list];
+    return check?.notes && !check.passed ? [list, fence(shorten(check.notes))] : [list];
   }
-  const { step, result = "" } = steps.at(-1) ?? {};
-  return [list, step?.tool ? fence(result) : closeFences(result)];
+  const { attempts = [], result = "" } = steps.at(-1) ?? {};
+  return [list, attempts[0]?.fixed ? fence(result) : closeFences(result)];
 }
