@@ -1,3 +1,5 @@
+import { mkdirSync, rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { firingAfter } from "../../src/adapters/triggers/clock.ts";
 import { callsThenSays, PLATFORMS, story } from "../support/story.ts";
@@ -89,6 +91,44 @@ describe("a webhook", () => {
     expect(roots()).toHaveLength(3);
   });
 
+  it("tells apart alerts that differ only in a long id, or have an empty groupKey", async () => {
+    const { post, roots } = await withWebhook("slack");
+    for (const n of [1, 2]) {
+      await post(`{"id": 123456789012345678${n}}`);
+      await post({ groupKey: "", n });
+    }
+    expect(roots()).toHaveLength(4);
+  });
+
+  it("names an alert that still fires when another of its group ends, and tells of an end after a day", async () => {
+    const { chat, post, roots } = await withWebhook("slack");
+    const member = (host, status) => ({ status, labels: { host }, annotations: { summary: `${host} is full` } });
+    for (const status of ["firing", "resolved"])
+      await post(alert({ commonAnnotations: {}, alerts: [member("db-1", status), member("db-2", "firing")] }));
+    const thread = threadOf(chat, roots()[0]);
+    await thread.shows("Updated: DiskFull: db-2 is full (1 alert)");
+
+    vi.useFakeTimers({ toFake: ["Date"], now: Date.now() + 25 * 3_600_000, shouldAdvanceTime: true });
+    onTestFinished(() => vi.useRealTimers());
+    expect(await (await post(alert({ status: "resolved" }))).json()).toMatchObject({ result: "resolved" });
+  });
+
+  it("shows an alert whose runbook is broken, and starts it once mended unless the alert is over", async () => {
+    const { bot, chat, model, post, roots } = await withWebhook("slack", { runbook: "fix" });
+    for (const groupKey of ["lasting", "lasting", "brief"]) expect((await post(alert({ groupKey }))).status).toBe(503);
+    const [lasting, brief] = roots().map((root) => threadOf(chat, root));
+    await lasting.shows("The runbook could not start.");
+
+    mkdirSync(join(bot.folder, "runbooks"));
+    writeFileSync(join(bot.folder, "runbooks/fix.yaml"), "steps: [{ name: Fix, do: Fix it }]");
+    await post(alert({ groupKey: "brief", status: "resolved" }));
+    await post(alert({ groupKey: "lasting" }));
+    await Promise.all([brief.shows("Resolved."), lasting.shows("Completed")]);
+    rmSync(join(bot.folder, "runbooks"), { recursive: true });
+    expect((await post(alert({ groupKey: "lasting" }))).status).toBe(202);
+    expect([roots().length, model.requests.length, lasting.count("could not start")]).toEqual([2, 1, 1]);
+  });
+
   it("saves a long payload whole", async () => {
     const { bot, chat, model, post, roots } = await withWebhook("slack");
     await post({ log: "x".repeat(50_000), last: "the end" });
@@ -142,6 +182,15 @@ describe("a cron trigger", () => {
     }
   });
 
+  it.each([
+    ["30 2,14 * * *", "Europe/Berlin", "2026-10-24T23:00Z", ["10-25T00:30", "10-25T13:30", "10-26T01:30"]],
+    ["30 2,14 * * *", "Europe/Berlin", "2026-03-28T23:00Z", ["03-29T01:00", "03-29T12:30", "03-30T00:30"]],
+    ["0 1-2 * * *", "America/New_York", "2026-11-01T04:30Z", ["11-01T05:00", "11-01T07:00", "11-02T06:00"]],
+    ["0 * * * *", "Europe/Berlin", "2026-10-24T23:30Z", ["10-25T00:00", "10-25T01:00", "10-25T02:00"]],
+  ])("keeps %s in %s through a clock change after %s", (cron, timezone, from, expected) => {
+    expect(firings(cron, timezone, from, 3)).toEqual(expected);
+  });
+
   it("fires once across restarts and a clock set back, and replays no backlog", async () => {
     const at = (time) => vi.useFakeTimers({ toFake: ["Date"], now: Date.parse(time), shouldAdvanceTime: true });
     onTestFinished(() => vi.useRealTimers());
@@ -168,14 +217,15 @@ describe("a cron trigger", () => {
     expect(await restartAt("2027-01-09T12:00:00Z")).toBe(1);
     expect(await restartAt("2027-01-10T08:00:01Z")).toBe(2);
     await until(() => model.requests.length === 2);
+    expect(await restartAt("2027-01-13T08:02:00Z")).toBe(3);
   });
 });
 
 describe("/schedule", () => {
   it("adds with approval, fires, lists and removes", async () => {
     const { chat, model, mention } = await story("slack");
-    const thread = mention("/schedule add “*/2 * * * * *” Europe/Berlin Check the queue", { user: "dee" });
-    expect((await thread.card("Approve")).text).toContain("*/2 * * * * * (Europe/Berlin)");
+    const thread = mention("/schedule add “*/2 * * * * *” europe/berlin Check the queue", { user: "dee" });
+    expect((await thread.card("Approve")).text).toContain("*/2 * * * * * (europe/berlin)");
     thread.say("/schedule", { user: "dee" });
     await thread.shows("Nothing is scheduled");
     await thread.click("Approve");
@@ -195,5 +245,6 @@ describe("/schedule", () => {
     const { mention } = await story("slack");
     await mention('/schedule add "every day" Say hi').shows("That is not a schedule");
     await mention("/schedule add 0 9 * * 1-5").shows("Say what to do");
+    await mention("/schedule add @daily /run release").shows("not a command");
   });
 });

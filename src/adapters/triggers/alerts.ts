@@ -5,7 +5,7 @@ import { oneLine, plural } from "../../base/text.ts";
 const Labels = z.record(z.string(), z.unknown()).catch({});
 
 const Alertmanager = z.object({
-  groupKey: z.string(),
+  groupKey: z.string().min(1),
   status: z.string().optional(),
   commonLabels: Labels,
   commonAnnotations: Labels,
@@ -36,12 +36,14 @@ const canonical = (json: unknown): string =>
       : value,
   );
 
-/** Reads Alertmanager's payload, or any other JSON. */
-export function alertOf(json: unknown): Alert {
+/** Reads Alertmanager's payload, or any other JSON. Throws if it is not JSON. */
+export function alertOf(payload: string): Alert {
+  const json: unknown = JSON.parse(payload);
   const group = Alertmanager.safeParse(json).data;
   if (!group) {
     const { title, summary, message, text } = Titled.safeParse(json).data ?? {};
-    const identity = digest(canonical(json));
+    // Parsing rounds long numbers, and two alerts may differ only in the last digit of an id.
+    const identity = digest(canonical(json) + (payload.match(/\d{16,}/g) ?? []).sort().join());
     return {
       identity,
       content: identity,
@@ -51,10 +53,10 @@ export function alertOf(json: unknown): Alert {
   }
   const { groupKey, status, commonLabels, commonAnnotations, alerts } = group;
   const firing = alerts.filter((alert) => alert.status !== "resolved");
-  const [first] = alerts;
+  const first = firing[0] ?? alerts[0];
   const name = firstText(commonLabels.alertname, first?.labels.alertname);
   const about = firstText(commonAnnotations.summary, first?.annotations.summary, first?.annotations.description);
-  const count = firing.length > 1 ? ` (${plural(firing.length, "alert")})` : "";
+  const count = firing.length && alerts.length > 1 ? ` (${plural(firing.length, "alert")})` : "";
   return {
     identity: digest(groupKey),
     content: digest(

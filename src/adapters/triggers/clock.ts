@@ -11,25 +11,17 @@ import { type Firing, type FiringParts, fire } from "./firing.ts";
 
 /** A firing that was missed by more than this is skipped: a backlog is never replayed. */
 const LATEST_MS = 10 * 60_000;
-const HOUR_MS = 3_600_000;
 
 export interface Recurring extends Omit<Firing, "key" | "payload"> {
   cron: string;
   timezone: string;
 }
 
-/** The first firing after `time`. A time of day that a clock change repeats fires once. */
-export function firingAfter(
+/** The first firing after `time`. Times of day, also in a list or range, fire once when a clock change skips or repeats them. */
+export const firingAfter = (
   { cron, timezone }: Pick<Recurring, "cron" | "timezone">,
   time: number,
-): number | undefined {
-  const pattern = new Cron(cron, { timezone });
-  // Inside the repeated hour the library can answer with the first pass, which is already behind us.
-  for (let from = time; ; from += HOUR_MS / 60) {
-    const next = pattern.nextRun(new Date(from))?.getTime();
-    if (next === undefined || next > time) return next;
-  }
-}
+): number | undefined => new Cron(cron, { timezone, fixedTimeRule: "no-wildcard" }).nextRun(new Date(time))?.getTime();
 
 export interface ClockParts extends FiringParts {
   store: Store;
@@ -54,17 +46,20 @@ export function serveClock(parts: ClockParts): Promise<void> {
     const when = `${recurring.cron} ${recurring.timezone}`;
     const stored = await dues.get(key);
     let due = stored?.when === when ? stored.due : undefined;
-    if (due !== undefined && due <= Date.now()) {
-      if (Date.now() - due > LATEST_MS) log.warn({ trigger: key, due }, "a firing was missed, and is skipped");
-      else {
-        await fire(parts, { ...recurring, key: `${key}:${due}` }).catch((error) => {
-          if (!willNotPass(error)) throw error;
-          log.error({ trigger: key, err: error }, "a firing could not be started");
-        });
-      }
-      due = undefined;
+    if (due !== undefined && Date.now() - due > LATEST_MS) {
+      log.warn({ trigger: key, due }, "a firing was missed, and is skipped");
+      due = firingAfter(recurring, Date.now() - LATEST_MS);
     }
-    due ??= firingAfter(recurring, Date.now());
+    if (due !== undefined && due <= Date.now()) {
+      await fire(parts, { ...recurring, key: `${key}:${due}` }).catch((error) => {
+        if (!willNotPass(error)) throw error;
+        log.error({ trigger: key, err: error }, "a firing could not be started");
+      });
+      // The clock may have been set back meanwhile.
+      due = firingAfter(recurring, Math.max(due, Date.now()));
+    } else {
+      due ??= firingAfter(recurring, Date.now());
+    }
     if (due === undefined) return;
     await dues.set(key, { when, due });
     await queue.wakeAt(key, due);

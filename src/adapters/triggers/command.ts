@@ -14,7 +14,7 @@ const USAGE =
 
 // The schedule in quotes or backticks, or as five bare fields, or as a word like @daily; then perhaps a zone.
 const ADDITION =
-  /^(?:["“”'‘’`]([^"“”'‘’`]+)["“”'‘’`]|(@\w+|(?:\S+\s+){4}\S+))\s*(?:(UTC|(?:Africa|America|Antarctica|Asia|Atlantic|Australia|Europe|Indian|Pacific|Etc|US)\/[\w/+-]+)(?:\s+|$))?(.*)$/s;
+  /^(?:["“”'‘’`]([^"“”'‘’`]+)["“”'‘’`]|(@\w+|(?:\S+\s+){4}\S+))\s*(?:(UTC|(?:Africa|America|Antarctica|Asia|Atlantic|Australia|Europe|Indian|Pacific|Etc|US)\/[\w/+-]+)(?:\s+|$))?(.*)$/is;
 
 interface Parts {
   schedules: Schedules;
@@ -42,11 +42,16 @@ async function list({ schedules, triggers, timezone }: Parts, channel: string): 
 }
 
 async function remove(
-  { schedules, intake }: Parts,
+  { schedules, intake, triggers }: Parts,
   { channel, actor, policy }: Invocation,
   id: string,
 ): Promise<string> {
   const schedule = (await schedules.list(channel)).find((each) => each.id === id);
+  if (
+    !schedule &&
+    Object.entries(triggers).some(([name, each]) => name.toLowerCase() === id && each.channel === channel)
+  )
+    return "That one is in the config. An operator can remove it from `triggers`.";
   if (!schedule) return `There is no schedule ${inlineCode(oneLine(id, 40))} to remove here. \`/schedule\` lists them.`;
   if (schedule.by.id !== actor.id) {
     const access = new Access(intake.outletOf(channel).adapter, policy, channel);

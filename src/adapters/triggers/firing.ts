@@ -1,5 +1,6 @@
 import type { Actor, Input, Job } from "../../agent/log/inputs.ts";
 import type { Workspace } from "../../agent/tools/workspace.ts";
+import { SetupError } from "../../base/errors.ts";
 import { clip } from "../../base/text.ts";
 import type { Intake } from "../../channels/inbound/intake.ts";
 import { attachmentFolder } from "../../channels/inbound/surroundings.ts";
@@ -33,15 +34,33 @@ export interface FiringParts {
 
 export const triggerActor = (name: string): Actor => ({ id: `trigger:${name}`, name: `the ${name} trigger` });
 
+export function threadFor(parts: FiringParts, { key, channel, headline }: Firing): Promise<Session> {
+  const title = parts.redact(headline);
+  return parts.intake.openThread(channel, key, escapeMarkdown(clip(title, 500)), title);
+}
+
+async function jobOf(parts: FiringParts, session: Session, { channel, work }: Firing): Promise<Job> {
+  if (!work.runbook) return { type: "message", text: work.prompt ?? "", files: [] };
+  try {
+    return await parts.runbookJob(channel, work.runbook, work.inputs ?? {});
+  } catch (error) {
+    // A broken runbook must not hide the alert from the people who would act on it.
+    if (error instanceof SetupError)
+      await parts.intake.notify(
+        session,
+        "unstarted",
+        `⚠ The runbook could not start. ${escapeMarkdown(error.message)}`,
+      );
+    throw error;
+  }
+}
+
 /** Opens the firing's thread and starts its run. `started` is false if an earlier try had done so. */
 export async function fire(parts: FiringParts, firing: Firing): Promise<{ session: Session; started: boolean }> {
-  const { key, channel, actor, headline, work, payload } = firing;
-  const job: Job = work.runbook
-    ? await parts.runbookJob(channel, work.runbook, work.inputs ?? {})
-    : { type: "message", text: work.prompt ?? "", files: [] };
-  const title = parts.redact(headline);
-  const session = await parts.intake.openThread(channel, key, escapeMarkdown(clip(title, 500)), title);
+  const { actor, payload } = firing;
+  const session = await threadFor(parts, firing);
   if (session.state.seen.has(INPUT_ID)) return { session, started: false };
+  const job = await jobOf(parts, session, firing);
   const data = payload === undefined ? [] : [await payloadRemark(parts, session, "payload", actor, payload)];
   await parts.intake.request(session, INPUT_ID, actor, job, session.place.thread, data);
   return { session, started: true };

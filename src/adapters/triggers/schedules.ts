@@ -23,7 +23,15 @@ function comesDue(cron: string): boolean {
 export const NewSchedule = z.object({
   cron: z.string().refine(comesDue, 'That is not a schedule. Write five cron fields, like "0 9 * * 1-5".'),
   timezone: TimeZone,
-  prompt: z.string().min(1, "Say what to do, after the schedule.").max(4000),
+  prompt: z
+    .string()
+    .min(1, "Say what to do, after the schedule.")
+    .max(4000, "Say what to do in at most 4,000 characters.")
+    // The model would get the command as words, and do the runbook's work with none of its checks.
+    .regex(
+      /^(?!\/(run|goal|plan)(\s|$))/i,
+      "A schedule sends a prompt, not a command. To schedule a runbook, add a trigger to the config.",
+    ),
 });
 
 const Schedule = z.object({

@@ -14,5 +14,6 @@ export const TriggerSettings = z
     inputs: z.record(z.string(), z.string()).optional(),
   })
   .refine((trigger) => !trigger.webhook !== !trigger.cron, "Give either `webhook` or `cron`.")
-  .refine((trigger) => !trigger.prompt !== !trigger.runbook, "Give either `prompt` or `runbook`.");
+  .refine((trigger) => !trigger.prompt !== !trigger.runbook, "Give either `prompt` or `runbook`.")
+  .refine((trigger) => !(trigger.prompt && trigger.inputs), "`inputs` belongs to `runbook`.");
 export type TriggerSettings = z.infer<typeof TriggerSettings>;

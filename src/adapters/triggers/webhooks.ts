@@ -12,7 +12,7 @@ import { escapeMarkdown } from "../../channels/outbound/markdown/literal.ts";
 import { Records } from "../../store/log.ts";
 import type { Store } from "../../store/store.ts";
 import { type Alert, alertOf } from "./alerts.ts";
-import { type FiringParts, fire, payloadRemark, triggerActor } from "./firing.ts";
+import { type FiringParts, fire, payloadRemark, threadFor, triggerActor } from "./firing.ts";
 import type { TriggerSettings } from "./settings.ts";
 
 export const EPISODE_MS = 24 * 3_600_000;
@@ -97,7 +97,7 @@ export class Webhooks {
     const { parts } = this;
     const actor = triggerActor(name);
     const stored = await this.#episodes.get(key);
-    let episode = stored && Date.now() - stored.at < EPISODE_MS ? stored : undefined;
+    let episode = stored && (alert.resolved || Date.now() - stored.at < EPISODE_MS) ? stored : undefined;
     if (!episode && alert.resolved) return { result: "ignored" };
     if (!episode) {
       await parts.intake.admit(actor);
@@ -113,19 +113,22 @@ export class Webhooks {
     }
     const headline = `🔔 ${name}${episode.summary && `: ${episode.summary}`}`;
     const firing = { key: `alert:${episode.id}`, channel: trigger.channel, actor, headline, work: trigger, payload };
-    const { session, started } = await fire(parts, firing);
+    // An alert that is over starts no run, even if none of its deliveries did.
+    const { session, started } = alert.resolved
+      ? { session: await threadFor(parts, firing), started: false }
+      : await fire(parts, firing);
     const deliveries = episode.deliveries + 1;
+    // A crash can make two deliveries share a number.
+    const id = `${deliveries}:${alert.resolved ? "resolved" : alert.content}`;
     const news = alert.resolved
       ? "✓ Resolved."
       : alert.content !== episode.content
-        ? `Updated: ${escapeMarkdown(alert.summary)}`
+        ? `Updated: ${escapeMarkdown(parts.redact(alert.summary))}`
         : undefined;
     if (news)
-      await parts.intake.submit(session, [
-        await payloadRemark(parts, session, `payload:${deliveries}`, actor, payload),
-      ]);
+      await parts.intake.submit(session, [await payloadRemark(parts, session, `payload:${id}`, actor, payload)]);
     const notice = news ?? (isMilestone(deliveries) ? `Still firing: delivered ${deliveries} times.` : undefined);
-    if (notice) await parts.intake.notify(session, `repeat:${deliveries}`, notice);
+    if (notice) await parts.intake.notify(session, `repeat:${id}`, notice);
 
     if (alert.resolved) await this.#episodes.delete(key);
     else await this.#episodes.set(key, { ...episode, content: alert.content, deliveries });
@@ -135,7 +138,7 @@ export class Webhooks {
 
 function readAlert(payload: string): Alert | undefined {
   try {
-    return alertOf(JSON.parse(payload));
+    return alertOf(payload);
   } catch {
     return undefined;
   }
