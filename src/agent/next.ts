@@ -1,5 +1,5 @@
 import { resultOfClosedCall, unknownOutcome } from "./calls.ts";
-import type { Event } from "./log/events.ts";
+import type { Ending, Event } from "./log/events.ts";
 import { SUBMIT } from "./log/fold-turns.ts";
 import { type Call, cardsOf, type Frame, isOpen, namesOf, ROOT, type Run, type State } from "./log/state.ts";
 import { keyOf, type Move, record, type Task, work } from "./moves.ts";
@@ -119,7 +119,7 @@ function nextInBatch(frame: Frame, unfinished: Call[], busy: ReadonlySet<string>
   return work(...ready.map((call): Task => ({ type: "execute", call })));
 }
 
-const endFrame = (frame: Frame, reason: "completed" | "failed" | "stopped", text: string): Move =>
+const endFrame = (frame: Frame, reason: Ending, text: string): Move =>
   record({ type: "frame.ended", frame: frame.id, reason, text });
 
 const tell = (frame: Frame, text: string): Move => record({ type: "frame.told", frame: frame.id, text });
@@ -130,7 +130,11 @@ function afterAnswer(run: Run, frame: Frame, answer: string, now: number): Move 
       ? tell(frame, `[Give your result by calling the ${SUBMIT} tool.]`)
       : endFrame(frame, "failed", "The model did not give its result in the form that was asked for.");
   }
-  if (frame.id !== ROOT) return endFrame(frame, "completed", answer);
+  if (frame.id !== ROOT) {
+    return frame.truncated
+      ? endFrame(frame, "limit", `Its answer was cut off at the model's output limit:\n${answer}`)
+      : endFrame(frame, "completed", answer);
+  }
   if (run.job.type === "message" && run.job.plan && !frame.told && answer.trim())
     return afterPlan(run, frame, answer, now);
   if (frame.truncated) {

@@ -177,6 +177,25 @@ it("fails a run whose model stream always breaks, after a few tries", async () =
   expect(thread.count("The disk is")).toBeLessThan(2);
 });
 
+it("does not pass off a member's answer that was cut off at the output limit as whole", async () => {
+  const { model, mention } = await story("slack", {
+    config: { agents: { scribe: { description: "Writes", prompt: "Scribe." } } },
+  });
+  const lead = callsThenSays([{ name: "delegate", args: { agent: "scribe", task: "Report." } }]);
+  model.script((request) =>
+    request.system.includes("Scribe.") ? { text: "It is saf", end: "length" } : lead(request),
+  );
+  await mention("Ask the scribe.").shows("Done.");
+  expect(model.requests.at(-1).results).toEqual([expect.stringMatching(/did not finish.*cut off.*It is saf/s)]);
+});
+
+it("shows a tool's raw output as code on a sign-off card", async () => {
+  const step = { name: "Count", tool: "shell", with: { command: "echo '# 1 *a*'" }, signOff: true };
+  const files = { "runbooks/count.yaml": JSON.stringify({ description: "Count", steps: [step] }) };
+  const { mention } = await story("slack", { files, config: { runbooks: "./runbooks" } });
+  expect((await mention("/run count").card("Sign off")).text).toMatch(/```\n# 1 \*a\*\n+```/);
+});
+
 it("finishes its answer in a Discord thread that was archived meanwhile", async () => {
   const { chat, thread, finish } = await halfAnswered("discord");
   chat.room(thread.root.id).thread_metadata.archived = true;

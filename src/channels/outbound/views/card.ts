@@ -1,9 +1,10 @@
 import { type Card, type CardOf, isKind, namesOf, neededFor, type State } from "../../../agent/log/state.ts";
+import { attemptId } from "../../../agent/runbooks/progress.ts";
 import { formatDollars } from "../../../base/money.ts";
 import { MARK } from "../../../base/redact.ts";
 import { clip, head, oneLine, showInvisible } from "../../../base/text.ts";
 import type { Control, Limits, View } from "../../adapter.ts";
-import { closeFences, escapeMarkdown, inlineCode } from "../markdown/literal.ts";
+import { closeFences, escapeMarkdown, fence, inlineCode } from "../markdown/literal.ts";
 import { lines } from "./lines.ts";
 
 const TEXT_BESIDE_CODE = 600;
@@ -100,7 +101,10 @@ function bodyOf(state: State, card: Card, limits: Limits): CardView {
     return { text, controls: [...decide("Approve", "Deny"), withReason("Deny")] };
   }
   if (isKind(card, "sign-off")) {
-    const text = `**Sign off “${prose(card.request.name, 150)}”?**\n\n${closeFences(card.request.text)}`;
+    const { name, step, text: result } = card.request;
+    // A fixed call's result is a tool's raw output, not a model's markdown.
+    const shown = card.run.frames.get(attemptId(step, 1))?.fixed ? fence(result) : closeFences(result);
+    const text = `**Sign off “${prose(name, 150)}”?**\n\n${shown}`;
     return { text, controls: [...decide("Sign off", "Reject"), withReason("Reject")] };
   }
   if (isKind(card, "budget")) {
