@@ -34,10 +34,15 @@ async function runShare(share: number): Promise<void> {
       seen.effects += effects.length;
       seen.writes += disk.writes;
     });
-    await fc.assert(holds, { seed, numRuns });
-    console.log(
-      `seed ${seed}: ${numRuns} held, with ${seen.restarts} restarts, ${seen.effects} effects, ${seen.writes} writes`,
-    );
+    try {
+      await fc.assert(holds, { seed, numRuns });
+      console.log(
+        `seed ${seed}: ${numRuns} held, with ${seen.restarts} restarts, ${seen.effects} effects, ${seen.writes} writes`,
+      );
+    } catch (error) {
+      console.error(error);
+      process.exitCode = 1;
+    }
   }
 }
 

@@ -4,7 +4,7 @@ import type { ChatFault } from "./chat.ts";
 import type { Crash, Outage } from "./disk.ts";
 import { check } from "./invariants.ts";
 import { MODEL_FAULTS, TASKS } from "./provider.ts";
-import { APPROVERS, type Setting, World } from "./world.ts";
+import { APPROVAL_TIMEOUT_MS, APPROVERS, type Setting, World } from "./world.ts";
 
 /** `pick` counts back from the newest of whatever the step needs, and wraps round. */
 type Action =
@@ -156,7 +156,11 @@ async function playOut(world: World): Promise<void> {
       world.agree(card, APPROVERS[times % APPROVERS.length]);
     }
     await clock.advance(ROUND_MS);
-    quietMs = before === activity() && world.app ? quietMs + ROUND_MS : 0;
+    // The bot is not told that a card was deleted, so its run waits for it to expire.
+    const expiring = openCards(world).some(
+      ({ gone, history }) => gone && clock.now - history[0].at < APPROVAL_TIMEOUT_MS,
+    );
+    quietMs = before === activity() && world.app && !expiring ? quietMs + ROUND_MS : 0;
     // Faults that are still waiting for their call would only strike a heartbeat.
     if (quietMs === 3 * ROUND_MS) world.disk.crashes = world.disk.outages = [];
   }

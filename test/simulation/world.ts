@@ -16,6 +16,7 @@ import { Provider } from "./provider.ts";
 await systemPrompt({ folders: [], skills: [], bootstrap: false });
 
 export const APPROVERS = ["ana", "ben", "cy"];
+export const APPROVAL_TIMEOUT_MS = 120_000;
 /** The approvals that each tool needs. */
 export const NEEDED = { look: 0, restart: 0, deploy: 1, bulky: 1, migrate: 2 };
 const UNUSED = ["read_file", "write_file", "edit_file", "grep", "glob", "send_file", "web_fetch", "shell", "todo"];
@@ -49,7 +50,7 @@ function settingsFor({ tight }: Setting): Settings {
     limits: { concurrentRuns: tight ? 1 : 200, runsPerPersonPerMinute: 10_000 },
     defaults: {
       approvers: APPROVERS.map((name) => `chat:${name}`),
-      approvalTimeout: "2m",
+      approvalTimeout: `${APPROVAL_TIMEOUT_MS / 1000}s`,
       allow: ["restart"],
       disable: UNUSED,
       budget: tight ? { perRun: 0.015 } : { daily: 1000 },
