@@ -147,6 +147,8 @@ export interface Adapter {
   person(user: string, channel: string, fresh?: boolean): Promise<Person>;
   /** Whether the person is in one of these groups or roles; ids of another sort are ignored. Throws on failure. */
   inGroup(user: string, groups: string[], channel: string): Promise<boolean>;
+  /** Whether a thread that was just heard from is hidden from some who read its channel. */
+  isPrivate?(place: Place): boolean;
   /** Makes the thread, where it must exist before a post. Harmless if it does. */
   open?(place: Place, title: string): Promise<void>;
   /** `key`, at most 25 letters and digits, names this post for `find`. Resolves with the message's id. */

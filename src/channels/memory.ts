@@ -5,6 +5,7 @@ import { Turns } from "../base/async.ts";
 import type { Redactor } from "../base/redact.ts";
 import { Records } from "../store/log.ts";
 import type { Store } from "../store/store.ts";
+import { headersIn } from "./directory.ts";
 
 const MEMORY_CHARS = 1000;
 const MOST_MEMORIES = 500;
@@ -30,7 +31,7 @@ export class Memory {
   readonly #saves = new Turns();
 
   constructor(
-    store: Store,
+    private readonly store: Store,
     private readonly redactor: Redactor,
   ) {
     this.#records = new Records(store, "memory", Saved);
@@ -80,7 +81,10 @@ export class Memory {
     return ids;
   }
 
-  async #save(written: string, { channel, requester }: ToolContext): Promise<string> {
+  async #save(written: string, { channel, session, requester }: ToolContext): Promise<string> {
+    if ((await headersIn(this.store).get(session))?.private) {
+      throw new Error("This thread is private, and the whole channel can read a memory. Save it from an open thread.");
+    }
     const text = this.redactor.text(written.toWellFormed());
     // The id comes from the text, so saving a fact twice keeps one.
     const id = createHash("sha256").update(text).digest("hex").slice(0, 8);

@@ -9,9 +9,10 @@ import { Records } from "../store/log.ts";
 import type { Store } from "../store/store.ts";
 import type { Place } from "./adapter.ts";
 import type { AuditTrail } from "./audit/trail.ts";
+import { addressOf } from "./directory.ts";
 import { attachmentFolder } from "./inbound/surroundings.ts";
 import { screensIn } from "./outbound/screen.ts";
-import { addressOf, type Session, type Sessions } from "./sessions.ts";
+import type { Session, Sessions } from "./sessions.ts";
 
 const KEY = "sweep";
 const SWEEP_MS = { least: 1000, most: 6 * 3_600_000 };

@@ -12,6 +12,7 @@ import { Log, Records, UnreadableRecord } from "../store/log.ts";
 import type { Store } from "../store/store.ts";
 import type { Place } from "./adapter.ts";
 import { type Auditable, auditablesOf } from "./audit/records.ts";
+import { addressOf, type Header, headersIn, threadsIn } from "./directory.ts";
 import type { Live } from "./live.ts";
 
 // Only a convenience: two copies of one session are harmless, since the log orders their writes.
@@ -25,9 +26,6 @@ export class StoreFault extends Error {
 export function asStoreFault(error: unknown): never {
   throw error instanceof UnreadableRecord ? error : new StoreFault(messageOf(error), { cause: error });
 }
-
-const Header = z.object({ channel: z.string(), thread: z.string(), title: z.string(), at: z.number() });
-type Header = z.infer<typeof Header>;
 
 /** Sees each entry once in a cluster, in its writer's process, with the state from before it. It never throws. */
 export type Watcher = (entry: Entry, session: Session) => void;
@@ -108,8 +106,6 @@ export class Session {
   }
 }
 
-export const addressOf = ({ channel, thread }: Place) => `${channel}:${thread}`;
-
 /** Finds sessions by thread, by id and by message. Each comes back up to date. */
 export class Sessions {
   readonly headers: Records<Header>;
@@ -124,8 +120,8 @@ export class Sessions {
     private readonly live: Live,
     private readonly watch?: Watcher,
   ) {
-    this.headers = new Records(store, "session", Header);
-    this.threads = new Records(store, "thread", z.object({ session: z.string() }));
+    this.headers = headersIn(store);
+    this.threads = threadsIn(store);
     this.messages = new Records(store, "msg", z.object({ session: z.string(), job: z.string() }));
   }
 
@@ -147,7 +143,7 @@ export class Sessions {
   }
 
   /** The thread's session, which is made if it has none. */
-  async ensure(place: Place, title: string): Promise<Session> {
+  async ensure(place: Place, title: string, isPrivate = false): Promise<Session> {
     const address = addressOf(place);
     let id = (await this.threads.get(address))?.session;
     while (id === undefined) {
@@ -160,7 +156,8 @@ export class Sessions {
       const session = await this.open(id);
       if (session) return session;
       const { channel, thread } = place;
-      await this.headers.create(id, { channel, thread, title: this.redactor.text(title), at: Date.now() });
+      const header = { channel, thread, title: this.redactor.text(title), at: Date.now() };
+      await this.headers.create(id, isPrivate ? { ...header, private: true } : header);
     }
   }
 }

@@ -140,8 +140,8 @@ async function printSplits(ledger: Ledger, { title }: Period, days: Day[], accou
   const rows = costliestFirst(threads)
     .slice(0, THREADS_LISTED)
     .map(async ([thread, { channel, ...share }]) => {
-      const known = await ledger.titleOf({ channel, thread });
-      return { channel, thread, ...figures(share), title: known?.text ?? "(removed)" };
+      const known = await ledger.headerAt({ channel, thread });
+      return { channel, thread, ...figures(share), title: known?.title ?? "(removed)" };
     });
   await printTable(`${title}, costliest threads`, await Promise.all(rows));
 }

@@ -147,3 +147,18 @@ describe("MCP", () => {
     expect(heard().match(/^crash$/gm)).toHaveLength(1);
   });
 });
+
+it("lets nothing of a private Discord thread into its channel's memory, cost report or a fork", async () => {
+  const { chat, model, mention } = await story("discord");
+  model.script(callsThenSays([{ name: "memory_save", args: { text: "Someone is leaving." } }], "Tried."));
+  const root = chat.say("Plans", { mention: false });
+  const thread = mention("Who is leaving?", { thread: root.id, private: true });
+  await thread.shows("$0.0012");
+  expect(model.requests[1].results[0]).toContain("private");
+  thread.say("/fork");
+  await thread.shows("cannot be forked");
+
+  const report = await answerTo(chat, "cost");
+  expect(report).toContain(`<#${root.id}>`);
+  expect(report + (await answerTo(chat, "memory"))).not.toContain("leaving");
+});

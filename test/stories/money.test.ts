@@ -56,15 +56,6 @@ describe.each(PLATFORMS)("on %s", (platform) => {
   });
 });
 
-it("does not quote a Discord thread that may be private", async () => {
-  const { chat, mention } = await story("discord");
-  const root = chat.say("Quarterly plans", { mention: false });
-  await mention("Who is leaving?", { thread: root.id }).shows("$0.0006");
-  const report = await answerTo(chat, "cost");
-  expect(report).toContain(`<#${root.id}>`);
-  expect(report).not.toContain("leaving");
-});
-
 it("enters a stopped call as an estimate that counts against the budget", async () => {
   const { bot, chat, model, mention } = await story("slack", { config: { defaults: { budget: { daily: 1 } } } });
   model.script(() => ({ text: "word ".repeat(200), end: "hang" }));

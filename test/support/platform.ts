@@ -31,6 +31,8 @@ export interface Saying {
   files?: { name: string; content: Buffer | string; type?: string }[];
   /** Puts the text only in attachments or embeds, as monitoring bots do. */
   rich?: boolean;
+  /** On Discord, the thread that this starts is private. */
+  private?: boolean;
   /** Backdates it. */
   at?: number;
   /** False: it is in the history, but no event is sent, as during downtime. */

@@ -46,6 +46,7 @@ export function createDiscordAdapter(settings: DiscordSettings, { log, pulseMs =
     connected: () => connection.up,
     person: (user, channel, fresh) => people.person(user, channel, fresh),
     inGroup: (user, groups, channel) => people.inGroup(user, groups, channel),
+    isPrivate: ({ thread }) => Boolean(rooms.known(thread)?.private),
     open: (place, title) => posts.open(place, title),
     post: (target, view, key) => posts.post(target, view, key),
     find: (target, key, since) => posts.find(target, key, since),

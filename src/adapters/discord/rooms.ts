@@ -11,6 +11,7 @@ const THREADLESS = [ChannelType.DM, ChannelType.GroupDM, ChannelType.GuildVoice,
 /** One of Discord's channels, threads or DMs, as a target. Only a DM has no `guild`. */
 export interface Room extends Target {
   guild: string | undefined;
+  private?: true;
 }
 
 /** To Discord, a thread is a channel. */
@@ -18,7 +19,14 @@ export const roomId = (target: Target): string => target.thread ?? bareId(target
 
 function toRoom({ id, type, guild_id, parent_id }: Channel): Room {
   const guild = guild_id ?? undefined;
-  if (THREADS.includes(type) && parent_id) return { channel: qualified(parent_id), thread: id, guild };
+  if (THREADS.includes(type) && parent_id) {
+    return {
+      channel: qualified(parent_id),
+      thread: id,
+      guild,
+      ...(type === ChannelType.PrivateThread && { private: true }),
+    };
+  }
   return { channel: qualified(id), thread: THREADLESS.includes(type) ? id : undefined, guild };
 }
 

@@ -51,8 +51,9 @@ export class Intake {
   }
 
   sessionAt(place: Place, title: string): Promise<Session> {
-    const { sessions, redactor } = this.parts;
-    return sessions.ensure(place, oneLine(redactor.text(title), TITLE_LENGTH) || BOT.name);
+    const { sessions, redactor, outlets } = this.parts;
+    const isPrivate = outlets.get(platformOf(place.channel))?.adapter.isPrivate?.(place);
+    return sessions.ensure(place, oneLine(redactor.text(title), TITLE_LENGTH) || BOT.name, isPrivate);
   }
 
   /** Once this resolves, the inputs are durable and a runner will come for them. */

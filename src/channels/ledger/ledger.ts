@@ -4,11 +4,11 @@ import type { Bus } from "../../scheduler/scheduler.ts";
 import { Records } from "../../store/log.ts";
 import type { Store } from "../../store/store.ts";
 import type { Place } from "../adapter.ts";
+import { type Header, headerAt } from "../directory.ts";
 import { addDays, dayOf } from "./calendar.ts";
 import type { BotBudget, Budget } from "./caps.ts";
 import { Day, snapshotsIn } from "./day.ts";
 import { ThreadMeter } from "./meter.ts";
-import { type Title, titleOf } from "./titles.ts";
 
 const DAYS_IN_MEMORY = 100;
 
@@ -59,9 +59,9 @@ export class Ledger {
     return days;
   }
 
-  /** Undefined once retention has removed the thread. */
-  titleOf(place: Place): Promise<Title | undefined> {
-    return titleOf(this.store, place);
+  /** Titles are people's words, so the ledger keeps none: undefined once retention has removed the thread. */
+  headerAt(place: Place): Promise<Header | undefined> {
+    return headerAt(this.store, place);
   }
 
   /** Every day that has entries, oldest first. */

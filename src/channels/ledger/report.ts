@@ -63,11 +63,11 @@ function chart(days: { date: string; tally: Tally }[]): string {
 }
 
 async function threadLabel(ledger: Ledger, place: Place): Promise<string> {
-  const title = await ledger.titleOf(place);
-  if (!title) return `Removed thread ${inlineCode(oneLine(place.thread, 80))}`;
+  const header = await ledger.headerAt(place);
+  if (!header) return `Removed thread ${inlineCode(oneLine(place.thread, 80))}`;
   // Discord shows a thread's mention as its name, and only to those who may see it.
-  const name = title.open ? `“${literal(title.text, 60)}”` : `<#${place.thread}>`;
-  return `${name} (${dayOf(title.at, ledger.options.timezone)})`;
+  const name = header.private ? `<#${place.thread}>` : `“${literal(header.title, 60)}”`;
+  return `${name} (${dayOf(header.at, ledger.options.timezone)})`;
 }
 
 async function breakdown(ledger: Ledger, account: Account, days: Day[], period: Period): Promise<string[]> {

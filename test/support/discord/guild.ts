@@ -59,7 +59,7 @@ export interface Channel {
   available_tags?: [];
   thread_metadata?: { archived: boolean; locked: boolean };
 }
-export const [TEXT, THREAD] = [0, 11];
+export const [TEXT, THREAD, PRIVATE_THREAD] = [0, 11, 12];
 const [DM, FORUM_TYPE] = [1, 15];
 
 export const channels = (): Channel[] => [

@@ -3,7 +3,7 @@ import { serve } from "../http.ts";
 import type { Platform, Saying, Shown, User } from "../platform.ts";
 import { flatten, INPUT, MENU } from "./content.ts";
 import { Gateway } from "./gateway.ts";
-import { BOT, BOT_ROLE, CHANNELS, type Channel, DMS, GROUP, TOKEN, USERS, user } from "./guild.ts";
+import { BOT, BOT_ROLE, CHANNELS, type Channel, DMS, GROUP, PRIVATE_THREAD, TOKEN, USERS, user } from "./guild.ts";
 import { type RestOptions, restHandler } from "./rest.ts";
 import { type Interaction, type Stored, World } from "./world.ts";
 
@@ -120,11 +120,13 @@ class Discord extends World implements Platform {
   }
 
   /** A DM has no threads. Writing under a message that has none starts one. */
-  #roomOf({ channel = 0, thread, deliver }: Saying): Channel {
+  #roomOf({ channel = 0, thread, deliver, private: hidden }: Saying): Channel {
     if (typeof channel === "string") return this.room(DMS[channel]);
     if (!thread) return this.room(CHANNELS[channel]);
     const parent = this.stored.get(thread)?.raw.channel_id ?? CHANNELS[channel];
-    return this.rooms.get(thread) ?? this.startThread(thread, parent, "Thread", deliver);
+    return (
+      this.rooms.get(thread) ?? this.startThread(thread, parent, "Thread", deliver, hidden ? PRIVATE_THREAD : undefined)
+    );
   }
 
   #use(shown: Shown, name: User, type: number, data: object) {

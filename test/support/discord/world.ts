@@ -78,7 +78,7 @@ export class World extends FarEnd {
       owner_id: "900000000000000999",
       roles: guild.roles(this.botPermissions),
       members: [this.member("self")],
-      channels: rooms.filter(({ type }) => type !== THREAD),
+      channels: rooms.filter(({ thread_metadata }) => !thread_metadata),
       threads: rooms.filter(({ thread_metadata }) => thread_metadata?.archived === false),
     };
   }
@@ -126,12 +126,12 @@ export class World extends FarEnd {
     if (author === "self") checkContent(fields);
     const timestamp = new Date(at).toISOString();
     const raw: Raw = { id: this.nextId(at), type: 0, channel_id: room.id, author: user(author), timestamp, ...fields };
-    const parent = room.type === THREAD ? room.parent_id : room.id;
+    const parent = room.thread_metadata ? room.parent_id : room.id;
     const partner = guild.nameOf((room.recipients?.[0] as { id: string })?.id) as User | undefined;
     const shown = this.add({
       id: (extra?.id as string) ?? raw.id,
       channel: partner ?? guild.CHANNELS.indexOf(parent as string),
-      thread: room.type === THREAD ? room.id : undefined,
+      thread: room.thread_metadata ? room.id : undefined,
       author,
       privateTo,
       text: textOf(raw),
@@ -173,9 +173,9 @@ export class World extends FarEnd {
     this.gateway.dispatch(type, { ...raw, guild_id, member });
   }
 
-  startThread(id: string, parent: string, name: string, deliver = true): Channel {
+  startThread(id: string, parent: string, name: string, deliver = true, type = THREAD): Channel {
     const thread_metadata = { archived: false, locked: false };
-    const thread = { id, type: THREAD, guild_id: GUILD, parent_id: parent, name, thread_metadata };
+    const thread = { id, type, guild_id: GUILD, parent_id: parent, name, thread_metadata };
     this.rooms.set(id, thread);
     const root = this.stored.get(id)?.raw;
     if (root) {

@@ -77,6 +77,7 @@ export const threadCommands = (intake: Intake): Command[] => [
     async run({ id, actor, channel, session }) {
       if (!session) return needsThread("fork");
       if (session.place.thread === bareId(channel)) return "This conversation has no threads to fork into.";
+      if (session.header.private) return "This thread is private and a fork would not be, so it cannot be forked.";
       await intake.admit(actor);
       const messages = [...session.state.conversation.messages];
       // Calls that have no results yet stay behind, with their cards.
