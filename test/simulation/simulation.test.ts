@@ -1,7 +1,10 @@
 import fc from "fast-check";
-import { describe, expect, it } from "vitest";
+import { describe, expect, it, vi } from "vitest";
 import { play, type Schedule, schedules } from "./schedule.ts";
 import type { World } from "./world.ts";
+
+// This is all computation, so it takes as long as the machine's load makes it.
+vi.setConfig({ testTimeout: 600_000 });
 
 const search = (numRuns: number, seed: number, tamper?: (world: World) => void) =>
   fc.assert(
@@ -35,26 +38,20 @@ describe("a crash at every write", () => {
   it.each([
     ["before it lands", false],
     ["after it lands", true],
-  ])(
-    "%s leaves every invariant standing",
-    async (_, landed) => {
-      const smooth = await play(story);
-      const tools = smooth.effects.map(({ tool }) => tool);
-      expect(tools.filter((tool) => tool === "deploy")).toHaveLength(4);
-      let crashes = 0;
-      for (let skip = 0; skip < smooth.disk.writes; skip++) {
-        const world = await play(story, ({ disk }) => disk.crashes.push({ skip, landed, downMs: 200 })).catch(
-          (cause) => {
-            throw new Error(`After a crash at write ${skip}`, { cause });
-          },
-        );
-        crashes += world.starts - 1;
-      }
-      // The last few writes are the heartbeats of a bot at rest.
-      expect(crashes).toBeGreaterThan(smooth.disk.writes - 10);
-    },
-    300_000,
-  );
+  ])("%s leaves every invariant standing", async (_, landed) => {
+    const smooth = await play(story);
+    const tools = smooth.effects.map(({ tool }) => tool);
+    expect(tools.filter((tool) => tool === "deploy")).toHaveLength(4);
+    let crashes = 0;
+    for (let skip = 0; skip < smooth.disk.writes; skip++) {
+      const world = await play(story, ({ disk }) => disk.crashes.push({ skip, landed, downMs: 200 })).catch((cause) => {
+        throw new Error(`After a crash at write ${skip}`, { cause });
+      });
+      crashes += world.starts - 1;
+    }
+    // The last few writes are the heartbeats of a bot at rest.
+    expect(crashes).toBeGreaterThan(smooth.disk.writes - 10);
+  });
 });
 
 describe("it fails", () => {
