@@ -42,6 +42,16 @@ describe.each(PLATFORMS)("a catch-up on %s", (platform) => {
     expect(model.requests.filter(({ prompt }) => prompt.includes("Refused."))).toEqual([]);
   });
 
+  it("goes on looking while the platform's history fails", async () => {
+    const { bot, chat, mention } = await story(platform);
+    await mention("First.").shows("$0.0006");
+    await bot.stop();
+    const missed = mention("Missed.", { deliver: false });
+    chat.fail({ on: "history", with: "error", times: 6 });
+    await bot.start();
+    await missed.shows("$0.0006");
+  });
+
   it("waits for the store instead of refusing what was answered", async () => {
     const { bot, chat, model, mention, outage } = await withFailingStore(platform);
     await mention("Answered.").shows("$0.0006");

@@ -1,6 +1,6 @@
 import type { Logger } from "pino";
 import { z } from "zod";
-import { Turns } from "../../base/async.ts";
+import { backoff, pause, Turns } from "../../base/async.ts";
 import { messageOf } from "../../base/errors.ts";
 import { Records } from "../../store/log.ts";
 import type { Store } from "../../store/store.ts";
@@ -13,6 +13,8 @@ const OVERLAP_MS = 2 * 60_000;
 const MOST_CHANNELS = 50;
 const MOST_THREADS = 30;
 const HISTORY_PATIENCE_MS = 5 * 60_000;
+/** Over ten minutes of tries, after which a request is too old to act on. */
+const MOST_ROUNDS = 30;
 
 /** When the platform was last known to be heard, and where the bot was last asked, newest first. */
 const Presence = z.object({
@@ -32,7 +34,7 @@ export class CatchUp {
   /** While above zero there is a gap still to read, so the heartbeat must not close it. */
   #reading = 0;
   #dirty = false;
-  #stopped = false;
+  readonly #stopping = new AbortController();
   #timer: NodeJS.Timeout | undefined;
 
   constructor(
@@ -68,35 +70,40 @@ export class CatchUp {
     const { at, since, channels, threads } = this.#presence;
     const from = Math.max(since - 1000, at - OVERLAP_MS);
     this.#reading++;
-    try {
-      for (const target of [...channels.map((channel) => ({ channel })), ...threads]) {
-        for (const message of await this.#history(target, from)) {
-          if (message.at >= from && !this.#stopped) await this.deliver(message);
-        }
-      }
-    } finally {
-      this.#reading--;
+    let unread: Target[] = [...channels.map((channel) => ({ channel })), ...threads];
+    // In rounds, so that one failing channel does not hold up the others.
+    for (let round = 1; unread.length; round++) {
+      const failed: Target[] = [];
+      for (const target of unread) if (!(await this.#readOne(target, from, round === MOST_ROUNDS))) failed.push(target);
+      if (failed.length) await pause(backoff(round, 250, 30_000), this.#stopping.signal);
+      unread = failed;
     }
+    this.#reading--;
     this.#beat();
   }
 
   async stop(): Promise<void> {
-    this.#stopped = true;
+    this.#stopping.abort();
     clearInterval(this.#timer);
     await this.#saves.take(async () => {});
   }
 
-  async #history(target: Target, from: number): Promise<ChatMessage[]> {
-    for (let tries = 1; !this.#stopped; tries++) {
-      try {
-        return await this.outlet.history(target, "nicety", HISTORY_PATIENCE_MS, from);
-      } catch (error) {
-        if (error instanceof PlatformError && ["limited", "passing"].includes(error.kind) && tries < 3) continue;
-        this.log.warn({ ...target, problem: messageOf(error) }, "could not look for missed messages");
-        break;
+  /** False if it is worth another try. */
+  async #readOne(target: Target, from: number, lastTry: boolean): Promise<boolean> {
+    if (this.#stopped) return true;
+    try {
+      for (const message of await this.outlet.history(target, "nicety", HISTORY_PATIENCE_MS, from)) {
+        if (message.at >= from && !this.#stopped) await this.deliver(message);
       }
+    } catch (error) {
+      if (error instanceof PlatformError && ["limited", "passing"].includes(error.kind) && !lastTry) return false;
+      this.log.warn({ ...target, problem: messageOf(error) }, "could not look for missed messages");
     }
-    return [];
+    return true;
+  }
+
+  get #stopped(): boolean {
+    return this.#stopping.signal.aborted;
   }
 
   #beat(): void {
