@@ -1,12 +1,12 @@
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { pino } from "pino";
-import { describe, expect, it, onTestFinished } from "vitest";
+import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { redisScheduler } from "../../src/scheduler/redis.ts";
 import { cluster, linesOf, newGate, readiness, scrape } from "../support/cluster.ts";
 import { freePort } from "../support/http.ts";
 import { hasRedis, startRedis } from "../support/redis.ts";
-import { callsThenSays, PLATFORMS } from "../support/story.ts";
+import { callsThenSays, PLATFORMS, story } from "../support/story.ts";
 import { until } from "../support/thread.ts";
 
 const append = (text: string) => ({ name: "shell", args: { command: `echo ${text} >> effects` } });
@@ -271,4 +271,24 @@ describe.skipIf(!hasRedis)("a cluster", () => {
     expect((await bot.cli("cost", "--json")).stdout.trim().split("\n")).toHaveLength(2);
     expect(await bot.cli("audit", "verify")).toMatchObject({ code: 0 });
   });
+});
+
+it("makes no model call for a runner that was replaced while it reserved the money", async () => {
+  const { bot, chat, model, mention } = await story("slack");
+  const { store, sessions } = bot.app;
+  const create = store.create.bind(store);
+  let replaced = false;
+  vi.spyOn(store, "create").mockImplementation(async (key, value) => {
+    if (key.startsWith("ledger:") && !replaced) {
+      replaced = true;
+      const session = await sessions.find({ channel: chat.channels[0], thread: thread.root.id });
+      await session.append("another.1", () => ({ events: [{ type: "run.resumed", crashed: true }] }));
+    }
+    return create(key, value);
+  });
+  const thread = mention("Hello");
+  await thread.shows("$0.00");
+  expect(replaced).toBe(true);
+  expect(model.requests).toHaveLength(1);
+  expect(thread.text()).toContain("$0.0006");
 });

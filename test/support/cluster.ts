@@ -33,12 +33,12 @@ export async function cluster(...[platform, options]: Parameters<typeof story>) 
   world.bot.configure({ redis: redis.url, http: { port: 0 } });
   onTestFailed(() => {
     const warnings = linesOf({ stderr: world.bot.log() }).filter(({ level }) => level >= 40);
-    const brief = warnings.map(({ time, pid, msg, session, key, err }) => [
+    const brief = warnings.map(({ time, pid, msg, session, key, err, problem, reason }) => [
       time,
       pid,
       session ?? key,
       msg,
-      err?.message,
+      err?.message ?? problem ?? reason,
     ]);
     console.error(
       brief
