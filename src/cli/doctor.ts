@@ -2,14 +2,15 @@ import { styleText } from "node:util";
 import { pino } from "pino";
 import { diagnoseSkills } from "../agent/context/skills.ts";
 import { runbookFiles } from "../agent/runbooks/files.ts";
-import { checkRunbooks } from "../app/runbooks.ts";
+import { checkRunbooks, checkTriggers } from "../app/runbooks.ts";
 import { type Finding, messageOf, SetupError } from "../base/errors.ts";
 import { createRedactor } from "../base/redact.ts";
 import { plural, showInvisible } from "../base/text.ts";
 import { loadSettings, type Settings } from "../settings.ts";
 import { diagnoseStore } from "../store/diagnose.ts";
-import { checkEnvFile, checkFolders, checkPort, checkSandbox } from "./doctor/machine.ts";
+import { checkEnvFile, checkFolders, checkPort, checkPrograms, checkSandbox } from "./doctor/machine.ts";
 import { checkModels } from "./doctor/models.ts";
+import { checkDisabled, checkUnusedTokens } from "./doctor/unused.ts";
 
 const CHECKS: Record<string, (settings: Settings) => Finding[] | Promise<Finding[]>> = {
   Config: ({ configFile }) => [
@@ -17,6 +18,9 @@ const CHECKS: Record<string, (settings: Settings) => Finding[] | Promise<Finding
   ],
   Secrets: checkEnvFile,
   Folders: checkFolders,
+  Programs: checkPrograms,
+  Tokens: checkUnusedTokens,
+  Disable: checkDisabled,
   Slack: async ({ slack }) => (slack ? (await import("../adapters/slack/setup.ts")).diagnoseSlack(slack) : []),
   Discord: async ({ discord }) =>
     discord ? (await import("../adapters/discord/setup.ts")).diagnoseDiscord(discord) : [],
@@ -31,6 +35,7 @@ const CHECKS: Record<string, (settings: Settings) => Finding[] | Promise<Finding
   },
   Skills: ({ skills }) => diagnoseSkills(skills),
   Runbooks: async (settings) => checkRunbooks(settings, await runbookFiles(settings.runbooks)),
+  Triggers: checkTriggers,
   Port: checkPort,
 };
 

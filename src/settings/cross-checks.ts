@@ -1,4 +1,5 @@
 import { Cron } from "croner";
+import { IDENTITIES } from "../adapters/web/protocol.ts";
 import { messageOf } from "../base/errors.ts";
 import type { Mistake } from "../base/mistakes.ts";
 import { closest, suggest } from "../base/suggest.ts";
@@ -14,6 +15,11 @@ export const BUILT_IN_TOOLS = [
   ...["shell", "ask_user", "delegate", "todo", "load_skill", "load_tools", "memory_save", "memory_search"],
   ...["usage", "submit", "schedule_add"],
 ];
+
+/** What other agents call these tools, in rules that people bring along. */
+const ELSEWHERE = new Map(
+  Object.entries({ bash: "shell", Bash: "shell", Read: "read_file", Write: "write_file", Edit: "edit_file" }),
+);
 
 const policiesOf = ({ defaults, channels }: Config): { path: Path; policy: PolicySettings; platform?: string }[] => [
   { path: ["defaults"], policy: defaults },
@@ -58,7 +64,8 @@ function* toolNames(config: Config): Generator<Mistake> {
   function* check(path: Path, rules: string[] = []): Generator<Mistake> {
     for (const [at, rule] of rules.entries()) {
       const name = rule.replace(/\(.*/s, "").trim();
-      const likely = owners.has(name) || /__|\*/.test(name) ? undefined : closest(name, [...owners.keys()], 1);
+      if (owners.has(name) || /__|\*/.test(name)) continue;
+      const likely = ELSEWHERE.get(name) ?? closest(name, [...owners.keys()], 1);
       if (likely) yield { path: [...path, at], message: `No tool is named "${name}". Did you mean "${likely}"?` };
     }
   }
@@ -71,7 +78,7 @@ function* toolNames(config: Config): Generator<Mistake> {
 /** An id that can never match would silently leave a channel on the default policy, or a person without rights. */
 export function idProblem(id: string): string | undefined {
   const platform = platformOf(id);
-  const likely = closest(platform, ["slack", "discord"]);
+  const likely = closest(platform, ["slack", "discord", "web", "terminal"]);
   if (likely && likely !== platform) return `No platform is named "${platform}". Did you mean "${likely}"?`;
   if (platform === "slack" && !/^slack:[A-Z][A-Z0-9_]+$/.test(id)) {
     return "Slack needs an id such as U0123 or C0123, not a name. Copy it from the profile or the channel's details.";
@@ -82,16 +89,26 @@ export function idProblem(id: string): string | undefined {
   return undefined;
 }
 
-function* checkId(path: Path, id: string): Generator<Mistake> {
-  const message = idProblem(id);
+/** `local` holds every id of this kind that the local chat and the terminal have. */
+function* checkId(path: Path, id: string, local: string[]): Generator<Mistake> {
+  const known = local.filter((one) => platformOf(one) === platformOf(id));
+  const unknown = known.length > 0 && !known.includes(id);
+  const message = unknown ? `There is no "${id}". ${suggest(id, known)}` : idProblem(id);
   if (message) yield { path, message };
 }
 
+const LOCAL_PEOPLE = IDENTITIES.map(({ id }) => id);
+
+const localChannels = ({ web }: Config): string[] => [
+  "terminal:local",
+  ...(typeof web === "object" ? web.channels.map((name) => `web:${name}`) : []),
+];
+
 function* ids(config: Config): Generator<Mistake> {
-  for (const id of Object.keys(config.channels)) yield* checkId(["channels", id], id);
+  for (const id of Object.keys(config.channels)) yield* checkId(["channels", id], id, localChannels(config));
   for (const { path, policy } of policiesOf(config)) {
     for (const list of ["users", "approvers"] as const) {
-      for (const [at, id] of policy[list]?.entries() ?? []) yield* checkId([...path, list, at], id);
+      for (const [at, id] of policy[list]?.entries() ?? []) yield* checkId([...path, list, at], id, LOCAL_PEOPLE);
     }
   }
 }
@@ -132,7 +149,7 @@ function cronProblem(pattern: string): string | undefined {
 function* triggers(config: Config, platforms: string[]): Generator<Mistake> {
   for (const [name, { channel, cron }] of Object.entries(config.triggers)) {
     const path = ["triggers", name, "channel"];
-    if (platforms.includes(platformOf(channel))) yield* checkId(path, channel);
+    if (platforms.includes(platformOf(channel))) yield* checkId(path, channel, localChannels(config));
     else
       yield { path, message: `"${platformOf(channel)}" is not configured. Add it, or use a channel of one that is.` };
     const problem = cron && cronProblem(cron);

@@ -18,13 +18,19 @@ export function readText(file: string): string {
 /** A pasted value without the spaces and invisible characters around it. */
 export const tidy = (value: string): string => value.replace(/^[\s\p{Cf}]+|[\s\p{Cf}]+$/gu, "");
 
+/** A token, also without its quotes. `docker --env-file` and Windows' `set` keep those, and no token has its own. */
+export const tidyToken = (value: string): string => tidy(tidy(value).replace(/^(["'])(.*)\1$/, "$2"));
+
+const TOKEN_NAME = /^(SLACK|DISCORD)_|_API_KEY$/;
+
 /** `real` over the folder's `.env`, less what is empty. It stays out of process.env, which children could inherit. */
 export function readEnvironment(folder: string, real: Environment): Environment {
   const file = join(folder, ".env");
   // Python projects often have a folder of this name.
   const saved = existsSync(file) && !statSync(file).isDirectory() ? parseDotenv(file, readText(file)) : {};
   const entries = [...Object.entries(saved), ...Object.entries(real)];
-  return Object.fromEntries(entries.map(([name, value]) => [name, tidy(value ?? "")]).filter(([, value]) => value));
+  const tidied = entries.map(([name, value = ""]) => [name, TOKEN_NAME.test(name) ? tidyToken(value) : tidy(value)]);
+  return Object.fromEntries(tidied.filter(([, value]) => value));
 }
 
 const REFERENCE = /\$(\$?)\{(?:([A-Za-z_]\w*)(?::-([^}]*))?\})?/g;

@@ -94,3 +94,31 @@ it("reports a broken config as a failure", async () => {
   expect(code).toBe(1);
   expect(stdout).toMatch(/^fail +Config +threadhand.yaml:1 dataDri: .*"dataDir"/);
 });
+
+it("finds what the config would silently get wrong", async () => {
+  const tool = (program: string) => ({ description: "d", run: [program] });
+  const { findings, stdout } = await doctor(
+    {
+      http: { port: 0 },
+      tools: { missing: tool("./no.sh"), plain: tool("./plain.sh"), sound: tool(process.execPath) },
+      skills: "s",
+      triggers: { nightly: { cron: "0 3 * * *", channel: "web:general", runbook: "absent" } },
+      defaults: { disable: ["shel", "triage", "sound", "web_fetch"] },
+    },
+    {
+      ".env": "SLACK_BOT_TOKEN=xoxb-unused\nDISCORD_BOT_TOKEN=a.b.c",
+      "plain.sh": "",
+      "s/triage/SKILL.md": "---\nname: triage\ndescription: Triage.\n---\nLook.",
+    },
+  );
+  const found = findings.filter(({ check }) => /^(Tool|slack|discord|Disable|Runbook)/.test(check));
+  expect(found.map(({ status, detail, fix }) => `${status} ${detail} ${fix}`)).toEqual([
+    expect.stringMatching(/^fail There is no program at .*no\.sh/),
+    expect.stringMatching(/^fail .*plain\.sh.*chmod/),
+    expect.stringMatching(/^warn SLACK_BOT_TOKEN is set.*add `slack`/),
+    expect.stringMatching(/^warn DISCORD_BOT_TOKEN is set/),
+    expect.stringMatching(/^warn "shel".*Did you mean "shell"/),
+    expect.stringMatching(/^fail triggers.nightly/),
+  ]);
+  expect(stdout).not.toContain("xoxb-unused");
+});

@@ -29,6 +29,14 @@ describe("with no config file", () => {
     });
   });
 
+  it("drops the quotes that an env file left around a token", async () => {
+    const env = { SLACK_BOT_TOKEN: '"xoxb-1"', SLACK_APP_TOKEN: "'xapp-1' ", ANTHROPIC_API_KEY: '"sk-ant-1"' };
+    expect(await loadIn({}, { env })).toMatchObject({
+      slack: { botToken: "xoxb-1", appToken: "xapp-1" },
+      models: { main: { apiKey: "sk-ant-1" } },
+    });
+  });
+
   it("takes platforms and the model from .env, without leaking them into process.env", async () => {
     const settings = await loadIn(
       { ".env": "DISCORD_TOKEN=from.the.file\nOPENAI_API_KEY=sk-file-key" },
@@ -124,8 +132,14 @@ describe("a config file", () => {
     [`tools:\n  a: ${TOOL}}\nagents:\n  a: {description: d, prompt: p}`, /:4 agents.a: .*`tools`/],
     ["defaults:\n  deny:\n    - Shell(rm *)", /:3 defaults.deny\[0\]: .*Did you mean "shell"/],
     ["channels:\n  'slack:#ops': {mode: read-only}", /:2 channels.slack:#ops: .*not a name/],
+    ["defaults:\n  deny: [Bash(rm *)]", /:2 defaults.deny\[0\]: .*Did you mean "shell"/],
+    ["channels:\n  web:genral: {mode: read-only}", /:2 channels.web:genral: .*Did you mean "web:general"/],
+    ["channels:\n  wbe:general: {mode: read-only}", /:2 .*Did you mean "web"/],
+    ["channels:\n  terminal:main: {mode: read-only}", /:2 .*terminal:local/],
+    ["defaults:\n  approvers: [web:aprover]", /:2 .*Did you mean "web:approver"/],
+    ["triggers:\n  t: {cron: 0 9 * * *, prompt: p, channel: web:ops}", /:2 triggers.t.channel: There is no "web:ops"/],
     ["defaults:\n  approvers: [slak:U01]", /:2 .*Did you mean "slack"/],
-    ["defaults:\n  approvers: [1234567890123456789]", /:2 .*starts with its platform/],
+    ["defaults:\n  approvers: [ana]", /:2 .*starts with its platform/],
     ["defaults:\n  approvers: [slack:U01, slack:U01]\n  approvals: 2", /:3 defaults.approvals: .*1 approver\./],
     ["defaults: {approvers: [slack:U01, discord:2]}\nchannels:\n  slack:C01: {approvals: 2}", /:3 .*never/],
     [`defaults: {approvers: [slack:U01]}\ntools:\n  a: ${TOOL}, approvals: 2}`, /:3 tools.a.approvals/],

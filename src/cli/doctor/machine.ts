@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { statSync } from "node:fs";
 import { createServer } from "node:net";
-import { join } from "node:path";
+import { join, resolve } from "node:path";
 import { probeSandbox } from "../../agent/tools/process/sandbox.ts";
 import { type Finding, messageOf } from "../../base/errors.ts";
 import type { Settings } from "../../settings.ts";
@@ -27,6 +27,22 @@ export function checkFolders({ prompts, skills, runbooks, defaults, channels }: 
       detail: `${folder} is not a folder.`,
       fix: `Create it, or correct \`${key}\`.`,
     }));
+}
+
+/** The scripts that `tools` name by path. Otherwise a missing one shows only when somebody needs it. */
+export function checkPrograms({ tools, configDir }: Settings): Finding[] {
+  return Object.entries(tools).flatMap(([name, { run, dryRun = [] }]) =>
+    [...new Set([run[0], dryRun[0]])].flatMap((program = ""): Finding[] => {
+      if (!program.includes("/") || program.includes("{{")) return [];
+      const file = resolve(configDir, program);
+      const stats = statOf(file);
+      if (stats?.isFile() && stats.mode & 0o111) return [];
+      const [detail, fix] = stats?.isFile()
+        ? [`${file} is not executable.`, "chmod +x it."]
+        : [`There is no program at ${file}.`, `Create it, or correct \`tools.${name}\`.`];
+      return [{ check: `Tool ${name}`, status: "fail", detail, fix }];
+    }),
+  );
 }
 
 export async function checkSandbox({ defaults, channels }: Settings): Promise<Finding[]> {

@@ -1,6 +1,6 @@
 import * as clack from "@clack/prompts";
 import { type Finding, SetupError } from "../../base/errors.ts";
-import { tidy } from "../../settings/environment.ts";
+import { tidyToken } from "../../settings/environment.ts";
 
 export interface Choice<T> {
   value: T;
@@ -42,13 +42,13 @@ export class Dialog {
       return fallback;
     }
     const validate = (typed = "") => {
-      if (tidy(typed)) return problem?.(tidy(typed));
+      if (tidyToken(typed)) return problem?.(tidyToken(typed));
       return fallback === undefined ? "This one is needed. Ctrl-C leaves without writing anything." : undefined;
     };
     const prompt = hidden
       ? clack.password({ message, validate })
       : clack.text({ message, validate, placeholder: fallback });
-    return tidy(answered<string>(await prompt) ?? "") || (fallback ?? "");
+    return tidyToken(answered<string>(await prompt) ?? "") || (fallback ?? "");
   }
 
   /** Shows a check's result. False means that the person wants to answer again. */

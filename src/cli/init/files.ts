@@ -16,7 +16,8 @@ function configText({ slack, discord, models, defaults }: SettingsInput): string
   const approvers = defaults?.approvers?.map((id) => JSON.stringify(id)).join(", ");
   const example = slack ? "slack:C0123" : discord ? "discord:1234567890" : "web:incidents";
   return `# yaml-language-server: $schema=${pathToFileURL(packagePath("config/threadhand.schema.json"))}
-# Every key is described in docs/configuration.md. Secrets live in .env, beside this file.
+# Every key is described in ${packagePath("docs/configuration.md")}
+# Secrets live in .env, beside this file.
 
 dataDir: ./data # threads, the ledger and the audit trail
 timezone: ${Intl.DateTimeFormat().resolvedOptions().timeZone ?? "UTC"} # of budgets, reports and schedules

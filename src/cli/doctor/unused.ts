@@ -1,0 +1,46 @@
+import { listSkills } from "../../agent/context/skills.ts";
+import { runbookFiles, runbookName } from "../../agent/runbooks/files.ts";
+import type { Finding } from "../../base/errors.ts";
+import { closest } from "../../base/suggest.ts";
+import { BUILT_IN_TOOLS } from "../../settings/cross-checks.ts";
+import { readEnvironment } from "../../settings/environment.ts";
+import type { Settings } from "../../settings.ts";
+
+/** The variable that is read, then the name that people guess. */
+const PLATFORMS = [
+  { key: "slack", variables: ["SLACK_BOT_TOKEN", "SLACK_TOKEN"] },
+  { key: "discord", variables: ["DISCORD_TOKEN", "DISCORD_BOT_TOKEN"] },
+] as const;
+
+/** Tokens that were meant to connect a platform, and do not. */
+export function checkUnusedTokens(settings: Settings): Finding[] {
+  const env = readEnvironment(settings.configDir, process.env);
+  return PLATFORMS.filter(({ key }) => !settings[key]).flatMap(({ key, variables }): Finding[] => {
+    const written = variables.find((name) => env[name]);
+    if (!written) return [];
+    const detail = `${written} is set, but nothing uses it.`;
+    const fix = settings.configFile
+      ? `To connect, add \`${key}\` to the config; see docs/${key}.md.`
+      : `To connect, name it ${variables[0]}.`;
+    return [{ check: key, status: "warn", detail, fix }];
+  });
+}
+
+/** A misspelt name under `disable` leaves the thing on. Only here are the names of skills and runbooks at hand. */
+export async function checkDisabled(settings: Settings): Promise<Finding[]> {
+  const { tools, mcp, agents, defaults, channels } = settings;
+  const known = [
+    ...BUILT_IN_TOOLS,
+    ...Object.keys({ ...tools, ...mcp, ...agents }),
+    ...(await listSkills(settings.skills, [])).map(({ name }) => name),
+    ...(await runbookFiles(settings.runbooks)).map(runbookName),
+  ];
+  const names = new Set([defaults, ...Object.values(channels)].flatMap(({ disable = [] }) => disable));
+  return [...names]
+    .filter((name) => !known.includes(name) && !name.includes("__"))
+    .map((name) => {
+      const likely = closest(name, known);
+      const fix = likely ? `Did you mean "${likely}"?` : "Name a tool, MCP server, skill, runbook or agent.";
+      return { check: "Disable", status: "warn", detail: `"${name}" names nothing, so it turns nothing off.`, fix };
+    });
+}
