@@ -54,6 +54,8 @@ test("a new user gets an answer, answers a question, approves an edit, stops a r
   await textOf(thread).toContain("Take the page");
   await thread.locator("> header").getByRole("button", { name: "Stop" }).click();
   await textOf(thread).toContain("Stopped");
+  // Drawn, since a machine may have no emoji font.
+  expect(await thread.getByRole("img", { name: "Stopped" }).count()).toBe(1);
   expect(await thread.innerText()).not.toContain("That is the whole guide");
 
   await send(channel, "/cost");

@@ -68,8 +68,8 @@ function* runTest(lead = "I'll run the service's tests."): Story {
   const [, passed, failed] = /\bpass (\d+)\s+\S+ fail (\d+)/.exec(run.output) ?? [];
   if (!passed) return `I have no test result.${quoted(run)}`;
   if (failed === "0")
-    return `✅ **All ${passed} tests pass.** Type \`/cost\` to see what this would have cost.\n\n${CONNECT}`;
-  return `❌ **${failed} failed, ${passed} passed.** Ask me to **fix the bug**, and I will propose a change.`;
+    return `✓ **All ${passed} tests pass.** Type \`/cost\` to see what this would have cost.\n\n${CONNECT}`;
+  return `✗ **${failed} failed, ${passed} passed.** Ask me to **fix the bug**, and I will propose a change.`;
 }
 
 interface Starter {
@@ -86,7 +86,7 @@ export const STORIES: Starter[] = [
   },
   { starter: "Fix the coupon bug.", cue: /\b(fix|bug|patch|diff|edit)\b/i, tell: fix },
   { starter: "Run the tests.", cue: /\btests?\b/i, tell: () => runTest() },
-  { starter: "Write a long on-call guide, so I can try 🛑.", cue: /\b(long|guide|essay)\b/i, tell: GUIDE },
+  { starter: "Write a long on-call guide, so I can stop it.", cue: /\b(long|guide|essay)\b/i, tell: GUIDE },
 ];
 
 /** The story whose cue comes first in the text. */

@@ -2,7 +2,7 @@ export const ABOUT = `I am a **scripted demo**, not a language model, so I know 
 
 export const CONNECT = `To connect a real model, set \`ANTHROPIC_API_KEY\`, \`OPENAI_API_KEY\`, \`GEMINI_API_KEY\` or \`OLLAMA_HOST\` and start Threadhand again, or run \`threadhand init\`.`;
 
-export const GUIDE = `This one is long on purpose. **React with 🛑** to stop me at any word.
+export const GUIDE = `This one is long on purpose. Press **Stop** at any word, or **Esc** in a terminal.
 
 ## An on-call guide to checkout
 
@@ -55,4 +55,4 @@ Leave blame out. People who fear the review hide the details that it needs.
 
 List what is still open, what you changed and how to undo it. Then go and rest.
 
-That is the whole guide. Ask for it again if you would like to try 🛑.`;
+That is the whole guide. Ask for it again if you would like to try stopping me.`;

@@ -11,6 +11,7 @@ const PATHS = {
   eye: "M2 12s4-7 10-7 10 7 10 7-4 7-10 7S2 12 2 12m13 0a3 3 0 1 1-6 0 3 3 0 0 1 6 0",
   file: "M6 3h8l5 5v13H6zm8 0v5h5",
   next: "m9 5 7 7-7 7",
+  question: `${RING}M9.5 9.5a2.5 2.5 0 1 1 3.6 2.2c-.7.4-1.1 1-1.1 1.8m0 3v.1`,
   ring: RING,
   pause: "M9 6v12m6-12v12",
   send: "M12 19V5m-6 6 6-6 6 6",

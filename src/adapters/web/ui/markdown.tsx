@@ -14,8 +14,11 @@ const MARKS: Record<string, { icon: IconName; label: string }> = {
   "☐": { icon: "ring", label: "To do" },
   "▸": { icon: "next", label: "In progress" },
   "☑": { icon: "check", label: "Done" },
+  "❓": { icon: "question", label: "Question" },
+  "🛑": { icon: "stop", label: "Stopped" },
 };
-const MARKED_LINE = new RegExp(`^([${Object.keys(MARKS).join("")}]) (.+)$`);
+const MARKED_LINE = new RegExp(`^([${Object.keys(MARKS).join("")}]) (.+)$`, "u");
+export const withoutMark = (line: string): string => MARKED_LINE.exec(line)?.[2] ?? line;
 /** A tool's name, after that of the team member who called it. */
 const TOOL_CALL = /^([^`*]+: )?`/;
 

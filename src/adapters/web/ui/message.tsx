@@ -6,7 +6,7 @@ import { Code } from "./code.tsx";
 import { Controls } from "./controls.tsx";
 import { formatBytes, formatTime } from "./format.ts";
 import { Icon } from "./icon.tsx";
-import { Inline, Markdown } from "./markdown.tsx";
+import { Inline, Markdown, withoutMark } from "./markdown.tsx";
 import { Avatar, nameOf } from "./people.tsx";
 import { type Private, useAct, useVisit } from "./visit.ts";
 
@@ -40,7 +40,7 @@ function SettledCard({ view: { text, code, footer } }: { view: View }) {
     <details class="body card settled">
       <summary>
         <Icon name="next" />
-        <Inline text={title} />
+        <Inline text={withoutMark(title)} />
         <small>{footer}</small>
       </summary>
       <Markdown text={text} />
