@@ -1,8 +1,9 @@
 import { spawnSync } from "node:child_process";
 import { rmSync } from "node:fs";
 import { join } from "node:path";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { Prose } from "../../src/adapters/terminal/prose.ts";
+import { Screen } from "../../src/adapters/terminal/screen.ts";
 import { MAIN } from "../support/process.ts";
 import { has } from "../support/programs.ts";
 import { callsThenSays } from "../support/story.ts";
@@ -36,6 +37,20 @@ test("a budget's card holds the run until the operator allows more", async () =>
   expect((await chat(["Hi.", "n"])).stdout).toContain("[y] Allow more  [n] End run");
   expect(model.requests).toHaveLength(0);
   expect((await chat(["Hi.", "y"])).stdout).toContain("OK.");
+});
+
+test("a checklist's step is printed when its state changes, not whenever its cost does", () => {
+  let shown = "";
+  const write = vi.spyOn(process.stdout, "write").mockImplementation((text) => {
+    shown += text;
+    return true;
+  });
+  const screen = new Screen();
+  for (const state of ["working", "working · $0.0045", "working · $0.0101", "verified · $0.0143"]) {
+    screen.show({ type: "progress", text: `⏳ 1. deploy · ${state}` }, undefined);
+  }
+  write.mockRestore();
+  expect(shown.match(/deploy.*/g)).toEqual(["deploy · working", "deploy · verified · $0.0143"]);
 });
 
 test("piped answers are numbers, an option's own text, or anything else", async () => {

@@ -103,7 +103,9 @@ test("two at once beside a live bot, with no chat tokens, share its ledger", asy
 
 test("--resume carries the conversation on, and a killed call is not run again", async () => {
   const { cli, chat, spawn, model, file } = await desk({ defaults: { mode: "bypass" } });
-  model.script(callsThenSays([{ name: "shell", args: { command: "echo x >> ran; sleep 3" } }]));
+  // It lasts until the test removes its folder.
+  const command = "echo x >> ran; while [ -e ran ]; do sleep 0.2; done";
+  model.script(callsThenSays([{ name: "shell", args: { command } }]));
   const killed = spawn("chat", "-p", "Remember the heron.");
   await expect.poll(() => file("ran")).toBe("x\n");
   expect((await cli("chat", "-p", "Hi.", "--resume")).stderr).toContain("open in another terminal");

@@ -2,7 +2,7 @@ import type { Outcome } from "../../agent/log/events.ts";
 import type { Run, State } from "../../agent/log/state.ts";
 import { clip, oneLine, showInvisible } from "../../base/text.ts";
 import { formatDuration } from "../../base/units.ts";
-import { formatSpend } from "../../channels/outbound/views/reply.ts";
+import { formatSpend } from "../../channels/ledger/spend.ts";
 import type { Happening } from "../direct/narrator.ts";
 import { codeLine, Prose } from "./prose.ts";
 import { harmless, paint, type Style } from "./text.ts";
@@ -27,6 +27,9 @@ export function describeCall({ tool, args, member }: { tool: string; args: unkno
   const subject = values.find((value) => typeof value === "string" && value.trim()) ?? "";
   return showInvisible(`${member ? `${member}: ` : ""}${oneLine(tool, 64)} ${oneLine(subject, 70)}`.trim());
 }
+
+/** A step's cost rises with every model call, which is no reason to print the step again. */
+const withoutCost = (line: string) => line.replace(/ · \$[\d.,]+$/, "");
 
 /** The chat's output. It only ever appends, apart from one status line at the bottom. */
 export class Screen {
@@ -99,8 +102,9 @@ export class Screen {
       this.#toolLine(happening);
     } else if (happening.type === "progress") {
       const lines = happening.text.split("\n").map((line) => line.trim());
-      this.markdown(lines.filter((line) => !this.#progress.has(line)).join("\n"));
-      this.#progress = new Set(lines);
+      const news = lines.filter((line) => !this.#progress.has(withoutCost(line)));
+      if (news.length) this.markdown(news.join("\n"));
+      this.#progress = new Set(lines.map(withoutCost));
     } else if (happening.type === "notice") {
       this.markdown(happening.text);
     } else if (happening.type === "file") {

@@ -16,7 +16,7 @@ export const printEvent = (event: object): void => console.log(jsonLine({ v: 1, 
 function printPlain(happening: Happening): void {
   if (happening.type === "notice") console.error(harmless(happening.text));
   if (happening.type === "tool.finished" && ["denied", "undelivered"].includes(happening.outcome)) {
-    console.error(`Refused: ${describeCall(happening)}. ${harmless(oneLine(happening.output, 300))}`);
+    console.error(`Refused: ${describeCall(happening)} · ${harmless(oneLine(happening.output, 300))}`);
   }
   if (happening.type !== "run.ended") return;
   if (happening.answer) console.log(harmless(happening.answer));

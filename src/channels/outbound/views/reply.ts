@@ -82,8 +82,6 @@ function endingOf({ id, end }: Run): string {
   return end.reason === "failed" ? `⚠ **Failed.** ${detail} (run ${inlineCode(id)})` : `⚠ ${detail}`;
 }
 
-export { formatSpend };
-
 /** What an unfinished run is doing or waiting for. */
 export function activityOf(state: State, run: Run): string {
   const { active } = state;
