@@ -148,3 +148,31 @@ describe("live frames", () => {
     expect(paginator.pages("second try ".repeat(100), false)).toEqual(paginate("second try ".repeat(100), limits(100)));
   });
 });
+
+it("prepares a long text in slices, with other work in between, and gives the same pages", async () => {
+  const text = "a|b\n-|-\n\n".repeat(10_000);
+  let measured = 0;
+  const counting = {
+    text: 3390,
+    tables: false,
+    measure(page: string) {
+      measured++;
+      return page.length;
+    },
+  };
+  const expected = paginate(text, counting);
+  const inOneGo = measured;
+
+  const stretches: number[] = [];
+  measured = 0;
+  const endStretch = () => {
+    stretches.push(measured);
+    measured = 0;
+  };
+  const otherWork = setInterval(endStretch);
+  const paginator = new Paginator(counting);
+  await paginator.prepare(text).finally(() => clearInterval(otherWork));
+  expect(paginator.pages(text, false)).toEqual(expected);
+  endStretch();
+  expect(Math.max(...stretches)).toBeLessThan(inOneGo / 2);
+});

@@ -75,6 +75,7 @@ export class Canvas {
       this.#rereadAt = Date.now() + REREAD_MS;
       await session.sync();
     }
+    await this.#prepare();
     const { active } = session.state;
     const working = active !== undefined && !active.parked;
     const { items, strokes, finished, now } = this.#plan();
@@ -92,6 +93,11 @@ export class Canvas {
     const grant = await pacer.turn(needs, easel.bell, Math.max(0, dueAt - Date.now()));
     if (grant) await this.#apply(grant).finally(grant.forgo);
     return true;
+  }
+
+  #prepare(): Promise<void> {
+    const { session, easel, views, brush } = this.parts;
+    return views.prepare(session.state, easel.draft, brush.screen.from, brush.screen.done);
   }
 
   #plan(): Difference & { items: Item[]; now: number } {
@@ -138,6 +144,7 @@ export class Canvas {
     const { brush, log, closing } = this.parts;
     const { key, operation } = grant.need.stroke;
     // The wait may have been long, so the stroke is drawn afresh.
+    await this.#prepare();
     const stroke = this.#plan().strokes.find((each) => each.key === key && each.operation === operation);
     if (!stroke || closing.aborted) return;
     const pace = this.#paceOf(key);

@@ -1,3 +1,4 @@
+import { pause } from "../../../base/async.ts";
 import type { PageLimits } from "./excerpt.ts";
 import { repair, settled } from "./live.ts";
 import { type Cursor, cutPage, fits, reach } from "./page.ts";
@@ -7,6 +8,8 @@ export const paginate = (markdown: string, limits: PageLimits): string[] =>
   new Paginator(limits).pages(markdown, false);
 
 const START: Cursor = { offset: 0, carry: "" };
+/** The worst markdown takes about 2 ms for each thousand characters. */
+const CHARS_AT_ONCE = 16_000;
 
 /** Paginates a growing answer frame by frame, working only on its last pages. */
 export class Paginator {
@@ -16,6 +19,15 @@ export class Paginator {
   #basis = "";
 
   constructor(private readonly limits: PageLimits) {}
+
+  /** Works ahead through a long text in slices, so that `pages` has little left and other threads are not held up. */
+  async prepare(markdown: string): Promise<void> {
+    const done = markdown.startsWith(this.#basis) ? this.#basis.length : 0;
+    for (let end = done + CHARS_AT_ONCE; end + reach(this.limits) < markdown.length; end += CHARS_AT_ONCE) {
+      this.pages(markdown.slice(0, end), false);
+      await pause(0);
+    }
+  }
 
   /** With `live`, more is to come, and markup that is half written is closed for now. */
   pages(markdown: string, live: boolean): string[] {

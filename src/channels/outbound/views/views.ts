@@ -29,11 +29,19 @@ export interface Item {
 
 const NEVER = Number.POSITIVE_INFINITY;
 
-/** Turns one session's state into what should be on the screen. It keeps only the finished pages of growing replies. */
+/** Turns one session's state into what should be on the screen. It keeps only the finished pages of replies. */
 export class Views {
   readonly #paginators = new WeakMap<Run, Paginator>();
 
   constructor(private readonly limits: Limits) {}
+
+  /** Call it before `of`, which would otherwise split a long reply in one go. */
+  async prepare(state: State, draft: Draft | undefined, from: number, done: readonly number[]): Promise<void> {
+    for (const [offset, post] of state.posts.slice(from).entries()) {
+      if (post.type !== "reply" || done.includes(from + offset)) continue;
+      await this.#paginatorOf(post.run).prepare(replyOf(state, post.run, draft).markdown);
+    }
+  }
 
   /** The items of the posts from index `from` on, less those that `done` names. */
   of(state: State, draft: Draft | undefined, from: number, done: readonly number[]): Item[] {
@@ -65,10 +73,7 @@ export class Views {
     const { markdown, footer, substantial } = replyOf(state, run, draft);
     const closed = Boolean(run.end || run.joinedTo);
     const live = run === state.active && !run.parked;
-    const paginator = this.#paginators.get(run) ?? new Paginator(this.limits);
-    this.#paginators.set(run, paginator);
-    const pages = paginator.pages(markdown, live);
-    if (closed) this.#paginators.delete(run);
+    const pages = this.#paginatorOf(run).pages(markdown, live);
 
     const postFrom = postTimeOf(state, run, substantial);
     return (pages.length ? pages : [""]).map((text, index, all) => {
@@ -76,6 +81,12 @@ export class Views {
       const view: View = last ? { text, footer, live } : { text };
       return { content: { view }, kind: closed ? "final" : live && last ? "draft" : "resting", postFrom, closed, run };
     });
+  }
+
+  #paginatorOf(run: Run): Paginator {
+    const paginator = this.#paginators.get(run) ?? new Paginator(this.limits);
+    this.#paginators.set(run, paginator);
+    return paginator;
   }
 
   #card(state: State, card: Card): Omit<Item, "key" | "post">[] {
