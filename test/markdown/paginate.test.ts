@@ -149,7 +149,7 @@ describe("live frames", () => {
   });
 });
 
-it("prepares a long text in slices, with other work in between, and gives the same pages", async () => {
+test("prepares a long text in slices, with other work in between, and gives the same pages", async () => {
   const text = "a|b\n-|-\n\n".repeat(10_000);
   let measured = 0;
   const counting = {
