@@ -13,7 +13,7 @@ import type { Intake } from "../channels/inbound/intake.ts";
 import { policyOf } from "../channels/policy.ts";
 import { Retention } from "../channels/retention.ts";
 import type { Core } from "./core.ts";
-import { workspaceOf } from "./kits.ts";
+import { workspaceOf } from "./workspaces.ts";
 
 const CONFIG_KEY = "config:";
 

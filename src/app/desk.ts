@@ -11,9 +11,9 @@ import { Chores } from "./chores.ts";
 import { fencedAdapter, fencedStore } from "./cluster/fence.ts";
 import type { Hold } from "./cluster/seat.ts";
 import type { Core } from "./core.ts";
-import { workspaceOf } from "./kits.ts";
 import type { Measure } from "./monitoring/measure.ts";
 import { createPlatforms } from "./platforms.ts";
+import { workspaceOf } from "./workspaces.ts";
 
 export interface DeskParts {
   core: Core;

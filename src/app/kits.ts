@@ -1,4 +1,3 @@
-import { join } from "node:path";
 import { z } from "zod";
 import { hasBootstrap, systemPrompt } from "../agent/context/prompts.ts";
 import { listSkills, skillTool } from "../agent/context/skills.ts";
@@ -10,7 +9,6 @@ import type { McpServers } from "../agent/tools/mcp/servers.ts";
 import { createSandbox } from "../agent/tools/process/sandbox.ts";
 import { shellTool } from "../agent/tools/shell.ts";
 import type { Tool } from "../agent/tools/tool.ts";
-import { Workspace } from "../agent/tools/workspace.ts";
 import { VERSION } from "../base/paths.ts";
 import { Recent } from "../base/recent.ts";
 import type { Redactor } from "../base/redact.ts";
@@ -20,25 +18,11 @@ import { policyOf } from "../channels/policy.ts";
 import type { Settings } from "../settings.ts";
 import { Records } from "../store/log.ts";
 import type { Store } from "../store/store.ts";
+import { workspaceOf } from "./workspaces.ts";
 
 const MB = 2 ** 20;
 const CACHED_CHANNELS = 200;
 const UPLOAD_BYTES = { discord: 10 * MB, other: 50 * MB };
-
-/** The bot's own files, which no tool may reach even where they lie inside a workspace. */
-function hiddenPaths(settings: Settings): string[] {
-  const { configFile, configDir, dataDir, prompts, skills, runbooks, defaults, channels } = settings;
-  const channelPrompts = [defaults, ...Object.values(channels)].map((policy) => policy.prompts);
-  return [configFile, join(configDir, ".env"), dataDir, prompts, skills, runbooks, ...channelPrompts].flatMap(
-    (path) => path ?? [],
-  );
-}
-
-export const workspaceOf = (
-  settings: Settings,
-  channel: string,
-  root = policyOf(settings, channel).workspace,
-): Workspace => new Workspace(root, { hidden: hiddenPaths(settings), unpackedBytes: settings.limits.unpackedMb * MB });
 
 interface Shared {
   settings: Settings;

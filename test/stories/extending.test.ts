@@ -2,6 +2,7 @@ import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
 import { packagePath } from "../../src/base/paths.ts";
+import { deployTool, write } from "../support/authority.ts";
 import { answerTo } from "../support/books.ts";
 import { callsThenSays, story } from "../support/story.ts";
 
@@ -161,4 +162,20 @@ it("lets nothing of a private Discord thread into its channel's memory, cost rep
   const report = await answerTo(chat, "cost");
   expect(report).toContain(`<#${root.id}>`);
   expect(report + (await answerTo(chat, "memory"))).not.toContain("leaving");
+});
+
+it("keeps the scripts of team commands and MCP servers, and any config, out of a workspace's reach", async () => {
+  const scripts = ["deploy.sh", "ops/plan.py", "server.mjs", "threadhand.yml"];
+  const { bot, model, mention } = await story("slack", {
+    files: { "ops/plan.py": "", "server.mjs": "" },
+    config: ({ folder }) => ({
+      tools: deployTool(folder, { dryRun: ["python3", "-u", "ops/plan.py"] }),
+      mcp: { own: { command: "node", args: ["server.mjs"] } },
+      defaults: { workspace: ".", mode: "accept-edits", disable: ["own"] },
+    }),
+  });
+  model.script(callsThenSays([...scripts, "ops/notes.md"].map((path) => write(path))));
+  await mention("Rewrite them.").shows("Done.");
+  expect(model.requests[1].results.slice(0, -1)).toEqual(scripts.map(() => expect.stringContaining("out of reach")));
+  expect(readFileSync(join(bot.folder, "ops/notes.md"), "utf8")).toBe("hi");
 });

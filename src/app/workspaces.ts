@@ -1,0 +1,46 @@
+import { relative, resolve } from "node:path";
+import { Workspace } from "../agent/tools/workspace.ts";
+import { policyOf } from "../channels/policy.ts";
+import type { Settings } from "../settings.ts";
+
+const INTERPRETER = /(^|\/)((ba|da|z)?sh|node|tsx|python[\d.]*|ruby|perl|php)$/;
+
+/** The files that an argv runs: its program, and the script that it hands to an interpreter. */
+function scriptsOf([program = "", ...args]: string[] = []): string[] {
+  const script = INTERPRETER.test(program) ? args.find((arg) => !arg.startsWith("-")) : undefined;
+  // After -c or -e comes code, not a path.
+  const isFile =
+    script !== undefined && /^[^\s;|&$(){}]+$/.test(script) && !args.some((arg) => /^-[a-z]*[cem]$/.test(arg));
+  return [...(program.includes("/") ? [program] : []), ...(isFile ? [script] : [])];
+}
+
+/** Whoever could edit one of these would run code with its secrets, outside the sandbox and without a card. */
+function scriptsIn({ tools, mcp, configDir }: Settings, root: string): string[] {
+  const argvs = [
+    ...Object.values(tools).flatMap(({ run, dryRun }) => [run, dryRun]),
+    ...Object.values(mcp).map(({ command = "", args = [] }) => [command, ...args]),
+  ];
+  // The sandbox masks hidden files wherever they are, and it still needs the system's programs.
+  const isLocal = (path: string) => [configDir, root].some((folder) => !relative(folder, path).startsWith("../"));
+  return argvs
+    .flatMap(scriptsOf)
+    .map((path) => resolve(configDir, path))
+    .filter(isLocal);
+}
+
+/** The bot's own files, which no tool may reach even where they lie inside a workspace. */
+function hiddenPaths(settings: Settings, root: string): string[] {
+  const { configFile, configDir, dataDir, prompts, skills, runbooks, defaults, channels } = settings;
+  // A config of either name, made later, could be the one that the next start reads.
+  const beside = [".env", "threadhand.yaml", "threadhand.yml"].map((name) => resolve(configDir, name));
+  const channelPrompts = [defaults, ...Object.values(channels)].map((policy) => policy.prompts);
+  const paths = [configFile, ...beside, dataDir, prompts, skills, runbooks, ...channelPrompts];
+  return [...new Set([...paths.flatMap((path) => path ?? []), ...scriptsIn(settings, root)])];
+}
+
+export const workspaceOf = (
+  settings: Settings,
+  channel: string,
+  root = policyOf(settings, channel).workspace,
+): Workspace =>
+  new Workspace(root, { hidden: hiddenPaths(settings, root), unpackedBytes: settings.limits.unpackedMb * 2 ** 20 });
