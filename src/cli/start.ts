@@ -2,6 +2,7 @@ import { startApp } from "../app.ts";
 import { SetupError } from "../base/errors.ts";
 import { createRedactor } from "../base/redact.ts";
 import { loadSettings } from "../settings.ts";
+import { checkUnusedTokens } from "./doctor/unused.ts";
 import { createLogger } from "./logger.ts";
 
 const DEMO_NOTE =
@@ -32,6 +33,12 @@ export async function run(
   const signalled = new Promise<void>((resolve) => {
     onSignal = resolve;
   });
+  if (role !== "worker") {
+    for (const { detail, fix } of checkUnusedTokens(settings)) log.warn(`${detail} ${fix}`);
+    if (!settings.slack && !settings.discord && !settings.web) {
+      log.warn("Nobody can reach the bot. Add `slack` or `discord` to the config, or remove `web: false`.");
+    }
+  }
   log.info({ role, port: app.port }, "started");
   if (app.web) console.log(`\n${settings.demo ? `${DEMO_NOTE}\n\n` : ""}Open the local chat: ${app.web.link()}`);
 

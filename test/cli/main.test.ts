@@ -1,6 +1,6 @@
 import { once } from "node:events";
 import { readFileSync } from "node:fs";
-import { expect, it } from "vitest";
+import { expect, it, onTestFinished } from "vitest";
 import { packagePath } from "../../src/base/paths.ts";
 import { folderWith } from "../settings/folder.ts";
 import { launch, runScript, threadhand } from "../support/process.ts";
@@ -43,4 +43,13 @@ it("logs JSON to stderr without secrets, from LOG_LEVEL up", async () => {
   expect(stdout).toBe("");
   expect(stderr).not.toContain("secret-1");
   expect(JSON.parse(stderr)).toMatchObject({ msg: "failed", key: "[redacted]", err: { message: "got [redacted]" } });
+});
+
+it("starts with a warning if a token is not used, or nobody can reach the bot", async () => {
+  const folder = folderWith({ "threadhand.yaml": "web: false\nhttp: { port: 0 }\n" });
+  const bot = launch(folder, ["start"], { DISCORD_TOKEN: "a-token-that-is-never-sent" });
+  onTestFinished(() => void bot.kill());
+  await expect.poll(() => bot.stderr).toContain('"started"');
+  expect(bot.stderr).toMatch(/DISCORD_TOKEN is set, but nothing uses it[\s\S]*Nobody can reach the bot/);
+  expect(await bot.kill("SIGTERM")).toBe(0);
 });

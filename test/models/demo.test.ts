@@ -2,9 +2,11 @@ import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
+import { z } from "zod";
 import { asData } from "../../src/agent/context/wording.ts";
 import { copySample, STARTERS } from "../../src/agent/models/demo.ts";
 import { demoTurn } from "../../src/agent/models/demo-script.ts";
+import { Verdict } from "../../src/agent/runbooks/briefs.ts";
 import { workspaceTools } from "../../src/agent/tools/builtin.ts";
 import { createSandbox } from "../../src/agent/tools/process/sandbox.ts";
 import { shellTool } from "../../src/agent/tools/shell.ts";
@@ -104,4 +106,10 @@ test("the long answer can be stopped, and its spend is simulated", async () => {
     failure: { kind: "aborted" },
   });
   expect(model.simulated).toBe(true);
+});
+
+test("as a reviewer it ends a goal at once, and passes nothing", () => {
+  const tools = [{ name: "submit", parameters: z.toJSONSchema(Verdict) }];
+  const { calls } = demoTurn({ messages: [{ role: "user", text: "Review the fix." }], tools });
+  expect(Verdict.parse(calls[0].args).verdict).toBe("impossible");
 });

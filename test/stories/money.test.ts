@@ -62,7 +62,7 @@ it("enters a stopped call as an estimate that counts against the budget", async 
   const thread = mention("lorem ".repeat(6000));
   await thread.shows("word word");
   thread.stop();
-  await thread.shows(/Stopped[\s\S]*~\$0\.0/);
+  await thread.shows(/Stopped[\s\S]*test-model.*~\$0\.0/);
 
   const [row, ...more] = await ledgerOf(bot);
   expect([row.estimated, more]).toEqual([true, []]);

@@ -30,6 +30,7 @@ export function foldModelFinished(state: State, run: Run, frame: Frame, event: E
   }
   if (!pending || !["answer", "member", "review"].includes(pending.purpose)) return;
 
+  if (pending.purpose === "answer" && (charge || !failure)) run.model = { name: pending.model, id: pending.modelId };
   const text = textOf(event.parts);
   const say = (parts: Part[]) => {
     conversation.messages.push({ role: "assistant", parts, model: pending.model, prefix: event.prefix ?? "" });
@@ -50,7 +51,6 @@ export function foldModelFinished(state: State, run: Run, frame: Frame, event: E
   frame.compactions = 0;
   frame.model = pending.model;
   frame.truncated = event.truncated;
-  if (pending.purpose === "answer") run.model = { name: pending.model, id: pending.modelId };
   const calls = event.parts.some((part) => part.type === "call");
   const shownAt = run.timeline.length;
   const parts = calls ? openBatch(state, run, frame, event.call, event.parts) : event.parts;

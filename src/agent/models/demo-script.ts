@@ -1,4 +1,5 @@
 import { plural, tail } from "../../base/text.ts";
+import { SUBMIT } from "../log/fold-turns.ts";
 import type { Message } from "../messages.ts";
 import { ABOUT, CONNECT, GUIDE } from "./demo-texts.ts";
 import type { ModelRequest } from "./model.ts";
@@ -105,6 +106,9 @@ const outcomesIn = (messages: readonly Message[]): Outcome[] =>
 
 /** It keeps no state: each turn replays the story over the results that have come in since the request. */
 export function demoTurn({ messages, tools }: ModelRequest): ScriptedTurn {
+  if (tools.some((tool) => tool.name === SUBMIT && JSON.stringify(tool).includes('"verdict"'))) {
+    return call("", SUBMIT, { verdict: "impossible", reasons: "The demo is a script, and cannot review work." });
+  }
   const asked = messages.findLastIndex(({ role }) => role === "user");
   const request = messages[asked];
   const tell = request?.role === "user" && storyFor(request.text)?.tell;

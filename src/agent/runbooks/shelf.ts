@@ -48,7 +48,7 @@ export class RunbookShelf {
     if (files.length) return files;
     throw new SetupError(
       "There are no runbooks here.",
-      "Put NAME.yaml files in the folder that `runbooks` names in the config.",
+      "Put NAME.yaml files in a folder, and name it under runbooks in the config.",
     );
   }
 }

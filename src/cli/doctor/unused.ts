@@ -6,6 +6,8 @@ import { BUILT_IN_TOOLS } from "../../settings/cross-checks.ts";
 import { readEnvironment } from "../../settings/environment.ts";
 import type { Settings } from "../../settings.ts";
 
+type Warning = Exclude<Finding, { status: "ok" }>;
+
 /** The variable that is read, then the name that people guess. */
 const PLATFORMS = [
   { key: "slack", variables: ["SLACK_BOT_TOKEN", "SLACK_TOKEN"] },
@@ -13,9 +15,9 @@ const PLATFORMS = [
 ] as const;
 
 /** Tokens that were meant to connect a platform, and do not. */
-export function checkUnusedTokens(settings: Settings): Finding[] {
+export function checkUnusedTokens(settings: Settings): Warning[] {
   const env = readEnvironment(settings.configDir, process.env);
-  return PLATFORMS.filter(({ key }) => !settings[key]).flatMap(({ key, variables }): Finding[] => {
+  return PLATFORMS.filter(({ key }) => !settings[key]).flatMap(({ key, variables }): Warning[] => {
     const written = variables.find((name) => env[name]);
     if (!written) return [];
     const detail = `${written} is set, but nothing uses it.`;

@@ -41,7 +41,7 @@ function stepLine(run: Run, { step, name, index, status, attempts, signOff, veri
     denied.length > 0 && `${plural(denied.length, "call")} denied`,
     attempts.length > 1 && `attempt ${attempts.length} of ${step.attempts}`,
     signers && `signed off by ${escapeMarkdown(namesOf(signers))}`,
-    cost > 0 && formatDollars(cost),
+    cost > 0 && `${formatDollars(cost)}${run.spend.simulated ? " simulated" : ""}`,
   ]
     .filter(Boolean)
     .join(" · ");
