@@ -45,6 +45,8 @@ const READS = lines`
   tree -L 2
   date -u +%F
   xxd -l 16 notes.md
+  gzip -dc var/web.log.gz | head
+  awk '{ s += $2 } END { print s / 1024 / 1024 }' var/web.log
   ls # rm notes.md
   git --no-pager log -n 3 --format='%h %an' --since="2 days ago" -- lib
   git log -p main..topic
@@ -96,6 +98,10 @@ const OTHERS = [
   ls /
   ls 'unclosed
   tail -f var/web.log
+  tail +1f var/web.log
+  gunzip var/web.log.gz
+  gzip -dc ../x.gz
+  awk '{ print length /"/; system("id"); x = /"/ }'
   sort --compress-program=x notes.md
   sort -uo notes.md notes.md
   sort --files0-from=notes.md
@@ -262,6 +268,44 @@ describe("a workspace that is not trusted", () => {
     const place = scene();
     place.git("init", "..");
     expect(await unasked(place, ["git log"])).toEqual([]);
+  });
+
+  it("does not let git print one of them by its id, or from another folder", async () => {
+    const place = scene({ ...PROJECT, "bot.yaml": "token", ".kube/config": "key" }, ["bot.yaml"]);
+    place.commit();
+    const [blob, tree, commit] = ["HEAD:bot.yaml", "HEAD:.kube", "HEAD"].map((name) =>
+      String(place.git("rev-parse", "--short", name)).trim(),
+    );
+    const asking = [
+      "git -C lib show HEAD:bot.yaml",
+      "cd lib && git cat-file -p HEAD:bot.yaml",
+      "git -C lib cat-file -p -- HEAD:bot.yaml",
+      "git -C lib show HEAD:../bot.yaml",
+      "git -C lib show -s :0:bot.yaml",
+      "git show HEAD:bot.yaml..HEAD:notes.md",
+      "git diff HEAD:.kube HEAD:lib -- config",
+      "git grep -- token",
+      `git show --stat ${blob}`,
+      `git show -s v1-0-g${blob}`,
+      `git show ${tree}:config`,
+      `git diff ${blob} -- notes.md`,
+      `git diff ${tree}..HEAD -- config`,
+      `git grep key ${tree} -- config`,
+    ];
+    const passing = [
+      `git show --stat ${commit}`,
+      `git show ${commit}:notes.md`,
+      "git -C lib show HEAD:./a.ts",
+      "git grep a -- lib",
+    ];
+    expect(await unasked(place, [...asking, ...passing])).toEqual(passing);
+  });
+
+  it("finds every file that a pattern with many stars may mean", async () => {
+    const place = scene({ ...PROJECT, "var/banana.key": "" });
+    const passing = ["cat var/b*a*a*a*a*", "cat var/banana.k*key", "grep -r --include='*n*n*n*' a var"];
+    const asking = ["cat var/b*a*a*a*", "cat var/*.key", "cat var/banana*.key", "grep -r --include='*n*n*' a var"];
+    expect(await unasked(place, [...asking, ...passing])).toEqual(passing);
   });
 
   it("does not let git print a tracked secret", async () => {

@@ -61,6 +61,26 @@ describe("rules", () => {
     expect(verdict({ deny: ["write_file(docs/*)"] }, "docs/deep/a.md")).toBe("deny");
   });
 
+  it("guard a path against both writing tools, and a folder with all that is in it", () => {
+    const verdict = (changes, path) => decide(policy(changes), "edit_file", act("edit", path), []).verdict;
+    for (const rule of ["write_file(prod/**)", "edit_file(prod)", "write_file(./prod/)"]) {
+      const changes = { mode: "accept-edits", deny: [rule] };
+      expect([verdict(changes, "prod/eu/a"), verdict(changes, "product/a")], rule).toEqual(["deny", "allow"]);
+    }
+    expect(verdict({ allow: ["write_file(docs/**)", "edit_file(docs)"] }, "docs/a")).toBe("ask");
+  });
+
+  it("keep a star in an allowed host from reaching into a path", () => {
+    const allowed = (rule) =>
+      ["https://docs.example.com/a/b", "https://other.test/.example.com/", "https://other.test/?.example.com/"].filter(
+        (url) => decide(policy({ allow: [rule] }), "web_fetch", act("run", url), []).verdict === "allow",
+      );
+    for (const rule of ["web_fetch(https://*.example.com/*)", "web_fetch(*.example.com*)"]) {
+      expect(allowed(rule)).toEqual(["https://docs.example.com/a/b"]);
+    }
+    expect(allowed("web_fetch(https://*)")).toHaveLength(3);
+  });
+
   it.each(["shell(ls", "shell()", "", "shell ls", "(ls)"])("refuse %j in the config", (rule) => {
     expect(PermissionSettings.safeParse(policy({ deny: [rule] })).error?.message).toContain("tool(pattern)");
   });
@@ -108,6 +128,7 @@ describe("an allow rule on the shell", () => {
       cat .env
       cat ~/.ssh/id_rsa
       cat ../bot.yaml
+      cat /proc/$PPID/environ
       cp a .git/hooks/pre-commit
       cp .e* b
       echo a >> AGENTS.md
@@ -142,6 +163,8 @@ describe("a deny rule on the shell", () => {
         eval git push
         ssh host 'git push'
         flock lock git push
+        su ana --command='git push'
+        GIT push
         trap 'rm a' EXIT
         echo "$(git push)"
         cat <(git push)
@@ -189,6 +212,15 @@ describe("a deny rule on the shell", () => {
       "hr/pay": "",
     }));
 });
+
+it.each(["read_file(hr/**)", "read_file(hr)"])("holds %s where a secret or an outside path is named first", (rule) =>
+  expectAll(
+    "deny",
+    { mode: "bypass", deny: [rule] },
+    ["cat .env hr/pay", "grep -r a .", "grep -r a .. .", "grep -r a . > out", "cp .env hr/pay b", "cp -r hr b"],
+    { ".env": "", "hr/pay": "" },
+  ),
+);
 
 describe("a grant", () => {
   const suggest = async (command, changes = {}) =>

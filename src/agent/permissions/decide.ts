@@ -13,8 +13,8 @@ function caughtBy(rules: string[], tool: string, acts: Act[]): string | undefine
   const readings = acts.flatMap(({ subject, aliases = [] }) => [subject, ...aliases]);
   const files = acts.flatMap(({ reads = [] }) => reads);
   const caught =
-    rulesFor(tool, rules).find((rule) => catches(rule, readings)) ??
-    rulesFor("read_file", rules).find((rule) => catches(rule, files));
+    rulesFor(tool, rules, "restrict").find((rule) => catches(rule, readings)) ??
+    rulesFor("read_file", rules, "restrict").find((rule) => catches(rule, files));
   return caught?.written;
 }
 
@@ -40,7 +40,7 @@ function attended(settings: PermissionSettings, tool: string, effect: Effect, gr
 
   const asked = caughtBy(settings.ask, tool, acts);
   if (asked) return { verdict: "ask", reason: "An ask rule calls for approval.", rule: asked };
-  const dodged = rulesFor(tool, [...settings.deny, ...settings.ask]).find((rule) =>
+  const dodged = rulesFor(tool, [...settings.deny, ...settings.ask], "restrict").find((rule) =>
     acts.some((act) => mightCatch(rule, act)),
   );
   if (dodged) {
@@ -51,7 +51,7 @@ function attended(settings: PermissionSettings, tool: string, effect: Effect, gr
   if (settings.mode === "bypass") return { verdict: "allow", reason: "The mode is bypass." };
   if (effect.caution) return { verdict: "ask", reason: effect.caution };
 
-  const allowing = rulesFor(tool, [...settings.allow, ...grants]);
+  const allowing = rulesFor(tool, [...settings.allow, ...grants], "allow");
   const used = new Set<string>();
   for (const act of acts.filter((act) => needsRule(act, settings))) {
     const rule = coverOf(allowing, act);
@@ -78,7 +78,7 @@ export function decide(settings: PermissionSettings, tool: string, effect: Effec
 
 /** The narrowest rule that would let this call run without a card, if one short rule would. */
 export function suggestGrant(settings: PermissionSettings, tool: string, effect: Effect): string | undefined {
-  const allowing = rulesFor(tool, settings.allow);
+  const allowing = rulesFor(tool, settings.allow, "allow");
   const act = actsOf(effect).find((act) => needsRule(act, settings) && !coverOf(allowing, act));
   if (!act || act.noGrant || act.unfinished?.includes("")) return undefined;
   const grant = act.subject.trim() ? `${tool}(${escapeGlob(act.subject)})` : tool;

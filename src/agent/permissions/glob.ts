@@ -52,7 +52,10 @@ function follow({ tokens }: Glob, text: string, starStopsAt?: string): Set<numbe
 }
 
 export const matches = (glob: Glob, text: string, starStopsAt?: string): boolean =>
-  glob.literals.every((literal) => text.includes(literal)) && follow(glob, text, starStopsAt).has(glob.tokens.length);
+  text.startsWith(glob.literals[0] ?? "") &&
+  text.endsWith(glob.literals.at(-1) ?? "") &&
+  glob.literals.every((literal) => text.includes(literal)) &&
+  follow(glob, text, starStopsAt).has(glob.tokens.length);
 
 /** Whether some text that begins with `beginning` would match. */
 export const couldMatch = (glob: Glob, beginning: string): boolean => follow(glob, beginning).size > 0;

@@ -2,7 +2,7 @@ const anyOf = (...sources: string[]) => new RegExp(`(?:^|/)(?:${sources.join("|"
 
 const SECRET = anyOf(
   String.raw`\.env(?:[.-][^/]*)?|[^/]*\.env|\.envrc|\.dev\.vars`,
-  String.raw`\.(?:ssh|aws|gnupg|kube|azure)|\.docker/config\.json|\.config/(?:gcloud|gh)`,
+  String.raw`\.(?:ssh|aws|gnupg|kube|azure)|\.docker/config\.json|\.config/(?:gcloud|gh)|proc/[^/]+/environ`,
   String.raw`\.(?:netrc|npmrc|pypirc|pgpass|my\.cnf|htpasswd|git-credentials|vault-token)`,
   String.raw`id_(?:rsa|dsa|ecdsa|ed25519)|kubeconfig|[^/]*\.(?:pem|key|p12|pfx|jks|keystore|tfstate(?:\.backup)?)$`,
   String.raw`credentials$|(?:credentials|secrets?)\.(?:json|ya?ml|toml)`,

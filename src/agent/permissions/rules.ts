@@ -3,10 +3,13 @@ import { couldMatch, type Glob, hasWildcard, matches, parseGlob } from "./glob.t
 
 export interface Rule {
   written: string;
-  tool: Glob;
   /** Any of them may match. Without them, the rule is about every call of the tool. */
   patterns?: Glob[];
+  /** A URL's origin must match this by itself, or a star in the host would reach into another host's path. */
+  origin?: Glob;
 }
+
+const WRITERS = ["write_file", "edit_file"];
 
 /** Splits `tool` or `tool(pattern)`. */
 export function splitRule(written: string): { tool: string; pattern?: string } | undefined {
@@ -14,27 +17,38 @@ export function splitRule(written: string): { tool: string; pattern?: string } |
   return tool ? { tool, pattern: pattern?.trim() } : undefined;
 }
 
-function parseRule(written: string): Rule {
-  const parts = splitRule(written);
-  if (!parts) throw new Error(`"${written}" is not a rule.`);
-  const { tool, pattern = "*" } = parts;
-  // `git push *` is also about a bare `git push`.
-  const forms = new Set([pattern, pattern.replace(/ \*$/, "")]);
-  return { written, tool: parseGlob(tool), patterns: /^\*+$/.test(pattern) ? undefined : [...forms].map(parseGlob) };
+/** The rules about `tool`, read narrowly to allow and widely to restrict. */
+export function rulesFor(tool: string, rules: string[], purpose: "allow" | "restrict"): Rule[] {
+  return rules.flatMap((written): Rule | [] => {
+    const parts = splitRule(written);
+    if (!parts) throw new Error(`"${written}" is not a rule.`);
+    const { pattern = "*" } = parts;
+    const everything = /^\*+$/.test(pattern);
+    const guardsPath = purpose === "restrict" && !everything && [...WRITERS, "read_file"].includes(tool);
+    // A path that one tool may not change must not be open to the other.
+    const names = guardsPath && WRITERS.includes(tool) ? WRITERS : [tool];
+    if (!names.some((name) => matches(parseGlob(parts.tool), name))) return [];
+    if (everything) return { written };
+    // `git push *` is also about a bare `git push`, and a folder is also all that is in it.
+    const forms = new Set([pattern, guardsPath ? `${pattern.replace(/\/$/, "")}/*` : pattern.replace(/ \*$/, "")]);
+    const origin = tool === "web_fetch" ? parseGlob(/^([^/]*:\/\/)?[^/]*/.exec(pattern)?.[0] ?? "") : undefined;
+    return { written, patterns: [...forms].map(parseGlob), origin };
+  });
 }
 
-export const rulesFor = (tool: string, written: string[]): Rule[] =>
-  written.map(parseRule).filter((rule) => matches(rule.tool, tool));
+/** For allow rules. */
+export function covers({ patterns, origin }: Rule, { kind, subject, exact }: Act): boolean {
+  if (origin && !(URL.canParse(subject) && matches(origin, new URL(subject).origin))) return false;
+  return (
+    patterns?.some((glob) =>
+      kind === "edit"
+        ? matches(glob, subject, "/") || matches(glob, `./${subject}`, "/")
+        : !(exact && hasWildcard(glob)) && matches(glob, subject),
+    ) ?? true
+  );
+}
 
-/** For allow rules, which are read narrowly. */
-export const covers = ({ patterns }: Rule, { kind, subject, exact }: Act): boolean =>
-  patterns?.some((glob) =>
-    kind === "edit"
-      ? matches(glob, subject, "/") || matches(glob, `./${subject}`, "/")
-      : !(exact && hasWildcard(glob)) && matches(glob, subject),
-  ) ?? true;
-
-/** For deny and ask rules, which are read widely. */
+/** For deny and ask rules. */
 export const catches = ({ patterns }: Rule, readings: string[]): boolean =>
   readings.some((text) => patterns?.some((glob) => matches(glob, text) || matches(glob, `./${text}`)) ?? true);
 

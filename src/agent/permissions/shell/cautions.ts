@@ -1,20 +1,14 @@
-import { realpath } from "node:fs/promises";
+import { realpath, stat } from "node:fs/promises";
 import { homedir } from "node:os";
 import { basename, dirname, join, relative, resolve } from "node:path";
 import { readCaution, writeCaution } from "../paths.ts";
 import type { Step } from "./parse.ts";
-import { isWithin, type Reach } from "./reach.ts";
+import { isWithin, paced, type Reach } from "./reach.ts";
 import type { Word } from "./words.ts";
 
 const MAKES_FILES = /^(touch|mkdir|cp|mv|ln|tee|install|dd|rsync|curl|wget|truncate)$/;
 const ONLY_PRINTS = /^(echo|printf)$/;
-const MOST_PATHS = 500;
-
-/** What an unproven step visibly touches. This is a courtesy to allow rules, and no proof of anything. */
-export interface Mentions {
-  caution?: string;
-  files: string[];
-}
+const MOST_PATHS = 1000;
 
 /** The paths that a word may name: itself, what it expands to, or the value in `--file=x`, `-fx` or `@x`. */
 async function pathsIn(reach: Reach, folder: string, word: Word): Promise<string[]> {
@@ -26,13 +20,18 @@ async function pathsIn(reach: Reach, folder: string, word: Word): Promise<string
   return [...new Set([value, attached, ...braced, ...expanded.map((arg) => arg.value)])].filter(Boolean);
 }
 
-export async function mentionsOf(reach: Reach, steps: Step[]): Promise<Mentions> {
+/** Notes in `reach.seen` what unproven steps visibly touch. This narrows allow rules, and is no proof of anything. */
+export async function mentionNoter(reach: Reach): Promise<(steps: Step[]) => Promise<void>> {
   const hidden = await Promise.all(reach.workspace.hidden.map((path) => realpath(path).catch(() => path)));
-  const files: string[] = [];
   let left = MOST_PATHS;
 
-  async function cautionOf(folder: string, path: string, creates: boolean, only: "reads" | undefined) {
+  async function cautionOf(folder: string, path: string, creates: boolean, judge: typeof readCaution) {
     const written = resolve(reach.root, folder, path);
+    // Past the bound, only the spelling is judged.
+    if (--left < 0) {
+      reach.seen.files.push(relative(reach.root, written));
+      return writeCaution(path);
+    }
     const real = await realpath(written).catch(() => undefined);
     const planned = real ?? join(await realpath(dirname(written)).catch(() => dirname(written)), basename(written));
     const target = await reach.workspace.resolve(written).then(
@@ -40,37 +39,40 @@ export async function mentionsOf(reach: Reach, steps: Step[]): Promise<Mentions>
       () => planned,
     );
     const inside = isWithin(target, reach.root);
-    if (inside && real) files.push(relative(reach.root, target));
+    const stats = inside ? await stat(target).catch(() => undefined) : undefined;
+    // The slash lets a rule on all that is in a folder catch the folder itself.
+    if (stats) reach.seen.files.push(relative(reach.root, target) + (stats.isDirectory() ? "/" : ""));
     if (inside ? reach.isHidden(target) : hidden.some((secret) => isWithin(target, secret))) {
       return `${path} belongs to the bot itself.`;
     }
     // A word such as `process.env` is seldom a file, unless it exists or is about to.
-    if (!real && !creates && !/(^|\/)\.(env|ssh|git\/)/.test(path)) return undefined;
-    const judge = only ? readCaution : writeCaution;
+    if (!real && !creates && !/(^|\/)\.(env|ssh|git\/)|\/environ$/.test(path)) return undefined;
     return judge(relative(reach.root, written)) ?? judge(relative(reach.root, target));
   }
 
-  for (const { words, reads, writes, folders } of steps) {
+  async function note({ words, reads, writes, folders }: Step) {
     const [program, ...args] = words;
     const makesFiles = words.some(({ value }) => MAKES_FILES.test(basename(value)));
+    const named = [
+      ...writes.map((word) => ({ word, creates: true, judge: writeCaution })),
+      ...reads.map((word) => ({ word, creates: false, judge: readCaution })),
+      ...(ONLY_PRINTS.test(program?.value ?? "") ? [] : args).map((word) => ({
+        word,
+        creates: makesFiles,
+        judge: writeCaution,
+      })),
+    ];
     for (const folder of folders) {
-      for (const word of [...writes, ...reads, ...(ONLY_PRINTS.test(program?.value ?? "") ? [] : args)]) {
-        for (const path of await pathsIn(reach, folder, word)) {
-          if (path.length > 4096) continue;
-          // Past the bound, only the spelling is judged.
-          const caution =
-            --left < 0
-              ? writeCaution(path)
-              : await cautionOf(
-                  folder,
-                  path,
-                  makesFiles || writes.includes(word),
-                  reads.includes(word) ? "reads" : undefined,
-                );
-          if (caution) return { caution, files };
+      for await (const { word, creates, judge } of paced(named)) {
+        for await (const path of paced(await pathsIn(reach, folder, word))) {
+          const caution = path.length > 4096 ? undefined : await cautionOf(folder, path, creates, judge);
+          reach.seen.caution ??= caution;
         }
       }
     }
   }
-  return { files };
+
+  return async (steps) => {
+    for (const step of steps) await note(step);
+  };
 }

@@ -1,9 +1,9 @@
 import type { Workspace } from "../../tools/workspace.ts";
 import type { Act, Effect } from "../effect.ts";
-import { mentionsOf } from "./cautions.ts";
+import { mentionNoter } from "./cautions.ts";
 import { newBudget, stepsOf } from "./parse.ts";
 import { proveReadOnly } from "./prove.ts";
-import { Reach, Unproven } from "./reach.ts";
+import { Reach } from "./reach.ts";
 import { readingsOf } from "./readings.ts";
 
 /** They can put a link or a secret under a name that was harmless when it was checked. */
@@ -21,24 +21,25 @@ export async function classify(command: string, workspace: Workspace): Promise<E
   }
 
   const reach = await Reach.of(workspace);
+  const noteMentions = await mentionNoter(reach);
   const acts: Act[] = [];
   let caution: string | undefined;
   for (const step of steps) {
     await new Promise(setImmediate);
     const { aliases, unfinished, wraps, inner } = readingsOf(step, budget);
-    const act = { subject: step.text, aliases, exact: step.dressed || step.obscure };
-    try {
-      acts.push({
-        ...act,
-        kind: "read",
-        reads: await proveReadOnly(reach, step),
-        unfinished: unfinished.filter(Boolean),
-      });
-    } catch (error) {
-      const mentions = await mentionsOf(reach, [step, ...inner]);
-      caution ??= (error instanceof Unproven ? error.caution : undefined) ?? mentions.caution;
-      acts.push({ ...act, kind: "run", unfinished, noGrant: wraps, reads: mentions.files });
-    }
+    reach.seen = { files: [] };
+    const proven = await proveReadOnly(reach, step).then(
+      () => !reach.seen.caution,
+      () => false,
+    );
+    if (!proven) await noteMentions([step, ...inner]);
+    caution ??= reach.seen.caution;
+    const act = { subject: step.text, aliases, exact: step.dressed || step.obscure, reads: reach.seen.files };
+    acts.push(
+      proven
+        ? { ...act, kind: "read", unfinished: unfinished.filter(Boolean) }
+        : { ...act, kind: "run", unfinished, noGrant: wraps },
+    );
   }
 
   const rearranges = ({ kind, subject, aliases = [] }: Act) =>

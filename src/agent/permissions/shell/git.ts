@@ -7,6 +7,10 @@ export interface GitRead {
   accesses: Access[];
   /** The pathspecs of tracked files whose content it may print; none means all. */
   prints?: string[];
+  /** The paths in `REVISION:path`. Unless they start with `./` or `../`, they start at the repository's top. */
+  stored: string[];
+  /** What must not name a blob or a tree, whose content would be shown without the name it has in the workspace. */
+  revisions: string[];
   /** Outside a repository, `git diff a b` compares any two paths. */
   compares: string[];
   printsConfig: boolean;
@@ -88,12 +92,15 @@ const GRAMMARS = new Map(
 function printsContent(name: string, { has, operands }: Parsed): boolean {
   if (name === "grep") return true;
   if (name === "show" || name === "cat-file") {
-    if (operands.length > 0 && operands.every(({ value }) => /^[\w/~^-]+:[^*?[]/.test(value))) return false;
+    if (operands.length > 0 && operands.every(({ value }) => STORED.test(value))) return false;
     if (name === "cat-file") return has("-p") || operands.length > 1;
   }
   if (name === "diff" || name === "show") return has(PATCH) || !has(SUMMARY);
   return /log|stash|rev-list|diff-tree/.test(name) && has(`${PATCH} -S -G`);
 }
+
+/** `REVISION:path`, in the one form that needs no more parsing. */
+const STORED = /^([\w/~^-]+(?:\.[\w/~^-]+)*):([^:]+)$/;
 
 export function readGit(all: Argument[]): GitRead | undefined {
   const values = all.map(({ value }) => value);
@@ -115,18 +122,30 @@ export function readGit(all: Argument[]): GitRead | undefined {
   if (options.some((option) => !known?.parse([option, { value: "x" }]))) return undefined;
   if (values.some((value) => /%[-+ ]?G|%\(\*?(signature|describe)/.test(value))) return undefined;
 
-  const paths = parsed.operands.slice(name === "grep" && !parsed.has("-e") ? 1 : 0).map(({ value }) => value);
+  const pattern = name === "grep" && !parsed.has("-e") ? 1 : 0;
+  // Before grep's pattern, and in cat-file, `--` only ends the options: no pathspecs follow it.
+  const pathspecs = parsed.separated.length;
+  if (pathspecs > 0 && (name === "cat-file" || parsed.operands.length - pathspecs < pattern)) return undefined;
+  const paths = parsed.operands.slice(pattern).map(({ value }) => value);
   const prints = printsContent(name, parsed);
   const shows = prints || /^(show|cat-file|blame)$/.test(name) ? "content" : "name";
-  const named = name === "config" ? [] : paths.flatMap((path) => [path, path.slice(path.lastIndexOf(":") + 1) || "."]);
+  const named = name === "config" ? [] : paths;
+  const objects = shows === "content" ? paths.slice(0, paths.length - pathspecs) : [];
+  const stored = objects.filter((object) => object.includes(":"));
+  if (stored.some((object) => !STORED.test(object))) return undefined;
+  // Beside `REVISION:folder`, a pathspec starts at that folder.
+  const narrowed = stored.length === 0 && name !== "show";
   return {
     folder,
-    accesses: [...parsed.accesses, ...[...new Set(named)].map((path): Access => ({ path, shows }))],
-    prints: prints
-      ? name === "cat-file" || name === "show"
-        ? []
-        : parsed.separated.map(({ value }) => value)
-      : undefined,
+    accesses: [...parsed.accesses, ...named.map((path): Access => ({ path, shows }))],
+    prints: prints ? (narrowed ? parsed.separated.map(({ value }) => value) : []) : undefined,
+    stored: stored.map((object) => object.replace(STORED, "$2")),
+    revisions: objects.flatMap((object) =>
+      object
+        .replace(STORED, "$1")
+        .replace(/^\^/, "")
+        .split(/\.{2,3}/),
+    ),
     compares: name === "diff" && paths.length > 1 ? paths : [],
     printsConfig: /^(config|remote)/.test(name),
     searches: name === "grep",

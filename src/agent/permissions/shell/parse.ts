@@ -33,7 +33,7 @@ const CONSTRUCTS = /^(If|For|ArithmeticFor|Select|While|Case|Function|Coproc|Tes
 function isTangled(source: string): boolean {
   const count = (pattern: RegExp) => source.match(pattern)?.length ?? 0;
   const openings = count(/[$<>(]\(|<<|`/g);
-  if (count(/[|&;]/g) > 1000) return true;
+  if (count(/[|&;]/g) > 1000 || count(/[<>"']/g) > 4000) return true;
   return openings > 48 || openings ** 2 * source.length > 4_000_000 || count(/[({[]/g) * source.length > 10_000_000;
 }
 

@@ -9,6 +9,13 @@ const text = () => [];
 /** A second operand would be the output file. */
 const oneFile = (parsed: Parsed) => (parsed.operands.length <= 1 ? contents(parsed) : undefined);
 
+/** Given x, gzip also tries x.gz. */
+const archives = (parsed: Parsed) =>
+  parsed.operands.every(({ value }) => value.endsWith(".gz")) ? contents(parsed) : undefined;
+
+const gzip = program("-cdlqt --stdout --decompress --list --test", (parsed) =>
+  parsed.optionsFirst && parsed.has("-c -l -t --stdout --list --test") ? archives(parsed) : undefined,
+);
 const checksum = program("-bt --binary --text --tag", contents);
 const xxd = program("-abeipu -c= -g= -l= -s=", (parsed) => (parsed.optionsFirst ? oneFile(parsed) : undefined));
 const ENDS = "-# -qvz -n= -c= --lines= --bytes= --quiet --silent --verbose";
@@ -71,8 +78,10 @@ export const PROGRAMS = new Map<string, Reader>(
     readlink: program("-efmnqz", names),
     file: program("-bihkLN --brief --mime --mime-type --mime-encoding", contents),
     cat: program("-AbeEnstTuv --number --number-nonblank --show-all --show-ends --show-tabs --squeeze-blank", contents),
-    // Its -f would wait for ever.
-    tail: program(ENDS, contents),
+    // Its -f would wait for ever, and so would the old form +1f.
+    tail: program(ENDS, (parsed) =>
+      parsed.operands.some(({ value }) => /^\+.*f/.test(value)) ? undefined : contents(parsed),
+    ),
     head: program(ENDS, contents),
     tac: program("-b -s=", contents),
     rev: program("", contents),
@@ -117,10 +126,9 @@ export const PROGRAMS = new Map<string, Reader>(
     strings: (args) =>
       args.some(({ value }) => value.startsWith("@")) ? undefined : program("-a -n= -t=", contents)(args),
     base64: program("-d -w= --decode --wrap=", contents),
-    // Given x, these also try x.gz.
-    zcat: program("-fq", ({ operands }) =>
-      operands.every(({ value }) => value.endsWith(".gz")) ? touching(operands, "content") : undefined,
-    ),
+    zcat: program("-fq", archives),
+    gzip,
+    gunzip: gzip,
     cksum: program("", contents),
     shasum: program("-bt -a=", contents),
     ...Object.fromEntries(

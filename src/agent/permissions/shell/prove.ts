@@ -1,18 +1,19 @@
 import { dirname, join, resolve } from "node:path";
 import { readGit } from "./git.ts";
-import type { Access, Argument } from "./options.ts";
+import { type Access, type Argument, touching } from "./options.ts";
 import type { Step } from "./parse.ts";
 import { PROGRAMS } from "./programs.ts";
-import { isWithin, type Reach, Unproven } from "./reach.ts";
-import { findRepository, isInert, trackedFiles } from "./repository.ts";
+import { isWithin, paced, type Reach, Unproven } from "./reach.ts";
+import { areCommits, findRepository, isInert, trackedFiles } from "./repository.ts";
 import type { Word } from "./words.ts";
 
 const HARMLESS_ASSIGNMENT = /^(LANG|LC_[A-Z]+|NO_COLOR)=[\w.-]*$|^TZ=\w[\w+/-]*$|^(GIT_)?PAGER=cat$/;
 
-async function checkAll(reach: Reach, folder: string, accesses: Access[]): Promise<string[]> {
-  const files: string[][] = [];
-  for (const access of accesses) files.push(await reach.check(folder, access));
-  return files.flat();
+/** Goes on after a failure, so that a path outside the workspace cannot hide a later one from the rules. */
+async function checkAll(reach: Reach, folder: string, accesses: Access[]): Promise<void> {
+  let failures = 0;
+  for await (const access of paced(accesses)) await reach.check(folder, access).catch(() => failures++);
+  if (failures > 0) throw new Unproven();
 }
 
 async function expandAll(reach: Reach, folder: string, words: Word[]): Promise<Argument[]> {
@@ -22,57 +23,51 @@ async function expandAll(reach: Reach, folder: string, words: Word[]): Promise<A
 }
 
 /** Bash reads `..` in a cd by its spelling and the system by the real folder, so the two must agree. */
-async function proveCd(reach: Reach, folder: string, [target, ...more]: Word[]): Promise<string[]> {
+async function proveCd(reach: Reach, folder: string, [target, ...more]: Word[]): Promise<void> {
   if (target?.kind !== "fixed" || more.length > 0 || /^(-|$)/.test(target.value)) throw new Unproven();
   const real = await reach.resolve(folder, target.value);
   if (real !== resolve(reach.root, folder, target.value)) throw new Unproven();
-  return [];
 }
 
-async function proveGit(reach: Reach, from: string, args: Argument[]): Promise<string[]> {
+async function proveGit(reach: Reach, from: string, args: Argument[]): Promise<void> {
   const read = readGit(args);
   if (!read) throw new Unproven();
   const folder = await reach.resolve(from, read.folder);
   const top = await findRepository(folder);
   const compared = top === reach.root ? [] : read.compares.map((path): Access => ({ path, shows: "contents" }));
-  const files = await checkAll(reach, folder, [...read.accesses, ...compared]);
-  if (top === undefined) return files;
+  await checkAll(reach, folder, [...read.accesses, ...compared]);
+  if (top === undefined) return;
   if (!isWithin(top, reach.root) || !(await isInert(top, read.printsConfig))) throw new Unproven();
-  if (!read.prints) return files;
+  for (const path of read.stored) reach.show(resolve(/^\.\.?\//.test(path) ? folder : top, path));
 
   const parents = new Set<string>();
-  for (const [index, file] of (await trackedFiles(folder, read.prints)).entries()) {
-    if (index % 1000 === 999) await new Promise(setImmediate);
+  for await (const file of paced(read.prints ? await trackedFiles(folder, read.prints) : [])) {
     // A committed .npmrc holds settings, and would otherwise make every diff of a JavaScript project ask.
-    if (file !== ".npmrc") files.push(reach.vet(join(top, file)));
+    if (file !== ".npmrc") reach.show(join(top, file));
     parents.add(dirname(join(top, file)));
   }
+  if (!(await areCommits(folder, read.revisions))) throw new Unproven();
   // git grep follows a link that has taken the place of a tracked folder.
   for (const parent of read.searches ? parents : [])
     if ((await reach.resolve(".", parent)) !== parent) throw new Unproven();
-  return files;
 }
 
-async function proveIn(reach: Reach, folder: string, { words: [program, ...words], reads }: Step): Promise<string[]> {
+async function proveIn(reach: Reach, folder: string, { words: [program, ...words], reads }: Step): Promise<void> {
   const reader = PROGRAMS.get(program?.value ?? "");
   if (program?.kind !== "fixed" || !(reader || /^(cd|git)$/.test(program.value))) throw new Unproven();
-  const inputs = (await expandAll(reach, folder, reads)).map(
-    ({ value }): Access => ({ path: value, shows: "content" }),
-  );
-  const files = await checkAll(reach, folder, inputs);
+  await checkAll(reach, folder, touching(await expandAll(reach, folder, reads), "content"));
   if (program.value === "cd") return proveCd(reach, folder, words);
   const args = await expandAll(reach, folder, words);
-  if (!reader) return [...files, ...(await proveGit(reach, folder, args))];
+  if (!reader) return proveGit(reach, folder, args);
   const accesses = reader(args);
   if (!accesses) throw new Unproven();
-  return [...files, ...(await checkAll(reach, folder, accesses))];
+  await checkAll(reach, folder, accesses);
 }
 
-/** Returns the workspace files that a step shows. Throws unless it provably does nothing else. */
-export async function proveReadOnly(reach: Reach, step: Step): Promise<string[]> {
+/** Throws unless a step provably does nothing but show workspace files, which it notes in `reach.seen`. */
+export async function proveReadOnly(reach: Reach, step: Step): Promise<void> {
+  // Also a step that fails for another reason is followed first, for the sake of what it shows.
+  for (const folder of step.folders) await proveIn(reach, folder, step);
   const harmless = step.assignments.every((assignment) => HARMLESS_ASSIGNMENT.test(assignment));
   if (step.obscure || step.writes.length > 0 || !harmless) throw new Unproven();
-  const files: string[][] = [];
-  for (const folder of step.folders) files.push(await proveIn(reach, folder, step));
-  return files.flat();
 }

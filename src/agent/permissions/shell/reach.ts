@@ -2,7 +2,6 @@ import type { Dirent } from "node:fs";
 import { readdir, readFile, readlink, realpath, stat } from "node:fs/promises";
 import { dirname, isAbsolute, join, relative, resolve } from "node:path";
 import type { Workspace } from "../../tools/workspace.ts";
-import { matches, parseGlob } from "../glob.ts";
 import { readCaution } from "../paths.ts";
 import type { Access, Argument } from "./options.ts";
 import type { Word } from "./words.ts";
@@ -11,15 +10,41 @@ const MOST_ENTRIES = 50_000;
 const MOST_PATHS = 3000;
 const IGNORE_FILES = [".gitignore", ".ignore", ".rgignore", ".git/info/exclude"];
 
-/** Ends a proof that a command only reads. With a `caution`, no allow rule can make up for it. */
-export class Unproven extends Error {
-  constructor(readonly caution?: string) {
-    super(caution);
-  }
+/** Ends a proof that a command only reads. */
+export class Unproven extends Error {}
+
+/** What one step was seen to touch, whether or not its proof held. */
+interface Seen {
+  /** The workspace files whose content it may show. */
+  files: string[];
+  caution?: string;
 }
 
 export const isWithin = (path: string, folder: string): boolean => path === folder || path.startsWith(`${folder}/`);
-const anyMatches = (patterns: string[], name: string) => patterns.some((pattern) => matches(parseGlob(pattern), name));
+
+/** Tests names against a pattern whose only wildcard is `*`. The model writes these, so the time must be linear. */
+function nameTest(pattern: string): (name: string) => boolean {
+  const [start = "", ...middle] = pattern.split(/\*+/);
+  const end = middle.pop();
+  return (name) => {
+    if (end === undefined) return name === start;
+    let at = start.length;
+    for (const piece of middle) {
+      const found = name.indexOf(piece, at);
+      if (found < 0) return false;
+      at = found + piece.length;
+    }
+    return name.startsWith(start) && name.endsWith(end) && at + end.length <= name.length;
+  };
+}
+
+/** Lets other threads run now and then during a long loop. */
+export async function* paced<T>(items: T[]): AsyncIterable<T> {
+  for (const [index, item] of items.entries()) {
+    if (index % 200 === 199) await new Promise(setImmediate);
+    yield item;
+  }
+}
 
 /** A way through /proc/self leads the shell elsewhere than it leads the bot. */
 async function crossesProc(path: string): Promise<boolean> {
@@ -39,6 +64,7 @@ async function crossesProc(path: string): Promise<boolean> {
 export class Reach {
   #entries = MOST_ENTRIES;
   #paths = MOST_PATHS;
+  seen: Seen = { files: [] };
 
   private constructor(
     readonly workspace: Workspace,
@@ -70,13 +96,13 @@ export class Reach {
     for (const [at, segment] of value.split("/").entries()) {
       const parents = found.map((parent) => (at === 0 ? "" : `${parent}/`));
       const widened = segment.replace(/\[.*\]|[*?\\]+/gs, "*");
-      const glob = parseGlob(widened);
+      const matches = nameTest(widened);
       // Before bash 5.2, .* also matches the parent folder.
-      if (/^\.\*/.test(widened) && matches(glob, "..")) throw new Unproven();
+      if (/^\.\*/.test(widened) && matches("..")) throw new Unproven();
       found = widened.includes("*") ? [] : parents.map((parent) => parent + segment);
       for (const parent of widened.includes("*") ? parents : []) {
-        for (const { name } of await this.#list(await this.resolve(folder, parent || "."))) {
-          if ((segment.startsWith(".") || !name.startsWith(".")) && matches(glob, name)) found.push(parent + name);
+        for await (const { name } of paced(await this.#list(await this.resolve(folder, parent || ".")))) {
+          if ((segment.startsWith(".") || !name.startsWith(".")) && matches(name)) found.push(parent + name);
         }
       }
     }
@@ -87,28 +113,24 @@ export class Reach {
     return found.map((path) => ({ value: path, globbed: true }));
   }
 
-  /** Returns the files whose content `access` shows. Throws if it could show what it should not. */
-  async check(folder: string, access: Access): Promise<string[]> {
+  /** Notes what `access` shows. Throws if that may lie outside the workspace. */
+  async check(folder: string, access: Access): Promise<void> {
     const { path, shows } = access;
-    if (path === "/dev/null") return [];
+    if (path === "/dev/null") return;
     const absolute = await this.resolve(folder, path);
-    if (shows === "name") return [];
-    if (shows === "names") {
-      await this.#refuseHiddenFolders(absolute);
-      return [];
-    }
-    const named = [...new Set([resolve(this.root, folder, path), absolute])].map((file) => this.vet(file));
-    return shows === "content" ? named : [...named, ...(await this.#walk(absolute, access))];
+    if (shows === "name") return;
+    if (shows === "names") return this.#showHiddenFolders(absolute);
+    for (const file of new Set([resolve(this.root, folder, path), absolute])) this.show(file);
+    if (shows === "contents") await this.#walk(absolute, access);
   }
 
-  /** The workspace path of a file whose content may be shown unasked. */
-  vet(absolute: string): string {
+  /** A caution does not end the search, since a deny rule may be about a later file. */
+  show(absolute: string): void {
     const path = isWithin(absolute, this.root)
       ? absolute.slice(this.root.length + 1)
       : relative(this.workspace.root, absolute);
-    const caution = this.isHidden(absolute) ? `${path} belongs to the bot itself.` : readCaution(path);
-    if (caution) throw new Unproven(caution);
-    return path || ".";
+    this.seen.files.push(path || ".");
+    this.seen.caution ??= this.isHidden(absolute) ? `${path} belongs to the bot itself.` : readCaution(path);
   }
 
   async #list(folder: string): Promise<Dirent[]> {
@@ -122,10 +144,10 @@ export class Reach {
     return entries;
   }
 
-  async #refuseHiddenFolders(top: string): Promise<void> {
+  async #showHiddenFolders(top: string): Promise<void> {
     for (const path of this.workspace.hidden) {
       const real = await realpath(path).catch(() => "");
-      if (isWithin(real, top) && (await stat(real)).isDirectory()) this.vet(real);
+      if (isWithin(real, top) && (await stat(real)).isDirectory()) this.show(real);
     }
   }
 
@@ -139,11 +161,11 @@ export class Reach {
     return false;
   }
 
-  async #walk(top: string, { followsLinks, skipsDotfiles, onlyFiles, exceptFolders = [] }: Access): Promise<string[]> {
+  async #walk(top: string, { followsLinks, skipsDotfiles, onlyFiles, exceptFolders = [] }: Access): Promise<void> {
+    const [only, except] = [onlyFiles?.map(nameTest), exceptFolders.map(nameTest)];
     let skipsHere = skipsDotfiles;
     for (let up = top; skipsHere && up !== dirname(up); up = dirname(up))
       skipsHere = !(await this.#unignores(dirname(up)));
-    const files: string[] = [];
     const folders = new Map([[top, skipsHere]]);
     for (const [folder, inherited] of folders) {
       const entries = await this.#list(folder);
@@ -151,21 +173,19 @@ export class Reach {
         inherited && entries.some(({ name }) => /^\.(git|.*ignore)$/.test(name))
           ? !(await this.#unignores(folder))
           : inherited;
-      for (const [index, entry] of entries.entries()) {
-        if (index % 1000 === 999) await new Promise(setImmediate);
+      for await (const entry of paced(entries)) {
         const path = `${folder}/${entry.name}`;
         if (skips && entry.name.startsWith(".")) continue;
         if (entry.isDirectory()) {
-          if (!anyMatches(exceptFolders, entry.name)) folders.set(path, skips);
+          if (!except.some((matches) => matches(entry.name))) folders.set(path, skips);
         } else if (!entry.isSymbolicLink()) {
-          if (!onlyFiles || anyMatches(onlyFiles, entry.name)) files.push(this.vet(path));
+          if (!only || only.some((matches) => matches(entry.name))) this.show(path);
         } else if (followsLinks) {
           const target = await this.resolve(".", path);
-          files.push(this.vet(target));
+          this.show(target);
           folders.set(target, false);
         }
       }
     }
-    return files;
   }
 }

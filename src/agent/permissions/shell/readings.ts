@@ -14,7 +14,7 @@ export interface Readings {
 const names = (list: string) => new Set(list.split(" "));
 const WRAPPERS = names(
   "env sudo doas command builtin exec nohup nice ionice chrt taskset timeout time stdbuf setsid xargs busybox strace " +
-    "ltrace unbuffer caffeinate npx bunx uvx unshare nsenter runuser su watch parallel script flock chroot ssh",
+    "ltrace unbuffer caffeinate npx bunx uvx unshare nsenter runuser systemd-run su watch parallel script flock chroot ssh",
 );
 /** Their first operand is a lock, a folder or a host, not yet the command. */
 const TAKES_A_PLACE = names("flock chroot ssh taskset su runuser script");
@@ -48,7 +48,7 @@ function runsHiddenCode(name: string, values: string[]): boolean {
   if (INTERPRETER.test(name)) return values.length === 0 || any(INLINE_CODE);
   if (/^[gmn]?awk$/.test(name)) return any(/system|\||^-f/);
   if (name === "sed") return any(/(^|[\s\d$/;{}!|#,gip])e[gip\d]*($|[\s;}])/);
-  if (name === "git") return any(/^(-c$|--config-env|--exec|--upload-pack|--receive-pack|alias\.|foreach$)/);
+  if (name === "git") return any(/^(-[cx]$|--config-env|--exec|--upload-pack|--receive-pack|alias\.|foreach$)/);
   if (name === "env") return any(/^(-\w*S|--s)/);
   // Bash evaluates what is in an array subscript, even if it was quoted.
   return /^(printf|test|\[|read|unset|wait|export)$/.test(name) && any(/\w\[/);
@@ -93,7 +93,8 @@ export function readingsOf(step: Step, budget: Budget): Readings {
     const [program, ...args] = words;
     if (!program) return;
     if (--left < 0 || budget.characters < 0) return void unfinished.add("");
-    const name = posix.basename(program.value).replace(/^git-/, "git ");
+    // Some file systems ignore letter case.
+    const name = posix.basename(program.value).replace(/^git-/, "git ").toLowerCase();
     const values = args.map(({ value }) => value);
     note([program.value, ...values], words, openEnded);
     note([name, ...values], words, openEnded);
@@ -107,7 +108,8 @@ export function readingsOf(step: Step, budget: Budget): Readings {
     if (TAKES_SCRIPTS.has(name) && input) readScript(input, false);
     if (name === "eval") readScript(values.join(" "), args.every(isKnown));
     else if (TAKES_SCRIPTS.has(name)) {
-      for (const word of args.filter(({ value }) => /[\s;&|$`]/.test(value))) readScript(word.value, isKnown(word));
+      for (const word of args.filter(({ value }) => /[\s;&|$`]/.test(value)))
+        readScript(word.value.replace(/^(--[\w-]+=|-c)/, ""), isKnown(word));
     }
     if (WRAPPERS.has(name)) {
       // With xargs -I, any argument may be replaced.

@@ -41,10 +41,12 @@ const SUBMODULE = "160000";
 
 const exists = (path: string) => lstat(path).then(Boolean, () => false);
 
-async function git(folder: string, args: string[], separator = "\0"): Promise<string[]> {
+async function git(folder: string, args: string[], separator = "\0", input = ""): Promise<string[]> {
   const env = { ...baseEnvironment(), ...GUARDED_GIT };
-  const { stdout } = await promisify(execFile)("git", args, { cwd: folder, env, timeout: 5000, maxBuffer: 4_000_000 });
-  return stdout.split(separator).slice(0, -1);
+  const running = promisify(execFile)("git", args, { cwd: folder, env, timeout: 5000, maxBuffer: 4_000_000 });
+  // A git that has gone already is reported by its exit.
+  running.child.stdin?.on("error", () => {}).end(input);
+  return (await running).stdout.split(separator).slice(0, -1);
 }
 
 let gitSections: Set<string> | undefined;
@@ -89,6 +91,16 @@ export async function isInert(top: string, printsConfig: boolean): Promise<boole
   const index = await git(top, [`--git-dir=${gitFolder}`, "ls-files", "--stage", "-z"]);
   // A submodule has a config of its own.
   return !index.some((entry) => entry.startsWith(SUBMODULE));
+}
+
+/** Whether each word leads to a commit or to no object at all, as a path does. Only for a repository that is inert. */
+export async function areCommits(folder: string, words: string[]): Promise<boolean> {
+  // An upstream or a reflog entry is a commit, and git gives up on one that is absent.
+  const unsure = words.filter((word) => word && !/@\{[^{}]*\}[~^\d]*$/.test(word));
+  if (unsure.length === 0) return true;
+  const asked = unsure.map((word) => `${word.replace(/\^(!|@|-\d*)$/, "")}^{}\n`).join("");
+  const types = await git(folder, ["cat-file", "--batch-check=%(objecttype)"], "\n", asked);
+  return types.every((type) => type === "commit" || type.endsWith(" missing"));
 }
 
 /** The tracked files that `pathspecs` select, from the repository's top. Only for one that is inert. */

@@ -35,8 +35,9 @@ function awkCode(program: string): string | undefined {
     const literal = character === '"' ? AWK_STRING : opensRegex ? AWK_REGEX : undefined;
     if (character === "#" || character === "\\") return undefined;
     if (!literal) {
-      // This slash may divide or may open an expression. That matters only if a later one could close it.
-      if (character === "/" && program.includes("/", at + 1) && !/(\b\d+|\$NF|\])$/.test(before)) return undefined;
+      // This slash may divide or may open an expression. That matters only if a later one could close it around something.
+      const encloses = character === "/" && /^(?![\w .*+-]+\/).*\//s.test(program.slice(at + 1));
+      if (encloses && !/(\b\d+|\$NF|\])$/.test(before)) return undefined;
       code += character;
       at++;
       continue;

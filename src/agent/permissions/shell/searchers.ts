@@ -8,6 +8,7 @@ function scripted({ has, values, operands }: Parsed, options = ""): { script: st
   return first && !first.globbed ? { script: first.value, files } : undefined;
 }
 
+const MOST_FILTERS = 20;
 const GREP_OPTIONS = `-# -abcEFGhHiIlLnoPqsvwxzZ -e= -A= -B= -C= -m= --regexp= --after-context= --before-context= --context=
   --max-count= --count --extended-regexp --fixed-strings --perl-regexp --basic-regexp --ignore-case --invert-match
   --word-regexp --line-regexp --line-number --with-filename --no-filename --files-with-matches --files-without-match
@@ -20,18 +21,19 @@ const grep = program(
     const { has, values } = parsed;
     const files = scripted(parsed, "-e -f --regexp --file")?.files;
     if (!files || !has("-r -R --recursive --dereference-recursive")) return files && touching(files, "content");
-    const isSimple = (name: string) => /^[\w.*-]+$/.test(name);
+    const areSimple = (names: string[]) =>
+      names.length <= MOST_FILTERS && names.every((name) => /^[\w.*-]+$/.test(name));
     // Once --exclude is given too, files that match neither may be read.
-    const limited = has("--include") && !has("--exclude") && values("--include").every(isSimple);
+    const limited = has("--include") && !has("--exclude") && areSimple(values("--include"));
     return touching(orHere(files), "contents", {
       followsLinks: has("-R --dereference-recursive"),
       onlyFiles: limited ? values("--include") : undefined,
-      exceptFolders: values("--exclude-dir").filter(isSimple),
+      exceptFolders: areSimple(values("--exclude-dir")) ? values("--exclude-dir") : [],
     });
   },
 );
 
-const zgrep = program("-cEFhHilnovwq -e= -A= -B= -C= -m=", (parsed) => {
+const zgrep = program("-acEFhHilnoPvwq -e= -A= -B= -C= -m=", (parsed) => {
   const files = scripted(parsed, "-e")?.files;
   return files?.every(({ value }) => /^[\w./-]+\.gz$/.test(value)) ? touching(files, "content") : undefined;
 });
