@@ -10,7 +10,7 @@ export interface Redactor {
 
 export const MARK = "[redacted]";
 /** How far back a shape looks for the start of a word. */
-const LOOKBEHIND = 4;
+const LOOKBEHIND = 6;
 /** Placeholders such as "x" or "ollama" are no secrets, and hiding them would shred ordinary text. */
 const PLACEHOLDER = /^(.{0,5}|[a-z]{6,7})$/i;
 const PART_TYPES: unknown[] = ["text", "reasoning", "call"];

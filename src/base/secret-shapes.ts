@@ -23,7 +23,7 @@ export const literal = (start: string): Pattern => ({
 });
 
 /** An escape such as \n, %3D or a terminal colour ends in a letter or digit, yet a new word follows it. */
-const WORD_START = /(?<![A-Za-z0-9])|(?<=\\[nrt]|%[0-9A-Fa-f]{2}|[[;]\d{1,2}m)/y;
+const WORD_START = /(?<![A-Za-z0-9])|(?<=\\[nrt]|(?:%|\\x|\\u00)[0-9A-Fa-f]{2}|[[;]\d{0,2}[mK])/y;
 
 function tokens(starts: string, characters: string, shortest: number): Pattern[] {
   const body = new RegExp(`[${characters}]{0,4096}`, "y");
@@ -66,14 +66,19 @@ export const SHAPES: Pattern[] = [
   ...tokens(WEB_TOKEN_PREFIX, "0-9a-f", 16),
   ...tokens("xoxb-|xoxp-|xoxa-|xoxr-|xoxs-|xoxe-|xoxc-|xapp-", "A-Za-z0-9-", 10),
   ...tokens("ghp_|gho_|ghu_|ghs_|ghr_|github_pat_", "\\w", 20),
-  ...tokens("sk-|glpat-|xai-|pypi-AgE|dckr_pat_|hvs.|GOCSPX-", "\\w-", 20),
+  ...tokens("sk-|glpat-|glrt-|gldt-|glsa_|xai-|pypi-AgE|dckr_pat_|hvs.|GOCSPX-", "\\w-", 20),
   ...tokens("sk_live_|sk_test_|rk_live_|whsec_", "A-Za-z0-9", 16),
   ...tokens("npm_|hf_|gsk_|dop_v1_|shpat_", "A-Za-z0-9", 30),
   ...tokens("AKIA|ASIA", "A-Z0-9", 16),
   ...tokens("AIza", "\\w-", 30),
-  ...tokens("eyJhbGci|eyJ0eXAi|eyJraWQi|ya29.|SG.", "\\w.-", 30),
-  ...tokens("Bearer ", "\\w.~+/=-", 24),
-  ...tokens("hooks.slack.com/services/|discord.com/api/webhooks/", "\\w/-", 30),
+  ...tokens("eyJhbGci|eyJ0eXAi|eyJraWQi|eyJ4NXQi|ya29.|SG.", "\\w.-", 30),
+  ...tokens("Bearer |Authorization: bearer ", "\\w.~+/=-", 24),
+  ...tokens("Authorization: Basic ", "A-Za-z0-9+/=", 12),
+  ...tokens(
+    "hooks.slack.com/services/|hooks.slack.com/triggers/|discord.com/api/webhooks/|discordapp.com/api/webhooks/",
+    "\\w/-",
+    30,
+  ),
   ...["", "RSA ", "DSA ", "EC ", "OPENSSH ", "ENCRYPTED "].map((kind) => privateKey(`${kind}PRIVATE KEY`)),
   privateKey("PGP PRIVATE KEY BLOCK"),
 ];

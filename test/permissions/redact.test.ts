@@ -16,12 +16,21 @@ it.each([
   TOKEN,
   `xoxb-${"12-".repeat(8)}ab`,
   `sk-ant-${"x".repeat(40)}`,
+  `glrt-${"x".repeat(24)}`,
+  `Authorization: Basic ${LINE}`,
+  `discordapp.com/api/webhooks/1/${LINE}`,
   `AKIA${"Q".repeat(16)}`,
   `${BEGIN}\n${LINE}\nQQ==\n${END}`,
   `${BEGIN}\\n${LINE}\\n${LINE}`,
   `thweb_${"0f".repeat(24)}`,
 ])("hides %s", (secret) => {
   expect(redactor.text(`a=${secret}, b\\n${secret}!`)).toBe("a=[redacted], b\\n[redacted]!");
+});
+
+it.each(["\x1b[01;31m\x1b[K", "\x1b[m", "\\u003d", "\\x3d"])("finds a token right after the escape %j", (before) => {
+  const stream = redactor.stream();
+  const streamed = [...`${before}${TOKEN}`].map(stream.push).join("") + stream.flush();
+  expect([redactor.text(before + TOKEN), streamed]).toEqual(Array(2).fill(`${before}[redacted]`));
 });
 
 it("leaves ordinary text alone, and shows it at once", () => {
