@@ -32,14 +32,21 @@ export async function run(options: Options, action?: "verify"): Promise<number> 
     if (action) return await verify(trail, format);
     const local = wallClock(settings.timezone);
     let count = 0;
+    let fault: unknown;
     async function* rows() {
-      for await (const record of trail.records()) {
-        if (!matches(record)) continue;
-        count++;
-        yield format === "table" ? brief(record, local(record.at)) : whole(record, format);
+      try {
+        for await (const record of trail.records()) {
+          if (!matches(record)) continue;
+          count++;
+          yield format === "table" ? brief(record, local(record.at)) : whole(record, format);
+        }
+      } catch (error) {
+        // A table is printed only at its end, and what could be read should be seen.
+        fault = error;
       }
     }
     await printRows(rows(), format);
+    if (fault) throw fault;
     if (format === "table")
       console.log(count ? `\n${plural(count, "record")}. Times are in ${settings.timezone}.` : "No records.");
     return 0;

@@ -58,9 +58,20 @@ it("finds an edited or removed record, and still lists those after a gap", async
     }
     await store.set(key, original);
   }
+  const whole = await store.get("audit:1");
+  for (const damaged of ["garbage", { ...whole, records: [{}] }]) {
+    await store.set("audit:1", damaged);
+    expect(await bot.cli("audit")).toMatchObject({
+      code: 1,
+      stdout: expect.stringMatching(/"one".*"three"/s),
+      stderr: expect.stringContaining("audit:1 is damaged"),
+    });
+  }
   await store.delete("audit:1");
   expect((await audited(bot, 2)).map(({ args }) => args.query)).toEqual(["one", "three"]);
   expect(await bot.cli("audit", "verify")).toMatchObject({ code: 1, stdout: expect.stringContaining("Entry 1") });
+  await store.delete("audit:2", "head:audit");
+  expect(await audit.verify()).toMatchObject({ intact: false });
 });
 
 it("does not call a missing store intact", async () => {

@@ -18,6 +18,8 @@ const Link = z.object({
 });
 type Link = z.infer<typeof Link>;
 
+const ReadLink = Link.extend({ records: z.array(AuditRecord) });
+
 const Head = z.object({ length: z.number(), hash: z.string() });
 type Head = z.infer<typeof Head>;
 
@@ -52,7 +54,7 @@ export class AuditTrail {
   async catchUp({ id, place, auditables }: { id: string; place: Place; auditables: Auditable[] }): Promise<void> {
     if (!auditables.length) return;
     await this.#turns.take(async () => {
-      let head = this.#head ?? (await this.#heads.get("audit")) ?? { length: 0, hash: "" };
+      let head = this.#head ?? (await this.#heads.get("audit")) ?? (await this.#begin());
       const cursor = await this.#cursors.get(id);
       const tried = cursor && (await this.#links.get(cursor.trying));
       let slot = tried?.session === id ? tried.upTo : (cursor?.slot ?? 0);
@@ -76,22 +78,38 @@ export class AuditTrail {
     });
   }
 
+  /** The head comes before the first link, so that links without a head are always a fault. */
+  async #begin(): Promise<Head> {
+    const head = { length: 0, hash: "" };
+    await this.#heads.create("audit", head);
+    return head;
+  }
+
   /** For a session that is being removed. Its records stay. */
   forget(session: string): Promise<void> {
     return this.#cursors.delete(session);
   }
 
-  /** Reads on past a gap, so that removing one entry cannot hide the later ones. */
+  /** Reads on past a gap or a damaged entry, so that one cannot hide the later ones. Damage is thrown at the end. */
   async *records(): AsyncIterable<Recorded> {
+    const links = new Log(this.store, "audit", ReadLink);
     let next = 0;
+    let damage: UnreadableRecord | undefined;
     for (const slot of await this.#slots()) {
       if (slot < next) continue;
       next = slot;
-      for await (const { channel, thread, records, hash } of this.#links.read(slot)) {
+      try {
+        for await (const { channel, thread, records, hash } of links.read(slot)) {
+          next++;
+          for (const record of records) yield { ...record, channel, thread, hash };
+        }
+      } catch (error) {
+        if (!(error instanceof UnreadableRecord)) throw error;
+        damage ??= error;
         next++;
-        for (const record of records) yield { ...AuditRecord.parse(record), channel, thread, hash };
       }
     }
+    if (damage) throw damage;
   }
 
   verify(): Promise<Verdict> {
@@ -116,7 +134,7 @@ export class AuditTrail {
       records += link.records.length;
     }
     if (length < Math.max(stored, head?.length ?? 0)) return { intact: false, problem: `Entry ${length} was removed.` };
-    if (!head && stored > 1) return { intact: false, problem: "The record of the trail's length was removed." };
+    if (!head && stored > 0) return { intact: false, problem: "The record of the trail's length was removed." };
     return { intact: true, records, hash };
   }
 
