@@ -1,6 +1,7 @@
 import { availableParallelism, cpus, loadavg, machine, totalmem, type } from "node:os";
 import { messageOf } from "../src/base/errors.ts";
 import { names, options } from "./measure.ts";
+import { cluster } from "./parts/cluster.ts";
 import { crowd } from "./parts/crowd.ts";
 import { parked, runs, stream, turns } from "./parts/growth.ts";
 import { latency } from "./parts/latency.ts";
@@ -8,7 +9,9 @@ import { ledger, prompt } from "./parts/money.ts";
 import { start, threads } from "./parts/start.ts";
 import { type Row, table } from "./table.ts";
 
-const PARTS = new Map(Object.entries({ crowd, latency, start, threads, turns, stream, runs, parked, ledger, prompt }));
+const PARTS = new Map(
+  Object.entries({ crowd, latency, start, threads, turns, stream, runs, parked, ledger, prompt, cluster }),
+);
 
 const unknown = names.find((name) => !PARTS.has(name));
 if (unknown !== undefined) {
