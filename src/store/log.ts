@@ -3,12 +3,12 @@ import { SetupError } from "../base/errors.ts";
 import type { Store } from "./store.ts";
 
 /** The format of every record that this release writes. */
-export const FORMAT = 1;
+const FORMAT = 1;
 
 const Versioned = z.object({ v: z.number() });
 
 /** Parses a stored record. One from a newer release is refused, so that nothing is built on a misreading. */
-export function parseRecord<T>(key: string, schema: z.ZodType<T>, stored: unknown): T {
+function parseRecord<T>(key: string, schema: z.ZodType<T>, stored: unknown): T {
   const version = Versioned.safeParse(stored).data?.v;
   if (version !== undefined && version > FORMAT) {
     throw new UnreadableRecord(
