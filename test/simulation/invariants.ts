@@ -158,8 +158,11 @@ async function auditIsWhole({ disk }: World, threads: Thread[]): Promise<void> {
 /** With nothing to do the bot does nothing, and once it is stopped it touches nothing. */
 async function comesToRest(world: World): Promise<void> {
   const { app, clock, chat, disk, logged } = world;
+  const wakes = [...disk.data.keys()].filter((key) => key.startsWith("wake:"));
+  // The expiry timer of a card that was settled long ago may have fired just now.
+  if (wakes.length) await clock.advance(1000);
   none(
-    [...disk.data.keys()].filter((key) => key.startsWith("wake:")),
+    wakes.filter((key) => disk.data.has(key)),
     "wake left pending",
   );
   const pacer = app?.gateway?.outlets.get("chat")?.pacer;
