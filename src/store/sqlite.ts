@@ -1,4 +1,5 @@
 import { EventEmitter } from "node:events";
+import { setImmediate } from "node:timers";
 import type { KeyvStoreAdapter, StoredData } from "keyv";
 import type Database from "libsql";
 import { z } from "zod";
@@ -93,6 +94,13 @@ const STATEMENTS = {
 };
 type StatementName = keyof typeof STATEMENTS;
 
+interface Write {
+  name: StatementName;
+  values: string[];
+  resolve(changed: boolean): void;
+  reject(error: unknown): void;
+}
+
 /**
  * libsql has two traps. It aborts the whole process on some bound values, so only arrays of strings are bound. And a
  * prepared statement that finds the file locked stays active until it is run again, which silently keeps later
@@ -101,6 +109,7 @@ type StatementName = keyof typeof STATEMENTS;
 class SqliteAdapter extends EventEmitter implements KeyvStoreAdapter {
   readonly opts = { dialect: "sqlite" };
   readonly #prepared = new Map<StatementName, Database.Statement>();
+  readonly #waiting: Write[] = [];
   #blockedRead: (() => unknown) | undefined;
 
   constructor(private readonly database: Database.Database) {
@@ -117,7 +126,7 @@ class SqliteAdapter extends EventEmitter implements KeyvStoreAdapter {
   }
 
   async set(key: string, value: string): Promise<void> {
-    this.#write("set", [key, value]);
+    await this.#write("set", [key, value]);
   }
 
   async create(key: string, value: string): Promise<boolean> {
@@ -133,7 +142,7 @@ class SqliteAdapter extends EventEmitter implements KeyvStoreAdapter {
   }
 
   async clear(): Promise<void> {
-    this.#write("clear", []);
+    await this.#write("clear", []);
   }
 
   async *keys(prefix: string): AsyncIterable<string> {
@@ -148,6 +157,7 @@ class SqliteAdapter extends EventEmitter implements KeyvStoreAdapter {
 
   async disconnect(): Promise<void> {
     if (!this.database.open) return;
+    this.#commit();
     try {
       // libsql keeps the file open until its statements are collected, so closing alone would not empty the log.
       this.database.exec("PRAGMA busy_timeout = 0; PRAGMA wal_checkpoint(TRUNCATE)");
@@ -168,14 +178,32 @@ class SqliteAdapter extends EventEmitter implements KeyvStoreAdapter {
     }
   }
 
-  #write(name: StatementName, values: string[]): boolean {
-    const statement = this.#statement(name);
-    // The lock is taken first, so that the prepared statement never has to wait for it.
+  /** Resolves once it is on the disk. The writes of one turn of the event loop share a commit, and so one sync. */
+  #write(name: StatementName, values: string[]): Promise<boolean> {
+    return new Promise((resolve, reject) => {
+      if (this.#waiting.push({ name, values, resolve, reject }) === 1) setImmediate(() => this.#commit());
+    });
+  }
+
+  #commit(): void {
+    const writes = this.#waiting.splice(0);
+    if (!writes.length) return;
+    try {
+      const changed = this.#transact(writes);
+      for (const [index, { resolve }] of writes.entries()) resolve(changed[index] === true);
+    } catch (error) {
+      for (const { reject } of writes) reject(error);
+    }
+  }
+
+  #transact(writes: Write[]): boolean[] {
+    const steps = writes.map(({ name, values }) => ({ statement: this.#statement(name), values }));
+    // The lock is taken first, so that a prepared statement never has to wait for it.
     this.database.exec("BEGIN IMMEDIATE");
     try {
-      const { changes } = statement.run(values);
+      const changed = steps.map(({ statement, values }) => statement.run(values).changes > 0);
       this.database.exec("COMMIT");
-      return changes > 0;
+      return changed;
     } catch (error) {
       if (this.database.inTransaction) this.database.exec("ROLLBACK");
       throw error;
