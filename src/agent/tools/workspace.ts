@@ -1,5 +1,5 @@
-import { constants } from "node:fs";
-import { type FileHandle, mkdir, open, readlink, realpath, rm } from "node:fs/promises";
+import { constants, existsSync, lstatSync, mkdirSync, readlinkSync, realpathSync } from "node:fs";
+import { type FileHandle, mkdir, open, rm } from "node:fs/promises";
 import { dirname, extname, isAbsolute, join, parse, relative, sep } from "node:path";
 import { head, oneLine } from "../../base/text.ts";
 import type { FileRef } from "../messages.ts";
@@ -19,17 +19,26 @@ export const megabytes = (bytes: number): string => `${Number((bytes / 2 ** 20).
 const within = (folder: string, path: string): boolean =>
   path === folder || path.startsWith(folder.endsWith(sep) ? folder : folder + sep);
 
-/** Where the system would end up. Unlike `realpath`, it follows dangling links and accepts a path not yet made. */
-async function follow(from: string, path: string): Promise<string> {
+function targetOf(link: string, asked: string): string | undefined {
+  try {
+    return lstatSync(link, { throwIfNoEntry: false })?.isSymbolicLink() ? readlinkSync(link) : undefined;
+  } catch (error) {
+    if (["EINVAL", "ENOENT", "ENOTDIR"].includes(String(codeOf(error)))) return undefined;
+    throw new Error(`${oneLine(asked, 200)} cannot be reached (${codeOf(error)}).`);
+  }
+}
+
+/**
+ * Where the system would end up. Unlike `realpath`, it follows dangling links and accepts a path not yet made. It is
+ * synchronous because one tool call takes some hundred such steps, and a trip to the thread pool costs more than each.
+ */
+function follow(from: string, path: string): string {
   const parts = (text: string) => text.slice(parse(text).root.length).split(sep === "/" ? "/" : /[\\/]/);
   const ahead = parts(path);
   let here = isAbsolute(path) ? parse(path).root : from;
   for (let links = 0, part = ahead.shift(); part !== undefined; part = ahead.shift()) {
     const next = join(here, part);
-    const target = await readlink(next).catch((error) => {
-      if (["EINVAL", "ENOENT", "ENOTDIR"].includes(String(codeOf(error)))) return undefined;
-      throw new Error(`${oneLine(path, 200)} cannot be reached (${codeOf(error)}).`);
-    });
+    const target = targetOf(next, path);
     if (target === undefined) {
       here = next;
       continue;
@@ -69,8 +78,8 @@ export class Workspace {
   /** Follows every symbolic link. Throws if the path ends outside the root or at something hidden. */
   async resolve(path: string): Promise<Resolved> {
     if (path.includes("\0") || path.length > 4096) throw new Error("That is not a valid path.");
-    const root = await this.#realRoot();
-    const absolute = await follow(root, path);
+    const root = this.#realRoot();
+    const absolute = follow(root, path);
     if (!within(root, absolute)) throw new Error(`${path} is outside the workspace.`);
     if ((await this.hiddenTest())(absolute)) throw new Error(`${path} belongs to the bot itself and is out of reach.`);
     return { absolute, relative: relative(root, absolute).replaceAll(sep, "/") || "." };
@@ -78,8 +87,14 @@ export class Workspace {
 
   /** Tells whether a path without links is hidden. It ignores letter case, as some file systems do. */
   async hiddenTest(): Promise<(absolute: string) => boolean> {
-    const root = await this.#realRoot();
-    const real = await Promise.all(this.hidden.map((path) => follow(root, path).catch(() => path)));
+    const root = this.#realRoot();
+    const real = this.hidden.map((path) => {
+      try {
+        return follow(root, path);
+      } catch {
+        return path;
+      }
+    });
     const hidden = real.filter((path) => path === root || !within(path, root)).map((path) => path.toLowerCase());
     return (absolute) => hidden.some((path) => within(path, absolute.toLowerCase()));
   }
@@ -140,15 +155,13 @@ export class Workspace {
   /** The bot writes here without asking, so a link must not steer it, even within the workspace. */
   async #ownFolder(folder: string): Promise<Resolved> {
     const place = await this.resolve(folder);
-    if (relative(join(await this.#realRoot(), folder), place.absolute) === "") return place;
+    if (relative(join(this.#realRoot(), folder), place.absolute) === "") return place;
     throw new Error(`${folder} in the workspace is behind a symbolic link. Remove the link.`);
   }
 
-  #realRoot(): Promise<string> {
-    return realpath(this.root).catch(async () => {
-      await mkdir(this.root, { recursive: true });
-      return realpath(this.root);
-    });
+  #realRoot(): string {
+    if (!existsSync(this.root)) mkdirSync(this.root, { recursive: true });
+    return realpathSync.native(this.root);
   }
 }
 

@@ -1,4 +1,5 @@
 import type { Logger } from "pino";
+import type { State } from "../../agent/log/state.ts";
 import { backoff, pause } from "../../base/async.ts";
 import { messageOf } from "../../base/errors.ts";
 import { type Adapter, PlatformError } from "../adapter.ts";
@@ -13,6 +14,8 @@ import type { Item, Views } from "./views/views.ts";
 const REREAD_MS = 5000;
 /** How long an answer waits for an edit for which no place was kept, before it is posted anew. */
 const EDIT_PATIENCE_MS = 3000;
+/** An approved call gets this long before the screen competes with it, and a quick one is then shown once, as done. */
+const HEAD_START_MS = 40;
 const MOST_ERRORS = 10;
 
 /** What is known of one message's turn, in memory only. */
@@ -132,11 +135,12 @@ export class Canvas {
     const pace = this.#paceOf(stroke.key);
     if (pace.waiting?.rank !== rank) pace.waiting = { rank, since: now };
     const { since } = pace.waiting;
-    const need = { stroke, operation, rank, since, target: session.place, notBefore: pace.notBefore };
+    const notBefore = Math.max(pace.notBefore, isActingOnApproval(session.state) ? since + HEAD_START_MS : 0);
+    const need = { stroke, operation, rank, since, target: session.place, notBefore };
     if ("instead" in stroke) {
-      return pace.hold.window ? undefined : { ...need, notBefore: Math.max(since + EDIT_PATIENCE_MS, pace.notBefore) };
+      return pace.hold.window ? undefined : { ...need, notBefore: Math.max(since + EDIT_PATIENCE_MS, notBefore) };
     }
-    if (rank === "frame") need.notBefore = Math.max(pace.notBefore, pace.paintedAt + adapter.limits.frameMs);
+    if (rank === "frame") need.notBefore = Math.max(notBefore, pace.paintedAt + adapter.limits.frameMs);
     return operation === "post" || operation === "edit" ? { ...need, hold: pace.hold } : need;
   }
 
@@ -169,6 +173,11 @@ export class Canvas {
     return pace;
   }
 }
+
+const isActingOnApproval = ({ active }: State): boolean =>
+  Array.from(active?.frames.values() ?? []).some(({ batch }) =>
+    batch.some(({ approval, result }) => approval?.settlement?.result === "approved" && !result),
+  );
 
 function asPlatformError(error: unknown): never {
   throw error instanceof PlatformError ? error : new PlatformError("passing", messageOf(error));
