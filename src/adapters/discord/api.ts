@@ -1,8 +1,9 @@
-import { DiscordAPIError, REST, type RequestData, type RequestMethod, type RouteLike } from "discord.js";
+import type { RequestData, RequestMethod, RouteLike } from "discord.js";
 import type { z } from "zod";
 import { Turns } from "../../base/async.ts";
 import { PlatformError } from "../../channels/adapter.ts";
 import { badToken, toPlatformError } from "./errors.ts";
+import { DiscordAPIError, REST } from "./sdk.ts";
 import type { DiscordSettings } from "./settings.ts";
 
 const TIMEOUT_MS = 15_000;

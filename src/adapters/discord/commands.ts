@@ -1,9 +1,9 @@
 import { isDeepStrictEqual } from "node:util";
-import { ApplicationCommandOptionType, Routes } from "discord.js";
 import { z } from "zod";
 import { oneLine } from "../../base/text.ts";
 import type { Listener } from "../../channels/adapter.ts";
 import type { Api } from "./api.ts";
+import { ApplicationCommandOptionType, Routes } from "./sdk.ts";
 
 const Described = z.object({ name: z.string(), description: z.string() });
 const Option = Described.extend({ type: z.number(), required: z.boolean().default(false) });

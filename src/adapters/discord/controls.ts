@@ -1,16 +1,14 @@
-import {
-  type APIActionRowComponent,
-  type APIButtonComponentWithCustomId,
-  type APIComponentInMessageActionRow,
-  type APIModalInteractionResponseCallbackData,
-  type APISelectMenuOption,
-  ButtonStyle,
-  ComponentType,
-  TextInputStyle,
+import type {
+  APIActionRowComponent,
+  APIButtonComponentWithCustomId,
+  APIComponentInMessageActionRow,
+  APIModalInteractionResponseCallbackData,
+  APISelectMenuOption,
 } from "discord.js";
 import { z } from "zod";
 import { clip, oneLine, tail } from "../../base/text.ts";
 import { ACTIONS, type Control, PlatformError } from "../../channels/adapter.ts";
+import { ButtonStyle, ComponentType, TextInputStyle } from "./sdk.ts";
 
 const [ROW_BUTTONS, MENU_OPTIONS, MAX_OPTIONS, SHORT_LABEL, ID_LENGTH] = [5, 25, 250, 40, 100];
 const STYLES = { primary: ButtonStyle.Success, danger: ButtonStyle.Danger } as const;

@@ -1,7 +1,7 @@
-import { Routes } from "discord.js";
 import { type Attachment, PlatformError } from "../../channels/adapter.ts";
 import type { Api } from "./api.ts";
 import { toPlatformError } from "./errors.ts";
+import { Routes } from "./sdk.ts";
 import { Message } from "./wire.ts";
 
 const STALL_MS = 30_000;

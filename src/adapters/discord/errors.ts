@@ -1,6 +1,6 @@
-import { RESTJSONErrorCodes as Code, DiscordAPIError, RateLimitError } from "discord.js";
 import { messageOf, SetupError } from "../../base/errors.ts";
 import { PlatformError } from "../../channels/adapter.ts";
+import { RESTJSONErrorCodes as Code, DiscordAPIError, RateLimitError } from "./sdk.ts";
 
 export const TOKEN_FIX =
   "Reset it on the Bot page at https://discord.com/developers/applications, and put the new one in discord.token (or DISCORD_TOKEN).";

@@ -1,4 +1,3 @@
-import { ChannelType } from "discord.js";
 import type { Logger } from "pino";
 import { z } from "zod";
 import { Turns } from "../../base/async.ts";
@@ -12,6 +11,7 @@ import { persist } from "./persist.ts";
 import type { Posts } from "./posts.ts";
 import { isSpoken, toChatMessage } from "./read.ts";
 import type { Room, Rooms } from "./rooms.ts";
+import { ChannelType } from "./sdk.ts";
 import { Channel, Identified, Interaction, Message, qualified, Reaction } from "./wire.ts";
 
 const Threads = z.object({ id: z.string().optional(), threads: z.array(Channel).default([]) });

@@ -1,8 +1,8 @@
-import { RESTJSONErrorCodes as Code, MessageType, Routes } from "discord.js";
 import { z } from "zod";
 import { bareId, type Target } from "../../channels/adapter.ts";
 import type { Api } from "./api.ts";
 import { tolerate } from "./errors.ts";
+import { RESTJSONErrorCodes as Code, MessageType, Routes } from "./sdk.ts";
 import { Message } from "./wire.ts";
 
 const PAGE = 100;

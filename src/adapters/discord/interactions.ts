@@ -1,10 +1,10 @@
-import { InteractionType, MessageFlags, InteractionResponseType as Reply, Routes } from "discord.js";
 import { Recent } from "../../base/recent.ts";
 import type { Choice, Notice, Receive } from "../../channels/adapter.ts";
 import type { Api } from "./api.ts";
 import { dialog, type Handle, readHandle } from "./controls.ts";
 import { render } from "./render.ts";
 import type { Room } from "./rooms.ts";
+import { InteractionType, MessageFlags, InteractionResponseType as Reply, Routes } from "./sdk.ts";
 import { flatten, type Interaction } from "./wire.ts";
 
 const indexes = (values: string[]): number[] => values.filter((value) => /^\d+$/.test(value)).map(Number);

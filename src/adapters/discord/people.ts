@@ -1,10 +1,11 @@
-import { RESTJSONErrorCodes as Code, type Guild, GuildMemberFlags, PermissionFlagsBits, Routes } from "discord.js";
+import type { Guild } from "discord.js";
 import { Recent } from "../../base/recent.ts";
 import { bareId, type Person, PlatformError, platformOf } from "../../channels/adapter.ts";
 import type { Api } from "./api.ts";
 import type { Connection } from "./connection.ts";
 import { tolerate } from "./errors.ts";
 import type { Rooms } from "./rooms.ts";
+import { RESTJSONErrorCodes as Code, GuildMemberFlags, PermissionFlagsBits, Routes } from "./sdk.ts";
 import { Member, nameOf, User } from "./wire.ts";
 
 const FRESH_MS = 5000;

@@ -1,4 +1,3 @@
-import { ChannelType, RESTJSONErrorCodes as Code, Routes, ThreadAutoArchiveDuration } from "discord.js";
 import { Recent } from "../../base/recent.ts";
 import { oneLine } from "../../base/text.ts";
 import { bareId, type Place, PlatformError, type Target, type Upload, type View } from "../../channels/adapter.ts";
@@ -8,6 +7,7 @@ import { codeOf, tolerate } from "./errors.ts";
 import { pagesOf } from "./history.ts";
 import { markOf, NO_PINGS, render } from "./render.ts";
 import { type Rooms, roomId } from "./rooms.ts";
+import { ChannelType, RESTJSONErrorCodes as Code, Routes, ThreadAutoArchiveDuration } from "./sdk.ts";
 import { Channel, Identified } from "./wire.ts";
 
 /** How far this machine's clock may be ahead of Discord's. */

@@ -1,8 +1,9 @@
-import { type Guild, MessageType } from "discord.js";
+import type { Guild } from "discord.js";
 import type { ChatMessage } from "../../channels/adapter.ts";
 import type { Connection } from "./connection.ts";
 import { sourceOf } from "./download.ts";
 import type { Room } from "./rooms.ts";
+import { MessageType } from "./sdk.ts";
 import { type Body, flatten, type Message, nameOf, qualified } from "./wire.ts";
 
 const SPOKEN = [MessageType.Default, MessageType.Reply, MessageType.ChatInputCommand, MessageType.ContextMenuCommand];

@@ -1,8 +1,8 @@
 import { createHash } from "node:crypto";
-import { ComponentType, MessageFlags } from "discord.js";
 import type { View } from "../../channels/adapter.ts";
 import { controlRows } from "./controls.ts";
 import { codeBlock, footnote, toDiscord } from "./markdown.ts";
+import { ComponentType, MessageFlags } from "./sdk.ts";
 
 export const NO_PINGS = { parse: [] };
 

@@ -1,8 +1,8 @@
-import { ChannelType, Routes } from "discord.js";
 import { Recent } from "../../base/recent.ts";
 import { bareId, type Target } from "../../channels/adapter.ts";
 import type { Api } from "./api.ts";
 import type { Connection } from "./connection.ts";
+import { ChannelType, Routes } from "./sdk.ts";
 import { Channel, qualified } from "./wire.ts";
 
 const THREADS = [ChannelType.PublicThread, ChannelType.PrivateThread, ChannelType.AnnouncementThread];

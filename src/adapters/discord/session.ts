@@ -1,15 +1,8 @@
-import {
-  Client,
-  Events,
-  GatewayOpcodes,
-  GatewayIntentBits as Intent,
-  Options,
-  type SessionInfo,
-  SimpleShardingStrategy,
-} from "discord.js";
+import type { SessionInfo } from "discord.js";
 import { pause } from "../../base/async.ts";
 import { restOptions } from "./api.ts";
 import { badToken, fatalClose } from "./errors.ts";
+import { Client, Events, GatewayOpcodes, GatewayIntentBits as Intent, Options, SimpleShardingStrategy } from "./sdk.ts";
 import type { DiscordSettings } from "./settings.ts";
 
 const INTENTS = [

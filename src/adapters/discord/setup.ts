@@ -1,8 +1,8 @@
-import { ApplicationFlags, PermissionFlagsBits, Routes } from "discord.js";
 import { z } from "zod";
 import { type Finding, messageOf } from "../../base/errors.ts";
 import { Api } from "./api.ts";
 import { INTENT_FIX, NETWORK_FIX, TOKEN_FIX } from "./errors.ts";
+import { ApplicationFlags, PermissionFlagsBits, Routes } from "./sdk.ts";
 import { DiscordSettings } from "./settings.ts";
 import { Identified, Member } from "./wire.ts";
 
