@@ -24,5 +24,7 @@ const INVISIBLE = /(?![\n\t])[\p{Cc}\p{Cf}\p{Cs}\p{Zl}\p{Zp}\u115f\u1160\u3164\u
 export const showInvisible = (text: string): string =>
   text.replace(INVISIBLE, (character) => `\\u{${character.codePointAt(0)?.toString(16)}}`);
 
-export const plural = (count: number, noun: string): string =>
-  `${count.toLocaleString("en-US")} ${noun}${count === 1 ? "" : "s"}`;
+/** With commas between thousands. The first use of a locale's formatter would cost a reply some 10 ms. */
+export const grouped = (number: number): string => String(number).replace(/(?<=^-?\d+)(?=(\d{3})+(\.|$))/g, ",");
+
+export const plural = (count: number, noun: string): string => `${grouped(count)} ${noun}${count === 1 ? "" : "s"}`;

@@ -1,5 +1,5 @@
 import { formatDollars, type Nano } from "../../base/money.ts";
-import { oneLine, plural } from "../../base/text.ts";
+import { grouped, oneLine, plural } from "../../base/text.ts";
 import type { Place } from "../adapter.ts";
 import { escapeMarkdown, fence, inlineCode } from "../outbound/markdown/literal.ts";
 import { dayOf, daysIn, monthOf, PERIODS, type Period, parsePeriod } from "./calendar.ts";
@@ -23,13 +23,12 @@ export interface CostQuestion {
   now: number;
 }
 
-const count = (number: number): string => number.toLocaleString("en-US");
 const literal = (name: string, length: number): string => escapeMarkdown(oneLine(name, length));
 
 function headline(title: string, tally: Tally): string {
   if (!tally.calls) return `**${title}: ${formatDollars(0)}** · no calls`;
-  const tokens = `${count(tally.input + tally.cachedInput + tally.cacheWrite)} tokens in, ${count(tally.output)} out`;
-  const estimated = tally.estimated ? ` (${count(tally.estimated)} estimated)` : "";
+  const tokens = `${grouped(tally.input + tally.cachedInput + tally.cacheWrite)} tokens in, ${grouped(tally.output)} out`;
+  const estimated = tally.estimated ? ` (${grouped(tally.estimated)} estimated)` : "";
   return `**${title}: ${formatCost(tally)}** · ${plural(tally.calls, "call")}${estimated} · ${tokens}`;
 }
 
@@ -46,7 +45,7 @@ function ranking(title: string, listed: [string, Share][], size: number, total: 
   const left = (field: keyof Share) => listed.reduce((rest, [, share]) => rest - share[field], total[field]);
   const lines = listed.map(([label, share]) => entry(label, share));
   const rest = { calls: left("calls"), unpriced: left("unpriced"), cost: left("cost") };
-  if (size > listed.length) lines.push(entry(`${count(size - listed.length)} more`, rest));
+  if (size > listed.length) lines.push(entry(`${grouped(size - listed.length)} more`, rest));
   return `**${title}**\n${lines.join("\n")}`;
 }
 

@@ -1,6 +1,15 @@
 import type { Day } from "./day.ts";
-import { costliestThreads } from "./threads.ts";
-import { type Account, accountOf, sumTallies, type Tally, Totals, tallyOf } from "./totals.ts";
+import { sumByThread } from "./threads.ts";
+import {
+  type Account,
+  accountOf,
+  costliestFirst,
+  type Share,
+  sumTallies,
+  type Tally,
+  Totals,
+  tallyOf,
+} from "./totals.ts";
 
 /** The accounts of these days, with lapsed reservations at their estimates. */
 export function accountsOver(days: Day[], channel?: string): Account[] {
@@ -25,6 +34,16 @@ export const totalOn = (day: Day, account: string): Tally =>
       .map(tallyOf),
   ]);
 
+/** The `limit` costliest threads, and how many there are in all. */
 export async function costliestOver(days: Day[], account: Account, limit: number) {
-  return costliestThreads((await Promise.all(days.map((day) => day.threads(accountOf(account))))).flat(), limit);
+  const sums = new Map<string, Share>();
+  // A day at a time, so that its tables are garbage before the next are read.
+  for (const day of days) for (const table of await day.threads(accountOf(account))) sumByThread(sums, table);
+  let top: [string, Share][] = [];
+  sums.forEach((share, thread) => {
+    const least = top[limit - 1]?.[1];
+    if (least && (share.cost - least.cost || share.calls - least.calls) <= 0) return;
+    top = costliestFirst([...top, [thread, share]]).slice(0, limit);
+  });
+  return { top: new Map(top), count: sums.size };
 }

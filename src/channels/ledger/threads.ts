@@ -39,24 +39,17 @@ const shareAt = ({ calls, unpriced, cost }: ThreadColumns, at: number): Share =>
   cost: cost[at] ?? 0,
 });
 
-/** The `limit` costliest threads, and how many there are in all. */
-export function costliestThreads(tables: ThreadColumns[], limit: number): { top: Map<string, Share>; count: number } {
-  // A call weighs a billionth of a dollar more than it cost, which ranks unpriced threads by their calls.
-  const weights = new Map<string, number>();
-  for (const { threads, calls, cost } of tables) {
-    threads.forEach((thread, at) => {
-      weights.set(thread, (weights.get(thread) ?? 0) + (cost[at] ?? 0) + (calls[at] ?? 0));
-    });
+/** Adds a table to `sums` in place. It runs for every call of a month, so it makes nothing but a new thread's share. */
+export function sumByThread(sums: Map<string, Share>, { threads, calls, unpriced, cost }: ThreadColumns): void {
+  for (let at = 0; at < threads.length; at++) {
+    const thread = threads[at] ?? "";
+    let sum = sums.get(thread);
+    if (!sum) {
+      sum = { calls: 0, unpriced: 0, cost: 0 };
+      sums.set(thread, sum);
+    }
+    sum.calls += calls[at] ?? 0;
+    sum.unpriced += unpriced[at] ?? 0;
+    sum.cost += cost[at] ?? 0;
   }
-  let heaviest: { thread: string; weight: number }[] = [];
-  weights.forEach((weight, thread) => {
-    if (weight <= (heaviest[limit - 1]?.weight ?? 0)) return;
-    heaviest = [...heaviest, { thread, weight }].sort((one, other) => other.weight - one.weight).slice(0, limit);
-  });
-  const top = new Map<string, Share>();
-  for (const { thread } of heaviest) {
-    for (const table of tables)
-      top.set(thread, addShares(shareAt(table, table.threads.indexOf(thread)), top.get(thread)));
-  }
-  return { top, count: weights.size };
 }
