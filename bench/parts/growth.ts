@@ -86,7 +86,7 @@ export const parked = unpaced(async (rig) => {
   const park = (job: number) => reply(chat.say(`job ${job}`, { channel: job % chat.channels.length }), "Approve");
   await usage("countStatements");
   // These fill the bounded caches, which would otherwise pass for the cost of parking.
-  await repeat(300, park, AT_ONCE);
+  await repeat(scaled(2000), park, AT_ONCE);
   const before = await settledUsage(rig);
   if (!before.statements) throw new Error("The probe does not see the store's statements.");
   await repeat(total, park, AT_ONCE);
