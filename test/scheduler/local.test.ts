@@ -1,3 +1,4 @@
+import { setImmediate as turn } from "node:timers/promises";
 import fc from "fast-check";
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
 import { MemoryLimiter } from "../../src/scheduler/local/limiter.ts";
@@ -11,6 +12,22 @@ const DAY = 86_400_000;
 beforeEach(() => void vi.useFakeTimers());
 afterEach(() => void vi.useRealTimers());
 
+let writing = 0;
+
+/** Moves the clock on, timer by timer. The disk works in real time, so the clock waits for it. */
+async function advance(ms: number) {
+  let reached = false;
+  setTimeout(() => {
+    reached = true;
+  }, ms);
+  for (;;) {
+    do await turn();
+    while (writing);
+    if (reached) return;
+    vi.advanceTimersToNextTimer();
+  }
+}
+
 /** A real store that counts its calls, and fails those that `fails` picks, before or after they take effect. */
 async function setUp() {
   const real = closing(await openStore({ dataDir: tempFolder() }));
@@ -21,7 +38,8 @@ async function setUp() {
   const write = async (work: () => Promise<void>) => {
     world.calls++;
     fault();
-    await work();
+    writing++;
+    await work().finally(() => writing--);
     fault();
   };
   const store = {
@@ -53,12 +71,13 @@ test("many waiting timers cost one real timer, one key at start-up, and no polli
   for (let i = 0; i < 300; i++) await queue.wakeAt(`key${i}`, Date.now() + 40 * DAY + (i % 2));
   const handler = vi.fn(async () => {});
   await queue.serve(handler);
-  await vi.advanceTimersByTimeAsync(0);
+  await advance(0);
   expect([vi.getTimerCount(), world.keysRead]).toEqual([1, 1]);
   const { calls } = world;
-  await vi.advanceTimersByTimeAsync(40 * DAY - 1);
+  // One timer cannot wait 25 days.
+  for (const ms of [20 * DAY, 20 * DAY - 1]) await advance(ms);
   expect([world.calls, handler.mock.calls.length]).toEqual([calls, 0]);
-  await vi.advanceTimersByTimeAsync(100);
+  await advance(100);
   expect(handler).toHaveBeenCalledTimes(300);
   expect([vi.getTimerCount(), await all(real.keys(""))]).toEqual([0, []]);
 });
@@ -71,10 +90,10 @@ test("a failing handler backs off to a cap, and a new wake does not wait for it"
     throw new Error("always");
   });
   await queue.wake("key");
-  await vi.advanceTimersByTimeAsync(36_000);
+  await advance(36_000);
   expect(tries.slice(1).map((time, i) => time - tries[i])).toEqual([250, 500, 1000, 2000, 4000, 8000, 10_000, 10_000]);
   await queue.wake("key");
-  await vi.advanceTimersByTimeAsync(0);
+  await advance(0);
   expect(tries.at(-1)).toBe(Date.now());
 });
 
@@ -88,13 +107,13 @@ test("after close it touches nothing, though its store was failing", async () =>
     world.fails = () => true;
   });
   await queue.serve(handler);
-  await vi.advanceTimersByTimeAsync(1000);
+  await advance(1000);
   await scheduler.close();
   const before = [world.calls, handler.mock.calls.length];
   await expect(scheduler.queue("new").wake("key")).rejects.toThrow("closed");
-  await vi.advanceTimersByTimeAsync(0);
+  await advance(0);
   expect(vi.getTimerCount()).toBe(0);
-  await vi.advanceTimersByTimeAsync(DAY);
+  await advance(DAY);
   expect([world.calls, handler.mock.calls.length]).toEqual(before);
 });
 
@@ -146,9 +165,9 @@ test("no change or timer goes unhandled, whatever faults and crashes come betwee
         const change = () => sleep(takesMs).then(() => void (mine.dead || owed.add({ key, due: 0 })));
         life.runs.wake(key, change).catch(() => {});
       }
-      await vi.advanceTimersByTimeAsync(thenMs);
+      await advance(thenMs);
     }
-    await vi.advanceTimersByTimeAsync(DAY);
+    await advance(DAY);
     await life.close();
     expect([[...owed], overlaps, await all(real.keys(""))]).toEqual([[], 0, []]);
   });
