@@ -182,7 +182,7 @@ describe.skipIf(!hasRedis)("a cluster", () => {
     for (const [index, thread] of threads.entries()) {
       thread.stop();
       await thread.shows("Stopped");
-      expect(model.requests.filter(({ aborted }) => aborted)).toHaveLength(index + 1);
+      await expect.poll(() => model.requests.filter(({ aborted }) => aborted)).toHaveLength(index + 1);
     }
   });
 

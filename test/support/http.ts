@@ -31,8 +31,18 @@ export function sendJson(response: ServerResponse, status: number, body: unknown
   response.writeHead(status, { "content-type": "application/json", ...headers }).end(JSON.stringify(body));
 }
 
+const PORTS_EACH = 500;
+let portsGiven = process.pid;
+
+/** A port that stays free until it is used: the system hands out none this low, and each test worker has its own range. */
 export async function freePort(): Promise<number> {
-  const { port, server } = await serve(() => {});
-  await once(server.close(), "close");
-  return port;
+  const first = 12_000 + (Number(process.env.VITEST_POOL_ID ?? 0) % 40) * PORTS_EACH;
+  for (let tries = 0; tries < PORTS_EACH; tries++) {
+    const port = first + (portsGiven++ % PORTS_EACH);
+    const server = createServer().listen(port, "127.0.0.1");
+    if (!(await once(server, "listening").catch(() => false))) continue;
+    await once(server.close(), "close");
+    return port;
+  }
+  throw new Error(`No port from ${first} on is free.`);
 }

@@ -175,7 +175,8 @@ withTmux("on a terminal: a picker, a coloured diff, Esc and Ctrl-C, and no log l
   keys("C-c");
   await shows(/Second stream[\s\S]*Stopped by[\s\S]*›\s*$/);
   expect(model.requests[2].results).toEqual([expect.stringMatching(/Blue$/), expect.stringMatching(/Green$/)]);
-  expect([file("a"), ...model.requests.slice(3).map(({ aborted }) => aborted)]).toEqual(["new line", true, true]);
+  expect(file("a")).toBe("new line");
+  await expect.poll(() => model.requests.slice(3).map(({ aborted }) => aborted)).toEqual([true, true]);
   expect(tmux("capture-pane", "-p")).not.toMatch(/INFO|connected|run ended/);
 });
 
