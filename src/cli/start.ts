@@ -1,3 +1,4 @@
+import { setFlagsFromString } from "node:v8";
 import { startApp } from "../app.ts";
 import { SetupError } from "../base/errors.ts";
 import { createRedactor } from "../base/redact.ts";
@@ -20,6 +21,8 @@ export async function run(
   options: { config?: string; port?: string },
   role: "all" | "gateway" | "worker",
 ): Promise<void> {
+  // The chat SDKs' HTTP parser is WebAssembly, and optimising it costs more CPU and memory than it ever saves.
+  setFlagsFromString("--liftoff-only");
   const port = portOf(options.port);
   const settings = await loadSettings({ config: options.config, role });
   const log = await createLogger(createRedactor(settings.secrets));

@@ -1,5 +1,7 @@
+import { PassThrough } from "node:stream";
 import { setImmediate as turn } from "node:timers/promises";
-import { expect, it, onTestFinished } from "vitest";
+import { expect, it, onTestFinished, vi } from "vitest";
+import { streamOf } from "../../src/agent/models/gather.ts";
 import { post } from "../../src/agent/models/transport.ts";
 import { serve } from "../support/http.ts";
 
@@ -20,4 +22,25 @@ it("survives a stop that comes when the whole answer has arrived, but is not yet
   }
   expect(uncaught).toEqual([]);
   expect(await (await post(server.url, { body: "{}" })).text()).toBe("all of it");
+});
+
+it("gathers a crowd's tokens into fewer chunks, and loses none before an end or a break", async () => {
+  vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout"] });
+  onTestFinished(() => void vi.useRealTimers());
+  const [ending, breaking] = [new PassThrough(), new PassThrough()];
+  const [one, other] = [ending, breaking].map((source) => streamOf(source).getReader());
+  const next = async (reader: typeof one) => Buffer.from((await reader.read()).value ?? []).toString();
+
+  for (const source of [ending, breaking]) source.write("a");
+  expect([await next(one), await next(other)]).toEqual(["a", "a"]);
+  const rest = Promise.all([next(one), next(other)]);
+  for (const token of ["b", "c"]) {
+    for (const source of [ending, breaking]) source.write(token);
+    await turn();
+  }
+  ending.end();
+  breaking.destroy(new Error("reset"));
+  expect(await rest).toEqual(["bc", "bc"]);
+  expect((await one.read()).done).toBe(true);
+  await expect(other.read()).rejects.toThrow("reset");
 });

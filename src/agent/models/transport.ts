@@ -1,5 +1,6 @@
 import { request as httpRequest, type IncomingMessage } from "node:http";
 import { request as httpsRequest } from "node:https";
+import { streamOf } from "./gather.ts";
 
 const ERROR_BODY_CHARS = 16_384;
 
@@ -53,19 +54,6 @@ export const post: typeof fetch = async (url, { headers, body, signal } = {}) =>
   if (signal) accepted.delete(signal);
   throw new Refusal(status, response.headers, text);
 };
-
-/** Whatever has piled up is read as one chunk, so a busy process does less work for each token. */
-function streamOf(response: IncomingMessage): ReadableStream<Uint8Array> {
-  const chunks = response[Symbol.asyncIterator]();
-  return new ReadableStream({
-    async pull(controller) {
-      const { done, value } = await chunks.next();
-      if (done) controller.close();
-      else controller.enqueue(value);
-    },
-    cancel: () => void response.destroy(),
-  });
-}
 
 async function errorBody(response: IncomingMessage): Promise<string> {
   let text = "";

@@ -38,6 +38,8 @@ interface Claim {
   need: Need;
   rates: Rate[];
   order: number;
+  /** As last worked out. */
+  readyAt: number;
   grant(windows: RateWindow[]): void;
 }
 
@@ -53,6 +55,7 @@ export class Pacer {
   #sweepAt = SWEEP_ABOVE;
   #timer: NodeJS.Timeout | undefined;
   #queued = false;
+  #givenBack = false;
 
   constructor(private readonly limits: Pick<Limits, "rates">) {}
 
@@ -76,6 +79,7 @@ export class Pacer {
         need,
         rates: this.limits.rates(need.operation, need.target),
         order: RANKS.indexOf(need.rank),
+        readyAt: 0,
         grant: (windows) => {
           withdraw();
           granted = this.#grant(need, windows);
@@ -102,12 +106,15 @@ export class Pacer {
     if (!hold.window) return;
     hold.window.held--;
     hold.window = undefined;
+    this.#givenBack = true;
     this.#serveSoon();
   }
 
   #grant<Wanted extends Need>(need: Wanted, windows: RateWindow[]): Grant<Wanted> {
     const end = (usedAt?: number) => {
+      if (!windows.length) return;
       for (const window of windows.splice(0)) window.end(usedAt);
+      this.#givenBack ||= usedAt === undefined;
       this.#serveSoon();
     };
     const use = async <T>(call: () => Promise<T>) => {
@@ -137,14 +144,22 @@ export class Pacer {
 
   #serve(): void {
     const now = Date.now();
-    let soonest = Number.POSITIVE_INFINITY;
-    for (const claim of [...this.#claims].sort((a, b) => a.order - b.order || a.need.since - b.need.since)) {
+    // Most events change nobody's turn, and going through a crowd for each would take quadratic time.
+    let anyReady = this.#givenBack;
+    this.#givenBack = false;
+    for (const claim of anyReady ? [] : this.#claims) {
+      if (claim.readyAt <= now || claim.readyAt === Number.POSITIVE_INFINITY) claim.readyAt = this.#readyAt(claim, now);
+      anyReady ||= claim.readyAt <= now;
+    }
+    const line = anyReady ? [...this.#claims].sort((a, b) => a.order - b.order || a.need.since - b.need.since) : [];
+    for (const claim of line) {
       // Another need of the same turn may just have been granted.
       if (!this.#claims.has(claim)) continue;
-      const readyAt = this.#readyAt(claim, now);
-      if (readyAt <= now) claim.grant(this.#take(claim, now));
-      else soonest = Math.min(soonest, readyAt);
+      claim.readyAt = this.#readyAt(claim, now);
+      if (claim.readyAt <= now) claim.grant(this.#take(claim, now));
     }
+    let soonest = Number.POSITIVE_INFINITY;
+    for (const { readyAt } of this.#claims) soonest = Math.min(soonest, readyAt);
     clearTimeout(this.#timer);
     if (this.#claims.size && Number.isFinite(soonest)) this.#timer = setTimeout(() => this.#serve(), soonest - now);
     this.#sweep(now);

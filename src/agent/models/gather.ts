@@ -1,0 +1,59 @@
+import type { Readable } from "node:stream";
+
+const GATHER_MS = { forEachOther: 15, most: 600 };
+
+let open = 0;
+
+/**
+ * A response's body for the provider SDKs, in which each chunk passes through six web streams. In a crowd, where few
+ * frames are shown anyway, tokens are gathered into fewer chunks. A lone stream never waits, and neither does an end.
+ */
+export function streamOf(response: Readable): ReadableStream<Uint8Array> {
+  const gathered: Buffer[] = [];
+  let ending: { error?: Error } | undefined;
+  let resting: NodeJS.Timeout | undefined;
+  let wake = () => {};
+
+  const end = (error?: Error) => {
+    if (ending) return;
+    ending = { error };
+    open--;
+    clearTimeout(resting);
+    wake();
+  };
+  open++;
+  response.on("data", (chunk: Buffer) => {
+    gathered.push(chunk);
+    if (!resting) wake();
+  });
+  response.on("end", end).on("error", end);
+  response.on("close", () => end(new Error("The connection closed before the answer was complete.")));
+
+  function rest(): void {
+    const ms = Math.min((open - 1) * GATHER_MS.forEachOther, GATHER_MS.most);
+    if (ending || ms <= 0) return;
+    resting = setTimeout(() => {
+      resting = undefined;
+      wake();
+    }, ms);
+  }
+
+  return new ReadableStream(
+    {
+      async pull(controller) {
+        while (!ending && (resting || !gathered.length)) {
+          await new Promise<void>((resolve) => {
+            wake = resolve;
+          });
+        }
+        if (gathered.length) controller.enqueue(Buffer.concat(gathered.splice(0)));
+        else if (ending?.error) controller.error(ending.error);
+        else controller.close();
+        rest();
+      },
+      cancel: () => void response.destroy(),
+    },
+    // An error empties the queue, so nothing may wait in it.
+    { highWaterMark: 0 },
+  );
+}
