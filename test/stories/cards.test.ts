@@ -225,3 +225,21 @@ it("ignores a click that names a card of another channel", async () => {
   await toldPrivately(chat, "ben", "no longer on record");
   expect(bot.file("a.md")).toBeUndefined();
 });
+
+it("takes 🛑 on a card that is on the screen but not yet on record", async () => {
+  const { bot, chat, model, mention } = await story("slack");
+  const { messages } = bot.app.sessions;
+  const [get, set] = [messages.get.bind(messages), messages.set.bind(messages)];
+  let missed = false;
+  messages.get = (key) =>
+    get(key).finally(() => {
+      missed = true;
+    });
+  model.script((request) => {
+    messages.set = (...record) => until(() => missed).then(() => set(...record));
+    return callsThenSays([write("a.md")])(request);
+  });
+  const thread = mention("Make a note.");
+  chat.react(await thread.card("Approve"), "🛑");
+  await thread.shows("Stopped by ana");
+});

@@ -1,6 +1,7 @@
 import { acceptsClicks, runToStop } from "../../agent/log/fold-inputs.ts";
 import type { Actor, Input } from "../../agent/log/inputs.ts";
 import { type Card, isKind, neededFor, sessionOf } from "../../agent/log/state.ts";
+import { backoff, pause } from "../../base/async.ts";
 import { clip } from "../../base/text.ts";
 import type { Inbound, Person } from "../adapter.ts";
 import { escapeMarkdown } from "../outbound/markdown/literal.ts";
@@ -13,6 +14,7 @@ type Click = Extract<Inbound, { type: "click" }>;
 const LONGEST_TEXT = 4000;
 // Of one person on one card, so that someone with no rights cannot fill the log.
 const RECORDED_REFUSALS = 20;
+const OWNER_TRIES = 7;
 
 /** A button carries only a card's id. What it means, and whether this person may, is decided here. */
 export async function handleClick(parts: InboundParts, click: Click): Promise<string | undefined> {
@@ -98,8 +100,14 @@ export async function handleStop(
   { user, channel, message }: Extract<Inbound, { type: "stop" }>,
 ): Promise<void> {
   const { sessions, intake, outlet } = parts;
-  const known = await sessions.messages.get(`${channel}:${message}`);
-  const session = known && (await sessions.open(known.session));
+  let known = await sessions.messages.get(`${channel}:${message}`);
+  // A message can be seen, and reacted to, before the call that posted it has come back and been recorded.
+  for (let tries = 1; !known && tries <= OWNER_TRIES; tries++) {
+    await pause(backoff(tries, 20, 1000));
+    known = await sessions.messages.get(`${channel}:${message}`);
+  }
+  if (!known) return;
+  const session = await sessions.open(known.session);
   const run = session && runToStop(session.state, known.job);
   if (!run) return;
   let actor = run.requester;
