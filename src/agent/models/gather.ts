@@ -1,4 +1,5 @@
 import type { Readable } from "node:stream";
+import { Bell } from "../../base/async.ts";
 
 const GATHER_MS = { forEachOther: 15, most: 600 };
 
@@ -12,19 +13,19 @@ export function streamOf(response: Readable): ReadableStream<Uint8Array> {
   const gathered: Buffer[] = [];
   let ending: { error?: Error } | undefined;
   let resting: NodeJS.Timeout | undefined;
-  let wake = () => {};
+  const bell = new Bell();
 
   const end = (error?: Error) => {
     if (ending) return;
     ending = { error };
     open--;
     clearTimeout(resting);
-    wake();
+    bell.ring();
   };
   open++;
   response.on("data", (chunk: Buffer) => {
     gathered.push(chunk);
-    if (!resting) wake();
+    if (!resting) bell.ring();
   });
   response.on("end", end).on("error", end);
   response.on("close", () => end(new Error("The connection closed before the answer was complete.")));
@@ -34,18 +35,14 @@ export function streamOf(response: Readable): ReadableStream<Uint8Array> {
     if (ending || ms <= 0) return;
     resting = setTimeout(() => {
       resting = undefined;
-      wake();
+      bell.ring();
     }, ms);
   }
 
   return new ReadableStream(
     {
       async pull(controller) {
-        while (!ending && (resting || !gathered.length)) {
-          await new Promise<void>((resolve) => {
-            wake = resolve;
-          });
-        }
+        while (!ending && (resting || !gathered.length)) await bell.wait();
         if (gathered.length) controller.enqueue(Buffer.concat(gathered.splice(0)));
         else if (ending?.error) controller.error(ending.error);
         else controller.close();
