@@ -9,8 +9,10 @@ export const bareId = (id: string): string => id.slice(id.indexOf(":") + 1);
 export interface Target {
   channel: string;
   thread?: string;
+  /** For a post in a channel: the message to show it as a reply to, where the platform can. It notifies nobody. */
+  replyTo?: string;
 }
-export type Place = Required<Target>;
+export type Place = Required<Omit<Target, "replyTo">>;
 
 export interface Attachment {
   name: string;
@@ -30,6 +32,14 @@ export interface ChatMessage extends Place {
   files: Attachment[];
   mentioned: boolean;
   direct: boolean;
+  /** It mentions, or is a reply to, a person, group or app other than this bot. */
+  addressesOthers?: boolean;
+  /** The message that it is a reply to, where the platform shows that above it. */
+  repliesTo?: Pick<ChatMessage, "id" | "author" | "text" | "files">;
+  /** The title that a person gave its thread, as on a forum post. */
+  title?: string;
+  /** When it was last edited. An edited message is delivered again, under the same `id`. */
+  editedAt?: number;
 }
 
 /** `user` is a person's id. An `id` is the same on every delivery of one act, and differs between acts. */
@@ -37,7 +47,8 @@ export type Inbound =
   | ({ type: "message" } & ChatMessage)
   | ({ type: "command"; id: string; user: string; name: string; args: string; direct: boolean } & Target)
   | ({ type: "click"; id: string; user: string; channel: string; request: string } & Choice)
-  | { type: "stop"; user: string; channel: string; message: string };
+  | { type: "stop"; user: string; channel: string; message: string }
+  | { type: "deleted"; channel: string; message: string };
 
 /** What a person did on a card. `choices` are indexes into the question's options. */
 export interface Choice {

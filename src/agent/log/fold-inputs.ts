@@ -32,7 +32,7 @@ export function foldInput(state: State, input: Input, at: number): void {
       stop(state, input, at);
       break;
     case "notice":
-      state.posts.push({ type: "notice", text: input.text });
+      notice(state, input);
       break;
     case "fork":
       state.conversation = newConversation([...input.messages]);
@@ -40,6 +40,13 @@ export function foldInput(state: State, input: Input, at: number): void {
     default:
       foldClick(state, input, at);
   }
+}
+
+function notice({ posts }: State, { text, topic, last }: InputOf<"notice">): void {
+  const earlier = topic && posts.findLast((post) => post.type === "notice" && post.topic === topic);
+  const post = { type: "notice", text, topic: last ? undefined : topic } as const;
+  if (earlier) Object.assign(earlier, post);
+  else posts.push(post);
 }
 
 function enqueue(state: State, input: string, requester: Actor, job: Job, at: number): void {

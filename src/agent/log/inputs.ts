@@ -55,7 +55,12 @@ export const Input = z.discriminatedUnion("type", [
   /** `job` is the id of the input that asked for the run; without it, whatever is running stops. */
   input("stop", { job: z.string().optional() }),
   /** Something for the bot to say, such as a command's answer. */
-  input("notice", { text: z.string() }),
+  input("notice", {
+    text: z.string(),
+    /** It replaces the earlier notice of this topic. After the `last`, the next one is a new message. */
+    topic: z.string().optional(),
+    last: z.boolean().optional(),
+  }),
   input("fork", { messages: z.array(Message) }),
 ]);
 export type Input = z.infer<typeof Input>;

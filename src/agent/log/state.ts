@@ -42,7 +42,8 @@ export interface Spend {
 export type Post =
   | { type: "reply"; run: Run }
   | { type: "card"; card: Card }
-  | { type: "notice"; text: string }
+  /** While a notice has a `topic`, a later one of that topic may change it in place. */
+  | { type: "notice"; text: string; topic?: string }
   | { type: "file"; file: FileRef };
 
 export interface Conversation {
@@ -78,6 +79,10 @@ export interface Run {
   /** It must end now; what is under way is being wound up. */
   halt?: { reason: Ending; detail: string };
   end?: { reason: Ending; detail?: string; at: number };
+  /** The message that asked for it was deleted, so it stops and nothing new is posted for it. */
+  deleted?: boolean;
+  /** Who stopped it after it had ended. Pages of its reply that are not posted yet stay out. */
+  silencedBy?: Actor;
   route?: { model?: string };
   /** What the thread had said when a runbook began. */
   context: string;

@@ -64,6 +64,8 @@ export interface Tool<Input = unknown> {
   unlisted?: boolean;
   /** Distinct approvers needed, where that is more than the channel's. */
   approvals?: number;
+  /** The settings that decide what a call does, such as its `env`, as JSON. If they change, an approval is asked again. */
+  settings?: unknown;
   /** Called before the card and again before the run, and must change nothing. Without it, a call asks. */
   effect?(input: Input, context: ToolContext): Effect | Promise<Effect>;
   /** Without it, the card shows the arguments. */

@@ -47,6 +47,7 @@ export class Reception {
   async #handle(event: Inbound): Promise<string | undefined> {
     if (event.type === "click") return handleClick(this.parts, event);
     if (event.type === "command") return handleCommand(this.parts, event);
+    if (event.type === "deleted") return undefined;
     if (event.type === "message") {
       await this.#message(event);
     } else {
