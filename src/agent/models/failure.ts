@@ -1,5 +1,6 @@
 import { z } from "zod";
-import { messageOf } from "../../base/errors.ts";
+import { messageOf, SetupError } from "../../base/errors.ts";
+import { proxyFor } from "../../base/proxy.ts";
 import { oneLine } from "../../base/text.ts";
 import type { ModelFailure } from "./model.ts";
 import { keyVariableOf } from "./settings.ts";
@@ -98,6 +99,7 @@ function networkCode(error: unknown): string | undefined {
 }
 
 function networkFailure(error: unknown, { name, baseUrl }: Endpoint): ModelFailure {
+  if (error instanceof SetupError) return { kind: "permanent", message: `${error.problem} ${error.fix}` };
   const code = networkCode(error) ?? "";
   const { host } = new URL(baseUrl);
   if (/CERT|SELF_SIGNED|UNABLE_TO_VERIFY|EPROTO|ERR_SSL/.test(code)) {
@@ -108,6 +110,11 @@ function networkFailure(error: unknown, { name, baseUrl }: Endpoint): ModelFailu
     return { kind: "permanent", message: `The key holds a character that no key has. Correct models.${name}.apiKey.` };
   }
   if (/ECONNREFUSED|ENOTFOUND|EAI_AGAIN|UNREACH/.test(code)) {
+    const proxy = proxyFor(baseUrl);
+    if (proxy) {
+      const problem = `The proxy at ${new URL(proxy).host} cannot be reached (${code}).`;
+      return { kind: "passing", message: `${problem} Check HTTPS_PROXY, HTTP_PROXY and NO_PROXY.` };
+    }
     const fix = `Check that it is running, and models.${name}.baseUrl.`;
     return { kind: "passing", message: `The model server at ${host} cannot be reached (${code}). ${fix}` };
   }
@@ -133,6 +140,7 @@ export function failureOf(error: unknown, endpoint: Endpoint): ModelFailure {
     const where = [`models.${name}.apiKey`, keyVariableOf(provider)].filter(Boolean).join(" or ");
     return permanent(`The model provider refused the API key (HTTP ${status ?? 401}).`, `Set a valid one in ${where}.`);
   }
+  if (status === 407) return permanent("The proxy wants a login (HTTP 407).", "Set it in HTTPS_PROXY or HTTP_PROXY.");
   if (status === 402 || NO_CREDIT.test(words)) {
     return permanent(`The account at the model provider is out of credit${because}.`, "Add credit or raise its limit.");
   }

@@ -1,5 +1,6 @@
 import { request as httpRequest, type IncomingMessage } from "node:http";
 import { request as httpsRequest } from "node:https";
+import { proxyAgent } from "../../base/proxy.ts";
 import { streamOf } from "./gather.ts";
 
 const ERROR_BODY_CHARS = 16_384;
@@ -29,18 +30,26 @@ export const post: typeof fetch = async (url, { headers, body, signal } = {}) =>
   const encoded = typeof body === "string" ? undefined : new Response(body);
   if (encoded) fields["content-type"] = encoded.headers.get("content-type") ?? "application/octet-stream";
   const payload = encoded ? Buffer.from(await encoded.arrayBuffer()) : body;
+  const agent = await proxyAgent(String(url));
 
   const response = await new Promise<IncomingMessage>((resolve, reject) => {
     const secure = /^https:/i.test(String(url));
     const send = secure ? httpsRequest : httpRequest;
     const reached = () => signal && accepted.add(signal);
-    const outgoing = send(String(url), { method: "POST", headers: fields, signal: signal ?? undefined }, resolve);
+    const outgoing = send(
+      String(url),
+      { method: "POST", headers: fields, agent, signal: signal ?? undefined },
+      resolve,
+    );
     outgoing.on("socket", (socket) => {
       // An abort just as the answer ends fails a socket that Node has already pooled, and an unheard error is fatal.
       if (!outgoing.reusedSocket) socket.on("error", () => {});
-      if (socket.connecting) socket.once(secure ? "secureConnect" : "connect", reached);
-      else if (outgoing.reusedSocket) reached();
+      // A proxy's socket is connected already, but nothing passes through its tunnel before the handshake.
+      if (outgoing.reusedSocket || !(secure || socket.connecting)) reached();
+      else socket.once(secure ? "secureConnect" : "connect", reached);
     });
+    // Node reports an abort only once the request has a socket, which a silent proxy never gives it.
+    signal?.addEventListener("abort", () => reject(signal.reason), { once: true });
     outgoing.on("error", reject);
     outgoing.end(payload);
   });
