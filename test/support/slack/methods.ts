@@ -1,6 +1,6 @@
 import { ACK_MS } from "../far-end.ts";
 import { check, type Json, refuse } from "./screen.ts";
-import { BOT, channelOf, type Stored, TEAM, userOf, type Workspace } from "./workspace.ts";
+import { BOT, channelOf, isListed, type Stored, TEAM, userOf, type Workspace } from "./workspace.ts";
 
 export interface Method {
   /** As `calls` and faults name it. */
@@ -29,7 +29,7 @@ const placeOf = (channel: string, thread?: string) => ({
 
 /** A thread's root leads every page, whatever the bounds. Metadata comes only when asked for. */
 function page(all: Stored[], { oldest = 0, limit = 100, cursor = 0, include_all_metadata }: Json, root?: Stored): Json {
-  const listed = all.filter(({ shown }) => !shown.deleted && Number(shown.id) > Number(oldest));
+  const listed = all.filter((each) => isListed(each) && Number(each.shown.id) > Number(oldest));
   listed.sort((a, b) => (Number(a.shown.id) - Number(b.shown.id)) * (root ? 1 : -1));
   const end = Number(cursor) + Math.min(Number(limit), 999);
   const messages = [...(root ? [root] : []), ...listed.slice(Number(cursor), end)].map(({ raw, replies }) => ({

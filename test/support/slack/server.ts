@@ -9,6 +9,8 @@ import { BOT, CHANNELS, channelId, NAMES, TEAM, TOKENS, type Trigger, userId, Wo
 
 const REACTIONS = { "🛑": "octagonal_sign", "👍": "+1" };
 
+const markupOf = (typed: string) => encode(typed).replace(/&lt;(@U\w+)&gt;/g, "<$1>");
+
 /** A Slack workspace, and what people do in it. */
 export class SlackServer extends Workspace implements Platform {
   readonly name = "slack";
@@ -38,7 +40,7 @@ export class SlackServer extends Workspace implements Platform {
   say(text: string, how: Saying = {}): Shown {
     const { channel = 0, thread, at, rich, deliver } = how;
     const { user: author = typeof channel === "string" ? channel : "ana", mention = typeof channel === "number" } = how;
-    const typed = encode(text).replace(/&lt;(@U\w+)&gt;/g, "<$1>");
+    const typed = markupOf(text);
     const files = how.files?.map(({ name, content, type }) => this.addFile(name, Buffer.from(content), type));
     const content = {
       text: [mention && `<@${BOT.user}>`, !rich && typed].filter(Boolean).join(" "),
@@ -48,6 +50,15 @@ export class SlackServer extends Workspace implements Platform {
     const { shown } = this.publish({ author, channel, thread, at }, content, deliver);
     shown.text = shown.history[0].text = text;
     return shown;
+  }
+
+  edit(message: Shown, text: string, { mention = typeof message.channel === "number" }: Saying = {}): void {
+    const stored = this.stored(message);
+    const edited = { user: stored.raw.user, ts: this.nextTs() };
+    this.change(stored, { text: `${mention ? `<@${BOT.user}> ` : ""}${markupOf(text)}`, edited });
+    this.show(message, text, []);
+    if (mention && typeof message.channel === "number")
+      this.emit({ ...stored.raw, type: "app_mention", subtype: undefined, channel: channelId(message.channel) });
   }
 
   react(message: Shown, emoji: "🛑" | "👍", user: User = "ana"): void {

@@ -28,6 +28,8 @@ export interface Stored {
   events: Json[];
 }
 
+export const isListed = ({ shown, raw }: Stored) => !shown.deleted || raw.subtype === "tombstone";
+
 /** An act of a person's, to which the bot may reply or open a dialog. */
 export interface Trigger {
   user: User;
@@ -86,7 +88,7 @@ export abstract class Workspace extends FarEnd {
 
   lookUp(channel: string, ts: string): Stored | undefined {
     const found = this.#byTs.get(ts);
-    const listed = found && !found.shown.deleted && !found.shown.privateTo;
+    const listed = found && isListed(found) && !found.shown.privateTo;
     return listed && found.shown.channel === channelOf(channel) ? found : undefined;
   }
 
@@ -105,9 +107,9 @@ export abstract class Workspace extends FarEnd {
   /** Puts a message on screen and, unless it is private or `deliver` is off, tells the bot, also of its own. */
   publish({ at, thread: asked, ...placing }: Placing, content: Json, deliver = true): Stored {
     const { author, channel, privateTo } = placing;
-    const parent = asked === undefined ? undefined : this.#byTs.get(asked)?.shown;
-    // Slack puts a reply to an unknown message in the channel.
-    const thread = parent?.channel === channel ? (parent.thread ?? parent.id) : undefined;
+    const parent = asked === undefined ? undefined : this.lookUp(channelId(channel), asked)?.shown;
+    // Slack puts a reply to an unknown or deleted message in the channel.
+    const thread = parent && (parent.thread ?? parent.id);
     const sender = author === "self" ? BOT : { user: userId(author), ...(author === "otherbot" && { bot_id: "B02" }) };
     const raw = { type: "message", ts: this.nextTs(at), thread_ts: thread, text: "", ...sender, ...content };
     if (author === "otherbot") raw.bot_profile = { name: author };
@@ -150,9 +152,19 @@ export abstract class Workspace extends FarEnd {
     this.#announce(stored.shown, { subtype: "message_changed", message: stored.raw, previous_message });
   }
 
+  /** A root with replies stays as a tombstone, and its deletion is announced as a change. */
   delete(message: Shown): void {
+    const stored = this.stored(message);
+    const previous_message = stored.raw;
+    const ts = message.id;
     message.deleted = true;
-    this.#announce(message, { subtype: "message_deleted", deleted_ts: message.id });
+    if (stored.replies.every(({ shown }) => shown.deleted)) {
+      this.#announce(message, { subtype: "message_deleted", deleted_ts: ts, previous_message });
+      return;
+    }
+    const text = "This message was deleted.";
+    stored.raw = { type: "message", subtype: "tombstone", user: "USLACKBOT", text, ts, thread_ts: ts };
+    this.#announce(message, { subtype: "message_changed", message: stored.raw, previous_message });
   }
 
   #announce({ channel }: Shown, fields: Json): void {
