@@ -143,6 +143,7 @@ export class Brush {
     mark.hash = undefined;
     await paced(() => this.adapter.edit(this.session.place, id, content.view));
     mark.hash = hashOf(item);
+    if (kind === "notice") mark.writtenAt = Date.now();
     // A frame is not worth a write.
     this.#unsaved ||= kind !== "draft";
   }
@@ -156,7 +157,7 @@ export class Brush {
     }
     const { generation, replaces } = this.#markOf(key);
     if (replaces) this.screen.litter.push(replaces);
-    this.#mark(key, { generation, id, hash });
+    this.#mark(key, { generation, id, hash, writtenAt: item?.kind === "notice" ? Date.now() : undefined });
   }
 
   #notLanded(key: string): void {

@@ -16,6 +16,8 @@ const REREAD_MS = 5000;
 const EDIT_PATIENCE_MS = 3000;
 /** An approved call gets this long before the screen competes with it, and a quick one is then shown once, as done. */
 const HEAD_START_MS = 40;
+/** The least time between two writes of one notice. The texts that it had in between are never shown. */
+const UPDATE_MS = 3000;
 const MOST_ERRORS = 10;
 
 /** What is known of one message's turn, in memory only. */
@@ -130,7 +132,7 @@ export class Canvas {
   }
 
   #needOf(stroke: Stroke, now: number): StrokeNeed | undefined {
-    const { session, adapter } = this.parts;
+    const { session, adapter, brush } = this.parts;
     const { operation, rank } = stroke;
     const pace = this.#paceOf(stroke.key);
     if (pace.waiting?.rank !== rank) pace.waiting = { rank, since: now };
@@ -141,6 +143,8 @@ export class Canvas {
       return pace.hold.window ? undefined : { ...need, notBefore: Math.max(since + EDIT_PATIENCE_MS, notBefore) };
     }
     if (rank === "frame") need.notBefore = Math.max(notBefore, pace.paintedAt + adapter.limits.frameMs);
+    const writtenAt = brush.screen.marks[stroke.key]?.writtenAt;
+    if (writtenAt !== undefined) need.notBefore = Math.max(notBefore, writtenAt + UPDATE_MS);
     return operation === "post" || operation === "edit" ? { ...need, hold: pace.hold } : need;
   }
 

@@ -2,14 +2,24 @@ import { Bell } from "../../base/async.ts";
 import { type Limits, type Operation, PlatformError, type Rate, type Target } from "../adapter.ts";
 import { RateWindow } from "./rate-window.ts";
 
-/** In the order that they are served. An "opening" is a draft's first post; a "frame" is a later edit of it. */
-const RANKS = ["card", "final", "opening", "frame", "nicety"] as const;
+/**
+ * In the order that they are served. An "update" writes a notice that changes in place. An "opening" is a draft's first
+ * post, and a "frame" is a later edit of it.
+ */
+const RANKS = ["card", "final", "update", "opening", "frame", "nicety"] as const;
 export type Rank = (typeof RANKS)[number];
 
 /** The share of each budget that a rank leaves to those above it. */
-const HEADROOM: Record<Rank, number> = { card: 0, final: 0, opening: 0.15, frame: 0.4, nicety: 0.4 };
+const HEADROOM: Record<Rank, number> = { card: 0, final: 0, update: 0.15, opening: 0.15, frame: 0.4, nicety: 0.4 };
 /** The same for a scarce budget, of which cards need more: each is edited when it settles, and no place is kept for that. */
-const SCARCE_HEADROOM: Record<Rank, number> = { card: 0, final: 0.2, opening: 0.3, frame: 0.4, nicety: 0.4 };
+const SCARCE_HEADROOM: Record<Rank, number> = {
+  card: 0,
+  final: 0.2,
+  update: 0.3,
+  opening: 0.3,
+  frame: 0.4,
+  nicety: 0.4,
+};
 
 /** A draft's place in the scarce edit budget, which is kept for its last edit. */
 export interface Hold {

@@ -6,6 +6,8 @@ const Mark = z.object({
   id: z.string().optional(),
   /** Of what the message is known to show. */
   hash: z.string().optional(),
+  /** When a notice was last written, which spaces its updates out. */
+  writtenAt: z.number().optional(),
   /** A post was begun then, and may have landed. */
   postingAt: z.number().optional(),
   /** Counts up each time that the message has to be posted anew, since a platform would answer an old key as before. */

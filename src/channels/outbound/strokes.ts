@@ -21,19 +21,21 @@ export interface Difference {
 
 export const hashOf = ({ content }: Item): string => digest(JSON.stringify(content));
 
-export const isOwed = ({ rank }: Stroke): boolean => rank === "card" || rank === "final";
+export const isOwed = ({ rank }: Stroke): boolean => rank === "card" || rank === "final" || rank === "update";
 
 /** Final text, unlike a card or a file, has no other way to reach people. */
 export const isAnswer = ({ kind, content, postFrom }: Item): boolean =>
-  kind === "final" && "view" in content && postFrom === 0;
+  (kind === "final" || kind === "notice") && "view" in content && postFrom === 0;
 
 const isOptional = ({ kind }: Item) => kind === "draft" || kind === "resting";
+
+const isUpdating = ({ kind, closed }: Item) => kind === "notice" && !closed;
 
 /** How the screen differs from the views. Posts keep their order. */
 export function differenceOf(items: Item[], screen: Screen, now: number): Difference {
   const strokes: Stroke[] = [];
   const unfinished = new Set<number>();
-  // A post that must arrive holds back all after it; an optional one holds back only its own later pages.
+  // A post that must arrive holds back all after it; one that is optional or updating, only its own later pages.
   let heldBack: number | "all" | undefined;
 
   for (const [index, item] of items.entries()) {
@@ -44,12 +46,12 @@ export function differenceOf(items: Item[], screen: Screen, now: number): Differ
     if (stroke || !item.closed) unfinished.add(post);
     if (mark?.id === undefined) {
       if (stroke && !waits) strokes.push(stroke);
-      if (isOptional(item) && heldBack !== "all") heldBack = post;
+      if ((isOptional(item) || isUpdating(item)) && heldBack !== "all") heldBack = post;
       else if (stroke) heldBack = "all";
     } else if (stroke) {
       strokes.push(stroke);
       const isLastPage = items[index + 1]?.post !== post;
-      if (isAnswer(item) && isLastPage && !waits) {
+      if (stroke.rank === "final" && isAnswer(item) && isLastPage && !waits) {
         strokes.push({ key, item, operation: "post", rank: "final", instead: true });
       }
     }
@@ -73,11 +75,11 @@ export const surplusOf = (items: Item[], screen: Screen): [string, Mark][] =>
 
 function strokeFor(item: Item, mark: Mark | undefined, screen: Screen, now: number): Stroke | undefined {
   const { key, kind, content } = item;
-  const rank = kind === "card" ? "card" : "final";
+  const rank = kind === "card" ? "card" : isUpdating(item) ? "update" : "final";
   if (mark?.abandoned) return undefined;
   if (mark?.id !== undefined) {
     if (!("view" in content) || mark.hash === hashOf(item)) return undefined;
-    return { key, item, operation: "edit", rank: kind === "draft" ? "frame" : rank };
+    return { key, item, operation: "edit", rank: kind === "draft" ? "frame" : kind === "notice" ? "update" : rank };
   }
   if (mark?.postingAt !== undefined) return { key, item, operation: "history", rank };
   if (!isWorthPosting(item, mark, screen, now)) return undefined;

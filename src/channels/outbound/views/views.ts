@@ -16,9 +16,9 @@ export interface Item {
   content: { view: View } | { file: FileRef } | { attachment: { name: string; text: string } };
   /**
    * "draft" will change by itself, and its frames may be dropped. "resting" changes only when a person acts, or when a
-   * later page does. "card" and "final" must arrive.
+   * later page does. "card" and "final" must arrive, and so must the last text of a "notice".
    */
-  kind: "draft" | "resting" | "card" | "final";
+  kind: "draft" | "resting" | "card" | "final" | "notice";
   /** If it is not on the screen yet, it is worth posting only from this time on. */
   postFrom: number;
   /** It will never change again. */
@@ -53,7 +53,6 @@ export class Views {
   }
 
   #itemsOf(state: State, post: Post, draft: Draft | undefined): Omit<Item, "key" | "post">[] {
-    const final = { kind: "final", postFrom: 0, closed: true } as const;
     switch (post.type) {
       case "reply":
         return this.#reply(state, post.run, draft);
@@ -61,11 +60,13 @@ export class Views {
         return this.#card(state, post.card);
       case "notice":
         return paginate(post.text.trim() || "…", this.limits).map((text) => ({
-          ...final,
           content: { view: { text } },
+          kind: "notice",
+          postFrom: 0,
+          closed: post.topic === undefined,
         }));
       case "file":
-        return [{ ...final, content: { file: post.file } }];
+        return [{ content: { file: post.file }, kind: "final", postFrom: 0, closed: true }];
     }
   }
 
