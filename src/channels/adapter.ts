@@ -40,6 +40,8 @@ export interface ChatMessage extends Place {
   title?: string;
   /** When it was last edited. An edited message is delivered again, under the same `id`. */
   editedAt?: number;
+  /** In a history: messages just before this one were left out. */
+  afterGap?: boolean;
 }
 
 /** `user` is a person's id. An `id` is the same on every delivery of one act, and differs between acts. */

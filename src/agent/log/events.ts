@@ -23,7 +23,12 @@ export const Role = z.object({
 export type Role = z.infer<typeof Role>;
 
 /** The settings that `next` needs, recorded with the run because the fold reads no config. */
-export const Terms = z.object({ approvals: z.number(), approvalTimeout: z.number() });
+export const Terms = z.object({
+  approvals: z.number(),
+  approvalTimeout: z.number(),
+  /** How many people besides the requester could approve, where that is known. */
+  otherApprovers: z.number().optional(),
+});
 export type Terms = z.infer<typeof Terms>;
 
 const Ruling = z.object({ reason: z.string(), rule: z.string().optional() });
@@ -88,8 +93,12 @@ export const Event = z.discriminatedUnion("type", [
   event("request.opened", { request: Request }),
   event("request.closed", { request: z.string(), result: z.enum(["expired", "withdrawn"]) }),
 
+  event("check.started", { frame: z.string(), command: z.string() }),
   event("step.checked", {
     frame: z.string(),
+    /** Where a command was the check. */
+    command: z.string().optional(),
+    outcome: Outcome.optional(),
     passed: z.boolean(),
     notes: z.string(),
     /** Another attempt cannot help, or must not be made unasked. */

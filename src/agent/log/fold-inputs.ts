@@ -37,6 +37,10 @@ export function foldInput(state: State, input: Input, at: number): void {
     case "fork":
       state.conversation = newConversation([...input.messages]);
       break;
+    case "fetched":
+    case "dismissal":
+    case "deletion":
+      break;
     default:
       foldClick(state, input, at);
   }

@@ -18,7 +18,13 @@ export const Job = z.discriminatedUnion("type", [
     /** JSON Schema that the answer must fit. */
     output: z.record(z.string(), z.unknown()).optional(),
   }),
-  z.object({ type: z.literal("compact"), focus: z.string(), forget: z.boolean() }),
+  z.object({
+    type: z.literal("compact"),
+    focus: z.string(),
+    forget: z.boolean(),
+    /** Also forget what the model has not been told yet. */
+    forgetUnheard: z.boolean().optional(),
+  }),
   z.object({
     type: z.literal("runbook"),
     /** The one to run or, with `menu`, those to choose from. */
@@ -28,18 +34,41 @@ export const Job = z.discriminatedUnion("type", [
     plain: z.boolean().optional(),
     inputs: z.record(z.string(), z.string()),
     /** Steps that an earlier run passed, and what that run knew of the thread. */
-    passed: z.array(z.object({ result: z.string(), verified: z.boolean() })).optional(),
+    passed: z.array(z.object({ result: z.string(), verified: z.boolean(), signedBy: z.array(z.string()).optional() })).optional(),
     context: z.string().optional(),
   }),
 ]);
 export type Job = z.infer<typeof Job>;
+
+const Attachment = z.object({ name: z.string(), mediaType: z.string(), bytes: z.number(), source: z.string() });
+
+/** What the gateway has yet to fetch from the platform. A request is stored first, so that a restart cannot lose it. */
+export const ToFetch = z.object({
+  /** The chat message that asked, if one did, and when. */
+  message: z.string().optional(),
+  at: z.number(),
+  /** What the thread said before. */
+  history: z.boolean(),
+  files: z.array(Attachment),
+  repliesTo: z
+    .object({
+      id: z.string(),
+      author: z.object({ id: z.string(), name: z.string().optional(), kind: z.enum(["person", "bot", "self"]) }),
+      text: z.string(),
+      files: z.array(Attachment),
+    })
+    .optional(),
+});
+export type ToFetch = z.infer<typeof ToFetch>;
 
 const input = <Type extends string, Shape extends z.ZodRawShape>(type: Type, shape: Shape) =>
   z.object({ type: z.literal(type), id: z.string(), actor: Actor, ...shape });
 
 /** What reaches a session from outside. Authority was checked before it was written. */
 export const Input = z.discriminatedUnion("type", [
-  input("job", { job: Job }),
+  input("job", { job: Job, toFetch: ToFetch.optional() }),
+  /** Completes the input `job`, whose run may now start. `problems` name the files that could not be saved. */
+  input("fetched", { job: z.string(), files: z.array(FileRef), problems: z.array(z.string()) }),
   /** Said in the thread, but not to the bot. */
   input("remark", { text: z.string(), files: z.array(FileRef), person: z.boolean() }),
   input("vote", {
@@ -48,12 +77,22 @@ export const Input = z.discriminatedUnion("type", [
     always: z.boolean().optional(),
     reason: z.string().optional(),
   }),
-  input("answer", { request: z.string(), choices: z.array(z.number()), text: z.string().optional() }),
+  input("answer", {
+    request: z.string(),
+    choices: z.array(z.number()),
+    text: z.string().optional(),
+    /** Of the run that the answer to an offer starts. In format 1, that is whoever answered. */
+    requester: Actor.optional(),
+  }),
   /** A click that was turned away. It changes nothing, and is kept for the audit trail. */
   input("refusal", { request: z.string(), action: z.string(), reason: z.string() }),
   input("undelivered", { request: z.string(), reason: z.string() }),
   /** `job` is the id of the input that asked for the run; without it, whatever is running stops. */
   input("stop", { job: z.string().optional() }),
+  /** A stop for a run that has ended: its offers are withdrawn, and the rest of its reply is not posted. */
+  input("dismissal", { job: z.string() }),
+  /** The chat message behind the input `job` was deleted. */
+  input("deletion", { job: z.string() }),
   /** Something for the bot to say, such as a command's answer. */
   input("notice", {
     text: z.string(),

@@ -6,14 +6,19 @@ import { Job } from "./inputs.ts";
 const request = <Kind extends string, Shape extends z.ZodRawShape>(kind: Kind, shape: Shape) =>
   z.object({ kind: z.literal(kind), expiresAt: z.number().optional(), ...shape });
 
-/** What a card asks of people. `needed` is the number of distinct approvers. */
+/** `needed` is the number of distinct approvers, and `unreachable` says that there are not so many. */
+const quorum = { needed: z.number(), unreachable: z.boolean().optional() };
+
+/** What a card asks of people. */
 export const Request = z.discriminatedUnion("kind", [
   request("approval", {
     call: z.string(),
     preview: Preview,
     reason: z.string(),
-    needed: z.number(),
+    ...quorum,
     fingerprint: z.string().optional(),
+    /** A digest of the settings that the call would run under. */
+    settings: z.string().optional(),
     /** The rule that "Allow for this thread" would add. */
     grant: z.string().optional(),
   }),
@@ -25,8 +30,8 @@ export const Request = z.discriminatedUnion("kind", [
     call: z.string().optional(),
     input: z.string().optional(),
   }),
-  request("plan", { text: z.string(), needed: z.number() }),
-  request("sign-off", { step: z.number(), name: z.string(), text: z.string(), needed: z.number() }),
+  request("plan", { text: z.string(), ...quorum }),
+  request("sign-off", { step: z.number(), name: z.string(), text: z.string(), ...quorum }),
   request("budget", { shortfall: Shortfall }),
   /** Outlives its run: an answer starts the chosen job as a new one. */
   request("offer", { text: z.string(), options: z.array(z.object({ label: z.string(), job: Job })) }),
