@@ -143,7 +143,7 @@ export const ROUTES: Record<string, [string, Handler]> = {
   "PATCH /channels/*/messages/*": [
     "edit",
     (world, [room, id], { body }) => {
-      world.edit(own(world, room, id), body);
+      world.change(own(world, room, id), body);
       return world.fetched(world.message(room, id).raw);
     },
   ],
@@ -164,7 +164,7 @@ export const ROUTES: Record<string, [string, Handler]> = {
   "PATCH /webhooks/*/*/messages/@original": [
     "interaction",
     (world, [, token], { body }) => {
-      world.edit(original(world, token), body);
+      world.change(original(world, token), body);
       return original(world, token).raw;
     },
   ],

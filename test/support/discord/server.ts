@@ -9,6 +9,8 @@ import { type Interaction, type Stored, World } from "./world.ts";
 
 const [COMMAND, COMPONENT, DIALOG] = [2, 3, 5];
 const qualified = (id: string) => `discord:${id}`;
+const tagged = (text: string, mention: Saying["mention"]) =>
+  [mention && (mention === "role" ? `<@&${BOT_ROLE}>` : `<@${BOT}>`), text].filter(Boolean).join(" ");
 
 /** What people do in the server. */
 class Discord extends World implements Platform {
@@ -27,12 +29,12 @@ class Discord extends World implements Platform {
   say(text: string, how: Saying = {}): Shown {
     const direct = typeof how.channel === "string";
     const { mention = !direct, rich, files, at, deliver } = how;
-    const tag = mention && (mention === "role" ? `<@&${BOT_ROLE}>` : `<@${BOT}>`);
-    const body = {
-      content: [tag, !rich && text].filter(Boolean).join(" "),
-      embeds: rich ? [{ description: text }] : [],
-    };
+    const body = { content: tagged(rich ? "" : text, mention), embeds: rich ? [{ description: text }] : [] };
     return this.post(this.#roomOf(how), body, { author: authorOf(how), files, at, deliver }).shown;
+  }
+
+  edit(message: Shown, text: string, { mention = typeof message.channel === "number" }: Saying = {}): void {
+    this.change(this.#stored(message), { content: tagged(text, mention) });
   }
 
   react(message: Shown, emoji: string, name: User = "ana"): void {

@@ -148,10 +148,10 @@ export class World extends FarEnd {
     return stored;
   }
 
-  edit(stored: Stored, body: Content): void {
+  change(stored: Stored, body: Content): void {
     const { content, components, embeds, flags } = { ...stored.raw, flags: 0, ...body };
     checkContent({ content, components, embeds, flags });
-    Object.assign(stored.raw, { content, components, embeds, flags });
+    Object.assign(stored.raw, { content, components, embeds, flags, edited_timestamp: new Date().toISOString() });
     this.show(stored.shown, textOf(stored.raw), []);
     this.#index(stored, body);
     if (!stored.shown.privateTo) this.announce("MESSAGE_UPDATE", stored);
