@@ -1,6 +1,7 @@
 import type { Logger } from "pino";
 import { Listeners } from "./listeners.ts";
 import { MemoryLimiter } from "./local/limiter.ts";
+import { rememberingLocks } from "./local/locks.ts";
 import type { WakeStore } from "./local/pending.ts";
 import { LocalQueue } from "./local/queue.ts";
 import type { Scheduler } from "./scheduler.ts";
@@ -22,7 +23,7 @@ export function localScheduler(store: WakeStore, { log }: { log: Logger }): Sche
       publish: (topic, message) => queueMicrotask(() => closed || listeners.tell(topic, message)),
       subscribe: async (topic, listener) => listeners.add(topic, listener),
     },
-    limiter,
+    limiter: rememberingLocks(limiter, store),
     async close() {
       closed = true;
       for (const queue of queues.values()) queue.close();

@@ -1,15 +1,22 @@
+import { LOCK_MEMORY_MS } from "../timing.ts";
 import { LEASE_MS } from "./lease.ts";
 
 /** A waiter that has not asked again for this long loses its place in line. */
 export const PLACE_MS = 2000;
 
+/** What `TAKE` gives for a lock that its last holder never released. */
+export const TOOK_OVER = -1;
+
+/** Who was last granted a lock, as its holder sees it. "unknown" is the answer of a Redis that has lost its data. */
+export const LAST_HOLDER = { other: 0, self: 1, unknown: 2 };
+
 /** The keys of one limit, in the order that every script takes them. All of them expire by themselves. */
 export const keysOf = (key: string): string[] =>
-  ["held", "grants", "paused", "line", "places"].map((part) => `threadhand:limit:${part}:${key}`);
+  ["held", "grants", "paused", "line", "places", "last"].map((part) => `threadhand:limit:${part}:${key}`);
 
 // Time is the server's, so the clocks of the machines need not agree.
 const PRELUDE = `
-local held, grants, paused, line, places = unpack(KEYS)
+local held, grants, paused, line, places, last = unpack(KEYS)
 local time = redis.call("TIME")
 local now = time[1] * 1000 + math.floor(time[2] / 1000)
 local token = ARGV[1]
@@ -21,16 +28,29 @@ local function leave(member)
   redis.call("ZREM", line, member)
   redis.call("ZREM", places, member)
 end
+local function sign(answer)
+  redis.call("HSET", last, "token", token, "answer", answer, "open", 1)
+  redis.call("PEXPIRE", last, ${LOCK_MEMORY_MS})
+end
+local function lastHolder()
+  local signed = redis.call("HGET", last, "token")
+  if not signed then return ${LAST_HOLDER.unknown} end
+  return signed == token and ${LAST_HOLDER.self} or ${LAST_HOLDER.other}
+end
 redis.call("ZREMRANGEBYSCORE", held, "-inf", now)
 `;
 
-/** Takes token, concurrent, perMinute (each "" for none) and "wait" or "try". Gives 0, or the ms until it may work. */
+/**
+ * Takes token, concurrent, perMinute, graceMs (each "" for none) and "wait" or "try". Gives 0 or `TOOK_OVER` with the
+ * permit, or the ms until it may work.
+ */
 export const TAKE = `${PRELUDE}
-local concurrent, perMinute = tonumber(ARGV[2]), tonumber(ARGV[3])
+local concurrent, perMinute, grace = tonumber(ARGV[2]), tonumber(ARGV[3]), tonumber(ARGV[4])
+local lease = grace or ${LEASE_MS}
 -- The answer to an earlier try was lost.
 if redis.call("ZSCORE", held, token) then
-  keep(held, now + ${LEASE_MS}, token, ${LEASE_MS})
-  return 0
+  keep(held, now + lease, token, lease)
+  return tonumber(redis.call("HGET", last, "answer")) or 0
 end
 for _, gone in ipairs(redis.call("ZRANGEBYSCORE", places, "-inf", now)) do leave(gone) end
 redis.call("ZREMRANGEBYSCORE", grants, "-inf", now - 60000)
@@ -45,9 +65,13 @@ end
 
 if wait == 0 then
   leave(token)
-  if concurrent then keep(held, now + ${LEASE_MS}, token, ${LEASE_MS}) end
+  if concurrent then keep(held, now + lease, token, lease) end
   if perMinute then keep(grants, now, token, 60000) end
-elseif ARGV[4] == "wait" then
+  if grace then
+    if redis.call("HGET", last, "open") then wait = ${TOOK_OVER} end
+    sign(wait)
+  end
+elseif ARGV[5] == "wait" then
   keep(line, redis.call("ZSCORE", line, token) or time[1] .. string.format("%06d", time[2]), token, ${PLACE_MS})
   keep(places, now + ${PLACE_MS}, token, ${PLACE_MS})
 end
@@ -59,10 +83,20 @@ if not redis.call("ZSCORE", held, token) then return 0 end
 keep(held, now + ${LEASE_MS}, token, ${LEASE_MS})
 return 1`;
 
-/** Takes a token, and gives up its permit or its place. */
+/** Takes a token and graceMs, and gives `LAST_HOLDER`. It holds the lock even beside another, which keeps a third out. */
+export const RENEW_LOCK = `${PRELUDE}
+local holder = lastHolder()
+if holder ~= ${LAST_HOLDER.other} then sign(0) end
+keep(held, now + ARGV[2], token, ARGV[2])
+return holder`;
+
+/** Takes a token, and gives up its permit or its place. Gives `LAST_HOLDER`. */
 export const RELEASE = `${PRELUDE}
 leave(token)
-return redis.call("ZREM", held, token)`;
+redis.call("ZREM", held, token)
+local holder = lastHolder()
+if holder == ${LAST_HOLDER.self} then redis.call("HDEL", last, "open") end
+return holder`;
 
 /** Takes a number of ms. A longer pause is never shortened. */
 export const PAUSE = `

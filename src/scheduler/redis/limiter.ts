@@ -4,21 +4,26 @@ import { Bell, Turns } from "../../base/async.ts";
 import type { Limit, Limiter, Permit } from "../../base/limiter.ts";
 import type { Bus } from "../scheduler.ts";
 import type { Connection } from "./connection.ts";
+import { HeldLock } from "./held-lock.ts";
 import { Lease, RENEW_MS } from "./lease.ts";
-import { keysOf, PAUSE, PLACE_MS, RELEASE, RENEW, TAKE } from "./limiter-scripts.ts";
+import { keysOf, PAUSE, PLACE_MS, RELEASE, RENEW, RENEW_LOCK, TAKE, TOOK_OVER } from "./limiter-scripts.ts";
 
 /** A release is announced on the bus. A lease that lapses is not, so the first in line also asks this often. */
 const ASK_MS = PLACE_MS / 4;
+
+/** After an outage no lock is taken for this long, so that its holder can first take it back. */
+const HEAD_START_MS = 3000;
 
 const Answer = z.number();
 
 /** Each process keeps its own line for a key, and the first of each line waits in Redis. */
 export class RedisLimiter implements Limiter {
   readonly #lines = new Turns();
-  readonly #leases = new Set<Lease>();
+  readonly #leases = new Set<Lease | HeldLock>();
   readonly #waiting = new Set<Bell>();
   /** Keys by token, of tries that got no answer. Redis may still grant them, and nobody would hold those permits. */
   readonly #unanswered = new Map<string, string>();
+  #noLocksUntil = 0;
   #closed = false;
 
   constructor(
@@ -26,7 +31,8 @@ export class RedisLimiter implements Limiter {
     private readonly bus: Bus,
   ) {
     connection.client.on("ready", () => {
-      for (const [token, key] of this.#unanswered) void this.#release(key, token);
+      this.#noLocksUntil = performance.now() + HEAD_START_MS;
+      for (const [token, key] of this.#unanswered) void this.#abandon(key, token);
       this.#unanswered.clear();
     });
   }
@@ -35,7 +41,8 @@ export class RedisLimiter implements Limiter {
     const token = randomUUID();
     const sent = this.connection.client.status === "ready";
     try {
-      return (await this.#take(key, token, limit, "try")) === 0 ? this.#permit(key, token, limit) : undefined;
+      const answer = await this.#take(key, token, limit, "try");
+      return answer > 0 ? undefined : this.#permit(key, token, limit, answer);
     } catch (error) {
       if (sent && this.connection.client.stream.destroyed) this.#unanswered.set(token, key);
       throw error;
@@ -50,9 +57,10 @@ export class RedisLimiter implements Limiter {
       const turn = async () => {
         const token = randomUUID();
         if (signal.aborted) return;
-        if (!(await this.#wait(key, token, limit, signal)) || signal.aborted) return this.#release(key, token);
+        const answer = await this.#wait(key, token, limit, signal);
+        if (answer === undefined || signal.aborted) return this.#abandon(key, token);
         signal.removeEventListener("abort", leave);
-        resolve(this.#permit(key, token, limit));
+        resolve(this.#permit(key, token, limit, answer));
       };
       this.#lines.take(turn, key).catch(reject);
     });
@@ -68,8 +76,8 @@ export class RedisLimiter implements Limiter {
     for (const bell of this.#waiting) bell.ring();
   }
 
-  /** Whether the permit was granted. An outage only makes the wait longer. */
-  async #wait(key: string, token: string, limit: Limit, signal: AbortSignal): Promise<boolean> {
+  /** The answer that granted the permit, if one came. An outage only makes the wait longer. */
+  async #wait(key: string, token: string, limit: Limit, signal: AbortSignal): Promise<number | undefined> {
     const bell = new Bell();
     let unsubscribe: (() => void) | undefined;
     signal.addEventListener("abort", bell.ring);
@@ -77,10 +85,10 @@ export class RedisLimiter implements Limiter {
     try {
       while (!signal.aborted && !this.#closed) {
         const wait = await this.#take(key, token, limit, "wait").catch(() => ASK_MS);
-        if (wait === 0) {
+        if (wait <= 0) {
           // Having stood in line, it lets the next process know that it has left.
           if (unsubscribe) this.#announce(key);
-          return true;
+          return wait;
         }
         if (!unsubscribe) {
           unsubscribe = await this.bus.subscribe(`limit:${key}`, bell.ring).catch(() => undefined);
@@ -88,7 +96,7 @@ export class RedisLimiter implements Limiter {
         }
         await bell.wait(Math.min(wait, ASK_MS));
       }
-      return false;
+      return undefined;
     } finally {
       unsubscribe?.();
       signal.removeEventListener("abort", bell.ring);
@@ -96,9 +104,19 @@ export class RedisLimiter implements Limiter {
     }
   }
 
-  #permit(key: string, token: string, limit: Limit): Permit {
+  #permit(key: string, token: string, limit: Limit, answer: number): Permit {
     // A rate has nothing to hold or to give back.
     if (limit.concurrent === undefined) return { lost: new AbortController().signal, release: async () => {} };
+    if (limit.graceMs === undefined) return this.#leased(key, token);
+    const { graceMs } = limit;
+    const calls = { renew: () => this.#run(RENEW_LOCK, key, token, graceMs), release: () => this.#release(key, token) };
+    const lock: HeldLock = new HeldLock(calls, graceMs, answer === TOOK_OVER, () => this.#leases.delete(lock));
+    this.#leases.add(lock);
+    if (this.#closed) lock.lose();
+    return lock;
+  }
+
+  #leased(key: string, token: string): Permit {
     const lease = new Lease();
     const renewal = setInterval(() => {
       this.#run(RENEW, key, token).then(
@@ -119,19 +137,25 @@ export class RedisLimiter implements Limiter {
       lost: lease.signal,
       release: () => {
         end();
-        return this.#release(key, token);
+        return this.#abandon(key, token);
       },
     };
   }
 
-  #take(key: string, token: string, { concurrent, perMinute }: Limit, mode: "wait" | "try"): Promise<number> {
-    return this.#run(TAKE, key, token, concurrent ?? "", perMinute === undefined ? "" : Math.ceil(perMinute), mode);
+  async #take(key: string, token: string, limit: Limit, mode: "wait" | "try"): Promise<number> {
+    const { concurrent = "", perMinute, graceMs = "" } = limit;
+    const headStart = this.#noLocksUntil - performance.now();
+    if (graceMs && headStart > 0) return headStart;
+    return this.#run(TAKE, key, token, concurrent, perMinute === undefined ? "" : Math.ceil(perMinute), graceMs, mode);
   }
 
-  async #release(key: string, token: string): Promise<void> {
-    // What cannot be given back lapses.
-    await this.#run(RELEASE, key, token).catch(() => {});
-    this.#announce(key);
+  #release(key: string, token: string): Promise<number> {
+    return this.#run(RELEASE, key, token).finally(() => this.#announce(key));
+  }
+
+  /** What cannot be given back lapses. */
+  async #abandon(key: string, token: string): Promise<void> {
+    await this.#release(key, token).catch(() => {});
   }
 
   #announce(key: string): void {
