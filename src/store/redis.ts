@@ -1,14 +1,16 @@
 import KeyvRedis, { createClient } from "@keyv/redis";
 import { within } from "../base/deadline.ts";
-import { unreachableRedis } from "../base/redis.ts";
+import { isDemoted, PRIMARY_PROBE, unreachableRedis } from "../base/redis.ts";
 import { keyvStore } from "./keyv.ts";
 import type { Store } from "./store.ts";
 
 const NAMESPACE = "threadhand:store";
 const PREFIX = `${NAMESPACE}:`;
 const ANSWER_MS = 2000;
+/** A replica answers reads, perhaps with old data, so a server counts as the primary only this long after it was asked. */
+const PRIMARY_MS = 1000;
 
-/** One connection, which is never repaired: when it drops or freezes, the next call makes a new one. */
+/** One connection, which is never repaired: when it drops, freezes or is demoted, the next call makes a new one. */
 async function connect(url: string) {
   const client = createClient({ url, disableOfflineQueue: true, socket: { reconnectStrategy: false } });
   // Each fault also rejects the calls that it hits.
@@ -39,7 +41,23 @@ async function connect(url: string) {
       } while (cursor !== "0");
     },
   });
-  return { client, store, ask, end };
+
+  let askedAt = Number.NEGATIVE_INFINITY;
+  let isPrimary: Promise<unknown> = Promise.resolve();
+  async function use<T>(work: (store: Store) => Promise<T>): Promise<T> {
+    if (performance.now() - askedAt > PRIMARY_MS) {
+      askedAt = performance.now();
+      // Any other fault is the work's to report, since a user that may only read is refused this too.
+      isPrimary = client.del(PRIMARY_PROBE).catch((error) => isDemoted(error) && Promise.reject(error));
+    }
+    try {
+      return await ask(isPrimary.then(() => work(store)));
+    } catch (error) {
+      if (isDemoted(error)) end();
+      throw error;
+    }
+  }
+  return { client, store, use, ask, end };
 }
 type Connection = Awaited<ReturnType<typeof connect>>;
 
@@ -73,8 +91,9 @@ export async function openRedis(url: string): Promise<Store> {
   }
 
   async function call<T>(work: (store: Store) => Promise<T>): Promise<T> {
-    const { store, ask } = await connection();
-    return ask(work(store));
+    const attempt = async () => (await connection()).use(work);
+    // A replica has done nothing, so the call is safe to make again.
+    return attempt().catch((error) => (isDemoted(error) ? attempt() : Promise.reject(error)));
   }
 
   return {
@@ -84,12 +103,12 @@ export async function openRedis(url: string): Promise<Store> {
     create: (key, value) => call((store) => store.create(key, value)),
     delete: (...keys) => call((store) => store.delete(...keys)),
     async *keys(prefix) {
-      yield* (await connection()).store.keys(prefix);
+      yield* await call(async (store) => store.keys(prefix));
     },
     async close() {
       closed = true;
       // Replies come in order, so this one follows those of the calls still under way.
-      await current.ask(current.client.ping()).catch(() => {});
+      await current.use(() => current.client.ping()).catch(() => {});
       current.end();
     },
   };

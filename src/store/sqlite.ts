@@ -45,7 +45,8 @@ function connect(file: string): Database.Database {
       );
     }
     useWriteAheadLog(database);
-    database.exec("PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 16777216");
+    // On macOS a plain fsync leaves the data in the drive's cache. Other systems ignore `fullfsync`.
+    database.exec("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA journal_size_limit = 16777216");
     if (layout < LAYOUT) {
       database.exec(`BEGIN IMMEDIATE;
         CREATE TABLE IF NOT EXISTS keyv (key TEXT PRIMARY KEY NOT NULL, value TEXT NOT NULL);

@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import Database from "libsql";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { diagnoseStore } from "../../src/store/diagnose.ts";
 import { lockFolder } from "../../src/store/lock.ts";
 import { openStore, storeFile } from "../../src/store/open.ts";
@@ -18,6 +18,14 @@ test("only the owner can read the store and its side files", async () => {
   const modes = readdirSync(dataDir).map((name) => statSync(join(dataDir, name)).mode & 0o777);
   expect(modes).toEqual([0o600, 0o600, 0o600]);
   expect(statSync(dataDir).mode & 0o777).toBe(0o700);
+});
+
+test("the store asks the drive itself to flush, which a plain fsync on macOS does not", async () => {
+  const exec = vi.spyOn(Database.prototype, "exec");
+  onTestFinished(() => exec.mockRestore());
+  closing(await openStore({ dataDir: tempFolder() }));
+  const connection = exec.mock.contexts[0] as Database.Database;
+  expect(connection.prepare("PRAGMA fullfsync").raw().get([])).toEqual([1]);
 });
 
 test("a newer store is refused and left as it was", async () => {

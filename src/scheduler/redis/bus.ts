@@ -1,10 +1,11 @@
 import type { Logger } from "pino";
+import { PRIMARY_PROBE } from "../../base/redis.ts";
 import { Listeners } from "../listeners.ts";
 import type { Bus } from "../scheduler.ts";
 import type { Connection } from "./connection.ts";
 
-/** A subscriber only reads, so without a ping it would never notice that its connection had died. */
-const PING_MS = 5000;
+/** Unasked, a subscriber would never notice that its connection had died, nor a publisher that it talks to a replica. */
+const PING_MS = 2000;
 
 export class RedisBus implements Bus {
   readonly #listeners: Listeners;
@@ -20,7 +21,12 @@ export class RedisBus implements Bus {
     this.#listeners = new Listeners(log);
     // Channels are shared by all of a server's databases.
     this.#prefix = `threadhand:bus:${client.options.db ?? 0}:`;
-    this.#pinger = setInterval(() => this.#attempt(subscriber, client.ping()), PING_MS);
+    this.#pinger = setInterval(() => {
+      this.#attempt(subscriber, client.ping());
+      this.#attempt(publisher, publisher.client.del(PRIMARY_PROBE));
+    }, PING_MS);
+    // A subscriber cannot ask whether its server is still the primary, so it moves whenever the publisher has to.
+    publisher.client.on("reconnecting", () => client.stream?.destroy());
     client.on("message", (channel, json) => this.#receive(channel.slice(this.#prefix.length), json));
     client.on("ready", () => {
       const channels = this.#listeners.topics().map((topic) => this.#prefix + topic);

@@ -2,6 +2,7 @@ import { Redis } from "ioredis";
 import type { Logger } from "pino";
 import { backoff } from "../../base/async.ts";
 import { within } from "../../base/deadline.ts";
+import { isDemoted } from "../../base/redis.ts";
 
 export const ANSWER_MS = 2000;
 /** Longer than a BullMQ worker's blocking read, which lasts up to 10 s. */
@@ -9,6 +10,7 @@ const SILENCE_MS = 15_000;
 
 const RECONNECTING = {
   retryStrategy: (failures: number) => backoff(failures, 50, 1000),
+  reconnectOnError: isDemoted,
   socketTimeout: SILENCE_MS,
   disconnectTimeout: 100,
 };
