@@ -77,3 +77,37 @@ it.each([
 ])("refuses the config %j", (changes, message) => {
   expect(CommandToolSettings.safeParse({ ...DEPLOY, ...changes }).error?.message).toContain(message);
 });
+
+it.each([
+  ["^([a-z0-9]+-?)+$", "All of it must match"],
+  ["^(?!admin)([a-z0-9]+-?)+$", "took too long"],
+])("ends the check of %s on a value that makes it backtrack", (pattern, message) => {
+  const { tool } = build({ inputs: { x: { pattern, description: "Name" } }, run: ["true", "{{x}}"] });
+  const { error } = tool.input.safeParse({ x: "payments-gateway-canary-europe-west-blue2.eu" });
+  expect(error.message).toContain(message);
+  expect(tool.input.parse({ x: "payments-gateway" })).toEqual({ x: "payments-gateway" });
+  expect(z.toJSONSchema(tool.input).properties.x).toMatchObject({ pattern, description: "Name" });
+});
+
+it("takes a filler for an input that was left out, where it can be no value", () => {
+  const inputs = {
+    region: { enum: ["eu"], optional: true },
+    tag: { pattern: "v\\d+", optional: true },
+    replicas: { type: "integer", optional: true },
+    note: { optional: true, description: "Why" },
+  };
+  const { tool } = build({ inputs, run: ["true"] });
+  expect(tool.input.parse({ region: "", tag: null, replicas: 0, note: "" })).toEqual({ replicas: 0, note: "" });
+  const { required, properties } = z.toJSONSchema(tool.input, { io: "input" });
+  expect([required, properties.note]).toEqual([undefined, { type: "string", description: "Why" }]);
+});
+
+it("names as its settings what decides a call, and not its description", () => {
+  const { home } = scene();
+  const settingsOf = (changes, configDir = home) =>
+    commandTool("deploy", CommandToolSettings.parse({ ...DEPLOY, ...changes }), { configDir, maxBytes: 1 }).settings;
+  const changed = [{ env: { TARGET: "production" } }, { run: ["./other.sh"] }, { lock: "a" }, { timeout: "1s" }];
+  for (const changes of changed) expect(settingsOf(changes)).not.toEqual(settingsOf({}));
+  expect(settingsOf({}, "/elsewhere")).not.toEqual(settingsOf({}));
+  expect(settingsOf({ description: "Ship" })).toEqual(settingsOf({}));
+});

@@ -199,3 +199,13 @@ test("current_time uses the requester's zone, or the one asked for", async () =>
   expect(await from("Nowhere").output("current_time", {})).toMatch(/^Sunday 2026-03-01 23:30:00 in UTC/);
   expect(await from().output("current_time", { timezone: "America/New_York" })).toContain("18:30:00");
 });
+
+test("fillers in optional arguments count as left out", async () => {
+  const { output } = desk({ a: "one\ntwo\n" });
+  for (const filler of [0, "", null]) {
+    expect(await output("read_file", { path: "a", offset: filler, limit: filler, column: filler })).toBe("one\ntwo\n");
+    expect(await output("grep", { pattern: "two", path: filler, glob: filler, context: filler })).toBe("a:2:two");
+    expect(await output("glob", { pattern: "*", path: filler })).toBe("a");
+    expect(await output("current_time", { timezone: filler })).toContain("in UTC");
+  }
+});

@@ -3,7 +3,9 @@ import { resolve } from "node:path";
 import { z } from "zod";
 import { messageOf } from "../../base/errors.ts";
 import { digest } from "../../base/ids.ts";
+import { patternProblem } from "../../base/pattern.ts";
 import { type CommandToolSettings, type InputSettings, namesIn, PLACEHOLDER } from "./command-settings.ts";
+import { optional } from "./optional.ts";
 import { resultOf } from "./process/result.ts";
 import { runProcess } from "./process/run.ts";
 import { createSandbox } from "./process/sandbox.ts";
@@ -31,11 +33,13 @@ function schemaOf({ type, enum: choices, pattern }: InputSettings, startsArgumen
     .refine((value) => !value.includes("\0"), "It may not hold a NUL character.")
     .refine((value) => admitsDash || !value.startsWith("-"), "It may not start with a dash: that would be an option.");
   if (pattern === undefined) return text;
-  const whole = new RegExp(`^(?:${pattern})$`);
   return text
     .max(PATTERNED_CHARS, { abort: true })
-    .regex(new RegExp(pattern), { abort: true })
-    .refine((value) => whole.test(value), `All of it must match ${pattern}.`);
+    .superRefine((value, context) => {
+      const problem = patternProblem(pattern, value);
+      if (problem) context.addIssue(`All of it ${problem}.`);
+    })
+    .meta({ pattern });
 }
 
 const fill = (template: string, values: Values) =>
@@ -64,7 +68,8 @@ export function commandTool(
   const fields = Object.entries(settings.inputs).map(([key, input]) => {
     const schema = schemaOf(input, leading.includes(key));
     const described = input.description ? schema.describe(input.description) : schema;
-    return [key, input.optional ? described.optional() : described] as const;
+    // A 0 that is out of range or not listed may still be meant, so it is refused rather than dropped.
+    return [key, input.optional ? optional(described, [null, ""]) : described] as const;
   });
 
   async function execute(templates: string[], values: Values, context: ToolContext, timeoutMs: number) {
@@ -94,6 +99,7 @@ export function commandTool(
     description: settings.description,
     input: z.strictObject(Object.fromEntries(fields)),
     approvals: settings.approvals,
+    settings: { run, env: settings.env, folder: configDir, timeout: settings.timeout, lock },
     lock: (values) => (lock === undefined ? undefined : fill(lock, values)),
     effect(values) {
       // An input that was left out keeps its place, so that a rule cannot mistake the next one for it.

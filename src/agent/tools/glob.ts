@@ -2,6 +2,7 @@ import { z } from "zod";
 import { plural } from "../../base/text.ts";
 import { withDeadline } from "./deadline.ts";
 import { isFolder, listFiles, SEARCH_MS } from "./files/ripgrep.ts";
+import { optional } from "./optional.ts";
 import { defineTool } from "./tool.ts";
 
 const MOST_SHOWN = 500;
@@ -10,7 +11,7 @@ const NOTICE_CHARS = 100;
 export const globTool = defineTool({
   name: "glob",
   description: "List workspace files by pattern, such as *.log (any depth) or src/**/*.ts.",
-  input: z.object({ pattern: z.string().min(1), path: z.string().optional().describe("Folder") }),
+  input: z.object({ pattern: z.string().min(1), path: optional(z.string()).describe("Folder") }),
   // It shows names only, so nothing about a file's content applies.
   effect: async ({ path = "." }, { workspace }) => ({
     acts: [{ kind: "read", subject: (await workspace.resolve(path)).relative }],

@@ -10,6 +10,7 @@ import { readEffect, readFingerprint } from "./files/access.ts";
 import { formatOf } from "./files/encoding.ts";
 import { isFolder, listFiles, ripgrep, SEARCH_MS, SearchFailed } from "./files/ripgrep.ts";
 import { headAtWord, NotText, readText, sampleOf } from "./files/text.ts";
+import { optional } from "./optional.ts";
 import { defineTool, type ToolContext } from "./tool.ts";
 import type { Resolved } from "./workspace.ts";
 
@@ -21,9 +22,9 @@ const RECORD = /^([^\0]*)\0(\d+)(?::(\d+):|-)(.*)$/s;
 
 const Input = z.object({
   pattern: z.string().min(1).describe("Regex; (?i) ignores case"),
-  path: z.string().optional().describe("File or folder"),
-  glob: z.string().optional(),
-  context: z.number().min(0).max(20).optional().describe("Lines around each match"),
+  path: optional(z.string()).describe("File or folder"),
+  glob: optional(z.string()),
+  context: optional(z.number().min(0).max(20)).describe("Lines around each match"),
 });
 
 /** One search. It keeps the lines that fit, and counts every match. */

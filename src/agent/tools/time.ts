@@ -1,11 +1,12 @@
 import { z } from "zod";
 import { TimeZone } from "../../base/units.ts";
+import { optional } from "./optional.ts";
 import { defineTool } from "./tool.ts";
 
 export const currentTimeTool = defineTool({
   name: "current_time",
   description: "The date and time now, by default in the requester's time zone.",
-  input: z.object({ timezone: TimeZone.optional() }),
+  input: z.object({ timezone: optional(TimeZone) }),
   effect: () => ({ acts: [{ kind: "read", subject: "" }] }),
   async run({ timezone }, { requester }) {
     const timeZone = timezone ?? TimeZone.safeParse(requester.timezone).data ?? "UTC";

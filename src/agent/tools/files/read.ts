@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { plural } from "../../../base/text.ts";
+import { optional } from "../optional.ts";
 import { defineTool } from "../tool.ts";
 import { Path, readEffect, readFingerprint, versionOf } from "./access.ts";
 import { countLineFeeds, headAtWord, NotText, readText } from "./text.ts";
@@ -75,9 +76,9 @@ export const readFileTool = defineTool({
   description: "Read a workspace file, a page at a time. Also reads .gz, UTF-16 and PDF.",
   input: z.object({
     path: Path,
-    offset: z.number().optional().describe("First line, from 1; -50 reads the last 50"),
-    limit: z.number().min(1).optional().describe("Lines"),
-    column: z.number().optional().describe("Start within a long line"),
+    offset: optional(z.number()).describe("First line, from 1; -50 reads the last 50"),
+    limit: optional(z.number().min(1)).describe("Lines"),
+    column: optional(z.number()).describe("Start within a long line"),
   }),
   effect: readEffect,
   fingerprint: readFingerprint,
