@@ -113,3 +113,33 @@ it("names the fix where bubblewrap is missing", async () => {
   onTestFinished(() => vi.unstubAllEnvs());
   expect(await probeSandbox()).toMatchObject({ status: "fail", fix: expect.stringContaining("install bubblewrap") });
 });
+
+it("passes on the proxy variables where there is a network", async () => {
+  vi.stubEnv("HTTPS_PROXY", "http://127.0.0.1:3128");
+  vi.stubEnv("no_proxy", "internal");
+  onTestFinished(() => vi.unstubAllEnvs());
+  const seen = async (kind, network) => (await shell(kind, scene(), { network })("echo $HTTPS_PROXY,$no_proxy")).output;
+  expect(await seen("none", false)).toBe("http://127.0.0.1:3128,internal\n");
+  if (!hasBubblewrap) return;
+  expect(await seen("bubblewrap", true)).toBe("http://127.0.0.1:3128,internal\n");
+  expect(await seen("bubblewrap", false)).toBe(",\n");
+});
+
+it("ends the whole tree on a system without /proc", async () => {
+  const { platform } = process;
+  Object.defineProperty(process, "platform", { value: "darwin" });
+  onTestFinished(() => Object.defineProperty(process, "platform", { value: platform }));
+  const [stop, sleep] = [new AbortController(), sleeper()];
+  const running = shell("none", scene(), { signal: stop.signal })(`set -m; (${sleep} &); env -i ${sleep} & wait`);
+  await expect.poll(() => countOf(sleep)).toBe(2);
+  stop.abort();
+  await running;
+  await expect.poll(() => countOf(sleep)).toBe(0);
+});
+
+it("names the sandbox and its network as its settings", () => {
+  const settingsOf = (kind, network) =>
+    JSON.stringify(shellTool({ sandbox: createSandbox({ kind, network, hidden: [] }), timeoutMs: 1 }).settings);
+  const all = [settingsOf("none", true), settingsOf("bubblewrap", true), settingsOf("bubblewrap", false)];
+  expect(new Set(all).size).toBe(3);
+});

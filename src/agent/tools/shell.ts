@@ -38,6 +38,7 @@ export const shellTool = ({
       "background jobs end with it. Plain read-only commands on workspace files (ls, cat, grep, jq, git log and " +
       "pipes of them, without variables or substitutions) run at once. Anything else may need a person's approval.",
     input: Input,
+    settings: { sandbox: sandbox.kind, network: sandbox.network, timeoutMs },
     effect: ({ command }, { workspace }) => effectOf(command, workspace),
     preview: ({ command }) => ({ title: "Run a shell command", code: command, language: "sh" }),
     async run({ command }, { workspace, signal }) {

@@ -2,13 +2,16 @@ import { delimiter, isAbsolute } from "node:path";
 
 const INHERITED = ["HOME", "USER", "LOGNAME", "LANG", "LC_ALL", "TZ", "TMPDIR"];
 
-/** All that a child gets of the bot's environment. */
+const inherited = (names: string[]): Record<string, string> =>
+  Object.fromEntries(names.flatMap((name) => (process.env[name] ? [[name, process.env[name]]] : [])));
+
+/** What every child gets of the bot's environment. */
 export function baseEnvironment(): Record<string, string> {
   // A relative entry would let a file in the workspace pose as `ls`.
   const folders = (process.env.PATH ?? "").split(delimiter).filter(isAbsolute);
   return {
     LANG: "C.UTF-8",
-    ...Object.fromEntries(INHERITED.flatMap((name) => (process.env[name] ? [[name, process.env[name]]] : []))),
+    ...inherited(INHERITED),
     PATH: folders.join(delimiter) || "/usr/local/bin:/usr/bin:/bin",
     TERM: "dumb",
     NO_COLOR: "1",
@@ -18,3 +21,8 @@ export function baseEnvironment(): Record<string, string> {
     GIT_TERMINAL_PROMPT: "0",
   };
 }
+
+const PROXIES = ["HTTPS_PROXY", "HTTP_PROXY", "ALL_PROXY", "NO_PROXY"].flatMap((name) => [name, name.toLowerCase()]);
+
+/** What a child that has a network gets besides. */
+export const proxyEnvironment = (): Record<string, string> => inherited(PROXIES);

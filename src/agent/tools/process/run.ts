@@ -4,7 +4,7 @@ import { once } from "node:events";
 import { StringDecoder } from "node:string_decoder";
 import { Bell } from "../../../base/async.ts";
 import { messageOf } from "../../../base/errors.ts";
-import { baseEnvironment } from "./environment.ts";
+import { baseEnvironment, proxyEnvironment } from "./environment.ts";
 import type { Sandbox } from "./sandbox.ts";
 import { findTree, signalProcess, TREE_VARIABLE } from "./tree.ts";
 
@@ -40,7 +40,7 @@ export async function runProcess({ argv, cwd, env, timeoutMs, maxBytes, signal, 
   const mark = randomUUID();
   const child = spawn(program, args, {
     cwd,
-    env: { ...baseEnvironment(), ...env, [TREE_VARIABLE]: mark },
+    env: { ...baseEnvironment(), ...(sandbox.network && proxyEnvironment()), ...env, [TREE_VARIABLE]: mark },
     detached: true,
     stdio: ["ignore", "pipe", "pipe"],
   });

@@ -8,6 +8,9 @@ import { oneLine } from "../../../base/text.ts";
 import { baseEnvironment } from "./environment.ts";
 
 export interface Sandbox {
+  kind: SandboxOptions["kind"];
+  /** Whether commands have a network. Without a sandbox they always do. */
+  network: boolean;
   /** The argv that runs `argv` confined to the folder `workspace`. */
   wrap(argv: string[], workspace: string): Promise<string[]>;
 }
@@ -59,6 +62,8 @@ async function bubblewrap(argv: string[], workspace: string, { network, hidden }
 }
 
 export const createSandbox = (options: SandboxOptions): Sandbox => ({
+  kind: options.kind,
+  network: options.kind === "none" || options.network,
   wrap: async (argv, workspace) => (options.kind === "none" ? argv : bubblewrap(argv, workspace, options)),
 });
 
@@ -80,7 +85,9 @@ export async function probeSandbox(): Promise<Finding> {
       check,
       status: "fail",
       detail: `bubblewrap does not work here: ${oneLine(stderr || messageOf(error), 200)}`,
-      fix: "Install it (apt install bubblewrap; Linux only) and allow user namespaces, or set `sandbox: none`.",
+      fix:
+        "Install it (apt install bubblewrap; Linux only) and allow user namespaces, or set `sandbox: none`. " +
+        "Ubuntu 24.04 needs the AppArmor profile bwrap-userns-restrict: see docs/permissions.md#sandbox.",
     };
   } finally {
     await rm(folder, { recursive: true, force: true });
