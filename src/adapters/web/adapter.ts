@@ -3,6 +3,7 @@ import type { Hono } from "hono";
 import { getMimeType } from "hono/utils/mime";
 import type { Logger } from "pino";
 import { messageOf } from "../../base/errors.ts";
+import { digest } from "../../base/ids.ts";
 import type { Redactor } from "../../base/redact.ts";
 import { type Adapter, bareId, type Place, PlatformError, type Target } from "../../channels/adapter.ts";
 import { UnreadableRecord } from "../../store/log.ts";
@@ -26,12 +27,15 @@ interface Surroundings {
   host: string;
   port: () => number;
   attachmentBytes: number;
+  /** The longest message that the bot accepts. A longer one is not posted. */
+  messageChars?: number;
   demo?: { starters: string[] };
 }
 
 export interface WebAdapter extends Adapter {
   /** Whoever has it can use the chat. */
   link(): string;
+  howToApprove(approvers: string[] | undefined): string;
   /** Deletes a thread's messages and files. */
   forget(place: Place): Promise<void>;
 }
@@ -49,9 +53,10 @@ const stored = <T>(work: Promise<T>): Promise<T> =>
 
 /** The local team chat: a small platform of its own, kept in the bot's store and served by its HTTP server. */
 export async function createWebAdapter(settings: WebSettings, surroundings: Surroundings): Promise<WebAdapter> {
-  const { log, http, store, redactor, port, attachmentBytes, demo } = surroundings;
+  const { log, http, store, redactor, port, attachmentBytes, messageChars, demo } = surroundings;
   const host = hostInLink(surroundings.host);
-  const token = settings.token ?? (await storedToken(store));
+  const ownToken = await storedToken(store);
+  const token = settings.token ?? ownToken;
   const channels = [...new Set(settings.channels)].map((name) => `web:${name}`);
   const archive = new Archive(store);
   const chat = new Chat(archive);
@@ -85,8 +90,14 @@ export async function createWebAdapter(settings: WebSettings, surroundings: Surr
     link: () => `http://${host}:${port()}/?token=${token}`,
 
     async start(listener) {
-      const site = { channels, commands: listener.commands, attachmentBytes, demo };
-      running = { acts: new Acts(chat, listener, redactor.text), site, closing: new AbortController() };
+      const site = {
+        install: digest(`install ${ownToken}`),
+        channels,
+        commands: listener.commands,
+        attachmentBytes,
+        demo,
+      };
+      running = { acts: new Acts(chat, listener, redactor.text, messageChars), site, closing: new AbortController() };
       // It has a listener for each open tab.
       setMaxListeners(0, running.closing.signal);
     },
@@ -100,6 +111,13 @@ export async function createWebAdapter(settings: WebSettings, surroundings: Surr
     },
 
     inGroup: async () => false,
+
+    howToApprove(approvers) {
+      const able = IDENTITIES.filter(({ id, admin }) => approvers?.includes(id) ?? admin);
+      return able.length
+        ? `Switch to ${able.map(({ name }) => name).join(" or ")} under “Act as”.`
+        : "Nobody in this chat may. Add `web:approver` to this channel's `approvers` in the config.";
+    },
 
     post: (target, view, key) => add(target, { author: BOT.id, key, view }),
 

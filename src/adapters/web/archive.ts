@@ -28,6 +28,7 @@ const StoredMessage: z.ZodType<Message> = z.object({
     footer: z.string().optional(),
     card: z.object({ request: z.string(), controls: z.array(Control) }).optional(),
     live: z.boolean().optional(),
+    stoppable: z.boolean().optional(),
   }),
   files: z.array(z.object({ name: z.string(), mediaType: z.string(), bytes: z.number() })),
   seen: z.boolean().optional(),

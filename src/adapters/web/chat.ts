@@ -3,6 +3,7 @@ import { Turns } from "../../base/async.ts";
 import type { Place, Target, Upload, View } from "../../channels/adapter.ts";
 import { type Archive, keyOf } from "./archive.ts";
 import type { Change, Message, Summary } from "./protocol.ts";
+import { summarize } from "./summary.ts";
 
 const CACHED_THREADS = 100;
 
@@ -11,13 +12,6 @@ export function addressOf({ channel, thread }: Target, author: string, key: stri
   const hash = createHash("sha256").update(JSON.stringify([channel, thread, author, key]));
   const id = hash.digest("hex").slice(0, 20);
   return { channel, thread: thread ?? id, id };
-}
-
-function summarize(messages: Message[]): Summary | undefined {
-  const root = messages.find(({ id, thread }) => id === thread);
-  const waiting = messages.some(({ view }) => view.card?.controls.length);
-  const working = messages.some(({ view }) => view.live);
-  return root && { root, replies: messages.length - 1, state: waiting ? "waiting" : working ? "working" : "idle" };
 }
 
 interface Sending {
@@ -57,6 +51,16 @@ export class Chat {
     const ids = await this.archive.threadIds(channel);
     const threads = await Promise.all(ids.slice(-count).map((thread) => this.thread({ channel, thread })));
     return { threads: threads.flatMap((messages) => summarize(messages) ?? []), older: ids.length > count };
+  }
+
+  /** Shows `visit` each of a channel's newest threads, in that thread's turn, so no change comes between. */
+  async visitThreads(channel: string, count: number, visit: (summary: Summary) => void): Promise<void> {
+    const ids = await this.archive.threadIds(channel);
+    const read = async (messages: Message[]) => {
+      const summary = summarize(messages);
+      if (summary) visit(summary);
+    };
+    await Promise.all(ids.slice(-count).map((thread) => this.#inThread({ channel, thread }, read)));
   }
 
   add(target: Target, { author, key, view, files = [] }: Sending): Promise<Message> {

@@ -1,8 +1,10 @@
+import { isDeepStrictEqual } from "node:util";
 import type { SSEStreamingApi } from "hono/streaming";
 import { Bell } from "../../base/async.ts";
 import type { Target } from "../../channels/adapter.ts";
+import type { ActivityCounter } from "./activity.ts";
 import type { Chat } from "./chat.ts";
-import type { Change, Site, Update } from "./protocol.ts";
+import type { Activity, Change, Site, Update } from "./protocol.ts";
 
 /** Keeps a proxy from closing a quiet stream. */
 const HEARTBEAT_MS = 20_000;
@@ -21,6 +23,7 @@ function slotOf(change: Change, { channel, thread }: Target): string | undefined
 
 interface Feed {
   chat: Chat;
+  counter: ActivityCounter;
   site: Site;
   target: Target;
   count: number;
@@ -28,19 +31,33 @@ interface Feed {
 }
 
 /** Sends what one page shows, then each change to it. A slow reader skips frames, and so holds little memory. */
-export async function feed(stream: SSEStreamingApi, { chat, site, target, count, closing }: Feed): Promise<void> {
+export async function feed(stream: SSEStreamingApi, parts: Feed): Promise<void> {
+  const { chat, counter, site, target, count, closing } = parts;
   const pending = new Map<string, Change>();
   const bell = new Bell();
-  const send = (update: Update) => stream.writeSSE({ data: JSON.stringify(update) });
+  let sentAt = 0;
+  function write(text: string) {
+    sentAt = Date.now();
+    return stream.write(text);
+  }
+  const send = (update: Update) => write(`data: ${JSON.stringify(update)}\n\n`);
 
   // Watching starts before the snapshot is read, so nothing falls between them.
   const unwatch = chat.watch((change) => {
     const slot = slotOf(change, target);
-    if (slot === undefined) return;
-    pending.delete(slot);
-    pending.set(slot, change);
+    if (slot !== undefined) {
+      pending.delete(slot);
+      pending.set(slot, change);
+    }
+    // A change in any channel may alter the activity.
     bell.ring();
   });
+  let sentActivity: Activity | undefined;
+  async function sendActivity() {
+    const activity = await counter.read();
+    if (!isDeepStrictEqual(activity, sentActivity)) await send({ type: "activity", activity });
+    sentActivity = activity;
+  }
   stream.onAbort(bell.ring);
   closing.addEventListener("abort", bell.ring);
   try {
@@ -48,10 +65,11 @@ export async function feed(stream: SSEStreamingApi, { chat, site, target, count,
     const messages = thread ? await chat.thread({ channel, thread }) : [];
     await send({ type: "snapshot", site, channel, messages, ...(await chat.channel(channel, count)) });
     while (!stream.aborted && !closing.aborted) {
+      await sendActivity();
       await bell.wait(HEARTBEAT_MS);
       const changes = [...pending.values()];
       pending.clear();
-      if (changes.length === 0) await stream.write(":\n\n");
+      if (Date.now() - sentAt >= HEARTBEAT_MS / 2) await write(":\n\n");
       for (const change of changes) await send(change);
     }
   } finally {

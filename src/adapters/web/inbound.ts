@@ -1,12 +1,14 @@
 import { z } from "zod";
-import { clip, showInvisible } from "../../base/text.ts";
-import { ACTIONS, type ChatMessage, type Listener } from "../../channels/adapter.ts";
+import { digest } from "../../base/ids.ts";
+import { clip, plural, showInvisible } from "../../base/text.ts";
+import { ACTIONS, type ChatMessage, type Inbound, type Listener } from "../../channels/adapter.ts";
 import { fileKey } from "./archive.ts";
-import type { Chat } from "./chat.ts";
+import { addressOf, type Chat } from "./chat.ts";
 import {
   BOT,
   type Clicked,
   commandIn,
+  ID_PATTERN,
   IDENTITIES,
   type Message,
   type Reply,
@@ -14,7 +16,7 @@ import {
   type Stopped,
 } from "./protocol.ts";
 
-export const Id = z.string().regex(/^[\w-]{1,64}$/);
+export const Id = z.string().regex(ID_PATTERN, "That is not the id of a thread or message. Check the address.");
 
 /** The shapes of what a page may send, in a chat with these channels. */
 export function actSchemas(channels: string[]) {
@@ -54,27 +56,31 @@ export class BadAct extends Error {
   override name = "BadAct";
 }
 
+const STARTED = /^Started( in a new thread)?\.$/;
+
 /** Turns what the visitor does into the bot's events. */
 export class Acts {
   constructor(
     private readonly chat: Chat,
     private readonly listener: Listener,
     private readonly redact: (text: string) => string,
+    private readonly messageChars = Number.POSITIVE_INFINITY,
   ) {}
 
   async say({ id, user, channel, thread, text: written }: Said, uploads: File[]): Promise<Reply> {
     const text = this.redact(written);
     if (!text.trim() && uploads.length === 0) throw new BadAct("Write a message or attach a file.");
+    if (text.length > this.messageChars) {
+      const limit = plural(this.messageChars, "character");
+      throw new BadAct(`That is over the limit of ${limit} (limits.messageChars). Attach it as a file.`);
+    }
     if (thread && (await this.chat.thread({ channel, thread })).length === 0) {
       throw new BadAct("This thread no longer exists. Start a new one in the channel.");
     }
 
     // With files it is a message, which the bot reads as a mention followed by a command; a command would drop them.
     const command = uploads.length === 0 && commandIn(text, this.listener.commands);
-    if (command) {
-      const event = { type: "command", id, user, channel, thread, direct: false, ...command } as const;
-      return { notice: await this.listener.receive(event) };
-    }
+    if (command) return this.#command({ type: "command", id, user, channel, thread, direct: false, ...command });
 
     const files = await Promise.all(
       uploads.map(async (file) => ({
@@ -89,15 +95,27 @@ export class Acts {
     return { thread: message.thread, notice };
   }
 
+  async #command(event: Extract<Inbound, { type: "command" }>): Promise<Reply> {
+    const { channel, id } = event;
+    const answer = await this.listener.receive(event);
+    // The page shows the run itself, so it needs no word that one has started.
+    const notice = answer?.length === 1 && STARTED.test(answer[0] ?? "") ? undefined : answer;
+    // The bot posts the first message of a command's new thread under a key made from the command's id.
+    const root = addressOf({ channel }, BOT.id, digest(`${channel}:command:${id}`));
+    return { thread: (await this.chat.message(root, root.id))?.id, notice };
+  }
+
   async click({ text, ...click }: Clicked): Promise<Reply> {
     return { notice: await this.listener.receive({ type: "click", ...click, text: text && this.redact(text) }) };
   }
 
   async stop({ user, channel, thread, message }: Stopped): Promise<Reply> {
-    const exists = await this.chat.update({ channel, thread }, message, ({ stoppedBy = [] }) => ({
-      stoppedBy: [...new Set([...stoppedBy, user])],
-    }));
-    if (!exists) throw new BadAct("This message no longer exists.");
-    return { notice: await this.listener.receive({ type: "stop", user, channel, message }) };
+    const place = { channel, thread };
+    if (!(await this.chat.message(place, message))) throw new BadAct("This message no longer exists.");
+    const notice = await this.listener.receive({ type: "stop", user, channel, message });
+    // The bot answers only a stop that stopped nothing, and such a stop leaves no mark.
+    if (notice) return { notice };
+    await this.chat.update(place, message, ({ stoppedBy = [] }) => ({ stoppedBy: [...new Set([...stoppedBy, user])] }));
+    return {};
   }
 }

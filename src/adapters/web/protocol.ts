@@ -12,6 +12,8 @@ export const BOT = { id: "web:threadhand", name: "Threadhand" } as const;
 
 export const MOST_FILES = 10;
 
+export const ID_PATTERN = /^[\w-]{1,64}$/;
+
 export interface Message {
   id: string;
   channel: string;
@@ -20,7 +22,7 @@ export interface Message {
   at: number;
   author: string;
   /** A person's `text` is plain, and the bot's is markdown. */
-  view: View;
+  view: View & { stoppable?: boolean };
   files: { name: string; mediaType: string; bytes: number }[];
   seen?: boolean;
   stoppedBy?: string[];
@@ -31,9 +33,20 @@ export interface Summary {
   root: Message;
   replies: number;
   state: "waiting" | "working" | "idle";
+  /** The message on which a stop ends what the thread is doing. */
+  running?: string;
+  /** The thread is an alert's, and the alert is over. */
+  resolved: boolean;
+  /** When the bot last posted in it, or 0. */
+  lastPostAt: number;
 }
 
+/** By channel: how many threads wait for a decision, and when the bot last posted. */
+export type Activity = Record<string, { waiting: number; lastPostAt: number }>;
+
 export interface Site {
+  /** Differs between stores, so that a browser keeps apart what it remembers of two installs at one address. */
+  install: string;
   channels: string[];
   commands: { name: string; description: string }[];
   attachmentBytes: number;
@@ -42,7 +55,9 @@ export interface Site {
 
 /** Every connection begins with a snapshot and every update replaces by id, so a reconnect loses and doubles nothing. */
 export type Update =
-  { type: "snapshot"; site: Site; channel: string; threads: Summary[]; older: boolean; messages: Message[] } | Change;
+  | { type: "snapshot"; site: Site; channel: string; threads: Summary[]; older: boolean; messages: Message[] }
+  | { type: "activity"; activity: Activity }
+  | Change;
 
 export type Change =
   | { type: "message"; message: Message }
@@ -55,10 +70,19 @@ export type Clicked = { id: string; user: string; channel: string; request: stri
 export type Stopped = { user: string; channel: string; thread: string; message: string };
 
 export interface Reply {
-  /** Where the message landed. A command has none. */
+  /** Where the message landed, or the thread that a command opened. */
   thread?: string;
   notice?: Notice;
 }
+
+const isActive = ({ view }: Message): boolean => Boolean(view.live || view.card?.controls.length);
+
+/** Whether a stop on this message of the bot's would end a run or withdraw a card. */
+export const isUnfinished = (message: Message): boolean => isActive(message) || Boolean(message.view.stoppable);
+
+/** The message that stands for what a thread is doing now. Requests that are queued come after it. */
+export const runningIn = (messages: Message[]): Message | undefined =>
+  messages.findLast(isActive) ?? messages.find(isUnfinished);
 
 /** The command that `text` names, if the bot has it. Other text may begin with a slash too, as a path does. */
 export function commandIn(text: string, commands: Site["commands"]): { name: string; args: string } | undefined {

@@ -6,6 +6,7 @@ import { getMimeType } from "hono/utils/mime";
 import type { Logger } from "pino";
 import { z } from "zod";
 import { packagePath } from "../../base/paths.ts";
+import { ActivityCounter } from "./activity.ts";
 import { type Archive, fileKey } from "./archive.ts";
 import type { Chat } from "./chat.ts";
 import { feed } from "./feed.ts";
@@ -47,6 +48,7 @@ const unreadable = (): never => {
 export function routes({ log, guard, chat, archive, channels, attachmentBytes, running }: Parts) {
   const app = new Hono<{ Variables: Running }>();
   const schemas = actSchemas(channels);
+  const counter = new ActivityCounter(chat, channels);
   const tooLarge = `That is too large. A message holds 1 MB of text and ${+(attachmentBytes / 2 ** 20).toFixed(2)} MB of files (limits.attachmentMb).`;
   const atMost = (maxSize: number) => bodyLimit({ maxSize, onError: (c) => c.json({ error: tooLarge }, 413) });
 
@@ -79,7 +81,7 @@ export function routes({ log, guard, chat, archive, channels, attachmentBytes, r
     const { count, ...target } = Watched.parse(c.req.query());
     c.header("x-accel-buffering", "no");
     const response = streamSSE(c, (events) =>
-      feed(events, { chat, target, count, site: c.var.site, closing: c.var.closing.signal }).catch((error) =>
+      feed(events, { chat, counter, target, count, site: c.var.site, closing: c.var.closing.signal }).catch((error) =>
         log.error({ err: error }, "A stream of the web chat failed"),
       ),
     );
@@ -87,6 +89,9 @@ export function routes({ log, guard, chat, archive, channels, attachmentBytes, r
     response.headers.set("connection", "close");
     return response;
   });
+
+  // For a tab in the background, which keeps no stream open.
+  app.get("/api/activity", async (c) => c.json(await counter.read()));
 
   app.post("/api/messages", atMost(attachmentBytes + TEXT_BYTES), async (c) => {
     const form = await c.req.formData().catch(unreadable);
