@@ -1,6 +1,8 @@
-import { Agent, fetch, type Response } from "undici";
+import { type Dispatcher, fetch, type Response } from "undici";
 import { messageOf } from "../../../base/errors.ts";
-import { type AddressCheck, checkUrl, guardedLookup } from "./guard.ts";
+import { untilAborted } from "../deadline.ts";
+import { type AddressCheck, checkUrl } from "./guard.ts";
+import { proxyAdvice, routeTo } from "./route.ts";
 
 const MOST_REDIRECTS = 5;
 const REDIRECTS = [301, 302, 303, 307, 308];
@@ -29,10 +31,12 @@ async function readUpTo(response: Response, maxBytes: number) {
 
 export async function download(written: string, allowed: AddressCheck, maxBytes: number, signal: AbortSignal) {
   // Sockets skip the look-up for an IP, so every hop also passes `checkUrl`, and redirects are followed by hand.
-  const dispatcher = new Agent({ connect: { lookup: guardedLookup(allowed) } });
+  let dispatcher: Dispatcher | undefined;
   try {
     let url = checkUrl(written, allowed);
     for (let hop = 0; hop <= MOST_REDIRECTS; hop++) {
+      await dispatcher?.destroy();
+      dispatcher = await untilAborted(routeTo(url, allowed), signal);
       const response = await fetch(url, { dispatcher, signal, redirect: "manual", headers: HEADERS });
       const { status, headers } = response;
       const location = REDIRECTS.includes(status) && headers.get("location");
@@ -45,9 +49,12 @@ export async function download(written: string, allowed: AddressCheck, maxBytes:
     }
     throw new Error(`It redirects more than ${MOST_REDIRECTS} times.`);
   } catch (error) {
-    const cause = error instanceof TypeError && error.cause ? error.cause : error;
-    throw new Error(`Not fetched: ${messageOf(cause instanceof AggregateError ? cause.errors[0] : cause)}`);
+    let cause = error;
+    // A proxy's refusal of a tunnel is wrapped twice.
+    while (cause instanceof Error && cause.cause) cause = cause.cause;
+    const reason = messageOf(cause instanceof AggregateError ? cause.errors[0] : cause);
+    throw new Error(`Not fetched: ${reason}${proxyAdvice(reason)}`);
   } finally {
-    await dispatcher.destroy();
+    await dispatcher?.destroy();
   }
 }

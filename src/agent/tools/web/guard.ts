@@ -1,4 +1,5 @@
-import { lookup } from "node:dns";
+import type { LookupOptions } from "node:dns";
+import { lookup } from "node:dns/promises";
 import { isIP, type LookupFunction } from "node:net";
 import ipaddr from "ipaddr.js";
 
@@ -31,13 +32,19 @@ export function checkUrl(written: string, allowed: AddressCheck, base?: URL): UR
   return url;
 }
 
+/** The addresses of a name, unless one of them is not allowed. */
+export async function checkedAddresses(host: string, allowed: AddressCheck, options: LookupOptions = {}) {
+  const [first, ...others] = await lookup(host, { ...options, all: true });
+  if (!first) throw new Error(`${host} has no address.`);
+  if (![first, ...others].every(({ address }) => allowed(address))) throw refusal(host);
+  return [first, ...others] as const;
+}
+
 /** Judges the very addresses that the socket will use, so a name cannot change its answer after the check. */
 export const guardedLookup =
   (allowed: AddressCheck): LookupFunction =>
   (host, options, done) =>
-    lookup(host, { ...options, all: true }, (error, found) => {
-      const first = found?.[0];
-      if (error || !first) return done(error ?? new Error(`${host} has no address.`), "");
-      if (!found.every(({ address }) => allowed(address))) return done(refusal(host), "");
-      return options.all ? done(null, found) : done(null, first.address, first.family);
-    });
+    void checkedAddresses(host, allowed, options).then(
+      (found) => (options.all ? done(null, [...found]) : done(null, found[0].address, found[0].family)),
+      (error) => done(error, ""),
+    );

@@ -11,18 +11,21 @@ interface PageNode {
   getAttribute(name: string): string | null;
 }
 
-async function htmlToText({ html, url }: { html: string; url: string }, load: NodeJS.Require): Promise<string> {
+async function htmlToText(
+  { html, url, whole }: { html: string; url: string; whole: boolean },
+  load: NodeJS.Require,
+): Promise<string> {
   const { parseHTML }: typeof import("linkedom") = load("linkedom");
   const { Readability, isProbablyReaderable }: typeof import("@mozilla/readability") = load("@mozilla/readability");
   // The parser does not supply the tags that HTML lets a page leave out.
   const withBody = /<body[\s>]/i.test(html) ? html : `<body>${html}</body>`;
-  const whole = withBody === html && /<html[\s>]/i.test(html) ? html : `<html>${withBody}</html>`;
-  const { document } = parseHTML(whole);
+  const page = withBody === html && /<html[\s>]/i.test(html) ? html : `<html>${withBody}</html>`;
+  const { document } = parseHTML(page);
   const title = document.querySelector("title")?.textContent.trim();
   // A status page or an index is no article, and picking one out of it would drop what matters.
-  const article = isProbablyReaderable(document) ? new Readability(document).parse()?.content : undefined;
+  const article = !whole && isProbablyReaderable(document) ? new Readability(document).parse()?.content : undefined;
   const ahead: (PageNode | string)[] = [
-    parseHTML(article ? `<html><body>${article}</body></html>` : whole).document.body,
+    parseHTML(article ? `<html><body>${article}</body></html>` : page).document.body,
   ];
   const out: string[] = title ? [`# ${title}\n\n`] : [];
   for (let node = ahead.pop(); node !== undefined; node = ahead.pop()) {
@@ -65,8 +68,15 @@ function decoderFor(declared: string | undefined, guessed: string) {
   }
 }
 
-/** The text that a person would read: a page without its scripts and menus, a PDF's words, or the body as it is. */
-export async function readableText({ url, contentType, body }: Download, signal: AbortSignal): Promise<string> {
+/**
+ * The text that a person would read: a page without its scripts and menus, a PDF's words, or the body as it is. With
+ * `whole`, no article is picked out of a page.
+ */
+export async function readableText(
+  { url, contentType, body }: Download,
+  signal: AbortSignal,
+  { whole = false } = {},
+): Promise<string> {
   const format = formatOf(body);
   if (format === "pdf") return pdfText(body, signal);
   if (!isText(format)) throw new Error(`${url} is not text (${contentType || "no content type"}).`);
@@ -74,5 +84,5 @@ export async function readableText({ url, contentType, body }: Download, signal:
   const isHtml = contentType ? /html/i.test(contentType) : /^\s*<(!doctype html|html)/i.test(start);
   const declared = /charset=["']?([\w-]+)/i.exec(isHtml ? `${contentType} ${start}` : contentType)?.[1];
   const text = decoderFor(declared, format).decode(body, { stream: true });
-  return isHtml ? isolated(htmlToText, { html: text, url }, signal) : text;
+  return isHtml ? isolated(htmlToText, { html: text, url, whole }, signal) : text;
 }
