@@ -3,42 +3,15 @@ import { once } from "node:events";
 import { readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
-import { pino } from "pino";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { parse } from "yaml";
 import { loaderTool } from "../../src/agent/tools/mcp/loader.ts";
-import { McpServers } from "../../src/agent/tools/mcp/servers.ts";
 import { McpSettings } from "../../src/agent/tools/mcp/settings.ts";
 import { toolName } from "../../src/agent/tools/mcp/tool.ts";
 import { packagePath } from "../../src/base/paths.ts";
 import { freePort, serve } from "../support/http.ts";
 import { chromiumPath } from "../support/programs.ts";
-import { desk, tempFolder } from "./support.ts";
-
-const real = (name: string) => packagePath(`node_modules/@modelcontextprotocol/server-${name}/dist/index.js`);
-const node = (...args: string[]) => ({ command: process.execPath, args });
-const everything = node(real("everything"), "stdio");
-const odd = node(packagePath("test/tools/odd-server.mjs"));
-
-function start(config: Record<string, object>, patienceMs = 60_000) {
-  const configDir = tempFolder({ heard: "" });
-  const settings = Object.fromEntries(Object.entries(config).map(([name, each]) => [name, McpSettings.parse(each)]));
-  const servers = new McpServers(settings, { log: pino({ level: "silent" }), configDir, patienceMs });
-  onTestFinished(() => servers.close());
-  const place = desk();
-  const tool = async (name: string) => (await servers.tools([])).find((each) => each.name === name);
-  const heard = () => readFileSync(join(configDir, "heard"), "utf8").split("\n");
-  return {
-    ...place,
-    servers,
-    configDir,
-    tool,
-    heard,
-    starts: () => heard().flatMap((line) => /^start (\d+)/.exec(line)?.[1] ?? []),
-    names: async (disabled: string[] = []) => (await servers.tools(disabled)).map(({ name }) => name),
-    use: async (name: string, args = {}) => place.call(await tool(name), args),
-  };
-}
+import { everything, node, odd, real, start } from "./mcp-support.ts";
 
 const isRunning = (pid: string) =>
   /^\s*[^Z\s]/.test(spawnSync("ps", ["-o", "stat=", "-p", pid], { encoding: "utf8" }).stdout);

@@ -4,7 +4,7 @@ import { createInterface } from "node:readline";
 
 const note = (text) => appendFileSync("heard", `${text}\n`);
 const send = (message) => console.log(JSON.stringify({ jsonrpc: "2.0", ...message }));
-const names = ["pid", "hang", "crash", "grow", "a.b", "a_b", "a_b"];
+const names = ["pid", "hang", "crash", "grow", "answer", "toil", "a.b", "a_b", "a_b"];
 
 note(`start ${process.pid}`);
 if (process.env.STUBBORN) {
@@ -18,13 +18,28 @@ for await (const line of createInterface(process.stdin)) {
   note(tool || method);
   if (process.env.SILENT || tool === "hang") continue;
   if (tool === "crash") process.exit(1);
+  if (tool === "answer") {
+    send({ id, result: params.arguments });
+    continue;
+  }
+  if (tool === "toil") {
+    const progress = { progressToken: params._meta.progressToken, progress: 1 };
+    setInterval(() => send({ method: "notifications/progress", params: progress }), 100).unref();
+    continue;
+  }
   if (tool === "grow") {
     names.push("grown");
     send({ method: "notifications/tools/list_changed" });
   }
   if (tool) send({ id, result: { content: [{ type: "text", text: tool === "pid" ? String(process.pid) : tool }] } });
   if (method === "tools/list") {
-    send({ id, result: { tools: names.map((name) => ({ name, inputSchema: { type: "object" } })) } });
+    const outputSchema = { type: "object", properties: { id: { type: "string" } } };
+    const tools = names.map((name) => ({
+      name,
+      inputSchema: { type: "object" },
+      ...(name === "answer" && { outputSchema }),
+    }));
+    send({ id, result: { tools } });
   }
   if (method === "initialize") {
     const [serverInfo, capabilities] = [{ name: "odd", version: "1" }, { tools: { listChanged: true } }];

@@ -3,16 +3,20 @@ import { basename, join } from "node:path";
 import { stripVTControlCharacters } from "node:util";
 import { z } from "zod";
 import { type Finding, messageOf } from "../../base/errors.ts";
-import { oneLine, plural } from "../../base/text.ts";
+import { grouped, head, oneLine, plural } from "../../base/text.ts";
 import { readCaution } from "../permissions/paths.ts";
 import { readFileTool } from "../tools/files/read.ts";
 import { listFiles } from "../tools/files/ripgrep.ts";
 import { defineTool, type Tool } from "../tools/tool.ts";
 import { Workspace } from "../tools/workspace.ts";
 import { type Document, readDocument, undefinedIfMissing } from "./document.ts";
+import { search } from "./search.ts";
 
 const DESCRIPTION_CHARS = 1024;
-const MOST_FILES_NAMED = 50;
+const MOST_FOLDERS = 1000;
+const MOST_FILES_NAMED = 200;
+/** Room on a page for the note that ends it. */
+const NOTE_CHARS = 200;
 
 export interface Skill {
   name: string;
@@ -60,9 +64,8 @@ async function readSkill(folder: string): Promise<Skill | undefined> {
 }
 
 async function scan(folder: string) {
-  const entries = ((await readdir(folder).catch(undefinedIfMissing)) ?? [])
-    .filter((name) => !name.startsWith("."))
-    .sort();
+  const all = ((await readdir(folder).catch(undefinedIfMissing)) ?? []).filter((name) => !name.startsWith(".")).sort();
+  const entries = all.slice(0, MOST_FOLDERS);
   const results = await Promise.allSettled(entries.map((entry) => readSkill(join(folder, entry))));
   const skills: Skill[] = [];
   const skipped: { entry?: string; reason: string }[] = [];
@@ -73,7 +76,7 @@ async function scan(folder: string) {
       skipped.push({ entry, reason: `Another skill is already named ${result.value?.name}.` });
     } else if (result.value) skills.push(result.value);
   }
-  return { skills, skipped };
+  return { skills, skipped, unread: all.slice(MOST_FOLDERS) };
 }
 
 /** The usable skills, as they are on disk now. `disabled` may give a skill's name or its folder's. */
@@ -86,7 +89,7 @@ export async function listSkills(folder: string | undefined, disabled: string[])
 /** Tells why each skipped skill was skipped. */
 export async function diagnoseSkills(folder: string | undefined): Promise<Finding[]> {
   if (!folder) return [];
-  const { skills, skipped } = await scan(folder);
+  const { skills, skipped, unread } = await scan(folder);
   const findings = skipped.map(
     ({ entry = "", reason }): Finding => ({
       check: `Skill ${entry}`,
@@ -95,10 +98,44 @@ export async function diagnoseSkills(folder: string | undefined): Promise<Findin
       fix: `Correct ${join(folder, entry, "SKILL.md")}: front matter with a name and a description, then instructions.`,
     }),
   );
+  if (unread.length) {
+    const detail = `Only ${grouped(MOST_FOLDERS)} folders are read. Skipped: ${oneLine(unread.join(", "), 200)}`;
+    findings.push({
+      check: "Skills",
+      status: "warn",
+      detail,
+      fix: `Remove ${plural(unread.length, "folder")} from ${folder}.`,
+    });
+  }
   const summary: Finding = skills.length
     ? { check: "Skills", status: "ok", detail: plural(skills.length, "skill") }
     : { check: "Skills", status: "warn", detail: "None found.", fix: `Add ${join(folder, "NAME", "SKILL.md")}.` };
   return [summary, ...findings];
+}
+
+async function unknownSkill(skills: Skill[], name: string): Promise<Error> {
+  const closest = (await search(skills, name)).map((skill) => `\n- ${skill.name}: ${skill.description}`).join("");
+  const names = oneLine(skills.map((skill) => skill.name).join(", "), 1000) || "none";
+  return new Error(`There is no skill ${name}. ${closest ? `The closest:${closest}` : `Skills: ${names}.`}`);
+}
+
+function fileList(files: string[]): string {
+  if (!files.length) return "";
+  const more = files.length > MOST_FILES_NAMED ? `, and ${grouped(files.length - MOST_FILES_NAMED)} more` : "";
+  const scripts = files.some((path) => path.startsWith("scripts/"))
+    ? ". They are not in the workspace, so none can be run"
+    : "";
+  return `\n\n[Files that load_skill can give: ${files.slice(0, MOST_FILES_NAMED).join(", ")}${more}${scripts}]`;
+}
+
+/** Long output loses its middle, which instructions cannot spare, so they come in pages that end at a line. */
+function pageOf(text: string, offset: number, outputChars: number): string {
+  if (offset >= text.length) throw new Error(`The instructions end at offset ${text.length}.`);
+  const rest = text.slice(offset);
+  if (rest.length <= outputChars) return rest;
+  const most = head(rest, Math.max(NOTE_CHARS, outputChars - NOTE_CHARS));
+  const page = most.slice(0, most.lastIndexOf("\n") + 1) || most;
+  return `${page}\n[There is more. Before you act, call load_skill again with offset ${offset + page.length}.]`;
 }
 
 export const skillTool = (skills: Skill[]): Tool =>
@@ -109,8 +146,7 @@ export const skillTool = (skills: Skill[]): Tool =>
     effect: ({ name }) => ({ acts: [{ kind: "read", subject: name }] }),
     async run({ name, file, offset }, context) {
       const skill = skills.find((each) => each.name === name);
-      if (!skill)
-        throw new Error(`There is no skill ${name}. Skills: ${skills.map((each) => each.name).join(", ") || "none"}.`);
+      if (!skill) throw await unknownSkill(skills, name);
       const workspace = new Workspace(skill.folder, { hidden: [], unpackedBytes: context.workspace.unpackedBytes });
       if (file) {
         const [input, within] = [
@@ -123,9 +159,7 @@ export const skillTool = (skills: Skill[]): Tool =>
         return typeof page === "string" ? page : { output: page.output, failed: page.failed };
       }
       const all = await listFiles(workspace, await workspace.resolve("."), undefined, context.signal);
-      const files = all
-        .filter((path) => path.toLowerCase() !== "skill.md" && !readCaution(path))
-        .slice(0, MOST_FILES_NAMED);
-      return skill.instructions + (files.length ? `\n\n[Files that load_skill can give: ${files.join(", ")}]` : "");
+      const files = all.filter((path) => path.toLowerCase() !== "skill.md" && !readCaution(path));
+      return pageOf(skill.instructions + fileList(files), Math.max(0, Math.floor(offset ?? 0)), context.outputChars);
     },
   });

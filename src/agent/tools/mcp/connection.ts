@@ -1,35 +1,27 @@
-import type { CallToolResult, Client, Tool as Listed, Transport } from "@modelcontextprotocol/client";
+import type { CallToolResult, Client, Tool as Listed } from "@modelcontextprotocol/client";
 import type { Logger } from "pino";
 import { backoff, pause } from "../../../base/async.ts";
-import { messageOf } from "../../../base/errors.ts";
-import { oneLine, tail } from "../../../base/text.ts";
+import { tail } from "../../../base/text.ts";
 import { formatDuration } from "../../../base/units.ts";
 import { untilAborted, withDeadline } from "../deadline.ts";
 import { codeOf } from "../workspace.ts";
+import { credentialsFix, isUnauthorized, reasonOf } from "./failure.ts";
+import { isOutdated, type Link, openLink, START_MS } from "./link.ts";
 import type { McpSettings } from "./settings.ts";
-import { createTransport } from "./transport.ts";
 
-const START_MS = 60_000;
 /** A server that lets this many calls in a row time out is taken for hung, and started afresh. */
 const MOST_TIMEOUTS = 3;
-
-interface Link {
-  client: Client;
-  transport: Transport;
-  /** Safe to call twice. */
-  end(): Promise<void>;
-}
-
-function reasonOf(error: unknown): string {
-  const cause = error instanceof TypeError && error.cause ? error.cause : error;
-  return oneLine(messageOf(cause instanceof AggregateError ? cause.errors[0] : cause), 300);
-}
 
 /** One server: started when first needed, and again when it has gone. */
 export class Connection {
   /** As last listed. It outlives a lost link, so that the model's tools stay the same. */
   listed: Listed[] | undefined;
+  /** What the server tells a model about its tools. */
+  instructions: string | undefined;
   #link: Promise<Link> | undefined;
+  /** What `#link` has resolved to. */
+  #open: Link | undefined;
+  readonly #listening = new WeakSet<Client>();
   #failures = 0;
   #retryAt = 0;
   #timeouts = 0;
@@ -43,6 +35,12 @@ export class Connection {
     private readonly options: { log: Logger; configDir: string },
   ) {}
 
+  /** All that decides which server a call reaches, and as whom. */
+  get identity(): object {
+    const { command, args, env, url, headers } = this.settings;
+    return command ? { command, args, env, cwd: this.options.configDir } : { url, headers };
+  }
+
   /** Waits for the first start only, up to `patienceMs` from when it began. Later tries run in the background. */
   async discover(patienceMs: number): Promise<void> {
     if (this.listed) return;
@@ -55,40 +53,54 @@ export class Connection {
   }
 
   connect(signal: AbortSignal): Promise<Link> {
-    if (!this.#link) {
-      const forget = () => {
-        if (this.#link === link) this.#link = undefined;
-      };
-      const link: Promise<Link> = this.#start(forget);
-      link.catch(forget);
-      this.#link = link;
-    }
+    this.#link ??= this.#start();
     return untilAborted(this.#link, signal);
   }
 
   /** A call is sent again only when the server refused it unread. */
-  async call(name: string, args: Record<string, unknown>, signal: AbortSignal): Promise<CallToolResult> {
+  async call(tool: Listed, args: Record<string, unknown>, signal: AbortSignal): Promise<CallToolResult> {
     const { timeout } = this.settings;
-    const { ProtocolError, SdkErrorCode, SdkHttpError } = await import("@modelcontextprotocol/client");
+    const maxDuration = Math.max(timeout + 1, this.settings.maxDuration);
+    const { ProtocolError, SdkErrorCode } = await import("@modelcontextprotocol/client");
     for (let attempt = 1; ; attempt++) {
       const link = await withDeadline(signal, START_MS, (bounded) => this.connect(bounded));
+      void this.#listen(link.client);
+      // The client's own limit would not tell the server to cancel.
+      const overlong = new AbortController();
+      const timer = setTimeout(() => overlong.abort(), maxDuration);
       try {
-        const result = await link.client.callTool({ name, arguments: args }, { signal, timeout });
+        const result = await link.client.callTool(
+          { name: tool.name, arguments: args },
+          {
+            signal: AbortSignal.any([signal, overlong.signal]),
+            timeout,
+            // Only a call with a listener asks for progress.
+            onprogress() {},
+            resetTimeoutOnProgress: true,
+            // A result that misses its schema is still that of work done, and a failure would invite a second call.
+            toolDefinition: { ...tool, outputSchema: undefined },
+          },
+        );
         this.#timeouts = 0;
         return result;
       } catch (error) {
         if (signal.aborted) throw new Error(`Stopped. ${this.name} was told to cancel, but may have done the work.`);
+        if (overlong.signal.aborted) throw this.#unknown(`was still at work after ${formatDuration(maxDuration)}`);
         if (error instanceof ProtocolError) throw error;
-        // A restarted HTTP server no longer knows the session. The standard answer is 404; many give 400.
-        const status = error instanceof SdkHttpError ? error.status : undefined;
-        if ((status === 404 || status === 400) && link.transport.sessionId && attempt === 1) {
+        if (isUnauthorized(error)) {
+          throw new Error(
+            `The MCP server ${this.name} refused the call (${reasonOf(error)}). ${credentialsFix(this.name)}`,
+          );
+        }
+        if (attempt === 1 && isOutdated(link, error)) {
           this.#end(link);
           continue;
         }
         const late = codeOf(error) === SdkErrorCode.RequestTimeout;
         if (late && ++this.#timeouts >= MOST_TIMEOUTS) this.#end(link);
-        const what = late ? `did not answer within ${formatDuration(timeout)}` : `failed (${reasonOf(error)})`;
-        throw new Error(`The MCP server ${this.name} ${what}. The outcome is unknown: check before trying again.`);
+        throw this.#unknown(late ? `did not answer within ${formatDuration(timeout)}` : `failed (${reasonOf(error)})`);
+      } finally {
+        clearTimeout(timer);
       }
     }
   }
@@ -103,53 +115,78 @@ export class Connection {
     await Promise.all(this.#ending);
   }
 
-  async #start(forget: () => void): Promise<Link> {
-    const { log } = this.options;
+  #unknown(what: string): Error {
+    return new Error(`The MCP server ${this.name} ${what}. The outcome is unknown: check before trying again.`);
+  }
+
+  async #start(): Promise<Link> {
+    const { log, configDir } = this.options;
     let link: Link | undefined;
     let stderr = "";
+    const onStderr = (text: string) => {
+      stderr = tail(stderr + text, 2000);
+    };
     try {
-      const { Client } = await import("@modelcontextprotocol/client");
-      const client = new Client({ name: "threadhand", version: "1" });
-      const { transport, close } = await createTransport(this.settings, this.options.configDir, (text) => {
-        stderr = tail(stderr + text, 2000);
+      this.#open = await withDeadline(this.#closed.signal, START_MS, async (signal) => {
+        const opened = await openLink(this.settings, {
+          configDir,
+          signal,
+          onStderr,
+          discard: (each) => this.#end(each),
+        });
+        link = opened;
+        const { client } = opened;
+        client.onclose = () => this.#end(opened);
+        client.setNotificationHandler("notifications/tools/list_changed", () =>
+          this.#list(client).catch(() => log.warn({ server: this.name }, "MCP server did not list its changed tools")),
+        );
+        await untilAborted(this.#list(client), signal);
+        return opened;
       });
-      this.#closed.signal.throwIfAborted();
-      let ending: Promise<void> | undefined;
-      const end = () => {
-        forget();
-        ending ??= Promise.resolve().then(close);
-        return ending;
-      };
-      const opened = { client, transport, end };
-      link = opened;
-      client.onclose = () => this.#end(opened);
-      client.setNotificationHandler("notifications/tools/list_changed", () =>
-        this.#list(client).catch(() => log.warn({ server: this.name }, "MCP server did not list its changed tools")),
-      );
-      // The deadline is ours, not the client's: after its own, it would end the process where `close` cannot wait.
-      const ready = client.connect(transport, { timeout: START_MS * 2 }).then(() => this.#list(client));
-      await withDeadline(this.#closed.signal, START_MS, (bounded) => untilAborted(ready, bounded));
+      void this.#listen(this.#open.client);
       [this.#failures, this.#timeouts] = [0, 0];
       log.info({ server: this.name, tools: this.listed?.length }, "MCP server connected");
-      return link;
+      return this.#open;
     } catch (error) {
+      this.#link = undefined;
       if (link) this.#end(link);
       this.#retryAt = Date.now() + backoff(++this.#failures, 2000, 300_000);
-      const reason = reasonOf(error);
+      const fix = isUnauthorized(error) ? ` ${credentialsFix(this.name)}` : "";
+      const reason = reasonOf(error).replace(/\.?$/, ".") + fix;
       if (!this.#closed.signal.aborted) log.warn({ server: this.name, reason }, "MCP server did not connect");
       const said = stderr.trim() && ` It said: ${stderr.trim()}`;
-      throw new Error(`The MCP server ${this.name} is not available: ${reason.replace(/\.?$/, ".")}${said}`);
+      throw new Error(`The MCP server ${this.name} is not available: ${reason}${said}`);
     }
+  }
+
+  /** From revision 2026-07-28 on, a server tells of changed tools only on a stream, which the next call reopens. */
+  async #listen(client: Client): Promise<void> {
+    const offered = client.getProtocolEra() === "modern" && client.getServerCapabilities()?.tools?.listChanged;
+    if (!offered || this.#listening.has(client)) return;
+    this.#listening.add(client);
+    try {
+      const { closed } = await client.listen({ toolsListChanged: true });
+      await Promise.allSettled([this.#list(client), closed]);
+    } catch (error) {
+      this.options.log.debug(
+        { server: this.name, reason: reasonOf(error) },
+        "MCP server does not report changed tools",
+      );
+    }
+    this.#listening.delete(client);
   }
 
   async #list(client: Client): Promise<void> {
     const offered = client.getServerCapabilities()?.tools;
     const { tools } = offered ? await client.listTools(undefined, { cacheMode: "refresh" }) : { tools: [] };
+    this.instructions = client.getInstructions();
     this.listed = tools.toSorted((a, b) => (a.name < b.name ? -1 : 1));
   }
 
-  #end({ end }: Link): void {
-    const ending: Promise<void> = end()
+  #end(link: Link): void {
+    if (this.#open === link) [this.#open, this.#link] = [undefined, undefined];
+    const ending: Promise<void> = link
+      .close()
       .catch(() => {})
       .finally(() => this.#ending.delete(ending));
     this.#ending.add(ending);

@@ -1,17 +1,9 @@
 import { z } from "zod";
 import { clip, oneLine } from "../../../base/text.ts";
+import { search } from "../../context/search.ts";
 import { defineTool, type Tool } from "../tool.ts";
 
 const INDEX_CHARS = 4000;
-const MOST_FOUND = 5;
-
-async function search(tools: Tool[], query: string): Promise<Tool[]> {
-  const { default: MiniSearch } = await import("minisearch");
-  const index = new MiniSearch<Tool>({ idField: "name", fields: ["name", "description"] });
-  await index.addAllAsync(tools, { chunkSize: 100 });
-  const hits = index.search(query, { prefix: true, fuzzy: 0.2, boost: { name: 3 } }).slice(0, MOST_FOUND);
-  return hits.flatMap((hit) => tools.filter((tool) => tool.name === hit.id));
-}
 
 /** Offers many tools for the price of their names. */
 export const loaderTool = (tools: Tool[]): Tool =>

@@ -1,6 +1,7 @@
+import type { Tool as Listed } from "@modelcontextprotocol/client";
 import type { Logger } from "pino";
 import { type Finding, messageOf } from "../../../base/errors.ts";
-import { oneLine, plural } from "../../../base/text.ts";
+import { clip, oneLine, plural } from "../../../base/text.ts";
 import type { Tool } from "../tool.ts";
 import { Connection } from "./connection.ts";
 import type { McpSettings } from "./settings.ts";
@@ -8,6 +9,11 @@ import { mcpTool, reconnectTool } from "./tool.ts";
 
 /** Past any of these, schemas would crowd out the conversation, so they load on demand. */
 const EAGER = { tools: 30, chars: 16_000, charsPerWindowToken: 0.5 };
+
+const INSTRUCTION_CHARS = 4000;
+
+/** Such a tool refuses an ordinary call, and runs only as one of MCP's tasks. */
+const needsTasks = (tool: Listed): boolean => tool.execution?.taskSupport === "required";
 
 interface Options {
   log: Logger;
@@ -30,8 +36,7 @@ export class McpServers {
 
   /** `disabled` names servers and tools. A disabled server is not started. The window is the model's, in tokens. */
   async tools(disabled: string[], contextWindow = Number.POSITIVE_INFINITY): Promise<Tool[]> {
-    const servers = this.#servers.filter((server) => !disabled.includes(server.name));
-    await Promise.all(servers.map((server) => server.discover(this.#patienceMs)));
+    const servers = await this.#discover(disabled);
     const offered = servers
       .flatMap((server) => this.#toolsOf(server))
       .filter(({ tool }) => !disabled.includes(tool.name));
@@ -42,13 +47,22 @@ export class McpServers {
     return [...offered.map(({ tool, onDemand }) => (eager ? tool : onDemand)), ...missing];
   }
 
+  /** What the servers say about their own tools. */
+  async instructions(disabled: string[]): Promise<{ server: string; text: string }[]> {
+    return (await this.#discover(disabled))
+      .map(({ name, instructions = "" }) => ({ server: name, text: clip(instructions.trim(), INSTRUCTION_CHARS) }))
+      .filter(({ text }) => text);
+  }
+
   diagnose(): Promise<Finding[]> {
     return Promise.all(
       this.#servers.map(async (server): Promise<Finding> => {
         const check = `MCP server ${server.name}`;
         try {
           await server.connect(new AbortController().signal);
-          return { check, status: "ok", detail: plural(server.listed?.length ?? 0, "tool") };
+          const leftOut = server.listed?.filter(needsTasks).map(({ name }) => name) ?? [];
+          const note = leftOut.length ? `; left out, since they run only as MCP tasks: ${leftOut.join(", ")}` : "";
+          return { check, status: "ok", detail: plural(this.#toolsOf(server).length, "tool") + note };
         } catch (error) {
           const fix = server.settings.url
             ? `Check that it is running, and \`url\` and \`headers\` under mcp.${server.name}.`
@@ -63,13 +77,23 @@ export class McpServers {
     await Promise.all(this.#servers.map((server) => server.close()));
   }
 
+  async #discover(disabled: string[]): Promise<Connection[]> {
+    const servers = this.#servers.filter((server) => !disabled.includes(server.name));
+    await Promise.all(servers.map((server) => server.discover(this.#patienceMs)));
+    return servers;
+  }
+
   #toolsOf(server: Connection) {
     const { listed } = server;
     if (!listed) return [];
     const built =
       this.#built.get(listed) ??
       // A provider refuses the whole request if two tools share a name.
-      [...new Map(listed.map((each) => [each.name, mcpTool(server, each)])).values()].map((tool) => ({
+      [
+        ...new Map(
+          listed.filter((each) => !needsTasks(each)).map((each) => [each.name, mcpTool(server, each)]),
+        ).values(),
+      ].map((tool) => ({
         tool,
         onDemand: { ...tool, onDemand: true },
         chars: JSON.stringify([tool.name, tool.description, tool.parameters]).length,

@@ -1,13 +1,10 @@
 import { createHash } from "node:crypto";
-import type { CallToolResult, Tool as Listed } from "@modelcontextprotocol/client";
+import type { Tool as Listed } from "@modelcontextprotocol/client";
 import { z } from "zod";
-import { messageOf } from "../../../base/errors.ts";
 import { clip } from "../../../base/text.ts";
-import { imageTypeOf } from "../files/encoding.ts";
-import { IMAGE_BYTES } from "../files/share.ts";
-import { outputFolder } from "../output.ts";
-import { defineTool, type Tool, type ToolContext, type ToolResult } from "../tool.ts";
+import { defineTool, type Tool } from "../tool.ts";
 import type { Connection } from "./connection.ts";
+import { toResult } from "./result.ts";
 
 const NAME_CHARS = 64;
 const DESCRIPTION_CHARS = 2000;
@@ -24,34 +21,6 @@ export function toolName(server: string, tool: string): string {
   return `${safe.slice(0, NAME_CHARS - 9)}_${hash}`;
 }
 
-async function toResult(answer: CallToolResult, { workspace, session, call }: ToolContext): Promise<ToolResult> {
-  const result: ToolResult = { output: "", failed: answer.isError === true };
-  async function keep(base64: string, declared = "application/octet-stream"): Promise<string> {
-    const bytes = Buffer.from(base64, "base64");
-    const image = imageTypeOf(bytes);
-    const mediaType = image ?? declared;
-    const name = `${call}.${/^\w+\/(\w+)$/.exec(mediaType)?.[1] ?? "bin"}`;
-    try {
-      const file = await workspace.save(outputFolder(session), name, bytes, { mediaType, maxBytes: bytes.length });
-      if (image && bytes.length <= IMAGE_BYTES) result.image ??= file;
-      return `[${mediaType} saved as ${file.path}]`;
-    } catch (error) {
-      // The call itself worked, and reporting it as failed would invite a second one.
-      return `[${mediaType} could not be saved: ${messageOf(error)}]`;
-    }
-  }
-  const parts: string[] = [];
-  for (const part of answer.content ?? []) {
-    if (part.type === "text") parts.push(part.text);
-    else if (part.type === "resource_link") parts.push(`[${part.name}: ${part.uri}]`);
-    else if (part.type !== "resource") parts.push(await keep(part.data, part.mimeType));
-    else if ("text" in part.resource) parts.push(part.resource.text);
-    else parts.push(await keep(part.resource.blob, part.resource.mimeType));
-  }
-  result.output = parts.join("\n") || (JSON.stringify(answer.structuredContent) ?? "[No output.]");
-  return result;
-}
-
 export function mcpTool(server: Connection, listed: Listed): Tool {
   const { $schema: _, ...schema } = listed.inputSchema;
   const readOnly = server.settings.trust && listed.annotations?.readOnlyHint === true;
@@ -59,11 +28,12 @@ export function mcpTool(server: Connection, listed: Listed): Tool {
     name: toolName(server.name, listed.name),
     description: clip(listed.description || listed.title || listed.name, DESCRIPTION_CHARS),
     group: server.name,
+    settings: server.identity,
     // The server checks the arguments against its own schema.
     input: z.record(z.string(), z.unknown()),
     parameters: { ...schema, properties: schema.properties ?? {} },
     effect: () => ({ acts: [{ kind: readOnly ? "read" : "run", subject: "" }] }),
-    run: async (args, context) => toResult(await server.call(listed.name, args, context.signal), context),
+    run: async (args, context) => toResult(await server.call(listed, args, context.signal), context),
   });
 }
 

@@ -1,6 +1,8 @@
 import { randomUUID } from "node:crypto";
-import type { Transport } from "@modelcontextprotocol/client";
+import type { FetchLike, Transport } from "@modelcontextprotocol/client";
 import { pause } from "../../../base/async.ts";
+import { proxyDispatcher } from "../../../base/proxy.ts";
+import { proxyEnvironment } from "../process/environment.ts";
 import { findTree, signalProcess, TREE_VARIABLE } from "../process/tree.ts";
 import type { McpSettings } from "./settings.ts";
 
@@ -18,13 +20,27 @@ async function briefly(work: Promise<unknown>): Promise<void> {
   done.abort();
 }
 
+async function fetchByProxy(): Promise<FetchLike | undefined> {
+  const dispatcher = await proxyDispatcher();
+  return dispatcher && ((url, init) => fetch(url, Object.assign({ ...init }, { dispatcher })));
+}
+
+/** Programs differ in which spelling they prefer, so a server's own variable replaces both of the bot's. */
+function proxyVariables(own: Record<string, string> = {}): Record<string, string> {
+  const names = Object.keys(own).map((name) => name.toUpperCase());
+  return Object.fromEntries(Object.entries(proxyEnvironment()).filter(([name]) => !names.includes(name.toUpperCase())));
+}
+
 async function overHttp({ url = "", headers }: McpSettings): Promise<Wire> {
   const { StreamableHTTPClientTransport } = await import("@modelcontextprotocol/client");
-  const transport = new StreamableHTTPClientTransport(new URL(url), { requestInit: { headers } });
+  const transport = new StreamableHTTPClientTransport(new URL(url), {
+    requestInit: { headers },
+    fetch: await fetchByProxy(),
+  });
   return { transport, close: () => briefly(transport.terminateSession()).then(() => transport.close()) };
 }
 
-/** A program gets its own `env` and the basics, such as PATH and HOME, but none of the bot's secrets. */
+/** A program gets its own `env` and the basics, such as PATH, HOME and the proxy, but none of the bot's secrets. */
 export async function createTransport(
   settings: McpSettings,
   cwd: string,
@@ -34,7 +50,7 @@ export async function createTransport(
   if (!command) return overHttp(settings);
   const { StdioClientTransport } = await import("@modelcontextprotocol/client/stdio");
   const mark = randomUUID();
-  const env = { ...settings.env, [TREE_VARIABLE]: mark };
+  const env = { ...proxyVariables(settings.env), ...settings.env, [TREE_VARIABLE]: mark };
   const transport = new StdioClientTransport({ command, args, env, cwd, stderr: "pipe", maxBufferSize: MESSAGE_BYTES });
   transport.stderr?.on("data", (chunk) => onStderr(String(chunk)));
   // The client ends only the process that it started, which is often a launcher such as npx.
