@@ -1,14 +1,20 @@
+import { spawnSync } from "node:child_process";
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
+import { packagePath } from "../../src/base/paths.ts";
 import { openSqlite } from "../../src/store/sqlite.ts";
 import { linesOf, readiness, scrape } from "../support/cluster.ts";
 import { readBody, sendJson, serve } from "../support/http.ts";
+import { loopbackProxy } from "../support/loopback-proxy.ts";
 import { callsThenSays, story } from "../support/story.ts";
 import { until } from "../support/thread.ts";
 
 const WRITE = { name: "write_file", args: { path: "a.md", content: "private content" } };
+
+const promtool = (args: string[], input = "") => spawnSync("promtool", args, { input, encoding: "utf8" });
+const hasPromtool = promtool(["--version"]).status === 0;
 
 async function approvedWrite(options?: Parameters<typeof story>[1]) {
   const world = await story("slack", options);
@@ -77,6 +83,7 @@ describe("/metrics", () => {
         first_text_seconds_count: 1,
         'approval_wait_seconds_count{result="approved"}': 1,
         'tool_calls_total{outcome="ok"}': 1,
+        'tool_calls_total{outcome="unknown"}': 0,
         'tool_duration_seconds_count{tool="write_file"}': 1,
         'model_duration_seconds_count{model="test-model",outcome="ok"}': 2,
         'tokens_total{model="test-model",kind="input"}': 200,
@@ -86,6 +93,14 @@ describe("/metrics", () => {
         'pacer_backlog{platform="slack"}': 0,
         gateway_active: 1,
       });
+    const text = await (await fetch(`${bot.url}/metrics`)).text();
+    expect(text).not.toMatch(/_total gauge$/m);
+    if (hasPromtool) expect(promtool(["check", "metrics"], text)).toMatchObject({ status: 0, stderr: "" });
+  });
+
+  it.skipIf(!hasPromtool)("has alerts that fire with no process up, and for a count that starts at 1", () => {
+    const tests = packagePath("test/stories/prometheus-alerts.test.yaml");
+    expect(promtool(["test", "rules", tests])).toMatchObject({ status: 0, stderr: "" });
   });
 
   it("counts 429s from the platform and the model, and takes no label from a tool that the model made up", async () => {
@@ -119,7 +134,15 @@ describe("spans", () => {
       }));
     const [parked, ended] = spans.filter(({ name }) => name === "invoke_agent threadhand");
     expect([parked, ended]).toMatchObject([{ "threadhand.outcome": "parked" }, { "threadhand.outcome": "completed" }]);
-    const chat = { name: "chat test-model", "gen_ai.operation.name": "chat", "gen_ai.usage.input_tokens": 100 };
+    const provider = { "gen_ai.provider.name": "openai-compatible" };
+    expect([parked, ended]).toMatchObject([provider, provider]);
+    const chat = {
+      ...provider,
+      "gen_ai.request.stream": true,
+      name: "chat test-model",
+      "gen_ai.operation.name": "chat",
+      "gen_ai.usage.input_tokens": 100,
+    };
     expect(spans.filter(({ parentSpanId }) => parentSpanId)).toMatchObject([
       { ...chat, parentSpanId: parked.spanId },
       { name: "execute_tool write_file", "gen_ai.tool.name": "write_file", parentSpanId: ended.spanId },
@@ -134,6 +157,14 @@ describe("spans", () => {
     await bot.stop();
     expect(bodies).toMatchObject([{ type: "application/x-protobuf", path: "/v1/traces" }]);
     expect(bot.log()).toContain("spans could not be exported");
+  });
+
+  it("go through the proxy", async () => {
+    const [bodies, { asked }] = [await collector(), await loopbackProxy()];
+    const { port } = new URL(process.env.OTEL_EXPORTER_OTLP_ENDPOINT);
+    vi.stubEnv("OTEL_EXPORTER_OTLP_ENDPOINT", `http://collector.test:${port}`);
+    await (await approvedWrite()).bot.stop();
+    expect([bodies[0].path, asked[0]]).toEqual(["/v1/traces", `POST collector.test:${port}`]);
   });
 
   it.each([

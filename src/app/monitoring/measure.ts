@@ -1,5 +1,5 @@
 import type { Middleware } from "../../agent/hooks.ts";
-import { Ending, type Entry, type Event } from "../../agent/log/events.ts";
+import { Ending, type Entry, type Event, Outcome } from "../../agent/log/events.ts";
 import { type Card, isOpen, type State } from "../../agent/log/state.ts";
 import type { ModelFailure } from "../../agent/models/model.ts";
 import { toDollars } from "../../base/money.ts";
@@ -22,6 +22,7 @@ export class Measure {
   constructor(private readonly metrics: Metrics) {
     // A rate needs a counter to be seen at zero first.
     for (const outcome of Ending.options) metrics.add("runs_total", 0, outcome);
+    for (const outcome of Outcome.options) metrics.add("tool_calls_total", 0, outcome);
     metrics.add("rate_limited_total", 0, "model");
   }
 

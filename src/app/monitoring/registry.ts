@@ -9,6 +9,9 @@ const MOST_SERIES = 300;
 export function createRegistry() {
   const registry = new Registry();
   collectDefaultMetrics({ register: registry, prefix: PREFIX, eventLoopMonitoringPrecision: 100 });
+  // These gauges are named like counters, which Prometheus's linter refuses. Each is the sum of a gauge that stays.
+  for (const kind of ["handles", "requests", "resources"])
+    registry.removeSingleMetric(`${PREFIX}nodejs_active_${kind}_total`);
   const describe = (name: string, { help, labels }: Figure) => ({
     name: PREFIX + name,
     help,

@@ -12,13 +12,30 @@ import { VERSION } from "../../base/paths.ts";
 const NAME = "threadhand";
 const FLUSH_MS = 1500;
 /** Where the conventions' name for a provider differs from the config's. */
-const PROVIDERS: Record<string, string> = { google: "gcp.gemini" };
+const PROVIDERS: Record<string, string> = {
+  google: "gcp.gemini",
+  vertex: "gcp.vertex_ai",
+  azure: "azure.ai.openai",
+  bedrock: "aws.bedrock",
+};
 
 function fail(span: Span | undefined, type: string): void {
   span?.setAttribute("error.type", type).setStatus({ code: SpanStatusCode.ERROR });
 }
 
-function describeReply(span: Span, { usage, failure, truncated, parts }: ModelReply): void {
+function describeOrigin(span: Span, { url, model }: { url: string; model?: string }): void {
+  if (model) span.setAttribute("gen_ai.response.model", model);
+  if (!URL.canParse(url)) return;
+  const { hostname, port, protocol } = new URL(url);
+  span.setAttribute("server.address", hostname.replace(/^\[|\]$/g, ""));
+  span.setAttribute("server.port", Number(port || (protocol === "https:" ? 443 : 80)));
+}
+
+function describeReply(
+  span: Span,
+  { usage, failure, truncated, parts, origin }: ModelReply & { origin?: { url: string; model?: string } },
+): void {
+  if (origin) describeOrigin(span, origin);
   if (usage) {
     span.setAttributes({
       "gen_ai.usage.input_tokens": usage.input + usage.cachedInput + usage.cacheWrite,
@@ -55,13 +72,17 @@ export class Spans {
 
   readonly middleware: Middleware = {
     run: (info, next) =>
-      this.#around("invoke_agent", NAME, info, { "gen_ai.agent.name": NAME }, (span) => {
+      // The conventions require a provider, also of a stretch that calls no model.
+      this.#around("invoke_agent", NAME, info, { "gen_ai.agent.name": NAME, "gen_ai.provider.name": NAME }, (span) => {
         this.#stretches.set(info.run, span.setAttribute("threadhand.outcome", "parked"));
         return next().finally(() => this.#stretches.delete(info.run));
       }),
     modelCall: (info, next) => {
+      const provider = PROVIDERS[info.provider] ?? info.provider;
+      if (info.purpose === "answer") this.#stretches.get(info.run)?.setAttribute("gen_ai.provider.name", provider);
       const attributes = {
-        "gen_ai.provider.name": PROVIDERS[info.provider] ?? info.provider,
+        "gen_ai.provider.name": provider,
+        "gen_ai.request.stream": info.purpose !== "transcription",
         "gen_ai.request.model": info.model,
         "threadhand.purpose": info.purpose,
       };
