@@ -1,10 +1,12 @@
 import type { Hono } from "hono";
 import type { Logger } from "pino";
+import { z } from "zod";
 import type { WebAdapter } from "../adapters/web/adapter.ts";
 import type { Redactor } from "../base/redact.ts";
 import type { Adapter } from "../channels/adapter.ts";
 import { policyOf } from "../channels/policy.ts";
 import type { Settings } from "../settings.ts";
+import { Records } from "../store/log.ts";
 import type { Store } from "../store/store.ts";
 
 interface Surroundings {
@@ -20,16 +22,23 @@ export async function createPlatforms(
   settings: Settings,
   around: Surroundings,
 ): Promise<{ adapters: Adapter[]; web?: WebAdapter }> {
-  const { slack, discord } = settings;
+  const { slack } = settings;
   const [web, ...others] = await Promise.all([
     createWeb(settings, around),
     slack && import("../adapters/slack/adapter.ts").then(({ createSlackAdapter }) => createSlackAdapter(slack, around)),
-    discord &&
-      import("../adapters/discord/adapter.ts").then(({ createDiscordAdapter }) =>
-        createDiscordAdapter(discord, around),
-      ),
+    createDiscord(settings, around),
   ]);
   return { adapters: [web, ...others].flatMap((adapter) => adapter ?? []), web };
+}
+
+async function createDiscord({ discord }: Settings, around: Surroundings): Promise<Adapter | undefined> {
+  if (!discord) return undefined;
+  // The record is read before the gateway starts, which writes it at the first start.
+  const [{ createDiscordAdapter }, presence] = await Promise.all([
+    import("../adapters/discord/adapter.ts"),
+    new Records(around.store, "presence", z.object({ since: z.number() })).get("discord"),
+  ]);
+  return createDiscordAdapter(discord, { ...around, firstStartAt: presence?.since });
 }
 
 async function createWeb(settings: Settings, around: Surroundings): Promise<WebAdapter | undefined> {
@@ -47,6 +56,7 @@ async function createWeb(settings: Settings, around: Surroundings): Promise<WebA
     ...around,
     host: http.host,
     attachmentBytes: limits.attachmentMb * 2 ** 20,
+    messageChars: limits.messageChars,
     demo: demo && { starters: demo.STARTERS },
   });
   return Object.assign(adapter, { gated: true });

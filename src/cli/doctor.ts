@@ -8,8 +8,9 @@ import { createRedactor } from "../base/redact.ts";
 import { plural, showInvisible } from "../base/text.ts";
 import { loadSettings, type Settings } from "../settings.ts";
 import { diagnoseStore } from "../store/diagnose.ts";
-import { checkEnvFile, checkFolders, checkPort, checkPrograms, checkSandbox } from "./doctor/machine.ts";
+import { checkEnvFile, checkFolders, checkPort, checkPrograms, checkProxy, checkSandbox } from "./doctor/machine.ts";
 import { checkModels } from "./doctor/models.ts";
+import { checkDiscord, checkSlack } from "./doctor/platforms.ts";
 import { checkDisabled, checkUnusedTokens } from "./doctor/unused.ts";
 
 const CHECKS: Record<string, (settings: Settings) => Finding[] | Promise<Finding[]>> = {
@@ -21,9 +22,9 @@ const CHECKS: Record<string, (settings: Settings) => Finding[] | Promise<Finding
   Programs: checkPrograms,
   Tokens: checkUnusedTokens,
   Disable: checkDisabled,
-  Slack: async ({ slack }) => (slack ? (await import("../adapters/slack/setup.ts")).diagnoseSlack(slack) : []),
-  Discord: async ({ discord }) =>
-    discord ? (await import("../adapters/discord/setup.ts")).diagnoseDiscord(discord) : [],
+  Proxy: checkProxy,
+  Slack: checkSlack,
+  Discord: checkDiscord,
   Models: checkModels,
   Store: diagnoseStore,
   Sandbox: checkSandbox,

@@ -80,7 +80,7 @@ test("long, blank and identical labels work, and too many are refused with the l
   await discord.click(await show(place, options(["same", "same", " "])), "same", "ana");
   expect((await next()).choices).toEqual([1]);
   const long = await show(place, options([`${"😀".repeat(150)} east`, `${"😀".repeat(51)} west`]));
-  const menu = discord.stored.get(long.id).raw.components[1].components[0];
+  const menu = discord.stored.get(long.id).raw.components[0].components[0];
   expect(menu.options.map(({ description }) => description.slice(-4))).toEqual(["east", "west"]);
   await expect(show(place, options(numbered(251)))).rejects.toMatchObject({
     kind: "refused",

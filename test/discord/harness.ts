@@ -1,7 +1,10 @@
+import { join } from "node:path";
 import pino from "pino";
 import { expect, onTestFinished } from "vitest";
 import { createDiscordAdapter } from "../../src/adapters/discord/adapter.ts";
 import { DiscordSettings } from "../../src/adapters/discord/settings.ts";
+import { openSqlite } from "../../src/store/sqlite.ts";
+import { folderWith } from "../settings/folder.ts";
 import { startDiscord } from "../support/discord/server.ts";
 
 export const COMMANDS = [
@@ -18,11 +21,34 @@ export async function farEnd(options = {}) {
   return discord;
 }
 
+export function scratchStore() {
+  const store = openSqlite(join(folderWith(), "threadhand.db"));
+  onTestFinished(() => store.close());
+  return store;
+}
+
 /** An adapter that has not started, and all that it tells its listener. */
-export function prepare(discord, { answer = async (_event) => undefined, pulseMs = undefined, ...config } = {}) {
-  const heard = { events: [], reconnects: 0, failures: [], errors: [] };
-  const log = pino({ level: "error" }, { write: (line) => heard.errors.push(line) });
-  const adapter = createDiscordAdapter(DiscordSettings.parse({ ...discord.config, ...config }), { log, pulseMs });
+export function prepare(
+  discord,
+  {
+    answer = async (_event) => undefined,
+    pulseMs = undefined,
+    store = scratchStore(),
+    firstStartAt = undefined,
+    ...config
+  } = {},
+) {
+  const heard = { events: [], reconnects: 0, failures: [], errors: [], warnings: [] };
+  const log = pino(
+    { level: "warn" },
+    { write: (line) => (JSON.parse(line).level > 40 ? heard.errors : heard.warnings).push(line) },
+  );
+  const adapter = createDiscordAdapter(DiscordSettings.parse({ ...discord.config, ...config }), {
+    log,
+    pulseMs,
+    store,
+    firstStartAt,
+  });
   onTestFinished(async () => {
     await adapter.stop();
     expect(heard.errors).toEqual([]);

@@ -44,7 +44,7 @@ test("the bot, its role and a pinging reply are mentions; everyone, other roles 
     { content: "re" },
     { author: "ana", extra: { type: 19, mentions: [user("self")] } },
   );
-  expect(await next()).toMatchObject({ text: "re", mentioned: true });
+  expect(await next()).toMatchObject({ text: expect.stringMatching(/^re\b/), mentioned: true });
   discord.say(`@everyone <@&${GROUP}> <@${USERS.ben}> see <#${CHANNELS[2]}>`, { mention: false });
   expect(await next()).toMatchObject({ text: "@everyone @oncall @ben see #channel-2", mentioned: false });
   discord.say(`\`<@${BOT}>\``, { mention: false });

@@ -9,7 +9,7 @@ test("a bot that was invited with the link passes, and the link asks for no more
   const discord = await farEnd();
   const asked = BigInt(new URL(discordInviteLink(BOT)).searchParams.get("permissions"));
   expect(asked).toBe(discord.botPermissions);
-  expect((await diagnoseDiscord(discord.config)).map(({ status }) => status)).toEqual(["ok", "ok", "ok"]);
+  expect((await diagnoseDiscord(discord.config)).map(({ status }) => status)).toEqual(["ok", "ok", "ok", "ok"]);
 });
 
 test("a missing intent and missing permissions are named with their fixes", async () => {
@@ -19,6 +19,7 @@ test("a missing intent and missing permissions are named with their fixes", asyn
   expect(await diagnoseDiscord(discord.config)).toMatchObject([
     { status: "ok" },
     { status: "fail", fix: expect.stringContaining("Message Content Intent") },
+    { status: "ok" },
     {
       detail: "In Ops, the bot lacks Send Messages in Threads, Attach Files.",
       fix: `Invite it again: ${discordInviteLink(BOT)}`,

@@ -1,43 +1,70 @@
-import type { Logger } from "pino";
 import { messageOf } from "../../base/errors.ts";
-import { type Adapter, bareId } from "../../channels/adapter.ts";
+import { type Adapter, bareId, type ChatMessage, PlatformError, type Target } from "../../channels/adapter.ts";
 import { Api } from "./api.ts";
 import { registerCommands } from "./commands.ts";
 import { Connection } from "./connection.ts";
 import { download } from "./download.ts";
-import { badToken } from "./errors.ts";
+import { badToken, unservedFix } from "./errors.ts";
 import { eventReader } from "./events.ts";
 import { fetchHistory } from "./history.ts";
 import { discordLimits } from "./limits.ts";
+import { checkLogin } from "./login.ts";
 import { People } from "./people.ts";
 import { persist } from "./persist.ts";
 import { Posts } from "./posts.ts";
-import { isSpoken, toChatMessage } from "./read.ts";
-import { Rooms } from "./rooms.ts";
+import { toChatMessage } from "./read.ts";
+import { Rooms, roomId } from "./rooms.ts";
+import { type ServerSources, Servers } from "./servers.ts";
 import type { DiscordSettings } from "./settings.ts";
 
-interface Surroundings {
-  log: Logger;
+interface Surroundings extends ServerSources {
   /** How often the socket's health is checked. */
   pulseMs?: number;
 }
 
-export function createDiscordAdapter(settings: DiscordSettings, { log, pulseMs = 2500 }: Surroundings): Adapter {
+export function createDiscordAdapter(settings: DiscordSettings, around: Surroundings): Adapter {
+  const { log, pulseMs = 2500 } = around;
+  const servers = new Servers(settings.servers, around);
   const connection = new Connection(settings, log, pulseMs);
   const api = new Api(settings, () => connection.fail(badToken()));
   const rooms = new Rooms(api, connection);
-  const people = new People(api, connection, rooms);
+  const people = new People(api, connection, rooms, servers);
   const posts = new Posts(api, connection, rooms);
+
+  /** A thread or a schedule may date from when its server was served. Nothing is read or shown there any more. */
+  async function ifServed<Result>({ channel }: Target, act: () => Promise<Result>): Promise<Result> {
+    const guild = rooms.known(bareId(channel))?.guild;
+    if (!guild || servers.serves(guild)) return act();
+    throw new PlatformError("refused", `This Discord server is not served. ${unservedFix(guild)}`);
+  }
+
+  async function history(target: Target, since: number): Promise<ChatMessage[]> {
+    const [parent, { messages, afterGap }] = await Promise.all([
+      rooms.get(bareId(target.channel)),
+      fetchHistory(api, target, since),
+    ]);
+    const room = { ...parent, thread: target.thread ?? parent.thread, title: rooms.known(roomId(target))?.title };
+    // The channel's server may have become known only now.
+    return ifServed(target, async () =>
+      messages.map((message) => ({
+        ...toChatMessage(message, room, connection, rooms),
+        afterGap: message === afterGap || undefined,
+      })),
+    );
+  }
 
   return {
     platform: "discord",
     limits: discordLimits(rooms),
     async start(listener) {
+      await servers.load();
       await connection.start({
-        event: eventReader({ api, connection, rooms, people, posts, log }, (event) => listener.receive(event)),
+        beforeLogin: () => checkLogin(api),
+        event: eventReader({ api, connection, rooms, people, posts, servers, log }, (event) => listener.receive(event)),
         reconnected: () => listener.reconnected(),
         failed: (error) => listener.failed(error),
       });
+      await servers.saved();
       if (connection.stopping.aborted) return;
       persist(() => registerCommands(api, connection.application, listener.commands), connection.stopping).catch(
         (error) => log.warn({ reason: messageOf(error) }, "Could not register Discord's slash commands"),
@@ -47,24 +74,18 @@ export function createDiscordAdapter(settings: DiscordSettings, { log, pulseMs =
     person: (user, channel, fresh) => people.person(user, channel, fresh),
     inGroup: (user, groups, channel) => people.inGroup(user, groups, channel),
     isPrivate: ({ thread }) => Boolean(rooms.known(thread)?.private),
-    open: (place, title) => posts.open(place, title),
-    post: (target, view, key) => posts.post(target, view, key),
+    open: (place, title) => ifServed(place, () => posts.open(place, title)),
+    post: (target, view, key) => ifServed(target, () => posts.post(target, view, key)),
     find: (target, key, since) => posts.find(target, key, since),
-    edit: (target, message, view) => posts.edit(target, message, view),
+    edit: (target, message, view) => ifServed(target, () => posts.edit(target, message, view)),
     remove: (target, message) => posts.remove(target, message),
-    upload: (place, file, key) => posts.upload(place, file, key),
+    upload: (target, file, key) => ifServed(target, () => posts.upload(target, file, key)),
     acknowledge: (place, message) => posts.acknowledge(place, message),
-    async history(target, since = 0) {
-      const [parent, messages] = await Promise.all([
-        rooms.get(bareId(target.channel)),
-        fetchHistory(api, target, since),
-      ]);
-      const room = { ...parent, thread: target.thread ?? parent.thread };
-      return messages.filter(isSpoken).map((message) => toChatMessage(message, room, connection));
-    },
+    history: (target, since = 0) => ifServed(target, () => history(target, since)),
     download: (file) => download(api, file),
     async stop() {
       await connection.stop();
+      await servers.saved();
       api.close();
     },
   };

@@ -3,22 +3,14 @@ import type { z } from "zod";
 import { Turns } from "../../base/async.ts";
 import { PlatformError } from "../../channels/adapter.ts";
 import { badToken, toPlatformError } from "./errors.ts";
+import { abandonQueues } from "./internals.ts";
 import { DiscordAPIError, REST } from "./sdk.ts";
 import type { DiscordSettings } from "./settings.ts";
+import { restOptions } from "./transport.ts";
 
-const TIMEOUT_MS = 15_000;
 const UPLOAD_TIMEOUT_MS = 120_000;
 /** How long a call may keep others of its bucket waiting. */
 const PATIENCE_MS = 1000;
-
-export const restOptions = (apiUrl: string) => ({
-  api: apiUrl,
-  retries: 0,
-  offset: 0,
-  timeout: TIMEOUT_MS,
-  rejectOnRateLimit: () => true,
-  handlerSweepInterval: 10_000,
-});
 
 interface Call extends Pick<RequestData, "body" | "files" | "query" | "auth"> {
   /** The permission to name if Discord says that one is missing. */
@@ -33,7 +25,7 @@ export class Api {
   #revoked = false;
 
   constructor(
-    { token, apiUrl }: DiscordSettings,
+    { token, apiUrl }: Pick<DiscordSettings, "token" | "apiUrl">,
     private readonly onRevoked?: () => void,
   ) {
     this.#rest = new REST(restOptions(apiUrl)).setToken(token);
@@ -82,7 +74,7 @@ export class Api {
       const turn = () =>
         new Promise<void>((next) => {
           const overdue = setTimeout(() => {
-            rest.handlers.sweep(({ id }) => id.endsWith(`:${scope}`));
+            abandonQueues(rest, scope);
             next();
           }, PATIENCE_MS);
           void rest

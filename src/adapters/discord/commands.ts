@@ -24,6 +24,7 @@ export async function registerCommands(api: Api, application: string, commands: 
     description: oneLine(description, 100),
     options: [TEXT],
   }));
-  const present = await api.read(Commands, "GET", route);
-  if (!isDeepStrictEqual(new Set(present), new Set(body))) await api.send("PUT", route, { body });
+  // Reading them only saves a write, so a read that fails must not prevent it.
+  const present = await api.read(Commands, "GET", route).catch(() => undefined);
+  if (!present || !isDeepStrictEqual(new Set(present), new Set(body))) await api.send("PUT", route, { body });
 }

@@ -5,6 +5,7 @@ import { backoff, pause } from "../../base/async.ts";
 import { messageOf, SetupError } from "../../base/errors.ts";
 import type { Listener } from "../../channels/adapter.ts";
 import { NETWORK_FIX } from "./errors.ts";
+import { proxiedStrategy } from "./internals.ts";
 import { Session } from "./session.ts";
 import type { DiscordSettings } from "./settings.ts";
 import { Identified } from "./wire.ts";
@@ -12,7 +13,11 @@ import { Identified } from "./wire.ts";
 const Ready = z.object({ user: Identified, application: Identified });
 const FIRST_LOGINS = 3;
 
-type Hooks = Pick<Listener, "reconnected" | "failed"> & { event(type: string, data: unknown): void };
+type Hooks = Pick<Listener, "reconnected" | "failed"> & {
+  event(type: string, data: unknown): void;
+  /** Throws a SetupError if no login should be tried. */
+  beforeLogin(): Promise<void>;
+};
 
 /** Keeps the bot logged in to the gateway, one session after another, and knows the servers that it is in. */
 export class Connection {
@@ -69,16 +74,23 @@ export class Connection {
   }
 
   async #keepUp(hooks: Hooks, connected: () => void): Promise<void> {
+    const strategy = await proxiedStrategy();
     for (let failures = 1; !this.stopping.aborted; failures++) {
+      await hooks.beforeLogin();
+      if (this.stopping.aborted) return;
       const began = Date.now();
-      const session: Session = new Session(this.settings, {
-        pulseMs: this.pulseMs,
-        event: (type, data) => this.#hear(hooks, type, data),
-        ready: () => {
-          this.#lastReady = session;
-          connected();
+      const session: Session = new Session(
+        this.settings,
+        {
+          pulseMs: this.pulseMs,
+          event: (type, data) => this.#hear(hooks, type, data),
+          ready: () => {
+            this.#lastReady = session;
+            connected();
+          },
         },
-      });
+        strategy,
+      );
       this.#session = session;
       const reason = await session.ended;
       if (this.stopping.aborted) return;

@@ -1,6 +1,8 @@
+import { proxyDispatcher } from "../../base/proxy.ts";
 import { type Attachment, PlatformError } from "../../channels/adapter.ts";
 import type { Api } from "./api.ts";
 import { toPlatformError } from "./errors.ts";
+import { filesOf } from "./files.ts";
 import { Routes } from "./sdk.ts";
 import { Message } from "./wire.ts";
 
@@ -15,9 +17,7 @@ export async function download(api: Api, { name, source }: Attachment): Promise<
   const content = await get(url.join(" "));
   if (content) return content;
   const message = await api.read(Message, "GET", Routes.channelMessage(channel, id));
-  const renewed = [message, ...message.message_snapshots.map((snapshot) => snapshot.message)]
-    .flatMap((body) => body.attachments)
-    .find((attachment) => attachment.id === file);
+  const renewed = filesOf(message).find((each) => each.id === file);
   const retried = renewed && (await get(renewed.url));
   if (retried) return retried;
   throw new PlatformError("refused", `Discord no longer serves ${name}. Attach it again.`);
@@ -40,7 +40,8 @@ async function get(url: string): Promise<AsyncIterable<Uint8Array> | undefined> 
     }
   }
   try {
-    const { ok, status, body, headers } = await fetch(url, { signal: stalled.signal });
+    const dispatcher = await proxyDispatcher();
+    const { ok, status, body, headers } = await fetch(url, { signal: stalled.signal, dispatcher } as RequestInit);
     if (ok) return chunks(body);
     await body?.cancel();
     if (status >= 500) throw new Error(`HTTP ${status}`);

@@ -2,6 +2,7 @@ import type { Logger } from "pino";
 import { z } from "zod";
 import { Turns } from "../../base/async.ts";
 import { messageOf } from "../../base/errors.ts";
+import { Recent } from "../../base/recent.ts";
 import type { Inbound, Receive } from "../../channels/adapter.ts";
 import type { Api } from "./api.ts";
 import type { Connection } from "./connection.ts";
@@ -11,10 +12,13 @@ import { persist } from "./persist.ts";
 import type { Posts } from "./posts.ts";
 import { isSpoken, toChatMessage } from "./read.ts";
 import type { Room, Rooms } from "./rooms.ts";
-import { ChannelType } from "./sdk.ts";
-import { Channel, Identified, Interaction, Message, qualified, Reaction } from "./wire.ts";
+import { ChannelType, MessageType, Routes } from "./sdk.ts";
+import type { Servers } from "./servers.ts";
+import { Channel, Deletion, Identified, Interaction, Message, qualified, Reaction } from "./wire.ts";
 
 const Threads = z.object({ id: z.string().optional(), threads: z.array(Channel).default([]) });
+const Origin = z.object({ guild_id: z.string().nullish() }).catch({});
+const Edited = z.object({ edited_timestamp: z.string(), author: z.object({ id: z.string() }) });
 
 interface Parts {
   api: Api;
@@ -22,18 +26,33 @@ interface Parts {
   rooms: Rooms;
   people: People;
   posts: Posts;
+  servers: Servers;
   log: Logger;
 }
 
 /** Turns the gateway's events into the port's. */
-export function eventReader({ api, connection, rooms, people, posts, log }: Parts, receive: Receive) {
+export function eventReader({ api, connection, rooms, people, posts, servers, log }: Parts, receive: Receive) {
   const interactions = new Interactions(api, receive);
   const order = new Turns();
+  const lastEdits = new Recent<string>(2000);
 
   /** Keeps a room's events in order while the first of them waits for a look-up. */
-  function deliver(id: string, guild: string | null | undefined, event: (room: Room) => Inbound): Promise<void> {
+  function deliver(
+    id: string,
+    guild: string | null | undefined,
+    event: (room: Room) => Inbound | Promise<Inbound>,
+  ): Promise<void> {
     if (!guild) rooms.learn({ id, type: ChannelType.DM });
-    return order.take(async () => void receive(event(await persist(() => rooms.get(id), connection.stopping))), id);
+    const turn = async () => void receive(await event(await persist(() => rooms.get(id), connection.stopping)));
+    return order.take(turn, id);
+  }
+
+  /** Discord does not always send the message that is replied to. If the look-up fails too, the text says so. */
+  async function withTarget(message: Message): Promise<Message> {
+    const id = message.message_reference?.message_id;
+    if (message.type !== MessageType.Reply || message.referenced_message !== undefined || !id) return message;
+    const target = await api.send("GET", Routes.channelMessage(message.channel_id, id)).catch(() => undefined);
+    return { ...message, referenced_message: target };
   }
 
   async function onMessage(message: Message): Promise<void> {
@@ -41,11 +60,37 @@ export function eventReader({ api, connection, rooms, people, posts, log }: Part
       if (message.nonce) posts.echo(message.channel_id, String(message.nonce), message.id);
     } else if (isSpoken(message)) {
       people.learn(message.guild_id, message.author, message.member);
-      await deliver(message.channel_id, message.guild_id, (room) => ({
+      await deliver(message.channel_id, message.guild_id, async (room) => ({
         type: "message",
-        ...toChatMessage(message, room, connection),
+        ...toChatMessage(await withTarget(message), room, connection, rooms),
       }));
     }
+  }
+
+  /** A link's preview, a pin and a new thread update a message too, but leave the time of its last edit alone. */
+  async function onUpdate(data: unknown): Promise<void> {
+    const edit = Edited.safeParse(data).data;
+    if (!edit || edit.author.id === connection.self) return;
+    const message = Message.parse(data);
+    if (lastEdits.get(message.id) === edit.edited_timestamp) return;
+    lastEdits.set(message.id, edit.edited_timestamp);
+    await onMessage(message);
+  }
+
+  function onDeletion(data: unknown): Promise<unknown> {
+    const { id, ids, channel_id, guild_id } = Deletion.parse(data);
+    const report = (message: string) =>
+      deliver(channel_id, guild_id, ({ channel }) => ({ type: "deleted", channel, message }));
+    return Promise.all((id ? [id] : ids).map(report));
+  }
+
+  /** A forum post's first message goes with its thread, and gets no event of its own. */
+  function onThreadDeletion({ id, parent_id }: Channel): Promise<void> {
+    return order.take(async () => {
+      rooms.forget(id);
+      if (parent_id && connection.channel(parent_id)?.isThreadOnly())
+        void receive({ type: "deleted", channel: qualified(parent_id), message: id });
+    }, id);
   }
 
   async function onReaction(data: unknown): Promise<void> {
@@ -69,9 +114,17 @@ export function eventReader({ api, connection, rooms, people, posts, log }: Part
   }
 
   async function read(type: string, data: unknown): Promise<unknown> {
+    servers.hear(type, data);
+    const guild = type === "GUILD_CREATE" ? Identified.parse(data).id : Origin.parse(data).guild_id;
+    if (guild && !servers.serves(guild)) return undefined;
     switch (type) {
       case "MESSAGE_CREATE":
         return onMessage(Message.parse(data));
+      case "MESSAGE_UPDATE":
+        return onUpdate(data);
+      case "MESSAGE_DELETE":
+      case "MESSAGE_DELETE_BULK":
+        return onDeletion(data);
       case "MESSAGE_REACTION_ADD":
         return onReaction(data);
       case "INTERACTION_CREATE":
@@ -80,10 +133,12 @@ export function eventReader({ api, connection, rooms, people, posts, log }: Part
       case "THREAD_UPDATE":
         return rooms.learn(Channel.parse(data));
       case "THREAD_DELETE":
-        return rooms.forget(Identified.parse(data).id);
+        return onThreadDeletion(Channel.parse(data));
       case "GUILD_CREATE":
       case "THREAD_LIST_SYNC": {
         const { id, threads } = Threads.parse(data);
+        // A forum's tags are known only once discord.js has read this event too.
+        await Promise.resolve();
         return threads.map((thread) => rooms.learn({ guild_id: id, ...thread }));
       }
       default:

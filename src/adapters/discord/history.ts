@@ -2,6 +2,7 @@ import { z } from "zod";
 import { bareId, type Target } from "../../channels/adapter.ts";
 import type { Api } from "./api.ts";
 import { tolerate } from "./errors.ts";
+import { isSpoken } from "./read.ts";
 import { RESTJSONErrorCodes as Code, MessageType, Routes } from "./sdk.ts";
 import { Message } from "./wire.ts";
 
@@ -22,27 +23,45 @@ export async function* pagesOf(api: Api, room: string, since: number): AsyncGene
   }
 }
 
+/** More than `MOST` only if there are too many to give. */
 async function newest(api: Api, room: string, since: number): Promise<Message[]> {
   const messages: Message[] = [];
-  for await (const page of pagesOf(api, room, since)) if (messages.push(...page) >= MOST) break;
+  for await (const page of pagesOf(api, room, since)) if (messages.push(...page) > MOST) break;
   return messages.reverse();
 }
 
-/** Oldest first. A thread's root lives in the parent channel, except in a forum, and may have no thread yet. */
-export async function fetchHistory(api: Api, { channel, thread }: Target, since: number): Promise<Message[]> {
-  const parent = bareId(channel);
-  if (!thread || thread === parent) return newest(api, parent, since);
-  const replies = (await newest(api, thread, since).catch(tolerate(Code.UnknownChannel))) ?? [];
-  if (replies[0]?.id === thread) return replies;
-  const pointer = replies.find(({ type }) => type === MessageType.ThreadStarterMessage);
-  const root =
-    Message.safeParse(pointer?.referenced_message).data ??
-    (await fetchRoot(api, parent, thread)) ??
-    (replies.length >= MOST ? await fetchRoot(api, thread, thread) : undefined);
-  return root && root.timestamp >= since ? [root, ...replies.slice(1 - MOST)] : replies;
+export interface History {
+  /** Oldest first. */
+  messages: Message[];
+  /** The one that follows those that were left out. */
+  afterGap?: Message;
 }
 
-const fetchRoot = (api: Api, room: string, id: string): Promise<Message | undefined> =>
+function bounded(root: Message | undefined, read: Message[]): History {
+  const roots = root && isSpoken(root) ? [root] : [];
+  const rest = read.filter((message) => isSpoken(message) && message.id !== root?.id);
+  const kept = rest.slice(roots.length - MOST);
+  // Reading stops at a page's end, so a last page that is not full is the start of the history.
+  const unread = read.length > MOST && read.length % PAGE === 0;
+  return { messages: [...roots, ...kept], afterGap: unread || kept.length < rest.length ? kept[0] : undefined };
+}
+
+/** A thread's root lives in the parent channel, except in a forum, and may have no thread yet. */
+export async function fetchHistory(api: Api, { channel, thread }: Target, since: number): Promise<History> {
+  const parent = bareId(channel);
+  if (!thread || thread === parent) return bounded(undefined, await newest(api, parent, since));
+  const replies = (await newest(api, thread, since).catch(tolerate(Code.UnknownChannel))) ?? [];
+  const pointer = replies.find(({ type }) => type === MessageType.ThreadStarterMessage);
+  const root =
+    replies.find(({ id }) => id === thread) ??
+    Message.safeParse(pointer?.referenced_message).data ??
+    (await fetchMessage(api, parent, thread)) ??
+    (replies.length > MOST ? await fetchMessage(api, thread, thread) : undefined);
+  return bounded(root && root.timestamp >= since ? root : undefined, replies);
+}
+
+/** Undefined if it is not there. */
+const fetchMessage = (api: Api, room: string, id: string): Promise<Message | undefined> =>
   api
     .read(Message, "GET", Routes.channelMessage(room, id), { needs })
     .catch(tolerate(Code.UnknownMessage, Code.CannotExecuteActionOnThisChannelType));

@@ -16,6 +16,13 @@ export const codeBlock = (code: string, language: string): string =>
 export const footnote = (text: string): string =>
   `-# ${clip(text.replace(/\s+/g, " ").trim(), 300).replace(/[\\*_~|`[<]|^[#>]/g, "\\$&")}`;
 
+/** An escape, a code span, bold text, or an underscore inside a word: markup that is complete in itself. */
+const COMPLETE = /\\[^a-z\d\s]|`[^`\n]+`(?!`)|\*\*(?![\s*])(?:\\.|[^\\`*~|[<\n])+\*\*(?!\*)|(?<=[a-z\d])_(?=[a-z\d])/gi;
+
+/** Whether some markup may be left open, to be closed by what follows and so hide or restyle a card's code. */
+export const maySpill = (markdown: string): boolean =>
+  markdown.includes("://") || /[\\`*_~|[<]|>>>/.test(markdown.replace(COMPLETE, ""));
+
 /** Rewrites what Discord's subset of Markdown would show as raw punctuation. */
 export function toDiscord(markdown: string): string {
   let open: string | undefined;

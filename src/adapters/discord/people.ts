@@ -6,6 +6,7 @@ import type { Connection } from "./connection.ts";
 import { tolerate } from "./errors.ts";
 import type { Rooms } from "./rooms.ts";
 import { RESTJSONErrorCodes as Code, GuildMemberFlags, PermissionFlagsBits, Routes } from "./sdk.ts";
+import type { Servers } from "./servers.ts";
 import { Member, nameOf, User } from "./wire.ts";
 
 const FRESH_MS = 5000;
@@ -27,6 +28,7 @@ export class People {
     private readonly api: Api,
     private readonly connection: Connection,
     private readonly rooms: Rooms,
+    private readonly servers: Servers,
   ) {}
 
   /** Takes what an event says of its author. In a server, an event without `member` says nothing. */
@@ -37,7 +39,7 @@ export class People {
   async person(id: string, channel: string, fresh = false): Promise<Person> {
     const guild = await this.#guildOf(channel);
     const { name, roles } = await this.#profile(guild, bareId(id), fresh ? FRESH_MS : STALE_MS);
-    if (!guild || !roles) return { id, name, member: false, admin: false };
+    if (!guild || !roles || !this.servers.serves(guild.id)) return { id, name, member: false, admin: false };
     // `has` is also true for an Administrator.
     const manages = (role: string) => guild.roles.cache.get(role)?.permissions.has(PermissionFlagsBits.ManageGuild);
     return { id, name, member: true, admin: guild.ownerId === bareId(id) || [guild.id, ...roles].some(manages) };
@@ -48,7 +50,7 @@ export class People {
     if (wanted.length === 0) return false;
     const here = await this.#guildOf(channel);
     for (const guild of here ? [here] : this.connection.guilds()) {
-      if (!wanted.some((role) => guild.roles.cache.has(role))) continue;
+      if (!wanted.some((role) => guild.roles.cache.has(role)) || !this.servers.serves(guild.id)) continue;
       const { roles } = await this.#profile(guild, bareId(id), FRESH_MS);
       // The id of a server is also that of its @everyone role.
       if (roles && [guild.id, ...roles].some((role) => wanted.includes(role))) return true;

@@ -1,3 +1,4 @@
+import type { RawFile } from "discord.js";
 import { Recent } from "../../base/recent.ts";
 import { oneLine } from "../../base/text.ts";
 import { bareId, type Place, PlatformError, type Target, type Upload, type View } from "../../channels/adapter.ts";
@@ -5,7 +6,7 @@ import type { Api } from "./api.ts";
 import type { Connection } from "./connection.ts";
 import { codeOf, tolerate } from "./errors.ts";
 import { pagesOf } from "./history.ts";
-import { markOf, NO_PINGS, render } from "./render.ts";
+import { markOf, NO_PINGS, renderEdit, renderPost } from "./render.ts";
 import { type Rooms, roomId } from "./rooms.ts";
 import { ChannelType, RESTJSONErrorCodes as Code, Routes, ThreadAutoArchiveDuration } from "./sdk.ts";
 import { Channel, Identified } from "./wire.ts";
@@ -13,7 +14,8 @@ import { Channel, Identified } from "./wire.ts";
 /** How far this machine's clock may be ahead of Discord's. */
 const SKEW_MS = 5 * 60_000;
 
-const sending = ({ thread }: Target) => (thread ? "Send Messages in Threads" : "Send Messages");
+const sending = (target: Target) =>
+  roomId(target) === bareId(target.channel) ? "Send Messages" : "Send Messages in Threads";
 
 /** All that the bot writes in channels and threads. */
 export class Posts {
@@ -49,15 +51,14 @@ export class Posts {
         return;
       }
       // A forum post, or a thread whose root is gone, cannot be made again, yet it is there.
-      if (!codeOf(error) || !(await this.rooms.get(place.thread).catch(tolerate(Code.UnknownChannel)))) throw error;
+      const absent = tolerate(Code.UnknownChannel, Code.MissingAccess, Code.MissingPermissions);
+      if (!codeOf(error) || !(await this.rooms.get(place.thread).catch(absent))) throw error;
     }
   }
 
   async post(target: Target, view: View, key: string): Promise<string> {
     const mark = markOf(key);
-    const body = { ...render(view, mark), nonce: key, enforce_nonce: true };
-    const route = Routes.channelMessages(roomId(target));
-    const { id } = await this.api.read(Identified, "POST", route, { body, needs: sending(target) });
+    const id = await this.#create(target, key, renderPost(view, mark), sending(target));
     this.#marks.set(id, mark);
     return id;
   }
@@ -83,7 +84,7 @@ export class Posts {
   }
 
   async edit(target: Target, message: string, view: View): Promise<void> {
-    const body = render(view, this.#marks.get(message));
+    const body = renderEdit(view, this.#marks.get(message));
     await this.#change(target, message, (room) =>
       this.api.send("PATCH", Routes.channelMessage(room, message), { body }),
     );
@@ -98,12 +99,24 @@ export class Posts {
     await this.#change(place, message, (room) => this.api.send("PUT", route(room), { needs: "Add Reactions" }));
   }
 
-  async upload(place: Place, { name, content }: Upload, key: string): Promise<void> {
-    await this.api.send("POST", Routes.channelMessages(place.thread), {
-      body: { nonce: key, enforce_nonce: true, allowed_mentions: NO_PINGS, attachments: [{ id: 0, filename: name }] },
-      files: [{ name, data: content }],
-      needs: `Attach Files and ${sending(place)}`,
-    });
+  async upload(target: Target, { name, content }: Upload, key: string): Promise<void> {
+    const body = { allowed_mentions: NO_PINGS, attachments: [{ id: 0, filename: name }] };
+    await this.#create(target, key, body, `Attach Files and ${sending(target)}`, [{ name, data: content }]);
+  }
+
+  async #create(target: Target, key: string, content: object, needs: string, files?: RawFile[]): Promise<string> {
+    const send = (message_reference?: object) => {
+      const body = { ...content, message_reference, nonce: key, enforce_nonce: true };
+      return this.api.read(Identified, "POST", Routes.channelMessages(roomId(target)), { body, files, needs });
+    };
+    // A reply takes one more permission than a post, and must not be lost for want of it.
+    const reply =
+      target.replyTo &&
+      roomId(target) === bareId(target.channel) &&
+      (await send({ message_id: target.replyTo, fail_if_not_exists: false }).catch(
+        tolerate(Code.CannotReplyWithoutPermissionToReadMessageHistory),
+      ));
+    return (reply || (await send())).id;
   }
 
   /** Acts on a message wherever it lives. A post reopens an archived thread by itself, but nothing else does. */

@@ -12,6 +12,10 @@ const THREADLESS = [ChannelType.DM, ChannelType.GroupDM, ChannelType.GuildVoice,
 export interface Room extends Target {
   guild: string | undefined;
   private?: true;
+  /** A thread's name. */
+  name?: string;
+  /** Its name and tags, if somebody other than the bot chose them. */
+  title?: string;
 }
 
 /** To Discord, a thread is a channel. */
@@ -41,8 +45,28 @@ export class Rooms {
 
   learn(channel: Channel): Room {
     const room = toRoom(channel);
-    this.#recent.set(channel.id, room);
+    // An interaction describes its thread only in part, so what it leaves out is kept.
+    const { name, title } =
+      channel.owner_id === undefined && this.#recent.has(channel.id)
+        ? { ...this.#recent.get(channel.id) }
+        : this.#namesOf(channel);
+    this.#recent.set(channel.id, Object.assign(room, { name, title }));
     return room;
+  }
+
+  #namesOf({ type, name, owner_id, parent_id, applied_tags }: Channel): Pick<Room, "name" | "title"> {
+    if (!name || !THREADS.includes(type)) return {};
+    if (owner_id === this.connection.self) return { name };
+    const parent = this.connection.channel(parent_id ?? "");
+    const offered = parent?.isThreadOnly() ? parent.availableTags : [];
+    const tags = offered.filter(({ id }) => applied_tags?.includes(id)).map((tag) => `[${tag.name}]`);
+    return { name, title: [name, ...tags].join(" ") };
+  }
+
+  /** The name of a thread that all of this server may see. */
+  threadName(id: string, guild: string | undefined): string | undefined {
+    const room = this.#recent.get(id);
+    return room?.guild === guild && !room?.private ? room?.name : undefined;
   }
 
   forget(id: string): void {
@@ -51,7 +75,7 @@ export class Rooms {
 
   known(id: string): Room | undefined {
     const channel = this.connection.channel(id);
-    if (!channel || channel.isDMBased()) return this.#recent.get(id);
+    if (!channel || channel.isDMBased() || channel.isThread()) return this.#recent.get(id);
     return toRoom({ id, type: channel.type, guild_id: channel.guildId, parent_id: channel.parentId });
   }
 

@@ -9,6 +9,7 @@ export const {
   ChannelType,
   Client,
   ComponentType,
+  DefaultRestOptions,
   DiscordAPIError,
   Events,
   GatewayIntentBits,
@@ -32,4 +33,3 @@ export const {
 export type Client = Discord.Client;
 export type InteractionResponseType = Discord.InteractionResponseType;
 export type REST = Discord.REST;
-export type SimpleShardingStrategy = Discord.SimpleShardingStrategy;

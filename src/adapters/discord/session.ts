@@ -1,9 +1,9 @@
-import type { SessionInfo } from "discord.js";
 import { pause } from "../../base/async.ts";
-import { restOptions } from "./api.ts";
 import { badToken, fatalClose } from "./errors.ts";
+import { cacheOnlyServers, type Manager, type Strategy, stopDialling, watchSocket } from "./internals.ts";
 import { Client, Events, GatewayOpcodes, GatewayIntentBits as Intent, Options, SimpleShardingStrategy } from "./sdk.ts";
 import type { DiscordSettings } from "./settings.ts";
+import { restOptions } from "./transport.ts";
 
 const INTENTS = [
   Intent.Guilds,
@@ -34,9 +34,6 @@ const MAX_TRIES = 3;
 const PROBE_AFTER = 4;
 const GIVE_UP_AFTER = 7;
 
-type Manager = ConstructorParameters<typeof SimpleShardingStrategy>[0];
-type ManagerEvents = { on(event: string, listener: (detail: { message?: string }) => void): unknown };
-
 export interface SessionHooks {
   event(type: string, data: unknown): void;
   /** The servers have arrived. */
@@ -63,7 +60,7 @@ export class Session {
   #sequence: number | null = null;
   readonly #pulse: NodeJS.Timeout;
 
-  constructor({ token, apiUrl }: DiscordSettings, hooks: SessionHooks) {
+  constructor({ token, apiUrl }: DiscordSettings, hooks: SessionHooks, Sockets: Strategy = SimpleShardingStrategy) {
     this.ended = new Promise((resolve) => {
       this.#resolve = resolve;
     });
@@ -73,8 +70,9 @@ export class Session {
       sweepers: {},
       rest: restOptions(apiUrl),
       waitGuildTimeout: 3000,
-      ws: { buildStrategy: (manager) => this.#watch(manager) },
+      ws: { buildStrategy: (manager) => new Sockets(this.#watch(manager)) },
     });
+    cacheOnlyServers(this.client);
     this.client.on(Events.Raw, ({ t: type, d: data, s: sequence }: { t: string; d: unknown; s: number }) => {
       if (this.#over) return;
       this.#sequence = sequence;
@@ -83,7 +81,6 @@ export class Session {
         this.up = true;
         this.#closes = this.#resumes = 0;
       }
-      if (type.startsWith("THREAD_") || type === "GUILD_CREATE") queueMicrotask(() => this.#forgetThreads());
       hooks.event(type, data);
     });
     this.client.once(Events.ClientReady, () => this.#over || hooks.ready());
@@ -101,7 +98,7 @@ export class Session {
     this.#resolve(reason);
     this.client.rest.clearHashSweeper();
     this.client.rest.clearHandlerSweeper();
-    if (this.#manager) park(this.#manager);
+    if (this.#manager) stopDialling(this.#manager);
     // Destroying a socket that is still dialling would leave its error unhandled; that one is destroyed at its hello.
     if (!this.#socketOpen) return;
     const closed = new AbortController();
@@ -114,28 +111,28 @@ export class Session {
     return this.client.destroy().catch(() => {});
   }
 
-  #watch(manager: Manager): SimpleShardingStrategy {
+  #watch(manager: Manager): Manager {
     this.#manager = manager;
-    const events: ManagerEvents = manager;
-    events.on("hello", () => {
-      this.#socketOpen = true;
-      if (this.#over) setImmediate(() => void this.#destroy());
+    watchSocket(manager, {
+      hello: () => {
+        this.#socketOpen = true;
+        if (this.#over) setImmediate(() => void this.#destroy());
+      },
+      heartbeat: () => {
+        if (this.up) this.#quietPulses = 0;
+      },
+      closed: () => {
+        if (this.up) this.#quietPulses = 0;
+        this.up = this.#socketOpen = false;
+        // Deferred, so that a fatal close code is reported as such.
+        if (++this.#closes > MAX_TRIES) queueMicrotask(() => void this.end(new Error("the socket keeps closing")));
+      },
+      resuming: () => {
+        this.up = false;
+        if (++this.#resumes > MAX_TRIES) setImmediate(() => void this.end(new Error("every resume was refused")));
+      },
     });
-    events.on("heartbeat", () => {
-      if (this.up) this.#quietPulses = 0;
-    });
-    events.on("closed", () => {
-      if (this.up) this.#quietPulses = 0;
-      this.up = this.#socketOpen = false;
-      // Deferred, so that a fatal close code is reported as such.
-      if (++this.#closes > MAX_TRIES) queueMicrotask(() => void this.end(new Error("the socket keeps closing")));
-    });
-    events.on("debug", ({ message }) => {
-      if (!message?.startsWith("Resuming session")) return;
-      this.up = false;
-      if (++this.#resumes > MAX_TRIES) setImmediate(() => void this.end(new Error("every resume was refused")));
-    });
-    return new SimpleShardingStrategy(manager);
+    return manager;
   }
 
   #check(): void {
@@ -146,18 +143,4 @@ export class Session {
       );
     }
   }
-
-  /** discord.js has no setting that bounds the threads in its channel caches. */
-  #forgetThreads(): void {
-    for (const channel of this.client.channels.cache.values()) {
-      if (!channel.isThread()) continue;
-      this.client.channels.cache.delete(channel.id);
-      channel.guild.channels.cache.delete(channel.id);
-    }
-  }
-}
-
-/** A shard that is between two tries ignores `destroy` and dials again, but first it asks for its session. */
-function park(manager: Manager): void {
-  Object.assign(manager.options, { retrieveSessionInfo: () => new Promise<SessionInfo>(() => {}) });
 }

@@ -1,5 +1,11 @@
 import { z } from "zod";
 
+const ServerId = z
+  .string()
+  .trim()
+  .overwrite((id) => id.replace(/^discord:/, ""))
+  .regex(/^\d+$/, "Discord needs a server's id, not its name. Turn on Developer Mode, then right-click and copy it.");
+
 export const DiscordSettings = z.strictObject({
   token: z
     .string()
@@ -10,5 +16,6 @@ export const DiscordSettings = z.strictObject({
     .url({ protocol: /^https?$/ })
     .overwrite((url) => url.replace(/(\/v10)?\/*$/, ""))
     .default("https://discord.com/api"),
+  servers: z.array(ServerId).min(1, "List at least one server, or remove this key.").optional(),
 });
 export type DiscordSettings = z.infer<typeof DiscordSettings>;

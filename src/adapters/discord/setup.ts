@@ -1,31 +1,29 @@
 import { z } from "zod";
 import { type Finding, messageOf } from "../../base/errors.ts";
+import type { ConfiguredId } from "../../channels/configured.ts";
 import { Api } from "./api.ts";
-import { INTENT_FIX, NETWORK_FIX, TOKEN_FIX } from "./errors.ts";
-import { ApplicationFlags, PermissionFlagsBits, Routes } from "./sdk.ts";
+import { checkConfigured } from "./configured.ts";
+import { INTENT_FIX, NETWORK_FIX, TOKEN_FIX, unservedFix } from "./errors.ts";
+import { lacksIntent } from "./login.ts";
+import { ALL_PERMISSIONS, type Survey, survey } from "./permissions.ts";
+import { Routes } from "./sdk.ts";
 import { DiscordSettings } from "./settings.ts";
-import { Identified, Member } from "./wire.ts";
+import { Application, Identified, Named } from "./wire.ts";
 
-/** All that the bot uses, by the names in Discord's settings. */
-const PERMISSIONS = {
-  "View Channel": PermissionFlagsBits.ViewChannel,
-  "Send Messages": PermissionFlagsBits.SendMessages,
-  "Send Messages in Threads": PermissionFlagsBits.SendMessagesInThreads,
-  "Create Public Threads": PermissionFlagsBits.CreatePublicThreads,
-  "Read Message History": PermissionFlagsBits.ReadMessageHistory,
-  "Add Reactions": PermissionFlagsBits.AddReactions,
-  "Attach Files": PermissionFlagsBits.AttachFiles,
-};
-const CONTENT_INTENT = ApplicationFlags.GatewayMessageContent | ApplicationFlags.GatewayMessageContentLimited;
+const MOST_CHANNELS_NAMED = 10;
 
-const Named = z.object({ id: z.string(), name: z.string() });
-const Application = Named.extend({ flags: z.number().default(0), interactions_endpoint_url: z.string().nullish() });
-type Application = z.infer<typeof Application>;
-const Roles = z.array(z.object({ id: z.string(), permissions: z.coerce.bigint() }));
+const PUBLIC_BOT_FIX =
+  "In the Developer Portal, set Install Link to None on the Installation page, then turn off Public Bot on the Bot page.";
 
-export function discordInviteLink(applicationId: string): string {
-  const permissions = Object.values(PERMISSIONS).reduce((all, bit) => all | bit);
-  return `https://discord.com/oauth2/authorize?client_id=${applicationId}&scope=bot+applications.commands&permissions=${permissions}`;
+export const discordInviteLink = (applicationId: string): string =>
+  `https://discord.com/oauth2/authorize?client_id=${applicationId}&scope=bot+applications.commands&permissions=${ALL_PERMISSIONS}`;
+
+const serversOf = (api: Api) => api.read(z.array(Named), "GET", Routes.userGuilds());
+
+/** The servers that the bot is in. */
+export async function discordServers(token: string, apiUrl?: string): Promise<Named[]> {
+  const api = new Api(DiscordSettings.parse({ token, apiUrl }));
+  return serversOf(api).finally(() => api.close());
 }
 
 export async function checkDiscordToken(token: string, apiUrl?: string): Promise<Finding & { applicationId?: string }> {
@@ -39,12 +37,17 @@ export async function checkDiscordToken(token: string, apiUrl?: string): Promise
   return { ...finding, applicationId: application?.id };
 }
 
-export async function diagnoseDiscord(settings: DiscordSettings): Promise<Finding[]> {
+/** `settings.servers` are those that are served, whether listed or remembered. */
+export async function diagnoseDiscord(settings: DiscordSettings, configured: ConfiguredId[] = []): Promise<Finding[]> {
   const api = new Api(settings);
   try {
     const { finding, application } = await identify(api);
     return application
-      ? [finding, ...portalFindings(application), ...(await serverFindings(api, application))]
+      ? [
+          finding,
+          ...portalFindings(application),
+          ...(await serverFindings(api, application, settings.servers, configured)),
+        ]
       : [finding];
   } finally {
     api.close();
@@ -69,54 +72,92 @@ function unanswered(check: string, error: unknown): Finding {
   return { check, status: "fail", detail: messageOf(error).replace(NETWORK_FIX, "").trim(), fix: NETWORK_FIX };
 }
 
-function portalFindings({ flags, interactions_endpoint_url }: Application): Finding[] {
+function portalFindings(application: Application): Finding[] {
   const check = "Discord intents";
-  const intent: Finding =
-    flags & CONTENT_INTENT
-      ? { check, status: "ok", detail: "The Message Content intent is on." }
-      : { check, status: "fail", detail: "The Message Content intent is off.", fix: INTENT_FIX };
-  if (!interactions_endpoint_url) return [intent];
-  const detail = "Discord sends clicks and commands to another address.";
-  const fix = "Clear Interactions Endpoint URL on the application's General Information page.";
-  return [intent, { check: "Discord interactions", status: "fail", detail, fix }];
-}
-
-async function serverFindings(api: Api, application: Application): Promise<Finding[]> {
-  const check = "Discord permissions";
-  const link = discordInviteLink(application.id);
-  try {
-    const bot = await api.read(Identified, "GET", Routes.user());
-    const guilds = await api.read(z.array(Named), "GET", Routes.userGuilds());
-    if (guilds.length === 0)
-      return [{ check, status: "fail", detail: "The bot is in no server.", fix: `Invite it: ${link}` }];
-    const findings: Finding[] = [];
-    for (const { id, name } of guilds) {
-      const missing = await missingIn(api, id, bot.id);
-      findings.push(
-        missing.length === 0
-          ? { check, status: "ok", detail: `The bot has all that it needs in ${name}.` }
-          : {
-              check,
-              status: "fail",
-              detail: `In ${name}, the bot lacks ${missing.join(", ")}.`,
-              fix: `Invite it again: ${link}`,
-            },
-      );
-    }
-    return findings;
-  } catch (error) {
-    return [unanswered(check, error)];
+  const findings: Finding[] = [
+    lacksIntent(application)
+      ? { check, status: "fail", detail: "The Message Content intent is off.", fix: INTENT_FIX }
+      : { check, status: "ok", detail: "The Message Content intent is on." },
+  ];
+  if (application.bot_public) {
+    const detail = "Public Bot is on, so anybody can add the bot to a server of their own.";
+    findings.push({ check: "Discord Public Bot", status: "warn", detail, fix: PUBLIC_BOT_FIX });
   }
+  if (application.interactions_endpoint_url) {
+    const detail = "Discord sends clicks and commands to another address.";
+    const fix = "Clear Interactions Endpoint URL on the application's General Information page.";
+    findings.push({ check: "Discord interactions", status: "fail", detail, fix });
+  }
+  return findings;
 }
 
-async function missingIn(api: Api, guild: string, bot: string): Promise<string[]> {
-  const [member, roles] = await Promise.all([
-    api.read(Member, "GET", Routes.guildMember(guild, bot)),
-    api.read(Roles, "GET", Routes.guildRoles(guild)),
-  ]);
-  const held = roles
-    .filter(({ id }) => id === guild || member.roles.includes(id))
-    .reduce((all, { permissions }) => all | permissions, 0n);
-  if (held & PermissionFlagsBits.Administrator) return [];
-  return Object.entries(PERMISSIONS).flatMap(([name, bit]) => (held & bit ? [] : name));
+async function serverFindings(
+  api: Api,
+  application: Application,
+  served: string[] | undefined,
+  configured: ConfiguredId[],
+): Promise<Finding[]> {
+  const link = discordInviteLink(application.id);
+  const findings: Finding[] = [];
+  try {
+    const [bot, joined] = await Promise.all([api.read(Identified, "GET", Routes.user()), serversOf(api)]);
+    findings.push(...membershipFindings(joined, served, link));
+    const surveys: Survey[] = [];
+    for (const server of joined)
+      if (served?.includes(server.id) ?? true) surveys.push(await survey(api, server, bot.id));
+    findings.push(...surveys.flatMap((each) => permissionFindings(each, link)));
+    if (surveys.length > 0) findings.push(...(await checkConfigured(api, configured, surveys)));
+  } catch (error) {
+    findings.push(unanswered("Discord servers", error));
+  }
+  return findings;
+}
+
+function membershipFindings(joined: Named[], served: string[] | undefined, link: string): Finding[] {
+  const check = "Discord servers";
+  const shown = (servers: Named[]) => servers.map(({ id, name }) => `${name} (${id})`).join(", ");
+  if (joined.length === 0)
+    return [{ check, status: "fail", detail: "The bot is in no server.", fix: `Invite it: ${link}` }];
+  if (!served && joined.length > 1) {
+    const detail = `The bot is in ${shown(joined)}. The next start settles which of them it serves.`;
+    return [{ check, status: "warn", detail, fix: "List yours under discord.servers." }];
+  }
+  const ours = joined.filter(({ id }) => served?.includes(id) ?? true);
+  const absent = (served ?? []).filter((id) => !joined.some((server) => server.id === id));
+  const findings: Finding[] = ours.length > 0 ? [{ check, status: "ok", detail: `Serves ${shown(ours)}.` }] : [];
+  for (const id of absent) {
+    const fix = `Correct discord.servers, or invite it: ${link}`;
+    findings.push({
+      check,
+      status: ours.length > 0 ? "warn" : "fail",
+      detail: `The bot is not in the server ${id}.`,
+      fix,
+    });
+  }
+  for (const { id, name } of joined.filter((server) => !ours.includes(server)))
+    findings.push({ check, status: "warn", detail: `The bot is in ${name}, and ignores it.`, fix: unservedFix(id) });
+  return findings;
+}
+
+function permissionFindings({ name, missing, channels }: Survey, link: string): Finding[] {
+  const check = "Discord permissions";
+  const findings: Finding[] = [];
+  if (missing.length > 0) {
+    const detail = `In ${name}, the bot lacks ${missing.join(", ")}.`;
+    findings.push({ check, status: "fail", detail, fix: `Invite it again: ${link}` });
+  }
+  // A channel that the bot cannot see is one that it is not meant for.
+  const lines = channels
+    .filter((channel) => !channel.missing.includes("View Channel"))
+    .map((channel) => ({ ...channel, missing: channel.missing.filter((each) => !missing.includes(each)) }))
+    .flatMap((channel) => (channel.missing.length > 0 ? `#${channel.name}: ${channel.missing.join(", ")}` : []));
+  if (lines.length > 0) {
+    const more = lines.length > MOST_CHANNELS_NAMED ? [`and ${lines.length - MOST_CHANNELS_NAMED} more`] : [];
+    const detail = [`In some channels of ${name}, the bot lacks:`, ...lines.slice(0, MOST_CHANNELS_NAMED), ...more];
+    const fix = "Allow these in each channel's permissions, or deny View Channel where the bot is not wanted.";
+    findings.push({ check, status: "warn", detail: detail.join("\n"), fix });
+  }
+  return findings.length > 0
+    ? findings
+    : [{ check, status: "ok", detail: `The bot has all that it needs in ${name}.` }];
 }

@@ -8,8 +8,18 @@ const list = <Item extends z.ZodType>(item: Item) =>
     .nullish()
     .transform((items) => items ?? []);
 const Text = z.string().nullish();
+const Time = z.string().transform((time) => Date.parse(time));
 
 export const Identified = z.object({ id: z.string() });
+export const Named = Identified.extend({ name: z.string() });
+export type Named = z.infer<typeof Named>;
+
+export const Application = Named.extend({
+  flags: z.number().optional(),
+  bot_public: z.boolean().nullish(),
+  interactions_endpoint_url: Text,
+});
+export type Application = z.infer<typeof Application>;
 
 export const User = z.object({ id: z.string(), username: z.string(), global_name: Text, bot: z.boolean().nullish() });
 export type User = z.infer<typeof User>;
@@ -25,13 +35,34 @@ export type Member = z.infer<typeof Member>;
 
 export const nameOf = (user: User, member?: Member): string => member?.nick ?? user.global_name ?? user.username;
 
-export const Channel = z.object({ id: z.string(), type: z.number(), guild_id: Text, parent_id: Text });
+export const Channel = z.object({
+  id: z.string(),
+  type: z.number(),
+  guild_id: Text,
+  parent_id: Text,
+  name: Text,
+  owner_id: Text,
+  applied_tags: z.array(z.string()).nullish(),
+});
 export type Channel = z.infer<typeof Channel>;
+
+const Media = z.object({ url: z.string(), proxy_url: Text, content_type: Text, attachment_id: Text });
+export type Media = z.infer<typeof Media>;
+/** One that has an unexpected shape must not cost the message. */
+const Shown = Media.optional().catch(undefined);
 
 const Component = z.object({
   id: z.number().nullish(),
   content: Text,
   value: Text,
+  label: Text,
+  url: Text,
+  media: Shown,
+  file: Shown,
+  items: list(z.object({ media: Shown })),
+  get accessory() {
+    return Component.optional();
+  },
   get components() {
     return z.array(Component).optional();
   },
@@ -43,15 +74,27 @@ type Component = z.infer<typeof Component>;
 
 /** The components and all that they hold, in reading order. */
 export const flatten = (components: Component[]): Component[] =>
-  components.flatMap((each) => [each, ...flatten(each.components ?? (each.component ? [each.component] : []))]);
+  components.flatMap((each) => [
+    each,
+    ...flatten([each.components, each.component, each.accessory].flatMap((inner) => inner ?? [])),
+  ]);
 
 const Embed = z.object({
+  type: Text,
+  image: Shown,
   author: z.object({ name: Text }).nullish(),
   title: Text,
   url: Text,
   description: Text,
   fields: list(z.object({ name: z.string(), value: z.string() })),
   footer: z.object({ text: Text }).nullish(),
+});
+
+const PollMedia = z.object({ text: Text, emoji: z.object({ name: Text }).nullish() });
+const Poll = z.object({
+  question: PollMedia,
+  answers: list(z.object({ answer_id: z.number().nullish(), poll_media: PollMedia })),
+  results: z.object({ answer_counts: list(z.object({ id: z.number(), count: z.number() })) }).nullish(),
 });
 
 const Body = z.object({
@@ -62,6 +105,9 @@ const Body = z.object({
     z.object({ id: z.string(), filename: z.string(), size: z.number(), url: z.string(), content_type: Text }),
   ),
   mentions: list(User.extend({ member: Member.optional() })),
+  mention_channels: list(Named),
+  sticker_items: list(z.object({ name: z.string() })),
+  poll: Poll.nullish(),
 });
 export type Body = z.infer<typeof Body>;
 
@@ -70,16 +116,23 @@ export const Message = Body.extend({
   type: z.number(),
   channel_id: z.string(),
   guild_id: Text,
-  timestamp: z.string().transform((time) => Date.parse(time)),
+  timestamp: Time,
+  edited_timestamp: Time.nullish(),
   author: User,
   member: Member.optional(),
   webhook_id: Text,
   nonce: z.union([z.string(), z.number()]).nullish(),
   mention_roles: list(z.string()),
+  mention_everyone: z.boolean().nullish(),
+  message_reference: z.object({ message_id: Text }).nullish(),
   message_snapshots: list(z.object({ message: Body })),
+  /** Null if it was deleted, and missing if Discord did not look it up. */
   referenced_message: z.unknown().optional(),
 });
 export type Message = z.infer<typeof Message>;
+
+/** One message or, in bulk, several. */
+export const Deletion = z.object({ id: Text, ids: list(z.string()), channel_id: z.string(), guild_id: Text });
 
 export const Reaction = z.object({
   user_id: z.string(),

@@ -4,6 +4,8 @@ import { createServer } from "node:net";
 import { join, resolve } from "node:path";
 import { probeSandbox } from "../../agent/tools/process/sandbox.ts";
 import { type Finding, messageOf } from "../../base/errors.ts";
+import { proxyFor } from "../../base/proxy.ts";
+import { type Environment, readEnvironment } from "../../settings/environment.ts";
 import type { Settings } from "../../settings.ts";
 
 const statOf = (path: string) => statSync(path, { throwIfNoEntry: false });
@@ -43,6 +45,32 @@ export function checkPrograms({ tools, configDir }: Settings): Finding[] {
       return [{ check: `Tool ${name}`, status: "fail", detail, fix }];
     }),
   );
+}
+
+/** Shows no proxy's user or password. */
+export function checkProxy({ configDir }: Settings): Finding[] {
+  const check = "Proxy";
+  const inFile = readEnvironment(configDir, {});
+  const set = (env: Environment, name: string) => env[name.toLowerCase()] || env[name];
+  const exempt = set(process.env, "NO_PROXY");
+  const findings = Object.entries({ HTTPS_PROXY: "https", HTTP_PROXY: "http" }).flatMap(([name, scheme]): Finding[] => {
+    const proxy = proxyFor(`${scheme}://any.invalid`);
+    const but = exempt ? `, except for ${exempt}` : "";
+    if (proxy) return [{ check, status: "ok", detail: `${name} is ${new URL(proxy).origin}${but}.` }];
+    if (!set(inFile, name) || set(process.env, name)) return [];
+    return [
+      {
+        check,
+        status: "warn",
+        detail: `${name} is in .env, where it has no effect.`,
+        fix: "Set it in the real environment.",
+      },
+    ];
+  });
+  if (set(process.env, "HTTPS_PROXY") || !(set(process.env, "HTTP_PROXY") || set(process.env, "ALL_PROXY")))
+    return findings;
+  const detail = "HTTPS_PROXY is not set, so Slack, Discord and hosted models are reached directly.";
+  return [...findings, { check, status: "warn", detail, fix: "If they need the proxy, set HTTPS_PROXY." }];
 }
 
 export async function checkSandbox({ defaults, channels }: Settings): Promise<Finding[]> {

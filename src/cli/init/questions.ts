@@ -11,6 +11,7 @@ import { idProblem } from "../../settings/cross-checks.ts";
 import type { Environment } from "../../settings/environment.ts";
 import type { SettingsInput } from "../../settings.ts";
 import type { Choice, Dialog } from "./dialog.ts";
+import { askServers, serversFromFlag } from "./discord.ts";
 
 type Platform = "slack" | "discord" | "web";
 
@@ -23,6 +24,7 @@ export interface Flags {
   sandbox?: "none" | "bubblewrap";
   slackApiUrl?: string;
   discordApiUrl?: string;
+  discordServers?: string;
   check: boolean;
 }
 
@@ -123,10 +125,11 @@ export class Interview {
 
   async #discord() {
     const { checkDiscordToken, discordInviteLink } = await import("../../adapters/discord/setup.ts");
-    const apiUrl = this.flags.discordApiUrl;
+    const { discordApiUrl: apiUrl, discordServers } = this.flags;
+    let servers = discordServers === undefined ? undefined : serversFromFlag(discordServers);
     if (!this.env.DISCORD_TOKEN) {
       this.dialog.say(
-        "Create an application at https://discord.com/developers/applications.\nOn its Bot page, turn on Message Content Intent and reset the token.",
+        "Create an application at https://discord.com/developers/applications.\nOn its Bot page, turn on Message Content Intent, turn off Public Bot and reset the token.",
       );
     }
     let application: string | undefined;
@@ -143,8 +146,13 @@ export class Interview {
     if (application) {
       this.dialog.say("Invite the bot to your server, with exactly the permissions that it needs:");
       console.log(`\n${discordInviteLink(application)}\n`);
+      servers ??= await askServers(this.dialog, this.#variables.DISCORD_TOKEN ?? "", apiUrl);
     }
-    return { token, apiUrl };
+    if (!servers)
+      this.dialog.say(
+        "No server is listed, so the bot will serve those it is in at its first start, or the first it joins.",
+      );
+    return { token, apiUrl, servers };
   }
 
   async #provider(platform: Platform) {

@@ -1,5 +1,5 @@
 export const [EPHEMERAL, LOADING] = [1 << 6, 1 << 7];
-const COMPONENTS_ONLY = 1 << 15;
+export const COMPONENTS_ONLY = 1 << 15;
 export const [BUTTON, MENU, INPUT] = [2, 3, 4];
 const [ROW, TEXT_DISPLAY] = [1, 10];
 

@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import type { Server } from "node:http";
 import { GatewayIntentBits as Intent, GatewayOpcodes as Op } from "discord.js";
 import { type WebSocket, WebSocketServer } from "ws";
-import { BOT, GUILD, TOKEN, user } from "./guild.ts";
+import { BOT, TOKEN, user } from "./guild.ts";
 
 interface Session {
   socket?: WebSocket;
@@ -34,7 +34,7 @@ export class Gateway {
   constructor(
     server: Server,
     readonly url: string,
-    private readonly world: { guild(): object; connected(): void; disconnected(): void },
+    private readonly world: { guilds(): { id: string }[]; connected(): void; disconnected(): void },
   ) {
     this.#server = new WebSocketServer({ server }).on("connection", (socket) => this.#accept(socket));
   }
@@ -104,14 +104,14 @@ export class Gateway {
     this.#push(session, "READY", {
       user: user("self"),
       application: { id: BOT, flags: 0 },
-      guilds: [{ id: GUILD, unavailable: true }],
+      guilds: this.world.guilds().map(({ id }) => ({ id, unavailable: true })),
       session_id: id,
       resume_gateway_url: this.url,
     });
     // A pong shows that the bot has read all that came before the ping.
     const afterReading = (next: () => void) => socket.once("pong", next).ping();
     afterReading(() => {
-      this.#push(session, "GUILD_CREATE", this.world.guild());
+      for (const guild of this.world.guilds()) this.#push(session, "GUILD_CREATE", guild);
       afterReading(() => this.world.connected());
     });
   }

@@ -5,7 +5,7 @@ export type Author = User | "self";
 
 const id = (n: number) => String(900_000_000_000_000_000n + BigInt(n));
 
-export const [GUILD, GROUP, ADMINS, BOT_ROLE, FORUM] = [1, 2, 3, 4, 5].map(id);
+export const [GUILD, GROUP, ADMINS, BOT_ROLE, FORUM, TAG] = [1, 2, 3, 4, 5, 6].map(id);
 export const CHANNELS = Array.from({ length: 10 }, (_, i) => id(100 + i));
 const NAMES: Author[] = ["ana", "ben", "cy", "dee", "root", "guest", "otherbot", "self"];
 export const USERS = Object.fromEntries(NAMES.map((name, i) => [name, id(200 + i)])) as Record<Author, string>;
@@ -39,7 +39,8 @@ export const BOT_PERMISSIONS =
   Can.CreatePublicThreads |
   Can.ReadMessageHistory |
   Can.AddReactions |
-  Can.AttachFiles;
+  Can.AttachFiles |
+  Can.Connect;
 
 export const roles = (botPermissions: bigint) =>
   [
@@ -56,14 +57,35 @@ export interface Channel {
   guild_id?: string;
   parent_id?: string;
   recipients?: object[];
-  available_tags?: [];
+  owner_id?: string;
+  available_tags?: { id: string; name: string }[];
+  applied_tags?: string[];
+  permission_overwrites?: { id: string; type: number; allow: string; deny: string }[];
   thread_metadata?: { archived: boolean; locked: boolean };
 }
 export const [TEXT, THREAD, PRIVATE_THREAD] = [0, 11, 12];
 const [DM, FORUM_TYPE] = [1, 15];
 
+/** A server besides the usual one. dee owns it, and has its one role, which gives Manage Server. */
+export function otherGuild(n: number, joinedAt: number) {
+  const [guild, role, channel] = [0, 1, 2].map((offset) => id(1000 * n + offset));
+  const [everyone, , admins] = roles(0n);
+  return {
+    id: guild,
+    name: `Elsewhere ${n}`,
+    unavailable: false,
+    owner_id: USERS.dee,
+    joined_at: new Date(joinedAt).toISOString(),
+    roles: [
+      { ...everyone, id: guild, permissions: `${BOT_PERMISSIONS}` },
+      { ...admins, id: role },
+    ],
+    channels: [{ id: channel, type: TEXT, guild_id: guild, name: "lair" }],
+  };
+}
+
 export const channels = (): Channel[] => [
   ...CHANNELS.map((channel, i) => ({ id: channel, type: TEXT, guild_id: GUILD, name: `channel-${i}` })),
-  { id: FORUM, type: FORUM_TYPE, guild_id: GUILD, name: "forum", available_tags: [] },
+  { id: FORUM, type: FORUM_TYPE, guild_id: GUILD, name: "forum", available_tags: [{ id: TAG, name: "staging" }] },
   ...NAMES.map((name) => ({ id: DMS[name], type: DM, recipients: [user(name)] })),
 ];

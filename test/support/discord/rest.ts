@@ -15,6 +15,8 @@ export interface RestOptions {
   rateLimits?: boolean;
   /** A call waits for this before it is carried out. `call` is its method and path. */
   before?: (call: string) => unknown;
+  /** Answers a call in the server's place, where it returns something. */
+  intercept?: (call: string, body: string) => Answer | false | undefined;
 }
 
 const PATTERNS = Object.keys(ROUTES).map((route) => ({
@@ -48,7 +50,7 @@ async function readRequest(request: IncomingMessage) {
 }
 
 /** The HTTP side: routing, the token, faults and rate limits. */
-export function restHandler(world: World, { rateLimits, before }: RestOptions) {
+export function restHandler(world: World, { rateLimits, before, intercept }: RestOptions) {
   const buckets = new Map<string, { resetAt: number; used: number }>();
 
   /** Discord's windows are fixed: each begins with its first call. */
@@ -121,7 +123,7 @@ export function restHandler(world: World, { rateLimits, before }: RestOptions) {
       return fault ? faulty(fault) : { ...allowance, ...run() };
     }
 
-    const { status, body, headers } = decide();
+    const { status, body, headers } = intercept?.(line, json) || decide();
     call.status = status;
     return status === 204 ? response.writeHead(204, headers).end() : sendJson(response, status, body, headers);
   };

@@ -1,6 +1,6 @@
 import type { Saying } from "../platform.ts";
 import { type Content, demand, demandText, EPHEMERAL, flatten, LOADING, Refusal } from "./content.ts";
-import { BOT, GUILD, nameOf, roles, TEXT, user } from "./guild.ts";
+import { BOT, nameOf, TEXT, user } from "./guild.ts";
 import type { Interaction, World } from "./world.ts";
 
 // biome-ignore lint/suspicious/noExplicitAny: each route reads its own JSON
@@ -61,12 +61,12 @@ export const ROUTES: Record<string, [string, Handler]> = {
     (world) => ({
       url: world.gateway.url,
       shards: 1,
-      session_start_limit: { total: 1000, remaining: 1000, reset_after: 86_400_000, max_concurrency: 1 },
+      session_start_limit: { total: 1000, remaining: world.loginsLeft, reset_after: 86_400_000, max_concurrency: 1 },
     }),
   ],
   "GET /applications/@me": [
     "setup",
-    (world) => ({ id: BOT, name: "threadhand", flags: world.contentIntent ? 1 << 19 : 0 }),
+    (world) => ({ id: BOT, name: "threadhand", flags: world.contentIntent ? 1 << 19 : 0, bot_public: world.publicBot }),
   ],
   "GET /applications/*/commands": [
     "setup",
@@ -87,8 +87,9 @@ export const ROUTES: Record<string, [string, Handler]> = {
     },
   ],
   "GET /users/@me": ["setup", () => user("self")],
-  "GET /users/@me/guilds": ["setup", () => [{ id: GUILD, name: "Ops" }]],
-  "GET /guilds/*/roles": ["setup", (world) => roles(world.botPermissions)],
+  "GET /users/@me/guilds": ["setup", (world) => world.guilds.map(({ id, name }) => ({ id, name }))],
+  "GET /guilds/*/roles": ["setup", (world, [id]) => world.guild(id).roles],
+  "GET /guilds/*/channels": ["setup", (world, [id]) => world.guild(id).channels],
   "GET /users/*": ["lookup", (_, [id]) => user(nameOf(id) ?? refuse(404, 10013, "Unknown User"))],
   "GET /guilds/*/members/*": [
     "lookup",
@@ -109,7 +110,7 @@ export const ROUTES: Record<string, [string, Handler]> = {
       world.message(room, id);
       demandText(body.name, 100, "a thread's name");
       if (world.rooms.has(id)) refuse(400, 160004, "A thread has already been created for this message");
-      return world.startThread(id, room, body.name);
+      return world.startThread(id, room, body.name, true, { owner_id: BOT });
     },
   ],
   "GET /channels/*/messages": [
@@ -134,8 +135,16 @@ export const ROUTES: Record<string, [string, Handler]> = {
     (world, [room], { body, files }) => {
       if (files?.some(({ content }) => content.length > 10 * 1024 * 1024))
         refuse(413, 40005, "Request entity too large");
+      const { message_reference } = body;
+      const target = message_reference && world.timeline(room).find(({ id }) => id === message_reference.message_id);
+      demand(
+        target || (message_reference?.fail_if_not_exists ?? !!message_reference) === false,
+        "a reply's target exists",
+      );
+      const extra = target && { type: 19, message_reference, referenced_message: target };
       const stored =
-        (body.enforce_nonce && world.nonces.get(body.nonce)) || world.post(unlocked(world, room), body, { files });
+        (body.enforce_nonce && world.nonces.get(body.nonce)) ||
+        world.post(unlocked(world, room), body, { files, extra });
       if (body.nonce) world.nonces.set(body.nonce, stored);
       return stored.raw;
     },

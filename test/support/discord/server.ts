@@ -127,7 +127,8 @@ class Discord extends World implements Platform {
     if (!thread) return this.room(CHANNELS[channel]);
     const parent = this.stored.get(thread)?.raw.channel_id ?? CHANNELS[channel];
     return (
-      this.rooms.get(thread) ?? this.startThread(thread, parent, "Thread", deliver, hidden ? PRIVATE_THREAD : undefined)
+      this.rooms.get(thread) ??
+      this.startThread(thread, parent, "Thread", deliver, hidden ? { type: PRIVATE_THREAD } : {})
     );
   }
 
@@ -160,7 +161,7 @@ export async function startDiscord(options: RestOptions = {}) {
   const http = await serve(restHandler(discord, options));
   discord.url = http.url;
   discord.gateway = new Gateway(http.server, http.url.replace("http", "ws"), {
-    guild: () => discord.guild(),
+    guilds: () => discord.guilds.map(({ id }) => discord.guild(id)),
     connected: () => discord.connections++,
     disconnected: () => discord.forgiveAcks(),
   });

@@ -1,6 +1,17 @@
 import { FarEnd } from "../far-end.ts";
 import type { Saying, Shown, User } from "../platform.ts";
-import { BUTTON, type Component, type Content, checkContent, flatten, pingsOf, Refusal, textOf } from "./content.ts";
+import {
+  BUTTON,
+  COMPONENTS_ONLY,
+  type Component,
+  type Content,
+  checkContent,
+  demand,
+  flatten,
+  pingsOf,
+  Refusal,
+  textOf,
+} from "./content.ts";
 import type { Gateway } from "./gateway.ts";
 import * as guild from "./guild.ts";
 import { type Author, type Channel, GUILD, THREAD, user } from "./guild.ts";
@@ -49,14 +60,19 @@ export class World extends FarEnd {
   commands: { name: string; description: string; options?: { name: string; description: string }[] }[] = [];
   botPermissions = guild.BOT_PERMISSIONS;
   contentIntent = true;
+  publicBot = false;
+  loginsLeft = 1000;
+  /** The servers that the bot is in. */
+  guilds = [{ id: GUILD, name: "Ops", joined_at: "2025-01-01T00:00:00Z" }];
   token = guild.TOKEN;
   /** Part of every file's address; raising it expires those that were given out. */
   signature = 0;
   readonly #timelines = new Map<string, Raw[]>();
   #serial = 0;
 
+  /** Ids are even, which leaves the one after a root for its thread's pointer. */
   nextId(at = Date.now()): string {
-    return String((BigInt(Math.floor(at) - EPOCH) << 22n) + BigInt(++this.#serial));
+    return String((BigInt(Math.floor(at) - EPOCH) << 22n) + BigInt(2 * ++this.#serial));
   }
 
   member(name: Author) {
@@ -69,18 +85,29 @@ export class World extends FarEnd {
     };
   }
 
-  guild() {
-    const rooms = [...this.rooms.values()].filter((room) => room.guild_id);
+  guild(id: string) {
+    const rooms = [...this.rooms.values()].filter((room) => room.guild_id === id);
     return {
-      id: GUILD,
-      name: "Ops",
       unavailable: false,
       owner_id: "900000000000000999",
       roles: guild.roles(this.botPermissions),
+      ...this.guilds.find((each) => each.id === id),
+      id,
       members: [this.member("self")],
       channels: rooms.filter(({ thread_metadata }) => !thread_metadata),
       threads: rooms.filter(({ thread_metadata }) => thread_metadata?.archived === false),
     };
+  }
+
+  /** Somebody adds the bot to another server. */
+  join(joinedAt = Date.now()) {
+    const other = guild.otherGuild(++this.#serial, joinedAt);
+    const [[room], role] = [other.channels, other.roles[1].id];
+    this.guilds.push(other);
+    this.rooms.set(room.id, room);
+    this.rolesOf.dee = [...(this.rolesOf.dee ?? []), role];
+    this.gateway.dispatch("GUILD_CREATE", this.guild(other.id));
+    return { id: other.id, room, role: `discord:${role}`, channel: `discord:${room.id}` };
   }
 
   room(id: string): Channel {
@@ -150,8 +177,15 @@ export class World extends FarEnd {
 
   change(stored: Stored, body: Content): void {
     const { content, components, embeds, flags } = { ...stored.raw, flags: 0, ...body };
-    checkContent({ content, components, embeds, flags });
-    Object.assign(stored.raw, { content, components, embeds, flags, edited_timestamp: new Date().toISOString() });
+    demand(!((stored.raw.flags ?? 0) & ~flags & COMPONENTS_ONLY), "a message of components stays one");
+    checkContent({ content: content ?? "", components, embeds, flags });
+    Object.assign(stored.raw, {
+      content: content ?? "",
+      components,
+      embeds,
+      flags,
+      edited_timestamp: new Date().toISOString(),
+    });
     this.show(stored.shown, textOf(stored.raw), []);
     this.#index(stored, body);
     if (!stored.shown.privateTo) this.announce("MESSAGE_UPDATE", stored);
@@ -173,9 +207,19 @@ export class World extends FarEnd {
     this.gateway.dispatch(type, { ...raw, guild_id, member });
   }
 
-  startThread(id: string, parent: string, name: string, deliver = true, type = THREAD): Channel {
+  startThread(id: string, parent: string, name: string, deliver = true, fields: Partial<Channel> = {}): Channel {
     const thread_metadata = { archived: false, locked: false };
-    const thread = { id, type, guild_id: GUILD, parent_id: parent, name, thread_metadata };
+    const { guild_id } = this.room(parent);
+    const thread = {
+      id,
+      type: THREAD,
+      guild_id,
+      parent_id: parent,
+      name,
+      owner_id: guild.USERS.ana,
+      thread_metadata,
+      ...fields,
+    };
     this.rooms.set(id, thread);
     const root = this.stored.get(id)?.raw;
     if (root) {

@@ -1,0 +1,59 @@
+import type { Finding } from "../../base/errors.ts";
+import { bareId } from "../../channels/adapter.ts";
+import type { ConfiguredId } from "../../channels/configured.ts";
+import type { Api } from "./api.ts";
+import { tolerate } from "./errors.ts";
+import type { Survey } from "./permissions.ts";
+import { persist } from "./persist.ts";
+import { ChannelType, RESTJSONErrorCodes as Code, Routes } from "./sdk.ts";
+import { Channel, Identified } from "./wire.ts";
+
+const FORUMS = [ChannelType.GuildForum, ChannelType.GuildMedia];
+const COPY_FIX = "Turn on Developer Mode, then right-click it and copy its id again.";
+const NEVER = new AbortController().signal;
+const unknown = tolerate(Code.UnknownUser, Code.UnknownChannel, Code.MissingAccess, Code.InvalidFormBodyOrContentType);
+
+type Problem = [problem: string, fix: string];
+
+async function personProblem(api: Api, id: string, servers: Survey[]): Promise<Problem | undefined> {
+  if (servers.some(({ roles }) => roles.includes(id))) return undefined;
+  const user = await api.read(Identified, "GET", Routes.user(id)).catch(unknown);
+  return user ? undefined : ["is neither a person nor a role of a served server", COPY_FIX];
+}
+
+async function channelProblem(api: Api, id: string, posts: boolean, servers: Survey[]): Promise<Problem | undefined> {
+  const channel = servers.flatMap(({ channels }) => channels).find((each) => each.id === id);
+  if (!channel) {
+    const other = await api.read(Channel, "GET", Routes.channel(id)).catch(unknown);
+    if (other && !other.guild_id) return undefined;
+    return other?.parent_id && servers.some((server) => server.id === other.guild_id)
+      ? ["is a thread", `Name its channel, discord:${other.parent_id}.`]
+      : ["is no channel that the bot can see in a served server", COPY_FIX];
+  }
+  if (channel.type === ChannelType.GuildCategory) return ["is a category", "Name a channel in it."];
+  if (posts && FORUMS.includes(channel.type))
+    return ["is a forum, where the bot cannot start a post", "Use a text channel."];
+  const blocking = channel.missing.filter((name) => name === "View Channel" || (posts && name === "Send Messages"));
+  if (blocking.length === 0) return undefined;
+  return [
+    `is #${channel.name}, where the bot lacks ${blocking.join(", ")}`,
+    "Allow that in the channel's permissions.",
+  ];
+}
+
+/** An id that names nothing would leave a card without approvers, or a trigger without a channel, and say so to nobody. */
+export async function checkConfigured(api: Api, configured: ConfiguredId[], servers: Survey[]): Promise<Finding[]> {
+  const check = "Discord ids";
+  const findings: Finding[] = [];
+  for (const { id, key, kind } of configured) {
+    const look = () =>
+      kind === "people"
+        ? personProblem(api, bareId(id), servers)
+        : channelProblem(api, bareId(id), kind === "trigger", servers);
+    const problem = await persist(look, NEVER);
+    if (problem)
+      findings.push({ check, status: "fail", detail: `${id} in \`${key}\` ${problem[0]}.`, fix: problem[1] });
+  }
+  if (findings.length > 0 || configured.length === 0) return findings;
+  return [{ check, status: "ok", detail: "Each person, role and channel in the config exists." }];
+}

@@ -1,0 +1,80 @@
+import { z } from "zod";
+import type { Api } from "./api.ts";
+import { PermissionFlagsBits as Can, ChannelType, Routes } from "./sdk.ts";
+import { Member, Named } from "./wire.ts";
+
+/** All that the bot uses, by the names in Discord's settings. */
+const PERMISSIONS = {
+  "View Channel": Can.ViewChannel,
+  "Send Messages": Can.SendMessages,
+  "Send Messages in Threads": Can.SendMessagesInThreads,
+  "Create Public Threads": Can.CreatePublicThreads,
+  "Read Message History": Can.ReadMessageHistory,
+  "Add Reactions": Can.AddReactions,
+  "Attach Files": Can.AttachFiles,
+  Connect: Can.Connect,
+};
+export const ALL_PERMISSIONS = Object.values(PERMISSIONS).reduce((all, bit) => all | bit);
+
+const IN_TEXT = ALL_PERMISSIONS & ~Can.Connect;
+const IN_FORUM = IN_TEXT & ~(Can.SendMessages | Can.CreatePublicThreads);
+const IN_VOICE = ALL_PERMISSIONS & ~(Can.SendMessagesInThreads | Can.CreatePublicThreads);
+const NEEDED: Record<number, bigint> = {
+  [ChannelType.GuildText]: IN_TEXT,
+  [ChannelType.GuildAnnouncement]: IN_TEXT,
+  [ChannelType.GuildForum]: IN_FORUM,
+  [ChannelType.GuildMedia]: IN_FORUM,
+  [ChannelType.GuildVoice]: IN_VOICE,
+  [ChannelType.GuildStageVoice]: IN_VOICE,
+};
+
+const Bits = z.coerce.bigint();
+const Roles = z.array(z.object({ id: z.string(), permissions: Bits }));
+const Override = z.object({ id: z.string(), allow: Bits, deny: Bits });
+const Channels = z.array(Named.extend({ type: z.number(), permission_overwrites: z.array(Override).default([]) }));
+
+/** What the bot lacks in one server. */
+export interface Survey extends Named {
+  roles: string[];
+  /** The permissions of a text channel that its roles do not give it. */
+  missing: string[];
+  channels: (Named & { type: number; missing: string[] })[];
+}
+
+const namesOf = (bits: bigint): string[] =>
+  Object.entries(PERMISSIONS).flatMap(([name, bit]) => (bits & bit ? name : []));
+
+export async function survey(api: Api, server: Named, bot: string): Promise<Survey> {
+  const [member, roles, channels] = await Promise.all([
+    api.read(Member, "GET", Routes.guildMember(server.id, bot)),
+    api.read(Roles, "GET", Routes.guildRoles(server.id)),
+    api.read(Channels, "GET", Routes.guildChannels(server.id)),
+  ]);
+  const held = roles
+    .filter(({ id }) => id === server.id || member.roles.includes(id))
+    .reduce((all, { permissions }) => all | permissions, 0n);
+
+  /** A channel's overrides apply in this order: @everyone's, those of all the bot's roles together, the bot's own. */
+  function missing(needed: bigint, overrides: z.infer<typeof Override>[]): string[] {
+    if (held & Can.Administrator) return [];
+    let bits = held;
+    for (const ids of [[server.id], member.roles, [bot]]) {
+      const level = overrides.filter(({ id }) => ids.includes(id));
+      for (const { deny } of level) bits &= ~deny;
+      for (const { allow } of level) bits |= allow;
+    }
+    return namesOf(needed & ~bits);
+  }
+
+  return {
+    ...server,
+    roles: roles.map(({ id }) => id),
+    missing: missing(IN_TEXT, []),
+    channels: channels.map(({ id, name, type, permission_overwrites }) => ({
+      id,
+      name,
+      type,
+      missing: missing(NEEDED[type] ?? 0n, permission_overwrites),
+    })),
+  };
+}
