@@ -22,11 +22,13 @@ oauth_config:
     bot:
       - app_mentions:read
       - channels:history
+      - channels:read
       - chat:write
       - commands
       - files:read
       - files:write
       - groups:history
+      - groups:read
       - im:history
       - mpim:history
       - reactions:read

@@ -17,11 +17,44 @@ test.each(["dropSocket", "silenceSocket"] as const)(
   },
 );
 
-test("Slack's routine refresh gets a new socket", async () => {
-  const { slack, news } = await connect();
-  slack.sockets.dismiss("refresh_requested");
+test.each(["warning", "refresh_requested"])(
+  "after a %s, the old socket serves until a new one is open",
+  async (reason) => {
+    const { slack, adapter, heard, news, callsOf } = await connect();
+    const { refusals } = slack.api;
+    refusals.set("apps.connections.open", Array(99).fill("internal_error"));
+    const closeOld = slack.sockets.warn(reason);
+    await expect.poll(() => callsOf("apps.connections.open")).toBeGreaterThan(1);
+    await slack.slash("status");
+    expect(adapter.connected()).toBe(true);
+
+    refusals.clear();
+    await expect.poll(() => slack.sockets.open).toBe(2);
+    await Promise.all([slack.slash("one"), slack.slash("two")]);
+    closeOld();
+    await expect.poll(() => slack.sockets.open).toBe(1);
+    await slack.slash("cost");
+    await expect.poll(() => heard).toHaveLength(4);
+    expect(adapter.connected()).toBe(true);
+    expect(news).toEqual({ reconnections: 0, failures: [] });
+  },
+);
+
+test("a refresh whose old socket ends first is a gap", async () => {
+  const { slack, adapter, news } = await connect();
+  slack.api.refusals.set("apps.connections.open", Array(99).fill("internal_error"));
+  slack.sockets.warn("warning")();
+  await expect.poll(() => adapter.connected()).toBe(false);
+  slack.api.refusals.clear();
   await expect.poll(() => news).toEqual({ reconnections: 1, failures: [] });
-  expect(slack.connections).toBe(2);
+});
+
+test("stopping during a refresh closes both sockets", async () => {
+  const { slack, adapter } = await connect();
+  slack.sockets.warn("warning");
+  await expect.poll(() => slack.sockets.open).toBe(2);
+  await adapter.stop();
+  await expect.poll(() => slack.sockets.open).toBe(0);
 });
 
 test("Socket Mode being turned off is final", async () => {

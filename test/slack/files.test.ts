@@ -65,3 +65,66 @@ test("an empty file is refused in plain words", async () => {
   const { adapter, place } = await prepare();
   await expect(adapter.upload(place, { name: "a", content: Buffer.alloc(0) }, "key")).rejects.toThrow(/empty/);
 });
+
+test("a shared channel's stub gets its name and type, and can still be read if that look-up fails", async () => {
+  const { slack, adapter, reading } = await prepare();
+  const { id } = slack.addFile("graph.png", Buffer.from("pixels"), "image/png");
+  const stub = { files: [{ id, mode: "file_access", file_access: "check_file_info" }] };
+  slack.fail({ on: "download", with: "error" });
+  const [unnamed] = (await reading(stub)).files;
+  expect(String(await buffer(await adapter.download(unnamed)))).toBe("pixels");
+  expect((await reading(stub)).files).toMatchObject([{ name: "graph.png", mediaType: "image/png", bytes: 6 }]);
+});
+
+test.each([
+  ["a PDF", "url_private_download", { name: "doc", mediaType: "text/plain" }],
+  ["a list", "list_csv_download_url", { name: "doc.csv", mediaType: "text/csv" }],
+])("%s is fetched from %s", async (_, field, attachment) => {
+  const { slack, adapter, reading } = await prepare();
+  const raw = slack.addFile("doc", Buffer.from("a,b"));
+  const [file] = (await reading({ files: [{ ...raw, url_private: `${slack.url}/none`, [field]: raw.url_private }] }))
+    .files;
+  expect(file).toMatchObject(attachment);
+  expect(String(await buffer(await adapter.download(file)))).toBe("a,b");
+});
+
+async function withCanvas(html: string) {
+  const { slack, adapter, reading } = await prepare();
+  const raw = slack.addFile("Failover", Buffer.from(`<div class="quip-canvas-content">${html}</div>`), "text/html");
+  const [file] = (await reading({ files: [{ ...raw, size: 1, mode: "quip", mimetype: "application/vnd.slack-docs" }] }))
+    .files;
+  return { slack, file, read: async () => String(await buffer(await adapter.download(file))) };
+}
+
+test("a canvas is read as text, and told from the sign-in page", async () => {
+  const { slack, file, read } = await withCanvas(
+    `<h1>Steps &amp; é</h1><ul><li class='checked'>Drain</li><li><lnk href="https://g.example/">Promote</lnk></li></ul>
+    <table><tr><td><p class="line">db-7</p></td><td><p class="line">93%</p></td></tr></table>`,
+  );
+  expect(file).toMatchObject({ name: "Failover.md", mediaType: "text/markdown" });
+  expect(await read()).toMatch(/^# Steps & é\s+- \[x\] Drain\n- \[Promote\]\(https:\/\/g.example\/\)\s+db-7 \| 93%/);
+  slack.fail({ on: "download", with: "forbidden" });
+  await expect(read()).rejects.toThrow(/files:read/);
+});
+
+test("a canvas over the limit is refused in plain words", async () => {
+  const { read } = await withCanvas("x".repeat(5 * 2 ** 20));
+  await expect(read()).rejects.toThrow(/over the limit of 5 MB/);
+});
+
+test("a voice clip is audio whatever its container, and what Slack shows in a file's place is text", async () => {
+  const { slack, reading } = await prepare();
+  const clip = slack.addFile("clip.mp4", Buffer.from("x"), "video/mp4");
+  const transcription = { preview: { content: "check the queue", has_more: true } };
+  const email = { ...slack.addFile("mail", Buffer.from("x")), mode: "email", title: "Outage", plain_text: "a < b" };
+  const files = [
+    { ...clip, subtype: "slack_audio", transcription },
+    { ...clip, id: "FVIDEO" },
+    email,
+    { id: "F0", mode: "tombstone" },
+  ];
+  expect(await reading({ files })).toMatchObject({
+    text: "[Slack's transcript of the clip: check the queue…]\n[Email: Outage]\na < b\n[A file that has been deleted]",
+    files: [{ mediaType: "audio/mp4" }, { mediaType: "video/mp4" }, { name: "mail" }],
+  });
+});

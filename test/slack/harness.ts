@@ -47,7 +47,13 @@ export async function prepare({ settings, receive, rateLimits }: Options = {}) {
   const heardOf = (type: Inbound["type"]) => heard.filter((event) => event.type === type);
   const callsOf = (method: string) => slack.calls.filter((call) => call.method === method).length;
   const notices = () => slack.messages.filter((message) => message.privateTo);
-  return { slack, http, adapter, heard, heardOf, callsOf, notices, news, start, root, place, post };
+  /** One of ana's messages with these raw fields, as the adapter reads it. */
+  const reading = async (fields: object) => {
+    const { raw } = slack.publish({ author: "ana", channel: 0 }, fields, false);
+    const [message] = await adapter.history({ channel: place.channel, thread: raw.ts });
+    return message;
+  };
+  return { reading, slack, http, adapter, heard, heardOf, callsOf, notices, news, start, root, place, post };
 }
 
 export async function connect(options?: Options) {

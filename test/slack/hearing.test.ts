@@ -21,26 +21,56 @@ test("a mention's two events, and their retries, are the same message", async ()
   await expect.poll(() => heard).toEqual([message, message, message, message]);
 });
 
-test("a DM grows its own thread, and a reply names its root", async () => {
-  const { slack, heard } = await connect();
+test("a DM is one conversation, answered in place; a thread in it is another", async () => {
+  const { slack, adapter, heard } = await connect();
   const first = slack.say("hello", { channel: "ben" });
-  slack.say("again", { channel: "ben", thread: first.id });
-  const direct = { direct: true, mentioned: false, thread: first.id, author: { id: slack.users.ben } };
-  await expect.poll(() => heard).toMatchObject([direct, direct]);
+  slack.say("again", { channel: "ben" });
+  slack.say("aside", { channel: "ben", thread: first.id });
+  const place = { channel: "slack:DUBEN", thread: "DUBEN" };
+  const direct = { ...place, direct: true, mentioned: false, author: { id: slack.users.ben } };
+  await expect.poll(() => heard).toMatchObject([direct, direct, { ...direct, thread: first.id }]);
+  await slack.slash("reset", "", { channel: "ben" });
+  await expect.poll(() => heard[3]).toMatchObject({ name: "reset", ...place });
+
+  const id = await adapter.post(place, { text: "hi" }, "key");
+  await adapter.upload(place, { name: "a.txt", content: Buffer.from("a") }, "file");
+  expect(await adapter.find(place, "key", 0)).toBe(id);
+  expect(await adapter.history(place)).toMatchObject(["hello", "again", "hi", ""].map((text) => ({ text, ...place })));
 });
 
-test("edits, previews, deletions and joins are not input; the bot's own post is its own", async () => {
+test("previews, joins and the bot's own edits and removals are not input; its own post is its own", async () => {
   const { slack, adapter, heard, place, root, post } = await connect();
   const own = await post({ text: "mine" });
   await adapter.edit(place, own.id, { text: "still mine" });
+  slack.change(slack.stored(own), { edited: { user: "UBOT", ts: slack.nextTs() } });
   slack.unfurl(root);
   slack.delete(own);
-  const event = { channel: "C00", user: "UANA", ts: root.id, text: "<@UBOT> hi" };
-  slack.emit({ ...event, type: "app_mention", edited: { ts: "1.0" } });
-  slack.emit({ ...event, type: "message", subtype: "channel_join" });
+  slack.emit({ type: "message", subtype: "channel_join", channel: "C00", user: "UANA", ts: root.id, text: "<@UBOT>" });
   slack.emit({ type: "message", channel: "C00" });
   slack.say("last", { mention: false });
   await expect.poll(() => heard).toMatchObject([{ text: "mine", author: { kind: "self" } }, { text: "last" }]);
+});
+
+test("a person's edit is the same message again; a later preview, or another's change, is not", async () => {
+  const { slack, adapter, heard, place, root } = await connect();
+  slack.edit(root, "what now?");
+  const editedAt = Math.floor(slack.stored(root).raw.edited.ts * 1000);
+  expect(await adapter.history(place)).toMatchObject([{ editedAt }]);
+  slack.unfurl(root);
+  slack.change(slack.stored(root), { text: "<@UBOT> not her words", edited: { user: "UCY", ts: slack.nextTs() } });
+  slack.say("last", { mention: false });
+  const edit = { id: root.id, thread: root.id, text: "what now?", mentioned: true, editedAt };
+  await expect.poll(() => heard).toMatchObject([edit, edit, { text: "last" }]);
+});
+
+test("a deletion is heard, also where a root with replies leaves a tombstone", async () => {
+  const { slack, heardOf, root } = await connect();
+  const reply = slack.say("oops", { thread: root.id });
+  slack.delete(root);
+  slack.delete(reply);
+  await expect
+    .poll(() => heardOf("deleted"))
+    .toEqual([root, reply].map(({ id }) => ({ type: "deleted", channel: slack.channels[0], message: id })));
 });
 
 test("an alert's blocks and attachments are its text", async () => {
@@ -93,10 +123,12 @@ test("only a stop sign stops, and does not wait for earlier messages to be handl
     .toEqual([slack.users.ben, slack.users.cy].map((user) => ({ ...stop, user })));
 });
 
-test("history holds the root and the newest replies, oldest first", async () => {
+test("history holds the root and the newest replies, oldest first, and marks the gap", async () => {
   const { slack, adapter, place, root } = await prepare();
   for (let n = 1; n <= 1100; n++) slack.say(`reply ${n}`, { thread: root.id, deliver: false });
-  const texts = (await adapter.history(place)).map(({ text }) => text);
+  const history = await adapter.history(place);
+  expect(history.filter(({ afterGap }) => afterGap)).toMatchObject([{ text: "reply 902" }]);
+  const texts = history.map(({ text }) => text);
   expect(texts).toEqual([root.text, ...Array.from({ length: 199 }, (_, n) => `reply ${902 + n}`)]);
 });
 
@@ -108,4 +140,15 @@ test("a channel's history is its top level, from `since` on", async () => {
   const history = (since?: number) => adapter.history({ channel: place.channel }, since);
   expect((await history()).map(({ text }) => text)).toEqual(["yesterday", root.text, "paged"]);
   expect((await history(Date.now() - 3_600_000)).map(({ text }) => text)).toEqual([root.text, "paged"]);
+});
+
+test.each([
+  [200, []],
+  [201, ["message 2"]],
+])("of %i messages, those after a gap are %j", async (count, marked) => {
+  const { slack, adapter } = await prepare();
+  for (let n = 1; n <= count; n++) slack.say(`message ${n}`, { channel: 1, deliver: false });
+  const history = await adapter.history({ channel: slack.channels[1] });
+  expect(history).toHaveLength(200);
+  expect(history.filter(({ afterGap }) => afterGap).map(({ text }) => text)).toEqual(marked);
 });

@@ -55,7 +55,17 @@ test("the address is verified, and what is not understood is still acknowledged"
   await start();
   const response = await send(JSON.stringify({ type: "url_verification", challenge: "abc" }));
   expect(await response.json()).toEqual({ challenge: "abc" });
-  expect((await send("ssl_check=1")).status).toBe(200);
+  expect((await send(JSON.stringify({ type: "app_rate_limited" }))).status).toBe(200);
+});
+
+test("Slack's unsigned certificate check is answered, and carries no command past the signature", async () => {
+  const { slack, http, send, start, heard } = await overHttp();
+  await start();
+  const command = { command: "/cost", team_id: "T01", user_id: "UANA", channel_id: "C00", ...slack.trigger("ana", 0) };
+  const body = new URLSearchParams({ ssl_check: "1", ...command });
+  expect((await http.request("/slack/events", { method: "POST", body })).status).toBe(200);
+  await send(MENTION);
+  await expect.poll(() => heard).toMatchObject([{ type: "message" }]);
 });
 
 test("commands and clicks are acknowledged before they are handled", async () => {

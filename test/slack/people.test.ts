@@ -83,3 +83,33 @@ test("a failure is not remembered, but a rate limit is honoured", async () => {
   vi.advanceTimersByTime(30_000);
   expect(await ana()).toMatchObject({ name: "ana" });
 });
+
+test("with an org-wide install, a group is looked for in each of the person's workspaces", async () => {
+  const { slack, adapter, place } = await prepare();
+  slack.orgWide = true;
+  for (const id of ["UANA", "UDEE"]) Object.assign(slack.profiles.get(id), grid("E01", ["T02", "T01"]));
+  Object.assign(slack.profiles.get("UGUEST"), grid("E01", ["T02"]));
+  const { ana, dee, guest } = slack.users;
+  const answers = [ana, dee, guest].map((user) => adapter.inGroup(user, [slack.group], place.channel));
+  expect(await Promise.all(answers)).toEqual([true, false, false]);
+});
+
+test.each([
+  ["an admin of the channel's workspace", { ...grid("E01", ["T01"]), team_id: "T01" }, "C00", true],
+  ["the same, with the organisation for a team", { ...grid("E01", ["T01"]), team_id: "E01" }, "C00", true],
+  ["an admin of a sister workspace", grid("E01", ["T01", "T02"]), "C00", false],
+  ["an admin of it is not known which", { ...grid("E01", ["T01", "T02"]), team_id: "E01" }, "C00", false],
+  ["a workspace's admin in a DM", { ...grid("E01", ["T01"]), team_id: "T01" }, "DUROOT", false],
+  ["the organisation's admin", { enterprise_user: { enterprise_id: "E01", is_admin: true } }, "DUROOT", true],
+])("with an org-wide install, %s", async (_, traits, channel, admin) => {
+  const { slack, adapter } = await prepare();
+  slack.orgWide = true;
+  Object.assign(slack.profiles.get("UROOT"), traits);
+  expect(await adapter.person(slack.users.root, `slack:${channel}`)).toMatchObject({ member: true, admin });
+});
+
+test("a free plan's lack of user groups names its fix", async () => {
+  const { slack, adapter, place } = await prepare();
+  slack.api.refusals.set("usergroups.users.list", ["plan_upgrade_required"]);
+  await expect(adapter.inGroup(slack.users.ana, [slack.group], place.channel)).rejects.toThrow(/paid Slack plan/);
+});

@@ -99,6 +99,43 @@ test("markdown that Slack cannot lay out arrives unformatted", async () => {
   expect(slack.stored(message).raw.blocks[0].type).toBe("rich_text");
 });
 
+test.each([
+  ["msg_too_long", "short"],
+  ["msg_blocks_too_long", "short"],
+  ["a_code_of_next_year", "short"],
+  ["invalid_blocks", "a paragraph\n\n".repeat(60)],
+])("%s is refused at once, for the caller to split", async (code, text) => {
+  const { slack, post, callsOf } = await prepare();
+  slack.api.refusals.set("chat.postMessage", [code]);
+  await expect(post({ text })).rejects.toMatchObject({ kind: "refused", message: expect.stringContaining(code) });
+  expect(callsOf("chat.postMessage")).toBe(1);
+});
+
+test.each(["invalid_blocks", "invalid_attachments"])("%s for the unformatted text too is refused", async (code) => {
+  const { slack, adapter, place, post } = await prepare();
+  const { id } = await post({ text: "draft" });
+  slack.api.refusals.set("chat.update", [code, code]);
+  await expect(adapter.edit(place, id, { text: "final" })).rejects.toMatchObject({ kind: "refused" });
+});
+
+test.each([
+  ["cannot_reply_to_message", /new message/],
+  ["restricted_action_non_threadable_channel", /allows no threads/],
+])("%s names its fix", async (code, fix) => {
+  const { slack, post } = await prepare();
+  slack.api.refusals.set("chat.postMessage", [code]);
+  await expect(post({ text: "hi" })).rejects.toThrow(fix);
+});
+
+test.each([
+  ["**Create a.txt**\nRequested by _ana_", "Create a.txt Requested by ana"],
+  ["## Disk\n---\n- see [the **graph**](https://g.example)\n> ~~old~~", "Disk see the graph old"],
+  ["```sh\nls my_own_dir\n```\n`*.log` 2 * 3 * 4 \\*x\\* a<b", "ls my_own_dir *.log 2 * 3 * 4 *x* a&lt;b"],
+  ["@**here** <**!channel**>", "@\u200bhere &lt;\u200b!channel&gt;"],
+])("the notification for %j is %j", (text, words) => {
+  expect(render({ text }).text).toBe(words);
+});
+
 test("a post that landed despite an error is found by its key, also after an edit", async () => {
   const { slack, adapter, place, post } = await prepare();
   const since = Date.now();

@@ -1,19 +1,25 @@
-import { App } from "@slack/bolt";
+import { App, type Receiver } from "@slack/bolt";
 import type { Hono } from "hono";
 import type { Logger } from "pino";
 import { SetupError } from "../../base/errors.ts";
 import type { Adapter, Listener } from "../../channels/adapter.ts";
 import { Api, clientOptions, Identity, silent } from "./api.ts";
+import { Channels } from "./channels.ts";
 import { atStartUp, type Connection, tokenError } from "./connection.ts";
 import { Conversations } from "./conversations.ts";
+import { download } from "./download.ts";
 import { listenToEvents } from "./events.ts";
-import { download } from "./files.ts";
 import { HttpConnection } from "./http.ts";
 import { listenToInteractions } from "./interactions.ts";
 import { LIMITS } from "./limits.ts";
+import { Names } from "./names.ts";
 import { People } from "./people.ts";
+import { MessageReader } from "./reader.ts";
 import type { SlackSettings } from "./settings.ts";
 import { SocketConnection } from "./socket.ts";
+
+/** Bolt insists on a receiver, but the connection hands it each event. */
+const NO_RECEIVER: Receiver = { init() {}, async start() {}, async stop() {} };
 
 function connectionFor({ appToken, signingSecret, apiUrl }: SlackSettings, http: Hono, log: Logger): Connection {
   if (appToken) return new SocketConnection(appToken, apiUrl, log);
@@ -38,8 +44,11 @@ export function createSlackAdapter(settings: SlackSettings, { log, http }: { log
     });
     return identity;
   };
-  const people = new People(api, self);
-  const conversations = new Conversations(api, self, people);
+  const channels = new Channels(api);
+  const people = new People(api, self, channels);
+  const names = new Names(api, self, people, channels);
+  const reader = new MessageReader(api, self, names);
+  const conversations = new Conversations(api, self, reader);
   const connection = connectionFor(settings, http, log);
 
   return {
@@ -49,7 +58,7 @@ export function createSlackAdapter(settings: SlackSettings, { log, http }: { log
     async start(listener) {
       const bot = await atStartUp("bot", stopping.signal, self);
       const app = new App({
-        receiver: connection.receiver,
+        receiver: NO_RECEIVER,
         authorize: async () => ({ botId: bot.bot_id, botUserId: bot.user_id }),
         clientOptions: clientOptions(settings.apiUrl),
         logger: silent,
@@ -58,9 +67,9 @@ export function createSlackAdapter(settings: SlackSettings, { log, http }: { log
       });
       app.error(async ({ message }) => log.warn({ reason: message }, "A Slack event could not be handled"));
       const receive: Listener["receive"] = (event) => listener.receive(event);
-      listenToEvents(app, receive, bot, people);
+      listenToEvents(app, receive, bot, reader);
       listenToInteractions(app, receive, api);
-      await connection.open(listener);
+      await connection.open(app, listener);
       listening = listener;
     },
     connected: () => connection.connected(),
@@ -70,7 +79,7 @@ export function createSlackAdapter(settings: SlackSettings, { log, http }: { log
       await connection.close();
     },
 
-    person: (user, _channel, fresh) => people.person(user, fresh),
+    person: (user, channel, fresh) => people.person(user, channel, fresh),
     inGroup: (user, groups) => people.inGroup(user, groups),
     post: (target, view, key) => conversations.post(target, view, key),
     find: (target, key, since) => conversations.find(target, key, since),

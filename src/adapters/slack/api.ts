@@ -11,6 +11,7 @@ import { z } from "zod";
 import { messageOf } from "../../base/errors.ts";
 import { oneLine } from "../../base/text.ts";
 import { PlatformError } from "../../channels/adapter.ts";
+import { slackFetch } from "./fetch.ts";
 
 export const TIMEOUT_MS = 15_000;
 
@@ -34,6 +35,7 @@ export const clientOptions = (apiUrl: string): WebClientOptions => ({
   rejectRateLimitedCalls: true,
   timeout: TIMEOUT_MS,
   logger: silent,
+  fetch: slackFetch,
 });
 
 /** Slack's `ok: false`. */
@@ -64,6 +66,14 @@ const FIXES: Record<string, string> = {
   restricted_action: POSTING,
   restricted_action_read_only_channel: POSTING,
   restricted_action_thread_locked: "The thread is locked. Start a new one.",
+  restricted_action_non_threadable_channel:
+    "This channel allows no threads. Use another, or ask an admin to allow them.",
+  restricted_action_thread_only_channel: "This channel allows only replies in threads. Use another.",
+  cannot_reply_to_message: "That message takes no replies. Mention the bot in a new message.",
+  plan_upgrade_required: "User groups need a paid Slack plan. List the people themselves in the config.",
+  team_access_not_granted: "The app is not added to that workspace. Ask an organisation admin to add it.",
+  message_limit_exceeded: "The workspace is over its plan's limit on messages. Ask a workspace admin.",
+  file_not_found: "The file was deleted, or is not shared with the bot. Upload it here.",
   ekm_access_denied: POSTING,
   messages_tab_disabled: "Turn on the Messages tab under App Home in the app's settings.",
   edit_window_closed: "The workspace's settings forbid editing a message this old.",
@@ -136,7 +146,7 @@ const ANYTHING = z.unknown();
 export async function postTo(what: string, url: string, body: string | Uint8Array, timeoutMs: number): Promise<void> {
   const headers = { "content-type": typeof body === "string" ? "application/json" : "application/octet-stream" };
   try {
-    const response = await fetch(url, { method: "POST", headers, body, signal: AbortSignal.timeout(timeoutMs) });
+    const response = await slackFetch(url, { method: "POST", headers, body, signal: AbortSignal.timeout(timeoutMs) });
     await response.arrayBuffer();
     if (!response.ok) throw statusError(what, response.status, response.headers.get("retry-after"));
   } catch (error) {
@@ -150,10 +160,17 @@ export const Identity = z.object({
   bot_id: z.string(),
   team_id: z.string(),
   enterprise_id: z.string().nullish(),
+  is_enterprise_install: z.boolean().nullish(),
   user: z.string().optional(),
   team: z.string().optional(),
   response_metadata: z.object({ scopes: z.array(z.string()).optional() }).optional(),
 });
 export type Identity = z.infer<typeof Identity>;
+
+/** An app that is installed for a whole Enterprise Grid organisation has no workspace of its own. */
+export const isOrgWide = (self: Identity): boolean =>
+  Boolean(self.is_enterprise_install) || self.team_id === self.enterprise_id;
+
+export const isDirect = (channel: string): boolean => channel.startsWith("D");
 
 export const slackId = (id: string): string => `slack:${id}`;

@@ -1,4 +1,4 @@
-import type { Receiver } from "@slack/bolt";
+import type { App } from "@slack/bolt";
 import { pause } from "../../base/async.ts";
 import { SetupError } from "../../base/errors.ts";
 import type { Listener, PlatformError } from "../../channels/adapter.ts";
@@ -6,11 +6,11 @@ import { platformError, Refusal } from "./api.ts";
 import { TOKENS, type TokenKind } from "./settings.ts";
 
 const FIRST_TRIES = 4;
+const NETWORK_FIX = "Check the network, HTTPS_PROXY, slack.apiUrl and slack-status.com.";
 
 /** How events reach the bot: over a socket, or as HTTP requests. */
 export interface Connection {
-  receiver: Receiver;
-  open(listener: Listener): Promise<void>;
+  open(app: App, listener: Listener): Promise<void>;
   connected(): boolean;
   close(): Promise<void>;
 }
@@ -19,7 +19,7 @@ export interface Connection {
 export function tokenError(kind: TokenKind, error: PlatformError): SetupError {
   const { name, where } = TOKENS[kind];
   if (!(error instanceof Refusal) || error.kind !== "refused")
-    return new SetupError(error.message, "Check the network, slack.apiUrl and slack-status.com.", { cause: error });
+    return new SetupError(error.message, NETWORK_FIX, { cause: error });
   const needs = kind === "app" ? " It needs the scope connections:write, and Socket Mode must be on." : "";
   const fix = `Copy it from ${where} in the app's settings.${needs}`;
   return new SetupError(`Slack refused the ${name} (${error.code}).`, fix, { cause: error });

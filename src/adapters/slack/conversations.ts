@@ -9,10 +9,10 @@ import {
   type View,
 } from "../../channels/adapter.ts";
 import { type Api, type Identity, refusedWith } from "./api.ts";
-import { share, stage } from "./files.ts";
-import { chatMessage, isSelf, isSpoken, SlackMessage } from "./messages.ts";
-import type { People } from "./people.ts";
+import { isSelf, isSpoken, SlackMessage, threadTsOf } from "./messages.ts";
+import type { MessageReader } from "./reader.ts";
 import { sendView } from "./render.ts";
+import { share, stage } from "./upload.ts";
 
 const HISTORY_LENGTH = 200;
 const PAGE_LENGTH = 999;
@@ -33,13 +33,13 @@ export class Conversations {
   constructor(
     private readonly api: Api,
     private readonly self: () => Promise<Identity>,
-    private readonly people: People,
+    private readonly reader: MessageReader,
   ) {}
 
-  async post({ channel, thread }: Target, view: View, key: string): Promise<string> {
+  async post(target: Target, view: View, key: string): Promise<string> {
     const fields = {
-      channel: bareId(channel),
-      thread_ts: thread,
+      channel: bareId(target.channel),
+      thread_ts: threadTsOf(target),
       unfurl_links: false,
       unfurl_media: false,
       metadata: { event_type: "threadhand_post", event_payload: { key } },
@@ -92,26 +92,31 @@ export class Conversations {
   }
 
   async history(target: Target, since = 0): Promise<ChatMessage[]> {
+    const thread = threadTsOf(target);
     const found = new Map<string, SlackMessage>();
     for await (const message of this.#read(target, since - 1000)) {
       if (isSpoken(message) && Number(message.ts) * 1000 >= since) found.set(message.ts, message);
-      if (!target.thread && found.size === HISTORY_LENGTH) break;
+      if (!thread && found.size > HISTORY_LENGTH) break;
     }
     const messages = [...found.values()].sort((a, b) => Number(a.ts) - Number(b.ts));
     // The root says what a thread is about, so it outlasts the oldest replies.
-    messages.splice(messages[0]?.ts === target.thread ? 1 : 0, messages.length - HISTORY_LENGTH);
-    const self = await this.self();
-    return Promise.all(messages.map((message) => chatMessage(message, bareId(target.channel), self, this.people)));
+    const gapAt = messages[0]?.ts === thread ? 1 : 0;
+    const leftOut = messages.splice(gapAt, messages.length - HISTORY_LENGTH);
+    const history = await this.reader.readAll(messages, bareId(target.channel));
+    return history.map((message, index) =>
+      leftOut.length && index === gapAt ? { ...message, afterGap: true } : message,
+    );
   }
 
   /** A thread comes oldest first, with its root on every page; a channel comes newest first. */
-  async *#read({ channel, thread }: Target, since: number): AsyncIterable<SlackMessage> {
+  async *#read(target: Target, since: number): AsyncIterable<SlackMessage> {
+    const thread = threadTsOf(target);
     const method = thread ? "conversations.replies" : "conversations.history";
     const query = {
-      channel: bareId(channel),
+      channel: bareId(target.channel),
       ts: thread,
       oldest: since > 0 ? (since / 1000).toFixed(6) : undefined,
-      limit: thread ? PAGE_LENGTH : HISTORY_LENGTH,
+      limit: thread ? PAGE_LENGTH : HISTORY_LENGTH + 1,
       include_all_metadata: true,
     };
     let cursor: string | undefined;

@@ -3,25 +3,47 @@ import { z } from "zod";
 import { Turns } from "../../base/async.ts";
 import type { Inbound, Receive } from "../../channels/adapter.ts";
 import { type Identity, slackId } from "./api.ts";
-import { chatMessage, isSpoken, SlackMessage } from "./messages.ts";
-import type { People } from "./people.ts";
+import { authorOf, isSelf, isSpoken, SlackMessage } from "./messages.ts";
+import type { MessageReader } from "./reader.ts";
 
-const Event = z.discriminatedUnion("type", [
-  SlackMessage.extend({
-    type: z.enum(["message", "app_mention"]),
-    channel: z.string(),
-    edited: z.unknown().optional(),
-  }),
-  z.object({
-    type: z.literal("reaction_added"),
-    user: z.string(),
-    reaction: z.string().regex(/^octagonal_sign(::skin-tone-\d)?$/),
-    item: z.object({ channel: z.string(), ts: z.string() }),
-  }),
-]);
+const MessageEvent = SlackMessage.extend({
+  type: z.enum(["message", "app_mention"]),
+  channel: z.string(),
+  /** Of a change or a deletion. */
+  message: SlackMessage.optional().catch(undefined),
+  previous_message: SlackMessage.optional().catch(undefined),
+  deleted_ts: z.string().optional(),
+});
+const StopSign = z.object({
+  type: z.literal("reaction_added"),
+  user: z.string(),
+  reaction: z.string().regex(/^octagonal_sign(::skin-tone-\d)?$/),
+  item: z.object({ channel: z.string(), ts: z.string() }),
+});
+const Event = z.discriminatedUnion("type", [MessageEvent, StopSign]);
+type MessageEvent = z.infer<typeof MessageEvent>;
 
-/** Hands on messages and stop signs, in the order in which each channel's arrived. */
-export function listenToEvents(app: App, receive: Receive, self: Identity, people: People): void {
+/** The id of the message that an event deletes. The bot's own count only where a thread grows from them. */
+function deletedBy({ message, previous_message: previous, deleted_ts }: MessageEvent, self: Identity) {
+  // A root with replies is not removed, but changed into a tombstone.
+  if (message?.subtype === "tombstone") return message.ts;
+  return previous && isSelf(previous, self) && previous.thread_ts !== previous.ts ? undefined : deleted_ts;
+}
+
+/** The message that an event posts or edits. Editing a mention fires both message_changed and app_mention. */
+function writtenIn(event: MessageEvent, self: Identity): SlackMessage | undefined {
+  const changed = event.subtype === "message_changed";
+  const message = changed ? event.message : event;
+  if (!message || !isSpoken(message)) return undefined;
+  const { edited, user } = message;
+  if (!changed && !edited) return message;
+  // A link preview or a new reply also changes a message, and leaves the mark of an earlier edit as it was.
+  if (!edited || edited.ts === event.previous_message?.edited?.ts) return undefined;
+  return authorOf(message, self).kind === "person" && (edited.user ?? user) === user ? message : undefined;
+}
+
+/** Hands on messages, edits, deletions and stop signs, in the order in which each channel's arrived. */
+export function listenToEvents(app: App, receive: Receive, self: Identity, reader: MessageReader): void {
   const turns = new Turns();
 
   async function translate(event: z.infer<typeof Event>): Promise<Inbound | undefined> {
@@ -29,9 +51,10 @@ export function listenToEvents(app: App, receive: Receive, self: Identity, peopl
       if (event.user === self.user_id) return undefined;
       return { type: "stop", user: slackId(event.user), channel: slackId(event.item.channel), message: event.item.ts };
     }
-    // Editing a mention fires app_mention again.
-    if (event.edited || !isSpoken(event)) return undefined;
-    return { type: "message", ...(await chatMessage(event, event.channel, self, people)) };
+    const deleted = deletedBy(event, self);
+    if (deleted) return { type: "deleted", channel: slackId(event.channel), message: deleted };
+    const message = writtenIn(event, self);
+    return message && { type: "message", ...(await reader.read(message, event.channel)) };
   }
 
   app.event(/^(message|app_mention|reaction_added)$/, async ({ body }) => {

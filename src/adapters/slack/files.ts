@@ -1,88 +1,71 @@
 import { z } from "zod";
-import { oneLine } from "../../base/text.ts";
-import { type Attachment, bareId, type Place, PlatformError, type Upload } from "../../channels/adapter.ts";
-import { type Api, addScope, platformError, postTo, statusError } from "./api.ts";
-import type { SlackSettings } from "./settings.ts";
-import { defuse } from "./text.ts";
+import type { Attachment } from "../../channels/adapter.ts";
+import type { Api } from "./api.ts";
+import { entities } from "./text.ts";
 
-const TRANSFER_MS = 120_000;
-const FILE_ORIGINS = ["https://files.slack.com", "https://files.slack-gov.com"];
+export const TRANSFER_MS = 120_000;
+/** Starts the `source` of a canvas, which is turned into text when it is downloaded. */
+export const CANVAS = "canvas ";
 
-const text = z.string().nullish();
+const text = z.string().nullish().catch(undefined);
 export const SlackFile = z.object({
   id: z.string(),
   name: text,
+  title: text,
   mimetype: text,
   size: z.number().nullish(),
   mode: text,
+  subtype: text,
   url_private: text,
+  url_private_download: text,
+  list_csv_download_url: text,
+  /** Of an email. */
+  plain_text: text,
+  /** Of a clip. */
+  transcription: z
+    .object({ preview: z.object({ content: text, has_more: z.boolean().nullish() }) })
+    .nullish()
+    .catch(undefined),
 });
+export type SlackFile = z.infer<typeof SlackFile>;
+
 const FileInfo = z.object({ file: SlackFile });
-const Slot = z.object({ file_id: z.string(), upload_url: z.string() });
 
-/** In a shared channel Slack sends only a file's id, which then stands in for its address. */
-export function attachmentOf(file: z.infer<typeof SlackFile>): Attachment[] {
-  if (file.mode === "tombstone" || file.mode === "hidden_by_limit") return [];
-  const mediaType = file.mimetype || "application/octet-stream";
-  return [{ name: file.name || file.id, mediaType, bytes: file.size ?? 0, source: file.url_private || file.id }];
+export const fileInfo = async (api: Api, file: string): Promise<SlackFile> =>
+  (await api.ask("files.info", { file }, FileInfo)).file;
+
+const MISSING = new Map<unknown, string>([
+  ["tombstone", "[A file that has been deleted]"],
+  ["hidden_by_limit", "[A file that the workspace's Slack plan hides]"],
+]);
+
+/** In a channel that is shared with another organisation, Slack sends only a file's id. */
+export const isStub = (file: SlackFile): boolean =>
+  !file.url_private && !file.url_private_download && !MISSING.has(file.mode);
+
+const isCanvas = ({ mode, mimetype }: SlackFile) =>
+  mimetype === "application/vnd.slack-docs" || ["quip", "canvas", "docs"].includes(mode ?? "");
+
+/** A stub's id stands in for its address. */
+export function attachmentOf(file: SlackFile): Attachment[] {
+  if (MISSING.has(file.mode)) return [];
+  const name = file.name || file.title || file.id;
+  const bytes = file.size ?? 0;
+  const page = file.url_private || file.url_private_download;
+  if (page && isCanvas(file)) return [{ name: `${name}.md`, mediaType: "text/markdown", bytes, source: CANVAS + page }];
+  if (file.list_csv_download_url)
+    return [{ name: `${file.title || name}.csv`, mediaType: "text/csv", bytes, source: file.list_csv_download_url }];
+  const type = file.mimetype || "application/octet-stream";
+  // Slack gives some voice clips the video type of their container.
+  const mediaType = file.subtype === "slack_audio" ? type.replace(/^video\//, "audio/") : type;
+  // For a PDF, url_private redirects to a host that must not be sent the token.
+  return [{ name, mediaType, bytes, source: file.url_private_download || page || file.id }];
 }
 
-const noAccess = () =>
-  new PlatformError("refused", `Slack would not let the bot read the file. ${addScope("the scope files:read")}`);
-
-async function* chunksOf(body: AsyncIterable<Uint8Array> | Uint8Array[]): AsyncIterable<Uint8Array> {
-  try {
-    yield* body;
-  } catch (error) {
-    throw platformError("a download", error);
-  }
+/** What Slack shows in a file's place, as markup: an email's words, a clip's transcript, or that the file is gone. */
+export function captionOf({ mode, title, plain_text, transcription }: SlackFile): string {
+  if (mode === "email" && plain_text) return entities(`[Email: ${title ?? "no subject"}]\n${plain_text}`);
+  const { content, has_more } = transcription?.preview ?? {};
+  if (content) return entities(`[Slack's transcript of the clip: ${content}${has_more ? "…" : ""}]`);
+  return MISSING.get(mode) ?? "";
 }
-
-async function fetchFile(file: Attachment, { botToken, apiUrl }: SlackSettings): Promise<AsyncIterable<Uint8Array>> {
-  const origin = URL.canParse(file.source) ? new URL(file.source).origin : "";
-  if (![...FILE_ORIGINS, new URL(apiUrl).origin].includes(origin))
-    throw new PlatformError("refused", "The file is not stored in Slack. Upload the file itself instead of a link.");
-  // On a redirect to another origin, fetch leaves the token behind.
-  const headers = { authorization: `Bearer ${botToken}` };
-  const response = await fetch(file.source, { headers, signal: AbortSignal.timeout(TRANSFER_MS) });
-  const html = response.headers.get("content-type")?.includes("text/html");
-  if (response.ok && !html) return chunksOf(response.body ?? []);
-
-  // Without access, Slack serves its sign-in page as a success. Only the size tells it from a real HTML file.
-  if (response.ok && file.mediaType.includes("html")) {
-    const page = new Uint8Array(await response.arrayBuffer());
-    if (page.length === file.bytes) return chunksOf([page]);
-    throw noAccess();
-  }
-  await response.body?.cancel();
-  if (response.ok || response.status === 401 || response.status === 403) throw noAccess();
-  if (response.status === 404) throw new PlatformError("gone", "The file has been deleted.");
-  throw statusError("a download", response.status, response.headers.get("retry-after"));
-}
-
-export async function download(
-  api: Api,
-  settings: SlackSettings,
-  file: Attachment,
-): Promise<AsyncIterable<Uint8Array>> {
-  try {
-    if (URL.canParse(file.source)) return await fetchFile(file, settings);
-    const [full] = attachmentOf((await api.ask("files.info", { file: file.source }, FileInfo)).file);
-    if (!full) throw new PlatformError("gone", "The file has been deleted.");
-    return await fetchFile(full, settings);
-  } catch (error) {
-    throw platformError("a download", error);
-  }
-}
-
-/** Hands Slack the bytes, which nobody sees yet. Resolves with the file's id. */
-export async function stage(api: Api, { name, content }: Upload): Promise<string> {
-  if (content.length === 0) throw new PlatformError("refused", "The file is empty, and Slack takes no empty file.");
-  const filename = defuse(oneLine(name, 200)) || "file";
-  const slot = await api.ask("files.getUploadURLExternal", { filename, length: content.length }, Slot);
-  await postTo("an upload", slot.upload_url, content, TRANSFER_MS);
-  return slot.file_id;
-}
-
-export const share = (api: Api, { channel, thread }: Place, id: string): Promise<void> =>
-  api.tell("files.completeUploadExternal", { files: [{ id }], channel_id: bareId(channel), thread_ts: thread });

@@ -1,4 +1,4 @@
-import { type App, isValidSlackRequest, type Receiver } from "@slack/bolt";
+import { type App, isValidSlackRequest } from "@slack/bolt";
 import type { Context, Hono } from "hono";
 import { bodyLimit } from "hono/body-limit";
 import type { Logger } from "pino";
@@ -12,9 +12,9 @@ const MAX_AGE_S = 5 * 60;
 const Body = z.record(z.string(), z.unknown());
 
 /** Events come as JSON, commands as a form, and clicks as JSON inside a form. */
-function decode(raw: string, contentType = ""): z.infer<typeof Body> | undefined {
+function decode(raw: string, isForm: boolean): z.infer<typeof Body> | undefined {
   try {
-    if (!contentType.includes("x-www-form-urlencoded")) return Body.parse(JSON.parse(raw));
+    if (!isForm) return Body.parse(JSON.parse(raw));
     const form = Object.fromEntries(new URLSearchParams(raw));
     return form.payload === undefined ? form : Body.parse(JSON.parse(form.payload));
   } catch {
@@ -25,15 +25,6 @@ function decode(raw: string, contentType = ""): z.infer<typeof Body> | undefined
 /** Events, commands and clicks as signed requests to POST /slack/events. */
 export class HttpConnection implements Connection {
   #app: App | undefined;
-  #open = false;
-
-  readonly receiver: Receiver = {
-    init: (app) => {
-      this.#app = app;
-    },
-    start: () => this.open(),
-    stop: () => this.close(),
-  };
 
   constructor(
     private readonly signingSecret: string,
@@ -44,16 +35,16 @@ export class HttpConnection implements Connection {
     http.post("/slack/events", limit, (context) => this.#handle(context));
   }
 
-  async open(): Promise<void> {
-    this.#open = true;
+  async open(app: App): Promise<void> {
+    this.#app = app;
   }
 
   connected(): boolean {
-    return this.#open;
+    return this.#app !== undefined;
   }
 
   async close(): Promise<void> {
-    this.#open = false;
+    this.#app = undefined;
   }
 
   #signed({ req }: Context, body: string): boolean {
@@ -69,13 +60,16 @@ export class HttpConnection implements Connection {
 
   async #handle(context: Context): Promise<Response> {
     const raw = await context.req.text();
+    const isForm = context.req.header("content-type")?.includes("x-www-form-urlencoded") ?? false;
+    // Slack checks the certificate of a command's address with a request that it does not sign.
+    if (isForm && new URLSearchParams(raw).has("ssl_check")) return context.body(null, 200);
     if (!this.#signed(context, raw)) return context.text("Bad or stale signature. Check slack.signingSecret.", 401);
-    const body = decode(raw, context.req.header("content-type"));
+    const body = decode(raw, isForm);
     if (!body) return context.text("Unreadable body.", 400);
     if (body.type === "url_verification") return context.json({ challenge: body.challenge });
     const app = this.#app;
     // Slack sends an event again if it is refused.
-    if (!app || !this.#open) return context.text("Not ready.", 503);
+    if (!app) return context.text("Not ready.", 503);
     await new Promise<void>((acknowledge) => {
       app
         .processEvent({ body, ack: async () => acknowledge() })

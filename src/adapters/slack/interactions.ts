@@ -1,9 +1,8 @@
 import type { App } from "@slack/bolt";
 import { z } from "zod";
 import type { Choice, Notice, Receive } from "../../channels/adapter.ts";
-import { type Api, slackId } from "./api.ts";
+import { type Api, isDirect, slackId } from "./api.ts";
 import { ActionId, DIALOG, dialog, Origin, requestOf } from "./controls.ts";
-import { isDirect } from "./messages.ts";
 import { type Actor, notify } from "./notices.ts";
 import { readable } from "./text.ts";
 
@@ -114,7 +113,8 @@ export function listenToInteractions(app: App, receive: Receive, api: Api): void
     const typed = readable(text, new Map()).trim();
     const line = command === UMBRELLA ? typed || "help" : `${command} ${typed}`;
     const [, name = "", args = ""] = /^\/?(\S*)\s*(.*)$/s.exec(line) ?? [];
-    const where = { user: slackId(user), channel: slackId(channel), direct: isDirect(channel) };
+    const direct = isDirect(channel);
+    const where = { user: slackId(user), channel: slackId(channel), direct, ...(direct && { thread: channel }) };
     const notice = await receive({ type: "command", id, name: name.toLowerCase(), args, ...where });
     await notify(api, { user, channel, responseUrl: response_url }, notice);
   });

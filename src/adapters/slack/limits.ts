@@ -1,4 +1,5 @@
 import type { Limits, Operation, Rate } from "../../channels/adapter.ts";
+import { overflows } from "./layout.ts";
 import { defuse } from "./text.ts";
 
 /** Slack counts a call when it arrives, which may be later than it was sent. */
@@ -21,10 +22,13 @@ const RATES: Record<Operation, Rate[]> = {
   history: [rate("history", 50)],
 };
 
+/** A message holds 12,000 characters of markdown, and about 13,000 over all its blocks. */
+const TEXT_LENGTH = 11_500;
+
 export const LIMITS: Limits = {
-  // A message holds 12,000 characters of markdown, and about 13,000 over all its blocks.
-  text: 11_500,
-  measure: (markdown) => defuse(markdown).length,
+  text: TEXT_LENGTH,
+  // Markdown that Slack could not lay out in one message counts as too long, so that it is paged.
+  measure: (markdown) => defuse(markdown).length + (overflows(markdown) ? TEXT_LENGTH : 0),
   code: 8000,
   // Slack takes far more, but an upload is held in memory.
   uploadBytes: 50 * 2 ** 20,

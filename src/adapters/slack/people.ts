@@ -1,14 +1,13 @@
 import { z } from "zod";
-import { pause } from "../../base/async.ts";
-import { bareId, type Person, PlatformError } from "../../channels/adapter.ts";
-import { type Api, type Identity, slackId } from "./api.ts";
+import { bareId, type Person } from "../../channels/adapter.ts";
+import { type Api, type Identity, isOrgWide, refusedWith, slackId } from "./api.ts";
+import type { Channels } from "./channels.ts";
+import { Lookup } from "./lookup.ts";
 
 const PERSON_MS = 5 * 60_000;
 const FRESH_MS = 3000;
 /** usergroups.users.list allows one call in 3 s, which all groups share. */
 const GROUP_MS = 3500;
-const NAMES = { most: 20, waitMs: 1500, ageMs: 60 * 60_000 };
-const CACHE_SIZE = 5000;
 
 const flag = z.boolean().nullish();
 const text = z.string().nullish();
@@ -31,96 +30,84 @@ const UserInfo = z.object({
       .nullish(),
   }),
 });
+type User = z.infer<typeof UserInfo>["user"];
 const Members = z.object({ users: z.array(z.string()) });
 
-/** Remembers answers, and lets askers share a call in flight. A failure is not remembered, but a rate limit is. */
-class Lookup<T> {
-  readonly #answers = new Map<string, { at: number; value: Promise<T> }>();
-  #limitedUntil = 0;
+const nameOf = (user: User) => user.profile?.display_name || user.profile?.real_name || user.real_name || user.name;
 
-  constructor(private readonly load: (id: string) => Promise<T>) {}
-
-  get size(): number {
-    return this.#answers.size;
-  }
-
-  get(id: string, maxAgeMs: number): Promise<T> {
-    const now = Date.now();
-    const known = this.#answers.get(id);
-    if (known && now - known.at < maxAgeMs) return known.value;
-    if (now < this.#limitedUntil)
-      return Promise.reject(new PlatformError("limited", "Slack is limiting look-ups.", this.#limitedUntil - now));
-
-    const entry = { at: now, value: this.load(id) };
-    this.#answers.delete(id);
-    this.#answers.set(id, entry);
-    const [oldest] = this.#answers.keys();
-    if (oldest && this.#answers.size > CACHE_SIZE) this.#answers.delete(oldest);
-    entry.value.catch((error) => {
-      if (this.#answers.get(id) === entry) this.#answers.delete(id);
-      if (error instanceof PlatformError && error.kind === "limited")
-        this.#limitedUntil = Date.now() + error.retryAfterMs;
-    });
-    return entry.value;
-  }
-}
-
-function personOf(id: string, { user }: z.infer<typeof UserInfo>, self: Identity): Person {
-  // On Enterprise Grid, a colleague's home may be another workspace of the same organisation.
-  const grid = self.enterprise_id && user.enterprise_user?.enterprise_id === self.enterprise_id;
-  const organisation = grid ? user.enterprise_user : undefined;
-  const here = user.team_id === self.team_id || Boolean(organisation?.teams?.includes(self.team_id));
-  const barred = user.deleted || user.is_bot || user.is_restricted || user.is_ultra_restricted || user.is_stranger;
-  const member = !barred && (here || Boolean(organisation));
-  const leads = (here && (user.is_admin || user.is_owner)) || organisation?.is_admin || organisation?.is_owner;
-  return {
-    id: slackId(id),
-    name: user.profile?.display_name || user.profile?.real_name || user.real_name || user.name || id,
-    timezone: user.tz ?? undefined,
-    member,
-    admin: member && Boolean(leads),
-  };
-}
+/** On Enterprise Grid, a person's `team_id` can be the organisation's instead of a workspace's. */
+const workspacesOf = ({ team_id, enterprise_user }: User): string[] =>
+  [...new Set([team_id ?? "", ...(enterprise_user?.teams ?? [])])].filter((team) => team.startsWith("T"));
 
 /** Who people are, within Slack's limits on asking. */
 export class People {
-  readonly #users: Lookup<Person>;
+  readonly #users: Lookup<User>;
+  /** By group. With an org-wide token the key also names a workspace, and the list is empty if that has no such group. */
   readonly #groups: Lookup<Set<string>>;
 
-  constructor(api: Api, self: () => Promise<Identity>) {
-    this.#users = new Lookup(async (user) =>
-      personOf(user, await api.ask("users.info", { user }, UserInfo), await self()),
-    );
-    this.#groups = new Lookup(
-      async (usergroup) => new Set((await api.ask("usergroups.users.list", { usergroup }, Members)).users),
-    );
+  constructor(
+    api: Api,
+    private readonly self: () => Promise<Identity>,
+    private readonly channels: Channels,
+  ) {
+    this.#users = new Lookup(async (user) => (await api.ask("users.info", { user }, UserInfo)).user);
+    this.#groups = new Lookup(async (key) => {
+      const [usergroup, team_id] = key.split(" ");
+      try {
+        return new Set((await api.ask("usergroups.users.list", { usergroup, team_id }, Members)).users);
+      } catch (error) {
+        if (team_id && refusedWith(error, ["no_such_subteam", "team_access_not_granted"])) return new Set();
+        throw error;
+      }
+    });
   }
 
-  person(user: string, fresh = false): Promise<Person> {
-    return this.#users.get(bareId(user), fresh ? FRESH_MS : PERSON_MS);
+  async name(bareUser: string, maxAgeMs: number): Promise<string | undefined> {
+    return nameOf(await this.#users.get(bareUser, maxAgeMs)) ?? undefined;
+  }
+
+  async person(id: string, channel: string, fresh = false): Promise<Person> {
+    const user = await this.#users.get(bareId(id), fresh ? FRESH_MS : PERSON_MS);
+    const self = await this.self();
+    // On Enterprise Grid, a colleague's home may be another workspace of the same organisation.
+    const grid = self.enterprise_id && user.enterprise_user?.enterprise_id === self.enterprise_id;
+    const organisation = grid ? user.enterprise_user : undefined;
+    const here = user.team_id === self.team_id || Boolean(organisation?.teams?.includes(self.team_id));
+    const barred = user.deleted || user.is_bot || user.is_restricted || user.is_ultra_restricted || user.is_stranger;
+    const member = !barred && (here || Boolean(organisation));
+    const leadsWorkspace = async () =>
+      (user.is_admin || user.is_owner) && (isOrgWide(self) ? this.#belongsTo(user, channel) : here);
+    return {
+      id: slackId(bareId(id)),
+      name: nameOf(user) || bareId(id),
+      timezone: user.tz ?? undefined,
+      member,
+      admin: member && Boolean(organisation?.is_admin || organisation?.is_owner || (await leadsWorkspace())),
+    };
   }
 
   /** One group that has the person is enough, even if another cannot be read. */
   async inGroup(user: string, groups: string[]): Promise<boolean> {
+    let keys = groups.filter((group) => group.startsWith("slack:S")).map(bareId);
+    if (keys.length > 0 && isOrgWide(await this.self())) {
+      // An org-wide token must name the group's workspace. A group that has the person is in one of theirs.
+      const workspaces = workspacesOf(await this.#users.get(bareId(user), PERSON_MS));
+      keys = keys.flatMap((group) => workspaces.map((workspace) => `${group} ${workspace}`));
+    }
     const maxAgeMs = GROUP_MS * Math.max(1, this.#groups.size);
-    const lists = await Promise.allSettled(
-      groups.filter((group) => group.startsWith("slack:S")).map((group) => this.#groups.get(bareId(group), maxAgeMs)),
-    );
+    const lists = await Promise.allSettled(keys.map((key) => this.#groups.get(key, maxAgeMs)));
     if (lists.some((list) => list.status === "fulfilled" && list.value.has(bareId(user)))) return true;
     for (const list of lists) if (list.status === "rejected") throw list.reason;
     return false;
   }
 
-  /** The names of these bare ids, as far as they can be had quickly. A missing name must not hold up a message. */
-  async names(ids: string[]): Promise<Map<string, string>> {
-    const names = new Map<string, string>();
-    if (ids.length === 0) return names;
-    const lookups = [...new Set(ids)]
-      .slice(0, NAMES.most)
-      .map(async (id) => names.set(id, (await this.#users.get(id, NAMES.ageMs)).name));
-    const waiting = new AbortController();
-    await Promise.race([Promise.allSettled(lookups), pause(NAMES.waitMs, waiting.signal)]);
-    waiting.abort();
-    return names;
+  /**
+   * Whether the workspace that a person's admin flag speaks of has this channel. An org-wide token is told the flag for
+   * the person's own workspace; if Slack names none, every workspace of theirs must have the channel.
+   */
+  async #belongsTo(user: User, channel: string): Promise<boolean> {
+    const theirs = user.team_id?.startsWith("T") ? [user.team_id] : workspacesOf(user);
+    const having = await this.channels.workspaces(bareId(channel));
+    return theirs.length > 0 && theirs.every((workspace) => having.includes(workspace));
   }
 }

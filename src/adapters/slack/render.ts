@@ -1,13 +1,14 @@
 import type { types } from "@slack/bolt";
-import { oneLine } from "../../base/text.ts";
 import type { View } from "../../channels/adapter.ts";
 import { refusedWith } from "./api.ts";
 import { controlBlocks } from "./controls.ts";
-import { defuse, escapeMarkup, plainText } from "./text.ts";
+import { mayOverflow } from "./layout.ts";
+import { notificationText } from "./notification.ts";
+import { defuse, plainText } from "./text.ts";
 
-const PREVIEW_LENGTH = 150;
 /** A footer of 300 characters, with room for its escapes. */
 const FOOTER_LENGTH = 600;
+const BAD_LAYOUT = ["invalid_blocks", "invalid_blocks_format", "invalid_attachments", "block_mismatch"];
 
 export interface Content {
   /** Only notifications and screen readers use it. */
@@ -31,18 +32,18 @@ export function render({ text, code, footer, card }: View, formatted = true): Co
   // An edit without blocks would leave the old ones, buttons included.
   if (footer || blocks.length === 0)
     blocks.push({ type: "context", elements: [plainText(footer ?? "", FOOTER_LENGTH)] });
-  return { text: escapeMarkup(oneLine(text, PREVIEW_LENGTH) || oneLine(footer ?? "", PREVIEW_LENGTH) || "…"), blocks };
+  return { text: notificationText(text, footer), blocks };
 }
 
 /**
- * Slack turns markdown into blocks of its own, and refuses the message if they are too many or too large. Nobody can
- * tell beforehand, so such a text goes out unformatted rather than not at all.
+ * Slack turns markdown into blocks of its own, and refuses one that breaks a rule, such as a table of 21 columns.
+ * Splitting would not help, so that text goes out unformatted. A refusal that may be for size is the caller's to mend.
  */
 export async function sendView<T>(view: View, send: (content: Content) => Promise<T>): Promise<T> {
   try {
     return await send(render(view));
   } catch (error) {
-    if (!refusedWith(error, ["invalid_blocks", "msg_blocks_too_long", "block_mismatch"])) throw error;
+    if (!refusedWith(error, BAD_LAYOUT) || (!view.card && mayOverflow(view.text))) throw error;
     return send(render(view, false));
   }
 }

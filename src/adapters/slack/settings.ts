@@ -13,6 +13,9 @@ export function tokenProblem(kind: TokenKind, token: string): string | undefined
   const other = TOKENS[kind === "bot" ? "app" : "bot"];
   if (token.startsWith(other.prefix))
     return `This is the ${other.name} (${other.prefix}…), not the ${name} (${prefix}…); the two may be swapped.`;
+  if (token.startsWith("xoxe"))
+    return "This token rotates, and Threadhand cannot renew it. Create the app anew from the manifest, which leaves token rotation off.";
+  if (token.startsWith("xoxp-")) return `This is a person's token (xoxp-…), not the ${name} (${prefix}…).`;
   if (!token.startsWith(prefix)) return `The ${name} starts with ${prefix}.`;
   return /^[!-~]+$/.test(token) ? undefined : `The ${name} has a space or a stray character in it.`;
 }

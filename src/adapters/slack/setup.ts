@@ -3,7 +3,9 @@ import { parse } from "yaml";
 import { z } from "zod";
 import type { Finding } from "../../base/errors.ts";
 import { packagePath } from "../../base/paths.ts";
+import type { ConfiguredId } from "../../channels/configured.ts";
 import { Api, addScope, Identity, platformError } from "./api.ts";
+import { checkConfiguredIds } from "./configured.ts";
 import { tokenError } from "./connection.ts";
 import { SLACK_API, type SlackSettings, TOKENS, type TokenKind, tokenProblem } from "./settings.ts";
 
@@ -13,6 +15,8 @@ const manifest = (): unknown => parse(readFileSync(packagePath("config/slack-man
 /** What is lost without each scope that the bot can do without. */
 const OPTIONAL: Record<string, string> = {
   "usergroups:read": "user groups cannot serve as users or approvers",
+  "channels:read": "channels cannot be named to the model or checked by doctor",
+  "groups:read": "private channels cannot be checked by doctor",
   "reactions:write": "the bot cannot show that it heard",
   "groups:history": "the bot cannot follow private channels",
   "mpim:history": "the bot cannot follow group DMs",
@@ -59,10 +63,15 @@ function checkScopes(granted: string[] | undefined): Finding {
   return { check, status, detail: `The bot token lacks ${described.join(", ")}.`, fix: addScope(missing.join(", ")) };
 }
 
-export async function diagnoseSlack({ botToken, appToken, apiUrl }: SlackSettings): Promise<Finding[]> {
+export async function diagnoseSlack(
+  { botToken, appToken, apiUrl }: SlackSettings,
+  named: ConfiguredId[] = [],
+): Promise<Finding[]> {
   const [[token, bot], socket] = await Promise.all([
     tryToken("bot", botToken, apiUrl),
     appToken ? checkSlackToken("app", appToken, apiUrl) : undefined,
   ]);
-  return [token, bot && checkScopes(bot.response_metadata?.scopes), socket].filter((finding) => finding !== undefined);
+  const ids = bot ? await checkConfiguredIds(new Api(botToken, apiUrl), bot, named) : [];
+  const scopes = bot && checkScopes(bot.response_metadata?.scopes);
+  return [token, scopes, socket, ...ids].filter((finding) => finding !== undefined);
 }

@@ -12,10 +12,6 @@ const PING =
  */
 export const defuse = (text: string): string => text.toWellFormed().replace(PING, `$&${ZERO_WIDTH_SPACE}`);
 
-/** For the top-level `text` field, which Slack reads as its own markup. */
-export const escapeMarkup = (text: string): string =>
-  defuse(text).replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
-
 /** A text object of one line that fits `length`. Slack refuses an empty one. */
 export function plainText(text: string, length: number) {
   // Escaping comes last, since a cut can itself make a mention, as of "@hereford".
@@ -27,18 +23,27 @@ export function plainText(text: string, length: number) {
 
 const ENTITIES: Record<string, string> = { "&lt;": "<", "&gt;": ">", "&amp;": "&" };
 
-export const mentionsIn = (markup: string): string[] =>
-  [...markup.matchAll(/<@(\w+)(?:\|[^<>]*)?>/g)].flatMap(([, id]) => id ?? []);
+const idsIn = (markup: string, reference: RegExp) => [...markup.matchAll(reference)].flatMap(([, id]) => id ?? []);
 
-/** Slack's markup as a person reads it. `names` holds those of the mentioned users that are known. */
+export const mentionsIn = (markup: string): string[] => idsIn(markup, /<@(\w+)(?:\|[^<>]*)?>/g);
+export const unnamedChannelsIn = (markup: string): string[] => idsIn(markup, /<#(\w+)\|?>/g);
+export const unnamedGroupsIn = (markup: string): string[] => idsIn(markup, /<!subteam\^(\w+)\|?>/g);
+export const callsOnGroup = (markup: string): boolean => /<!(?:subteam\^|(?:channel|here|everyone)[|>])/.test(markup);
+
+/** Plain text as Slack's markup. */
+export const entities = (text: unknown): string =>
+  typeof text === "string" ? text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;") : "";
+
+/** Slack's markup as a person reads it. `names` holds, by id, those of people, channels and groups that are known. */
 export function readable(markup: string, names: Map<string, string>): string {
   return markup
     .replace(/<([^<>|\s]+)(?:\|([^<>]*))?>/g, (whole, target: string, label?: string) => {
       const id = target.slice(1);
       if (target.startsWith("@")) return `@${names.get(id) ?? (label || id)}`;
-      if (target.startsWith("#")) return `#${label || id}`;
+      if (target.startsWith("#")) return `#${label || (names.get(id) ?? id)}`;
       if (/^!(channel|here|everyone)$/.test(target)) return `@${id}`;
-      if (target.startsWith("!")) return label || `@${id.replace("subteam^", "")}`;
+      const group = id.replace("subteam^", "");
+      if (target.startsWith("!")) return label || `@${names.get(group) ?? group}`;
       if (!target.includes(":")) return whole;
       // Slack makes a link of a bare host name or address; what was typed is then the label.
       if (label && target.replace(/^\w+:(\/\/)?/, "") === label) return label;

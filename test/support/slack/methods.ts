@@ -40,6 +40,11 @@ function page(all: Stored[], { oldest = 0, limit = 100, cursor = 0, include_all_
   return { messages, response_metadata: { next_cursor: end < listed.length ? String(end) : "" } };
 }
 
+function groupsIn(slack: Workspace, team?: string): Workspace["groups"] {
+  if (slack.orgWide && !team) refuse("missing_argument", "an org-wide token must name a workspace");
+  return slack.orgWide && team !== TEAM ? new Map() : slack.groups;
+}
+
 const method = (kind: string, perMinute: number, run: Method["run"], scope?: string): Method => ({
   kind,
   perMinute,
@@ -48,14 +53,16 @@ const method = (kind: string, perMinute: number, run: Method["run"], scope?: str
 });
 
 export const METHODS: Record<string, Method> = {
-  "auth.test": method("connect", 300, () => ({
+  "auth.test": method("connect", 300, ({ orgWide }) => ({
     user: "threadhand",
     user_id: BOT.user,
     bot_id: BOT.bot_id,
     team: "Example",
-    team_id: TEAM,
+    team_id: orgWide ? "E01" : TEAM,
+    is_enterprise_install: orgWide,
     enterprise_id: "E01",
   })),
+  "auth.teams.list": method("lookup", 20, () => ({ teams: [{ id: "T02" }, { id: TEAM }] })),
   "apps.connections.open": method("connect", 50, (slack) => ({ url: slack.url.replace("http", "ws") })),
 
   "chat.postMessage": method("post", 300, (slack, args) => {
@@ -98,8 +105,24 @@ export const METHODS: Record<string, Method> = {
   "usergroups.users.list": method(
     "lookup",
     20,
-    (slack, { usergroup }) => ({ users: slack.groups.get(usergroup) ?? refuse("no_such_subteam") }),
+    (slack, { usergroup, team_id }) => ({
+      users: groupsIn(slack, team_id).get(usergroup) ?? refuse("no_such_subteam"),
+    }),
     "usergroups:read",
+  ),
+  "usergroups.list": method(
+    "lookup",
+    20,
+    (slack, { team_id }) => ({
+      usergroups: [...groupsIn(slack, team_id).keys()].map((id) => ({ id, handle: `team-${id.slice(1)}` })),
+    }),
+    "usergroups:read",
+  ),
+  "conversations.info": method(
+    "lookup",
+    50,
+    (slack, { channel }) => ({ channel: slack.rooms.get(channel) ?? refuse("channel_not_found") }),
+    "channels:read",
   ),
 
   "views.open": method("dialog", 100, (slack, { trigger_id, view }) => {

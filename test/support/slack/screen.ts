@@ -1,4 +1,5 @@
 // How Slack treats a message's blocks: what it refuses, what it shows and whom it notifies.
+import { marked } from "marked";
 
 // biome-ignore lint/suspicious/noExplicitAny: the server takes whatever JSON a client sends, and judges it
 export type Json = any;
@@ -80,12 +81,24 @@ const RULES: Record<string, (node: Json) => void> = {
   },
 };
 
+/** The kinds of block that markdown turns into. Slack does not document this, so it follows public reports. */
+function expanded({ type, text }: Json): string[] {
+  if (type !== "markdown" || text.split("\n").length < 45) return [type];
+  const kinds: string[] = [];
+  for (const token of marked.lexer(text)) {
+    if (token.type === "table" && token.rows.length >= 100) refuse("invalid_blocks", "a table has over 100 rows");
+    if (["heading", "hr", "table", "code"].includes(token.type)) kinds.push(token.type);
+    else if (token.type !== "space" && kinds.at(-1) !== "prose") kinds.push("prose");
+  }
+  return kinds;
+}
+
 /** Refuses a message or a modal that breaks one of Slack's limits. */
 export function check(content: Json): void {
   const { text, blocks = [] } = content;
   if (!text && blocks.length === 0) refuse("no_text", "the message is empty");
   if (Buffer.byteLength(text ?? "") > 4000) refuse("msg_too_long", "text has over 4,000 bytes");
-  if (blocks.length > 50) refuse("invalid_blocks", "over 50 blocks");
+  if (blocks.flatMap(expanded).length > 50) refuse("invalid_blocks", "over 50 blocks");
   distinct(
     "block_id",
     blocks.map((block: Json) => block.block_id),

@@ -39,6 +39,20 @@ export class Sockets {
     await done;
   }
 
+  /** Announces a refresh, and goes on delivering. The result ends the sockets that were told. */
+  warn(reason: string): () => void {
+    const told = [...this.#live];
+    for (const socket of told) socket.send(JSON.stringify({ type: "disconnect", reason }));
+    return () => {
+      for (const socket of told) socket.close();
+    };
+  }
+
+  /** How many sockets events can be sent on. */
+  get open(): number {
+    return this.#live.size;
+  }
+
   /** Tells the bot to let go of its sockets. */
   dismiss(reason: string): void {
     for (const socket of this.#live) socket.send(JSON.stringify({ type: "disconnect", reason }));

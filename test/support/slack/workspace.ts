@@ -60,6 +60,12 @@ export abstract class Workspace extends FarEnd {
     ]),
   );
   readonly groups = new Map([["S01", (["ana", "ben", "cy"] as const).map(userId)]]);
+  /** What conversations.info says, by id. A test may change it. */
+  readonly rooms = new Map<string, Json>(
+    CHANNELS.map((id, index) => [id, { name: `room-${index}`, is_member: true, context_team_id: TEAM }]),
+  );
+  /** The app is installed for the whole organisation, whose groups are all in the workspace TEAM. */
+  orgWide = false;
   readonly files = new Map<string, { raw: Json; content: Buffer }>();
   readonly triggers = new Map<string, Trigger>();
   readonly #byTs = new Map<string, Stored>();
@@ -114,7 +120,7 @@ export abstract class Workspace extends FarEnd {
     const raw = { type: "message", ts: this.nextTs(at), thread_ts: thread, text: "", ...sender, ...content };
     if (author === "otherbot") raw.bot_profile = { name: author };
     if (raw.files) raw.subtype = "file_share";
-    const files = (raw.files ?? []).map(({ id, name }: Json) => ({
+    const files = (raw.files ?? []).map(({ id, name = id }: Json) => ({
       name: visible(name),
       content: this.files.get(id)?.content,
     }));
