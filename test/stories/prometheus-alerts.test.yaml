@@ -7,6 +7,7 @@ tests:
         eval_time: 3m
         exp_samples: [{ labels: '{alertname="ThreadhandNotListening"}', value: 1 }]
   - name: unknown outcomes
+    interval: 1m
     input_series:
       - { series: 'threadhand_gateway_active{instance="old"}', values: 1x40 }
       - { series: 'threadhand_process_start_time_seconds{instance="old"}', values: -9000x40 }
