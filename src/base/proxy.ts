@@ -59,17 +59,23 @@ export async function proxyAgent(address: string | URL): Promise<Agent | undefin
   return agent;
 }
 
-let dispatcher: Dispatcher | undefined;
+const dispatchers = new Map<boolean, Dispatcher>();
 
-/** For fetch and undici. It chooses for each origin, so it also follows redirects. Undefined if no proxy is set. */
-export async function proxyDispatcher(): Promise<Dispatcher | undefined> {
+/**
+ * For fetch and undici. It chooses for each origin, so it also follows redirects. Undefined if no proxy is set.
+ * A WebSocket needs `tunnel`, also without TLS.
+ */
+export async function proxyDispatcher(tunnel = false): Promise<Dispatcher | undefined> {
   if (!variable("HTTPS_PROXY") && !variable("HTTP_PROXY")) return undefined;
   const { Agent, Pool, ProxyAgent } = await import("undici");
-  dispatcher ??= new Agent({
-    factory(origin, options) {
-      const proxy = proxyFor(origin);
-      return proxy ? new ProxyAgent({ uri: proxy, proxyTunnel: false }) : new Pool(origin, options);
-    },
-  });
+  const dispatcher =
+    dispatchers.get(tunnel) ??
+    new Agent({
+      factory(origin, options) {
+        const proxy = proxyFor(origin);
+        return proxy ? new ProxyAgent({ uri: proxy, proxyTunnel: tunnel }) : new Pool(origin, options);
+      },
+    });
+  dispatchers.set(tunnel, dispatcher);
   return dispatcher;
 }

@@ -78,6 +78,7 @@ export interface Platform {
   redeliver(message: Shown): void;
   /** Sends the edit event that a link preview causes. */
   unfurl(message: Shown): void;
+  edit(message: Shown, text: string, how?: Saying): void;
   delete(message: Shown): void;
   fail(fault: Fault): void;
   dropSocket(): void;

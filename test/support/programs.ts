@@ -14,6 +14,10 @@ const PROGRAMS = {
   "redis-server": { isThere: () => onPath("redis-server"), for: "the Redis store, its scheduler and the cluster" },
   chromium: { isThere: () => chromiumPath, for: "the local chat's page and the browser tool" },
   bubblewrap: { isThere: async () => (await probeSandbox()).status === "ok", for: "the sandbox" },
+  "prometheus-alertmanager": {
+    isThere: () => onPath("prometheus-alertmanager"),
+    for: "the manual's Alertmanager config",
+  },
   tmux: { isThere: () => onPath("tmux"), for: "the chat on a real terminal" },
 };
 
