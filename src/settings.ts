@@ -15,7 +15,7 @@ import {
 } from "./settings/environment.ts";
 import { type Role, standIn } from "./settings/roles.ts";
 import type { Config } from "./settings/schema.ts";
-import { isSecretKey, isSecretVariable } from "./settings/secrets.ts";
+import { isSecretKey } from "./settings/secrets.ts";
 
 export type { Settings };
 export type SettingsInput = z.input<typeof Config>;
@@ -70,7 +70,8 @@ function fromFile(file: string, around: Surroundings): Settings {
     const expanded = expandVariables(text, (name, fallback) => {
       const value = (Object.hasOwn(around.env, name) ? around.env[name] : fallback) ?? standIn(around.role, path);
       if (value === undefined) throw missingVariable(name, around.env);
-      if (isSecretVariable(name, value)) around.secrets.push(value);
+      // A fallback stands in the file for all to see, like any literal.
+      if (Object.hasOwn(around.env, name)) around.variables.push({ name, value, path: [...path] });
       return value;
     });
     return secret ? tidy(expanded) : expanded;
@@ -90,12 +91,12 @@ export async function loadSettings(options: Options & { config?: string } = {}):
     throw new SetupError(`There is no config at ${file}.`, "Check the path, or write one with `threadhand init`.");
   }
   const configDir = file ? dirname(file) : process.cwd();
-  const around = { configDir, env: readEnvironment(configDir, env), role, platforms, secrets: [] };
+  const around = { configDir, env: readEnvironment(configDir, env), role, platforms, variables: [] };
   return file ? fromFile(file, around) : fromEnvironment(around);
 }
 
 /** Checks settings that a program built. It reads no file and expands no variable. */
 export function parseSettings(input: SettingsInput, options: Options & { configDir?: string } = {}): Settings {
   const { configDir = ".", env = process.env, role = "all", platforms = [] } = options;
-  return check("settings", input, { configDir: resolve(configDir), env, role, platforms, secrets: [] });
+  return check("settings", input, { configDir: resolve(configDir), env, role, platforms, variables: [] });
 }

@@ -2,8 +2,11 @@ import { literal, type Pattern, SHAPES } from "./secret-shapes.ts";
 
 export interface Redactor {
   text(text: string): string;
-  /** Redacts every string and key, and makes them well-formed. A model part's `meta` is signed, so it is left alone. */
-  deep<T>(json: T): T;
+  /**
+   * Redacts every string and key, and makes them well-formed. A model part's `meta` is signed, so it is left alone, and
+   * so are the strings under the keys in `ids`, unless the model wrote them.
+   */
+  deep<T>(json: T, ids?: ReadonlySet<string>): T;
   /** What `push` and `flush` return adds up to `text()` of the whole, however it was cut. */
   stream(): { push(delta: string): string; flush(): string };
 }
@@ -14,6 +17,8 @@ const LOOKBEHIND = 6;
 /** Placeholders such as "x" or "ollama" are no secrets, and hiding them would shred ordinary text. */
 const PLACEHOLDER = /^(.{0,5}|[a-z]{6,7})$/i;
 const PART_TYPES: unknown[] = ["text", "reasoning", "call"];
+/** Under these keys, a model or a person chooses the keys too. */
+const FREE_FORM = ["args", "with", "output"];
 
 function spellings(secret: string): string[] {
   const json = JSON.stringify(secret).slice(1, -1);
@@ -77,15 +82,19 @@ export function createRedactor(secrets: string[]): Redactor {
   const text = (source: string) => scan(source, 0, false).shown;
 
   /** The model writes a call's `args`, so nothing in them can pass for a part. */
-  function deep(value: unknown, inArgs: boolean): unknown {
+  function deep(value: unknown, inArgs: boolean, ids?: ReadonlySet<string>): unknown {
     if (typeof value === "string") return text(value.toWellFormed());
-    if (Array.isArray(value)) return value.map((item) => deep(item, inArgs));
+    if (Array.isArray(value)) return value.map((item) => deep(item, inArgs, ids));
     if (typeof value !== "object" || value === null) return value;
     const isPart = !inArgs && "type" in value && PART_TYPES.includes(value.type);
+    const isKept = (key: string, item: unknown) =>
+      isPart ? key === "meta" || key === "type" : !inArgs && typeof item === "string" && ids?.has(key);
     return Object.fromEntries(
       Object.entries(value).map(([key, item]) => [
         text(key.toWellFormed()),
-        isPart && key === "meta" ? item : deep(item, inArgs || key === "args"),
+        isKept(key, item)
+          ? item
+          : deep(item, inArgs || FREE_FORM.includes(key) || (key === "inputs" && !Array.isArray(item)), ids),
       ]),
     );
   }
@@ -101,5 +110,5 @@ export function createRedactor(secrets: string[]): Redactor {
     return { push: (delta: string) => take(delta, true), flush: () => take("", false) };
   }
 
-  return { text, deep: <T>(json: T) => deep(json, false) as T, stream };
+  return { text, deep: <T>(json: T, ids?: ReadonlySet<string>) => deep(json, false, ids) as T, stream };
 }

@@ -25,7 +25,28 @@ export const literal = (start: string): Pattern => ({
 /** An escape such as \n, %3D or a terminal colour ends in a letter or digit, yet a new word follows it. */
 const WORD_START = /(?<![A-Za-z0-9])|(?<=\\[nrt]|(?:%|\\x|\\u00)[0-9A-Fa-f]{2}|[[;]\d{0,2}[mK])/y;
 
-function tokens(starts: string, characters: string, shortest: number): Pattern[] {
+/** A word, an abbreviation, a short number, or such a piece with a number after it, as in "ec2". */
+const WORD = /^(?:(?=[a-z]*[aeiouy])[a-z]{1,16}|[a-z]{1,5})\d{0,4}$|^\d{1,8}$/i;
+
+/** Whether it is a name made of words, as in a class, a branch or a placeholder, and so not random like a key. */
+function isWords(body: string): boolean {
+  // Random letters also change case, but too often to leave pieces of three and more.
+  const pieces = body.split(/[-_./]+|(?<=[a-z]{2})(?=[A-Z][a-z]{2})/).filter(Boolean);
+  const isWord = (piece: string) => WORD.test(piece) && !/[a-z][A-Z].*[a-z]|[A-Z]{2}[a-z]/.test(piece);
+  return pieces.filter((piece) => /^[a-z]{3}/i.test(piece)).length >= 2 && pieces.every(isWord);
+}
+
+/** For a start that ordinary names have too. */
+const unlessWords = (patterns: Pattern[]): Pattern[] =>
+  patterns.map(({ start, end }) => ({
+    start,
+    end(text, at, more) {
+      const found = end(text, at, more);
+      return found !== "open" && found > at && isWords(text.slice(at + start.length, found)) ? at : found;
+    },
+  }));
+
+function tokens(starts: string, characters: string, shortest: number, longest = 4096): Pattern[] {
   const body = new RegExp(`[${characters}]{0,4096}`, "y");
   return starts.split("|").map((start) => ({
     start,
@@ -35,7 +56,8 @@ function tokens(starts: string, characters: string, shortest: number): Pattern[]
       if (!text.startsWith(start, at)) return more && isCutShort(start, text, at) ? "open" : at;
       const end = after(body, text, at + start.length);
       if (more && end === text.length) return "open";
-      return end - at - start.length >= shortest ? end : at;
+      const length = end - at - start.length;
+      return length >= shortest && length <= longest ? end : at;
     },
   }));
 }
@@ -64,15 +86,19 @@ export const WEB_TOKEN_PREFIX = "thweb_";
 
 export const SHAPES: Pattern[] = [
   ...tokens(WEB_TOKEN_PREFIX, "0-9a-f", 16),
-  ...tokens("xoxb-|xoxp-|xoxa-|xoxr-|xoxs-|xoxe-|xoxc-|xapp-", "A-Za-z0-9-", 10),
+  ...unlessWords(tokens("xoxb-|xoxp-|xoxa-|xoxr-|xoxs-|xoxe-|xoxc-|xapp-", "A-Za-z0-9-", 10)),
   ...tokens("ghp_|gho_|ghu_|ghs_|ghr_|github_pat_", "\\w", 20),
-  ...tokens("sk-|glpat-|glrt-|gldt-|glsa_|xai-|pypi-AgE|dckr_pat_|hvs.|GOCSPX-", "\\w-", 20),
+  ...tokens("sk-ant-api|sk-ant-admin|sk-ant-oat|sk-or-v1-|sk-svcacct-", "\\w-", 12),
+  ...tokens("glpat-|glrt-|gldt-|glsa_|pypi-AgE|dckr_pat_|GOCSPX-", "\\w-", 20),
+  ...unlessWords(tokens("sk-|xai-|hvs.", "\\w-", 20)),
   ...tokens("sk_live_|sk_test_|rk_live_|whsec_", "A-Za-z0-9", 16),
-  ...tokens("npm_|hf_|gsk_|dop_v1_|shpat_", "A-Za-z0-9", 30),
-  ...tokens("AKIA|ASIA", "A-Z0-9", 16),
+  ...unlessWords(tokens("npm_|hf_|gsk_|dop_v1_|shpat_", "A-Za-z0-9", 30)),
+  ...tokens("AKIA", "A-Z0-9", 16),
+  ...tokens("ASIA", "A-Z0-9", 16, 16),
   ...tokens("AIza", "\\w-", 30),
-  ...tokens("eyJhbGci|eyJ0eXAi|eyJraWQi|eyJ4NXQi|ya29.|SG.", "\\w.-", 30),
-  ...tokens("Bearer |Authorization: bearer ", "\\w.~+/=-", 24),
+  ...tokens("eyJhbGci|eyJ0eXAi|eyJraWQi|eyJ4NXQi|ya29.", "\\w.-", 30),
+  ...unlessWords(tokens("SG.", "\\w.-", 30)),
+  ...unlessWords(tokens("Bearer |Authorization: bearer ", "\\w.~+/=-", 24)),
   ...tokens("Authorization: Basic ", "A-Za-z0-9+/=", 12),
   ...tokens(
     "hooks.slack.com/services/|hooks.slack.com/triggers/|discord.com/api/webhooks/|discordapp.com/api/webhooks/",

@@ -8,7 +8,7 @@ import { crossCheck } from "./cross-checks.ts";
 import type { Environment } from "./environment.ts";
 import { type Role, uses } from "./roles.ts";
 import { Config } from "./schema.ts";
-import { secretsOf, versionOf } from "./secrets.ts";
+import { secretsOf, type UsedVariable, versionOf } from "./secrets.ts";
 
 /** The config with nothing left to default, and every folder absolute. */
 export type Settings = Omit<Config, "web" | "$schema"> & {
@@ -29,8 +29,8 @@ export interface Surroundings {
   role: Role;
   /** Platforms whose adapters an embedding program brings. */
   platforms: string[];
-  /** Values of secret variables that the config used. */
-  secrets: string[];
+  /** Filled in as the config is read. */
+  variables: UsedVariable[];
 }
 
 const mapValues = <T>(record: Record<string, T>, change: (value: T) => T): Record<string, T> =>
@@ -74,7 +74,7 @@ function withFolders(config: Config, configDir: string): Config {
 }
 
 /** The schema of a whole config. As one schema, so that cross-checks are located in the file like any mistake. */
-export const settingsSchema = ({ configDir, env, role, platforms, secrets: used }: Surroundings) =>
+export const settingsSchema = ({ configDir, env, role, platforms, variables }: Surroundings) =>
   Config.transform((written, context): Settings => {
     const mistakes: Mistake[] = [];
     let models = mapValues(written.models, (model) => {
@@ -97,7 +97,7 @@ export const settingsSchema = ({ configDir, env, role, platforms, secrets: used 
     mistakes.push(...crossCheck(config, [...present, ...platforms]));
     for (const mistake of mistakes) context.addIssue({ code: "custom", ...mistake });
 
-    const secrets = secretsOf(config, used);
+    const secrets = secretsOf(config, variables, env);
     const main = models[config.defaults.model ?? "main"] ?? Object.values(models)[0];
     const { $schema: _hint, ...placed } = withFolders(config, configDir);
     return { ...placed, web, configDir, secrets, version: versionOf(config, secrets), demo: main?.provider === "demo" };

@@ -39,6 +39,7 @@ export const Config = z.strictObject({
   mcp: z.record(Name, McpSettings).default({}),
   tools: z.record(Name, CommandToolSettings).default({}),
   agents: z.record(Name, MemberSettings).default({}),
+  plain: z.array(z.string().trim()).optional(),
   prompts: Folder.optional(),
   skills: Folder.optional(),
   runbooks: Folder.optional(),

@@ -1,17 +1,41 @@
 import { createHash } from "node:crypto";
+import { canonicalJson } from "../base/ids.ts";
 import { isStandIn } from "./roles.ts";
 import type { Config } from "./schema.ts";
 
 const SECRET_KEYS = ["token", "botToken", "appToken", "signingSecret", "apiKey"];
-const SECRET_NAME = /auth(?!or(?!iz))|key|token|secret|passw|cookie|credential/i;
+const SECRET_NAME = /auth(?!or(?!iz))|key|token|secret|passw|cookie|credential|(^|_)(pass|pwd|pat|dsn)($|_)/i;
 const PLAIN_HEADER = /^(accept|content-|user-agent|(http-)?referer|x-title|anthropic-|mcp-protocol)/i;
 const ENV_SECRET_LENGTH = 12;
+const PROXY_VARIABLE = /^(https?|all)_proxy$/i;
+
+/** The names of `env` entries that say where or who, not how to get in. */
+const PLAIN_NAME =
+  /(^|_)(region|zone|id|tz|lang|env|environment|stage|namespace|cluster|context|profile|project|host|dir|path|home)$/i;
+const PLAIN_VALUES = [
+  // A cloud's region or zone: eu-central-1, europe-west4-b, cn-hangzhou, germanywestcentral.
+  /^([a-z]{2}(-gov)?-[a-z]+(-\d[a-z]?)?|[a-z]+-(north|south|east|west|central){1,2}\d(-[a-z])?|[a-z]*(north|south|east|west|central)[a-z]{0,9}\d?)$/,
+  // A chat id, or a cloud account's.
+  /^((slack|discord|web):[\w-]+|[UWCGST][0-9][A-Z0-9]{7,11}|\d{12}|\d{17,20}|arn:aws[\w-]*:\S+)$/,
+  // A time zone, a path, or a server's bare address.
+  /^([A-Z][a-z]+(\/[A-Z][A-Za-z_]+){1,2}|(~|\.{1,2})?(\/[a-z\d._-]{1,24})+\/?|https?:\/\/[\w.-]+(:\d+)?\/?)$/,
+];
 
 export const isSecretKey = (key: unknown): boolean => SECRET_KEYS.includes(String(key));
 
-/** A variable such as API_KEY stays secret wherever it is put, be it in a server's `args`. */
-export const isSecretVariable = (name: string, value: string): boolean =>
-  SECRET_NAME.test(name) && value.length >= ENV_SECRET_LENGTH;
+/** A `${NAME}` that the config filled in from the environment, and where. */
+export interface UsedVariable {
+  name: string;
+  value: string;
+  path: PropertyKey[];
+}
+
+/** Whatever a tool or an MCP server takes from a variable is a secret. Elsewhere, the variable's name decides. */
+function isSecretVariable({ name, value, path }: UsedVariable, plain: string[]): boolean {
+  const listed = plain.includes(name) || (path.at(-2) === "env" && plain.includes(String(path.at(-1))));
+  const forTool = path[0] === "tools" || path[0] === "mcp";
+  return !listed && value.length >= ENV_SECRET_LENGTH && (forTool || SECRET_NAME.test(name));
+}
 
 function secretsInUrl(text: string): string[] {
   if (!URL.canParse(text)) return [];
@@ -21,37 +45,69 @@ function secretsInUrl(text: string): string[] {
   return [password, decoded, ...inQuery.map(([, value]) => value)];
 }
 
-function secretsInText(text: string, key: string, parent: string): string[] {
-  if (parent === "env") return text.length >= ENV_SECRET_LENGTH ? [text, ...secretsInUrl(text)] : [];
+interface Text {
+  text: string;
+  key: string;
+  parent: string;
+}
+
+function textsIn(value: unknown, key = "", parent = ""): Text[] {
+  if (typeof value === "string") return [{ text: value, key, parent }];
+  if (typeof value !== "object" || value === null) return [];
+  return Object.entries(value).flatMap(([name, child]) => textsIn(child, name, key));
+}
+
+function secretsInText({ text, key, parent }: Text): string[] {
   if (parent === "headers") {
     const credential = text.replace(/^(Bearer|Basic|Token)\s+/i, "");
     const secret = SECRET_NAME.test(key) || (credential.length >= ENV_SECRET_LENGTH && !PLAIN_HEADER.test(key));
     return secret ? [credential] : [];
   }
-  if (isSecretKey(key) && parent !== "inputs") return [text];
-  return secretsInUrl(text);
+  return isSecretKey(key) && parent !== "inputs" && parent !== "env" ? [text] : secretsInUrl(text);
 }
 
-function secretsIn(value: unknown, key = "", parent = ""): string[] {
-  if (typeof value === "string") return secretsInText(value, key, parent);
-  if (typeof value !== "object" || value === null) return [];
-  return Object.entries(value).flatMap(([name, child]) => secretsIn(child, name, key));
+/** The people and channels that the config names, with and without their platform. */
+function idsIn({ defaults, channels, triggers }: Config): string[] {
+  const people = [defaults, ...Object.values(channels)].flatMap(({ users = [], approvers = [] }) => [users, approvers]);
+  const ids = [...people.flat(), ...Object.keys(channels), ...Object.values(triggers).map(({ channel }) => channel)];
+  return ids.flatMap((id) => [id, id.slice(id.indexOf(":") + 1)]);
 }
 
-export const secretsOf = (config: Config, more: string[]): string[] =>
-  [...new Set([...secretsIn(config), ...more])].filter((secret) => secret && !isStandIn(secret));
+/** The texts that must never be stored, shown or logged. `env` is the environment that commands inherit from. */
+export function secretsOf(config: Config, used: UsedVariable[], env: Record<string, string | undefined>): string[] {
+  const { plain = [] } = config;
+  const texts = textsIn(config);
+  const shown = new Set(texts.flatMap(({ text, parent }) => (parent === "env" || parent === "headers" ? [] : text)));
+  const listed = used.filter(({ name }) => plain.includes(name)).map(({ value }) => value);
+  const isPlain = ({ text, key }: Text) =>
+    plain.includes(key) ||
+    listed.includes(text) ||
+    (!SECRET_NAME.test(key) &&
+      (shown.has(text) || PLAIN_NAME.test(key) || PLAIN_VALUES.some((form) => form.test(text))));
+  const proxies = Object.entries(env).flatMap(([name, value = ""]) => (PROXY_VARIABLE.test(name) ? value : []));
+
+  const secrets = [
+    ...texts.flatMap(secretsInText),
+    ...texts.flatMap((each) =>
+      each.parent === "env" && each.text.length >= ENV_SECRET_LENGTH && !isPlain(each) ? each.text : [],
+    ),
+    ...used
+      .filter((variable) => isSecretVariable(variable, plain))
+      .flatMap(({ value }) => [value, ...secretsInUrl(value)]),
+    ...proxies.flatMap((proxy) => secretsInUrl(proxy.includes("://") ? proxy : `http://${proxy}`)),
+  ];
+  const ids = idsIn(config);
+  return [...new Set(secrets)].filter((secret) => secret && !isStandIn(secret) && !ids.includes(secret));
+}
 
 /** Names a config in the audit trail. Rotating a secret or reordering keys does not change it. */
 export function versionOf(config: Config, secrets: string[]): string {
   const longestFirst = secrets.toSorted((a, b) => b.length - a.length);
-  const text = JSON.stringify(config, (key, value) => {
+  const text = canonicalJson(config, (key, value) => {
     if (key === "apiKey") return undefined;
-    if (typeof value === "string") {
-      const blanked = longestFirst.reduce((rest, secret) => rest.replaceAll(secret, ""), value);
-      return blanked !== value || isStandIn(value) ? "" : value;
-    }
-    if (typeof value !== "object" || value === null || Array.isArray(value)) return value;
-    return Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)));
+    if (typeof value !== "string") return value;
+    const blanked = longestFirst.reduce((rest, secret) => rest.replaceAll(secret, ""), value);
+    return blanked !== value || isStandIn(value) ? "" : value;
   });
   return createHash("sha256").update(text).digest("hex").slice(0, 12);
 }
