@@ -18,9 +18,10 @@ import { createModels, unkeepableBudgets } from "./app/models.ts";
 import { Monitor, type Standing } from "./app/monitoring/monitor.ts";
 import { startTracing } from "./app/monitoring/tracing.ts";
 import { knownTo } from "./app/runbooks.ts";
+import { claimQueueName, joinWorkers } from "./app/shared-redis.ts";
 import { SetupError } from "./base/errors.ts";
 import { createRedactor } from "./base/redact.ts";
-import type { Adapter } from "./channels/adapter.ts";
+import { type Adapter, platformOf } from "./channels/adapter.ts";
 import { AuditTrail } from "./channels/audit/trail.ts";
 import type { Gateway } from "./channels/gateway.ts";
 import { Ledger } from "./channels/ledger/ledger.ts";
@@ -30,6 +31,7 @@ import { policyOf } from "./channels/policy.ts";
 import { Runner } from "./channels/session.ts";
 import { Sessions } from "./channels/sessions.ts";
 import { localScheduler } from "./scheduler/local.ts";
+import { knownApprovers } from "./settings/cross-checks.ts";
 import type { Settings } from "./settings.ts";
 import { openStore } from "./store/open.ts";
 import type { Store } from "./store/store.ts";
@@ -48,6 +50,8 @@ export interface AppOptions {
   adapters?: Adapter[];
   tools?: Tool[];
   middleware?: Middleware[];
+  /** The kinds of thing that an embedding program adds to each run, such as "a permission hook". */
+  extensions?: string[];
   /** In place of those that the settings describe. */
   models?: Model[];
   store?: Store;
@@ -92,6 +96,10 @@ export async function startApp(settings: Settings, options: AppOptions): Promise
     const tools = [...(sidecar ? [] : [new Chores(core).tool()]), ...(options.tools ?? [])];
     const middleware = [...(options.middleware ?? []), ...monitor.middleware];
     const toolNames = tools.map(({ name }) => name);
+    if (settings.redis && !sidecar && role !== "gateway") {
+      const permit = await joinWorkers(core.store, core.scheduler.limiter, options.extensions ?? []);
+      closers.push(() => permit?.release());
+    }
     let port: number | undefined;
     const front =
       role === "worker"
@@ -155,8 +163,11 @@ async function openCore(settings: Settings, options: AppOptions, monitor: Monito
   closers.push(() => scheduler.close());
 
   const redactor = createRedactor(settings.secrets);
-  const live = new Live(scheduler.bus, sidecar);
-  const queue = (name: string) => scheduler.queue(sidecar ? `${sidecar}-${name}` : name);
+  const claimed = redis && sidecar ? await claimQueueName(scheduler.limiter, sidecar) : undefined;
+  if (claimed) closers.push(() => claimed.permit.release());
+  const scope = claimed?.name ?? sidecar;
+  const live = new Live(scheduler.bus, scope);
+  const queue = (name: string) => scheduler.queue(scope ? `${scope}-${name}` : name);
   return {
     settings,
     log,
@@ -165,6 +176,7 @@ async function openCore(settings: Settings, options: AppOptions, monitor: Monito
     scheduler,
     runs: queue("run"),
     paints: queue("paint"),
+    fetches: queue("fetch"),
     live,
     sessions: new Sessions(store, redactor, live, monitor.watch),
     ledger: new Ledger(store, { timezone, botBudget: budget, bus: scheduler.bus }),
@@ -190,6 +202,7 @@ async function createRunner(core: Core, options: AppOptions, closers: Closer[]):
     limiter: patientLimiter(scheduler.limiter),
     middleware: options.middleware ?? [],
     kitOf: kits({ ...core, mcp, models, tools: [...memory.tools(), ...(options.tools ?? [])] }),
+    approversOf: (channel) => knownApprovers(policyOf(settings, channel).approvers, platformOf(channel)),
     meterOf: (place) => ledger.meter(place, policyOf(settings, place.channel).budget),
   });
 }

@@ -6,7 +6,8 @@ import { through } from "./hooks.ts";
 import type { Event } from "./log/events.ts";
 import type { Run } from "./log/state.ts";
 import { keyOf, type Task } from "./moves.ts";
-import { deadlineOf, next } from "./next.ts";
+import { deadlineOf, expiredOffers, next } from "./next.ts";
+import { runbookNameOf } from "./runbooks/progress.ts";
 import { begin, commit, infoOf, type Runtime, Superseded, type TaskContext } from "./runtime.ts";
 import { execute, lookAhead } from "./tasks/execute.ts";
 import { recoverModelCall } from "./tasks/model-call.ts";
@@ -47,19 +48,21 @@ async function driveThroughHooks(runtime: Runtime, run: Run): Promise<void> {
   await work();
 }
 
-async function takeUp({ journal, kit }: Runtime): Promise<Run | undefined> {
+async function takeUp({ journal, kit, approvers }: Runtime): Promise<Run | undefined> {
   const { state } = journal;
   await journal.sync();
+  await journal.commit(() => (state.active && !state.active.parked ? [] : expiredOffers(state, Date.now())));
   const prompt =
     state.active || !state.queue.length ? "" : await kit.systemPrompt(state.session).then(digest, () => "");
   const taken = await journal.commit((): Event[] => {
     const { active, queue } = state;
     if (!active) {
+      const [first] = queue;
+      if (!first || first.toFetch) return [];
       const { approvals, approvalTimeout } = kit.policy;
-      const versions = { ...kit.versions, prompt };
-      return queue[0]
-        ? [{ type: "run.started", run: queue[0].id, terms: { approvals, approvalTimeout }, versions }]
-        : [];
+      const otherApprovers = approvers?.filter((id) => id !== first.requester.id).length;
+      const terms = { approvals, approvalTimeout, otherApprovers };
+      return [{ type: "run.started", run: first.id, terms, versions: { ...kit.versions, prompt } }];
     }
     if (!active.parked) return [{ type: "run.resumed", crashed: journal.inherited }];
     const { events, tasks } = next(state, active, new Set(), Date.now());
@@ -68,7 +71,13 @@ async function takeUp({ journal, kit }: Runtime): Promise<Run | undefined> {
   return taken ? state.active : undefined;
 }
 
-function perform(context: TaskContext, task: Task): Promise<void> {
+async function perform(context: TaskContext, task: Task): Promise<void> {
+  // A run can wait on a card across a change of config.
+  const runbook = runbookNameOf(context.run);
+  if (runbook !== undefined && context.kit.policy.disable.includes(runbook) && !context.run.halt) {
+    await commit(context, { type: "run.halted", reason: "stopped", detail: `Stopped: ${runbook} is disabled here.` });
+    return;
+  }
   switch (task.type) {
     case "think":
       return think(context, task.frame);
@@ -121,7 +130,7 @@ class Stretch {
         if (recorded) continue;
         this.#start(tasks);
         // A deadline that has passed was seen by `next`, which puts it off while the run winds up or recovers.
-        const deadline = deadlineOf(run) ?? 0;
+        const deadline = deadlineOf(run.cards) ?? 0;
         await journal.bell.wait(deadline > decidedAt ? Math.min(REREAD_MS, deadline - Date.now()) : REREAD_MS);
         await journal.sync();
       }

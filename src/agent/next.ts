@@ -1,7 +1,22 @@
+import { MOST_AT_ONCE, refusalsOfBatch } from "./batch-limits.ts";
 import { resultOfClosedCall, unknownOutcome } from "./calls.ts";
 import type { Ending, Event } from "./log/events.ts";
+import { DELETED } from "./log/fold-inputs.ts";
 import { SUBMIT } from "./log/fold-turns.ts";
-import { type Call, cardsOf, type Frame, isOpen, namesOf, ROOT, type Run, type State } from "./log/state.ts";
+import {
+  type Call,
+  type Card,
+  cardsOf,
+  expiryOf,
+  type Frame,
+  isOpen,
+  namesOf,
+  openOffers,
+  quorumOf,
+  ROOT,
+  type Run,
+  type State,
+} from "./log/state.ts";
 import { keyOf, type Move, record, type Task, work } from "./moves.ts";
 import { nextInRunbook } from "./runbooks/next.ts";
 
@@ -16,6 +31,8 @@ export function next(state: State, run: Run, busy: ReadonlySet<string>, now: num
   const lost = recover(run, busy);
   if (lost.events.length || lost.tasks.length) return lost;
   if (run.halt) return busy.size ? work() : record(...windUp(run, run.halt));
+  if (run.deleted)
+    return isRunningCall(run) ? work() : record({ type: "run.halted", reason: "stopped", detail: DELETED });
 
   const due = dueEvents(run, now);
   if (due.length) return record(...due);
@@ -28,26 +45,36 @@ export function next(state: State, run: Run, busy: ReadonlySet<string>, now: num
   if (events) return record(...events);
   const tasks = moves.flatMap((move) => move.tasks).filter((task) => !busy.has(keyOf(task)));
   const outOfMoney = cardsOf(run, "budget").some(isOpen);
-  return work(...tasks.filter((task) => !(outOfMoney && task.type === "think")));
+  let places = MOST_AT_ONCE - callsOf(run).filter(({ id }) => busy.has(id)).length;
+  return work(...tasks.filter(({ type }) => (type === "execute" ? places-- > 0 : !(outOfMoney && type === "think"))));
 }
 
-/** When the first of the run's open cards expires. */
-export function deadlineOf(run: Run): number | undefined {
-  const times = run.cards.filter(isOpen).flatMap(({ request }) => request.expiresAt ?? []);
+const callsOf = (run: Run): Call[] => [...run.frames.values()].flatMap((frame) => frame.batch);
+
+/** A call that waits for a person or a member has started too, but does nothing in the world. */
+const isRunning = (call: Call): boolean =>
+  call.startedAt !== undefined && !call.result && !call.member && !call.question;
+
+const isRunningCall = (run: Run): boolean => callsOf(run).some(isRunning);
+
+/** Closes the offers whose time is up. They outlive their runs, so no run does this. */
+export const expiredOffers = (state: State, now: number): Event[] =>
+  openOffers(state)
+    .filter((card) => expiryOf(card) <= now)
+    .map(({ id }) => ({ type: "request.closed", request: id, result: "expired" }));
+
+/** When the first of these cards expires, of those that are open. */
+export function deadlineOf(cards: Card[]): number | undefined {
+  const times = cards.filter(isOpen).map(expiryOf).filter(Number.isFinite);
   return times.length ? Math.min(...times) : undefined;
 }
 
 /** An intent with no result and no task behind it was cut off. A model call is made again; a tool call never is. */
 function recover(run: Run, busy: ReadonlySet<string>): Move {
-  const frames = [...run.frames.values()];
-  const orphans = frames
-    .flatMap((frame) => frame.batch)
-    .filter(
-      (call) => call.startedAt !== undefined && !call.result && !call.member && !call.question && !busy.has(call.id),
-    );
+  const orphans = callsOf(run).filter((call) => isRunning(call) && !busy.has(call.id));
   if (orphans.length) return record(...orphans.flatMap(unknownOutcome));
   return work(
-    ...frames
+    ...[...run.frames.values()]
       .filter((frame) => frame.pending && !busy.has(frame.id))
       .map((frame): Task => ({ type: "recover", frame })),
   );
@@ -57,8 +84,7 @@ function windUp(run: Run, halt: NonNullable<Run["halt"]>): Event[] {
   const output = `Not finished: the run ended first. ${halt.detail}`;
   return [
     ...run.cards.filter(isOpen).map(({ id }): Event => ({ type: "request.closed", request: id, result: "withdrawn" })),
-    ...[...run.frames.values()]
-      .flatMap((frame) => frame.batch)
+    ...callsOf(run)
       .filter((call) => !call.result)
       .map(
         (call): Event =>
@@ -78,7 +104,7 @@ function dueEvents(run: Run, now: number): Event[] {
     return [{ type: "run.halted", reason: "budget", detail: `The run ended at ${unfunded.request.shortfall.label}.` }];
   }
   return run.cards
-    .filter((card) => isOpen(card) && (card.request.expiresAt ?? Number.POSITIVE_INFINITY) <= now)
+    .filter((card) => isOpen(card) && expiryOf(card) <= now)
     .map(({ id }) => ({ type: "request.closed", request: id, result: "expired" }));
 }
 
@@ -99,19 +125,29 @@ function nextInFrame(state: State, run: Run, frame: Frame, busy: ReadonlySet<str
     return endFrame(frame, "completed", frame.id === ROOT ? "" : JSON.stringify(frame.value));
   if (frame.answer !== undefined) return afterAnswer(run, frame, frame.answer, now);
 
-  const joining = frame.id === ROOT ? state.queue.find((queued) => mayJoin(queued, run)) : undefined;
-  return joining ? record({ type: "run.joined", run: joining.id }) : work({ type: "think", frame });
+  const joining = frame.id === ROOT ? state.queue.find((queued) => mayJoin(queued, run, state.queue)) : undefined;
+  return joining && !joining.toFetch ? record({ type: "run.joined", run: joining.id }) : work({ type: "think", frame });
 }
 
-/** Only the requester's own messages join a run, so nobody borrows another's rights. */
-export const mayJoin = (queued: Run, run: Run): boolean =>
-  queued.requester.id === run.requester.id &&
-  [queued, run].every(({ job }) => job.type === "message" && !job.output && !job.unattended) &&
-  !(queued.job.type === "message" && queued.job.plan);
+/**
+ * Only the requester's own messages join a run, so nobody borrows another's rights. One never overtakes an earlier
+ * request of theirs, since it may be meant for that one: what follows a /plan belongs in plan mode.
+ */
+export function mayJoin(queued: Run, run: Run, queue: readonly Run[] = [queued]): boolean {
+  const isPlain = ({ job }: Run) => job.type === "message" && !job.output && !job.unattended;
+  const own = queue.slice(0, queue.indexOf(queued) + 1).filter(({ requester }) => requester.id === run.requester.id);
+  return (
+    isPlain(run) &&
+    own.includes(queued) &&
+    own.every((each) => isPlain(each) && !(each.job.type === "message" && each.job.plan))
+  );
+}
 
 function nextInBatch(frame: Frame, unfinished: Call[], busy: ReadonlySet<string>): Move {
   const closed = unfinished.filter((call) => !busy.has(call.id)).flatMap((call) => resultOfClosedCall(call) ?? []);
   if (closed.length) return record(...closed);
+  const refused = refusalsOfBatch(frame);
+  if (refused.length) return record(...refused);
   if (frame.batch.length > 1 && !frame.planned) return work({ type: "look-ahead", frame });
   const firstSerial = unfinished.findIndex((call) => !call.parallel);
   const inTurn = firstSerial < 0 ? unfinished : unfinished.slice(0, Math.max(firstSerial, 1));
@@ -125,7 +161,9 @@ const endFrame = (frame: Frame, reason: Ending, text: string): Move =>
 const tell = (frame: Frame, text: string): Move => record({ type: "frame.told", frame: frame.id, text });
 
 function afterAnswer(run: Run, frame: Frame, answer: string, now: number): Move {
-  if (frame.role.output) {
+  const isPlan = frame.id === ROOT && run.job.type === "message" && run.job.plan && !frame.told;
+  if (isPlan && answer.trim()) return afterPlan(run, frame, answer, now);
+  if (frame.role.output && !isPlan) {
     return frame.told < MOST_REMINDERS
       ? tell(frame, `[Give your result by calling the ${SUBMIT} tool.]`)
       : endFrame(frame, "failed", "The model did not give its result in the form that was asked for.");
@@ -135,8 +173,6 @@ function afterAnswer(run: Run, frame: Frame, answer: string, now: number): Move 
       ? endFrame(frame, "limit", `Its answer was cut off at the model's output limit:\n${answer}`)
       : endFrame(frame, "completed", answer);
   }
-  if (run.job.type === "message" && run.job.plan && !frame.told && answer.trim())
-    return afterPlan(run, frame, answer, now);
   if (frame.truncated) {
     return endFrame(
       frame,
@@ -150,11 +186,8 @@ function afterAnswer(run: Run, frame: Frame, answer: string, now: number): Move 
 function afterPlan(run: Run, frame: Frame, text: string, now: number): Move {
   const [card] = cardsOf(run, "plan");
   if (!card) {
-    const { approvals: needed, approvalTimeout } = run.terms;
-    return record({
-      type: "request.opened",
-      request: { kind: "plan", text, needed, expiresAt: now + approvalTimeout },
-    });
+    const expiresAt = now + run.terms.approvalTimeout;
+    return record({ type: "request.opened", request: { kind: "plan", text, ...quorumOf(run), expiresAt } });
   }
   if (!card.settlement) return work();
   const { result, by, text: reason } = card.settlement;

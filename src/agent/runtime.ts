@@ -37,6 +37,8 @@ export interface Kit {
       model: string;
       maxSteps: number;
       shellTimeout: number;
+      sandbox: string;
+      network: boolean;
       disable: string[];
       router?: { model: string; among: string[] };
       transcription?: string;
@@ -57,6 +59,8 @@ export interface Kit {
 export interface Runtime {
   channel: string;
   kit: Kit;
+  /** The ids of all who could approve in this thread, where that is known without asking the platform. */
+  approvers?: string[];
   journal: Journal;
   meter: Meter;
   limiter: Limiter;
@@ -88,9 +92,9 @@ export const infoOf = ({ channel, journal }: Runtime, run: Run, frame?: Frame): 
   member: frame?.role.member,
 });
 
-/** Commits an intent, unless the run was halted or the process began to drain in the meantime. */
+/** Commits an intent, unless the run was halted or deleted, or the process began to drain in the meantime. */
 export const begin = ({ journal, run, patience }: TaskContext, events: () => Event[]): Promise<boolean> =>
-  journal.commit(() => (run.halt || patience.aborted ? [] : events()));
+  journal.commit(() => (run.halt || run.deleted || patience.aborted ? [] : events()));
 
 export const commit = ({ journal }: Runtime, ...events: Event[]): Promise<boolean> => journal.commit(() => events);
 

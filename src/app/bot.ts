@@ -59,7 +59,7 @@ function loggerOf({ secrets }: Settings, write: BotOptions["log"]): Logger {
 }
 
 class LibraryBot implements Bot {
-  readonly #adapter = new DirectAdapter(PLATFORM, "program");
+  readonly #adapter = new DirectAdapter(PLATFORM, "program", true);
   readonly #questions = new Questions();
   readonly #asking = new Set<Promise<unknown>>();
   readonly #turns = new Turns();
@@ -74,12 +74,17 @@ class LibraryBot implements Bot {
     const { slack, discord, web, triggers } = settings;
     // A bot that only answers its program needs no port, and can run beside the real one.
     const listens = slack || discord || web || adapters.length || Object.keys(triggers).length;
+    const hooks = middleware.map(fullMiddleware);
     this.#wiring = {
       log: loggerOf(settings, options.log),
       sidecar: listens ? undefined : PLATFORM,
       adapters: [this.#adapter, ...adapters],
       tools: fullTools(tools, settings),
-      middleware: [...middleware.map(fullMiddleware), this.#questions.middleware],
+      middleware: [...(listens ? [] : [this.#questions.ownRunsOnly]), ...hooks, this.#questions.middleware],
+      extensions: [
+        ...(tools.length ? ["tools of its own"] : []),
+        ...hooks.flatMap((each) => Object.keys(each).map((hook) => `a ${hook} hook`)),
+      ],
     };
   }
 

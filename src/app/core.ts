@@ -19,6 +19,7 @@ export interface Core {
   scheduler: Scheduler;
   runs: Queue;
   paints: Queue;
+  fetches: Queue;
   live: Live;
   sessions: Sessions;
   ledger: Ledger;

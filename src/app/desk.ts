@@ -59,8 +59,13 @@ export async function createDesk(parts: DeskParts, hold?: () => Promise<Hold>): 
     limits: settings.limits,
     policyOf: (channel) => policyOf(settings, channel),
     workspaceOf: (channel) => workspaceOf(settings, channel),
-    commandsOf(intake) {
-      const commands = [costCommand(ledger), ...threadCommands(intake), ...workCommands(shelf), memoryCommand(memory)];
+    commandsOf(intake, isPosting) {
+      const commands = [
+        costCommand(ledger),
+        ...threadCommands(intake, isPosting),
+        ...workCommands(shelf),
+        memoryCommand(memory),
+      ];
       if (chores) commands.push(chores.command(intake));
       return [...commands, helpCommand(commands)];
     },
@@ -83,6 +88,6 @@ export async function createDesk(parts: DeskParts, hold?: () => Promise<Hold>): 
       stopTiming?.();
       await gateway.stop(graceMs);
     },
-    cleared: () => Promise.allSettled([chores?.stop(), core.paints.drain()]),
+    cleared: () => Promise.allSettled([chores?.stop(), core.paints.drain(), core.fetches.drain()]),
   };
 }

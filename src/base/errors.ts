@@ -6,7 +6,7 @@ export class SetupError extends Error {
     readonly fix: string,
     options?: ErrorOptions,
   ) {
-    super(`${problem} ${fix}`, options);
+    super(`${problem} ${fix}`.trim(), options);
   }
 }
 

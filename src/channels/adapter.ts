@@ -86,6 +86,8 @@ export interface View {
   card?: { request: string; controls: Control[] };
   /** More is coming. */
   live?: boolean;
+  /** Its run has not ended, so 🛑 on it has an effect. */
+  stoppable?: boolean;
 }
 
 export interface Upload {
@@ -160,6 +162,8 @@ export interface Adapter {
   person(user: string, channel: string, fresh?: boolean): Promise<Person>;
   /** Whether the person is in one of these groups or roles; ids of another sort are ignored. Throws on failure. */
   inGroup(user: string, groups: string[], channel: string): Promise<boolean>;
+  /** Tells a person who may not decide a card what to do, where there is a better way than to ask somebody. */
+  howToApprove?(approvers: string[] | undefined): string;
   /** Whether a thread that was just heard from is hidden from some who read its channel. */
   isPrivate?(place: Place): boolean;
   /** Makes the thread, where it must exist before a post. Harmless if it does. */

@@ -11,6 +11,8 @@ const Header = z.object({
   at: z.number(),
   /** Some who read the channel may not read this thread, so nothing of it may go there. */
   private: z.boolean().optional(),
+  /** It is a direct message. */
+  direct: z.boolean().optional(),
 });
 export type Header = z.infer<typeof Header>;
 

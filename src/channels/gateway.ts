@@ -5,9 +5,12 @@ import type { Queue } from "../scheduler/scheduler.ts";
 import type { Adapter } from "./adapter.ts";
 import { CatchUp } from "./inbound/catch-up.ts";
 import type { Command } from "./inbound/commands/command.ts";
+import { Fetcher } from "./inbound/fetcher.ts";
 import { BOT, Intake, type IntakeParts } from "./inbound/intake.ts";
 import { Missed } from "./inbound/missed.ts";
 import { Reception } from "./inbound/reception.ts";
+import { runStarter, type StartRun } from "./inbound/start-run.ts";
+import type { IsPosting } from "./inbound/stops.ts";
 import type { Live } from "./live.ts";
 import { Outlet } from "./outbound/outlet.ts";
 import { Painter } from "./outbound/painter.ts";
@@ -21,9 +24,10 @@ export interface GatewayParts extends Omit<IntakeParts, "outlets"> {
   /** Those that the config names. */
   channels: string[];
   paints: Queue;
+  fetches: Queue;
   live: Live;
   log: Logger;
-  commandsOf(intake: Intake): Command[];
+  commandsOf(intake: Intake, isPosting: IsPosting): Command[];
   policyOf(channel: string): Policy;
   workspaceOf(channel: string): Workspace;
   /** A platform's connection cannot come back. */
@@ -34,16 +38,28 @@ export interface GatewayParts extends Omit<IntakeParts, "outlets"> {
 export class Gateway {
   readonly outlets: ReadonlyMap<string, Outlet>;
   readonly intake: Intake;
+  readonly startRun: StartRun;
   readonly painter: Painter;
+  readonly #fetcher: Fetcher;
   readonly #doors: { outlet: Outlet; reception: Reception; catchUp: CatchUp; missed: Missed }[];
   readonly #closing = new AbortController();
   readonly #commands: Command[];
 
   constructor(private readonly parts: GatewayParts) {
-    const { store, adapters, redactor, workspaceOf } = parts;
+    const { store, sessions, adapters, redactor, limits, policyOf, workspaceOf } = parts;
     const outlets = new Map(adapters.map((adapter) => [adapter.platform, new Outlet(adapter)]));
     const intake = new Intake({ ...parts, outlets });
-    const commands = parts.commandsOf(intake);
+    const isPosting: IsPosting = (session, run) => Boolean(session && run) && false;
+    const commands = parts.commandsOf(intake, isPosting);
+    const fetcher = new Fetcher({
+      queue: parts.fetches,
+      sessions,
+      intake,
+      readerOf: (channel) => ({ outlet: intake.outletOf(channel), limits, log: parts.log, policyOf, workspaceOf }),
+    });
+    const startRun = runStarter({ intake, sessions, fetcher, limits, log: parts.log, policyOf });
+    this.#fetcher = fetcher;
+    this.startRun = startRun;
     this.outlets = outlets;
     this.intake = intake;
     this.#commands = commands;
@@ -60,7 +76,7 @@ export class Gateway {
       const log = parts.log.child({ platform: outlet.adapter.platform });
       const missed = new Missed(store, parts.sessions, outlet.adapter.platform, this.#closing.signal);
       const reception = new Reception(
-        { ...parts, outlet, intake, commands, log },
+        { ...parts, outlet, intake, startRun, isPosting, commands, log },
         redactor,
         (place) => catchUp.note(place),
         (message) => missed.refused(message),
@@ -86,11 +102,12 @@ export class Gateway {
         if (ranBefore) void catchUp.read();
       }),
     );
-    await this.painter.start();
+    await Promise.all([this.painter.start(), this.#fetcher.start()]);
   }
 
   /** Lets the screens catch up for `graceMs`, then disconnects. */
   async stop(graceMs: number): Promise<void> {
+    this.#fetcher.stop();
     await this.painter.stop(graceMs);
     await Promise.allSettled(
       this.#doors.map(async ({ outlet, reception, catchUp }) => {

@@ -1,5 +1,6 @@
 import type { Logger } from "pino";
 import type { Middleware } from "../agent/hooks.ts";
+import { openOffers } from "../agent/log/state.ts";
 import { drive } from "../agent/loop.ts";
 import type { Meter } from "../agent/meter.ts";
 import { deadlineOf } from "../agent/next.ts";
@@ -29,6 +30,7 @@ export interface RunnerParts {
   middleware: readonly Middleware[];
   log: Logger;
   kitOf(channel: string): Kit;
+  approversOf(channel: string): string[] | undefined;
   meterOf(place: Place): Meter;
 }
 
@@ -89,7 +91,7 @@ export class Runner {
     }
     // This wake is still pending, so a crash before these are done only repeats them.
     const { active, queue } = session.state;
-    const deadline = active && deadlineOf(active);
+    const deadline = deadlineOf([...(active?.cards ?? []), ...openOffers(session.state)]);
     await Promise.all([audit.catchUp(session), paints.wake(id), deadline && runs.wakeAt(id, deadline)]);
     if (running.draining.signal.aborted && (active || queue.length)) await runs.wake(id);
   }
@@ -97,7 +99,8 @@ export class Runner {
   #prepare(session: Session): Running {
     const { audit, log } = this.parts;
     const closing = new AbortController();
-    let audited = session.auditables.length;
+    // From zero, so that the vote that woke the run is on the trail while its call runs.
+    let audited = 0;
     const journal = new SessionJournal(session, {
       writer: `${this.#process}.${++this.#wakes}`,
       inherited: this.#threw.delete(session.id) || !session.lastRunner?.writer.startsWith(this.#process),
@@ -113,11 +116,13 @@ export class Runner {
     return { journal, draining: new AbortController(), closing };
   }
 
-  #drive({ id, place }: Session, { journal, draining, closing }: Running): Promise<void> {
-    const { limiter, redactor, middleware, live, log, kitOf, meterOf } = this.parts;
+  #drive({ id, place, header }: Session, { journal, draining, closing }: Running): Promise<void> {
+    const { limiter, redactor, middleware, live, log, kitOf, approversOf, meterOf } = this.parts;
     return drive({
       channel: place.channel,
       kit: kitOf(place.channel),
+      // Nobody else sees a card in a direct message.
+      approvers: header.direct ? [] : approversOf(place.channel),
       journal,
       meter: patientMeter(meterOf(place), journal),
       limiter,

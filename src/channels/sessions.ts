@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import { z } from "zod";
 import { Entry } from "../agent/log/events.ts";
 import { fold } from "../agent/log/fold.ts";
+import { formatOf } from "../agent/log/format.ts";
 import { emptyState, type State } from "../agent/log/state.ts";
 import { Turns } from "../base/async.ts";
 import { messageOf } from "../base/errors.ts";
@@ -17,6 +18,9 @@ import type { Live } from "./live.ts";
 
 // Only a convenience: two copies of one session are harmless, since the log orders their writes.
 const CACHED_SESSIONS = 256;
+
+/** An entry's ids and kinds are ours. Redacting one that happens to hold a secret's text would break the log. */
+const ID_KEYS = new Set(["id", "type", "writer", "run", "job", "frame", "call", "caller", "request", "topic"]);
 
 /** The store failed. Unlike any other error, this may pass. */
 export class StoreFault extends Error {
@@ -65,7 +69,8 @@ export class Session {
     return this.#turns.take(async () => {
       for (let body = make(); body; body = make()) {
         // Folding the same JSON that is stored keeps this process and the next in step, byte for byte.
-        const entry = Entry.parse(this.redactor.deep(JSON.parse(JSON.stringify({ at: Date.now(), writer, ...body }))));
+        const json = JSON.parse(JSON.stringify({ at: Date.now(), writer, ...body }));
+        const entry = Entry.parse(this.redactor.deep(json, ID_KEYS));
         if (await this.#write(entry)) {
           this.watch?.(entry, this);
           this.#apply(entry);
@@ -131,7 +136,8 @@ export class Sessions {
     this.#cache.delete(id);
     if (!header) return undefined;
     const session =
-      cached ?? new Session(id, header, new Log(this.store, `log:${id}`, Entry), this.redactor, this.live, this.watch);
+      cached ??
+      new Session(id, header, new Log(this.store, `log:${id}`, Entry, formatOf), this.redactor, this.live, this.watch);
     this.#cache.set(id, session);
     await session.sync();
     return session;
@@ -143,7 +149,7 @@ export class Sessions {
   }
 
   /** The thread's session, which is made if it has none. */
-  async ensure(place: Place, title: string, isPrivate = false): Promise<Session> {
+  async ensure(place: Place, title: string, marks: Pick<Header, "private" | "direct"> = {}): Promise<Session> {
     const address = addressOf(place);
     let id = (await this.threads.get(address))?.session;
     while (id === undefined) {
@@ -156,8 +162,7 @@ export class Sessions {
       const session = await this.open(id);
       if (session) return session;
       const { channel, thread } = place;
-      const header = { channel, thread, title: this.redactor.text(title), at: Date.now() };
-      await this.headers.create(id, isPrivate ? { ...header, private: true } : header);
+      await this.headers.create(id, { channel, thread, title: this.redactor.text(title), at: Date.now(), ...marks });
     }
   }
 }

@@ -41,6 +41,7 @@ export const LimitSettings = z.strictObject({
   queuedPerThread: Count.default(20),
   attachmentMb: z.number().positive().default(100),
   toolOutputMb: z.number().positive().default(50),
+  savedOutputMb: z.number().positive().optional(),
   unpackedMb: z.number().positive().default(1000),
   messageChars: Count.default(100_000),
   webhookKb: Count.default(1024),

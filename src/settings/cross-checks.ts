@@ -90,10 +90,11 @@ export function idProblem(id: string): string | undefined {
 }
 
 /** `local` holds every id of this kind that the local chat and the terminal have. */
-function* checkId(path: Path, id: string, local: string[]): Generator<Mistake> {
+function* checkId(path: Path, id: string, local: string[], platforms: string[]): Generator<Mistake> {
   const known = local.filter((one) => platformOf(one) === platformOf(id));
   const unknown = known.length > 0 && !known.includes(id);
-  const message = unknown ? `There is no "${id}". ${suggest(id, known)}` : idProblem(id);
+  const isOwn = platforms.includes(platformOf(id)) && !["slack", "discord"].includes(platformOf(id));
+  const message = unknown ? `There is no "${id}". ${suggest(id, known)}` : isOwn ? undefined : idProblem(id);
   if (message) yield { path, message };
 }
 
@@ -104,21 +105,25 @@ const localChannels = ({ web }: Config): string[] => [
   ...(typeof web === "object" ? web.channels.map((name) => `web:${name}`) : []),
 ];
 
-function* ids(config: Config): Generator<Mistake> {
-  for (const id of Object.keys(config.channels)) yield* checkId(["channels", id], id, localChannels(config));
+function* ids(config: Config, platforms: string[]): Generator<Mistake> {
+  for (const id of Object.keys(config.channels)) yield* checkId(["channels", id], id, localChannels(config), platforms);
   for (const { path, policy } of policiesOf(config)) {
     for (const list of ["users", "approvers"] as const) {
-      for (const [at, id] of policy[list]?.entries() ?? []) yield* checkId([...path, list, at], id, LOCAL_PEOPLE);
+      for (const [at, id] of policy[list]?.entries() ?? [])
+        yield* checkId([...path, list, at], id, LOCAL_PEOPLE, platforms);
     }
   }
 }
 
-/** The most people that a list can stand for. A Slack group, or any Discord id (it may be a role), has no bound. */
-function headCount(approvers: string[] | undefined, platform?: string): number {
-  const listed = new Set(approvers?.filter((id) => !platform || platformOf(id) === platform));
-  const bounded = listed.size > 0 && [...listed].every((id) => /^(slack:[UW]|web:)/.test(id));
-  return bounded ? listed.size : Number.POSITIVE_INFINITY;
+/** All who can approve, where no look-up is needed. A Slack group, or any Discord id (it may be a role), needs one. */
+export function knownApprovers(approvers: string[] | undefined, platform?: string): string[] | undefined {
+  if (!approvers && platform === "web") return IDENTITIES.filter(({ admin }) => admin).map(({ id }) => id);
+  const listed = [...new Set(approvers?.filter((id) => !platform || platformOf(id) === platform))];
+  return listed.length > 0 && listed.every((id) => /^(slack:[UW]|web:)/.test(id)) ? listed : undefined;
 }
+
+const headCount = (approvers: string[] | undefined, platform?: string): number =>
+  (approvers && knownApprovers(approvers, platform)?.length) ?? Number.POSITIVE_INFINITY;
 
 function* quorums(config: Config): Generator<Mistake> {
   const tooFew = (path: Path, needed: number, people: number) => ({
@@ -149,7 +154,7 @@ function cronProblem(pattern: string): string | undefined {
 function* triggers(config: Config, platforms: string[]): Generator<Mistake> {
   for (const [name, { channel, cron }] of Object.entries(config.triggers)) {
     const path = ["triggers", name, "channel"];
-    if (platforms.includes(platformOf(channel))) yield* checkId(path, channel, localChannels(config));
+    if (platforms.includes(platformOf(channel))) yield* checkId(path, channel, localChannels(config), platforms);
     else
       yield { path, message: `"${platformOf(channel)}" is not configured. Add it, or use a channel of one that is.` };
     const problem = cron && cronProblem(cron);
@@ -163,7 +168,7 @@ function* triggers(config: Config, platforms: string[]): Generator<Mistake> {
 export const crossCheck = (config: Config, platforms: string[]): Mistake[] => [
   ...modelNames(config),
   ...toolNames(config),
-  ...ids(config),
+  ...ids(config, platforms),
   ...quorums(config),
   ...triggers(config, platforms),
 ];

@@ -2,22 +2,33 @@ import { z } from "zod";
 import { SetupError } from "../base/errors.ts";
 import type { Store } from "./store.ts";
 
-/** The format of every record that this release writes. */
-const FORMAT = 1;
+/** The newest format that this release reads. A record carries the lowest format that reads it rightly. */
+const NEWEST_FORMAT = 2;
 
 const Versioned = z.object({ v: z.number() });
+
+/** Whether a record names a kind of event, input or outcome that this release does not have. */
+const isUnknownKind = (issue: z.core.$ZodIssue): boolean =>
+  (issue.code === "invalid_value" || (issue.code === "invalid_union" && issue.discriminator !== undefined)) &&
+  typeof (issue.code === "invalid_union" ? Object(issue.input)[String(issue.discriminator)] : issue.input) === "string";
+
+const fromNewerRelease = (key: string, sign: string) =>
+  new UnreadableRecord(
+    `${key} was written by a newer release: ${sign}.`,
+    "Upgrade Threadhand, or restore a backup made by this release.",
+  );
 
 /** Parses a stored record. One from a newer release is refused, so that nothing is built on a misreading. */
 function parseRecord<T>(key: string, schema: z.ZodType<T>, stored: unknown): T {
   const version = Versioned.safeParse(stored).data?.v;
-  if (version !== undefined && version > FORMAT) {
-    throw new UnreadableRecord(
-      `${key} has format ${version}, and this release reads up to ${FORMAT}.`,
-      "Upgrade Threadhand, or restore a backup made by this release.",
-    );
+  if (version !== undefined && version > NEWEST_FORMAT) {
+    throw fromNewerRelease(key, `it has format ${version}, and this release reads up to ${NEWEST_FORMAT}`);
   }
   const parsed = schema.safeParse(stored);
   if (parsed.success && version !== undefined) return parsed.data;
+  if (version !== undefined && schema.safeParse(stored, { reportInput: true }).error?.issues.some(isUnknownKind)) {
+    throw fromNewerRelease(key, "it holds something of a kind that this release does not know");
+  }
   throw new UnreadableRecord(`${key} is damaged.`, "Restore it from a backup.", { cause: parsed.error });
 }
 
@@ -26,7 +37,7 @@ export class UnreadableRecord extends SetupError {
   override name = "UnreadableRecord";
 }
 
-/** Single records under one key prefix, stamped with the format and checked on the way out. */
+/** Single records under one key prefix, stamped with their format and checked on the way out. */
 export class Records<T extends object> {
   constructor(
     private readonly store: Store,
@@ -40,11 +51,11 @@ export class Records<T extends object> {
   }
 
   set(id: string, record: T): Promise<void> {
-    return this.store.set(`${this.name}:${id}`, { v: FORMAT, ...record });
+    return this.store.set(`${this.name}:${id}`, { v: 1, ...record });
   }
 
   create(id: string, record: T): Promise<boolean> {
-    return this.store.create(`${this.name}:${id}`, { v: FORMAT, ...record });
+    return this.store.create(`${this.name}:${id}`, { v: 1, ...record });
   }
 
   delete(...ids: string[]): Promise<void> {
@@ -64,11 +75,12 @@ export class Log<T extends object> {
     private readonly store: Store,
     private readonly name: string,
     private readonly schema: z.ZodType<T>,
+    private readonly formatOf: (record: T) => number = () => 1,
   ) {}
 
   /** False if another writer took the slot first. */
   append(slot: number, entry: T): Promise<boolean> {
-    return this.store.create(this.#key(slot), { v: FORMAT, ...entry });
+    return this.store.create(this.#key(slot), { v: this.formatOf(entry), ...entry });
   }
 
   /** The entries from slot `from` to the end. */

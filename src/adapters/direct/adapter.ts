@@ -28,6 +28,8 @@ export class DirectAdapter implements Adapter {
   constructor(
     readonly platform: string,
     name: string,
+    /** Its operator is a program, which is not held to a person's rate. */
+    readonly isProgram = false,
   ) {
     this.channel = `${platform}:local`;
     this.operator = { id: `${platform}:${name}`, name, timezone: Intl.DateTimeFormat().resolvedOptions().timeZone };

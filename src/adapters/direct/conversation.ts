@@ -1,16 +1,14 @@
-import { acceptsClicks } from "../../agent/log/fold-inputs.ts";
 import type { Job } from "../../agent/log/inputs.ts";
-import { type Card, emptyState, type State } from "../../agent/log/state.ts";
+import { acceptsClicks, type Card, emptyState, type State } from "../../agent/log/state.ts";
 import { Bell } from "../../base/async.ts";
 import { SetupError } from "../../base/errors.ts";
 import { randomId } from "../../base/ids.ts";
-import { plural } from "../../base/text.ts";
 import type { Choice, Place } from "../../channels/adapter.ts";
 import type { Gateway } from "../../channels/gateway.ts";
-import { BOT, type Intake } from "../../channels/inbound/intake.ts";
+import { BOT, type Intake, Refusal } from "../../channels/inbound/intake.ts";
+import type { StartRun } from "../../channels/inbound/start-run.ts";
 import type { Live } from "../../channels/live.ts";
 import type { Session, Sessions } from "../../channels/sessions.ts";
-import type { LimitSettings } from "../../channels/settings.ts";
 import type { Queue } from "../../scheduler/scheduler.ts";
 import type { DirectAdapter } from "./adapter.ts";
 import { type Happening, Narrator } from "./narrator.ts";
@@ -24,7 +22,6 @@ interface Host {
   sessions: Sessions;
   live: Live;
   runs: Queue;
-  settings: { limits: LimitSettings };
 }
 
 type Manner = Pick<Extract<Job, { type: "message" }>, "unattended" | "output">;
@@ -36,6 +33,7 @@ export class Conversation {
   /** Awaited with each request that becomes a run. */
   onRequest: () => Promise<void> = async () => {};
   readonly #intake: Intake;
+  readonly #startRun: StartRun;
   readonly #bell = new Bell();
   #following: { session: Session; narrator: Narrator } | undefined;
   #stopListening: (() => void)[] = [];
@@ -47,6 +45,7 @@ export class Conversation {
   ) {
     if (!host.gateway) throw new Error("A conversation needs a gateway.");
     this.#intake = host.gateway.intake;
+    this.#startRun = host.gateway.startRun;
     this.place = { channel: adapter.channel, thread };
   }
 
@@ -74,18 +73,21 @@ export class Conversation {
   }
 
   async say(text: string, manner: Manner = {}): Promise<void> {
-    const { messageChars } = this.host.settings.limits;
     if (!text.trim()) throw new SetupError("The request is empty.", "Say what the bot should do.");
-    if (text.length > messageChars) {
-      throw new SetupError(
-        `That is over the limit of ${plural(messageChars, "character")}.`,
-        "Put it in a file in the workspace, and name the file.",
-      );
-    }
-    const session = this.#following?.session ?? this.#follow(await this.#intake.sessionAt(this.place, text), true);
-    const job: Job = { type: "message", text, files: [], ...manner };
-    await this.onRequest();
-    await this.#intake.request(session, `message:${randomId()}`, this.adapter.operator, job);
+    const { operator, isProgram } = this.adapter;
+    await this.#startRun({
+      id: `message:${randomId()}`,
+      by: isProgram ? { program: operator } : { person: operator.id },
+      job: { type: "message", text, files: [], ...manner },
+      where: this.#following?.session ?? { ...this.place, title: text, direct: true },
+      before: async (session) => {
+        if (!this.#following) this.#follow(session, true);
+        await this.onRequest();
+        return [];
+      },
+    }).catch((error) => {
+      throw error instanceof Refusal ? new SetupError(error.message, "") : error;
+    });
   }
 
   /** Runs a chat command. Resolves with its answer, or with nothing if it started a run. */

@@ -10,7 +10,9 @@ export function asData(source: string, text: string): string {
   return `<${tag} source="${source}">\n${text}\n</${tag}>`;
 }
 
-const describeFile = ({ path, mediaType, bytes }: FileRef) =>
+export const LEFT_OUT = "[Messages are left out here, because the thread is long.]";
+
+export const describeFile = ({ path, mediaType, bytes }: FileRef) =>
   `[attached, data: ${path} (${oneLine(mediaType, 60)}, ${bytes} bytes)]`;
 
 export const spoken = (actor: Actor, text: string, files: FileRef[] = []): string =>

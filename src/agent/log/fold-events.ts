@@ -1,11 +1,15 @@
 import { asData, spoken } from "../context/wording.ts";
+import type { Message } from "../messages.ts";
 import { saidSoFar } from "../runbooks/briefs.ts";
 import type { Event, EventOf } from "./events.ts";
 import { foldCompaction, foldModelFinished, foldToolFinished, openBatch } from "./fold-turns.ts";
+import { dequeue } from "./queue.ts";
 import { type Card, isKind, newConversation, newFrame, ROOT, type Run, type State } from "./state.ts";
 
 export function foldEvent(state: State, event: Event, at: number): void {
   if (event.type === "run.started") start(state, event, at);
+  // An offer outlives its run, so it may close while none is active.
+  if (event.type === "request.closed") closeCard(state, event);
   const run = state.active;
   if (!run) return;
   run.waiting = event.type === "run.waiting" ? event.reason : undefined;
@@ -84,11 +88,6 @@ export function foldEvent(state: State, event: Event, at: number): void {
     case "request.opened":
       openCard(state, run, event);
       break;
-    case "request.closed": {
-      const card = state.cards.get(event.request);
-      if (card) card.settlement ??= { result: event.result, by: [] };
-      break;
-    }
     case "step.checked":
       if (frame) frame.check = event;
       break;
@@ -98,18 +97,15 @@ export function foldEvent(state: State, event: Event, at: number): void {
   }
 }
 
-function dequeue(state: State, id: string): Run | undefined {
-  const index = state.queue.findIndex((run) => run.id === id);
-  return index < 0 ? undefined : state.queue.splice(index, 1)[0];
-}
-
 function start(state: State, event: EventOf<"run.started">, at: number): void {
   const run = dequeue(state, event.run);
   if (!run) return;
   state.active = run;
   run.startedAt = at;
   run.terms = event.terms;
+  run.config = event.versions.config;
   const { job } = run;
+  if (job.type === "compact" && job.forgetUnheard) state.unheard = [];
   if (job.type === "runbook") {
     run.context = job.context ?? saidSoFar(state);
     return;
@@ -123,12 +119,16 @@ function start(state: State, event: EventOf<"run.started">, at: number): void {
 const PLAN_FIRST =
   "[Plan first. Only read-only tools work for now. Explore, then answer with the plan alone, as numbered steps.]";
 
+/** What was said in the thread since the model's last message, in the form that the model gets it. */
+export const unheardMessages = ({ unheard }: State): Message[] =>
+  unheard.length ? [{ role: "user", text: asData("thread", unheard.join("\n")) }] : [];
+
 /** Puts a message into the thread's conversation, after whatever was said since the last one. */
 function hear(state: State, run: Run, { job, requester }: Run): void {
   if (job.type !== "message") return;
   const { messages } = state.conversation;
-  const unheard = state.unheard.splice(0);
-  if (unheard.length) messages.push({ role: "user", text: asData("thread", unheard.join("\n")) });
+  messages.push(...unheardMessages(state));
+  state.unheard = [];
   const text = spoken(requester, job.text, job.files);
   const files = job.files.filter(({ mediaType }) => mediaType.startsWith("image/"));
   messages.push({ role: "user", text: job.plan ? `${text}\n${PLAN_FIRST}` : text, ...(files.length && { files }) });
@@ -169,4 +169,9 @@ function openCard(state: State, run: Run, { request }: EventOf<"request.opened">
   const call = "call" in request && request.call !== undefined ? state.calls.get(request.call) : undefined;
   if (call && isKind(card, "approval")) call.approval = card;
   if (call && isKind(card, "question")) call.question = card;
+}
+
+function closeCard(state: State, { request, result }: EventOf<"request.closed">): void {
+  const card = state.cards.get(request);
+  if (card) card.settlement ??= { result, by: [] };
 }

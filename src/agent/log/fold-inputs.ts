@@ -1,17 +1,9 @@
 import { clip } from "../../base/text.ts";
-import { spoken } from "../context/wording.ts";
-import type { Actor, Input, InputOf, Job } from "./inputs.ts";
-import {
-  type Card,
-  cardsOf,
-  isKind,
-  isOpen,
-  neededFor,
-  newConversation,
-  noSpend,
-  type Run,
-  type State,
-} from "./state.ts";
+import { describeFile, LEFT_OUT, spoken } from "../context/wording.ts";
+import { foldClick } from "./fold-clicks.ts";
+import type { Input, InputOf } from "./inputs.ts";
+import { dequeue, enqueue } from "./queue.ts";
+import { acceptsClicks, type CardOf, cardsOf, isOpen, newConversation, type Run, type State } from "./state.ts";
 
 const MOST_UNHEARD = 200;
 const LONGEST_REMARK = 8000;
@@ -19,27 +11,31 @@ const LONGEST_REMARK = 8000;
 export function foldInput(state: State, input: Input, at: number): void {
   switch (input.type) {
     case "job":
-      state.people.add(input.actor.id);
-      if (!answersQuestion(state, input, at)) enqueue(state, input.id, input.actor, input.job, at);
+      job(state, input, at);
+      break;
+    case "fetched":
+      fetched(state, input, at);
       break;
     case "remark":
       if (input.person) state.people.add(input.actor.id);
       state.unheard.push(spoken(input.actor, clip(input.text, LONGEST_REMARK), input.files));
       // The first remark is often the alert that the thread is about.
-      if (state.unheard.length > MOST_UNHEARD) state.unheard.splice(1, 1);
+      if (state.unheard.length > MOST_UNHEARD) state.unheard.splice(1, 2, LEFT_OUT);
       break;
     case "stop":
-      stop(state, input, at);
+      stop(state, runToStop(state, input.job), `Stopped by ${input.actor.name}.`, at);
+      break;
+    case "dismissal":
+      dismiss(state, input);
+      break;
+    case "deletion":
+      deletion(state, input, at);
       break;
     case "notice":
       notice(state, input);
       break;
     case "fork":
       state.conversation = newConversation([...input.messages]);
-      break;
-    case "fetched":
-    case "dismissal":
-    case "deletion":
       break;
     default:
       foldClick(state, input, at);
@@ -53,98 +49,90 @@ function notice({ posts }: State, { text, topic, last }: InputOf<"notice">): voi
   else posts.push(post);
 }
 
-function enqueue(state: State, input: string, requester: Actor, job: Job, at: number): void {
-  const run: Run = {
-    id: `${state.session}-${state.runs.length + 1}`,
-    input,
-    requester,
-    job,
-    queuedAt: at,
-    terms: { approvals: 1, approvalTimeout: 0 },
-    joined: [],
-    parked: false,
-    crashes: 0,
-    workedMs: 0,
-    context: "",
-    unheardAudio: [],
-    frames: new Map(),
-    cards: [],
-    timeline: [],
-    todos: [],
-    modelCalls: 0,
-    spend: noSpend(),
-  };
-  state.runs.push(run);
-  state.queue.push(run);
-  state.posts.push({ type: "reply", run });
+function job(state: State, input: InputOf<"job">, at: number): void {
+  const { id, actor, job, toFetch } = input;
+  state.people.add(actor.id);
+  const question = questionAnswered(state, input, at);
+  if (question && !toFetch && job.type === "message" && job.text && !job.files.length) {
+    question.settlement = { result: "answered", by: [actor], picks: [], text: job.text };
+    question.run.joined.push(id);
+    return;
+  }
+  const run = enqueue(state, id, actor, job, at);
+  if (toFetch) Object.assign(run, { toFetch, answers: question });
 }
 
 /** A requester who is asked a question and simply replies has answered it. */
-function answersQuestion({ active }: State, { id, actor, job }: InputOf<"job">, at: number): boolean {
-  if (!active || active.halt || active.requester.id !== actor.id) return false;
-  if (job.type !== "message" || job.plan || job.output || job.files.length || !job.text) return false;
+function questionAnswered(
+  { active }: State,
+  { actor, job }: InputOf<"job">,
+  at: number,
+): CardOf<"question"> | undefined {
+  if (!active || active.halt || active.requester.id !== actor.id) return undefined;
+  // A trigger's next job is a new alert, never an answer.
+  if (job.type !== "message" || job.plan || job.output || actor.id.startsWith("trigger:")) return undefined;
   const [card, ...others] = cardsOf(active, "question").filter((each) => acceptsClicks(each, at));
-  if (!card || others.length) return false;
-  card.settlement = { result: "answered", by: [actor], picks: [], text: job.text };
-  active.joined.push(id);
-  return true;
+  return others.length ? undefined : card;
 }
+
+function fetched(state: State, { job, files, problems }: InputOf<"fetched">, at: number): void {
+  const run = state.queue.find(({ input }) => input === job);
+  if (!run) return;
+  run.toFetch = undefined;
+  if (run.job.type !== "message") {
+    if (files.length) state.unheard.push(spoken(run.requester, "", files));
+    return;
+  }
+  const text = [run.job.text, ...problems.map((problem) => `[${problem}]`)].join("\n");
+  const question = run.answers;
+  if (!question || !acceptsClicks(question, at)) {
+    run.job = { ...run.job, text, files };
+    return;
+  }
+  // A runbook's input is a bare value, so there a file stands for its path.
+  const answer = question.request.call
+    ? [text, ...files.map(describeFile)].join("\n").trim()
+    : run.job.text || (files[0]?.path ?? "");
+  question.settlement = { result: "answered", by: [run.requester], picks: [], text: answer };
+  dequeue(state, run.id);
+  run.joinedTo = question.run;
+  question.run.joined.push(job);
+  question.run.unheardAudio.push(...files.filter(({ mediaType }) => mediaType.startsWith("audio/")));
+}
+
+/** Whether the input `job` asked for this run, or became part of it. */
+export const belongsTo = (run: Run, job: string): boolean =>
+  !run.joinedTo && (run.input === job || run.joined.includes(job));
 
 /** The unfinished run that a stop means. */
 export function runToStop({ active, queue }: State, job: string | undefined): Run | undefined {
   const unfinished = active ? [active, ...queue] : queue;
-  return unfinished.find((run) => job === undefined || run.input === job || run.joined.includes(job));
+  return unfinished.find((run) => job === undefined || belongsTo(run, job));
 }
 
-function stop(state: State, input: InputOf<"stop">, at: number): void {
-  const run = runToStop(state, input.job);
+function stop(state: State, run: Run | undefined, detail: string, at: number): void {
   if (!run) return;
-  const halt = { reason: "stopped", detail: `Stopped by ${input.actor.name}.` } as const;
   if (run === state.active) {
-    run.halt ??= halt;
+    run.halt ??= { reason: "stopped", detail };
   } else {
-    state.queue.splice(state.queue.indexOf(run), 1);
-    run.end = { ...halt, at };
+    dequeue(state, run.id);
+    run.end = { reason: "stopped", detail, at };
   }
 }
 
-export const acceptsClicks = (card: Card, at: number): boolean =>
-  isOpen(card) && at < (card.request.expiresAt ?? Number.POSITIVE_INFINITY) && !(card.run.halt && !card.run.end);
-
-function foldClick(state: State, input: InputOf<"vote" | "answer" | "refusal" | "undelivered">, at: number): void {
-  const card = state.cards.get(input.request);
-  if (!card) return;
-  if (input.type === "refusal") card.refusals.push(input);
-  else if (!acceptsClicks(card, at)) return;
-  else if (input.type === "vote") vote(state, card, input);
-  else if (input.type === "answer") answer(state, card, input, at);
-  else card.settlement = { result: "undelivered", by: [], text: input.reason };
+function dismiss(state: State, { job, actor }: InputOf<"dismissal">): void {
+  const run = state.runs.findLast((each) => each.end && belongsTo(each, job));
+  if (!run) return;
+  run.silencedBy ??= actor;
+  for (const card of run.cards.filter(isOpen)) card.settlement = { result: "withdrawn", by: [actor] };
 }
 
-function vote(state: State, card: Card, { actor, approve, always, reason }: InputOf<"vote">): void {
-  if (isKind(card, "question") || isKind(card, "offer")) return;
-  if (!approve) {
-    card.settlement = { result: "denied", by: [actor], text: reason };
-    return;
-  }
-  const needed = neededFor(card);
-  // People, not clicks: neither a double click nor the requester can make up a quorum.
-  if (card.approvers.some(({ id }) => id === actor.id) || (needed > 1 && actor.id === card.run.requester.id)) return;
-  card.approvers.push(actor);
-  if (card.approvers.length < needed) return;
-  const granted = always && isKind(card, "approval") ? card.request.grant : undefined;
-  card.settlement = { result: "approved", by: card.approvers, granted };
-  if (granted && !state.grants.includes(granted)) state.grants.push(granted);
-}
+export const DELETED = "Stopped: the request was deleted.";
 
-function answer(state: State, card: Card, { id, actor, choices, text }: InputOf<"answer">, at: number): void {
-  if (isKind(card, "question")) {
-    const picks = card.request.options.filter((_, index) => choices.includes(index));
-    card.settlement = { result: "answered", by: [actor], picks, text };
-  } else if (isKind(card, "offer")) {
-    const chosen = card.request.options.find((_, index) => choices.includes(index));
-    if (!chosen) return;
-    card.settlement = { result: "answered", by: [actor], picks: [chosen.label] };
-    enqueue(state, id, actor, chosen.job, at);
-  }
+/** A run that has begun is ended by `next`, which first lets a command that has started run to its end. */
+function deletion(state: State, { job }: InputOf<"deletion">, at: number): void {
+  const run = runToStop(state, job);
+  if (run?.input !== job) return;
+  run.deleted = true;
+  if (run !== state.active) stop(state, run, DELETED, at);
 }

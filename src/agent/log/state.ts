@@ -4,7 +4,7 @@ import type { Purpose } from "../meter.ts";
 import type { ModelFailure } from "../models/model.ts";
 import type { Traces } from "../tools/tool.ts";
 import type { Ending, EventOf, Outcome, Role, Terms } from "./events.ts";
-import type { Actor, InputOf, Job } from "./inputs.ts";
+import type { Actor, InputOf, Job, ToFetch } from "./inputs.ts";
 import type { Request } from "./requests.ts";
 
 /** All that a session's log says, as `fold` builds it. Only the fold changes it. */
@@ -66,6 +66,14 @@ export interface Run {
   queuedAt: number;
   startedAt?: number;
   terms: Terms;
+  /** The version of the config that it started under. */
+  config?: string;
+  /** It cannot start until the gateway has fetched this. */
+  toFetch?: ToFetch;
+  /** The question that was open when its message came. Once fetched, the message is that question's answer. */
+  answers?: CardOf<"question">;
+  /** The card on which it was chosen, as a retry or a rollback. */
+  offer?: CardOf<"offer">;
   /** Set on a message that became part of another run. */
   joinedTo?: Run;
   /** The inputs that joined this run. */
@@ -151,7 +159,7 @@ export interface Call {
   member?: Frame;
   ruling?: EventOf<"tool.started">["ruling"];
   startedAt?: number;
-  result?: { outcome: Outcome; output: string; at: number; image?: FileRef };
+  result?: { outcome: Outcome; output: string; at: number; image?: FileRef; moreImages?: FileRef[] };
 }
 
 export interface Card<Asked extends Request = Request> {
@@ -233,3 +241,24 @@ export const namesOf = (people: Actor[]): string => people.map(({ name }) => nam
 
 /** The frame and those above it, nearest first. */
 export const lineageOf = (frame: Frame): Frame[] => [frame, ...(frame.caller ? lineageOf(frame.caller.frame) : [])];
+
+/** Whether the run may only look, because its plan is not approved yet. */
+export const isPlanning = (run: Run): boolean =>
+  run.job.type === "message" &&
+  Boolean(run.job.plan) &&
+  !cardsOf(run, "plan").some(({ settlement }) => settlement?.result === "approved");
+
+export const quorumOf = ({ terms }: Run, needed = terms.approvals): { needed: number; unreachable?: true } =>
+  needed > 1 && needed > (terms.otherApprovers ?? needed) ? { needed, unreachable: true } : { needed };
+
+/** The Retry cards that are open. They outlive their runs. */
+export const openOffers = ({ cards }: State): CardOf<"offer">[] =>
+  [...cards.values()].filter((card): card is CardOf<"offer"> => isKind(card, "offer") && isOpen(card));
+
+/** An offer of format 1 has no expiry of its own, and gets that of its run's other cards. */
+export const expiryOf = ({ request, run }: Card): number =>
+  request.expiresAt ??
+  (request.kind === "offer" && run.end ? run.end.at + run.terms.approvalTimeout : Number.POSITIVE_INFINITY);
+
+export const acceptsClicks = (card: Card, at: number): boolean =>
+  isOpen(card) && at < (card.request.expiresAt ?? Number.POSITIVE_INFINITY) && !(card.run.halt && !card.run.end);

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { patternProblem } from "../../base/pattern.ts";
 import { plural } from "../../base/text.ts";
 
 const Work = z.object({
@@ -46,7 +47,8 @@ const LONGEST_VALUE = 32_000;
 export function inputProblem(input: RunbookInput, value: string): string | undefined {
   if (value.length > LONGEST_VALUE) return `must be at most ${plural(LONGEST_VALUE, "character")}`;
   if (input.enum && !input.enum.includes(value)) return `must be one of ${input.enum.join(", ")}`;
-  if (input.pattern && !new RegExp(`^(?:${input.pattern})$`).test(value)) return `must match ${input.pattern}`;
+  const problem = input.pattern && patternProblem(input.pattern, value);
+  if (problem) return problem;
   return value.includes("\0") ? "must not contain a NUL character" : undefined;
 }
 

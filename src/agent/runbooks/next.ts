@@ -2,7 +2,7 @@ import { z } from "zod";
 import { oneLine, plural } from "../../base/text.ts";
 import type { Event } from "../log/events.ts";
 import type { Request } from "../log/requests.ts";
-import { type Frame, isKind, isOpen, namesOf, type Run, type State } from "../log/state.ts";
+import { type Frame, isOpen, namesOf, openOffers, quorumOf, type Run, type State } from "../log/state.ts";
 import { type Move, record, work } from "../moves.ts";
 import { executorBrief, reviewerBrief, type Setting, Verdict } from "./briefs.ts";
 import { inputProblem, oneStep, variablesOf } from "./definition.ts";
@@ -19,6 +19,8 @@ import {
   runbookOf,
   type StepProgress,
 } from "./progress.ts";
+
+const ROLL_BACK = "Roll back";
 
 const open = (request: Request): Event => ({ type: "request.opened", request });
 
@@ -42,7 +44,7 @@ export function nextInRunbook(state: State, run: Run, job: RunbookJob, now: numb
   }
 
   // An offer to retry or roll back is about a world that this run is going to change.
-  const stale = [...state.cards.values()].filter((card) => isKind(card, "offer") && isOpen(card));
+  const stale = openOffers(state);
   if (stale.length && !job.plain)
     return record(...stale.map(({ id }): Event => ({ type: "request.closed", request: id, result: "withdrawn" })));
 
@@ -52,7 +54,8 @@ export function nextInRunbook(state: State, run: Run, job: RunbookJob, now: numb
     return record({ type: "run.ended", reason: current ? "stopped" : "completed", detail: steps[0]?.result });
   }
   if (!current) return record({ type: "run.ended", reason: "completed", detail: summaryOf(steps) });
-  return nextInStep(run, steps, current, { runbook, inputs, context: run.context, previous: steps[current.index - 1] });
+  const setting = { runbook, inputs, context: run.context, previous: steps[current.index - 1] };
+  return nextInStep(run, steps, current, setting, now);
 }
 
 function ask(run: Run, now: number, question: string, options: string[], input?: string): Move {
@@ -73,7 +76,7 @@ function summaryOf(steps: StepProgress[]): string {
     : "Completed, with no checks.";
 }
 
-function nextInStep(run: Run, steps: StepProgress[], current: StepProgress, setting: Setting): Move {
+function nextInStep(run: Run, steps: StepProgress[], current: StepProgress, setting: Setting, now: number): Move {
   const { step, name, index, attempts, signOff } = current;
   const last = attempts.at(-1);
   switch (current.status) {
@@ -93,7 +96,7 @@ function nextInStep(run: Run, steps: StepProgress[], current: StepProgress, sett
     case "signing":
       // No expiry: a sign-off may take days.
       if (signOff) return work();
-      return record(open({ kind: "sign-off", step: index, name, text: current.result, needed: run.terms.approvals }));
+      return record(open({ kind: "sign-off", step: index, name, text: current.result, ...quorumOf(run) }));
     case "rejected": {
       const { by = [], text = "" } = signOff?.settlement ?? {};
       const verdict = by.length ? `${namesOf(by)} rejected` : "nobody could be asked to sign off";
@@ -105,7 +108,11 @@ function nextInStep(run: Run, steps: StepProgress[], current: StepProgress, sett
     }
     case "failed": {
       const detail = `“${name}” failed after ${plural(attempts.length, "attempt")}.`;
-      return record(open(offerAfter(steps, current, setting, detail)), { type: "run.ended", reason: "failed", detail });
+      // After a rollback that did not go through, the choice is the same as before it.
+      const wasRollback = run.offer?.settlement?.picks?.[0] === ROLL_BACK;
+      const options = (wasRollback && run.offer?.request.options) || optionsAfter(steps, current, setting, detail);
+      const offer = open({ kind: "offer", text: detail, options, expiresAt: now + run.terms.approvalTimeout });
+      return record(offer, { type: "run.ended", reason: "failed", detail });
     }
     default:
       return work();
@@ -146,16 +153,16 @@ function check(run: Run, current: StepProgress, attempt: Frame, setting: Setting
   return checked(given.verdict === "pass", impossible ? `Impossible: ${given.reasons}` : given.reasons, impossible);
 }
 
-function offerAfter(steps: StepProgress[], failed: StepProgress, setting: Setting, text: string): Request {
+function optionsAfter(steps: StepProgress[], failed: StepProgress, setting: Setting, text: string) {
   const { step, name, index, attempts } = failed;
   const { runbook, inputs, context } = setting;
-  const passed = steps.slice(0, index).map(({ result, verified }) => ({ result, verified }));
+  const passed = steps.slice(0, index).map(({ result, verified, signedBy }) => ({ result, verified, signedBy }));
   const retry: RunbookJob = { type: "runbook", runbooks: [runbook], inputs, context, passed };
   const options = [{ label: "Retry", job: retry }];
   if (step.rollback) {
     const undo = oneStep(`Roll back “${name}”`, runbook.description, step.rollback);
     const withFailure = [context, `[${text}]`, attempts.at(-1)?.check?.notes].join("\n").trim();
-    options.push({ label: "Roll back", job: { type: "runbook", runbooks: [undo], inputs, context: withFailure } });
+    options.push({ label: ROLL_BACK, job: { type: "runbook", runbooks: [undo], inputs, context: withFailure } });
   }
-  return { kind: "offer", text, options };
+  return options;
 }

@@ -25,6 +25,12 @@ export function runbookOf(run: Run, job: RunbookJob): Runbook | undefined {
   return job.runbooks.find(({ name }) => name === chosen);
 }
 
+/** The name that `disable` knows a run's runbook by. A retry or a rollback has that of the run that failed. */
+export function runbookNameOf(run: Run): string | undefined {
+  if (run.offer) return runbookNameOf(run.offer.run);
+  return run.job.type === "runbook" ? runbookOf(run, run.job)?.name : undefined;
+}
+
 /** The inputs that have a valid value so far. */
 export function inputsOf(run: Run, job: RunbookJob, runbook: Runbook): Record<string, string> {
   const inputs = { ...job.inputs };
@@ -47,6 +53,8 @@ export interface StepProgress {
   signOff?: CardOf<"sign-off">;
   result: string;
   verified: boolean;
+  /** The names of those who signed it off, in this run or the one that it retries. */
+  signedBy?: string[];
 }
 
 /** Where each step stands. It is read from the run's frames and cards, so a restart has nothing to restore. */
@@ -72,6 +80,7 @@ export function progressOf(run: Run, job: RunbookJob, runbook: Runbook): StepPro
       signOff,
       result: last?.end?.text ?? "",
       verified,
+      signedBy: signOff?.settlement?.result === "approved" ? signOff.settlement.by.map((each) => each.name) : undefined,
     };
   });
 }

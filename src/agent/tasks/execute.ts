@@ -1,5 +1,6 @@
 import { messageOf } from "../../base/errors.ts";
-import type { Permit } from "../../base/limiter.ts";
+import { LOCK, type Permit } from "../../base/limiter.ts";
+import { MOST_CARDS, withinLimits } from "../batch-limits.ts";
 import { finished } from "../calls.ts";
 import { through } from "../hooks.ts";
 import type { Event, Outcome } from "../log/events.ts";
@@ -7,7 +8,8 @@ import type { Call, Frame } from "../log/state.ts";
 import { begin, commit, infoOf, type TaskContext } from "../runtime.ts";
 import { keepOutput } from "../tools/output.ts";
 import { type Tool, type ToolResult, Traces } from "../tools/tool.ts";
-import { cardFor, type Inspection, inspect } from "./inspect.ts";
+import { cardFor, settingsChanged } from "./approval.ts";
+import { type Inspection, inspect } from "./inspect.ts";
 
 /**
  * Looks over a batch before any of it runs, to find the calls that can run together and to open its cards at once.
@@ -17,7 +19,7 @@ export async function lookAhead(context: TaskContext, frame: Frame): Promise<voi
   const parallel: string[] = [];
   const cards: Event[] = [];
   const touched = new Set<string>();
-  for (const call of frame.batch) {
+  for (const call of frame.batch.filter(({ result }) => !result)) {
     try {
       const inspection = await inspect(context, call);
       const { tool, effect, decision } = inspection;
@@ -28,7 +30,7 @@ export async function lookAhead(context: TaskContext, frame: Frame): Promise<voi
       for (const subject of subjects) touched.add(subject);
       if (dependent) continue;
       if (decision.verdict === "allow" && reads) parallel.push(call.id);
-      if (decision.verdict === "ask") cards.push(await cardFor(context, call, inspection));
+      if (decision.verdict === "ask" && cards.length < MOST_CARDS) cards.push(await cardFor(context, call, inspection));
     } catch {
       // It may work once the calls before it have run; if not, it fails then.
     }
@@ -45,21 +47,30 @@ export async function execute(context: TaskContext, call: Call): Promise<void> {
     if (key !== undefined) {
       lock = await takeLock(context, key);
       if (!lock) return;
+      if (lock.tookOver) await commit(context, { type: "notice.given", text: tookOver(call) });
       // The wait may have been long.
-      cleared = await clear(context, call, AbortSignal.any([context.signal, lock.lost]));
+      cleared = await clear(context, call);
     }
     const verdict = cleared;
-    if ("tool" in verdict) await start(context, call, verdict);
-    else await begin(context, () => [verdict]);
+    if (!("tool" in verdict)) await begin(context, () => [withinLimits(call, verdict)]);
+    // Once it has started, a command runs to its end, whatever becomes of its lock.
+    else if (!lock?.lost.aborted) await start(context, call, verdict);
   } finally {
     await lock?.release();
   }
+  if (lock?.lost.aborted && call.startedAt !== undefined)
+    await commit(context, { type: "notice.given", text: lostLock(call) });
 }
 
+const tookOver = ({ name }: Call) =>
+  `⚠ The last call that had the lock of this ${name} call never gave it back, so that one may still be running.`;
+const lostLock = ({ name }: Call) =>
+  `⚠ The bot lost the lock while a ${name} call ran, so another call with that lock may have run at the same time.`;
+
 /** The inspection, if the call may run now; otherwise the event that says why not. */
-async function clear(context: TaskContext, call: Call, signal?: AbortSignal): Promise<Inspection | Event> {
+async function clear(context: TaskContext, call: Call): Promise<Inspection | Event> {
   try {
-    const inspection = await inspect(context, call, signal);
+    const inspection = await inspect(context, call);
     const { tool, input, toolContext, decision, needed } = inspection;
     const { verdict, ...ruling } = decision;
     if (verdict === "deny") {
@@ -73,7 +84,8 @@ async function clear(context: TaskContext, call: Call, signal?: AbortSignal): Pr
     }
     const { request, settlement } = call.approval ?? {};
     const approvers = settlement?.result === "approved" ? settlement.by.length : 0;
-    if (verdict === "ask" && approvers < needed) return await cardFor(context, call, inspection);
+    const asks = (verdict === "ask" && approvers < needed) || settingsChanged(context, call, inspection);
+    if (asks) return await cardFor(context, call, inspection);
     if (request && request.fingerprint !== (await tool.fingerprint?.(input, toolContext))) {
       throw new Error("Not run: its file or command changed after the card was shown. Look at it again first.");
     }
@@ -85,10 +97,10 @@ async function clear(context: TaskContext, call: Call, signal?: AbortSignal): Pr
 
 async function takeLock(context: TaskContext, name: string): Promise<Permit | undefined> {
   const { limiter, patience } = context;
-  const free = await limiter.tryAcquire(`lock:${name}`, { concurrent: 1 });
+  const free = await limiter.tryAcquire(`lock:${name}`, LOCK);
   if (free) return free;
   await begin(context, () => [{ type: "run.waiting", reason: `Waiting for the lock ${name}` }]);
-  return limiter.acquire(`lock:${name}`, { concurrent: 1 }, patience);
+  return limiter.acquire(`lock:${name}`, LOCK, patience);
 }
 
 async function start(context: TaskContext, call: Call, inspection: Inspection): Promise<void> {
@@ -99,7 +111,7 @@ async function start(context: TaskContext, call: Call, inspection: Inspection): 
     ruling: { reason: decision.reason, rule: decision.rule },
   };
   if ("wait" in tool) {
-    await begin(context, () => [started, tool.wait(input, call)]);
+    await begin(context, () => [started, withinLimits(call, tool.wait(input, call))]);
     return;
   }
   if (!(await begin(context, () => [started]))) return;

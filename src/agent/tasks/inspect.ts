@@ -1,11 +1,12 @@
 import { z } from "zod";
 import { messageOf } from "../../base/errors.ts";
+import { canonicalJson, digest } from "../../base/ids.ts";
+import { MARK } from "../../base/redact.ts";
 import { outputCharsOf } from "../context/window.ts";
 import { through } from "../hooks.ts";
-import type { Event } from "../log/events.ts";
 import { SUBMIT } from "../log/fold-turns.ts";
-import { type Call, lineageOf, ROOT } from "../log/state.ts";
-import { decide, suggestGrant } from "../permissions/decide.ts";
+import { type Call, isPlanning, lineageOf, type State } from "../log/state.ts";
+import { decide } from "../permissions/decide.ts";
 import type { Decision, Effect } from "../permissions/effect.ts";
 import type { PermissionSettings } from "../permissions/settings.ts";
 import { infoOf, type Kit, modelOf, type TaskContext } from "../runtime.ts";
@@ -14,6 +15,14 @@ import type { ToolContext } from "../tools/tool.ts";
 import { type AnyTool, toolsOf } from "../tools/toolbox.ts";
 
 const STRICTNESS: Decision["verdict"][] = ["allow", "ask", "deny"];
+
+const CUT_OFF =
+  "Not run: your reply was cut off at the output limit before these arguments were complete. " +
+  "Send less in one call; write a long file in several parts.";
+const HOLDS_MARK =
+  `Not run: its arguments hold a secret, or the mark ${MARK} that stands for one, and the mark would be written or run ` +
+  "in the secret's place. To change a file that holds a secret, use edit_file on other lines. To use a secret, " +
+  "have the command read it from its file or variable. For an example, write a placeholder such as YOUR_TOKEN.";
 
 /** A call, checked against the tool, the world and the policy as they are now. */
 export interface Inspection {
@@ -24,6 +33,8 @@ export interface Inspection {
   decision: Decision;
   /** Distinct approvers, should it ask. */
   needed: number;
+  /** A digest of the settings that decide what it does. Approvals and grants hold only while that stays the same. */
+  settings: string;
 }
 
 export function inputOf(tool: Pick<AnyTool, "input">, args: unknown): unknown {
@@ -40,8 +51,8 @@ export const approvalsFor = ({ policy }: Kit, tool: Pick<AnyTool, "approvals">):
   Math.max(policy.approvals, tool.approvals ?? 1);
 
 /** The one permission path. It throws, with words for the model, if the call cannot be made at all. */
-export async function inspect(context: TaskContext, call: Call, signal = context.signal): Promise<Inspection> {
-  const { kit, run, journal, channel } = context;
+export async function inspect(context: TaskContext, call: Call): Promise<Inspection> {
+  const { kit, run, journal, channel, signal } = context;
   const { frame } = call;
   if (call.repeated)
     throw new Error("This call repeats the id of another, so it was not run. If you mean it, make a new call.");
@@ -51,6 +62,7 @@ export async function inspect(context: TaskContext, call: Call, signal = context
     const names = tools.filter(({ onDemand }) => !onDemand).map(({ name }) => name);
     throw new Error(`Unknown tool "${call.name}". The tools here are: ${names.join(", ")}.`);
   }
+  if (typeof call.args === "string" && frame.truncated) throw new Error(CUT_OFF);
   const input = inputOf(tool, call.args);
 
   const toolContext: ToolContext = {
@@ -64,23 +76,40 @@ export async function inspect(context: TaskContext, call: Call, signal = context
     outputChars: outputCharsOf(modelOf(kit, run, frame), frame.batch.length),
   };
   const effect = await effectOf(tool, input, toolContext);
+  const onlyReads = tool.name !== "shell" && effect.acts.every(({ kind }) => kind === "read");
+  if (!onlyReads && JSON.stringify(call.args ?? "").includes(MARK)) throw new Error(HOLDS_MARK);
   const needed = approvalsFor(kit, tool);
-  return { tool, input, toolContext, effect, needed, decision: await judge(context, call, effect, needed) };
+  const settings = await settingsOf(kit, tool);
+  const decision = await judge(context, call, effect, needed === 1 ? grantsUnder(journal.state, settings) : []);
+  return { tool, input, toolContext, effect, needed, settings, decision };
 }
 
+async function settingsOf({ workspace, policy }: Kit, tool: AnyTool): Promise<string> {
+  // The real path, since a workspace may be a link that now leads elsewhere.
+  const { absolute } = await workspace.resolve(".");
+  return digest(canonicalJson([tool.settings, absolute, policy.sandbox, policy.network]));
+}
+
+/** The rules from "Allow for this thread" that were given under these settings. */
+const grantsUnder = ({ grants, cards }: State, settings: string): string[] =>
+  grants.filter((rule) =>
+    [...cards.values()].some(
+      ({ request, settlement }) =>
+        settlement?.granted === rule && request.kind === "approval" && (request.settings ?? settings) === settings,
+    ),
+  );
+
 function permissionsOf({ kit, run }: TaskContext, { frame }: Call): PermissionSettings {
-  const planning = run.job.type === "message" && run.job.plan && !run.frames.get(ROOT)?.told;
-  if (planning || lineageOf(frame).some(({ role }) => role.reviewer))
+  if (isPlanning(run) || lineageOf(frame).some(({ role }) => role.reviewer))
     return { ...kit.policy, mode: "read-only", allow: [] };
   return kit.policy;
 }
 
-async function judge(context: TaskContext, call: Call, effect: Effect, needed: number): Promise<Decision> {
-  const { run, journal, middleware } = context;
+async function judge(context: TaskContext, call: Call, effect: Effect, grants: string[]): Promise<Decision> {
+  const { run, middleware } = context;
   if (call.name === SUBMIT && call.frame.role.output) return { verdict: "allow", reason: "It only hands in a result." };
   const settings = permissionsOf(context, call);
-  const grants = needed === 1 && settings.mode !== "read-only" ? journal.state.grants : [];
-  const ours = decide(settings, call.name, effect, grants);
+  const ours = decide(settings, call.name, effect, settings.mode === "read-only" ? [] : grants);
   const info = {
     ...infoOf(context, run, call.frame),
     call: call.id,
@@ -101,49 +130,4 @@ async function judge(context: TaskContext, call: Call, effect: Effect, needed: n
   if (needsPeople && unattended) return { verdict: "deny", reason: "It needs a person, and this run is unattended." };
   if (decision.verdict === "ask" && settings.mode === "read-only") return { ...decision, verdict: "deny" };
   return decision;
-}
-
-const linesIn = (value: unknown): string[] => {
-  if (typeof value === "string") return value.split(/\r?\n/);
-  return typeof value === "object" && value ? Object.values(value).flatMap(linesIn) : [];
-};
-
-/**
- * Arguments are redacted before they get here. Beside other text they can still take a secret's shape, as between the
- * first and last line of a private key, and would then be missing from the card.
- */
-function hidesArguments({ redactor }: TaskContext, call: Call, code: string): boolean {
-  const shown = redactor.text(code);
-  return shown !== code && linesIn(call.args).some((line) => !shown.includes(line) && code.includes(line));
-}
-
-/** The card for a call that must ask. */
-export async function cardFor(context: TaskContext, call: Call, inspection: Inspection): Promise<Event> {
-  const { tool, input, toolContext, effect, decision, needed } = inspection;
-  // The fingerprint comes first, so that a change made while the preview is drawn counts as a change.
-  const fingerprint = await tool.fingerprint?.(input, toolContext);
-  const preview = (await tool.preview?.(input, toolContext)) ?? {
-    title: `Call ${tool.name}`,
-    code: JSON.stringify(input, null, 2),
-    language: "json",
-  };
-  if (hidesArguments(context, call, preview.code)) {
-    throw new Error("Not run: part of it looks like a secret, so a card could not show all that it would do.");
-  }
-  const grantable = needed === 1 && !call.frame.fixed;
-  const grant = grantable ? suggestGrant(context.kit.policy, tool.name, effect) : undefined;
-  const expiresAt = Date.now() + context.kit.policy.approvalTimeout;
-  return {
-    type: "request.opened",
-    request: {
-      kind: "approval",
-      call: call.id,
-      preview,
-      reason: decision.rule ? `${decision.reason} The rule is ${decision.rule}.` : decision.reason,
-      needed,
-      fingerprint,
-      grant,
-      expiresAt,
-    },
-  };
 }

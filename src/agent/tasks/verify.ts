@@ -1,7 +1,8 @@
+import { MARK } from "../../base/redact.ts";
 import { oneLine } from "../../base/text.ts";
 import { excerpt } from "../context/transcript.ts";
 import type { Task } from "../moves.ts";
-import { commit, type TaskContext } from "../runtime.ts";
+import { begin, commit, type TaskContext } from "../runtime.ts";
 import { resultOf } from "../tools/process/result.ts";
 import { bashArgv, runProcess } from "../tools/process/run.ts";
 
@@ -10,6 +11,14 @@ const FEEDBACK_TOKENS = 2000;
 /** Runs a step's check. It only looks, so one that a crash cut short is simply run again. */
 export async function verify(context: TaskContext, task: Extract<Task, { type: "verify" }>): Promise<void> {
   const { kit, signal, redactor } = context;
+  const frame = task.frame.id;
+  if (JSON.stringify([task.command, task.variables]).includes(MARK)) {
+    const notes =
+      "The check was not run, because it or an input holds a secret. Have the command read the secret from a file.";
+    await commit(context, { type: "step.checked", frame, passed: false, notes, final: true });
+    return;
+  }
+  if (!(await begin(context, () => [{ type: "check.started", frame, command: task.command }]))) return;
   const ran = await runProcess({
     argv: bashArgv(task.command),
     cwd: (await kit.workspace.resolve(".")).absolute,
@@ -26,5 +35,6 @@ export async function verify(context: TaskContext, task: Extract<Task, { type: "
   const notes = failed
     ? `The check failed: ${command}\n${excerpt(redactor.text(output), FEEDBACK_TOKENS)}${advice}`
     : "";
-  await commit(context, { type: "step.checked", frame: task.frame.id, passed: !failed, notes });
+  const outcome = failed ? "failed" : "ok";
+  await commit(context, { type: "step.checked", frame, command: task.command, outcome, passed: !failed, notes });
 }

@@ -11,6 +11,8 @@ export const Traces = z.object({
   read: z.object({ path: z.string(), version: z.string() }).optional(),
   /** An image for the model to look at. */
   image: FileRef.optional(),
+  /** Images that follow `image`. */
+  moreImages: z.array(FileRef).optional(),
   /** A file to post in the thread. */
   send: FileRef.optional(),
   todos: z.array(Todo).optional(),
@@ -47,6 +49,8 @@ export interface ToolContext {
   lastRead(path: string): string | undefined;
   /** Output longer than this is clipped for the model and kept on disk. A tool that pages should stay within it. */
   outputChars: number;
+  /** The call shows a file that it takes a person to read, so what it saves takes one too. */
+  restricted?: boolean;
 }
 
 /** In every method, a throw goes back to the model as a failed result with the error's message. */

@@ -29,7 +29,16 @@ function formOf(schema: z.ZodType) {
 
 /** The program's own questions to its bot. */
 export class Questions {
-  readonly #parsers = new Map<string, z.ZodType>();
+  /** By the sessions that are being asked now. */
+  readonly #parsers = new Map<string, z.ZodType | undefined>();
+
+  /** A run that a crashed program left behind must not go on under another program's tools and hooks. */
+  readonly ownRunsOnly: Middleware = {
+    run: async ({ session }, next) => {
+      if (!this.#parsers.has(session)) throw new Error("the program that asked for this run has ended.");
+      return next();
+    },
+  };
 
   /** JSON Schema cannot hold a refinement, so zod checks each submission too, while the model can still correct it. */
   readonly middleware: Middleware = {
@@ -43,7 +52,7 @@ export class Questions {
   async ask(conversation: Conversation, text: string, schema: z.ZodType | undefined, signal: AbortSignal) {
     const form = schema && formOf(schema);
     conversation.onRequest = async () => {
-      if (form) this.#parsers.set(conversation.state.session, form.parser);
+      this.#parsers.set(conversation.state.session, form?.parser);
     };
     const stop = () => void conversation.stop().catch(() => {});
     signal.addEventListener("abort", stop);

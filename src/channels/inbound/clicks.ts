@@ -1,12 +1,11 @@
-import { acceptsClicks, runToStop } from "../../agent/log/fold-inputs.ts";
 import type { Actor, Input } from "../../agent/log/inputs.ts";
-import { type Card, isKind, neededFor, sessionOf } from "../../agent/log/state.ts";
-import { backoff, pause } from "../../base/async.ts";
+import { acceptsClicks, type Card, expiryOf, isKind, neededFor, sessionOf } from "../../agent/log/state.ts";
 import { clip } from "../../base/text.ts";
 import type { Inbound, Person } from "../adapter.ts";
 import { escapeMarkdown } from "../outbound/markdown/literal.ts";
 import { offeredGrant, statusOf } from "../outbound/views/card.ts";
 import { Access, actorOf } from "./access.ts";
+import { Refusal } from "./intake.ts";
 import type { InboundParts } from "./parts.ts";
 
 type Click = Extract<Inbound, { type: "click" }>;
@@ -14,7 +13,6 @@ type Click = Extract<Inbound, { type: "click" }>;
 const LONGEST_TEXT = 4000;
 // Of one person on one card, so that someone with no rights cannot fill the log.
 const RECORDED_REFUSALS = 20;
-const OWNER_TRIES = 7;
 
 /** A button carries only a card's id. What it means, and whether this person may, is decided here. */
 export async function handleClick(parts: InboundParts, click: Click): Promise<string | undefined> {
@@ -24,7 +22,7 @@ export async function handleClick(parts: InboundParts, click: Click): Promise<st
   if (!session || !card) return "This card is no longer on record. Ask again.";
   const tooLate = () =>
     `This card is already settled. ${escapeMarkdown((card.settlement && statusOf(card)) ?? "It has expired or was withdrawn.")}`;
-  if (!acceptsClicks(card, Date.now())) return tooLate();
+  if (!acceptsClicks(card, Date.now()) || expiryOf(card) <= Date.now()) return tooLate();
 
   const access = new Access(outlet.adapter, parts.policyOf(click.channel), click.channel);
   let actor: Actor = { id: click.user, name: click.user };
@@ -39,19 +37,30 @@ export async function handleClick(parts: InboundParts, click: Click): Promise<st
   }
   if (!acceptsClicks(card, Date.now())) return tooLate();
   const id = `click:${click.id}`;
-  if (refusal) {
-    if (card.refusals.filter((earlier) => earlier.actor.id === actor.id).length >= RECORDED_REFUSALS) return refusal;
-    await intake.submit(session, [
-      { type: "refusal", id, actor, request: card.id, action: click.action, reason: refusal },
-    ]);
-    return refusal;
-  }
+  const refuse = async (reason: string) => {
+    if (card.refusals.filter((earlier) => earlier.actor.id === actor.id).length < RECORDED_REFUSALS)
+      await intake.submit(session, [{ type: "refusal", id, actor, request: card.id, action: click.action, reason }]);
+    return reason;
+  };
+  if (refusal) return refuse(refusal);
   if (click.action !== "deny" && card.approvers.some((approver) => approver.id === actor.id)) {
     return "You have already approved this. It needs someone else as well.";
   }
   const input = inputOf(card, click, id, actor);
   if (!input) return "That does not answer this card. Pick an option, or type an answer.";
-  await intake.submit(session, [input]);
+  if (isKind(card, "offer")) {
+    const choices = input.type === "answer" ? input.choices : [];
+    const job = card.request.options[choices[0] ?? -1]?.job;
+    if (!job) return "Pick one of the options.";
+    try {
+      await parts.startRun({ id, by: { person: click.user }, job, where: session, offer: { card, choices } });
+    } catch (error) {
+      if (error instanceof Refusal) return refuse(error.message);
+      throw error;
+    }
+  } else {
+    await intake.submit(session, [input]);
+  }
   // Another click, or a stop, may have got there first.
   const counted = [...card.approvers, ...(card.settlement?.by ?? [])].some((each) => each.id === actor.id);
   return counted ? undefined : tooLate();
@@ -92,31 +101,4 @@ function inputOf({ id: request, request: asked }: Card, click: Click, id: string
   return click.action === "answer" && valid && (choices.length || text)
     ? { type: "answer", id, actor, request, choices, text }
     : undefined;
-}
-
-/** 🛑 stops only the run that the message belongs to. */
-export async function handleStop(
-  parts: InboundParts,
-  { user, channel, message }: Extract<Inbound, { type: "stop" }>,
-): Promise<void> {
-  const { sessions, intake, outlet } = parts;
-  let known = await sessions.messages.get(`${channel}:${message}`);
-  // A message can be seen, and reacted to, before the call that posted it has come back and been recorded.
-  for (let tries = 1; !known && tries <= OWNER_TRIES; tries++) {
-    await pause(backoff(tries, 20, 1000));
-    known = await sessions.messages.get(`${channel}:${message}`);
-  }
-  if (!known) return;
-  const session = await sessions.open(known.session);
-  const run = session && runToStop(session.state, known.job);
-  if (!run) return;
-  let actor = run.requester;
-  // The requester needs no look-up, so none that fails or is slow can keep them from stopping.
-  if (user !== actor.id) {
-    const person = await outlet.adapter.person(user, channel);
-    const access = new Access(outlet.adapter, parts.policyOf(channel), channel);
-    if (!(await access.mayAsk(person, false)) && !(await access.mayApprove(person))) return;
-    actor = actorOf(person);
-  }
-  await intake.submit(session, [{ type: "stop", id: `stop:${run.id}`, actor, job: run.input }]);
 }

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import type { Actor, Input, Job } from "../../agent/log/inputs.ts";
+import type { Actor, Input } from "../../agent/log/inputs.ts";
 import { Turns } from "../../base/async.ts";
 import type { Limiter } from "../../base/limiter.ts";
 import type { Redactor } from "../../base/redact.ts";
@@ -15,6 +15,13 @@ import type { LimitSettings } from "../settings.ts";
 /** Something was turned away. The message is for the person, and says what to do. */
 export class Refusal extends Error {
   override name = "Refusal";
+  constructor(
+    message: string,
+    /** The same request may be accepted in a moment. */
+    readonly passing = false,
+  ) {
+    super(message);
+  }
 }
 
 /** The author of inputs that no person made. */
@@ -50,10 +57,11 @@ export class Intake {
     return outlet;
   }
 
-  sessionAt(place: Place, title: string): Promise<Session> {
+  sessionAt(place: Place, title: string, direct = false): Promise<Session> {
     const { sessions, redactor, outlets } = this.parts;
     const isPrivate = outlets.get(platformOf(place.channel))?.adapter.isPrivate?.(place);
-    return sessions.ensure(place, oneLine(redactor.text(title), TITLE_LENGTH) || BOT.name, isPrivate);
+    const marks = { ...(isPrivate && { private: true }), ...(direct && { direct }) };
+    return sessions.ensure(place, oneLine(redactor.text(title), TITLE_LENGTH) || BOT.name, marks);
   }
 
   /** Once this resolves, the inputs are durable and a runner will come for them. */
@@ -71,35 +79,37 @@ export class Intake {
     return this.submit(session, [{ type: "notice", id, actor: BOT, text }]);
   }
 
-  /** Throws a Refusal if the person or the thread has too much going on. */
-  async admit(actor: Actor, session?: Session): Promise<void> {
+  /** Throws a Refusal if the person or the thread has too much going on. A program, with no `actor`, has no rate. */
+  async admit(actor: Actor | undefined, session?: Session): Promise<void> {
     const { limiter, limits } = this.parts;
     if (session && session.state.queue.length >= limits.queuedPerThread) {
       throw new Refusal(
         `This thread already has ${plural(limits.queuedPerThread, "request")} waiting, which is its limit, so this one was not accepted. Send it again when some are done.`,
+        true,
       );
     }
+    if (!actor) return;
     const permit = await limiter.tryAcquire(`person:${actor.id}`, { perMinute: limits.runsPerPersonPerMinute });
     if (!permit) {
       throw new Refusal(
         `That is over your limit of ${plural(limits.runsPerPersonPerMinute, "request")} a minute, so it was not accepted. Send it again in a minute.`,
+        true,
       );
     }
     await permit.release();
   }
 
-  /** Queues a job. `message` is the chat message that asked for it, on which 🛑 will stop it. */
+  /** Queues a job. Only triggers that have not moved to `startRun` yet use it. */
   async request(
     session: Session,
     id: string,
     actor: Actor,
-    job: Job,
+    job: import("../../agent/log/inputs.ts").Job,
     message?: string,
     before: Input[] = [],
   ): Promise<void> {
-    const { place } = session;
     if (message)
-      await this.parts.sessions.messages.set(`${place.channel}:${message}`, { session: session.id, job: id });
+      await this.parts.sessions.messages.set(`${session.place.channel}:${message}`, { session: session.id, job: id });
     await this.submit(session, [...before, { type: "job", id, actor, job }]);
   }
 

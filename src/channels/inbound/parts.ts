@@ -1,20 +1,25 @@
 import type { Logger } from "pino";
+import type { Run } from "../../agent/log/state.ts";
 import type { Workspace } from "../../agent/tools/workspace.ts";
 import type { Outlet } from "../outbound/outlet.ts";
 import type { Policy } from "../policy.ts";
-import type { Sessions } from "../sessions.ts";
+import type { Session, Sessions } from "../sessions.ts";
 import type { LimitSettings } from "../settings.ts";
 import type { Command } from "./commands/command.ts";
 import type { Intake } from "./intake.ts";
+import type { StartRun } from "./start-run.ts";
 
 /** What the handlers of one platform's events work with. */
 export interface InboundParts {
   outlet: Outlet;
   intake: Intake;
+  startRun: StartRun;
   sessions: Sessions;
   commands: readonly Command[];
   limits: LimitSettings;
   log: Logger;
+  /** Whether pages of an ended run's reply are still to be posted. */
+  isPosting(session: Session, run: Run): boolean | Promise<boolean>;
   policyOf(channel: string): Policy;
   workspaceOf(channel: string): Workspace;
 }

@@ -5,11 +5,13 @@ import { UnreadableRecord } from "../../store/log.ts";
 import { type ChatMessage, type Inbound, type Notice, type Place, PlatformError } from "../adapter.ts";
 import { escapeMarkdown } from "../outbound/markdown/literal.ts";
 import { paginate } from "../outbound/markdown/paginate.ts";
-import { handleClick, handleStop } from "./clicks.ts";
+import { handleClick } from "./clicks.ts";
 import { commandIn } from "./commands/command.ts";
 import { Refusal } from "./intake.ts";
-import { handleCommand, handleMessage } from "./messages.ts";
+import { handleMessage } from "./messages.ts";
 import type { InboundParts } from "./parts.ts";
+import { handleCommand } from "./slash-commands.ts";
+import { handleDeletion, handleStop } from "./stops.ts";
 
 const REMEMBERED_MESSAGES = 2000;
 // Someone who keeps being refused is told only so often, so that the bot cannot be made to flood a channel.
@@ -18,7 +20,7 @@ const REFUSALS = { most: 3, perMs: 10_000 };
 /** Receives one platform's events. Whatever is not accepted, the person is told so. */
 export class Reception {
   /** The log drops repeats of what was accepted; this also drops those of what was refused or is still under way. */
-  readonly #handled = new Recent<Promise<void>>(REMEMBERED_MESSAGES);
+  readonly #handled = new Recent<{ stored: Promise<unknown>; mentioned: boolean }>(REMEMBERED_MESSAGES);
   readonly #refusedAt = new Recent<number[]>(REMEMBERED_MESSAGES);
   readonly #threads = new Turns();
   readonly #underWay = new Set<Promise<unknown>>();
@@ -47,35 +49,37 @@ export class Reception {
   async #handle(event: Inbound): Promise<string | undefined> {
     if (event.type === "click") return handleClick(this.parts, event);
     if (event.type === "command") return handleCommand(this.parts, event);
-    if (event.type === "deleted") return undefined;
-    if (event.type === "message") {
-      await this.#message(event);
-    } else {
-      // The message may still be on its way into the log.
-      await this.#handled.get(`${event.channel}:${event.message}`);
-      await handleStop(this.parts, event);
-    }
-    return undefined;
+    if (event.type === "message") return this.#message(event).then(() => undefined);
+    // The message may still be on its way into the log.
+    await this.#handled.get(`${event.channel}:${event.message}`)?.stored;
+    return event.type === "stop"
+      ? handleStop(this.parts, event)
+      : handleDeletion(this.parts, event).then(() => undefined);
   }
 
-  #message(message: ChatMessage): Promise<void> | undefined {
+  async #message(message: ChatMessage): Promise<unknown> {
     const { id, channel, thread, author, mentioned, direct, text } = message;
-    const smallTalk = thread === id && !mentioned && !direct;
+    const smallTalk = thread === id && !mentioned && !direct && message.repliesTo?.author.kind !== "self";
     const key = `${channel}:${id}`;
-    if (author.kind === "self" || smallTalk || this.#handled.has(key)) return this.#handled.get(key);
+    const earlier = this.#handled.get(key);
+    // An edit that adds the mention is the one repeat that counts.
+    if (author.kind === "self" || smallTalk || (earlier && (earlier.mentioned || !mentioned))) return earlier?.stored;
     const handle = async (overtaken?: Promise<void>) => {
       try {
-        const session = await handleMessage(this.parts, message, overtaken);
-        if (session) this.onAsked(session.place);
+        const accepted = await handleMessage(this.parts, message, overtaken);
+        if (accepted) this.onAsked(accepted.session.place);
+        return accepted;
       } catch (error) {
         this.#refuse(message, this.#explain(error, message), error instanceof Refusal);
+        return undefined;
       }
     };
     const immediate = commandIn(text, this.parts.commands)?.command.immediate;
-    const inTurn = (work: () => Promise<void>) => this.#threads.take(work, `${channel}:${thread}`);
-    const handling = immediate ? handle(inTurn(async () => {})) : inTurn(() => handle());
-    this.#handled.set(key, handling);
-    return handling;
+    const inTurn = <T>(work: () => Promise<T>) => this.#threads.take(work, `${channel}:${thread}`);
+    const stored = immediate ? handle(inTurn(async () => {})) : inTurn(() => handle());
+    this.#handled.set(key, { stored, mentioned });
+    // Later messages wait for this one's history, so that the model reads the thread in order.
+    return immediate ? stored : inTurn(async () => (await stored)?.fetched);
   }
 
   #refuse(message: ChatMessage, text: string, deliberate: boolean): void {

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { defineTool, type Tool } from "../../../agent/tools/tool.ts";
 import { oneLine } from "../../../base/text.ts";
+import { platformOf } from "../../adapter.ts";
 import type { Ledger } from "../../ledger/ledger.ts";
 import { costReport } from "../../ledger/report.ts";
 import type { Memory } from "../../memory.ts";
@@ -63,11 +64,13 @@ export const helpCommand = (commands: readonly Command[]): Command => ({
   description: "Show what I can do",
   immediate: true,
   bare: true,
-  async run({ policy }) {
+  async run({ policy, channel }) {
+    const needsMention = !["web", "terminal"].includes(platformOf(channel));
     const list = commands.map(
       ({ name, usage, description }) => `- ${inlineCode(`/${name} ${usage ?? ""}`.trim())} ${description}`,
     );
-    const introduction = `Ask me anything and I answer in a thread; in a channel, mention me. ${MODES[policy.mode]} 🛑 stops me.`;
-    return `${introduction}\n\n${list.join("\n")}\n\nOn Slack and Discord, every command also works after a mention, in any thread.`;
+    const introduction = `Ask me anything and I answer in a thread${needsMention ? "; in a channel, mention me" : ""}. ${MODES[policy.mode]} 🛑 stops me.`;
+    const ending = needsMention ? "\n\nEvery command also works after a mention, in any thread." : "";
+    return `${introduction}\n\n${list.join("\n")}${ending}`;
   },
 });

@@ -1,7 +1,7 @@
 import type { Ending } from "../../../agent/log/events.ts";
-import { runToStop } from "../../../agent/log/fold-inputs.ts";
-import { isOpen, type State } from "../../../agent/log/state.ts";
-import { plural, showInvisible } from "../../../base/text.ts";
+import { unheardMessages } from "../../../agent/log/fold-events.ts";
+import { isOpen, openOffers, type State } from "../../../agent/log/state.ts";
+import { oneLine, plural, showInvisible } from "../../../base/text.ts";
 import { bareId } from "../../adapter.ts";
 import { formatSpend } from "../../ledger/spend.ts";
 import { escapeMarkdown, inlineCode } from "../../outbound/markdown/literal.ts";
@@ -10,6 +10,7 @@ import { lines } from "../../outbound/views/lines.ts";
 import { activityOf } from "../../outbound/views/reply.ts";
 import type { Policy } from "../../policy.ts";
 import type { Intake } from "../intake.ts";
+import { type IsPosting, stoppableRun, stopRun } from "../stops.ts";
 import { type Command, needsThread } from "./command.ts";
 
 const ENDINGS: Record<Ending, string> = {
@@ -29,6 +30,7 @@ function describe(state: State, policy: Policy): string {
       ? `**${escapeMarkdown(activityOf(state, active))}** · run ${inlineCode(active.id)} for ${escapeMarkdown(active.requester.name)}`
       : `**Idle.**${last ? ` The last run, ${inlineCode(last.id)}, ${ENDINGS[last.end?.reason ?? "completed"]}.` : ""}`,
     ...waiting,
+    ...openOffers(state).map(({ request }) => `⏸ Needs a decision: ${escapeMarkdown(oneLine(request.text, 200))}`),
     queue.length > 0 && `${plural(queue.length, "request")} queued.`,
     `Mode ${inlineCode(policy.mode)}, model ${inlineCode(active?.route?.model ?? policy.model)}.`,
     grants.length > 0 && `Allowed for this thread: ${grants.map((rule) => inlineCode(showInvisible(rule))).join(", ")}`,
@@ -37,7 +39,7 @@ function describe(state: State, policy: Policy): string {
 }
 
 /** The commands that act on the thread they are typed in. */
-export const threadCommands = (intake: Intake): Command[] => [
+export const threadCommands = (intake: Intake, isPosting: IsPosting): Command[] => [
   {
     name: "stop",
     description: "Stop the run in this thread, like reacting 🛑",
@@ -45,11 +47,11 @@ export const threadCommands = (intake: Intake): Command[] => [
     bare: true,
     async run({ id, actor, session, overtaken }) {
       if (!session) return needsThread("stop");
-      // The request that it means may still be downloading its files.
-      if (!runToStop(session.state, undefined)) await overtaken;
-      const run = runToStop(session.state, undefined);
+      // The request that it means may still be on its way into the log.
+      if (!(await stoppableRun(session, undefined, isPosting))) await overtaken;
+      const run = await stoppableRun(session, undefined, isPosting);
       if (!run) return "Nothing is running here.";
-      await intake.submit(session, [{ type: "stop", id, actor, job: run.input }]);
+      await stopRun(intake, session, run, actor, id);
       return undefined;
     },
   },
@@ -69,7 +71,8 @@ export const threadCommands = (intake: Intake): Command[] => [
   {
     name: "reset",
     description: "Clear what the model remembers of this thread",
-    run: async ({ session }) => (session ? { type: "compact", focus: "", forget: true } : needsThread("reset")),
+    run: async ({ session }) =>
+      session ? { type: "compact", focus: "", forget: true, forgetUnheard: true } : needsThread("reset"),
   },
   {
     name: "fork",
@@ -83,6 +86,7 @@ export const threadCommands = (intake: Intake): Command[] => [
       // Calls that have no results yet stay behind, with their cards.
       const last = messages.at(-1);
       if (last?.role === "assistant" && last.parts.some(({ type }) => type === "call")) messages.pop();
+      messages.push(...unheardMessages(session.state));
       const { title } = session.header;
       const opening = `${escapeMarkdown(actor.name)} forked “${escapeMarkdown(title)}”.`;
       const fork = await intake.openThread(channel, `${channel}:${id}`, opening, `Fork of ${title}`);

@@ -1,0 +1,50 @@
+import type { InputOf } from "./inputs.ts";
+import { enqueue } from "./queue.ts";
+import { acceptsClicks, type Card, isKind, neededFor, type State } from "./state.ts";
+
+export function foldClick(
+  state: State,
+  input: InputOf<"vote" | "answer" | "refusal" | "undelivered">,
+  at: number,
+): void {
+  const card = state.cards.get(input.request);
+  if (!card) return;
+  if (input.type === "refusal") card.refusals.push(input);
+  else if (!acceptsClicks(card, at)) return;
+  else if (input.type === "vote") vote(state, card, input);
+  else if (input.type === "answer") answer(state, card, input, at);
+  else card.settlement = { result: "undelivered", by: [], text: input.reason };
+}
+
+function vote(state: State, card: Card, { actor, approve, always, reason }: InputOf<"vote">): void {
+  if (isKind(card, "question") || isKind(card, "offer")) return;
+  if (!approve) {
+    card.settlement = { result: "denied", by: [actor], text: reason };
+    return;
+  }
+  const needed = neededFor(card);
+  // People, not clicks: neither a double click nor the requester can make up a quorum.
+  if (card.approvers.some(({ id }) => id === actor.id) || (needed > 1 && actor.id === card.run.requester.id)) return;
+  card.approvers.push(actor);
+  if (card.approvers.length < needed) return;
+  const granted = always && isKind(card, "approval") ? card.request.grant : undefined;
+  card.settlement = { result: "approved", by: card.approvers, granted };
+  if (granted && !state.grants.includes(granted)) state.grants.push(granted);
+}
+
+function answer(
+  state: State,
+  card: Card,
+  { id, actor, choices, text, requester }: InputOf<"answer">,
+  at: number,
+): void {
+  if (isKind(card, "question")) {
+    const picks = card.request.options.filter((_, index) => choices.includes(index));
+    card.settlement = { result: "answered", by: [actor], picks, text };
+  } else if (isKind(card, "offer")) {
+    const chosen = card.request.options.find((_, index) => choices.includes(index));
+    if (!chosen) return;
+    card.settlement = { result: "answered", by: [actor], picks: [chosen.label] };
+    enqueue(state, id, requester ?? actor, chosen.job, at).offer = card;
+  }
+}

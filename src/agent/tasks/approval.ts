@@ -1,0 +1,67 @@
+import type { Event } from "../log/events.ts";
+import { type Call, quorumOf } from "../log/state.ts";
+import { suggestGrant } from "../permissions/decide.ts";
+import type { TaskContext } from "../runtime.ts";
+import type { Inspection } from "./inspect.ts";
+
+/** Whether the settings that decide what the call does are no longer those that its card was drawn under. */
+export function settingsChanged(
+  { kit, run }: TaskContext,
+  { approval }: Call,
+  { tool, settings }: Inspection,
+): boolean {
+  if (!approval) return false;
+  const bound = approval.request.settings;
+  // A card of format 1 has no digest, so only the version of the whole config can tell.
+  return bound === undefined ? tool.settings !== undefined && run.config !== kit.versions.config : bound !== settings;
+}
+
+const ASKED_AGAIN =
+  "It asks again, because its command, environment, workspace, sandbox or server changed after the last card.";
+
+const linesIn = (value: unknown): string[] => {
+  if (typeof value === "string") return value.split(/\r?\n/);
+  return typeof value === "object" && value ? Object.values(value).flatMap(linesIn) : [];
+};
+
+/**
+ * Arguments are redacted before they get here. Beside other text they can still take a secret's shape, as between the
+ * first and last line of a private key, and would then be missing from the card.
+ */
+function hidesArguments({ redactor }: TaskContext, call: Call, code: string): boolean {
+  const shown = redactor.text(code);
+  return shown !== code && linesIn(call.args).some((line) => !shown.includes(line) && code.includes(line));
+}
+
+/** The card for a call that must ask. */
+export async function cardFor(context: TaskContext, call: Call, inspection: Inspection): Promise<Event> {
+  const { tool, input, toolContext, effect, decision, needed, settings } = inspection;
+  // The fingerprint comes first, so that a change made while the preview is drawn counts as a change.
+  const fingerprint = await tool.fingerprint?.(input, toolContext);
+  const preview = (await tool.preview?.(input, toolContext)) ?? {
+    title: `Call ${tool.name}`,
+    code: JSON.stringify(input, null, 2),
+    language: "json",
+  };
+  if (hidesArguments(context, call, preview.code)) {
+    throw new Error("Not run: part of it looks like a secret, so a card could not show all that it would do.");
+  }
+  const grantable = needed === 1 && !call.frame.fixed;
+  const grant = grantable ? suggestGrant(context.kit.policy, tool.name, effect) : undefined;
+  const expiresAt = Date.now() + context.run.terms.approvalTimeout;
+  const reason = decision.rule ? `${decision.reason} The rule is ${decision.rule}.` : decision.reason;
+  return {
+    type: "request.opened",
+    request: {
+      kind: "approval",
+      call: call.id,
+      preview,
+      reason: settingsChanged(context, call, inspection) ? ASKED_AGAIN : reason,
+      ...quorumOf(context.run, needed),
+      fingerprint,
+      settings,
+      grant,
+      expiresAt,
+    },
+  };
+}

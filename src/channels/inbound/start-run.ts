@@ -1,0 +1,107 @@
+import type { Logger } from "pino";
+import type { Actor, Input, Job, ToFetch } from "../../agent/log/inputs.ts";
+import type { CardOf } from "../../agent/log/state.ts";
+import { runbookNameOf } from "../../agent/runbooks/progress.ts";
+import { oneLine, plural } from "../../base/text.ts";
+import type { ChatMessage, Target } from "../adapter.ts";
+import { escapeMarkdown } from "../outbound/markdown/literal.ts";
+import type { Policy } from "../policy.ts";
+import { Session, type Sessions } from "../sessions.ts";
+import type { LimitSettings } from "../settings.ts";
+import { Access } from "./access.ts";
+import type { Fetcher } from "./fetcher.ts";
+import { type Intake, Refusal } from "./intake.ts";
+import { isHistoryUnread, titleRemarks } from "./surroundings.ts";
+
+export interface RunRequest {
+  /** The same on every delivery of one request. */
+  id: string;
+  /** A person's rights are checked as they are now. A trigger and a program act on the operator's word. */
+  by: { person: string } | { trigger: Actor } | { program: Actor };
+  job: Job;
+  /** Its session, or where to make one once the request is accepted. With no thread, `opening` starts one. */
+  where: Session | (Target & { title: string; opening?: string; direct?: boolean });
+  /** The chat message that asks, whose files and context are fetched. */
+  message?: ChatMessage;
+  /** The bot opened the thread for this request, so its first message stands for the request. */
+  ownThread?: boolean;
+  /** Called once the request has passed its checks. What it gives is stored with the job, just before it. */
+  before?(session: Session): Input[] | Promise<Input[]>;
+  /** The Retry card on which the job was chosen. The run keeps the requester of the one that failed. */
+  offer?: { card: CardOf<"offer">; choices: number[] };
+}
+
+/** Resolves once the request is stored, and `fetched` once its files are too. Throws a Refusal if it is turned away. */
+export type StartRun = (request: RunRequest) => Promise<{ session: Session; fetched?: Promise<void> }>;
+
+interface Dependencies {
+  intake: Intake;
+  sessions: Sessions;
+  fetcher: Fetcher;
+  limits: LimitSettings;
+  log: Logger;
+  policyOf(channel: string): Policy;
+}
+
+export function checkLength(text: string, { messageChars }: LimitSettings): void {
+  if (text.length <= messageChars) return;
+  throw new Refusal(
+    `That is too long: it is over the limit of ${plural(messageChars, "character")}, so it was not accepted. Give it to me as a file.`,
+  );
+}
+
+/** The one way to start a run: mentions, commands, Retry, triggers and programs all get these checks. */
+export const runStarter =
+  ({ intake, sessions, fetcher, limits, log, policyOf }: Dependencies): StartRun =>
+  async (request) => {
+    const { id, by, job, where, message, offer } = request;
+    const existing = where instanceof Session ? where : undefined;
+    const { channel, thread } = where instanceof Session ? where.place : where;
+    const direct = Boolean(message?.direct ?? (where instanceof Session ? where.header : where).direct);
+    const outlet = intake.outletOf(channel);
+    const policy = policyOf(channel);
+
+    const actor =
+      "person" in by
+        ? await new Access(outlet.adapter, policy, channel).asker(by.person, direct, log)
+        : "trigger" in by
+          ? by.trigger
+          : by.program;
+    if (job.type === "message") checkLength(job.text, limits);
+    const runbook = offer ? runbookNameOf(offer.card.run) : nameOf(job);
+    if (runbook !== undefined && policy.disable.includes(runbook))
+      throw new Refusal(`The runbook ${escapeMarkdown(oneLine(runbook, 60))} is disabled in this channel.`);
+    await intake.admit("program" in by ? undefined : actor, existing);
+
+    const session =
+      where instanceof Session
+        ? where
+        : thread === undefined
+          ? await intake.openThread(channel, `${channel}:${id}`, where.opening ?? "", where.title)
+          : await intake.sessionAt({ channel, thread }, where.title, direct);
+    if (offer) {
+      const { card, choices } = offer;
+      const { requester } = card.run;
+      await intake.submit(session, [{ type: "answer", id, actor, request: card.id, choices, requester }]);
+      return { session };
+    }
+
+    const stopOn = message?.id ?? (request.ownThread || thread === undefined ? session.place.thread : undefined);
+    if (stopOn) await sessions.messages.set(`${channel}:${stopOn}`, { session: session.id, job: id });
+    const toFetch = toFetchFor(message, isHistoryUnread(session, stopOn));
+    const before = (await request.before?.(session)) ?? [];
+    const store = () =>
+      intake.submit(session, [...titleRemarks(message), ...before, { type: "job", id, actor, job, toFetch }]);
+    const fetching = toFetch ? await fetcher.storeThenFetch(session, id, toFetch, store) : await store();
+    // The acknowledgement means that the request is safe, so it comes only now.
+    if (message) outlet.acknowledge(message, message.id);
+    return { session, fetched: fetching?.done };
+  };
+
+const nameOf = (job: Job): string | undefined =>
+  job.type === "runbook" && !job.menu ? job.runbooks[0]?.name : undefined;
+
+function toFetchFor(message: ChatMessage | undefined, history: boolean): ToFetch | undefined {
+  const { id, at = Date.now(), files = [], repliesTo } = message ?? {};
+  return history || files.length || repliesTo ? { message: id, at, history, files, repliesTo } : undefined;
+}
