@@ -1,7 +1,7 @@
 import { SetupError } from "../base/errors.ts";
 import { clip, oneLine, plural } from "../base/text.ts";
 import { formatDuration } from "../base/units.ts";
-import { type Filter, matcherOf, wallClock } from "../channels/audit/filter.ts";
+import { type Filter, matcherOf, rangeMatcherOf, wallClock } from "../channels/audit/filter.ts";
 import { AuditTrail, type Recorded } from "../channels/audit/trail.ts";
 import { loadSettings } from "../settings.ts";
 import { existingStoreFile, openStore } from "../store/open.ts";
@@ -19,7 +19,8 @@ const TABLE_ARGUMENTS = 200;
 export async function run(options: Options, action?: "verify"): Promise<number> {
   const format = formatOf(options);
   const settings = await loadSettings({ config: options.config, role: "reader" });
-  const matches = matcherOf(options, settings.timezone, Date.now());
+  const now = Date.now();
+  const matches = matcherOf(options, settings.timezone, now);
   if (action && (options.channel ?? options.user ?? options.since ?? options.until) !== undefined) {
     throw new SetupError("The trail can only be verified whole.", "Leave out the filters.");
   }
@@ -35,13 +36,13 @@ export async function run(options: Options, action?: "verify"): Promise<number> 
     let fault: unknown;
     async function* rows() {
       try {
-        for await (const record of trail.records()) {
+        for await (const record of trail.records(rangeMatcherOf(options, settings.timezone, now))) {
           if (!matches(record)) continue;
           count++;
           yield format === "table" ? brief(record, local(record.at)) : whole(record, format);
         }
       } catch (error) {
-        // A table is printed only at its end, and what could be read should be seen.
+        // A table holds back its last rows, and what could be read should be seen.
         fault = error;
       }
     }

@@ -36,21 +36,34 @@ const jsonLine = (row: Row): string =>
     (control) => `\\u${control.charCodeAt(0).toString(16).padStart(4, "0")}`,
   );
 
+/** A longer table is printed in pieces of this many rows, and a later piece may widen a column. */
+const ROWS_MEASURED = 1000;
+
+async function* piecesOf(rows: Rows): AsyncIterable<Row[]> {
+  const piece: Row[] = [];
+  for await (const row of rows) if (piece.push(row) === ROWS_MEASURED) yield piece.splice(0);
+  if (piece.length) yield piece;
+}
+
 async function* tableLines(rows: Rows): AsyncIterable<string> {
-  const all: Row[] = [];
-  for await (const row of rows) all.push(row);
-  if (!all.length) return;
-  const columns = [...new Set(all.flatMap(Object.keys))].map((name) => {
-    const cells = [name.toUpperCase(), ...all.map((row) => tableCell(row[name]))];
-    const width = cells.reduce((widest, cell) => Math.max(widest, cell.length), 0);
-    const numeric = cells.slice(1).every((cell) => /^(\$?[\d,.]*|unpriced)$/.test(cell));
-    return cells.map((cell) => (numeric ? cell.padStart(width) : cell.padEnd(Math.min(width, 80))));
-  });
-  for (let line = 0; line <= all.length; line++) {
-    yield columns
-      .map((cells) => cells[line])
-      .join("  ")
-      .trimEnd();
+  let columns: { name: string; width: number; numeric: boolean }[] | undefined;
+  for await (const piece of piecesOf(rows)) {
+    const first = !columns;
+    columns ??= [...new Set(piece.flatMap(Object.keys))].map((name) => ({ name, width: name.length, numeric: true }));
+    const padded = columns.map((column) => {
+      const cells = piece.map((row) => tableCell(row[column.name]));
+      column.width = Math.max(column.width, ...cells.map((cell) => cell.length));
+      column.numeric &&= cells.every((cell) => /^((under )?\$?[\d,.]*|unpriced)$/.test(cell));
+      const { name, width, numeric } = column;
+      return [name.toUpperCase(), ...cells].map((cell) =>
+        numeric ? cell.padStart(width) : cell.padEnd(Math.min(width, 80)),
+      );
+    });
+    const lines = Array.from({ length: piece.length + 1 }, (_, line) => padded.map((cells) => cells[line]).join("  "));
+    yield lines
+      .slice(first ? 0 : 1)
+      .map((line) => line.trimEnd())
+      .join("\n");
   }
 }
 
@@ -69,9 +82,15 @@ async function* streamedLines(rows: Rows, format: "json" | "csv"): AsyncIterable
   }
 }
 
-/** JSON Lines and CSV are streamed, so the first row's keys are the CSV's columns. */
+/** Rows are streamed, so the first ones decide the columns. It stops quietly once its reader, such as `head`, has left. */
 export async function printRows(rows: Rows, format: Format, out: Writable = process.stdout): Promise<void> {
   for await (const line of format === "table" ? tableLines(rows) : streamedLines(rows, format)) {
-    if (!out.write(`${line}\n`)) await once(out, "drain");
+    if (out.write(`${line}\n`)) continue;
+    try {
+      await once(out, "drain");
+    } catch (error) {
+      if (error instanceof Error && "code" in error && error.code === "EPIPE") return;
+      throw error;
+    }
   }
 }

@@ -2,6 +2,7 @@ import { SetupError } from "../../base/errors.ts";
 import { Duration } from "../../base/units.ts";
 import { bareId, type Place } from "../adapter.ts";
 import { dayOf, PERIODS, parsePeriod } from "../ledger/calendar.ts";
+import type { TimeRange } from "./blocks.ts";
 import { type AuditRecord, peopleIn } from "./records.ts";
 
 export interface Filter {
@@ -47,11 +48,23 @@ function spanOf(written: string, timezone: string, now: number): (time: number) 
 /** An id may be typed without its platform. */
 const isId = (id: string, typed: string) => id === typed || bareId(id) === typed;
 
+/** Clocks that are set back repeat wall times, by less than this. */
+const CLOCK_CHANGE_MS = 3 * 3_600_000;
+
+const spansOf = ({ since, until }: Filter, timezone: string, now: number) =>
+  [since, until].map((text) => (text === undefined ? undefined : spanOf(text, timezone, now)));
+
+/** Says whether any record of a time range could match. Undefined if the filter names no time. */
+export function rangeMatcherOf(filter: Filter, timezone: string, now: number) {
+  const [since, until] = spansOf(filter, timezone, now);
+  if (!since && !until) return undefined;
+  return ({ earliest, latest }: TimeRange) =>
+    (!since || since(latest + CLOCK_CHANGE_MS) >= 0) && (!until || until(earliest - CLOCK_CHANGE_MS) <= 0);
+}
+
 /** Both ends are included, so `until` a day means up to its end. */
 export function matcherOf(filter: Filter, timezone: string, now: number): (record: AuditRecord & Place) => boolean {
-  const [since, until] = [filter.since, filter.until].map((text) =>
-    text === undefined ? undefined : spanOf(text, timezone, now),
-  );
+  const [since, until] = spansOf(filter, timezone, now);
   const [channel, user] = [filter.channel?.trim(), filter.user?.trim()];
   return (record) =>
     (channel === undefined || isId(record.channel, channel)) &&

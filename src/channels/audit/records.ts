@@ -1,5 +1,5 @@
 import { z } from "zod";
-import type { Entry } from "../../agent/log/events.ts";
+import type { Entry, EventOf } from "../../agent/log/events.ts";
 import type { Actor, InputOf } from "../../agent/log/inputs.ts";
 import { type Call, type Card, isKind, type Run, type State } from "../../agent/log/state.ts";
 import { formatDollars } from "../../base/money.ts";
@@ -8,7 +8,7 @@ import { clip } from "../../base/text.ts";
 /** One line of the audit trail. People are given as `name (id)`. */
 export const AuditRecord = z.object({
   at: z.number(),
-  /** "tool" closes a call; "vote" is a click that counted; "refused" is one that did not. */
+  /** "tool" closes a call, or starts or ends a runbook's check; "vote" is a click that counted; "refused" is one that did not. */
   kind: z.enum(["tool", "vote", "refused"]),
   run: z.string(),
   requester: z.string(),
@@ -55,6 +55,12 @@ export function auditablesOf({ at, inputs = [], events = [] }: Entry, slot: numb
   for (const event of events) {
     const call = event.type === "tool.finished" ? state.calls.get(event.call) : undefined;
     if (call) records.push(callRecord(at, call));
+    if (
+      (event.type === "check.started" || event.type === "step.checked") &&
+      state.active &&
+      event.command !== undefined
+    )
+      records.push(checkRecord(at, event, state.active));
   }
   return records.map((record) => ({ slot, record }));
 }
@@ -86,6 +92,22 @@ function clickRecord(at: number, input: InputOf<"vote" | "refusal">, card: Card,
     return { ...shared, kind: "refused", reason, outcome: `${input.approve ? "approve" : "deny"} refused` };
   }
   return { ...shared, kind: "vote", rule: card.settlement?.granted, outcome: input.approve ? "approved" : "denied" };
+}
+
+/** A check has a record for its start too, since one that a crash cuts short has no end. */
+function checkRecord(at: number, event: EventOf<"check.started" | "step.checked">, run: Run): AuditRecord {
+  const outcome = event.type === "check.started" ? "started" : (event.outcome ?? (event.passed ? "ok" : "failed"));
+  const reason = "The runbook checks this step with a command.";
+  return {
+    at,
+    kind: "tool",
+    ...about(run),
+    subject: "verify.run",
+    args: { command: event.command },
+    by: [],
+    reason,
+    outcome,
+  };
 }
 
 function callRecord(at: number, call: Call): AuditRecord {

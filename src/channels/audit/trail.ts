@@ -1,35 +1,17 @@
-import { createHash } from "node:crypto";
 import { z } from "zod";
 import { Turns } from "../../base/async.ts";
 import { Log, Records, UnreadableRecord } from "../../store/log.ts";
 import type { Store } from "../../store/store.ts";
 import type { Place } from "../adapter.ts";
-import { type Auditable, AuditRecord } from "./records.ts";
-
-/** The records of one session up to, not including, the slot `upTo` of its log. */
-const Link = z.object({
-  session: z.string(),
-  channel: z.string(),
-  thread: z.string(),
-  upTo: z.number(),
-  // Kept as written, since the hash covers their very bytes.
-  records: z.array(z.unknown()),
-  hash: z.string(),
-});
-type Link = z.infer<typeof Link>;
-
-const ReadLink = Link.extend({ records: z.array(AuditRecord) });
+import { BLOCK, Blocks, covers, type TimeRange } from "./blocks.ts";
+import { hashOf, Link } from "./link.ts";
+import type { Auditable, AuditRecord } from "./records.ts";
 
 const Head = z.object({ length: z.number(), hash: z.string() });
 type Head = z.infer<typeof Head>;
 
 /** A session is copied up to `slot`, and further if the link at `trying` turns out to be its own. */
 const Cursor = z.object({ slot: z.number(), trying: z.number() });
-
-const hashOf = (previous: string, { session, channel, thread, upTo, records }: Omit<Link, "hash">) =>
-  createHash("sha256")
-    .update(JSON.stringify([previous, session, channel, thread, upTo, records]))
-    .digest("hex");
 
 /** `hash` is that of the entry which holds the record, and so vouches for all before it too. */
 export type Recorded = AuditRecord & Place & { hash: string };
@@ -41,10 +23,12 @@ export class AuditTrail {
   readonly #links: Log<Link>;
   readonly #heads: Records<Head>;
   readonly #cursors: Records<z.infer<typeof Cursor>>;
+  readonly #blocks: Blocks;
   readonly #turns = new Turns();
   #head: Head | undefined;
 
-  constructor(private readonly store: Store) {
+  constructor(store: Store) {
+    this.#blocks = new Blocks(store);
     this.#links = new Log(store, "audit", Link);
     this.#heads = new Records(store, "head", Head);
     this.#cursors = new Records(store, "audited", Cursor);
@@ -73,7 +57,10 @@ export class AuditTrail {
         if (!(await this.#links.append(head.length, { ...body, hash }))) continue;
         this.#head = { length: head.length + 1, hash };
         // A chain alone cannot show that its last links were removed.
-        return this.#heads.set("audit", this.#head);
+        await this.#heads.set("audit", this.#head);
+        // The index only saves time, and `index` makes good a failure here.
+        if (this.#head.length % BLOCK === 0) await this.#blocks.index(this.#head.length / BLOCK - 1).catch(() => {});
+        return;
       }
     });
   }
@@ -90,23 +77,33 @@ export class AuditTrail {
     return this.#cursors.delete(session);
   }
 
-  /** Reads on past a gap or a damaged entry, so that one cannot hide the later ones. Damage is thrown at the end. */
-  async *records(): AsyncIterable<Recorded> {
-    const links = new Log(this.store, "audit", ReadLink);
-    let next = 0;
+  /** Indexes the full blocks that lack it, such as those that an older release wrote. */
+  async index(signal?: AbortSignal): Promise<void> {
+    const length = (await this.#heads.get("audit"))?.length ?? 0;
+    for (let block = 0; (block + 1) * BLOCK <= length && !signal?.aborted; block++) await this.#blocks.index(block);
+  }
+
+  /**
+   * With `wanted`, it leaves out blocks whose time range is not. It reads on past a gap or a damaged entry, so that one
+   * cannot hide the later ones. Damage is thrown at the end.
+   */
+  async *records(wanted?: (range: TimeRange) => boolean): AsyncIterable<Recorded> {
     let damage: UnreadableRecord | undefined;
-    for (const slot of await this.#slots()) {
-      if (slot < next) continue;
-      next = slot;
-      try {
-        for await (const { channel, thread, records, hash } of links.read(slot)) {
-          next++;
-          for (const record of records) yield { ...record, channel, thread, hash };
-        }
-      } catch (error) {
-        if (!(error instanceof UnreadableRecord)) throw error;
-        damage ??= error;
-        next++;
+    const noteDamage = (error: unknown) => {
+      if (!(error instanceof UnreadableRecord)) throw error;
+      damage ??= error;
+      return undefined;
+    };
+    // The head spares a search by time the listing of every key. It may lag a little behind the links.
+    const head = wanted && (await this.#heads.get("audit").catch(noteDamage));
+    const blocks = head
+      ? Array.from({ length: Math.floor(head.length / BLOCK) + 2 }, (_, block) => block)
+      : (await this.#blocks.stored()).blocks;
+    for (const block of blocks) {
+      const range = wanted && (await this.#blocks.ranges.get(String(block)).catch(noteDamage));
+      if (range && !wanted(range)) continue;
+      for await (const { channel, thread, records, hash } of this.#blocks.read(block, noteDamage)) {
+        for (const record of records) yield { ...record, channel, thread, hash };
       }
     }
     if (damage) throw damage;
@@ -121,26 +118,25 @@ export class AuditTrail {
 
   async #walk(): Promise<Verdict> {
     // Read before the walk, so that links which a running bot adds meanwhile cannot look like a fault.
-    const stored = ((await this.#slots()).at(-1) ?? -1) + 1;
+    const stored = (await this.#blocks.stored()).length;
     const head = await this.#heads.get("audit");
 
     let [length, records, hash] = [0, 0, ""];
+    let range: TimeRange | undefined;
     for await (const link of this.#links.read()) {
       hash = hashOf(hash, link);
       const matchesHead = length + 1 !== head?.length || hash === head.hash;
       if (hash !== link.hash || !matchesHead)
         return { intact: false, problem: `Entry ${length} was edited, or one before it was removed.` };
+      // A false range would hide records from a search by time.
+      if (length % BLOCK === 0) range = await this.#blocks.ranges.get(String(length / BLOCK));
+      if (range && !covers(range, link.records))
+        return { intact: false, problem: `The index of times was edited, and leaves out entry ${length}.` };
       length++;
       records += link.records.length;
     }
     if (length < Math.max(stored, head?.length ?? 0)) return { intact: false, problem: `Entry ${length} was removed.` };
     if (!head && stored > 0) return { intact: false, problem: "The record of the trail's length was removed." };
     return { intact: true, records, hash };
-  }
-
-  async #slots(): Promise<number[]> {
-    const slots: number[] = [];
-    for await (const key of this.store.keys("audit:")) slots.push(Number(key.slice("audit:".length)));
-    return slots.filter(Number.isInteger).sort((a, b) => a - b);
   }
 }
