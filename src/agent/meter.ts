@@ -22,11 +22,15 @@ export const Shortfall = z.object({
   /** Such as "this channel's daily budget". */
   label: z.string(),
   cap: z.number(),
+  /** The part of `cap` that approvers have added. */
+  granted: z.number().optional(),
   spent: z.number(),
   /** The call's worst case. */
   needed: z.number(),
   /** What "Allow more" adds: enough for this call and some more. */
   extra: z.number(),
+  /** When the call began. */
+  at: z.number().optional(),
 });
 export type Shortfall = z.infer<typeof Shortfall>;
 
@@ -64,4 +68,6 @@ export interface Meter {
   recover(call: string, at: number): Promise<Charge | undefined>;
   /** Raises a cap for its current period, once for each request. Not for the scope "run", which the session keeps. */
   grant(request: string, shortfall: Shortfall, by: string[]): Promise<void>;
+  /** Has the session woken when this cap is raised. True if that has happened since the shortfall. Not for "run". */
+  watch?(session: string, shortfall: Shortfall): Promise<boolean>;
 }

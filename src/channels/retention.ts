@@ -34,7 +34,7 @@ export interface RetentionParts {
   /** Removes what an adapter itself keeps of a thread. */
   forget(place: Place): Promise<void>;
   /** Other records that are of no use once they are this old. */
-  dated: { records: Pick<Records<{ at: number }>, "ids" | "get" | "delete">; keepMs: number }[];
+  dated: { records: Pick<Records<{ at: number }>, "ids" | "get" | "delete">; keepMs(id: string): number }[];
 }
 
 /** Removes idle threads and their files. A thread with an unfinished run, the ledger and the audit trail stay. */
@@ -61,7 +61,7 @@ export class Retention {
   }
 
   async #sweep(signal: AbortSignal): Promise<void> {
-    const { sessions, retentionMs, dated, log } = this.parts;
+    const { sessions, audit, retentionMs, dated, log } = this.parts;
     const cutoff = Date.now() - retentionMs;
     const idle: string[] = [];
     await this.#each(sessions.headers.ids(), signal, async (id) => {
@@ -85,9 +85,10 @@ export class Retention {
     for (const { records, keepMs } of dated) {
       await this.#each(records.ids(), signal, async (id) => {
         const record = await records.get(id);
-        if (record && record.at < Math.min(cutoff, Date.now() - keepMs)) await records.delete(id);
+        if (record && record.at < Math.min(cutoff, Date.now() - keepMs(id))) await records.delete(id);
       });
     }
+    await audit.index(signal);
   }
 
   async #retire(id: string, cutoff: number): Promise<void> {

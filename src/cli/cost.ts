@@ -2,10 +2,10 @@ import { SetupError } from "../base/errors.ts";
 import { formatDollars, toDollars } from "../base/money.ts";
 import { dayOf, daysIn, monthOf, PERIODS, type Period, parsePeriod } from "../channels/ledger/calendar.ts";
 import { type BotBudget, type Budget, capsOn, standingOf } from "../channels/ledger/caps.ts";
-import type { Day } from "../channels/ledger/day.ts";
+import type { DaySpend } from "../channels/ledger/day-spend.ts";
 import type { Row } from "../channels/ledger/entries.ts";
 import { Ledger } from "../channels/ledger/ledger.ts";
-import { formatCost } from "../channels/ledger/spend.ts";
+import { formatCost, formatCosts } from "../channels/ledger/spend.ts";
 import { accountsOver, costliestOver, totalOf } from "../channels/ledger/summary.ts";
 import { type Account, costliestFirst, type Share, sumTallies, type Tally, Totals } from "../channels/ledger/totals.ts";
 import { policyOf } from "../channels/policy.ts";
@@ -40,7 +40,7 @@ export async function run(options: Options, words: string | string[] = []): Prom
     if (format === "table") {
       await printSummary(ledger, asked ? [asked] : ["today", "month"].map(periodOf), options.channel);
       await printBudgets(ledger, settings, options.channel);
-    } else await printRows(calls(ledger, asked?.days ?? (await ledger.dates()), options.channel), format);
+    } else await printRows(calls(ledger, asked?.days, options.channel), format);
   } finally {
     await store.close();
   }
@@ -75,15 +75,27 @@ function exported({ usage, cost, price, ...row }: Row, day: string) {
   };
 }
 
-async function* calls(ledger: Ledger, dates: string[], channel: string | undefined) {
-  for (const date of dates) {
-    for await (const row of ledger.day(date).rows()) {
-      if (channel === undefined || row.channel === channel) yield exported(row, date);
+/** Without `dates`, every call in the ledger. */
+async function* calls(ledger: Ledger, dates: string[] | undefined, channel: string | undefined) {
+  const wanted = (date: string) => !dates || dates.includes(date);
+  const around = dates && (await ledger.readAround(dates));
+  const logs = around?.filter((log) => log.byDay().some(({ date }) => wanted(date))).map(({ date }) => date);
+  for (const log of logs ?? (await ledger.dates())) {
+    for await (const row of ledger.day(log).rows()) {
+      if (channel !== undefined && row.channel !== channel) continue;
+      const date = dayOf(row.at, ledger.options.timezone);
+      if (wanted(date)) yield exported(row, date);
     }
   }
 }
 
 const figures = (share: Share) => ({ spend: formatCost(share), calls: share.calls });
+
+/** The rows of a table that lists all of a total, with `spend` rounded so that the column adds up to it. */
+function addingUp<T extends Share>(shares: [string, T][], rowOf: (key: string, share: T) => object) {
+  const costs = formatCosts(shares.map(([, share]) => share));
+  return shares.map(([key, share], at) => ({ ...rowOf(key, share), spend: costs[at] }));
+}
 
 const details = (tally: Tally) => ({
   ...figures(tally),
@@ -104,14 +116,17 @@ async function printTable(title: string, rows: Record<string, unknown>[]): Promi
 
 async function printSummary(ledger: Ledger, periods: Period[], channel: string | undefined): Promise<void> {
   for (const period of periods) {
-    const days = await ledger.read(period.days);
+    const days = await ledger.spendOn(period.days);
     const accounts = accountsOver(days, channel).sort((a, b) => totalOf(b).cost - totalOf(a).cost);
     const real = accounts.filter((account) => !account.simulated);
     const title = `${period.title} (${ledger.options.timezone})`;
     const line = (name: string, tally: Tally) => ({ channel: name, ...details(tally) });
     if (!accounts.length) process.stdout.write(`${title}: no calls\n\n`);
     await printTable(title, [
-      ...real.map((account) => line(account.channel, totalOf(account))),
+      ...addingUp(
+        real.map((account) => [account.channel, totalOf(account)]),
+        line,
+      ),
       ...(real.length > 1 ? [line("all channels", sumTallies(real.map(totalOf)))] : []),
       ...accounts.filter((one) => one.simulated).map((one) => line(`${one.channel} (simulated)`, totalOf(one))),
     ]);
@@ -119,44 +134,39 @@ async function printSummary(ledger: Ledger, periods: Period[], channel: string |
   }
 }
 
-async function printSplits(ledger: Ledger, { title }: Period, days: Day[], accounts: Account[]): Promise<void> {
+async function printSplits(ledger: Ledger, { title }: Period, days: DaySpend[], accounts: Account[]): Promise<void> {
   const together = new Totals();
   for (const account of accounts) together.merge({ ...account, channel: "" });
   const [all] = together.accounts.values();
   if (!all) return;
   await printTable(
     `${title}, by model`,
-    costliestFirst(all.models).map(([model, tally]) => ({ model, ...details(tally) })),
+    addingUp(costliestFirst(all.models), (model, tally) => ({ model, ...details(tally) })),
   );
   await printTable(
     `${title}, by person`,
-    costliestFirst(all.people).map(([user, share]) => ({ name: share.name, user, ...figures(share) })),
+    addingUp(costliestFirst(all.people), (user, share) => ({ name: share.name, user, ...figures(share) })),
   );
-  const threads: [string, Share & { channel: string }][] = [];
-  for (const account of accounts) {
-    const { top } = await costliestOver(days, account, THREADS_LISTED);
-    for (const [thread, share] of top) threads.push([thread, { ...share, channel: account.channel }]);
-  }
-  const rows = costliestFirst(threads)
-    .slice(0, THREADS_LISTED)
-    .map(async ([thread, { channel, ...share }]) => {
-      const known = await ledger.headerAt({ channel, thread });
-      return { channel, thread, ...figures(share), title: known?.title ?? "(removed)" };
-    });
+  const { top } = await costliestOver(days, accounts, THREADS_LISTED);
+  const rows = top.map(async ([thread, { channel, ...share }]) => {
+    const known = await ledger.headerAt({ channel, thread });
+    return { channel, thread, ...figures(share), title: known?.title ?? "(removed)" };
+  });
   await printTable(`${title}, costliest threads`, await Promise.all(rows));
 }
 
 /** Of the whole bot, and of each channel that has spent this month. */
 async function printBudgets(ledger: Ledger, settings: Settings, only: string | undefined): Promise<void> {
   const today = dayOf(Date.now(), settings.timezone);
-  const month = await ledger.read(daysIn(monthOf(today)));
+  const dates = daysIn(monthOf(today));
+  const month = await ledger.readAround(dates);
   const lines = (name: string, channel: string, budget: Budget, botBudget?: BotBudget) =>
     capsOn({ channel, user: "", simulated: false }, today, budget, botBudget).map((one) => {
       const { cap, spent } = standingOf(one, month);
       const amounts = { cap: formatDollars(cap), spent: formatDollars(spent) };
       return { of: name, period: one.period, ...amounts, left: formatDollars(Math.max(0, cap - spent)) };
     });
-  const channels = accountsOver(month, only).flatMap(({ channel, simulated }) => {
+  const channels = accountsOver(await ledger.spendOn(dates), only).flatMap(({ channel, simulated }) => {
     const { daily, monthly } = policyOf(settings, channel).budget;
     return simulated ? [] : lines(channel, channel, { daily, monthly });
   });

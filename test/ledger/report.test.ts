@@ -3,8 +3,10 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { PassThrough } from "node:stream";
 import { promisify } from "node:util";
+import fc from "fast-check";
 import { expect, test, vi } from "vitest";
 import { parsePeriod } from "../../src/channels/ledger/calendar.ts";
+import { accountsOver, costliestOver } from "../../src/channels/ledger/summary.ts";
 import { formatOf, printRows } from "../../src/cli/table.ts";
 import { books, cents, NOON, PLACE, simulated, spend, tokens, unpriced } from "./support.ts";
 
@@ -58,6 +60,51 @@ test("/cost shows this channel's day and month, budget, savings, chart and split
 Amounts are in US dollars, and days in \`UTC\`.`);
 });
 
+test("every list adds up to the total as it is shown", async () => {
+  const outputs = fc.array(fc.oneof(fc.integer({ min: 1, max: 30 }), fc.integer({ min: 1, max: 90_000 })), {
+    minLength: 2,
+    maxLength: 8,
+  });
+  const units = (amount: string) => Math.round(Number(amount) * 1e6);
+  const addsUp = fc.asyncProperty(outputs, async (counts) => {
+    const { meter, report } = await books();
+    for (const [i, output] of counts.entries()) {
+      const call = { at: NOON - i * DAY, user: { id: `slack:U${i}`, name: `P${i}` } };
+      await spend(meter({}, { ...PLACE, thread: `t${i}` }), tokens({ output }), call);
+    }
+    const [, summary, ...lists] = (await report("month")).split("\n\n").slice(0, -1);
+    const amountsIn = (text: string) => [...text.matchAll(/(?<!under )\$([\d.]+)/g)].map(([, amount]) => units(amount));
+    expect(lists.map((list) => amountsIn(list).reduce((sum, each) => sum + each))).toEqual(
+      Array(4).fill(amountsIn(summary)[0]),
+    );
+    expect(lists.slice(1).join()).not.toMatch(/\$0\.0+ /);
+  });
+  await fc.assert(addsUp, { seed: 1, numRuns: 20, examples: [[[5, 5, 5, 5]], [[33_333, 33_333, 33_335, 1]]] });
+});
+
+test("a thread's total that includes an estimate is marked", async () => {
+  const threadTotal = { cost: 30_000_000, calls: 2, unpriced: 0, estimated: true };
+  expect(await (await books()).report("", { threadTotal })).toContain("since it began: ~$0.0300 · 2 calls");
+});
+
+test("the costliest threads of many channels take one reading of the ledger", async () => {
+  const { open, store } = await books();
+  const writer = open();
+  for (let i = 0; i < 510; i++)
+    await spend(writer.meter({ channel: `slack:C${i % 50}`, thread: `t${i}` }, {}), tokens({ output: i + 1 }));
+  const days = await open().spendOn(["2026-11-18"]);
+  const reads = vi.spyOn(store, "get");
+  const { top, count } = await costliestOver(days, accountsOver(days), 2);
+  expect([count, top]).toMatchObject([
+    510,
+    [
+      ["t509", { channel: "slack:C9" }],
+      ["t508", { channel: "slack:C8" }],
+    ],
+  ]);
+  expect(reads).toHaveBeenCalledTimes(1);
+});
+
 test("unpriced calls never read as free", async () => {
   const { meter, report } = await books();
   await spend(meter(), cents(1), { model: unpriced });
@@ -104,7 +151,7 @@ test("a cold report reads snapshots and not the log, and says the same without t
   const fromSnapshots = await report("today");
   expect(reads.mock.calls.flat(2).filter((key) => key.includes("11-18")).length).toBeLessThan(50);
   expect(fromSnapshots).toContain("$2.52** · 710 calls");
-  expect(fromSnapshots).toContain("`t79`: $0.0316 · 8 calls");
+  expect(fromSnapshots).toContain("`t79`: $0.03 · 8 calls");
   // The five that are listed cost $0.1564, and the rest makes up the total.
   expect(fromSnapshots).toContain("- 85 more: $2.37 · 670 calls");
   await store.delete("ledger-sums:2026-11-18", "ledger-threads:2026-11-18:0");

@@ -9,6 +9,20 @@ async function keysOf(store, prefix) {
   return keys;
 }
 
+it("removes records of budget warnings once their run or period is over", async () => {
+  const { bot, model, mention } = await story("slack", { config: { defaults: { budget: { perRun: 1, monthly: 1 } } } });
+  model.script(() => ({ text: "Done.", usage: { input: 290_000 } }));
+  await mention("Go.").shows("this run's budget");
+  const at = Date.now() - 40 * 86_400_000;
+  for (const scope of ["bot 2020-01", "bot 2020-01-05", "run t r"])
+    await bot.app.store.set(`ledger-warned:${scope}`, { v: 1, at });
+  expect(await keysOf(bot.app.store, "ledger-warned:")).toHaveLength(5);
+
+  bot.configure({ retention: "1s" });
+  await bot.restart();
+  await expect.poll(() => keysOf(bot.app.store, "ledger-warned:")).toEqual([expect.stringMatching(/:channel /)]);
+});
+
 it("removes an idle thread and its files, but not a parked one, the ledger or the audit trail", async () => {
   const { bot, model, mention } = await story("slack");
   model.script(({ prompt, results }) => {

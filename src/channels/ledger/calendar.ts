@@ -15,6 +15,11 @@ export const monthOf = (day: string): string => day.slice(0, 7);
 
 export const addDays = (day: string, count: number): string => dayOf(Date.parse(day) + count * 86_400_000, "UTC");
 
+/** The dates that these days, or parts of them, have in any zone. Zones are up to 26 hours apart. */
+export const datesAround = (days: string[]): string[] => [
+  ...new Set(days.flatMap((day) => [-2, -1, 0, 1, 2].map((count) => addDays(day, count)))),
+];
+
 export function daysIn(month: string): string[] {
   const length = new Date(Date.UTC(Number(month.slice(0, 4)), Number(month.slice(5)), 0)).getUTCDate();
   return Array.from({ length }, (_, i) => `${month}-${String(i + 1).padStart(2, "0")}`);

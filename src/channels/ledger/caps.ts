@@ -1,8 +1,9 @@
 import type { Shortfall } from "../../agent/meter.ts";
 import { formatDollars, type Nano, toNano } from "../../base/money.ts";
 import type { Policy } from "../policy.ts";
-import { monthOf } from "./calendar.ts";
+import { dayOf, monthOf } from "./calendar.ts";
 import type { Day } from "./day.ts";
+import type { DaySpend } from "./day-spend.ts";
 import type { Row } from "./entries.ts";
 import { subjectsOf } from "./totals.ts";
 
@@ -22,11 +23,12 @@ export interface Cap {
   amount: Nano;
 }
 
-/** Where a cap stands. `cap` includes what approvers have added, and `held` is reserved by calls under way. */
+/** Where a cap stands. `cap` includes what approvers have `granted`, and `held` is reserved by calls under way. */
 export interface Standing {
   scope: string;
   label: string;
   cap: Nano;
+  granted: Nano;
   spent: Nano;
   held: Nano;
 }
@@ -62,7 +64,7 @@ export function grantDayOf(scope: string): string {
 }
 
 /** What the open reservations that `counts` picks add to a cap. */
-export function underWay(days: Day[], counts: (row: Row) => boolean): { held: Nano; lapsed: Nano } {
+export function underWay(days: DaySpend[], counts: (row: Row) => boolean): { held: Nano; lapsed: Nano } {
   const now = Date.now();
   const sums = { held: 0, lapsed: 0 };
   for (const day of days) {
@@ -75,20 +77,31 @@ export function underWay(days: Day[], counts: (row: Row) => boolean): { held: Na
   return sums;
 }
 
-export function standingOf({ kind, subject, period, scope, label, amount }: Cap, month: Day[]): Standing {
-  const days = month.filter((day) => day.date.startsWith(period));
-  const { held, lapsed } = underWay(days, (row) => subjectsOf(row)[kind] === subject);
-  const standing = { scope, label, cap: amount, spent: lapsed, held };
-  for (const day of days) {
-    standing.spent += day.totals.spentBy(subject);
-    for (const grant of day.grants.values()) if (grant.scope === scope) standing.cap += grant.extra;
+/** What approvers have added to a cap. A day's grant moves with its call if the zone changes; a month's stays. */
+export function grantedTo(scope: string, logs: Day[]): Nano {
+  let granted = 0;
+  for (const { grants, timezone } of logs) {
+    for (const { scope: written, at, extra } of grants.values()) {
+      const present = at === undefined ? written : written.replace(/\d{4}-\d\d-\d\d$/, () => dayOf(at, timezone));
+      if (present === scope) granted += extra;
+    }
   }
-  return standing;
+  return granted;
 }
 
-export function shortfallOf({ scope, label, cap, spent }: Standing, needed: Nano): Shortfall {
+/** `logs` are those around the cap's period. */
+export function standingOf({ kind, subject, period, scope, label, amount }: Cap, logs: Day[]): Standing {
+  const days = logs.flatMap((log) => log.byDay()).filter((day) => day.date.startsWith(period));
+  const { held, lapsed } = underWay(days, (row) => subjectsOf(row)[kind] === subject);
+  const granted = grantedTo(scope, logs);
+  const spent = days.reduce((sum, day) => sum + day.totals.spentBy(subject), lapsed);
+  return { scope, label, cap: amount + granted, granted, spent, held };
+}
+
+export function shortfallOf({ scope, label, cap, granted, spent }: Standing, needed: Nano, at: number): Shortfall {
   const more = Math.max(cap / 4, needed);
-  return { scope, label, cap, spent, needed, extra: Math.ceil((spent + needed - cap + more) / CENT) * CENT };
+  const extra = Math.ceil((spent + needed - cap + more) / CENT) * CENT;
+  return { scope, label, cap, granted, spent, needed, extra, at };
 }
 
 export const isNearlySpent = ({ cap, spent }: Standing): boolean => spent > 0 && spent * 5 >= cap * 4;

@@ -1,52 +1,40 @@
-import { z } from "zod";
 import { Turns } from "../../base/async.ts";
-import { Log, Records } from "../../store/log.ts";
+import { Log } from "../../store/log.ts";
 import type { Store } from "../../store/store.ts";
-import { type Change, Entry, Grant, Hold, type Row } from "./entries.ts";
-import { addToThreads, ThreadColumns } from "./threads.ts";
-import { StoredAccount, Totals } from "./totals.ts";
-
-/** Entries between two snapshots. A cold report replays at most this many for each day. */
-const SNAPSHOT_EVERY = 40;
-/** Spend by thread leaves the snapshot after this many entries, or it would grow with the day. */
-const STRETCH = 25 * SNAPSHOT_EVERY;
-
-const Stretch = z.object({ threads: z.array(ThreadColumns) });
-
-const Snapshot = Stretch.extend({
-  slot: z.number(),
-  time: z.number(),
-  accounts: z.array(StoredAccount),
-  holds: z.array(Hold),
-  grants: z.array(Grant),
-});
-
-/** A day has one from its first entry on, so these also list the days. */
-export const snapshotsIn = (store: Store) => new Records(store, "ledger-sums", Snapshot);
+import { dayOf } from "./calendar.ts";
+import { type DaySpend, SplitLog } from "./day-spend.ts";
+import { type Change, Entry, type Grant, type Hold, type Row } from "./entries.ts";
+import { SNAPSHOT_EVERY, type Snapshot, STRETCH, snapshotsIn, stretchesIn } from "./snapshots.ts";
+import { addToThreads, type ThreadColumns } from "./threads.ts";
+import { Totals } from "./totals.ts";
 
 /** One day's log for the whole bot, and its fold. Snapshots only save time: the log alone is the truth. */
-export class Day {
+export class Day implements DaySpend {
   readonly totals = new Totals();
   readonly holds = new Map<string, Hold>();
   readonly grants = new Map<string, Grant>();
   readonly #log: Log<Entry>;
-  readonly #snapshots: Records<z.infer<typeof Snapshot>>;
-  readonly #stretches: Records<z.infer<typeof Stretch>>;
+  readonly #snapshots;
+  readonly #stretches;
   readonly #turns = new Turns();
   /** Of the current stretch. */
   #threads: ThreadColumns[] = [];
   #slot = 0;
   #time = 0;
   #readAt: number | undefined;
+  /** When its first call began. */
+  #firstAt: number | undefined;
+  #split: SplitLog | undefined;
 
   constructor(
     store: Store,
     readonly date: string,
+    readonly timezone: string,
     private readonly yesterday: () => Day,
   ) {
     this.#log = new Log(store, `ledger:${date}`, Entry);
     this.#snapshots = snapshotsIn(store);
-    this.#stretches = new Records(store, `ledger-threads:${date}`, Stretch);
+    this.#stretches = stretchesIn(store, date);
   }
 
   /** Takes in what other processes have written, unless that was done within `maxAgeMs`. */
@@ -80,9 +68,9 @@ export class Day {
     return undefined;
   }
 
-  /** The estimates for calls whose runners never came back. They count as spent until they are settled. */
-  lapsed(): Row[] {
-    return [...this.holds.values()].filter(({ lapses }) => lapses <= Date.now()).map(({ row }) => row);
+  /** Its calls by the days of the configured zone. That is one day, unless the log was written under another zone. */
+  byDay(): DaySpend[] {
+    return this.#split ? [...this.#split.days.values()] : [this];
   }
 
   /** Each call once, read from the log itself. */
@@ -98,14 +86,13 @@ export class Day {
     for (const { row, lapses } of open.values()) if (lapses <= Date.now()) yield row;
   }
 
-  /** One account's spend by thread. A thread may be in several of the tables. */
-  async threads(account: string): Promise<ThreadColumns[]> {
-    const current = addToThreads(structuredClone(this.#threads), this.lapsed());
+  async threads(): Promise<ThreadColumns[]> {
+    const current = structuredClone(this.#threads);
     const stretches = Array.from({ length: Math.floor(this.#slot / STRETCH) }, async (_, stretch) => {
       const stored = await this.#stretches.get(String(stretch));
       return stored?.threads ?? addToThreads([], await this.#rowsIn(stretch));
     });
-    return [...(await Promise.all(stretches)), current].flat().filter((table) => table.account === account);
+    return [...(await Promise.all(stretches)), current].flat();
   }
 
   async #rowsIn(stretch: number): Promise<Row[]> {
@@ -125,7 +112,25 @@ export class Day {
       for (const grant of snapshot.grants) this.grants.set(grant.request, grant);
     }
     for await (const entry of this.#log.read(this.#slot)) this.#apply(entry);
+    if (!this.#split && (await this.#holdsOtherDays())) this.#split = await this.#replayByDay();
     this.#readAt = began;
+  }
+
+  /** Calls are entered in the order of time, so the first and the latest tell. */
+  async #holdsOtherDays(): Promise<boolean> {
+    if (!this.#time) return false;
+    for (let slot = 0; !this.#firstAt && slot < this.#slot; slot++) this.#firstAt = (await this.#log.get(slot))?.time;
+    return [this.#firstAt, this.#time].some((time) => time && dayOf(time, this.timezone) !== this.date);
+  }
+
+  async #replayByDay(): Promise<SplitLog> {
+    const split = new SplitLog(this.timezone);
+    let slot = 0;
+    for await (const { change } of this.#log.read()) {
+      if (slot++ === this.#slot) break;
+      split.apply(change);
+    }
+    return split;
   }
 
   async #append(change: Change): Promise<boolean> {
@@ -160,11 +165,12 @@ export class Day {
       this.totals.add(change.row);
       addToThreads(this.#threads, [change.row]);
     }
+    this.#split?.apply(change);
     this.#time = time;
     if (++this.#slot % STRETCH === 0) this.#threads = [];
   }
 
-  #snapshot(): z.infer<typeof Snapshot> {
+  #snapshot(): Snapshot {
     const [holds, grants] = [[...this.holds.values()], [...this.grants.values()]];
     return {
       slot: this.#slot,

@@ -29,7 +29,14 @@ export type Row = z.infer<typeof Row>;
 export const Hold = z.object({ row: Row, worst: z.number(), lapses: z.number() });
 export type Hold = z.infer<typeof Hold>;
 
-export const Grant = z.object({ request: z.string(), scope: z.string(), extra: z.number(), by: z.array(z.string()) });
+export const Grant = z.object({
+  request: z.string(),
+  scope: z.string(),
+  extra: z.number(),
+  by: z.array(z.string()),
+  /** When the call that was refused began. */
+  at: z.number().optional(),
+});
 export type Grant = z.infer<typeof Grant>;
 
 const Change = z.discriminatedUnion("type", [

@@ -1,16 +1,12 @@
-import type { Usage } from "../../agent/messages.ts";
 import type { Charge, Meter, MeteredCall, Reservation, Shortfall } from "../../agent/meter.ts";
-import { costOf } from "../../agent/models/model.ts";
 import { Bell } from "../../base/async.ts";
 import { type Nano, toNano } from "../../base/money.ts";
-import type { Bus } from "../../scheduler/scheduler.ts";
-import { addDays, daysIn, monthOf } from "./calendar.ts";
+import { type Books, TOPIC } from "./books.ts";
+import { addDays, datesAround, daysIn, monthOf } from "./calendar.ts";
 import {
-  type BotBudget,
   type Budget,
   type Cap,
   capsOn,
-  grantDayOf,
   isNearlySpent,
   type Standing,
   shortfallOf,
@@ -20,36 +16,31 @@ import {
 } from "./caps.ts";
 import type { Day } from "./day.ts";
 import type { Row } from "./entries.ts";
+import { ThreadGrants } from "./grants.ts";
+import { chargeOf, rowOf } from "./rows.ts";
+import { runScope } from "./warnings.ts";
 
 /** How long a reservation holds its worst case. After that it counts as spent, at its estimate. */
 export const HOLD_MS = 15 * 60_000;
 const LOOK_AGAIN_MS = 1000;
 /** How stale a finished day may be. Only a grant or a very late settlement still changes one. */
 const QUIET_DAY_MS = 10_000;
-const TOPIC = "ledger";
-
-interface Books {
-  botBudget?: BotBudget;
-  bus?: Bus;
-  dateOf(time: number): string;
-  day(date: string): Day;
-  isFirstWarning(scope: string): Promise<boolean>;
-}
 
 type Verdict = "reserved" | "wait" | Shortfall;
-
-const chargeOf = ({ usage, cost, estimated, simulated }: Row): Charge => ({ usage, cost, estimated, simulated });
 
 export class ThreadMeter implements Meter {
   /** The session learns of a charge a moment after the ledger does; a parallel call must not slip in between. */
   readonly #runSpent = new Map<string, Nano>();
   readonly #warned = new Set<string>();
+  readonly #grants: ThreadGrants;
 
   constructor(
     private readonly place: { channel: string; thread: string },
     private readonly budget: Budget,
     private readonly books: Books,
-  ) {}
+  ) {
+    this.#grants = new ThreadGrants(place.thread, books);
+  }
 
   async reserve(call: MeteredCall, signal: AbortSignal): Promise<Reservation | { shortfall: Shortfall } | undefined> {
     const day = this.books.day(this.books.dateOf(call.at));
@@ -65,7 +56,7 @@ export class ThreadMeter implements Meter {
         if (typeof verdict === "object") return { shortfall: verdict };
         if (verdict === "reserved") {
           return {
-            settle: (usage, estimated) => this.#settle(call, day, this.#row(call, usage, estimated)),
+            settle: (usage, estimated) => this.#settle(call, day, rowOf(this.place, call, usage, estimated)),
             release: () => this.#release(call, day),
           };
         }
@@ -77,11 +68,22 @@ export class ThreadMeter implements Meter {
     } finally {
       signal.removeEventListener("abort", bell.ring);
       unsubscribe?.();
+      // The thread in which more was allowed reserves first. A failure is made good by its next call.
+      await this.#grants.wakeWaiting().catch(() => {});
     }
   }
 
   async recover(call: string, at: number): Promise<Charge | undefined> {
-    const day = this.books.day(this.books.dateOf(at));
+    const date = this.books.dateOf(at);
+    // The process that died may have had another `timezone`, and so another log.
+    for (const log of await this.books.readAround([date])) {
+      const charge = log.byDay().some((day) => day.date === date) && (await this.#recoverIn(log, call, at));
+      if (charge) return charge;
+    }
+    return undefined;
+  }
+
+  async #recoverIn(day: Day, call: string, at: number): Promise<Charge | undefined> {
     const entered = await day.write(() => {
       const row = day.holds.get(call)?.row;
       return { change: row && { type: "settle", row }, result: row };
@@ -91,36 +93,36 @@ export class ThreadMeter implements Meter {
     return row && chargeOf(row);
   }
 
-  async grant(request: string, { scope, extra }: Shortfall, by: string[]): Promise<void> {
-    const day = this.books.day(grantDayOf(scope));
-    const grant = { request: `${this.place.thread} ${request}`, scope, extra, by };
-    await day.write(() => ({
-      change: day.grants.has(grant.request) ? undefined : { type: "grant", grant },
-      result: undefined,
-    }));
-    this.#announce();
+  grant(request: string, shortfall: Shortfall, by: string[]): Promise<void> {
+    return this.#grants.add(request, shortfall, by);
+  }
+
+  watch(session: string, shortfall: Shortfall): Promise<boolean> {
+    return this.#grants.watch(session, shortfall);
   }
 
   async #tryReserve(call: MeteredCall, day: Day, maxAgeMs: number): Promise<Verdict> {
-    const row = this.#row(call, call.likely, true);
-    const worst = this.#row(call, call.worst, true).cost ?? 0;
+    const row = rowOf(this.place, call, call.likely, true);
+    const worst = rowOf(this.place, call, call.worst, true).cost ?? 0;
     const caps = capsOn(row, day.date, this.budget, this.books.botBudget);
     const days = await this.#daysUnder(caps, day, maxAgeMs);
     return day.write<Verdict>(() => {
       if (day.holds.has(call.call)) return { result: "reserved" };
       const standings = [...caps.map((cap) => standingOf(cap, days)), ...this.#runStanding(call, days)];
       const short = standings.find(({ cap, spent }) => spent + worst > cap);
-      if (short) return { result: shortfallOf(short, worst) };
+      if (short) return { result: shortfallOf(short, worst, call.at) };
       if (standings.some(({ cap, spent, held }) => spent + held + worst > cap)) return { result: "wait" };
       return { change: { type: "reserve", hold: { row, worst, lapses: Date.now() + HOLD_MS } }, result: "reserved" };
     });
   }
 
-  /** The days that these caps look at. `day` itself is read when it is written. */
+  /** The logs that these caps look at. `day` itself is read when it is written. */
   async #daysUnder(caps: Cap[], day: Day, maxAgeMs: number): Promise<Day[]> {
-    if (caps.every(({ period }) => period === day.date)) return [day];
-    const live = [addDays(day.date, -1), this.books.dateOf(Date.now())];
-    const others = daysIn(monthOf(day.date)).flatMap((date) => (date === day.date ? [] : this.books.day(date)));
+    if (!caps.length) return [day];
+    const monthly = caps.some(({ period }) => period !== day.date);
+    const live = monthly ? [addDays(day.date, -1), this.books.dateOf(Date.now())] : [];
+    const dates = datesAround(monthly ? daysIn(monthOf(day.date)) : [day.date]);
+    const others = dates.flatMap((date) => (date === day.date ? [] : this.books.day(date)));
     await Promise.all(others.map((other) => other.refresh(live.includes(other.date) ? 0 : maxAgeMs)));
     return [day, ...others];
   }
@@ -128,8 +130,9 @@ export class ThreadMeter implements Meter {
   #runStanding(call: MeteredCall, days: Day[]): Standing[] {
     if (this.budget.perRun === undefined) return [];
     const { held, lapsed } = underWay(days, (row) => row.run === call.run && row.thread === this.place.thread);
-    const cap = toNano(this.budget.perRun) + call.runGranted;
-    return [{ scope: "run", label: "this run's budget", cap, spent: this.#spentIn(call) + lapsed, held }];
+    const granted = call.runGranted;
+    const cap = toNano(this.budget.perRun) + granted;
+    return [{ scope: "run", label: "this run's budget", cap, granted, spent: this.#spentIn(call) + lapsed, held }];
   }
 
   #spentIn(call: MeteredCall): Nano {
@@ -154,7 +157,7 @@ export class ThreadMeter implements Meter {
   async #warnings(call: MeteredCall, row: Row, day: Day): Promise<string[]> {
     const caps = capsOn(row, day.date, this.budget, this.books.botBudget);
     const days = await this.#daysUnder(caps, day, QUIET_DAY_MS);
-    const ofRun = this.#runStanding(call, days).map((run) => ({ ...run, scope: `run ${row.thread} ${row.run}` }));
+    const ofRun = this.#runStanding(call, days).map((run) => ({ ...run, scope: runScope(row.thread, row.run) }));
     const warnings: string[] = [];
     for (const standing of [...caps.map((cap) => standingOf(cap, days)), ...ofRun]) {
       if (!isNearlySpent(standing) || this.#warned.has(standing.scope)) continue;
@@ -171,27 +174,5 @@ export class ThreadMeter implements Meter {
 
   #announce(): void {
     this.books.bus?.publish(TOPIC, {});
-  }
-
-  #row({ call, at, run, user, purpose, model }: MeteredCall, usage: Usage, estimated: boolean): Row {
-    const price = model.price(usage) ?? null;
-    return {
-      call,
-      at,
-      channel: this.place.channel,
-      thread: this.place.thread,
-      run,
-      user: user.id,
-      userName: user.name,
-      purpose,
-      model: model.name,
-      provider: model.provider,
-      modelId: model.id,
-      usage,
-      price,
-      cost: price && costOf(usage, price),
-      estimated,
-      simulated: model.simulated,
-    };
   }
 }

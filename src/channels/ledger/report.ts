@@ -1,14 +1,15 @@
-import { formatDollars, type Nano } from "../../base/money.ts";
+import type { Spend } from "../../agent/log/state.ts";
+import { formatDollars } from "../../base/money.ts";
 import { grouped, oneLine, plural } from "../../base/text.ts";
 import type { Place } from "../adapter.ts";
 import { escapeMarkdown, fence, inlineCode } from "../outbound/markdown/literal.ts";
 import { dayOf, daysIn, monthOf, PERIODS, type Period, parsePeriod } from "./calendar.ts";
 import { type Budget, capsOn, standingOf } from "./caps.ts";
-import type { Day } from "./day.ts";
+import type { DaySpend } from "./day-spend.ts";
 import type { Ledger } from "./ledger.ts";
-import { formatCost } from "./spend.ts";
-import { accountsOver, costliestOver, totalOf, totalOn } from "./summary.ts";
-import { type Account, accountOf, costliestFirst, type Share, sumTallies, type Tally } from "./totals.ts";
+import { formatCost, formatCosts, formatSpend } from "./spend.ts";
+import { accountsOver, costliestOver, totalOf, totalOver } from "./summary.ts";
+import { type Account, accountOf, costliestFirst, type Share, type Tally } from "./totals.ts";
 
 const LISTED = 5;
 const CHART_LINES = 10;
@@ -19,11 +20,13 @@ export interface CostQuestion {
   /** What followed the command. */
   args: string;
   budget: Budget;
-  threadTotal?: { cost: Nano; calls: number; unpriced: number };
+  threadTotal?: Share & Partial<Pick<Spend, "estimated">>;
   now: number;
 }
 
 const literal = (name: string, length: number): string => escapeMarkdown(oneLine(name, length));
+
+const only = (days: DaySpend[], dates: string[]) => days.filter(({ date }) => dates.includes(date));
 
 function headline(title: string, tally: Tally): string {
   if (!tally.calls) return `**${title}: ${formatDollars(0)}** · no calls`;
@@ -37,15 +40,13 @@ function cacheLine({ cachedInput, saved }: Tally): string | undefined {
   return saved < 0 ? `Cache writes have cost ${formatDollars(-saved)} more than reads have saved.` : undefined;
 }
 
-const entry = (label: string, share: Share): string =>
-  `- ${label}: ${formatCost(share)} · ${plural(share.calls, "call")}`;
-
 /** Its last line holds all that is not listed, so that the lines add up to `total`. */
 function ranking(title: string, listed: [string, Share][], size: number, total: Share): string {
   const left = (field: keyof Share) => listed.reduce((rest, [, share]) => rest - share[field], total[field]);
-  const lines = listed.map(([label, share]) => entry(label, share));
   const rest = { calls: left("calls"), unpriced: left("unpriced"), cost: left("cost") };
-  if (size > listed.length) lines.push(entry(`${grouped(size - listed.length)} more`, rest));
+  const all = size > listed.length ? [...listed, [`${grouped(size - listed.length)} more`, rest] as const] : listed;
+  const costs = formatCosts(all.map(([, share]) => share));
+  const lines = all.map(([label, { calls }], at) => `- ${label}: ${costs[at]} · ${plural(calls, "call")}`);
   return `**${title}**\n${lines.join("\n")}`;
 }
 
@@ -54,9 +55,10 @@ function chart(days: { date: string; tally: Tally }[]): string {
   const since = days.slice(days.findIndex(({ tally }) => tally.calls));
   const shown = since.length > CHART_LINES ? since.filter(({ tally }) => tally.calls) : since;
   const most = Math.max(1, ...shown.map(({ tally }) => tally.cost));
-  const lines = shown.map(({ date, tally }) => {
+  const costs = formatCosts(shown.map(({ tally }) => tally));
+  const lines = shown.map(({ date, tally }, at) => {
     const bar = "█".repeat(Math.ceil((tally.cost / most) * BAR_WIDTH));
-    return `${date.slice(5)} ${bar.padEnd(BAR_WIDTH, "░")} ${formatCost(tally)}`;
+    return `${date.slice(5)} ${bar.padEnd(BAR_WIDTH, "░")} ${costs[at]}`;
   });
   return fence(lines.join("\n"));
 }
@@ -69,21 +71,21 @@ async function threadLabel(ledger: Ledger, place: Place): Promise<string> {
   return `${name} (${dayOf(header.at, ledger.options.timezone)})`;
 }
 
-async function breakdown(ledger: Ledger, account: Account, days: Day[], period: Period): Promise<string[]> {
+async function breakdown(ledger: Ledger, account: Account, days: DaySpend[], period: Period): Promise<string[]> {
   const { channel, people, models } = account;
   const total = totalOf(account);
   const top = <T extends Share>(shares: Map<string, T>) => costliestFirst(shares).slice(0, LISTED);
-  const costliest = await costliestOver(days, account, LISTED);
+  const costliest = await costliestOver(days, [account], LISTED);
   const threads = await Promise.all(
-    top(costliest.top).map(
+    costliest.top.map(
       async ([thread, share]): Promise<[string, Share]> => [await threadLabel(ledger, { channel, thread }), share],
     ),
   );
   const byPerson = top(people).map(([user, share]): [string, Share] => [literal(share.name || user, 40), share]);
   const byModel = top(models).map(([id, share]): [string, Share] => [literal(id, 80), share]);
-  const byDay = days.map((day) => ({ date: day.date, tally: totalOn(day, accountOf(account)) }));
+  const byDay = period.days.map((date) => ({ date, tally: totalOver(only(days, [date]), accountOf(account)) }));
   return [
-    ...(days.length > 1 ? [`**${period.title}, by day**\n${chart(byDay)}`] : []),
+    ...(byDay.length > 1 ? [`**${period.title}, by day**\n${chart(byDay)}`] : []),
     ranking(`${period.title}, by person`, byPerson, people.size, total),
     ranking(`${period.title}, by model`, byModel, models.size, total),
     ranking(`${period.title}, costliest threads`, threads, costliest.count, total),
@@ -103,12 +105,11 @@ export async function costReport(
   const longest = periods.at(-1);
   if (!longest) return `${inlineCode(oneLine(args, 40))} is not a period that I know. Try ${PERIODS}.`;
 
-  const days = await ledger.read(longest.days);
+  const days = await ledger.spendOn(longest.days);
   const accounts = accountsOver(days, channel);
   const account = accounts.find((one) => !one.simulated) ?? accounts[0];
   const simulated = account?.simulated ?? false;
-  const tallyOver = (some: Day[]) => sumTallies(some.map((day) => totalOn(day, accountOf({ channel, simulated }))));
-  const month = await ledger.read(daysIn(monthOf(today)));
+  const month = await ledger.readAround(daysIn(monthOf(today)));
   const budgets = capsOn({ channel, user: "", simulated }, today, { daily: budget.daily, monthly: budget.monthly }).map(
     (one) => {
       const { cap, spent } = standingOf(one, month);
@@ -120,10 +121,10 @@ export async function costReport(
 
   const summary = [
     ...periods.map(({ title, days: dates }) =>
-      headline(title, tallyOver(days.filter(({ date }) => dates.includes(date)))),
+      headline(title, totalOver(only(days, dates), accountOf({ channel, simulated }))),
     ),
     threadTotal?.calls &&
-      `This thread, since it began: ${formatCost(threadTotal)} · ${plural(threadTotal.calls, "call")}`,
+      `This thread, since it began: ${formatSpend({ ...threadTotal, simulated: false })} · ${plural(threadTotal.calls, "call")}`,
     ...budgets,
     cacheLine(totalOf(account)),
     aside && `Not counted: ${formatCost(totalOf(aside))} of simulated spend by the scripted model.`,
