@@ -1,8 +1,9 @@
 import { type Recurring, serveClock } from "../adapters/triggers/clock.ts";
 import { scheduleCommand } from "../adapters/triggers/command.ts";
+import { EPISODE_MS, episodesIn } from "../adapters/triggers/episodes.ts";
 import { type FiringParts, triggerActor } from "../adapters/triggers/firing.ts";
 import { SCHEDULE_KEY, Schedules } from "../adapters/triggers/schedules.ts";
-import { EPISODE_MS, episodesIn, Webhooks } from "../adapters/triggers/webhooks.ts";
+import { Webhooks } from "../adapters/triggers/webhooks.ts";
 import type { WebAdapter } from "../adapters/web/adapter.ts";
 import type { RunbookShelf } from "../agent/runbooks/shelf.ts";
 import type { Tool } from "../agent/tools/tool.ts";
@@ -10,6 +11,8 @@ import { oneLine } from "../base/text.ts";
 import { platformOf } from "../channels/adapter.ts";
 import type { Command } from "../channels/inbound/commands/command.ts";
 import type { Intake } from "../channels/inbound/intake.ts";
+import { WAITING_KEEP_MS, waitingIn } from "../channels/ledger/waiting.ts";
+import { warningKeepMs, warningsIn } from "../channels/ledger/warnings.ts";
 import { policyOf } from "../channels/policy.ts";
 import { Retention } from "../channels/retention.ts";
 import type { Core } from "./core.ts";
@@ -58,7 +61,11 @@ export class Chores {
       retentionMs: settings.retention,
       queue: scheduler.queue("retention"),
       forget: async (place) => (platformOf(place.channel) === web?.platform ? web.forget(place) : undefined),
-      dated: [intake.roots, episodesIn(store)].map((records) => ({ records, keepMs: EPISODE_MS })),
+      dated: [
+        ...[intake.roots, episodesIn(store)].map((records) => ({ records, keepMs: () => EPISODE_MS })),
+        { records: warningsIn(store), keepMs: warningKeepMs },
+        { records: waitingIn(store), keepMs: () => WAITING_KEEP_MS },
+      ],
     });
     this.#start = async () => {
       const queue = scheduler.queue("cron");

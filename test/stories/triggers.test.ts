@@ -1,11 +1,13 @@
 import { mkdirSync, rmSync, writeFileSync } from "node:fs";
+import { connect } from "node:net";
 import { join } from "node:path";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
+import { readAddition } from "../../src/adapters/triggers/addition.ts";
 import { firingAfter } from "../../src/adapters/triggers/clock.ts";
+import { NewSchedule } from "../../src/adapters/triggers/schedules.ts";
 import { callsThenSays, PLATFORMS, story } from "../support/story.ts";
 import { threadOf, until } from "../support/thread.ts";
-
-const TOKEN = "hook-token-0123456789";
+import { rootsIn, TOKEN, withWebhook } from "../support/webhook.ts";
 
 const alert = (changes = {}, hosts = ["db-3"]) => ({
   groupKey: '{}:{alertname="DiskFull"}',
@@ -16,30 +18,10 @@ const alert = (changes = {}, hosts = ["db-3"]) => ({
     status: "firing",
     labels: { host },
     annotations: {},
-    startsAt: String(Math.random()),
+    startsAt: "2026-11-18T09:00:00Z",
   })),
   ...changes,
 });
-
-async function withWebhook(platform, work = { prompt: "Triage this alert." }, options = {}) {
-  const world = await story(platform, {
-    config: ({ chat }) => ({
-      runbooks: "./runbooks",
-      triggers: { alerts: { webhook: { token: TOKEN }, channel: chat.channels[0], ...work } },
-    }),
-    ...options,
-  });
-  const post = (body, { token = TOKEN, name = "alerts" } = {}) =>
-    fetch(`${world.bot.url}/hooks/${name}`, {
-      method: "POST",
-      headers: { authorization: `Bearer ${token}`, connection: "close" },
-      body: typeof body === "string" ? body : JSON.stringify(body),
-    });
-  return { ...world, post, roots: () => rootsIn(world.chat) };
-}
-
-const rootsIn = (chat) =>
-  chat.messages.filter(({ author, thread, privateTo }) => author === "self" && !thread && !privateTo);
 
 describe.each(PLATFORMS)("a webhook on %s", (platform) => {
   it("makes one thread and one run of forty repeats, and a new one after it resolves", async () => {
@@ -50,13 +32,15 @@ describe.each(PLATFORMS)("a webhook on %s", (platform) => {
     await thread.shows("$0.0006");
     await bot.restart();
     await burst();
+    expect(model.requests).toHaveLength(1);
     await post(alert({}, ["db-3", "db-4"]));
+    await until(() => thread.count("$0.0006") === 2);
     await post(alert({ status: "resolved" }));
     await thread.shows("Resolved.");
 
     expect(roots().map(({ text }) => text)).toEqual([expect.stringContaining("DiskFull")]);
     expect(thread.text()).toContain("(2 alerts)");
-    expect(model.requests).toHaveLength(1);
+    expect(model.requests).toHaveLength(2);
     expect(model.requests[0].prompt).toMatch(/<data[^>]*>[^<]*groupKey.*db-3.*<\/data>.*Triage this alert/s);
     expect(chat.pings).toEqual([]);
 
@@ -78,6 +62,52 @@ describe("a webhook", () => {
     expect(answers.map(({ status }) => status)).toEqual([401, 404, 400, 413, 202]);
     expect(await answers[3].text()).toContain("limits.webhookKb");
     expect([roots(), model.requests]).toEqual([[], []]);
+  });
+
+  it("takes a delivery on the connection of one that it refused", async () => {
+    const { bot } = await withWebhook("slack");
+    const socket = connect(Number(new URL(bot.url).port), "127.0.0.1");
+    onTestFinished(() => void socket.destroy());
+    let heard = "";
+    socket.on("data", (data) => {
+      heard += data;
+    });
+    const big = "x".repeat(3_000_000);
+    const statuses = () => [...heard.matchAll(/HTTP\/1\.1 (\d+)/g)].map(([, status]) => Number(status));
+    for (const [sent, [token, rest]] of [
+      [TOKEN, `content-length: ${big.length}\r\n\r\n${big}`],
+      [TOKEN, `transfer-encoding: chunked\r\n\r\n${big.length.toString(16)}\r\n${big}\r\n0\r\n\r\n`],
+      [TOKEN, "content-length: 2\r\n\r\n{}"],
+    ].entries()) {
+      socket.write(`POST /hooks/alerts HTTP/1.1\r\nhost: 127.0.0.1\r\nauthorization: Bearer ${token}\r\n${rest}`);
+      await until(() => statuses().length > sent || socket.closed);
+    }
+    expect(statuses()).toEqual([413, 413, 202]);
+  });
+
+  it("takes Grafana's PUT and Basic password, and names the thread by the title", async () => {
+    const { bot, roots } = await withWebhook("slack");
+    const put = async (password, body) => {
+      const headers = { authorization: `Basic ${btoa(`grafana:${password}`)}` };
+      return (await fetch(`${bot.url}/hooks/alerts`, { method: "PUT", headers, body: JSON.stringify(body) })).status;
+    };
+    expect(await put("wrong", {})).toBe(401);
+    expect(await put(TOKEN, { groupKey: "a", title: "Queue is stuck" })).toBe(202);
+    expect(await put(TOKEN, { groupKey: "b", message: "Cache is cold" })).toBe(202);
+    expect(await put(TOKEN, alert({ title: "FIRING DiskFull on db-3" }))).toBe(202);
+    expect(roots().map(({ text }) => text.split(": ")[1])).toEqual([
+      "Queue is stuck",
+      "Cache is cold",
+      "FIRING DiskFull on db-3",
+    ]);
+  });
+
+  it("answers a busy trigger's Alertmanager with a status that it retries", async () => {
+    const { bot, post } = await withWebhook("slack", undefined, { start: false });
+    bot.configure({ limits: { runsPerPersonPerMinute: 1 } });
+    await bot.start();
+    expect((await post({ n: 1 })).status).toBe(202);
+    expect([(await post(alert())).status, (await post({ n: 2 })).status]).toEqual([503, 429]);
   });
 
   it("takes any JSON, knows it again in another key order, and forgets it after a day", async () => {
@@ -246,5 +276,38 @@ describe("/schedule", () => {
     await mention('/schedule add "every day" Say hi').shows("That is not a schedule");
     await mention("/schedule add 0 9 * * 1-5").shows("Say what to do");
     await mention("/schedule add @daily /run release").shows("not a command");
+    await mention('/schedule add "0 9 * * *" CET Say hi').shows("not a clear time zone");
   });
+
+  it.each([
+    ["0 9 * * 1-5 Say hi", { cron: "0 9 * * 1-5", prompt: "Say hi" }],
+    ['"0 0 9 * * *" 5 things to do', { cron: "0 0 9 * * *", prompt: "5 things to do" }],
+    ["@daily Canada/Eastern Say hi", { cron: "@daily", timezone: "Canada/Eastern", prompt: "Say hi" }],
+    ["@daily in Europe/Berlin: Say hi", { cron: "@daily", timezone: "Europe/Berlin", prompt: "Say hi" }],
+    ["@daily TZ=Etc/GMT+2 Say hi", { cron: "@daily", timezone: "Etc/GMT+2", prompt: "Say hi" }],
+    ["@daily UTC Japan sales", { cron: "@daily", timezone: "UTC", prompt: "Japan sales" }],
+    ["@daily Act on CI/CD failures", { cron: "@daily", prompt: "Act on CI/CD failures" }],
+    ["@daily CI/CD status", { cron: "@daily", prompt: "CI/CD status" }],
+  ])("reads %s", (text, expected) => expect(readAddition(text)).toEqual(expected));
+
+  it.each(["CET", "cest", "PST", "EDT", "IST", "UTC+2", "+05:30", "Japan", "Eurpoe/Berlin"])(
+    "refuses the zone %s",
+    (zone) =>
+      expect(readAddition(`"0 9 * * *" ${zone} Say hi`)).toEqual({ problem: expect.stringContaining(`“${zone}”`) }),
+  );
+
+  it.each(["0 0 9 * * * Say hi", "0 0 9 * * MON-FRI Say hi", "0 0 9 * * 1,3 UTC Say hi"])(
+    "asks for quotes in %s",
+    (text) => expect(readAddition(text)).toEqual({ problem: expect.stringContaining("quotes") }),
+  );
+
+  it.each([
+    ["/cost", false],
+    ["/COST month", false],
+    ['"/status"', false],
+    ["@bot /reset", false],
+    ["/var/log/app.log: any errors?", true],
+  ])("takes %s as a prompt: %s", (prompt, taken) =>
+    expect(NewSchedule.safeParse({ cron: "@daily", timezone: "UTC", prompt }).success).toBe(taken),
+  );
 });

@@ -5,16 +5,13 @@ import { Access } from "../../channels/inbound/access.ts";
 import type { Command, Invocation } from "../../channels/inbound/commands/command.ts";
 import type { Intake } from "../../channels/inbound/intake.ts";
 import { escapeMarkdown, inlineCode } from "../../channels/outbound/markdown/literal.ts";
+import { readAddition } from "./addition.ts";
 import { describeNext, NewSchedule, type Schedules } from "./schedules.ts";
 import type { TriggerSettings } from "./settings.ts";
 
 const USAGE =
   'Add one with `/schedule add "0 9 * * 1-5" Europe/Berlin Summarise open incidents`; the time zone is optional. ' +
   "Remove one with `/schedule remove ID`.";
-
-// The schedule in quotes or backticks, or as five bare fields, or as a word like @daily; then perhaps a zone.
-const ADDITION =
-  /^(?:["“”'‘’`]([^"“”'‘’`]+)["“”'‘’`]|(@\w+|(?:\S+\s+){4}\S+))\s*(?:(UTC|(?:Africa|America|Antarctica|Asia|Atlantic|Australia|Europe|Indian|Pacific|Etc|US)\/[\w/+-]+)(?:\s+|$))?(.*)$/is;
 
 interface Parts {
   schedules: Schedules;
@@ -71,12 +68,13 @@ export const scheduleCommand = (parts: Parts): Command => ({
     const [, verb = "", rest = ""] = /^(\S*)\s*(.*)$/s.exec(args.trim()) ?? [];
     if (["", "list"].includes(verb.toLowerCase())) return list(parts, channel);
     if (verb.toLowerCase() === "remove") return remove(parts, invocation, rest.replaceAll("`", "").toLowerCase());
-    const [matched, quoted, bare, timezone = parts.timezone, prompt = ""] = ADDITION.exec(rest) ?? [];
-    if (verb.toLowerCase() !== "add" || !matched) return USAGE;
+    const addition = verb.toLowerCase() === "add" ? readAddition(rest) : undefined;
+    if (!addition) return USAGE;
     if (invocation.direct && (session?.place.thread ?? bareId(channel)) === bareId(channel)) {
       return "A schedule opens a thread each time, so add it in a channel.";
     }
-    const parsed = NewSchedule.safeParse({ cron: (quoted ?? bare)?.trim(), timezone, prompt: prompt.trim() });
+    if ("problem" in addition) return `${escapeMarkdown(addition.problem)}\n\n${USAGE}`;
+    const parsed = NewSchedule.safeParse({ ...addition, timezone: addition.timezone ?? parts.timezone });
     if (!parsed.success) return `${escapeMarkdown(parsed.error.issues[0]?.message ?? "")}\n\n${USAGE}`;
     const step = { name: "Add the schedule", tool: "schedule_add", with: parsed.data };
     return { type: "runbook", runbooks: [oneStep("Schedule", "", step)], inputs: {}, plain: true };

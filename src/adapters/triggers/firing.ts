@@ -57,13 +57,18 @@ async function jobOf(parts: FiringParts, session: Session, { channel, work }: Fi
 
 /** Opens the firing's thread and starts its run. `started` is false if an earlier try had done so. */
 export async function fire(parts: FiringParts, firing: Firing): Promise<{ session: Session; started: boolean }> {
-  const { actor, payload } = firing;
   const session = await threadFor(parts, firing);
   if (session.state.seen.has(INPUT_ID)) return { session, started: false };
-  const job = await jobOf(parts, session, firing);
-  const data = payload === undefined ? [] : [await payloadRemark(parts, session, "payload", actor, payload)];
-  await parts.intake.request(session, INPUT_ID, actor, job, session.place.thread, data);
+  await startIn(parts, session, INPUT_ID, firing);
   return { session, started: true };
+}
+
+/** Queues the firing's work in its thread, once for each `id`. */
+export async function startIn(parts: FiringParts, session: Session, id: string, firing: Firing): Promise<void> {
+  const { actor, payload } = firing;
+  const job = await jobOf(parts, session, firing);
+  const data = payload === undefined ? [] : [await payloadRemark(parts, session, `payload:${id}`, actor, payload)];
+  await parts.intake.request(session, id, actor, job, session.place.thread, data);
 }
 
 /** A payload too long for the prompt is also saved whole, where the model can search it. */
@@ -73,6 +78,7 @@ export async function payloadRemark(
   id: string,
   actor: Actor,
   payload: string,
+  inline = INLINE_PAYLOAD,
 ): Promise<Input> {
   const text = parts.redact(payload);
   const bytes = Buffer.from(text);
@@ -81,6 +87,6 @@ export async function payloadRemark(
       mediaType: "application/json",
       maxBytes: bytes.length,
     });
-  const files = text.length > INLINE_PAYLOAD ? [await save()] : [];
-  return { type: "remark", id, actor, text: clip(text, INLINE_PAYLOAD), files, person: false };
+  const files = text.length > inline ? [await save()] : [];
+  return { type: "remark", id, actor, text: clip(text, inline), files, person: false };
 }

@@ -1,37 +1,48 @@
 import { createHash, timingSafeEqual } from "node:crypto";
-import type { Hono } from "hono";
-import { bodyLimit } from "hono/body-limit";
+import type { Context, Hono } from "hono";
+import { auth as basicAuthOf } from "hono/utils/basic-auth";
 import type { Logger } from "pino";
-import { z } from "zod";
-import { Turns } from "../../base/async.ts";
 import { decodeText } from "../../base/decode.ts";
 import { SetupError } from "../../base/errors.ts";
-import { randomId } from "../../base/ids.ts";
 import { Refusal } from "../../channels/inbound/intake.ts";
-import { escapeMarkdown } from "../../channels/outbound/markdown/literal.ts";
-import { Records } from "../../store/log.ts";
 import type { Store } from "../../store/store.ts";
-import { type Alert, alertOf } from "./alerts.ts";
-import { type FiringParts, fire, payloadRemark, threadFor, triggerActor } from "./firing.ts";
+import { AlertThreads } from "./alert-threads.ts";
+import { type Delivery, deliveryOf } from "./alerts.ts";
+import type { FiringParts } from "./firing.ts";
 import type { TriggerSettings } from "./settings.ts";
 
-export const EPISODE_MS = 24 * 3_600_000;
-
-/** One alert, from its first delivery until it resolves or a day passes. */
-const Episode = z.object({
-  id: z.string(),
-  at: z.number(),
-  summary: z.string(),
-  content: z.string(),
-  deliveries: z.number(),
-});
-
-export const episodesIn = (store: Store) => new Records(store, "alert", Episode);
-
-// Each repeat is counted, but only some are announced, so that a flapping alert does not bury its thread.
-const isMilestone = (deliveries: number) => deliveries === 2 || /^10+$/.test(String(deliveries));
+/** So much of a body over the limit is read and dropped, which keeps its connection fit for the next delivery. */
+const MOST_DROPPED_BYTES = 64 * 2 ** 20;
 
 const hash = (text: string) => createHash("sha256").update(text).digest();
+
+/** The token is a bearer token or, with any user name, a Basic password. */
+function hasToken({ req }: Context, token: string): boolean {
+  const given = /^Bearer\s+(.+)$/i.exec(req.header("authorization") ?? "")?.[1] ?? basicAuthOf(req.raw)?.password;
+  return timingSafeEqual(hash(given ?? ""), hash(token));
+}
+
+/** Undefined if it is over `maxBytes`. */
+async function bodyOf(context: Context, maxBytes: number): Promise<Buffer | undefined> {
+  const chunks: Uint8Array[] = [];
+  let size = 0;
+  for await (const chunk of context.req.raw.body?.values({ preventCancel: true }) ?? []) {
+    size += chunk.length;
+    if (size <= maxBytes) chunks.push(chunk);
+    if (size <= maxBytes + MOST_DROPPED_BYTES) continue;
+    context.header("connection", "close");
+    break;
+  }
+  return size > maxBytes ? undefined : Buffer.concat(chunks);
+}
+
+function readDelivery(body: Buffer): Delivery | undefined {
+  try {
+    return deliveryOf(decodeText(body).trim() || "{}");
+  } catch {
+    return undefined;
+  }
+}
 
 export interface WebhookParts extends FiringParts {
   store: Store;
@@ -40,106 +51,43 @@ export interface WebhookParts extends FiringParts {
   maxKb: number;
 }
 
-/** `POST /hooks/NAME`. It answers 2xx only once the run is stored, so a sender that retries loses nothing. */
+/** `POST` or `PUT /hooks/NAME`. It answers 2xx only once the run is stored, so a sender that retries loses nothing. */
 export class Webhooks {
   /** False on a gateway that is standing by or shutting down. */
   open = false;
-  readonly #episodes;
-  readonly #turns = new Turns();
+  readonly #threads;
 
   constructor(private readonly parts: WebhookParts) {
-    this.#episodes = episodesIn(parts.store);
+    this.#threads = new AlertThreads(parts, parts.store);
   }
 
   mount(http: Hono): void {
+    http.on(["POST", "PUT"], "/hooks/:name", (context) => this.#receive(context, context.req.param("name")));
+  }
+
+  async #receive(context: Context, name: string): Promise<Response> {
     const { triggers, maxKb, log } = this.parts;
-    const triggerNamed = (name: string) => (Object.hasOwn(triggers, name) ? triggers[name] : undefined);
-    http.post(
-      "/hooks/:name",
-      async (context, next) => {
-        const token = triggerNamed(context.req.param("name"))?.webhook?.token;
-        if (!token)
-          return context.json({ error: "There is no such webhook. Add it under `triggers` in the config." }, 404);
-        const given = /^Bearer\s+(.+)$/i.exec(context.req.header("authorization") ?? "")?.[1] ?? "";
-        if (timingSafeEqual(hash(given), hash(token))) return next();
-        return context.json({ error: "Send this trigger's token as `Authorization: Bearer TOKEN`." }, 401);
-      },
-      bodyLimit({
-        maxSize: maxKb * 1024,
-        onError: (context) =>
-          context.json({ error: `The body is over the limit of ${maxKb} KB (limits.webhookKb).` }, 413),
-      }),
-      async (context) => {
-        const name = context.req.param("name");
-        const trigger = triggerNamed(name);
-        if (!trigger || !this.open)
-          return context.json({ error: "This gateway is not the active one. Try again." }, 503);
-        const payload = decodeText(new Uint8Array(await context.req.arrayBuffer())).trim() || "{}";
-        const alert = readAlert(payload);
-        if (!alert) return context.json({ error: "The body must be JSON." }, 400);
-        try {
-          const key = `${name}:${alert.identity}`;
-          return context.json(
-            await this.#turns.take(() => this.#deliver(key, name, trigger, alert, payload), key),
-            202,
-          );
-        } catch (error) {
-          if (error instanceof Refusal) return context.json({ error: error.message }, 429);
-          log.error({ trigger: name, err: error }, "a webhook was not accepted");
-          const why = error instanceof SetupError ? error.message : "Try again; the bot's log has the error.";
-          return context.json({ error: `Not accepted. ${why}` }, 503);
-        }
-      },
-    );
-  }
-
-  async #deliver(key: string, name: string, trigger: TriggerSettings, alert: Alert, payload: string) {
-    const { parts } = this;
-    const actor = triggerActor(name);
-    const stored = await this.#episodes.get(key);
-    let episode = stored && (alert.resolved || Date.now() - stored.at < EPISODE_MS) ? stored : undefined;
-    if (!episode && alert.resolved) return { result: "ignored" };
-    if (!episode) {
-      await parts.intake.admit(actor);
-      // Stored before the thread opens, so that a retry after a crash finds the same one.
-      episode = {
-        id: randomId(),
-        at: Date.now(),
-        summary: parts.redact(alert.summary),
-        content: alert.content,
-        deliveries: 0,
-      };
-      await this.#episodes.set(key, episode);
+    const refuse = (status: 400 | 401 | 404 | 413 | 429 | 503, error: string) => context.json({ error }, status);
+    const trigger = Object.hasOwn(triggers, name) ? triggers[name] : undefined;
+    if (!trigger?.webhook) return refuse(404, "There is no such webhook. Add it under `triggers` in the config.");
+    if (!hasToken(context, trigger.webhook.token))
+      return refuse(401, "Send this trigger's token as `Authorization: Bearer TOKEN`, or as a Basic password.");
+    const body = await bodyOf(context, maxKb * 1024);
+    if (!body) return refuse(413, `The body is over the limit of ${maxKb} KB (limits.webhookKb).`);
+    if (!this.open) return refuse(503, "This gateway is not the active one. Try again.");
+    const delivery = readDelivery(body);
+    if (!delivery) return refuse(400, "The body must be JSON.");
+    try {
+      return context.json(await this.#threads.deliver(name, trigger, delivery), 202);
+    } catch (error) {
+      if (error instanceof Refusal) {
+        context.header("retry-after", "60");
+        // Alertmanager tries again after a 5xx, but takes a 429 as final.
+        return refuse(delivery.grouped ? 503 : 429, error.message);
+      }
+      log.error({ trigger: name, err: error }, "a webhook was not accepted");
+      const why = error instanceof SetupError ? error.message : "Try again; the bot's log has the error.";
+      return refuse(503, `Not accepted. ${why}`);
     }
-    const headline = `🔔 ${name}${episode.summary && `: ${episode.summary}`}`;
-    const firing = { key: `alert:${episode.id}`, channel: trigger.channel, actor, headline, work: trigger, payload };
-    // An alert that is over starts no run, even if none of its deliveries did.
-    const { session, started } = alert.resolved
-      ? { session: await threadFor(parts, firing), started: false }
-      : await fire(parts, firing);
-    const deliveries = episode.deliveries + 1;
-    // A crash can make two deliveries share a number.
-    const id = `${deliveries}:${alert.resolved ? "resolved" : alert.content}`;
-    const news = alert.resolved
-      ? "✓ Resolved."
-      : alert.content !== episode.content
-        ? `Updated: ${escapeMarkdown(parts.redact(alert.summary))}`
-        : undefined;
-    if (news)
-      await parts.intake.submit(session, [await payloadRemark(parts, session, `payload:${id}`, actor, payload)]);
-    const notice = news ?? (isMilestone(deliveries) ? `Still firing: delivered ${deliveries} times.` : undefined);
-    if (notice) await parts.intake.notify(session, `repeat:${id}`, notice);
-
-    if (alert.resolved) await this.#episodes.delete(key);
-    else await this.#episodes.set(key, { ...episode, content: alert.content, deliveries });
-    return { result: started ? "started" : alert.resolved ? "resolved" : "repeat", ...session.place };
-  }
-}
-
-function readAlert(payload: string): Alert | undefined {
-  try {
-    return alertOf(payload);
-  } catch {
-    return undefined;
   }
 }
