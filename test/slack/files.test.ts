@@ -107,6 +107,13 @@ test("a canvas is read as text, and told from the sign-in page", async () => {
   await expect(read()).rejects.toThrow(/files:read/);
 });
 
+test("a canvas that reads like an article keeps its list of links", async () => {
+  const links = ["graphs", "logs", "alerts"].map((name) => `<li><a href="https://g.example/${name}">${name}</a></li>`);
+  const prose = `<p>${"Promote the replica, then wait for it. ".repeat(20)}</p>`;
+  const { read } = await withCanvas(`${prose.repeat(3)}<div><ul>${links.join("")}</ul></div>`);
+  expect(await read()).toContain("- [alerts](https://g.example/alerts)");
+});
+
 test("a canvas over the limit is refused in plain words", async () => {
   const { read } = await withCanvas("x".repeat(5 * 2 ** 20));
   await expect(read()).rejects.toThrow(/over the limit of 5 MB/);

@@ -16,7 +16,7 @@ export async function canvasText(html: string, url: string): Promise<string> {
   const body = Buffer.from(ordinaryHtml(html));
   const page = { url, status: 200, contentType: "text/html; charset=utf-8", body, cut: false };
   try {
-    return await readableText(page, AbortSignal.timeout(TRANSFER_MS));
+    return await readableText(page, AbortSignal.timeout(TRANSFER_MS), { whole: true });
   } catch (error) {
     throw new PlatformError("refused", `The canvas could not be turned into text: ${messageOf(error)}`);
   }

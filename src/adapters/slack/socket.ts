@@ -45,7 +45,7 @@ export class SocketConnection implements Connection {
 
   /** Resolves with whether the socket that the new one replaces was still up. */
   async #connect(app: App): Promise<boolean> {
-    const socket = new SocketClient(this.appToken, this.apiUrl, await proxyDispatcher());
+    const socket = new SocketClient(this.appToken, this.apiUrl, await proxyDispatcher(true));
     this.#closing.signal.throwIfAborted();
     this.#sockets.add(socket);
     socket.on("slack_event", ({ body, ack }: ReceiverEvent) =>
