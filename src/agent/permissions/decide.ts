@@ -9,9 +9,11 @@ const LONGEST_GRANT = 200;
 /** An effect that names no act is still a call that nobody has vouched for. */
 const actsOf = ({ acts }: Effect): Act[] => (acts.length > 0 ? acts : [{ kind: "run", subject: "" }]);
 
+const filesOf = (acts: Act[]): string[] => acts.flatMap(({ reads = [] }) => reads);
+
 function caughtBy(rules: string[], tool: string, acts: Act[]): string | undefined {
   const readings = acts.flatMap(({ subject, aliases = [] }) => [subject, ...aliases]);
-  const files = acts.flatMap(({ reads = [] }) => reads);
+  const files = filesOf(acts);
   const caught =
     rulesFor(tool, rules, "restrict").find((rule) => catches(rule, readings)) ??
     rulesFor("read_file", rules, "restrict").find((rule) => catches(rule, files));
@@ -75,6 +77,10 @@ export function decide(settings: PermissionSettings, tool: string, effect: Effec
   if (decision.verdict !== "ask" || (mode !== "unattended" && mode !== "read-only")) return decision;
   return { ...decision, verdict: "deny", reason: `${decision.reason} The mode is ${mode}, so nobody is asked.` };
 }
+
+/** Whether a call touches a file that it takes a person to read, whoever asks. */
+export const isRestricted = ({ ask }: PermissionSettings, { acts, caution }: Effect): boolean =>
+  Boolean(caution) || rulesFor("read_file", ask, "restrict").some((rule) => catches(rule, filesOf(acts)));
 
 /** The narrowest rule that would let this call run without a card, if one short rule would. */
 export function suggestGrant(settings: PermissionSettings, tool: string, effect: Effect): string | undefined {

@@ -1,8 +1,27 @@
+import { readFileSync, statSync } from "node:fs";
+import { join } from "node:path";
+
+/** Holds the bot's copies of files that it takes a person to read. */
+export const SECRETS_FOLDER = ".secrets";
+
+/** One spelling for all that some file system, such as that of macOS, takes for the same path. */
+export const foldPath = (path: string): string =>
+  /^\p{ASCII}*$/u.test(path)
+    ? path.toLowerCase()
+    : path
+        .normalize("NFD")
+        .replace(/\p{Default_Ignorable_Code_Point}/gu, "")
+        .toLowerCase()
+        .toUpperCase()
+        .toLowerCase()
+        .replaceAll("ς", "σ")
+        .normalize("NFC");
+
 const anyOf = (...sources: string[]) => new RegExp(`(?:^|/)(?:${sources.join("|")})(?:/|$)`, "i");
 
 const SECRET = anyOf(
   String.raw`\.env(?:[.-][^/]*)?|[^/]*\.env|\.envrc|\.dev\.vars`,
-  String.raw`\.(?:ssh|aws|gnupg|kube|azure)|\.docker/config\.json|\.config/(?:gcloud|gh)|proc/[^/]+/environ`,
+  String.raw`\.(?:secrets|ssh|aws|gnupg|kube|azure)|\.docker/config\.json|\.config/(?:gcloud|gh)|proc/[^/]+/environ`,
   String.raw`\.(?:netrc|npmrc|pypirc|pgpass|my\.cnf|htpasswd|git-credentials|vault-token)`,
   String.raw`id_(?:rsa|dsa|ecdsa|ed25519)|kubeconfig|[^/]*\.(?:pem|key|p12|pfx|jks|keystore|tfstate(?:\.backup)?)$`,
   String.raw`credentials$|(?:credentials|secrets?)\.(?:json|ya?ml|toml)`,
@@ -16,13 +35,41 @@ const RUNS_PROGRAMS = anyOf(
 );
 const INSTRUCTIONS = anyOf(String.raw`(?:AGENTS|SOUL|PROFILE|BOOTSTRAP|SKILL)\.md`);
 
-/** Why reading this workspace path needs a person, if it does. */
-export const readCaution = (relativePath: string): string | undefined =>
-  SECRET.test(relativePath.replace(TEMPLATE, "")) ? `${relativePath} may hold secrets.` : undefined;
+/** Earlier releases saved a copy of `.env` here as `env`. */
+const SAVED_COPY = /^(?:attachments|tool-output)\/[^/]+\/(?=[^/]+$)/;
+
+const GIT_CONFIG = /(?:^|\/)(?:[^/]*\.git\/(?:.+\/)?config(?:\.worktree)?|\.gitconfig|\.gitmodules)$/;
+/** A token may stand in the place of the user's name, so any login in a web address counts. */
+const GIT_LOGIN =
+  /https?:\/\/[^/\s]{1,4096}@|:\/\/[^/\s:]{0,256}:[^/\s]{1,4096}@|^[ \t]*(?:extraheader|\w{0,20}(?:pass|password|token))[ \t]*=/im;
+const GIT_CONFIG_BYTES = 2 ** 20;
+
+/** Why reading this workspace path needs a person, if its name says so. */
+export function readCaution(relativePath: string): string | undefined {
+  const path = foldPath(relativePath);
+  const isSecret = [path, path.replace(SAVED_COPY, ".")].some((name) => SECRET.test(name.replace(TEMPLATE, "")));
+  return isSecret ? `${relativePath} may hold secrets.` : undefined;
+}
+
+function holdsLogin(file: string): boolean {
+  try {
+    const stats = statSync(file);
+    return stats.isFile() && (stats.size > GIT_CONFIG_BYTES || GIT_LOGIN.test(readFileSync(file, "latin1")));
+  } catch {
+    return false;
+  }
+}
+
+/** Why reading this file needs a person, if it does. Most git configs hold no secret, so those are judged by content. */
+export function fileCaution(root: string, relativePath: string): string | undefined {
+  const isLogin = GIT_CONFIG.test(foldPath(relativePath)) && holdsLogin(join(root, relativePath));
+  return isLogin ? `${relativePath} holds a password or token.` : readCaution(relativePath);
+}
 
 /** Why changing this workspace path needs a person, if it does. */
 export function writeCaution(relativePath: string): string | undefined {
-  if (RUNS_PROGRAMS.test(relativePath)) return `${relativePath} can make other tools run programs.`;
-  if (INSTRUCTIONS.test(relativePath)) return `${relativePath} holds instructions for the agent.`;
+  const path = foldPath(relativePath);
+  if (RUNS_PROGRAMS.test(path)) return `${relativePath} can make other tools run programs.`;
+  if (INSTRUCTIONS.test(path)) return `${relativePath} holds instructions for the agent.`;
   return readCaution(relativePath);
 }

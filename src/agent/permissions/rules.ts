@@ -1,15 +1,19 @@
 import type { Act } from "./effect.ts";
 import { couldMatch, type Glob, hasWildcard, matches, parseGlob } from "./glob.ts";
+import { foldPath } from "./paths.ts";
 
 export interface Rule {
   written: string;
   /** Any of them may match. Without them, the rule is about every call of the tool. */
   patterns?: Glob[];
+  /** For a deny or ask rule on paths: the patterns in the spelling of `foldPath`. */
+  folded?: Glob[];
   /** A URL's origin must match this by itself, or a star in the host would reach into another host's path. */
   origin?: Glob;
 }
 
 const WRITERS = ["write_file", "edit_file"];
+const FILE_TOOLS = [...WRITERS, "read_file", "grep", "glob", "view_image", "send_file"];
 
 /** Splits `tool` or `tool(pattern)`. */
 export function splitRule(written: string): { tool: string; pattern?: string } | undefined {
@@ -24,7 +28,7 @@ export function rulesFor(tool: string, rules: string[], purpose: "allow" | "rest
     if (!parts) throw new Error(`"${written}" is not a rule.`);
     const { pattern = "*" } = parts;
     const everything = /^\*+$/.test(pattern);
-    const guardsPath = purpose === "restrict" && !everything && [...WRITERS, "read_file"].includes(tool);
+    const guardsPath = purpose === "restrict" && !everything && FILE_TOOLS.includes(tool);
     // A path that one tool may not change must not be open to the other.
     const names = guardsPath && WRITERS.includes(tool) ? WRITERS : [tool];
     if (!names.some((name) => matches(parseGlob(parts.tool), name))) return [];
@@ -32,7 +36,8 @@ export function rulesFor(tool: string, rules: string[], purpose: "allow" | "rest
     // `git push *` is also about a bare `git push`, and a folder is also all that is in it.
     const forms = new Set([pattern, guardsPath ? `${pattern.replace(/\/$/, "")}/*` : pattern.replace(/ \*$/, "")]);
     const origin = tool === "web_fetch" ? parseGlob(/^([^/]*:\/\/)?[^/]*/.exec(pattern)?.[0] ?? "") : undefined;
-    return { written, patterns: [...forms].map(parseGlob), origin };
+    const folded = guardsPath ? [...forms].map(foldPath).map(parseGlob) : undefined;
+    return { written, patterns: [...forms].map(parseGlob), folded, origin };
   });
 }
 
@@ -48,9 +53,12 @@ export function covers({ patterns, origin }: Rule, { kind, subject, exact }: Act
   );
 }
 
+const anyMatches = (globs: Glob[], text: string) =>
+  globs.some((glob) => matches(glob, text) || matches(glob, `./${text}`));
+
 /** For deny and ask rules. */
-export const catches = ({ patterns }: Rule, readings: string[]): boolean =>
-  readings.some((text) => patterns?.some((glob) => matches(glob, text) || matches(glob, `./${text}`)) ?? true);
+export const catches = ({ patterns, folded }: Rule, readings: string[]): boolean =>
+  readings.some((text) => !patterns || anyMatches(patterns, text) || (folded && anyMatches(folded, foldPath(text))));
 
 /** A tool that names no subject, as an MCP tool does not, might be doing what any pattern describes. */
 export function mightCatch({ patterns = [] }: Rule, { subject, aliases, unfinished = [] }: Act): boolean {

@@ -1,13 +1,15 @@
 import { realpath, stat } from "node:fs/promises";
 import { homedir } from "node:os";
 import { basename, dirname, join, relative, resolve } from "node:path";
-import { readCaution, writeCaution } from "../paths.ts";
+import { fileCaution, writeCaution } from "../paths.ts";
 import type { Step } from "./parse.ts";
 import { isWithin, paced, type Reach } from "./reach.ts";
+import { findRepository } from "./repository.ts";
 import type { Word } from "./words.ts";
 
 const MAKES_FILES = /^(touch|mkdir|cp|mv|ln|tee|install|dd|rsync|curl|wget|truncate)$/;
 const ONLY_PRINTS = /^(echo|printf)$/;
+const PRINTS_GIT_CONFIG = /^(config|remote|ls-remote|var)$/;
 const MOST_PATHS = 1000;
 
 /** The paths that a word may name: itself, what it expands to, or the value in `--file=x`, `-fx` or `@x`. */
@@ -24,6 +26,7 @@ async function pathsIn(reach: Reach, folder: string, word: Word): Promise<string
 export async function mentionNoter(reach: Reach): Promise<(steps: Step[]) => Promise<void>> {
   const hidden = await Promise.all(reach.workspace.hidden.map((path) => realpath(path).catch(() => path)));
   let left = MOST_PATHS;
+  const readCaution = (path: string) => fileCaution(reach.root, path);
 
   async function cautionOf(folder: string, path: string, creates: boolean, judge: typeof readCaution) {
     const written = resolve(reach.root, folder, path);
@@ -50,6 +53,16 @@ export async function mentionNoter(reach: Reach): Promise<(steps: Step[]) => Pro
     return judge(relative(reach.root, written)) ?? judge(relative(reach.root, target));
   }
 
+  /** These git commands print a remote's address without naming the file that holds it. */
+  async function gitConfigCaution(folder: string, words: Word[]) {
+    const values = words.map(({ value }) => value);
+    if (!values.some((value) => basename(value) === "git") || !values.some((value) => PRINTS_GIT_CONFIG.test(value)))
+      return undefined;
+    const from = resolve(reach.root, folder, ...values.filter((_, at) => values[at - 1] === "-C"));
+    const top = await findRepository(from).catch(() => undefined);
+    return top && readCaution(relative(reach.root, join(top, ".git/config")));
+  }
+
   async function note({ words, reads, writes, folders }: Step) {
     const [program, ...args] = words;
     const makesFiles = words.some(({ value }) => MAKES_FILES.test(basename(value)));
@@ -63,6 +76,7 @@ export async function mentionNoter(reach: Reach): Promise<(steps: Step[]) => Pro
       })),
     ];
     for (const folder of folders) {
+      reach.seen.caution ??= await gitConfigCaution(folder, words);
       for await (const { word, creates, judge } of paced(named)) {
         for await (const path of paced(await pathsIn(reach, folder, word))) {
           const caution = path.length > 4096 ? undefined : await cautionOf(folder, path, creates, judge);

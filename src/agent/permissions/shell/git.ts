@@ -5,8 +5,10 @@ export interface GitRead {
   /** From `-C`. */
   folder: string;
   accesses: Access[];
-  /** The pathspecs of tracked files whose content it may print; none means all. */
+  /** The pathspecs of the files whose content it may print; none means all. */
   prints?: string[];
+  /** Whether it prints from its revisions alone, also from their parents, or from any commit. */
+  depth: "revisions" | "parents" | "history";
   /** The paths in `REVISION:path`. Unless they start with `./` or `../`, they start at the repository's top. */
   stored: string[];
   /** What must not name a blob or a tree, whose content would be shown without the name it has in the workspace. */
@@ -89,18 +91,28 @@ const GRAMMARS = new Map(
   Object.entries(SUBCOMMANDS).map(([name, [options, holds]]) => [name, { parse: grammar(options), holds }]),
 );
 
+/** The options with which `git show` goes on to commits that it was not given. */
+const WALKS =
+  "-# -n -g --max-count --all --branches --tags --remotes --graph --follow --ancestry-path --simplify-by-decoration";
+
+function depthOf(name: string, { has }: Parsed, objects: string[]): GitRead["depth"] {
+  const walks = /log|stash|rev-list/.test(name) || objects.some((object) => /\.\.|@\{|\^[!@-]|^\^/.test(object));
+  if (walks || has("--merge-base") || (name === "show" && has(WALKS))) return "history";
+  return name === "diff" || name === "grep" ? "revisions" : "parents";
+}
+
 function printsContent(name: string, { has, operands }: Parsed): boolean {
   if (name === "grep") return true;
   if (name === "show" || name === "cat-file") {
-    if (operands.length > 0 && operands.every(({ value }) => STORED.test(value))) return false;
+    if (operands.length > 0 && operands.every(({ value }) => STORED.test(value)) && !has(WALKS)) return false;
     if (name === "cat-file") return has("-p") || operands.length > 1;
   }
   if (name === "diff" || name === "show") return has(PATCH) || !has(SUMMARY);
   return /log|stash|rev-list|diff-tree/.test(name) && has(`${PATCH} -S -G`);
 }
 
-/** `REVISION:path`, in the one form that needs no more parsing. */
-const STORED = /^([\w/~^-]+(?:\.[\w/~^-]+)*):([^:]+)$/;
+/** `REVISION:path`, in the one form that needs no more parsing. Two dots further on would make it a range. */
+const STORED = /^([\w/~^-]+(?:\.[\w/~^-]+)*):((?:\.\.\/)*(?!.*\.\.)[^:]+)$/s;
 
 export function readGit(all: Argument[]): GitRead | undefined {
   const values = all.map(({ value }) => value);
@@ -133,12 +145,13 @@ export function readGit(all: Argument[]): GitRead | undefined {
   const objects = shows === "content" ? paths.slice(0, paths.length - pathspecs) : [];
   const stored = objects.filter((object) => object.includes(":"));
   if (stored.some((object) => !STORED.test(object))) return undefined;
-  // Beside `REVISION:folder`, a pathspec starts at that folder.
-  const narrowed = stored.length === 0 && name !== "show";
+  // Beside `REVISION:folder`, a pathspec starts at that folder. With --follow, it leads on to a file's earlier names.
+  const narrowed = stored.length === 0 && name !== "show" && !parsed.has("--follow");
   return {
     folder,
     accesses: [...parsed.accesses, ...named.map((path): Access => ({ path, shows }))],
     prints: prints ? (narrowed ? parsed.separated.map(({ value }) => value) : []) : undefined,
+    depth: depthOf(name, parsed, objects),
     stored: stored.map((object) => object.replace(STORED, "$2")),
     revisions: objects.flatMap((object) =>
       object

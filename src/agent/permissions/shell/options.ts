@@ -63,7 +63,7 @@ export function grammar(list: string): (args: Argument[]) => Parsed | undefined 
     }
 
     function takeCluster(cluster: string): boolean {
-      if (/^-\d+$/.test(cluster) && takes.has("-#")) return true;
+      if (/^-\d+$/.test(cluster) && takes.has("-#")) return take("-#", undefined);
       for (let at = 1; at < cluster.length; at++) {
         const option = `-${cluster[at]}`;
         // Some programs drop the = of -f=x and some keep it.

@@ -4,7 +4,7 @@ import { type Access, type Argument, touching } from "./options.ts";
 import type { Step } from "./parse.ts";
 import { PROGRAMS } from "./programs.ts";
 import { isWithin, paced, type Reach, Unproven } from "./reach.ts";
-import { areCommits, findRepository, isInert, trackedFiles } from "./repository.ts";
+import { commitsOf, findRepository, isInert, printableFiles } from "./repository.ts";
 import type { Word } from "./words.ts";
 
 const HARMLESS_ASSIGNMENT = /^(LANG|LC_[A-Z]+|NO_COLOR)=[\w.-]*$|^TZ=\w[\w+/-]*$|^(GIT_)?PAGER=cat$/;
@@ -37,16 +37,21 @@ async function proveGit(reach: Reach, from: string, args: Argument[]): Promise<v
   const compared = top === reach.root ? [] : read.compares.map((path): Access => ({ path, shows: "contents" }));
   await checkAll(reach, folder, [...read.accesses, ...compared]);
   if (top === undefined) return;
-  if (!isWithin(top, reach.root) || !(await isInert(top, read.printsConfig))) throw new Unproven();
+  if (!isWithin(top, reach.root)) throw new Unproven();
+  if (read.printsConfig) reach.show(join(top, ".git/config"));
+  if (!(await isInert(top))) throw new Unproven();
   for (const path of read.stored) reach.show(resolve(/^\.\.?\//.test(path) ? folder : top, path));
 
+  const named = read.prints ? ["HEAD", ...read.revisions] : read.revisions;
+  // Without its commits the proof fails, but the rules must still hear of the files that it may print.
+  const commits = await commitsOf(folder, named).catch(() => undefined);
   const parents = new Set<string>();
-  for await (const file of paced(read.prints ? await trackedFiles(folder, read.prints) : [])) {
+  for await (const file of paced(read.prints ? await printableFiles(folder, read, commits ?? []) : [])) {
     // A committed .npmrc holds settings, and would otherwise make every diff of a JavaScript project ask.
     if (file !== ".npmrc") reach.show(join(top, file));
     parents.add(dirname(join(top, file)));
   }
-  if (!(await areCommits(folder, read.revisions))) throw new Unproven();
+  if (!commits) throw new Unproven();
   // git grep follows a link that has taken the place of a tracked folder.
   for (const parent of read.searches ? parents : [])
     if ((await reach.resolve(".", parent)) !== parent) throw new Unproven();

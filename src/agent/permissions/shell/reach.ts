@@ -2,7 +2,7 @@ import type { Dirent } from "node:fs";
 import { readdir, readFile, readlink, realpath, stat } from "node:fs/promises";
 import { dirname, isAbsolute, join, relative, resolve } from "node:path";
 import type { Workspace } from "../../tools/workspace.ts";
-import { readCaution } from "../paths.ts";
+import { fileCaution } from "../paths.ts";
 import type { Access, Argument } from "./options.ts";
 import type { Word } from "./words.ts";
 
@@ -130,7 +130,7 @@ export class Reach {
       ? absolute.slice(this.root.length + 1)
       : relative(this.workspace.root, absolute);
     this.seen.files.push(path || ".");
-    this.seen.caution ??= this.isHidden(absolute) ? `${path} belongs to the bot itself.` : readCaution(path);
+    this.seen.caution ??= this.isHidden(absolute) ? `${path} belongs to the bot itself.` : fileCaution(this.root, path);
   }
 
   async #list(folder: string): Promise<Dirent[]> {

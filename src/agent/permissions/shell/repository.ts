@@ -3,6 +3,7 @@ import { lstat, readdir } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { promisify } from "node:util";
 import { baseEnvironment } from "../../tools/process/environment.ts";
+import type { GitRead } from "./git.ts";
 
 /** For commands that run unasked: git then reads no config but the repository's, and runs and fetches nothing. */
 export const GUARDED_GIT: Record<string, string> = {
@@ -81,28 +82,50 @@ async function isSelfContained(gitFolder: string): Promise<boolean> {
 }
 
 /** Whether reading the repository at `top` can neither run a program nor lead out of it. May throw, which means no. */
-export async function isInert(top: string, printsConfig: boolean): Promise<boolean> {
+export async function isInert(top: string): Promise<boolean> {
   const gitFolder = join(top, ".git");
   if (!(await isSelfContained(gitFolder))) return false;
   const settings = await git("/", ["config", "--file", join(gitFolder, "config"), "--list", "-z"]);
   for (const setting of settings) if (!INERT.test(setting) && !(await isForeign(setting))) return false;
-  if (printsConfig && settings.some((setting) => /https?:\/\/[^/]*@/.test(setting))) return false;
   // Naming the folder fails if it is no repository, where git would otherwise look further up.
   const index = await git(top, [`--git-dir=${gitFolder}`, "ls-files", "--stage", "-z"]);
   // A submodule has a config of its own.
   return !index.some((entry) => entry.startsWith(SUBMODULE));
 }
 
-/** Whether each word leads to a commit or to no object at all, as a path does. Only for a repository that is inert. */
-export async function areCommits(folder: string, words: string[]): Promise<boolean> {
+/** The commits that `words` name. Throws unless each other word is no object at all, as a path is. */
+export async function commitsOf(folder: string, words: string[]): Promise<string[]> {
   // An upstream or a reflog entry is a commit, and git gives up on one that is absent.
   const unsure = words.filter((word) => word && !/@\{[^{}]*\}[~^\d]*$/.test(word));
-  if (unsure.length === 0) return true;
+  if (unsure.length === 0) return [];
   const asked = unsure.map((word) => `${word.replace(/\^(!|@|-\d*)$/, "")}^{}\n`).join("");
-  const types = await git(folder, ["cat-file", "--batch-check=%(objecttype)"], "\n", asked);
-  return types.every((type) => type === "commit" || type.endsWith(" missing"));
+  const objects = await git(folder, ["cat-file", "--batch-check=%(objectname) %(objecttype)"], "\n", asked);
+  const found = objects.filter((object) => !object.endsWith(" missing"));
+  if (!found.every((object) => object.endsWith(" commit"))) throw new Error("A blob or a tree has no name to judge.");
+  return [...new Set(found.map((object) => object.replace(" commit", "")))];
 }
 
-/** The tracked files that `pathspecs` select, from the repository's top. Only for one that is inert. */
-export const trackedFiles = (folder: string, pathspecs: string[]): Promise<string[]> =>
-  git(folder, ["ls-files", "-z", "--full-name", "--", ...(pathspecs.length > 0 ? pathspecs : [":/"])]);
+/**
+ * The files that a command may print, from the repository's top, under the names that they have or had. Only for a
+ * repository that is inert.
+ */
+export async function printableFiles(
+  folder: string,
+  { prints = [], depth }: GitRead,
+  commits: string[],
+): Promise<string[]> {
+  const paths = ["--", ...(prints.length > 0 ? prints : [":/"])];
+  const tracked = (...options: string[]) => git(folder, ["ls-files", "-z", "--full-name", ...options, ...paths]);
+  const changed = (...options: string[]) =>
+    git(folder, [
+      ..."log -z -m --format= --name-only --no-renames --full-history".split(" "),
+      ...options,
+      ...commits,
+      ...paths,
+    ]);
+  const lists = [await tracked()];
+  if (depth === "history") lists.push(await changed("--diff-filter=A", "--all", "--reflog"));
+  else for (const commit of commits) lists.push(await tracked(`--with-tree=${commit}`));
+  if (depth === "parents" && commits.length > 0) lists.push(await changed("--diff-filter=D", "--no-walk"));
+  return [...new Set(lists.flat())].filter(Boolean);
+}

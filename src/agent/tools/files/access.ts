@@ -3,7 +3,7 @@ import type { FileHandle } from "node:fs/promises";
 import { posix } from "node:path";
 import { z } from "zod";
 import type { Effect } from "../../permissions/effect.ts";
-import { readCaution, writeCaution } from "../../permissions/paths.ts";
+import { fileCaution, writeCaution } from "../../permissions/paths.ts";
 import type { ToolContext } from "../tool.ts";
 
 /** The largest file that is edited or diffed, which means holding it in memory. */
@@ -15,7 +15,7 @@ export const Path = z.string().min(1);
 export async function fileEffect(kind: "read" | "edit", path: string, { workspace }: ToolContext): Promise<Effect> {
   const { relative } = await workspace.resolve(path);
   const written = posix.isAbsolute(path) ? posix.relative(workspace.root, path) : posix.normalize(path);
-  const cautionOf = kind === "read" ? readCaution : writeCaution;
+  const cautionOf = kind === "read" ? (name: string) => fileCaution(workspace.root, name) : writeCaution;
   const caution = cautionOf(relative) ?? cautionOf(written);
   const aliases = written === relative ? [] : [written];
   const act = { kind, subject: relative, aliases, reads: kind === "read" ? [relative, ...aliases] : [] };
