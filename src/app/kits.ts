@@ -12,6 +12,7 @@ import type { Tool } from "../agent/tools/tool.ts";
 import { VERSION } from "../base/paths.ts";
 import { Recent } from "../base/recent.ts";
 import type { Redactor } from "../base/redact.ts";
+import type { Limits } from "../channels/adapter.ts";
 import { usageTool } from "../channels/inbound/commands/channel.ts";
 import type { Ledger } from "../channels/ledger/ledger.ts";
 import { policyOf } from "../channels/policy.ts";
@@ -22,7 +23,8 @@ import { workspaceOf } from "./workspaces.ts";
 
 const MB = 2 ** 20;
 const CACHED_CHANNELS = 200;
-const UPLOAD_BYTES = { discord: 10 * MB, other: 50 * MB };
+/** Where no adapter is at hand to ask. An upload is held in memory. */
+const UPLOAD_BYTES = 50 * MB;
 
 interface Shared {
   settings: Settings;
@@ -33,15 +35,17 @@ interface Shared {
   models: Model[];
   /** For every channel, besides the built-in ones. */
   tools: Tool[];
+  /** Those of the channel's adapter, if this process knows them. */
+  limitsOf?(channel: string): Pick<Limits, "uploadBytes"> | undefined;
 }
 
 /** Gives each channel its policy, workspace, sandbox, tools and prompt. */
 export function kits(shared: Shared): (channel: string) => Kit {
   const known = new Recent<Kit>(CACHED_CHANNELS);
-  const { settings } = shared;
+  const { settings, redactor } = shared;
   const maxBytes = settings.limits.toolOutputMb * MB;
   const commands = Object.entries(settings.tools).map(([name, tool]) =>
-    commandTool(name, tool, { configDir: settings.configDir, maxBytes }),
+    commandTool(name, tool, { configDir: settings.configDir, maxBytes, redactor }),
   );
   const tools = [...shared.tools, ...commands];
   return (channel) => {
@@ -51,15 +55,15 @@ export function kits(shared: Shared): (channel: string) => Kit {
   };
 }
 
-function kitOf({ settings, store, ledger, redactor, mcp, models, tools }: Shared, channel: string): Kit {
+function kitOf({ settings, store, ledger, redactor, mcp, models, tools, limitsOf }: Shared, channel: string): Kit {
   const policy = policyOf(settings, channel);
   const workspace = workspaceOf(settings, channel);
   const sandbox = createSandbox({ kind: policy.sandbox, network: policy.network, hidden: workspace.hidden });
   const toolOutputBytes = settings.limits.toolOutputMb * MB;
-  const uploadBytes = channel.startsWith("discord:") ? UPLOAD_BYTES.discord : UPLOAD_BYTES.other;
+  const uploadBytes = limitsOf?.(channel)?.uploadBytes ?? (channel.startsWith("discord:") ? 10 * MB : UPLOAD_BYTES);
   const fixed = [
     ...workspaceTools({ vision: models.some(({ vision }) => vision), uploadBytes, redactor }),
-    shellTool({ sandbox, timeoutMs: policy.shellTimeout, maxBytes: toolOutputBytes }),
+    shellTool({ sandbox, timeoutMs: policy.shellTimeout, maxBytes: toolOutputBytes, redactor }),
     usageTool(ledger, policy),
     ...tools,
   ];

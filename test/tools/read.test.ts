@@ -31,9 +31,7 @@ test("a PDF is read and searched, and a broken one is named", async () => {
   const { output, call } = desk({ "report.pdf": pdf("db-3 ran out of disk"), "broken.pdf": "%PDF-1.4 nothing" });
   expect(await output("read_file", { path: "report.pdf" })).toBe("[Page 1]\ndb-3 ran out of disk\n");
   await expect(call("read_file", { path: "broken.pdf" })).rejects.toThrow("The PDF cannot be read");
-  expect(await output("grep", { pattern: "db-3" })).toMatch(
-    /^report.pdf:2:db-3 .*\n\[broken.pdf was not fully searched/,
-  );
+  expect(await output("grep", { pattern: "db-3" })).toMatch(/^report.pdf:2:db-3 .*\n\[broken.pdf was skipped/);
 });
 
 describe("read_file", () => {
@@ -99,7 +97,9 @@ describe("read_file", () => {
       output: "a.png is binary, not text.",
     });
     expect(await output("read_file", { path: "a.log" })).toBe("rotated\n");
-    expect(await output("grep", { pattern: "PNG|rotated" })).toBe("a.log:1:rotated");
+    expect(await output("grep", { pattern: "PNG|rotated" })).toBe(
+      "a.log:1:rotated\n[Skipped 1 file that cannot be read as text: a.png.]",
+    );
   });
 });
 
@@ -126,7 +126,9 @@ describe("grep and glob", () => {
 
   test("secret files are searched only by name, which asks", async () => {
     const { output, effect } = desk({ ".env": "KEY=1", "deploy/tls.key": "KEY", "a.md": "KEY" });
-    expect(await output("grep", { pattern: "KEY" })).toBe("a.md:1:KEY\n[Skipped 2 files that may hold secrets.]");
+    expect(await output("grep", { pattern: "KEY" })).toBe(
+      "a.md:1:KEY\n[Skipped 2 files that may hold secrets: .env, deploy/tls.key.]",
+    );
     expect(await output("grep", { pattern: "KEY", glob: ".env" })).toMatch(/^No matches/);
     expect((await effect("grep", { pattern: "KEY", path: ".env" })).caution).toBeDefined();
     expect(await output("grep", { pattern: "KEY", path: ".env" })).toBe(".env:1:KEY=1");

@@ -91,7 +91,15 @@ describe("save", () => {
     ];
     const paths = [];
     for (const name of names) paths.push((await workspace.save("in", name, Buffer.from("x"), options)).path);
-    const safe = ["app.log.gz", "app-2.log.gz", "env", "rf_x_.txt", "file", "журнал.txt", `${"語".repeat(64)}.pdf`];
+    const safe = [
+      "app.log.gz",
+      "app-2.log.gz",
+      ".secrets/env",
+      "rf_x_.txt",
+      "file",
+      "журнал.txt",
+      `${"語".repeat(64)}.pdf`,
+    ];
     expect(paths).toEqual(safe.map((name) => `in/${name}`));
     expect(readdirSync(join(workspace.root, "in"))).toHaveLength(names.length);
   });

@@ -1,4 +1,4 @@
-import type { Redactor } from "../../base/redact.ts";
+import { createRedactor, type Redactor } from "../../base/redact.ts";
 import { readFileTool } from "./files/read.ts";
 import { sendFileTool, viewImageTool } from "./files/share.ts";
 import { editFileTool, writeFileTool } from "./files/write.ts";
@@ -12,14 +12,14 @@ interface Options {
   /** Whether the model sees images. */
   vision: boolean;
   uploadBytes: number;
-  /** With it, send_file refuses a file that holds a secret. */
+  /** It knows the secrets that must not be sent or overwritten. */
   redactor?: Redactor;
 }
 
-export const workspaceTools = ({ vision, uploadBytes, redactor }: Options): Tool[] => [
+export const workspaceTools = ({ vision, uploadBytes, redactor = createRedactor([]) }: Options): Tool[] => [
   readFileTool,
-  writeFileTool,
-  editFileTool,
+  writeFileTool(redactor),
+  editFileTool(redactor),
   grepTool,
   globTool,
   ...(vision ? [viewImageTool] : []),

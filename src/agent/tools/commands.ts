@@ -4,8 +4,10 @@ import { z } from "zod";
 import { messageOf } from "../../base/errors.ts";
 import { digest } from "../../base/ids.ts";
 import { patternProblem } from "../../base/pattern.ts";
+import { createRedactor, type Redactor } from "../../base/redact.ts";
 import { type CommandToolSettings, type InputSettings, namesIn, PLACEHOLDER } from "./command-settings.ts";
 import { optional } from "./optional.ts";
+import { type Capture, toDisk } from "./process/capture.ts";
 import { resultOf } from "./process/result.ts";
 import { runProcess } from "./process/run.ts";
 import { createSandbox } from "./process/sandbox.ts";
@@ -18,7 +20,6 @@ type Values = Record<string, Value | undefined>;
 
 const PATTERNED_CHARS = 4096;
 const DRY_RUN_MS = 120_000;
-const DRY_RUN_CHARS = 20_000;
 
 function schemaOf({ type, enum: choices, pattern }: InputSettings, startsArgument: boolean): z.ZodType<Value> {
   if (choices) return z.literal(choices);
@@ -58,7 +59,7 @@ const quote = (word: string) => (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${word
 export function commandTool(
   name: string,
   settings: CommandToolSettings,
-  { configDir, maxBytes }: { configDir: string; maxBytes: number },
+  { configDir, maxBytes, redactor = createRedactor([]) }: { configDir: string; maxBytes: number; redactor?: Redactor },
 ): Tool<Values> {
   const { run, dryRun, lock } = settings;
   // Placeholders before it may be empty, so only fixed text keeps a value from starting its argument.
@@ -72,7 +73,13 @@ export function commandTool(
     return [key, input.optional ? optional(described, [null, ""]) : described] as const;
   });
 
-  async function execute(templates: string[], values: Values, context: ToolContext, timeoutMs: number) {
+  async function execute(
+    templates: string[],
+    values: Values,
+    context: ToolContext,
+    timeoutMs: number,
+    capture?: Capture,
+  ) {
     const [program = "", ...args] = argvOf(templates, values);
     await mkdir(context.workspace.root, { recursive: true });
     const ran = await runProcess({
@@ -88,6 +95,7 @@ export function commandTool(
       },
       timeoutMs,
       maxBytes,
+      capture,
       signal: context.signal,
       sandbox: createSandbox({ kind: "none", network: true, hidden: [] }),
     });
@@ -117,19 +125,11 @@ export function commandTool(
         (error) => ({ output: messageOf(error), failed: true }),
       );
       const heading = failed ? "# The dry run FAILED:" : "# Dry run:";
-      return { ...preview, code: `${preview.code}\n\n${heading}\n${shorten(output.trimEnd())}` };
+      return { ...preview, code: `${preview.code}\n\n${heading}\n${output.trimEnd()}` };
     },
     // A card outlives a restart, and the config may have changed what the tool runs.
     fingerprint: async (values) => digest(JSON.stringify(argvOf(run, values))),
-    run: (values, context) => execute(run, values, context, settings.timeout),
+    run: (values, context) =>
+      execute(run, values, context, settings.timeout, toDisk({ ...context, maxBytes, redactor })),
   };
-}
-
-/** Keeps whole lines from both ends, so that no secret is cut in two before it is redacted. */
-function shorten(output: string): string {
-  if (output.length <= DRY_RUN_CHARS) return output;
-  const start = output.slice(0, output.lastIndexOf("\n", DRY_RUN_CHARS / 2) + 1);
-  const cut = output.indexOf("\n", output.length - DRY_RUN_CHARS / 2);
-  const end = cut < 0 ? "" : output.slice(cut);
-  return `${start}# ${output.length - start.length - end.length} characters left out${end}`;
 }

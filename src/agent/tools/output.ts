@@ -2,39 +2,40 @@ import { setImmediate as yieldToLoop } from "node:timers/promises";
 import { messageOf } from "../../base/errors.ts";
 import type { Redactor } from "../../base/redact.ts";
 import { head, oneLine, plural, tail } from "../../base/text.ts";
-import { megabytes, type Workspace } from "./workspace.ts";
+import { type Saver, saveOutput } from "./saved.ts";
+import { megabytes } from "./workspace.ts";
+
+export { outputFolder, saveOutput } from "./saved.ts";
 
 const PIECE_CHARS = 128 * 1024;
 
-/** Where a session's long results, and the copies of what it viewed or sent, stay until retention removes them. */
-export const outputFolder = (session: string): string => `tool-output/${session}`;
-
-interface Keeping {
-  workspace: Workspace;
-  session: string;
+export interface Keeping extends Saver {
   call: string;
   outputChars: number;
   maxBytes: number;
   redactor: Redactor;
 }
 
-async function redactInPieces(output: string, redactor: Redactor): Promise<string[]> {
-  if (output.length <= PIECE_CHARS) return [redactor.text(output.toWellFormed())];
+async function* redactInPieces(output: string | AsyncIterable<string>, redactor: Redactor): AsyncGenerator<string> {
+  if (typeof output === "string" && output.length <= PIECE_CHARS) return yield redactor.text(output.toWellFormed());
   const stream = redactor.stream();
-  const pieces: string[] = [];
-  for (let at = 0; at < output.length; ) {
-    const piece = head(output.slice(at, at + PIECE_CHARS + 1), PIECE_CHARS);
-    pieces.push(stream.push(piece.toWellFormed()));
-    at += piece.length;
-    await yieldToLoop();
+  for await (const text of typeof output === "string" ? [output] : output) {
+    for (let at = 0; at < text.length; ) {
+      const piece = head(text.slice(at, at + PIECE_CHARS + 1), PIECE_CHARS);
+      yield stream.push(piece.toWellFormed());
+      at += piece.length;
+      await yieldToLoop();
+    }
   }
-  return [...pieces, stream.flush()];
+  yield stream.flush();
 }
 
-async function save(pieces: string[], { workspace, session, call, maxBytes }: Keeping): Promise<string> {
+/** Saves `first` and what `next` gives after it, and says where. */
+async function save(first: string, next: () => Promise<string | undefined>, keeping: Keeping): Promise<string> {
+  const { call, maxBytes } = keeping;
   let room = maxBytes;
   async function* bytes() {
-    for (const piece of pieces) {
+    for (let piece: string | undefined = first; piece !== undefined; piece = await next()) {
       const chunk = Buffer.from(piece);
       yield chunk.subarray(0, room);
       room -= chunk.length;
@@ -42,24 +43,34 @@ async function save(pieces: string[], { workspace, session, call, maxBytes }: Ke
     }
   }
   try {
-    const options = { mediaType: "text/plain", maxBytes };
-    const { path } = await workspace.save(outputFolder(session), `${call}.txt`, bytes(), options);
+    const { path } = await saveOutput(keeping, `${call}.txt`, bytes(), { mediaType: "text/plain", maxBytes });
     return `${room < 0 ? `The first ${megabytes(maxBytes)} are` : "The whole is"} in ${path}; use read_file or grep.`;
   } catch (error) {
     return `The whole could not be saved: ${oneLine(messageOf(error), 120)}`;
   }
 }
 
-/** What the model gets of a tool's output. Redaction comes first, since a secret cut in two would no longer match. */
-export async function keepOutput(output: string, keeping: Keeping): Promise<string> {
+/**
+ * What the model gets of a tool's output. Only its two ends stay in memory, and the rest goes to disk as it comes.
+ * Redaction comes first, since a secret cut in two would no longer match.
+ */
+export async function keepOutput(output: string | AsyncIterable<string>, keeping: Keeping): Promise<string> {
   const { outputChars, redactor } = keeping;
-  const pieces = await redactInPieces(output, redactor);
-  const length = pieces.reduce((total, piece) => total + piece.length, 0);
-  if (length <= outputChars) return pieces.join("");
-  const notice = `\n[Clipped from ${plural(length, "character")}. ${await save(pieces, keeping)}]\n`;
-  // A command's verdict is usually at the end, so both ends are kept.
+  const pieces = redactInPieces(output, redactor);
+  let [start, end, length] = ["", "", 0];
+  async function next(): Promise<string | undefined> {
+    const { done, value } = await pieces.next();
+    if (done) return undefined;
+    if (length <= outputChars) start += value;
+    end = tail(end + value, outputChars);
+    length += value.length;
+    return value;
+  }
+  while (length <= outputChars) if ((await next()) === undefined) return start;
+  const saved = await save(start, next, keeping);
+  // A command's verdict is usually at the end, so that is kept even where the middle could not be saved.
+  while ((await next()) !== undefined);
+  const notice = `\n[Clipped from ${plural(length, "character")}. ${saved}]\n`;
   const half = Math.max(0, Math.floor((outputChars - notice.length) / 2));
-  const start = pieces.reduce((text, piece) => (text.length > half ? text : text + piece), "");
-  const end = pieces.reduceRight((text, piece) => (text.length > half ? text : piece + text), "");
   return head(start, half) + notice + tail(end, half);
 }

@@ -1,5 +1,7 @@
 import { z } from "zod";
+import { createRedactor, type Redactor } from "../../base/redact.ts";
 import { GUARDED_GIT } from "../permissions/shell/repository.ts";
+import { toDisk } from "./process/capture.ts";
 import { resultOf } from "./process/result.ts";
 import { bashArgv, runProcess } from "./process/run.ts";
 import type { Sandbox } from "./process/sandbox.ts";
@@ -22,15 +24,14 @@ async function effectOf(command: string, workspace: Workspace) {
   return classify(command, workspace);
 }
 
-export const shellTool = ({
-  sandbox,
-  timeoutMs,
-  maxBytes,
-}: {
+interface Options {
   sandbox: Sandbox;
   timeoutMs: number;
   maxBytes: number;
-}): Tool =>
+  redactor?: Redactor;
+}
+
+export const shellTool = ({ sandbox, timeoutMs, maxBytes, redactor = createRedactor([]) }: Options): Tool =>
   defineTool({
     name: "shell",
     description:
@@ -41,7 +42,8 @@ export const shellTool = ({
     settings: { sandbox: sandbox.kind, network: sandbox.network, timeoutMs },
     effect: ({ command }, { workspace }) => effectOf(command, workspace),
     preview: ({ command }) => ({ title: "Run a shell command", code: command, language: "sh" }),
-    async run({ command }, { workspace, signal }) {
+    async run({ command }, context) {
+      const { workspace, signal } = context;
       const cwd = (await workspace.resolve(".")).absolute;
       // Only a command that runs unasked is guarded: an approved `git push` needs the operator's own config.
       const { acts } = await effectOf(command, workspace);
@@ -54,6 +56,7 @@ export const shellTool = ({
         maxBytes,
         signal,
         sandbox,
+        capture: toDisk({ ...context, maxBytes, redactor }),
       });
       return resultOf(ran, timeoutMs);
     },

@@ -3,6 +3,7 @@ import { type FileHandle, mkdir, open, rm } from "node:fs/promises";
 import { dirname, extname, isAbsolute, join, parse, relative, sep } from "node:path";
 import { head, oneLine } from "../../base/text.ts";
 import type { FileRef } from "../messages.ts";
+import { foldPath, readCaution, SECRETS_FOLDER } from "../permissions/paths.ts";
 
 const MOST_LINKS = 40;
 
@@ -64,15 +65,18 @@ function safeName(name: string): string {
 export class Workspace {
   /** Absolute paths out of reach even inside the root. One that holds the root, as the data folder may, hides nothing. */
   readonly hidden: string[];
-  /** The most that one `.gz` file is unpacked to. */
+  /** The most that one `.gz`, Word or Excel file is unpacked to. */
   readonly unpackedBytes: number;
+  /** The most that all saved tool output may take. */
+  readonly savedBytes: number;
 
   constructor(
     readonly root: string,
-    options: { hidden: string[]; unpackedBytes: number },
+    options: { hidden: string[]; unpackedBytes: number; savedBytes?: number },
   ) {
     this.hidden = options.hidden;
     this.unpackedBytes = options.unpackedBytes;
+    this.savedBytes = options.savedBytes ?? Number.POSITIVE_INFINITY;
   }
 
   /** Follows every symbolic link. Throws if the path ends outside the root or at something hidden. */
@@ -85,7 +89,7 @@ export class Workspace {
     return { absolute, relative: relative(root, absolute).replaceAll(sep, "/") || "." };
   }
 
-  /** Tells whether a path without links is hidden. It ignores letter case, as some file systems do. */
+  /** Tells whether a path without links is hidden. It takes spellings for the same that some file systems do. */
   async hiddenTest(): Promise<(absolute: string) => boolean> {
     const root = this.#realRoot();
     const real = this.hidden.map((path) => {
@@ -95,8 +99,11 @@ export class Workspace {
         return path;
       }
     });
-    const hidden = real.filter((path) => path === root || !within(path, root)).map((path) => path.toLowerCase());
-    return (absolute) => hidden.some((path) => within(path, absolute.toLowerCase()));
+    const hidden = real.filter((path) => path === root || !within(path, root)).map(foldPath);
+    return (absolute) => {
+      const folded = foldPath(absolute);
+      return hidden.some((path) => within(path, folded));
+    };
   }
 
   /** Opens a regular file for reading. A pipe or a device could block for ever, so it is refused. */
@@ -125,7 +132,9 @@ export class Workspace {
     content: AsyncIterable<Uint8Array> | Uint8Array,
     { mediaType, maxBytes }: { mediaType: string; maxBytes: number },
   ): Promise<FileRef> {
-    const place = await this.#ownFolder(folder);
+    // The safe name may no longer look secret, so the folder has to.
+    const isSecret = readCaution(name.replaceAll("\\", "/")) && !readCaution(folder);
+    const place = await this.#ownFolder(isSecret ? `${folder}/${SECRETS_FOLDER}` : folder);
     await mkdir(place.absolute, { recursive: true });
     const { file, unique } = await createUnique(place.absolute, safeName(name));
     let bytes = 0;

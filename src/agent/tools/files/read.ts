@@ -73,7 +73,7 @@ async function measure(text: Text, room: number): Promise<{ lines: number; fitti
 
 export const readFileTool = defineTool({
   name: "read_file",
-  description: "Read a workspace file, a page at a time. Also reads .gz, UTF-16 and PDF.",
+  description: "Read a workspace file, a page at a time. Also reads .gz, PDF, docx, xlsx.",
   input: z.object({
     path: Path,
     offset: optional(z.number()).describe("First line, from 1; -50 reads the last 50"),
@@ -99,7 +99,7 @@ export const readFileTool = defineTool({
       const back = limit !== undefined && limit < wanted ? wanted : Math.min(wanted, fitting);
       return { output: await page(text, whole(lines - back + 1), whole(column), whole(limit ?? back), room), read };
     } catch (error) {
-      if (error instanceof NotText) return { output: `${path} is binary, not text.`, failed: true, read };
+      if (error instanceof NotText) return { output: `${path} ${error.message}`, failed: true, read };
       throw error;
     }
   },

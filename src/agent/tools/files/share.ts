@@ -4,12 +4,13 @@ import { messageOf } from "../../../base/errors.ts";
 import type { Redactor } from "../../../base/redact.ts";
 import { plural } from "../../../base/text.ts";
 import type { FileRef } from "../../messages.ts";
-import { outputFolder } from "../output.ts";
+import { saveOutput } from "../saved.ts";
 import { defineTool, type ToolContext } from "../tool.ts";
 import { megabytes } from "../workspace.ts";
 import { Path, readEffect, readFingerprint } from "./access.ts";
 import { formatOf, imageTypeOf, isText } from "./encoding.ts";
-import { chunksOf, NotText, readText, sampleOf } from "./text.ts";
+import { holdsSecret } from "./secrets.ts";
+import { chunksOf, NotText, sampleOf } from "./text.ts";
 
 /** 5 MB once in base64, which is the lowest limit among the providers. */
 export const IMAGE_BYTES = 3.75 * 2 ** 20;
@@ -21,8 +22,9 @@ async function snapshot(
   path: string,
   maxBytes: number,
   typeOf: (sample: Buffer) => string,
-  { workspace, session, signal }: ToolContext,
+  context: ToolContext,
 ): Promise<FileRef> {
+  const { workspace, signal } = context;
   const file = await workspace.open(path);
   try {
     const { size } = await file.stat();
@@ -30,7 +32,7 @@ async function snapshot(
     if (size > maxBytes) throw new Error(`${path} is ${megabytes(size)}, over the limit of ${megabytes(maxBytes)}.`);
     const [name, mediaType] = [posix.basename(path), typeOf(await sampleOf(file))];
     return {
-      ...(await workspace.save(outputFolder(session), name, chunksOf(file, signal), { mediaType, maxBytes })),
+      ...(await saveOutput(context, name, chunksOf(file, signal), { mediaType, maxBytes })),
       name,
     };
   } finally {
@@ -56,40 +58,29 @@ export const viewImageTool = defineTool({
 
 function mediaTypeOf(sample: Buffer): string {
   const format = formatOf(sample);
-  const other = { gzip: "application/gzip", pdf: "application/pdf", binary: "application/octet-stream" };
-  return imageTypeOf(sample) ?? (isText(format) ? "text/plain" : other[format]);
+  if (isText(format)) return imageTypeOf(sample) ?? "text/plain";
+  return imageTypeOf(sample) ?? `application/${format === "gzip" || format === "pdf" ? format : "octet-stream"}`;
 }
 
-async function holdsSecret(path: string, redactor: Redactor, { workspace, signal }: ToolContext): Promise<boolean> {
-  const stream = redactor.stream();
-  let unconfirmed = "";
-  try {
-    for await (const piece of readText(workspace, path, signal)) {
-      unconfirmed += piece;
-      const safe = stream.push(piece);
-      if (!unconfirmed.startsWith(safe)) return true;
-      unconfirmed = unconfirmed.slice(safe.length);
-    }
-  } catch (error) {
-    if (!(error instanceof NotText)) throw error;
-  }
-  return stream.flush() !== unconfirmed;
-}
-
-export const sendFileTool = (uploadBytes: number, redactor?: Redactor) =>
+export const sendFileTool = (uploadBytes: number, redactor: Redactor) =>
   defineTool({
     name: "send_file",
     description: "Post a workspace file in this thread.",
     input: Input,
-    effect: readEffect,
+    effect(input, context) {
+      if (uploadBytes === 0) throw new Error("This chat takes no files. Give the file's path, or quote what matters.");
+      return readEffect(input, context);
+    },
     fingerprint: readFingerprint,
     async run({ path }, context) {
       const send = await snapshot(path, uploadBytes, mediaTypeOf, context);
       try {
-        if (redactor && (await holdsSecret(send.path, redactor, context))) throw new Error("It holds a secret.");
+        if (await holdsSecret(send.path, redactor, context)) throw new Error("It holds a secret.");
       } catch (error) {
-        await context.workspace.remove(send.path);
-        throw new Error(`${path} was not sent. ${messageOf(error)}`);
+        if (!(error instanceof NotText)) {
+          await context.workspace.remove(send.path);
+          throw new Error(`${path} was not sent. ${messageOf(error)}`);
+        }
       }
       return { output: `${send.name} (${plural(send.bytes, "byte")}) will be posted in the thread.`, send };
     },

@@ -2,17 +2,19 @@ import { randomUUID } from "node:crypto";
 import type { Stats } from "node:fs";
 import { lstat, mkdir, open, rename, rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
+import { decode, type Encoding, encode, encodingOf } from "../../../base/decode.ts";
 import type { ToolContext } from "../tool.ts";
 import { codeOf, type Resolved } from "../workspace.ts";
 import { EDITABLE_BYTES, versionOf, versionOfBytes } from "./access.ts";
-import { decode, type Encoding, formatOf, isText } from "./encoding.ts";
-import { countLineFeeds } from "./text.ts";
+import { type Format, formatOf, isText } from "./encoding.ts";
+import { countLineFeeds, sampleOf } from "./text.ts";
 
 /** A file about to be written, as it is now. */
 export interface Target extends Resolved {
   version: string;
   /** Absent for a new file. */
   stats?: Stats;
+  format?: Format;
   /** Without its byte-order mark. Absent for a new, large or binary file. */
   text?: string;
   encoding: Encoding;
@@ -32,13 +34,14 @@ export async function inspect(path: string, { workspace }: ToolContext): Promise
   const file = await workspace.open(path);
   try {
     const bytes = stats.size <= EDITABLE_BYTES ? await file.readFile() : undefined;
-    const found = { ...blank, stats, version: bytes ? versionOfBytes(bytes) : await versionOf(file) };
-    const encoding = bytes ? formatOf(bytes) : "binary";
-    if (!bytes || !isText(encoding)) return found;
+    const format = formatOf(await sampleOf(file));
+    const found = { ...blank, stats, format, version: bytes ? versionOfBytes(bytes) : await versionOf(file) };
+    if (!bytes || !isText(format)) return found;
+    const encoding = encodingOf(bytes) ?? "utf-8";
     const all = decode(bytes, encoding);
     const bom = all.startsWith("\ufeff") ? "\ufeff" : "";
     const crlf = all.length - all.replaceAll("\r\n", "\n").length > countLineFeeds(all) / 2;
-    const lossy = all.includes("\ufffd") && !Buffer.from(all).equals(bytes);
+    const lossy = !encode(all, encoding).equals(bytes);
     return { ...found, text: all.slice(bom.length), encoding, bom, crlf, lossy };
   } finally {
     await file.close();

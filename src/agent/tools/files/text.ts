@@ -1,14 +1,17 @@
 import type { FileHandle } from "node:fs/promises";
 import { pipeline, Readable } from "node:stream";
 import { createGunzip } from "node:zlib";
+import { decoderFor, encodingOf, isPlainAscii, JUDGED_BYTES } from "../../../base/decode.ts";
+import { messageOf } from "../../../base/errors.ts";
 import { head } from "../../../base/text.ts";
 import { codeOf, megabytes, type Workspace } from "../workspace.ts";
-import { formatOf, SAMPLE_BYTES } from "./encoding.ts";
-import { PDF_BYTES, pdfText } from "./pdf.ts";
+import { documentText } from "./document.ts";
+import { formatOf, isText, SAMPLE_BYTES } from "./encoding.ts";
 
 const CHUNK_BYTES = 256 * 1024;
 const WORD_CHARS = 200;
 
+/** A file has no text that can be read. The message follows the file's name. */
 export class NotText extends Error {}
 
 export async function* chunksOf(file: FileHandle, signal: AbortSignal): AsyncGenerator<Buffer> {
@@ -42,29 +45,63 @@ async function* unpack(packed: AsyncIterable<Buffer>, limit: number, signal: Abo
   }
 }
 
-async function* decodeChunks(chunks: AsyncGenerator<Buffer>, signal: AbortSignal): AsyncGenerator<string> {
-  let decoder: InstanceType<typeof TextDecoder> | undefined;
-  for await (const chunk of chunks) {
-    if (!decoder) {
-      const format = formatOf(chunk);
-      if (format === "binary" || format === "gzip") throw new NotText("It is binary, not text.");
-      if (format === "pdf") return yield await pdfText(await gatherPdf(chunk, chunks), signal);
-      decoder = new TextDecoder(format);
-    }
-    yield decoder.decode(chunk, { stream: true });
+/** Joins the next chunks to `start` until there are `length` bytes, or no more. */
+async function extend(start: Buffer, chunks: AsyncIterator<Buffer>, length: number): Promise<Buffer> {
+  let bytes = start;
+  while (bytes.length < length) {
+    const { done, value } = await chunks.next();
+    if (done) break;
+    bytes = Buffer.concat([bytes, value]);
   }
-  yield decoder?.decode() ?? "";
+  return bytes;
 }
 
-async function gatherPdf(first: Buffer, rest: AsyncIterable<Buffer>): Promise<Buffer> {
-  const chunks = [first];
-  let bytes = first.length;
-  for await (const chunk of rest) {
-    bytes += chunk.length;
-    if (bytes > PDF_BYTES) throw new Error(`The PDF is over the limit of ${megabytes(PDF_BYTES)}.`);
-    chunks.push(chunk);
+async function* decodeChunks(chunks: AsyncGenerator<Buffer>): AsyncGenerator<string> {
+  let decoder: ReturnType<typeof decoderFor> | undefined;
+  for await (const chunk of chunks) {
+    if (decoder || isPlainAscii(chunk)) {
+      yield decoder?.write(chunk) ?? chunk.toString();
+      continue;
+    }
+    const telling = await extend(chunk, chunks, chunk.length + JUDGED_BYTES);
+    decoder = decoderFor(encodingOf(telling) ?? "utf-8");
+    yield decoder.write(telling).replace(/^\ufeff+/, "");
   }
-  return Buffer.concat(chunks);
+  yield decoder?.end() ?? "";
+}
+
+async function* textOf(
+  chunks: AsyncGenerator<Buffer>,
+  workspace: Workspace,
+  signal: AbortSignal,
+): AsyncGenerator<string> {
+  const start = await extend(Buffer.alloc(0), chunks, SAMPLE_BYTES);
+  async function* whole() {
+    yield start;
+    yield* chunks;
+  }
+  try {
+    const format = formatOf(start);
+    if (isText(format)) return yield* decodeChunks(whole());
+    if (format !== "pdf" && format !== "office") throw new NotText("is binary, not text.");
+    yield await documentText(format, whole(), workspace.unpackedBytes, signal).catch((error) => {
+      if (format === "pdf" || signal.aborted) throw error;
+      throw new NotText(`cannot be read as a Word or Excel file. ${messageOf(error)}`);
+    });
+  } finally {
+    await chunks.return(undefined);
+  }
+}
+
+/** Whether a file is text in UTF-8 with no zeros at its start, which any program reads as `readText` does. */
+export async function isPlainUtf8(file: FileHandle, sample: Buffer, signal: AbortSignal): Promise<boolean> {
+  if (sample.includes(0) || formatOf(sample) !== "utf-8") return false;
+  if (sample.length < SAMPLE_BYTES) return true;
+  const chunks = chunksOf(file, signal);
+  for await (const chunk of chunks) {
+    if (!isPlainAscii(chunk)) return encodingOf(await extend(chunk, chunks, chunk.length + JUDGED_BYTES)) === "utf-8";
+  }
+  return true;
 }
 
 /** A file's text, a piece at a time and with plain line feeds, whatever it is packed or encoded in. */
@@ -74,7 +111,7 @@ export async function* readText(workspace: Workspace, path: string, signal: Abor
     const packed = formatOf(await sampleOf(file)) === "gzip";
     const chunks = packed ? unpack(chunksOf(file, signal), workspace.unpackedBytes, signal) : chunksOf(file, signal);
     let held = "";
-    for await (const piece of decodeChunks(chunks, signal)) {
+    for await (const piece of textOf(chunks, workspace, signal)) {
       const text = held + piece;
       held = text.endsWith("\r") ? "\r" : "";
       yield (held ? text.slice(0, -1) : text).replaceAll("\r\n", "\n").replace(/\0+/g, "");

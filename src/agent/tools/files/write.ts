@@ -1,11 +1,14 @@
 import { z } from "zod";
 import { Turns } from "../../../base/async.ts";
+import { decode, encode } from "../../../base/decode.ts";
+import type { Redactor } from "../../../base/redact.ts";
 import { plural } from "../../../base/text.ts";
 import type { Tool, ToolContext } from "../tool.ts";
 import { megabytes } from "../workspace.ts";
 import { EDITABLE_BYTES, fileEffect, Path, versionOfBytes } from "./access.ts";
 import { unifiedDiff } from "./diff.ts";
-import { encode } from "./encoding.ts";
+import { isText } from "./encoding.ts";
+import { holdsSecret, lineOfLostSecret } from "./secrets.ts";
 import { inspect, replace, type Target } from "./target.ts";
 
 /** Threads share a workspace, so checking a file and replacing it must not interleave. */
@@ -22,17 +25,44 @@ function checkSeen({ relative, version, stats }: Target, context: ToolContext): 
   if (!(stats.mode & 0o222)) throw new Error(`${relative} is marked read-only.`);
 }
 
+/** The model cannot write back what it never saw: a secret, or all but the text of a document. */
+async function checkNothingLost(target: Target, text: string, redactor: Redactor, context: ToolContext): Promise<void> {
+  const { relative, format = "binary" } = target;
+  if (format === "binary") return;
+  if (!isText(format)) throw new Error(`${relative} is not plain text, and text would destroy it. Write a new file.`);
+  const advice = "Change only the text around it, with edit_file. To remove the secret itself, use the shell.";
+  if (target.text === undefined) {
+    if (await holdsSecret(relative, redactor, context))
+      throw new Error(`${relative} holds a secret that this would lose.`);
+    return;
+  }
+  const line = lineOfLostSecret(toLf(target.text), toLf(text), redactor);
+  if (line)
+    throw new Error(`Line ${line} of ${relative} holds a secret, hidden from you, that this would lose. ${advice}`);
+}
+
+function bytesOf(text: string, { relative, bom, encoding }: Target): Buffer {
+  const whole = (bom + text).toWellFormed();
+  const bytes = encode(whole, encoding);
+  const stored = decode(bytes, encoding);
+  if (stored === whole) return bytes;
+  const lacking = [...new Set(whole)].find((character) => !stored.includes(character));
+  throw new Error(`${relative} is in ${encoding}, which cannot hold "${lacking}".`);
+}
+
 /** Both tools differ only in `change`, which gives the file's new text. */
 function writingTool<Input extends { path: string }>(
   about: Pick<Tool<Input>, "name" | "description" | "input">,
   verb: string,
+  redactor: Redactor,
   change: (input: Input, target: Target) => string,
 ): Tool<Input> {
   async function plan(input: Input, context: ToolContext) {
     const target = await inspect(input.path, context);
     checkSeen(target, context);
     const text = change(input, target);
-    const bytes = encode(target.bom + text, target.encoding);
+    await checkNothingLost(target, text, redactor, context);
+    const bytes = bytesOf(text, target);
     if (bytes.length > EDITABLE_BYTES) throw new Error(`The result is over the limit of ${megabytes(EDITABLE_BYTES)}.`);
     return { target, text, bytes };
   }
@@ -72,15 +102,17 @@ function writingTool<Input extends { path: string }>(
   };
 }
 
-export const writeFileTool = writingTool(
-  {
-    name: "write_file",
-    description: "Create a file, or overwrite one that you have read.",
-    input: z.object({ path: Path, content: z.string() }),
-  },
-  "Overwrite",
-  ({ content }, target) => withEndings(target.bom ? content.replace(/^\ufeff/, "") : content, target),
-);
+export const writeFileTool = (redactor: Redactor) =>
+  writingTool(
+    {
+      name: "write_file",
+      description: "Create a file, or overwrite one that you have read.",
+      input: z.object({ path: Path, content: z.string() }),
+    },
+    "Overwrite",
+    redactor,
+    ({ content }, target) => withEndings(target.bom ? content.replace(/^\ufeff/, "") : content, target),
+  );
 
 /** Where an index into `toLf(text)` lies in `text`. */
 function rawIndex(text: string, index: number): number {
@@ -89,25 +121,28 @@ function rawIndex(text: string, index: number): number {
   return raw;
 }
 
-export const editFileTool = writingTool(
-  {
-    name: "edit_file",
-    description: "Replace old_text, which must occur exactly once, in a file that you have read.",
-    input: z.object({ path: Path, old_text: z.string().min(1), new_text: z.string() }),
-  },
-  "Edit",
-  (input, target) => {
-    const { relative, stats, text, lossy } = target;
-    if (!stats) throw new Error(`${relative} does not exist. Create it with write_file.`);
-    if (text === undefined) throw new Error(`${relative} is not plain text of up to ${megabytes(EDITABLE_BYTES)}.`);
-    if (lossy)
-      throw new Error(`${relative} holds bytes that are not valid ${target.encoding}; an edit would lose them.`);
-    // The model reads line feeds only, and lines that it does not touch keep their own endings.
-    const [seen, old] = [toLf(text), toLf(input.old_text)];
-    const at = seen.indexOf(old);
-    if (at < 0) throw new Error(`old_text is not in ${relative}. Copy it exactly, with its white space.`);
-    if (seen.includes(old, at + 1)) throw new Error(`old_text occurs more than once in ${relative}. Give more of it.`);
-    const inserted = withEndings(input.new_text, target);
-    return text.slice(0, rawIndex(text, at)) + inserted + text.slice(rawIndex(text, at + old.length));
-  },
-);
+export const editFileTool = (redactor: Redactor) =>
+  writingTool(
+    {
+      name: "edit_file",
+      description: "Replace old_text, which must occur exactly once, in a file that you have read.",
+      input: z.object({ path: Path, old_text: z.string().min(1), new_text: z.string() }),
+    },
+    "Edit",
+    redactor,
+    (input, target) => {
+      const { relative, stats, text, lossy } = target;
+      if (!stats) throw new Error(`${relative} does not exist. Create it with write_file.`);
+      if (text === undefined) throw new Error(`${relative} is not plain text of up to ${megabytes(EDITABLE_BYTES)}.`);
+      if (lossy)
+        throw new Error(`${relative} holds bytes that are not valid ${target.encoding}; an edit would lose them.`);
+      // The model reads line feeds only, and lines that it does not touch keep their own endings.
+      const [seen, old] = [toLf(text), toLf(input.old_text)];
+      const at = seen.indexOf(old);
+      if (at < 0) throw new Error(`old_text is not in ${relative}. Copy it exactly, with its white space.`);
+      if (seen.includes(old, at + 1))
+        throw new Error(`old_text occurs more than once in ${relative}. Give more of it.`);
+      const inserted = withEndings(input.new_text, target);
+      return text.slice(0, rawIndex(text, at)) + inserted + text.slice(rawIndex(text, at + old.length));
+    },
+  );

@@ -1,16 +1,18 @@
 import { spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { once } from "node:events";
+import { PassThrough } from "node:stream";
 import { StringDecoder } from "node:string_decoder";
 import { Bell } from "../../../base/async.ts";
 import { messageOf } from "../../../base/errors.ts";
+import { bothEnds, type Capture } from "./capture.ts";
 import { baseEnvironment, proxyEnvironment } from "./environment.ts";
 import type { Sandbox } from "./sandbox.ts";
 import { findTree, signalProcess, TREE_VARIABLE } from "./tree.ts";
 
 export interface Ran {
   exitCode: number | null;
-  /** Standard output and standard error, in the order they came. */
+  /** What was kept of standard output and standard error, in the order they came. */
   output: string;
   ended: "exit" | "timeout" | "stopped" | "overflow";
 }
@@ -23,6 +25,7 @@ interface Job {
   maxBytes: number;
   signal: AbortSignal;
   sandbox: Sandbox;
+  capture?: Capture;
 }
 
 /** How long a process gets to clean up after SIGTERM. */
@@ -34,7 +37,8 @@ const LONGEST_TIMER_MS = 2 ** 31 - 1;
 export const bashArgv = (command: string): string[] => ["bash", "--norc", "--noprofile", "-c", "--", command];
 
 /** Runs a program to its end. Rejects only if it cannot be started. */
-export async function runProcess({ argv, cwd, env, timeoutMs, maxBytes, signal, sandbox }: Job): Promise<Ran> {
+export async function runProcess(job: Job): Promise<Ran> {
+  const { argv, cwd, env, timeoutMs, maxBytes, signal, sandbox, capture = bothEnds } = job;
   const [program = "", ...args] = await sandbox.wrap(argv, cwd);
   if (signal.aborted) return { exitCode: null, output: "", ended: "stopped" };
   const mark = randomUUID();
@@ -50,20 +54,30 @@ export async function runProcess({ argv, cwd, env, timeoutMs, maxBytes, signal, 
     throw new Error(`Could not start ${program}. Check that it exists and is executable (${messageOf(error)}).`);
   }
 
+  const pipes = [child.stdout, child.stderr];
+  const resume = () => {
+    for (const pipe of pipes) pipe.resume();
+  };
   const [over, exited, closed] = [new Bell(), new Bell(), new Bell()];
   let ended: Ran["ended"] | undefined;
   const end = (why: Ran["ended"]) => {
     ended ??= why;
+    // What is left in the pipes must be read before they are closed, however slow the disk is.
+    resume();
     over.ring();
   };
   child.once("exit", () => end("exit")).once("exit", exited.ring);
   child.once("close", closed.ring);
 
-  let [output, room] = ["", maxBytes];
-  for (const pipe of [child.stdout, child.stderr]) {
+  const pieces = new PassThrough({ encoding: "utf8" }).on("drain", resume);
+  const output = capture(pieces);
+  output.catch(() => end("stopped"));
+  let room = maxBytes;
+  for (const pipe of pipes) {
     const decoder = new StringDecoder("utf8");
     pipe.on("data", (chunk: Buffer) => {
-      output += decoder.write(chunk.subarray(0, Math.max(0, room))).replaceAll("\0", "\ufffd");
+      const text = decoder.write(chunk.subarray(0, Math.max(0, room))).replaceAll("\0", "\ufffd");
+      if (text && pieces.writable && !pieces.write(text) && !ended) pipe.pause();
       room -= chunk.length;
       if (room < 0) end("overflow");
     });
@@ -74,16 +88,17 @@ export async function runProcess({ argv, cwd, env, timeoutMs, maxBytes, signal, 
   await over.wait(Math.min(timeoutMs, LONGEST_TIMER_MS));
   signal.removeEventListener("abort", stop);
   ended ??= "timeout";
+  resume();
 
   if (ended !== "exit") await endTree(leader, mark, exited);
   await closed.wait(DRAIN_MS);
   // After a stall the timer can fire before the last output is read.
   await new Promise(setImmediate);
   if (ended === "exit") signalProcess(-leader, "SIGKILL");
-  child.stdout.destroy();
-  child.stderr.destroy();
+  for (const pipe of pipes) pipe.destroy();
+  pieces.end();
   if (room < 0 && ended === "exit") ended = "overflow";
-  return { exitCode: ended === "exit" ? child.exitCode : null, output, ended };
+  return { exitCode: ended === "exit" ? child.exitCode : null, output: await output, ended };
 }
 
 async function endTree(leader: number, mark: string, exited: Bell): Promise<void> {
