@@ -86,7 +86,8 @@ function kitOf({ settings, store, ledger, redactor, mcp, models, tools, limitsOf
     },
     async systemPrompt(session) {
       const bootstrap = (await hasBootstrap(folders)) && (await isFirst(session));
-      return systemPrompt({ folders, skills: await skills(), bootstrap });
+      const servers = await mcp.instructions(policy.disable);
+      return systemPrompt({ folders, skills: await skills(), servers, bootstrap });
     },
     versions: { bot: VERSION, config: settings.version },
     toolOutputBytes,

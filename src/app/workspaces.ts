@@ -3,6 +3,7 @@ import { Workspace } from "../agent/tools/workspace.ts";
 import { policyOf } from "../channels/policy.ts";
 import type { Settings } from "../settings.ts";
 
+const SAVED_OUTPUT_MB = 1000;
 const INTERPRETER = /(^|\/)((ba|da|z)?sh|node|tsx|python[\d.]*|ruby|perl|php)$/;
 
 /** The files that an argv runs: its program, and the script that it hands to an interpreter. */
@@ -43,4 +44,8 @@ export const workspaceOf = (
   channel: string,
   root = policyOf(settings, channel).workspace,
 ): Workspace =>
-  new Workspace(root, { hidden: hiddenPaths(settings, root), unpackedBytes: settings.limits.unpackedMb * 2 ** 20 });
+  new Workspace(root, {
+    hidden: hiddenPaths(settings, root),
+    unpackedBytes: settings.limits.unpackedMb * 2 ** 20,
+    savedBytes: (settings.limits.savedOutputMb ?? SAVED_OUTPUT_MB) * 2 ** 20,
+  });
