@@ -8,6 +8,7 @@ import { freePort, serve } from "../support/http.ts";
 import { startModel } from "../support/model.ts";
 import { threadhand } from "../support/process.ts";
 import { startSlack } from "../support/slack/server.ts";
+import { story } from "../support/story.ts";
 
 async function closing<T extends { close(): Promise<void> }>(starting: Promise<T>) {
   const server = await starting;
@@ -121,4 +122,28 @@ it("finds what the config would silently get wrong", async () => {
     expect.stringMatching(/^fail triggers.nightly/),
   ]);
   expect(stdout).not.toContain("xoxb-unused");
+});
+
+it("looks up the config's ids on each platform, and knows the servers that the bot remembers", async () => {
+  const { bot, chat } = await story("discord");
+  const slack = await closing(startSlack());
+  const { id } = chat.join();
+  bot.configure({
+    slack: slack.config,
+    defaults: { approvers: [chat.group, "discord:404", "slack:S404"] },
+    triggers: { nightly: { cron: "0 3 * * *", channel: "discord:405", prompt: "Look." } },
+  });
+  const { stdout } = await bot.cli("doctor");
+  for (const line of [/fail .*discord:404 in `defaults.approvers`/, /fail .*discord:405/, /Slack ids .*S404/])
+    expect(stdout).toMatch(line);
+  expect(stdout).toContain(`list "${id}" under discord.servers`);
+});
+
+it("shows the proxy without its password, and one in .env as unused", async () => {
+  const folder = folderWith({ "threadhand.yaml": "http: { port: 0 }", ".env": "HTTP_PROXY=http://127.0.0.1:9" });
+  const address = `127.0.0.1:${await freePort()}`;
+  const { stdout } = await threadhand(folder, ["doctor"], { HTTPS_PROXY: `bot:hunter2@${address}`, NO_PROXY: "corp" });
+  expect(stdout).toContain(`HTTPS_PROXY is http://${address}, except for corp.`);
+  expect(stdout).toMatch(/warn +Proxy +HTTP_PROXY is in .env/);
+  expect(stdout).not.toContain("hunter2");
 });

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { expect, it, onTestFinished } from "vitest";
 import { loadSettings } from "../../src/settings.ts";
 import { folderWith } from "../settings/folder.ts";
+import { GUILD } from "../support/discord/guild.ts";
 import { startDiscord } from "../support/discord/server.ts";
 import { startModel } from "../support/model.ts";
 import { threadhand } from "../support/process.ts";
@@ -57,9 +58,26 @@ it("sets up Discord, prints its invite, and only adds to a .env", async () => {
   expect(stdout).toMatch(/oauth2\/authorize\?client_id=\d+/);
   expect(readFileSync(join(folder, ".env"), "utf8")).toMatch(/^OTHER=kept\nDISCORD_TOKEN=/);
   expect(await settingsIn(folder)).toMatchObject({
-    discord: { token: platform.config.token },
+    discord: { token: platform.config.token, servers: [GUILD] },
     defaults: { approvers: ["discord:1234567890123456789"] },
   });
+});
+
+it("lists the Discord servers that a flag names, and none while the bot is in none", async () => {
+  const { platform, args, env } = await setUp(startDiscord);
+  platform.guilds = [];
+  const [listed, unlisted, wrong] = [folderWith(), folderWith(), folderWith()];
+  const [, { stdout }, { stderr }] = await Promise.all([
+    threadhand(listed, [...args, "--discord-servers", "1234567890123456789, discord:42"], env),
+    threadhand(unlisted, args, env),
+    threadhand(wrong, [...args, "--discord-servers", "Ops"], env),
+  ]);
+  expect((await settingsIn(listed)).discord.servers).toEqual(["1234567890123456789", "42"]);
+  expect([(await settingsIn(unlisted)).discord.servers, readdirSync(wrong)]).toEqual([undefined, []]);
+  expect([stdout, stderr]).toEqual([
+    expect.stringContaining("first it joins"),
+    expect.stringContaining("not its name"),
+  ]);
 });
 
 it.each([

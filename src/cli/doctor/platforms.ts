@@ -28,7 +28,7 @@ function configuredIds({ defaults, channels, triggers }: Settings, platform: str
 export async function checkSlack(settings: Settings): Promise<Finding[]> {
   if (!settings.slack) return [];
   const { diagnoseSlack } = await import("../../adapters/slack/setup.ts");
-  return diagnoseSlack(settings.slack);
+  return diagnoseSlack(settings.slack, configuredIds(settings, "slack"));
 }
 
 export async function checkDiscord(settings: Settings): Promise<Finding[]> {

@@ -88,9 +88,10 @@ export function restHandler(world: World, { rateLimits, before, intercept }: Res
   }
 
   function serveFile(url: URL, response: ServerResponse): void {
-    const content = world.files.get(url.pathname.slice("/files/".length));
+    const [signature, file] = url.pathname.split("/").slice(2);
+    const content = world.files.get(file);
     const fault = world.takeFault("download", url.href);
-    const signed = content && url.searchParams.get("signature") === `${world.signature}`;
+    const signed = content && signature === `${world.signature}`;
     const { status, headers } = fault ? faulty(fault) : ({ status: signed ? 200 : 404 } as Answer);
     world.logCall("GET /files/*", "download").status = status;
     response.writeHead(status, headers).end(status === 200 ? content : "This content is no longer available.");

@@ -231,7 +231,7 @@ export class World extends FarEnd {
   }
 
   #address(file: string): string {
-    return `${this.url}/files/${file}?signature=${this.signature}`;
+    return `${this.url}/files/${this.signature}/${file}`;
   }
 
   /** Notes a message's controls and whom it notifies. */
