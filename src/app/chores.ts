@@ -9,6 +9,7 @@ import type { RunbookShelf } from "../agent/runbooks/shelf.ts";
 import type { Tool } from "../agent/tools/tool.ts";
 import { oneLine } from "../base/text.ts";
 import { platformOf } from "../channels/adapter.ts";
+import type { Gateway } from "../channels/gateway.ts";
 import type { Command } from "../channels/inbound/commands/command.ts";
 import type { Intake } from "../channels/inbound/intake.ts";
 import { WAITING_KEEP_MS, waitingIn } from "../channels/ledger/waiting.ts";
@@ -39,10 +40,15 @@ export class Chores {
   }
 
   /** Adds the routes, so it must come before the HTTP server listens. */
-  mount(intake: Intake, shelf: RunbookShelf, web: WebAdapter | undefined): void {
+  mount(
+    { intake, startRun }: Pick<Gateway, "intake" | "startRun">,
+    shelf: RunbookShelf,
+    web: WebAdapter | undefined,
+  ): void {
     const { settings, store, scheduler, redactor, http, log } = this.core;
     const parts: FiringParts = {
       intake,
+      startRun,
       runbookJob: (channel, name, inputs) => shelf.job(name, inputs, policyOf(settings, channel).disable),
       workspaceOf: (channel) => workspaceOf(settings, channel),
       redact: redactor.text,

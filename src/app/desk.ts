@@ -70,7 +70,7 @@ export async function createDesk(parts: DeskParts, hold?: () => Promise<Hold>): 
       return [...commands, helpCommand(commands)];
     },
   });
-  chores?.mount(gateway.intake, shelf, platforms?.web);
+  chores?.mount(gateway, shelf, platforms?.web);
 
   let stopTiming: (() => void) | undefined;
   return {

@@ -1,7 +1,8 @@
 import { describe, expect, it } from "vitest";
 import { matcherOf } from "../../src/channels/audit/filter.ts";
-import { audited, shell, toldPrivately, write } from "../support/authority.ts";
+import { audited, HELD, shell, toldPrivately, write } from "../support/authority.ts";
 import { callsThenSays, story } from "../support/story.ts";
+import { until } from "../support/thread.ts";
 
 it("reports every call, a team member's too, while the bot runs", async () => {
   const { bot, chat, model, mention } = await story("slack", {
@@ -72,6 +73,35 @@ it("finds an edited or removed record, and still lists those after a gap", async
   expect(await bot.cli("audit", "verify")).toMatchObject({ code: 1, stdout: expect.stringContaining("Entry 1") });
   await store.delete("audit:2", "head:audit");
   expect(await audit.verify()).toMatchObject({ intact: false });
+});
+
+it.each([1, 2])("has the deciding vote of %i while its call still runs", async (approvals) => {
+  const { bot, model, mention } = await story("slack", { config: { defaults: { approvals } } });
+  model.script(callsThenSays([shell(HELD)]));
+  const thread = mention("Go.", { user: "cy" });
+  for (const user of (["ana", "ben"] as const).slice(0, approvals)) await thread.click("Approve", user);
+  await until(() => bot.file("began") !== undefined);
+  expect(await audited(bot, approvals)).toMatchObject(Array(approvals).fill({ kind: "vote", outcome: "approved" }));
+  bot.write("go", "");
+  expect((await audited(bot, approvals + 1)).at(-1)).toMatchObject({ kind: "tool", outcome: "ok" });
+});
+
+it("records the start and the end of each command that checks a runbook's step", async () => {
+  const command = `test -e tried || { touch tried; exit 1; }; ${HELD}`;
+  const files = {
+    "runbooks/fix.yaml": JSON.stringify({ steps: [{ name: "Fix", do: "Fix", verify: { run: command } }] }),
+  };
+  const { bot, chat, mention } = await story("slack", { config: { runbooks: "./runbooks" }, files });
+  mention("/run fix", { user: "cy" });
+  const check = (outcome) => ({
+    subject: "verify.run",
+    args: { command },
+    requester: `cy (${chat.users.cy})`,
+    outcome,
+  });
+  expect(await audited(bot, 3)).toMatchObject(["started", "failed", "started"].map(check));
+  bot.write("go", "");
+  expect((await audited(bot, 4)).at(-1)).toMatchObject(check("ok"));
 });
 
 it("does not call a missing store intact", async () => {

@@ -39,7 +39,7 @@ describe.each(PLATFORMS)("a webhook on %s", (platform) => {
     await thread.shows("Resolved.");
 
     expect(roots().map(({ text }) => text)).toEqual([expect.stringContaining("DiskFull")]);
-    expect(thread.text()).toContain("(2 alerts)");
+    await thread.shows("(2 alerts)");
     expect(model.requests).toHaveLength(2);
     expect(model.requests[0].prompt).toMatch(/<data[^>]*>[^<]*groupKey.*db-3.*<\/data>.*Triage this alert/s);
     expect(chat.pings).toEqual([]);
@@ -269,6 +269,20 @@ describe("/schedule", () => {
     await mention(`/schedule remove ${id}`, { user: "cy" }).shows("Only its author or an approver");
     await mention(`/schedule remove ${id}`, { user: "dee" }).shows("Removed schedule");
     await mention("/schedule").shows("Nothing is scheduled");
+  });
+
+  it("says in its thread that the author may no longer use the bot", async () => {
+    const { bot, chat, model, mention } = await story("slack");
+    const thread = mention('/schedule add "* * * * * *" Check the queue', { user: "dee" });
+    await thread.click("Approve");
+    await thread.shows("Added schedule");
+    bot.configure({ defaults: { users: [chat.users.ana] } });
+    await bot.restart();
+    const refusals = () => chat.messages.filter(({ text }) => text.includes("Not started for dee")).length;
+    await until(refusals);
+    const [asked, refused] = [model.requests.length, refusals()];
+    await until(() => refusals() > refused);
+    expect(model.requests).toHaveLength(asked);
   });
 
   it("explains a schedule that it cannot read", async () => {

@@ -74,7 +74,8 @@ export class AlertThreads {
     let episode = stored && (resolved || Date.now() - stored.at < EPISODE_MS) ? stored : undefined;
     if (!episode && resolved) return { result: "ignored" };
     if (!episode) {
-      await parts.intake.admit(actor);
+      // A flood must not open threads that get no run. They have a count of their own, since `startRun` counts the run.
+      await parts.intake.admit({ ...actor, id: `threads of ${actor.id}` });
       const [summary, known] = [parts.redact(delivery.summary), keysOf(delivery.firing)];
       // Stored before the thread opens, so that a retry after a crash finds the same one.
       episode = { id: randomId(), at: Date.now(), summary, content, known, deliveries: 0 };
@@ -162,7 +163,6 @@ export class AlertThreads {
     );
     if (seen.has(followUp)) return "started";
     if (recent.length >= RUNS_AN_HOUR) return "flagged";
-    await this.parts.intake.admit(actor, session);
     await startIn(this.parts, session, followUp, { ...firing, payload });
     return "started";
   }

@@ -33,7 +33,7 @@ export interface ClockParts extends FiringParts {
 
 const willNotPass = (error: unknown) =>
   error instanceof SetupError ||
-  error instanceof Refusal ||
+  (error instanceof Refusal && !error.passing) ||
   (error instanceof PlatformError && error.kind === "refused");
 
 /** Serves the queue of recurring work. The next firing is stored, so neither a restart nor a clock set back repeats one. */

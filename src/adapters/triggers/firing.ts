@@ -2,13 +2,15 @@ import type { Actor, Input, Job } from "../../agent/log/inputs.ts";
 import type { Workspace } from "../../agent/tools/workspace.ts";
 import { SetupError } from "../../base/errors.ts";
 import { clip } from "../../base/text.ts";
-import type { Intake } from "../../channels/inbound/intake.ts";
+import { type Intake, Refusal } from "../../channels/inbound/intake.ts";
+import type { StartRun } from "../../channels/inbound/start-run.ts";
 import { attachmentFolder } from "../../channels/inbound/surroundings.ts";
 import { escapeMarkdown } from "../../channels/outbound/markdown/literal.ts";
 import type { Session } from "../../channels/sessions.ts";
 import type { TriggerSettings } from "./settings.ts";
 
 const INLINE_PAYLOAD = 7000;
+const TRIGGER = "trigger:";
 const INPUT_ID = "trigger";
 
 type Work = Pick<TriggerSettings, "prompt" | "runbook" | "inputs">;
@@ -27,12 +29,13 @@ export interface Firing {
 
 export interface FiringParts {
   intake: Intake;
+  startRun: StartRun;
   runbookJob(channel: string, name: string, inputs: Record<string, string>): Promise<Job>;
   workspaceOf(channel: string): Workspace;
   redact(text: string): string;
 }
 
-export const triggerActor = (name: string): Actor => ({ id: `trigger:${name}`, name: `the ${name} trigger` });
+export const triggerActor = (name: string): Actor => ({ id: TRIGGER + name, name: `the ${name} trigger` });
 
 export function threadFor(parts: FiringParts, { key, channel, headline }: Firing): Promise<Session> {
   const title = parts.redact(headline);
@@ -67,8 +70,16 @@ export async function fire(parts: FiringParts, firing: Firing): Promise<{ sessio
 export async function startIn(parts: FiringParts, session: Session, id: string, firing: Firing): Promise<void> {
   const { actor, payload } = firing;
   const job = await jobOf(parts, session, firing);
-  const data = payload === undefined ? [] : [await payloadRemark(parts, session, `payload:${id}`, actor, payload)];
-  await parts.intake.request(session, id, actor, job, session.place.thread, data);
+  const by = actor.id.startsWith(TRIGGER) ? { trigger: actor } : { person: actor.id };
+  const before = async () =>
+    payload === undefined ? [] : [await payloadRemark(parts, session, `payload:${id}`, actor, payload)];
+  await parts.startRun({ id, by, job, where: session, ownThread: true, before }).catch(async (error) => {
+    if (error instanceof Refusal && !error.passing) {
+      const text = `⚠ Not started for ${escapeMarkdown(actor.name)}. ${error.message}`;
+      await parts.intake.notify(session, "refused", text);
+    }
+    throw error;
+  });
 }
 
 /** A payload too long for the prompt is also saved whole, where the model can search it. */

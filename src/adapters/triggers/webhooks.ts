@@ -80,13 +80,16 @@ export class Webhooks {
     try {
       return context.json(await this.#threads.deliver(name, trigger, delivery), 202);
     } catch (error) {
-      if (error instanceof Refusal) {
+      if (error instanceof Refusal && error.passing) {
         context.header("retry-after", "60");
         // Alertmanager tries again after a 5xx, but takes a 429 as final.
         return refuse(delivery.grouped ? 503 : 429, error.message);
       }
       log.error({ trigger: name, err: error }, "a webhook was not accepted");
-      const why = error instanceof SetupError ? error.message : "Try again; the bot's log has the error.";
+      const why =
+        error instanceof SetupError || error instanceof Refusal
+          ? error.message
+          : "Try again; the bot's log has the error.";
       return refuse(503, `Not accepted. ${why}`);
     }
   }
