@@ -33,16 +33,18 @@ async function sample() {
     outputChars: 20_000,
   };
 
-  async function play(text: string, { answer = "Propose a fix", deny = "" } = {}) {
-    const messages = [{ role: "user", text: `Tester: ${text}` }];
+  async function play(text: string, { answer = "Propose a fix", deny = "", messages = [] } = {}) {
+    messages.push({ role: "user", text: `Tester: ${text}` });
+    const answers = [answer].flat();
     const used = [];
     for (;;) {
       const turn = demoTurn({ messages, tools: [...tools, { name: "ask_user" }] });
+      messages.push(said([{ type: "text", text: turn.text }]));
       if (!turn.calls) return { used, text: turn.text };
       const [{ name, args }] = turn.calls;
       used.push(name);
       let outcome = {
-        output: name === deny ? "Denied by Tester." : `Tester answered: ${answer}`,
+        output: name === deny ? "Denied by Tester." : `Tester answered: ${name === "ask_user" && answers.shift()}`,
         failed: name === deny,
       };
       const tool = name !== deny && tools.find((one) => one.name === name);
@@ -51,7 +53,7 @@ async function sample() {
         if (ran.read) versions.set(ran.read.path, ran.read.version);
         outcome = { output: asData("tool", ran.output ?? ran), failed: Boolean(ran.failed) };
       }
-      messages.push(said([]), { role: "tool", results: [outcome] });
+      messages.push({ role: "tool", results: [outcome] });
     }
   }
   return { root, play, service: join(root, "service/checkout.mjs") };
@@ -76,6 +78,45 @@ test("after a no, it changes nothing and claims nothing", async () => {
     expect((await play(INVESTIGATE, { answer })).text).toContain("changed nothing");
   }
   expect(readFileSync(service, "utf8")).toBe(before);
+});
+
+test.each([
+  ["yes, fix it", ["read_file", "edit_file", "shell"]],
+  ["OK", ["read_file", "edit_file", "shell"]],
+  ["test it before any fix", ["shell"]],
+  [
+    ["what?", "go ahead"],
+    ["ask_user", "read_file", "edit_file", "shell"],
+  ],
+  ["no thanks", []],
+])("the typed answer %j is understood", async (answer, then) => {
+  const { play } = await sample();
+  expect((await play(INVESTIGATE, { answer })).used).toEqual(["read_file", "ask_user", ...then]);
+});
+
+test("told to go on, it takes up the call that did not go through, and in the end says that it is finished", async () => {
+  const { play } = await sample();
+  const messages = [];
+  await play(INVESTIGATE, { deny: "edit_file", messages });
+  expect((await play("continue", { messages })).used).toEqual(["edit_file", "shell"]);
+  expect(await play("go on", { messages })).toEqual({ used: [], text: expect.stringContaining("That is finished") });
+  expect((await play("ok, run the tests", { messages })).used).toEqual(["shell"]);
+});
+
+test("a yes takes its offer to fix the bug", async () => {
+  const { play } = await sample();
+  const messages = [];
+  await play(RUN_TESTS, { messages });
+  expect((await play("Yes please", { messages })).text).toContain("All 3 tests pass");
+});
+
+test("the long answer goes on from the section in which it was stopped", async () => {
+  const { play } = await sample();
+  const { text } = await play(LONG);
+  const stopped = said([{ type: "text", text: text.slice(0, text.indexOf("| Orders are slow")) }]);
+  const messages = [{ role: "user", text: `Tester: ${LONG}` }, stopped];
+  expect((await play("continue the guide", { messages })).text).toBe(text.slice(text.indexOf("### 2.")));
+  expect((await play("continue", { messages })).text).toContain("That is finished");
 });
 
 test("the sample overwrites nothing, and the script notices that it has changed", async () => {

@@ -1,6 +1,7 @@
 import { cp } from "node:fs/promises";
 import { packagePath } from "../../base/paths.ts";
-import { demoTurn, STORIES } from "./demo-script.ts";
+import { demoTurn } from "./demo-script.ts";
+import { STORIES } from "./demo-stories.ts";
 import type { Model } from "./model.ts";
 import { scriptedModel } from "./scripted.ts";
 
