@@ -161,3 +161,11 @@ test("stopping the adapter ends its streams", async () => {
   expect(await events.text()).toContain('"type":"snapshot"');
   expect((await chat.say({ text: "late" })).status).toBe(503);
 });
+
+test.each([
+  [undefined, "Switch to Approver or Second approver"],
+  [["web:member", "slack:U1"], "Switch to Member under"],
+  [["slack:U1"], "Add `web:approver`"],
+])("with the approvers %j, a refused click is told whom to act as", async (approvers, advice) => {
+  expect((await startChat()).adapter.howToApprove(approvers)).toContain(advice);
+});

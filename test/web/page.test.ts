@@ -1,24 +1,11 @@
 import { readFile } from "node:fs/promises";
 import { expect, test } from "vitest";
-import type { Control } from "../../src/channels/adapter.ts";
 import { hasFocus, send, textOf, useBrowser } from "./browser.ts";
 import { startChat } from "./stand-in.ts";
+import { APPROVE, paragraphs, threadOpener } from "./thread.ts";
 
 const open = useBrowser();
-
-async function inThread(options = {}) {
-  const chat = await startChat();
-  const place = await chat.ask("Why is the API slow?");
-  const view = await open(`${chat.adapter.link()}#/general/${place.thread}`, options);
-  await textOf(view.thread).toContain("Why is the API slow?");
-  let posts = 0;
-  const post = (view) => chat.adapter.post(place, view, `k${posts++}`);
-  const card = (...controls: Control[]) => post({ text: "Well?", card: { request: "r1", controls } });
-  return { ...view, chat, place, post, card };
-}
-
-const APPROVE: Control = { type: "button", label: "Approve", action: "approve", style: "primary" };
-const paragraphs = (count: number) => Array.from({ length: count }, (_, i) => `Paragraph ${i + 1}.`).join("\n\n");
+const inThread = threadOpener(open);
 
 test("the token leaves the address bar, and a second bot does not log the first out", async () => {
   const [first, second] = [await startChat(), await startChat()];
@@ -253,9 +240,10 @@ test("older threads load on request", async () => {
   for (let i = 0; i < 52; i++) await chat.adapter.post({ channel: "web:general" }, { text: `Alert ${i}` }, `k${i}`);
   const { channel, button } = await open(chat.adapter.link());
   await expect.poll(() => channel.getByRole("article").count()).toBe(50);
-  await button("Show older threads").click();
+  await button("Show older threads").press("Enter");
   await expect.poll(() => channel.getByRole("article").count()).toBe(52);
   expect(await channel.getByRole("article").first().innerText()).toContain("Alert 0");
+  expect(await hasFocus(channel.getByRole("log"))).toBe(true);
 });
 
 test("on a dark phone nothing is wider than the screen", async () => {
@@ -270,4 +258,44 @@ test("on a dark phone nothing is wider than the screen", async () => {
   expect(await channel.isVisible()).toBe(false);
   await page.getByRole("link", { name: "Close thread" }).tap();
   await channel.waitFor();
+});
+
+test("Stop is offered only on unfinished work, and one that stops nothing leaves no mark", async () => {
+  const { thread, post, chat, place, button } = await inThread();
+  await post({ text: "Done", footer: "1s" });
+  await textOf(thread).toContain("Done");
+  expect(await button("Stop").count()).toBe(0);
+
+  await chat.say({ ...place, text: "Again" });
+  await post({ text: "Working", live: true });
+  await textOf(thread).toContain("Working");
+  const offering = thread.getByRole("article").filter({ has: button("Stop") });
+  expect(await offering.locator(".body").allInnerTexts()).toEqual(["Again", "Working"]);
+
+  chat.respond = () => ["Nothing is running."];
+  await thread.getByRole("button", { name: "Stop" }).first().click();
+  await textOf(thread).toContain("Nothing is running.");
+  expect(await thread.locator(".reaction").count()).toBe(0);
+});
+
+test("the keyboard stays in the thread when Stop goes, and Escape closes the thread from anywhere", async () => {
+  const { page, thread, post, chat, place, actAs } = await inThread();
+  const reply = await post({ text: "Working", live: true });
+  const stop = thread.locator("> header").getByRole("button", { name: "Stop" });
+  await stop.press("Enter");
+  await chat.adapter.edit(place, reply, { text: "Stopped" });
+  await stop.waitFor({ state: "detached" });
+  expect(await hasFocus(thread)).toBe(true);
+
+  await actAs("Member");
+  expect(await hasFocus(page.getByRole("radio", { name: "Member" }))).toBe(true);
+  await page.keyboard.press("Escape");
+  await thread.waitFor({ state: "detached" });
+});
+
+test("a mistyped thread address says so, and takes no reply", async () => {
+  const { page, thread, chat } = await inThread();
+  await page.goto(`${chat.url}/#/general/not a thread!`);
+  await textOf(thread).toContain("its address is mistyped");
+  expect(await thread.getByRole("textbox").count()).toBe(0);
 });

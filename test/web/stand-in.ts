@@ -47,6 +47,7 @@ export async function startChat({ settings = {}, demo = undefined as { starters:
         host: "127.0.0.1",
         port: () => server.port,
         attachmentBytes: 2 ** 20,
+        messageChars: 100_000,
         demo,
       });
       http.get("/healthz", (c) => c.text("ok"));
@@ -56,6 +57,13 @@ export async function startChat({ settings = {}, demo = undefined as { starters:
       };
       await chat.adapter.start({ commands, receive, reconnected() {}, failed() {} });
       handle = getRequestListener(http.fetch, { overrideGlobalObjects: false });
+    },
+
+    /** Starts over at the same address, with an empty store. */
+    async reinstall() {
+      chat.unplug();
+      for await (const key of store.keys("")) await store.delete(key);
+      await chat.start();
     },
 
     /** Cuts every connection and takes no new one. The adapter is not told, as in a crash. */

@@ -1,9 +1,9 @@
-import { mkdtemp, readFile, rm, writeFile } from "node:fs/promises";
+import { mkdir, mkdtemp, readFile, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { launch } from "../support/process.ts";
-import { send, textOf, useBrowser } from "./browser.ts";
+import { inView, invisibleControls, press, SCREENS, send, textOf, useBrowser } from "./browser.ts";
 
 const open = useBrowser();
 const FIX = "if (!coupon) return subtotal;";
@@ -19,6 +19,7 @@ async function install(config = "") {
     await rm(folder, { recursive: true });
   });
   return {
+    folder,
     kill: () => kill(),
     service: () => readFile(join(folder, "data/workspaces/web-general/service/checkout.mjs"), "utf8"),
     async start() {
@@ -85,4 +86,69 @@ test("a member is refused, and two approvers let an edit through, though the bot
   await expect.poll(bot.service).toContain(FIX);
   await textOf(thread).toMatch(/Approved by Approver.*Second approver/);
   expect(await thread.getByText("Let me look at the code.").count()).toBe(1);
+});
+
+test.each(SCREENS)("on %s, each of the demo's cards comes into view by itself", async (_, screen) => {
+  const bot = await install();
+  const { page, thread, button } = await open(await bot.start(), screen);
+  const card = (text: string) => thread.locator(".card.open", { hasText: text });
+  await press(button("Why is checkout failing? Read the log."));
+  for (const [text, choice] of [
+    ["What should I do next?", "Propose a fix"],
+    [FIX, "Approve"],
+    ["node --test", "Approve"],
+  ]) {
+    await inView(card(text));
+    if (screen.hasTouch) expect(await invisibleControls(page)).toEqual([]);
+    await press(button(choice));
+  }
+  await inView(thread.getByText(/All \d+ tests pass/));
+  await expect.poll(() => button("Stop").count()).toBe(0);
+});
+
+test("/plan and /fork open their threads, and the demo carries out its plan", async () => {
+  const bot = await install();
+  const { channel, thread, button } = await open(await bot.start());
+  await send(channel, "/plan fix the bug");
+  await textOf(thread.locator(".card.open")).toMatch(/Carry out this plan\?.*checkout\.mjs/s);
+  expect(await channel.innerText()).not.toContain("Only visible to you");
+  await button("Approve").click();
+  await textOf(thread.locator(".added")).toContain(FIX);
+
+  await thread.locator("> header").getByRole("button", { name: "Stop" }).click();
+  await textOf(thread).toContain("Stopped by Approver");
+  await send(thread, "continue");
+  await button("Approve").click();
+  await expect.poll(bot.service).toContain(FIX);
+
+  await send(thread, "/fork");
+  await textOf(thread).toContain("Approver forked");
+});
+
+const FAILING = `
+description: Never passes
+steps:
+  - name: Read the notes
+    tool: read_file
+    with: { path: README.md }
+  - name: Read what is not there
+    tool: read_file
+    with: { path: missing.txt }
+`;
+
+test.each(SCREENS)("on %s, Retry brings the new checklist and its card into view", async (_, screen) => {
+  const bot = await install("runbooks: [runbooks]");
+  await mkdir(join(bot.folder, "runbooks"));
+  await writeFile(join(bot.folder, "runbooks/doomed.yaml"), FAILING);
+  const { channel, thread, button } = await open(await bot.start(), screen);
+  await channel.getByRole("textbox").fill("/run doomed");
+  await press(button("Send"));
+  const failed = thread.locator(".marked:not(.tool)", { hasText: "Read what is not there · failed" });
+  for (const runs of [1, 2, 3]) {
+    await expect.poll(() => failed.count()).toBe(runs);
+    await inView(failed.last());
+    await inView(thread.locator(".card.open"));
+    if (runs < 3) await press(thread.locator(".card.open").getByRole("button", { name: "Retry" }).first());
+  }
+  expect(await failed.last().evaluate((line) => getComputedStyle(line).color)).toBe("rgb(179, 38, 30)");
 });

@@ -1,13 +1,15 @@
-import type { Clicked, Reply, Said, Stopped } from "../protocol.ts";
+import type { Activity, Clicked, Reply, Said, Stopped } from "../protocol.ts";
 
 const PATIENCE_MS = 60_000;
 
 /** `randomUUID` is missing on plain HTTP away from loopback. */
 export const newId = (): string => crypto.getRandomValues(new Uint32Array(4)).join("-");
 
+export const UNREACHABLE = "The bot did not answer. Check that it is running, then try again.";
+
 async function post(path: string, body: BodyInit, signal?: AbortSignal): Promise<Reply> {
   const response = await fetch(`/api/${path}`, { method: "POST", body, signal }).catch(() => {
-    throw new Error("The bot did not answer. Check that it is running, then try again.");
+    throw new Error(UNREACHABLE);
   });
   const reply: (Reply & { error?: string }) | undefined = await response.json().catch(() => undefined);
   if (response.ok && reply) return reply;
@@ -20,6 +22,12 @@ export function say(said: Said, files: File[] = []): Promise<Reply> {
   for (const file of files) form.append("file", file);
   return post("messages", form, AbortSignal.timeout(files.length ? 10 * PATIENCE_MS : PATIENCE_MS));
 }
+
+/** Undefined while the bot is out of reach. */
+export const readActivity = (): Promise<Activity | undefined> =>
+  fetch("/api/activity", { signal: AbortSignal.timeout(PATIENCE_MS) })
+    .then((response) => (response.ok ? response.json() : undefined))
+    .catch(() => undefined);
 
 export const click = (clicked: Clicked) => post("clicks", JSON.stringify(clicked), AbortSignal.timeout(PATIENCE_MS));
 export const stop = (stopped: Stopped) => post("stops", JSON.stringify(stopped), AbortSignal.timeout(PATIENCE_MS));

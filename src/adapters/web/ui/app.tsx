@@ -1,11 +1,12 @@
-import { useEffect, useState } from "preact/hooks";
-import { bareId, type Notice, type Target } from "../../../channels/adapter.ts";
-import { IDENTITIES } from "../protocol.ts";
+import { useState } from "preact/hooks";
+import type { Notice, Target } from "../../../channels/adapter.ts";
+import { type Activity, IDENTITIES } from "../protocol.ts";
 import { newId } from "./api.ts";
-import { type Connection, useFeed } from "./feed.ts";
+import { useAttention } from "./attention.ts";
+import { type Connection, type Shown, useFeed } from "./feed.ts";
 import { ChannelPane, ThreadPane } from "./panes.tsx";
 import { useRemembered } from "./remembered.ts";
-import { useRoute } from "./route.ts";
+import { hrefOf, useRoute } from "./route.ts";
 import { Sidebar } from "./sidebar.tsx";
 import { type Private, VisitContext } from "./visit.ts";
 import { DemoNote } from "./welcome.tsx";
@@ -19,54 +20,71 @@ const TROUBLE: Record<Connection, string> = {
   refused: "This page's link is no longer valid. Open the one that the bot printed when it last started.",
 };
 
-export function App() {
-  const route = useRoute();
-  const [count, setCount] = useState(THREADS_A_PAGE);
-  const { shown, connection } = useFeed(route, count);
-  const [user, setUser] = useRemembered<string>("user", IDENTITIES[0].id);
-  const [notices, setNotices] = useRemembered<Private[]>("notices", []);
+const Trouble = ({ connection }: { connection: Connection }) => (
+  <p class="trouble" role="status">
+    {TROUBLE[connection]}
+  </p>
+);
 
-  useEffect(() => {
-    if (shown) document.title = `#${bareId(shown.channel)} · Threadhand`;
-  }, [shown?.channel]);
+const contentOf = (notice: Private) => JSON.stringify([notice.user, hrefOf(notice), notice.pages]);
 
-  const trouble = (
-    <p class="trouble" role="status">
-      {TROUBLE[connection]}
-    </p>
-  );
-  if (!shown) return trouble;
+interface Props {
+  route: Target;
+  shown: Shown;
+  activity: Activity;
+  connection: Connection;
+  onOlder(): void;
+}
 
-  const { site, channel } = shown;
+function Chat({ route, shown, activity, connection, onOlder }: Props) {
+  const { site } = shown;
   const { thread } = route;
+  // The address leads, and `shown` follows once it has loaded. For an unknown channel, the server shows its first.
+  const channel = site.channels.includes(route.channel) ? route.channel : (site.channels[0] ?? "");
+  const loaded = shown.channel === channel ? shown : undefined;
+  const [user, setUser] = useRemembered<string>("user", IDENTITIES[0].id);
+  const [notices, setNotices] = useRemembered<Private[]>(`notices ${site.install}`, []);
+  const marks = useAttention(site.install, channel, activity);
+
   const visit = {
     site,
     user,
     notices,
+    connected: connection === "open",
     notify(target: Target, pages: Notice) {
       const notice = { ...target, id: newId(), user, at: Date.now(), pages };
-      setNotices((before) => [...before, notice].slice(-KEPT_NOTICES));
+      // A repeat replaces its twin, or four refused clicks would push their card off the screen.
+      const differs = (other: Private) => contentOf(other) !== contentOf(notice);
+      setNotices((before) => [...before.filter(differs), notice].slice(-KEPT_NOTICES));
     },
     dismiss: (id: string) => setNotices((before) => before.filter((notice) => notice.id !== id)),
   };
 
   return (
     <VisitContext.Provider value={visit}>
-      <Sidebar channel={channel} onUser={(id) => setUser(() => id)} />
+      <Sidebar channel={channel} marks={marks} onUser={(id) => setUser(() => id)} />
       <main>
-        {trouble}
+        <Trouble connection={connection} />
         {site.demo && <DemoNote />}
         <div class={thread ? "panes split" : "panes"}>
-          <ChannelPane key={channel} shown={shown} open={thread} onOlder={() => setCount(count + THREADS_A_PAGE)} />
+          <ChannelPane key={channel} channel={channel} shown={loaded} open={thread} onOlder={onOlder} />
           {thread && (
             <ThreadPane
-              key={thread}
+              key={hrefOf({ channel, thread })}
               place={{ channel, thread }}
-              messages={shown.thread === thread ? shown.messages : undefined}
+              messages={loaded?.thread === thread ? loaded.messages : undefined}
             />
           )}
         </div>
       </main>
     </VisitContext.Provider>
   );
+}
+
+export function App() {
+  const route = useRoute();
+  const [count, setCount] = useState(THREADS_A_PAGE);
+  const { shown, ...feed } = useFeed(route, count);
+  if (!shown) return <Trouble connection={feed.connection} />;
+  return <Chat {...feed} route={route} shown={shown} onOlder={() => setCount(count + THREADS_A_PAGE)} />;
 }

@@ -1,14 +1,14 @@
-import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import { useLayoutEffect, useRef } from "preact/hooks";
 import type { Target } from "../../../channels/adapter.ts";
 import { MOST_FILES, type Reply } from "../protocol.ts";
-import { newId, say } from "./api.ts";
+import { say } from "./api.ts";
+import { useDraft } from "./draft.ts";
+import { usePageEvent } from "./events.ts";
 import { formatBytes } from "./format.ts";
 import { useHints } from "./hints.tsx";
 import { Icon } from "./icon.tsx";
 import { isTouch, sendsOnEnter } from "./keys.ts";
 import { nameOf } from "./people.tsx";
-import { useRemembered } from "./remembered.ts";
-import { hrefOf } from "./route.ts";
 import { useAct, useVisit } from "./visit.ts";
 
 interface Props {
@@ -22,14 +22,11 @@ interface Props {
 export function Composer({ target, label, active, onSent }: Props) {
   const { site, user } = useVisit();
   const { act, busy, error, setError } = useAct(target);
-  // The id changes only with the draft, so sending again after an error, even after a reload, cannot double it.
-  const [draft, setDraft] = useRemembered(`draft ${hrefOf(target)}`, { text: "", id: newId() });
-  const [files, setFiles] = useState<File[]>([]);
+  const { id, text, files, lost, write, sent } = useDraft(target);
   const field = useRef<HTMLTextAreaElement>(null);
   const picker = useRef<HTMLInputElement>(null);
-  const write = (text: string) => setDraft(() => ({ text, id: newId() }));
-  const hints = useHints(draft.text, write);
-  const empty = !draft.text.trim() && files.length === 0;
+  const hints = useHints(text, write);
+  const empty = !text.trim() && files.length === 0;
 
   useLayoutEffect(() => {
     if (active && !isTouch()) field.current?.focus();
@@ -42,8 +39,7 @@ export function Composer({ target, label, active, onSent }: Props) {
       return;
     }
     setError(undefined);
-    setFiles(next);
-    write(draft.text);
+    write(text, next);
     field.current?.focus();
   }
 
@@ -53,26 +49,31 @@ export function Composer({ target, label, active, onSent }: Props) {
     attach([...files, ...transfer.files]);
   }
 
+  // A file dropped in a pane goes to that pane's composer, and one dropped elsewhere to the composer in front.
+  usePageEvent("dragover", (event) => event.dataTransfer?.types.includes("Files") && event.preventDefault());
+  usePageEvent("drop", (event) => {
+    const pane = event.target instanceof Element && event.target.closest(".pane:has(.composer)");
+    if (pane ? pane.contains(field.current) : active) takeFiles(event, event.dataTransfer);
+  });
+
+  const problem = error ?? (lost.length > 0 && `Reloading the page dropped ${lost.join(", ")}. Attach again to send.`);
+
   async function send(event: Event) {
     event.preventDefault();
-    const reply = empty ? undefined : await act(() => say({ ...target, ...draft, user }, files));
+    const reply = empty ? undefined : await act(() => say({ ...target, id, text, user }, files));
     if (!reply) return;
-    write("");
-    setFiles([]);
+    sent();
+    // The Send button is about to be disabled, and would drop the keyboard.
+    if (!isTouch()) field.current?.focus();
     onSent(reply);
   }
 
   return (
-    <form
-      class="composer"
-      onSubmit={send}
-      onDragOver={(event) => event.dataTransfer?.types.includes("Files") && event.preventDefault()}
-      onDrop={(event) => takeFiles(event, event.dataTransfer)}
-    >
+    <form class="composer" onSubmit={send}>
       {hints.list}
-      {error && (
+      {problem && (
         <p class="error" role="alert">
-          {error}
+          {problem}
         </p>
       )}
       <div class="field">
@@ -99,7 +100,7 @@ export function Composer({ target, label, active, onSent }: Props) {
           aria-autocomplete="list"
           {...hints.aria}
           placeholder={`${label}…`}
-          value={draft.text}
+          value={text}
           readOnly={busy}
           onInput={(event) => write(event.currentTarget.value)}
           onPaste={(event) => takeFiles(event, event.clipboardData)}

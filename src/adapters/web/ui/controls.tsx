@@ -1,7 +1,8 @@
-import { useId, useLayoutEffect, useRef, useState } from "preact/hooks";
+import { useContext, useId, useRef, useState } from "preact/hooks";
 import type { Choice, Control, Place, View } from "../../../channels/adapter.ts";
 import { click, newId } from "./api.ts";
 import { sendsOnEnter } from "./keys.ts";
+import { FollowContext } from "./scroller.tsx";
 import { useAct, useVisit } from "./visit.ts";
 
 const FEW_OPTIONS = 5;
@@ -12,12 +13,15 @@ interface Choosing<T extends Control["type"]> {
   choose(choice: Choice): Promise<boolean>;
 }
 
+/** The next card takes this one's place, where the second half of a double click would decide it unread. */
+const once = (press: () => void) => (event: MouseEvent) => event.detail < 2 && press();
+
 function Options({ control: { labels, multiple }, choose }: Choosing<"options">) {
   const [chosen, setChosen] = useState<number[]>([]);
   const group = useId();
   if (!multiple && labels.length <= FEW_OPTIONS) {
     return labels.map((label, index) => (
-      <button type="button" onClick={() => choose({ action: "answer", choices: [index] })}>
+      <button type="button" onClick={once(() => choose({ action: "answer", choices: [index] }))}>
         {label}
       </button>
     ));
@@ -94,30 +98,32 @@ function TextDialog({ control, choose, error }: Choosing<"text"> & { error?: str
 export function Controls({ card, place }: { card: NonNullable<View["card"]>; place: Place }) {
   const { user } = useVisit();
   const { act, busy, error } = useAct(place);
-  const box = useRef<HTMLDivElement>(null);
+  const follow = useContext(FollowContext);
 
-  // When the card settles its buttons go, and the keyboard would be thrown back to the top of the page.
-  useLayoutEffect(() => {
-    const element = box.current;
-    const message = element?.closest("article");
-    return () => {
-      if (element?.contains(document.activeElement)) queueMicrotask(() => message?.focus({ preventScroll: true }));
-    };
-  }, []);
-
-  const choose = async (choice: Choice) =>
-    Boolean(await act(() => click({ id: newId(), user, channel: place.channel, request: card.request, ...choice })));
+  async function choose(choice: Choice) {
+    // Whoever decides wants to see what comes next, even after scrolling up to read the card.
+    follow();
+    return Boolean(
+      await act(() => click({ id: newId(), user, channel: place.channel, request: card.request, ...choice })),
+    );
+  }
 
   return (
-    <div ref={box} class="controls" aria-busy={busy}>
+    <div class="controls" aria-busy={busy}>
       {card.controls.map((control) => {
         if (control.type === "options") return <Options key="options" control={control} choose={choose} />;
         const key = `${control.type} ${control.action}`;
-        if (control.type === "text") return <TextDialog key={key} control={control} choose={choose} error={error} />;
-        // The next card takes this one's place, where the second half of a double click would approve it unread.
-        const press = ({ detail }: MouseEvent) => detail < 2 && choose({ action: control.action });
+        if (control.type === "text") {
+          // What one identity typed is not offered to the next.
+          return <TextDialog key={`${key} ${user}`} control={control} choose={choose} error={error} />;
+        }
         return (
-          <button key={key} type="button" class={control.style} onClick={press}>
+          <button
+            key={key}
+            type="button"
+            class={control.style}
+            onClick={once(() => choose({ action: control.action }))}
+          >
             {control.label}
           </button>
         );

@@ -1,9 +1,11 @@
 import { useEffect, useState } from "preact/hooks";
 import type { Target } from "../../../channels/adapter.ts";
-import type { Message, Update } from "../protocol.ts";
-import { useReading } from "./remembered.ts";
+import type { Activity, Message, Update } from "../protocol.ts";
+import { readActivity } from "./api.ts";
+import { useReading } from "./events.ts";
 
 const RETRY_MS = 1000;
+const BACKGROUND_POLL_MS = 3000;
 
 /** `thread` is the one that `messages` were read for. */
 export type Shown = Extract<Update, { type: "snapshot" }> & { thread?: string };
@@ -14,7 +16,11 @@ function upsert<T>(list: T[], item: T, messageOf: (item: T) => Message): T[] {
   return [...others, item].sort((a, b) => messageOf(a).at - messageOf(b).at);
 }
 
-function apply(shown: Shown | undefined, update: Update, thread: string | undefined): Shown | undefined {
+function apply(
+  shown: Shown | undefined,
+  update: Exclude<Update, { type: "activity" }>,
+  thread: string | undefined,
+): Shown | undefined {
   if (update.type === "snapshot") return { ...update, thread };
   if (!shown) return shown;
   const { threads, messages, older } = shown;
@@ -34,9 +40,10 @@ function apply(shown: Shown | undefined, update: Update, thread: string | undefi
   }
 }
 
-/** Follows a channel's newest `count` threads and the messages of one of them. */
+/** Follows a channel's newest `count` threads, the messages of one of them, and every channel's activity. */
 export function useFeed({ channel, thread }: Target, count: number) {
   const [shown, setShown] = useState<Shown>();
+  const [activity, setActivity] = useState<Activity>({});
   const [connection, setConnection] = useState<Connection>("open");
   const [attempt, setAttempt] = useState(0);
   // A browser allows six connections to a host, so a few forgotten tabs would block the one in use.
@@ -49,7 +56,9 @@ export function useFeed({ channel, thread }: Target, count: number) {
     let retry: number | undefined;
     events.onmessage = ({ data }) => {
       setConnection("open");
-      setShown((before) => apply(before, JSON.parse(data), thread));
+      const update: Update = JSON.parse(data);
+      if (update.type === "activity") setActivity(update.activity);
+      else setShown((before) => apply(before, update, thread));
     };
     // EventSource gives up for good after an error status, and does not say which it was.
     events.onerror = async () => {
@@ -65,5 +74,15 @@ export function useFeed({ channel, thread }: Target, count: number) {
     };
   }, [channel, thread, count, hidden, attempt]);
 
-  return { shown, connection };
+  // The tab's title must still tell of a new card.
+  useEffect(() => {
+    if (!hidden) return undefined;
+    const poll = window.setInterval(async () => {
+      const latest = await readActivity();
+      if (latest && document.hidden) setActivity(latest);
+    }, BACKGROUND_POLL_MS);
+    return () => clearInterval(poll);
+  }, [hidden]);
+
+  return { shown, activity, connection };
 }

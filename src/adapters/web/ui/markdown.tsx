@@ -3,6 +3,7 @@ import { type ComponentChildren, h } from "preact";
 import { useMemo } from "preact/hooks";
 import { Code } from "./code.tsx";
 import { Icon, type IconName } from "./icon.tsx";
+import { Sideways } from "./sideways.tsx";
 
 const MARKS: Record<string, { icon: IconName; label: string }> = {
   "⏳": { icon: "spinner", label: "Running" },
@@ -47,22 +48,42 @@ function link(token: Tokens.Link | Tokens.Image): ComponentChildren {
 
 export const Inline = ({ text }: { text: string }) => <span>{nodes(Lexer.lexInline(text, options()))}</span>;
 
-/** Tool calls and checklists come as lines that each begin with a mark. */
-function paragraph({ text, tokens }: Tokens.Paragraph): ComponentChildren {
-  const lines = text.split("\n").map((line) => MARKED_LINE.exec(line.trim()));
-  if (lines.includes(null)) return <p>{nodes(tokens)}</p>;
-  return lines.map((line) => {
-    const [, mark = "", rest = ""] = line ?? [];
-    const state = MARKS[mark];
-    return (
-      <p class={TOOL_CALL.test(rest) ? "marked tool" : "marked"}>
-        <span role="img" aria-label={state?.label} title={state?.label}>
-          {state && <Icon name={state.icon} />}
-        </span>
-        <Inline text={rest} />
-      </p>
-    );
-  });
+function markedLine(mark: string, rest: string): ComponentChildren {
+  const state = MARKS[mark];
+  return (
+    <p class={TOOL_CALL.test(rest) ? "marked tool" : "marked"}>
+      <span role="img" aria-label={state?.label} title={state?.label}>
+        {state && <Icon name={state.icon} />}
+      </span>
+      <Inline text={rest} />
+    </p>
+  );
+}
+
+/** Tool calls and checklists come as lines that begin with a mark. A checklist has a title above them. */
+function paragraph({ tokens }: Tokens.Paragraph): ComponentChildren {
+  const lines: Token[][] = [[]];
+  for (const token of tokens) {
+    if (token.type === "br") lines.push([]);
+    else lines.at(-1)?.push(token);
+  }
+  const marks = lines.map((line) =>
+    MARKED_LINE.exec(
+      line
+        .map(({ raw }) => raw)
+        .join("")
+        .trim(),
+    ),
+  );
+  if (!marks.some(Boolean)) return <p>{nodes(tokens)}</p>;
+  return (
+    <div>
+      {lines.map((line, index) => {
+        const [, mark, rest = ""] = marks[index] ?? [];
+        return mark ? markedLine(mark, rest) : <p>{nodes(line)}</p>;
+      })}
+    </div>
+  );
 }
 
 function table({ header, rows }: Tokens.Table): ComponentChildren {
@@ -70,12 +91,12 @@ function table({ header, rows }: Tokens.Table): ComponentChildren {
     <tr>{cells.map((cell) => h(cell.header ? "th" : "td", { class: cell.align }, nodes(cell.tokens)))}</tr>
   );
   return (
-    <div class="table">
+    <Sideways>
       <table>
         <thead>{row(header)}</thead>
         <tbody>{rows.map(row)}</tbody>
       </table>
-    </div>
+    </Sideways>
   );
 }
 

@@ -1,37 +1,14 @@
 import type { ComponentChildren } from "preact";
 import type { View } from "../../../channels/adapter.ts";
 import { BOT, type Message } from "../protocol.ts";
-import { stop } from "./api.ts";
 import { Code } from "./code.tsx";
 import { Controls } from "./controls.tsx";
 import { formatBytes, formatTime } from "./format.ts";
 import { Icon } from "./icon.tsx";
 import { Inline, Markdown, withoutMark } from "./markdown.tsx";
 import { Avatar, nameOf } from "./people.tsx";
-import { type Private, useAct, useVisit } from "./visit.ts";
-
-export function Stop({ message: { channel, thread, id }, inChannel }: { message: Message; inChannel?: boolean }) {
-  const { user } = useVisit();
-  const { act, error } = useAct({ channel, thread: inChannel ? undefined : thread });
-  return (
-    <>
-      {error && (
-        <span class="error" role="alert">
-          {error}
-        </span>
-      )}
-      <button
-        type="button"
-        class="stop"
-        title="Stop this run, as the 🛑 reaction does"
-        onClick={() => act(() => stop({ user, channel, thread, message: id }))}
-      >
-        <Icon name="stop" />
-        Stop
-      </button>
-    </>
-  );
-}
+import { Plain } from "./plain.tsx";
+import { type Private, useVisit } from "./visit.ts";
 
 /** A reply goes on growing above its cards, so those that are settled fold to a line and leave it in view. */
 function SettledCard({ view: { text, code, footer } }: { view: View }) {
@@ -54,7 +31,7 @@ function Body({ message }: { message: Message }) {
   if (card?.controls.length === 0) return <SettledCard view={message.view} />;
   return (
     <div class={card ? "body card open" : "body"}>
-      {text && (message.author === BOT.id ? <Markdown text={text} /> : <p class="plain">{text}</p>)}
+      {text && (message.author === BOT.id ? <Markdown text={text} /> : <Plain text={text} />)}
       {code && <Code {...code} whole={Boolean(card)} />}
       {card && <Controls key={card.request} card={card} place={message} />}
       {footer && <p class="footer">{footer}</p>}
@@ -81,15 +58,18 @@ interface RowProps {
   /** It follows a message by the same author. */
   continued?: boolean;
   selected?: boolean;
-  /** In a channel, the way into its thread. */
+  /** It tells of an alert that is over. */
+  resolved?: boolean;
+  /** Shown to a mouse or keyboard that is on the message. A finger is never offered them. */
+  tools?: ComponentChildren;
   children?: ComponentChildren;
 }
 
-export function MessageRow({ message, continued, selected, children }: RowProps) {
+export function MessageRow({ message, continued, selected, resolved, tools, children }: RowProps) {
   const { author, at, view, files, seen, stoppedBy } = message;
   return (
     <article
-      class={`message ${continued ? "continued" : ""} ${selected ? "selected" : ""}`}
+      class={`message ${continued ? "continued" : ""} ${selected ? "selected" : ""} ${resolved ? "resolved" : ""}`}
       aria-label={nameOf(author)}
       aria-busy={view.live}
       tabIndex={-1}
@@ -116,11 +96,7 @@ export function MessageRow({ message, continued, selected, children }: RowProps)
         </p>
       )}
       {children}
-      {view.card?.controls.length !== 0 && (
-        <div class="tools">
-          <Stop message={message} inChannel={children !== undefined} />
-        </div>
-      )}
+      {tools && <div class="tools">{tools}</div>}
     </article>
   );
 }

@@ -1,13 +1,15 @@
 import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
 import { bareId, type Place, type Target } from "../../../channels/adapter.ts";
-import type { Message, Summary } from "../protocol.ts";
+import { isUnfinished, type Message, type Reply, runningIn, type Summary } from "../protocol.ts";
 import { Composer } from "./composer.tsx";
+import { usePageEvent } from "./events.ts";
 import type { Shown } from "./feed.ts";
 import { Icon } from "./icon.tsx";
-import { MessageRow, NoticeRow, Stop } from "./message.tsx";
+import { MessageRow, NoticeRow } from "./message.tsx";
 import { go, hrefOf } from "./route.ts";
 import { Scroller } from "./scroller.tsx";
+import { canStop, Stop } from "./stop.tsx";
 import { type Private, useVisit } from "./visit.ts";
 import { Starters, Welcome } from "./welcome.tsx";
 
@@ -23,33 +25,44 @@ function interleave(rows: { at: number; row: ComponentChildren }[], notices: Pri
   return [...rows, ...told].sort((a, b) => a.at - b.at).map(({ row }) => row);
 }
 
-function ThreadLink({ summary: { root, replies, state } }: { summary: Summary }) {
+function ThreadLink({ summary: { root, replies, state, resolved } }: { summary: Summary }) {
   return (
     <a class="replies" href={hrefOf(root)}>
       <Icon name={state === "working" ? "spinner" : "thread"} />
       {replies === 0 ? "Open thread" : replies === 1 ? "1 reply" : `${replies} replies`}
+      {resolved && <span class="tag resolved">Resolved</span>}
       {state !== "idle" && <span class={`tag ${state}`}>{state === "waiting" ? "Needs a decision" : "Working"}</span>}
     </a>
   );
 }
 
-export function ChannelPane({ shown, open, onOlder }: { shown: Shown; open?: string; onOlder(): void }) {
-  const { channel, threads, older, site } = shown;
+interface ChannelProps {
+  channel: string;
+  /** Missing until it has loaded. */
+  shown?: Shown;
+  /** The thread that is open beside it. */
+  open?: string;
+  onOlder(): void;
+}
+
+export function ChannelPane({ channel, shown, open, onOlder }: ChannelProps) {
+  const { threads = [], older, site } = shown ?? {};
   const notices = useNotices({ channel });
   const [sent, setSent] = useState(0);
   const name = `#${bareId(channel)}`;
-  const starters = site.demo?.starters.filter((text) => !threads.some(({ root }) => root.view.text === text)) ?? [];
+  const starters = site?.demo?.starters.filter((text) => !threads.some(({ root }) => root.view.text === text)) ?? [];
   const rows = threads.map((summary) => {
-    const { root } = summary;
+    const { root, running, resolved } = summary;
+    const stop = running && <Stop message={{ ...root, id: running }} answerAt={{ channel }} />;
     const row = (
-      <MessageRow key={root.id} message={root} selected={root.id === open}>
+      <MessageRow key={root.id} message={root} selected={root.id === open} resolved={resolved} tools={stop}>
         <ThreadLink summary={summary} />
       </MessageRow>
     );
     return { at: root.at, row };
   });
   return (
-    <section class="pane channel" aria-label="Channel">
+    <section class="pane channel" aria-label="Channel" tabIndex={-1}>
       <header>
         <h1>{name}</h1>
       </header>
@@ -59,7 +72,7 @@ export function ChannelPane({ shown, open, onOlder }: { shown: Shown; open?: str
             Show older threads
           </button>
         ) : (
-          <Welcome channel={channel} />
+          shown && <Welcome channel={channel} />
         )}
         {interleave(rows, notices)}
         {starters.length > 0 && <Starters channel={channel} prompts={starters} />}
@@ -83,22 +96,36 @@ export function ThreadPane({ place, messages }: { place: Place; messages?: Messa
   const [sent, setSent] = useState(0);
   const channel = { channel: place.channel };
   // Its stop control goes in the header, where it holds still while text streams.
-  const running = messages?.findLast(({ view }) => view.live || view.card?.controls.length);
+  const running = runningIn(messages ?? []);
+  const gone = messages?.length === 0;
   const rows = (messages ?? []).map((message, index, all) => {
-    const { id, author, at } = message;
+    const { id, author, at, view } = message;
     const before = all[index - 1];
     const continued =
       before?.author === author &&
       at - before.at < SAME_BREATH_MS &&
       !notices.some((notice) => notice.at >= before.at && notice.at < at);
-    return { at, row: <MessageRow key={id} message={message} continued={continued} /> };
+    const stop = canStop(message, all) && <Stop message={message} />;
+    // The header's Stop does not reach a request that is queued, so its reply always shows one.
+    const queued = isUnfinished(message) && message !== running && !view.live && !view.card && !view.text;
+    const row = (
+      <MessageRow key={id} message={message} continued={continued} tools={!queued && stop}>
+        {queued && stop}
+      </MessageRow>
+    );
+    return { at, row };
   });
-  function closeOnEscape(event: KeyboardEvent) {
+  function replied({ thread = place.thread }: Reply) {
+    setSent(sent + 1);
+    // A fork goes on in a thread of its own.
+    if (thread !== place.thread) go({ ...channel, thread });
+  }
+  usePageEvent("keydown", (event) => {
     const taken = event.defaultPrevented || event.isComposing || document.querySelector("dialog[open]");
     if (event.key === "Escape" && !taken) go(channel);
-  }
+  });
   return (
-    <section class="pane thread" aria-label="Thread" onKeyDown={closeOnEscape}>
+    <section class="pane thread" aria-label="Thread" tabIndex={-1}>
       <header>
         <h2>Thread</h2>
         <small>in #{bareId(place.channel)}</small>
@@ -108,11 +135,15 @@ export function ThreadPane({ place, messages }: { place: Place; messages?: Messa
           <Icon name="back" />
         </a>
       </header>
-      <Scroller label="Messages in the thread" cue={`${sent} ${notices.at(-1)?.id}`}>
-        {messages?.length === 0 && <p class="gone">This thread no longer exists.</p>}
+      <Scroller
+        label="Messages in the thread"
+        cue={`${sent} ${notices.at(-1)?.id}`}
+        waiting={messages?.some(({ view }) => view.card?.controls.length)}
+      >
+        {gone && <p class="gone">This thread no longer exists, or its address is mistyped.</p>}
         {interleave(rows, notices)}
       </Scroller>
-      <Composer target={place} label="Reply" active onSent={() => setSent(sent + 1)} />
+      {!gone && <Composer target={place} label="Reply" active onSent={replied} />}
     </section>
   );
 }

@@ -1,42 +1,42 @@
-import { useEffect, useState } from "preact/hooks";
+import { useLayoutEffect, useState } from "preact/hooks";
 
-type Shelf = "sessionStorage" | "localStorage";
+/** "memory" is for what cannot be written as JSON, and lasts until a reload. */
+type Shelf = "sessionStorage" | "localStorage" | "memory";
 
-function recall<T>(shelf: Shelf, key: string): T | undefined {
+const values = new Map<string, unknown>();
+const changes = new EventTarget();
+
+function recall(shelf: Shelf, key: string): unknown {
   try {
-    return JSON.parse(window[shelf].getItem(key) ?? "null") ?? undefined;
+    return shelf === "memory" ? undefined : JSON.parse(window[shelf].getItem(key) ?? "null");
   } catch {
     return undefined;
   }
 }
 
-/** State that outlives a reload. By default it belongs to the tab, so that two tabs can be two people. */
+/** State that outlives its component and a reload. By default it belongs to the tab, so two tabs can be two people. */
 export function useRemembered<T>(key: string, initial: T, shelf: Shelf = "sessionStorage") {
-  const [value, setValue] = useState(() => recall<T>(shelf, key) ?? initial);
-  // Saved by the setter and not by an effect, which would miss a change made after its component has gone.
-  const [remember] = useState(() => {
-    let latest = value;
-    return (change: (before: T) => T) => {
-      latest = change(latest);
-      setValue(latest);
-      try {
-        window[shelf].setItem(key, JSON.stringify(latest));
-      } catch {
-        // Storage is full or switched off. The page works without it.
-      }
-    };
-  });
-  return [value, remember] as const;
-}
+  const [, setVersion] = useState(0);
+  useLayoutEffect(() => {
+    const redraw = () => setVersion((version) => version + 1);
+    changes.addEventListener(key, redraw);
+    return () => changes.removeEventListener(key, redraw);
+  }, [key]);
 
-/** The current result of `read`, which may change whenever `source` fires `event`. */
-export function useReading<T>(source: EventTarget, event: string, read: () => T): T {
-  const [value, setValue] = useState(read);
-  useEffect(() => {
-    const update = () => setValue(read());
-    update();
-    source.addEventListener(event, update);
-    return () => source.removeEventListener(event, update);
-  }, [source, event]);
-  return value;
+  function read(): T {
+    if (!values.has(key)) values.set(key, recall(shelf, key) ?? initial);
+    return values.get(key) as T;
+  }
+
+  function remember(change: (before: T) => T): void {
+    values.set(key, change(read()));
+    changes.dispatchEvent(new Event(key));
+    try {
+      if (shelf !== "memory") window[shelf].setItem(key, JSON.stringify(read()));
+    } catch {
+      // Storage is full or switched off. The page works without it.
+    }
+  }
+
+  return [read(), remember] as const;
 }

@@ -1,5 +1,5 @@
 import { bareId, type Target } from "../../../channels/adapter.ts";
-import { useReading } from "./remembered.ts";
+import { useReading } from "./events.ts";
 
 export const hrefOf = ({ channel, thread }: Target): string => `#/${bareId(channel)}${thread ? `/${thread}` : ""}`;
 

@@ -1,10 +1,13 @@
-import { useLayoutEffect } from "preact/hooks";
+import { useLayoutEffect, useRef } from "preact/hooks";
+import { plural } from "../../../base/text.ts";
 import { bareId } from "../../../channels/adapter.ts";
 import { BOT, IDENTITIES } from "../protocol.ts";
+import type { Marks } from "./attention.ts";
 import { Icon } from "./icon.tsx";
 import { Avatar } from "./people.tsx";
 import { useRemembered } from "./remembered.ts";
 import { hrefOf } from "./route.ts";
+import { Sideways } from "./sideways.tsx";
 import { useVisit } from "./visit.ts";
 
 const NEXT_THEME = { system: "dark", dark: "light", light: "system" } as const;
@@ -27,8 +30,25 @@ function Theme() {
   );
 }
 
-export function Sidebar({ channel, onUser }: { channel: string; onUser(user: string): void }) {
+function Mark({ waiting = 0, unread = false }) {
+  if (waiting) {
+    const label = `${plural(waiting, "thread")} waiting for a decision`;
+    return (
+      <span class="tag waiting" role="img" aria-label={label} title={label}>
+        {waiting}
+      </span>
+    );
+  }
+  return unread ? <span class="unread" role="img" aria-label="New messages" title="New messages" /> : null;
+}
+
+export function Sidebar({ channel, marks, onUser }: { channel: string; marks: Marks; onUser(user: string): void }) {
   const { site, user } = useVisit();
+  const nav = useRef<HTMLElement>(null);
+  // Marks change the widths, and so can push the current channel off a phone's strip.
+  useLayoutEffect(() => {
+    nav.current?.querySelector("[aria-current]")?.scrollIntoView({ block: "nearest", inline: "center" });
+  }, [channel, JSON.stringify(marks)]);
   return (
     <aside class="sidebar">
       <div class="brand">
@@ -39,14 +59,17 @@ export function Sidebar({ channel, onUser }: { channel: string; onUser(user: str
         </p>
         <Theme />
       </div>
-      <nav aria-label="Channels">
+      <nav ref={nav} aria-label="Channels">
         <p class="caption">Channels</p>
-        {site.channels.map((id) => (
-          <a href={hrefOf({ channel: id })} aria-current={id === channel ? "page" : undefined}>
-            <span aria-hidden="true">#</span>
-            {bareId(id)}
-          </a>
-        ))}
+        <Sideways>
+          {site.channels.map((id) => (
+            <a href={hrefOf({ channel: id })} aria-current={id === channel ? "page" : undefined}>
+              <span aria-hidden="true">#</span>
+              {bareId(id)}
+              <Mark {...marks[id]} />
+            </a>
+          ))}
+        </Sideways>
       </nav>
       <fieldset class="identities">
         <legend class="caption">Act as</legend>

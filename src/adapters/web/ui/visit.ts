@@ -1,8 +1,9 @@
 import { createContext } from "preact";
-import { useContext, useState } from "preact/hooks";
+import { useContext, useEffect, useState } from "preact/hooks";
 import { messageOf } from "../../../base/errors.ts";
 import type { Notice, Target } from "../../../channels/adapter.ts";
 import type { Reply, Site } from "../protocol.ts";
+import { UNREACHABLE } from "./api.ts";
 
 /** A notice, kept by this tab alone and shown only to the identity that it answers. */
 export interface Private extends Target {
@@ -17,6 +18,7 @@ interface Visit {
   /** The identity that the visitor acts as. */
   user: string;
   notices: Private[];
+  connected: boolean;
   notify(target: Target, pages: Notice): void;
   dismiss(id: string): void;
 }
@@ -31,9 +33,12 @@ export function useVisit(): Visit {
 
 /** Sends one act at a time, shows its notice at `target`, and is ready again whatever happened. */
 export function useAct({ channel, thread }: Target) {
-  const { notify } = useVisit();
+  const { notify, connected } = useVisit();
   const [busy, setBusy] = useState(false);
   const [error, setError] = useState<string>();
+  useEffect(() => {
+    if (connected) setError((before) => (before === UNREACHABLE ? undefined : before));
+  }, [connected]);
 
   async function act(send: () => Promise<Reply>): Promise<Reply | undefined> {
     if (busy) return undefined;
