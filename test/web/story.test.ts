@@ -69,7 +69,7 @@ test("a member is refused, and two approvers let an edit through, though the bot
   await actAs("Member");
   await button("Fix the coupon bug.").click();
   await button("Approve").click();
-  await textOf(thread).toContain("Only visible to you");
+  await textOf(thread).toMatch(/Only visible to you.*Switch to Approver/s);
   expect(await thread.innerText()).toContain("0 of 2 approvals");
 
   await actAs("Approver");
@@ -125,6 +125,20 @@ test("/plan and /fork open their threads, and the demo carries out its plan", as
   await textOf(thread).toContain("Approver forked");
 });
 
+test("everybody sees who typed a command in a thread, and a queued one can be stopped by itself", async () => {
+  const bot = await install();
+  const { thread, button, actAs } = await open(await bot.start());
+  await button("Fix the coupon bug.").click();
+  await button("Approve").waitFor();
+  await actAs("Member");
+  await send(thread, "/reset");
+  const queued = thread.getByRole("article").filter({ hasText: "Queued" });
+  await queued.waitFor();
+  expect(await thread.innerText()).not.toContain("Only visible to you");
+  await actAs("Approver");
+  await textOf(thread).toContain("Member asked: /reset");
+});
+
 const FAILING = `
 description: Never passes
 steps:
@@ -137,7 +151,7 @@ steps:
 `;
 
 test.each(SCREENS)("on %s, Retry brings the new checklist and its card into view", async (_, screen) => {
-  const bot = await install("runbooks: [runbooks]");
+  const bot = await install("runbooks: runbooks");
   await mkdir(join(bot.folder, "runbooks"));
   await writeFile(join(bot.folder, "runbooks/doomed.yaml"), FAILING);
   const { channel, thread, button } = await open(await bot.start(), screen);

@@ -35,7 +35,6 @@ interface Surroundings {
 export interface WebAdapter extends Adapter {
   /** Whoever has it can use the chat. */
   link(): string;
-  howToApprove(approvers: string[] | undefined): string;
   /** Deletes a thread's messages and files. */
   forget(place: Place): Promise<void>;
 }

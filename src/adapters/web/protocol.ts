@@ -22,7 +22,7 @@ export interface Message {
   at: number;
   author: string;
   /** A person's `text` is plain, and the bot's is markdown. */
-  view: View & { stoppable?: boolean };
+  view: View;
   files: { name: string; mediaType: string; bytes: number }[];
   seen?: boolean;
   stoppedBy?: string[];
