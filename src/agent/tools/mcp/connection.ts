@@ -11,6 +11,7 @@ import type { McpSettings } from "./settings.ts";
 
 /** A server that lets this many calls in a row time out is taken for hung, and started afresh. */
 const MOST_TIMEOUTS = 3;
+const MAX_DURATION_MS = 30 * 60_000;
 
 /** One server: started when first needed, and again when it has gone. */
 export class Connection {
@@ -60,7 +61,7 @@ export class Connection {
   /** A call is sent again only when the server refused it unread. */
   async call(tool: Listed, args: Record<string, unknown>, signal: AbortSignal): Promise<CallToolResult> {
     const { timeout } = this.settings;
-    const maxDuration = Math.max(timeout + 1, this.settings.maxDuration);
+    const maxDuration = Math.max(timeout + 1, this.settings.maxDuration ?? MAX_DURATION_MS);
     const { ProtocolError, SdkErrorCode } = await import("@modelcontextprotocol/client");
     for (let attempt = 1; ; attempt++) {
       const link = await withDeadline(signal, START_MS, (bounded) => this.connect(bounded));

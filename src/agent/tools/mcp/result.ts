@@ -4,7 +4,7 @@ import { messageOf } from "../../../base/errors.ts";
 import type { FileRef } from "../../messages.ts";
 import { imageTypeOf } from "../files/encoding.ts";
 import { IMAGE_BYTES } from "../files/share.ts";
-import { outputFolder } from "../output.ts";
+import { saveOutput } from "../saved.ts";
 import type { ToolContext, ToolResult } from "../tool.ts";
 
 const MOST_IMAGES_SHOWN = 8;
@@ -41,7 +41,7 @@ export async function toResult(answer: CallToolResult, context: ToolContext): Pr
     const mediaType = image ?? declared;
     const name = `${context.call}.${/^\w+\/(\w+)$/.exec(mediaType)?.[1] ?? "bin"}`;
     try {
-      const file = await context.workspace.save(outputFolder(context.session), name, bytes, {
+      const file = await saveOutput(context, name, bytes, {
         mediaType,
         maxBytes: bytes.length,
       });

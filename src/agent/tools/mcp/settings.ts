@@ -15,7 +15,7 @@ export const McpSettings = z
       .describe("A streamable HTTP endpoint."),
     headers: Strings.optional(),
     timeout: Duration.prefault("60s").describe("How long a call may go without an answer or a report of progress."),
-    maxDuration: Duration.prefault("30m").describe("How long a call that reports progress may take in all."),
+    maxDuration: Duration.optional().describe("How long a call that reports progress may take in all. Default: 30m."),
     trust: z.boolean().default(false).describe("Let tools that the server marks read-only run without asking."),
   })
   .superRefine((server, context) => {
