@@ -21,7 +21,12 @@ const Result = z.object({
   output: z.string(),
   failed: z.boolean(),
   image: FileRef.optional(),
+  /** Those after the first. */
+  moreImages: z.array(FileRef).optional(),
 });
+
+export const imagesOfResult = ({ image, moreImages = [] }: z.infer<typeof Result>): FileRef[] =>
+  image ? [image, ...moreImages] : [];
 
 /** The model's history, in no provider's format. */
 export const Message = z.discriminatedUnion("role", [
@@ -46,6 +51,16 @@ export const Usage = z.object({
   output: z.number(),
   /** Of audio, where a transcription is billed by time. */
   seconds: z.number().optional(),
+  /** What else the provider said that decides the price. */
+  billing: z
+    .object({
+      /** In billionths of a dollar. */
+      cost: z.number().optional(),
+      tier: z.string().optional(),
+      /** The part of `cacheWrite` that is kept for an hour. */
+      hourCacheWrite: z.number().optional(),
+    })
+    .optional(),
 });
 export type Usage = z.infer<typeof Usage>;
 

@@ -27,7 +27,7 @@ test.for([
 ])("HTTP %i with %j is %s", async ([status, body, kind, words]) => {
   const { wire, model } = await playback({ provider: "anthropic" }, { status, body });
   const reply = await ask(model);
-  expect(reply).toEqual({ parts: [], billed: false, failure: { kind, message: expect.stringContaining(words) } });
+  expect(reply).toMatchObject({ parts: [], billed: false, failure: { kind, message: expect.stringContaining(words) } });
   expect(reply.failure.message).not.toContain(KEY.slice(0, 12));
   expect(wire.raw).toHaveLength(1);
 });

@@ -2,7 +2,7 @@ import { PassThrough } from "node:stream";
 import { setImmediate as turn } from "node:timers/promises";
 import { expect, it, onTestFinished, vi } from "vitest";
 import { streamOf } from "../../src/agent/models/gather.ts";
-import { post } from "../../src/agent/models/transport.ts";
+import { send } from "../../src/agent/models/transport.ts";
 import { serve } from "../support/http.ts";
 
 it("survives a stop that comes when the whole answer has arrived, but is not yet read", async () => {
@@ -15,20 +15,21 @@ it("survives a stop that comes when the whole answer has arrived, but is not yet
 
   for (let ticks = 0; ticks < 8; ticks++) {
     const stop = new AbortController();
-    await post(server.url, { body: "{}", signal: stop.signal });
+    await send(server.url, { body: "{}", signal: stop.signal });
     for (let tick = 0; tick < ticks; tick++) await undefined;
     stop.abort();
     await turn();
   }
   expect(uncaught).toEqual([]);
-  expect(await (await post(server.url, { body: "{}" })).text()).toBe("all of it");
+  expect(await (await send(server.url, { body: "{}" })).text()).toBe("all of it");
 });
 
 it("gathers a crowd's tokens into fewer chunks, and loses none before an end or a break", async () => {
   vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout"] });
   onTestFinished(() => void vi.useRealTimers());
   const [ending, breaking] = [new PassThrough(), new PassThrough()];
-  const [one, other] = [ending, breaking].map((source) => streamOf(source).getReader());
+  const breaks = [];
+  const [one, other] = [ending, breaking].map((source) => streamOf(source, (error) => breaks.push(error)).getReader());
   const next = async (reader: typeof one) => Buffer.from((await reader.read()).value ?? []).toString();
 
   for (const source of [ending, breaking]) source.write("a");
@@ -42,5 +43,5 @@ it("gathers a crowd's tokens into fewer chunks, and loses none before an end or 
   breaking.destroy(new Error("reset"));
   expect(await rest).toEqual(["bc", "bc"]);
   expect((await one.read()).done).toBe(true);
-  await expect(other.read()).rejects.toThrow("reset");
+  expect([(await other.read()).done, breaks]).toEqual([true, [new Error("reset")]]);
 });

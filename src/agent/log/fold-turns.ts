@@ -1,12 +1,19 @@
 import { isDeepStrictEqual } from "node:util";
 import { asData } from "../context/wording.ts";
 import { type Part, textOf } from "../messages.ts";
-import type { Charge } from "../meter.ts";
+import type { Charge, Purpose } from "../meter.ts";
+import type { ModelFailure } from "../models/model.ts";
 import type { EventOf } from "./events.ts";
 import { type Call, type Frame, lineageOf, ROOT, type Run, type Spend, type State } from "./state.ts";
 
 /** The tool by which a frame hands in structured output. */
 export const SUBMIT = "submit";
+
+/** The calls that are a frame's steps. */
+export const TURN_PURPOSES: Purpose[] = ["answer", "member", "review"];
+
+/** A summary that fails in such a way is asked for again like a turn, and does not count as a failed compaction. */
+export const isTriedAgain = ({ cause }: ModelFailure): boolean => cause === "throttle" || cause === "adapted";
 
 const tokensOf = ({ usage }: Charge) => usage.input + usage.cachedInput + usage.cacheWrite + usage.output;
 
@@ -28,7 +35,8 @@ export function foldModelFinished(state: State, run: Run, frame: Frame, event: E
     addCharge(run.spend, charge);
     for (const above of lineageOf(frame)) above.cost += charge.cost ?? 0;
   }
-  if (!pending || !["answer", "member", "review"].includes(pending.purpose)) return;
+  if (pending?.purpose === "compaction" && failure && isTriedAgain(failure)) frame.failures.push(failure);
+  if (!pending || !TURN_PURPOSES.includes(pending.purpose)) return;
 
   if (pending.purpose === "answer" && (charge || !failure)) run.model = { name: pending.model, id: pending.modelId };
   const text = textOf(event.parts);

@@ -1,90 +1,114 @@
-import type { LanguageModelV3FunctionTool } from "@ai-sdk/provider";
+import type { JSONObject } from "@ai-sdk/provider";
+import { textOf } from "../messages.ts";
+import { Adaptations } from "./adaptations.ts";
 import { Attempt } from "./attempt.ts";
-import type { Dialect } from "./dialects.ts";
-import { complaintOf, type Endpoint } from "./failure.ts";
-import { imagesOf } from "./images.ts";
-import type { Model, ModelRequest, ToolSpec } from "./model.ts";
+import { dialectOf } from "./dialects.ts";
+import type { Endpoint } from "./endpoint.ts";
+import { imageKey, RequestImages } from "./images.ts";
+import type { Model, ModelFailure, ModelReply, ModelRequest } from "./model.ts";
 import { promptOf } from "./prompt.ts";
 import { ReplyBuilder } from "./reply.ts";
+import { optionsFor, sdkOf } from "./sdks.ts";
+import { isCallAsText } from "./text-calls.ts";
+import { sendWithQuery } from "./transport.ts";
 
-/** Parts of a history that a provider may refuse, and that a thread can do without. */
-const EXTRAS = {
-  images: {
-    complaint: /image|multi-?modal|vision/i,
-    isIn: ({ messages }: ModelRequest) => messages.some((message) => imagesOf(message).length),
-  },
-  reasoning: {
-    complaint: /signature|bound to a different|encrypted.content|reasoning_content|thinking.*block|type 'reasoning'/i,
-    isIn: ({ messages }: ModelRequest) =>
-      messages.some(
-        (one) => one.role === "assistant" && one.parts.some((part) => part.type === "reasoning" || part.meta),
-      ),
-  },
-};
-const REMEMBERED_REFUSALS = 1000;
+const REMINDER =
+  "[Your last reply was a tool call written as text, so nothing ran. Make a real tool call, or answer in words.]";
 
-const wireTool = ({ name, description, parameters }: ToolSpec): LanguageModelV3FunctionTool => ({
-  type: "function",
-  name,
-  description,
-  inputSchema: parameters,
+const callAsText = ({ name }: Endpoint): ModelFailure => ({
+  kind: "passing",
+  message: `It wrote a tool call as text, which was not run. Check that the server of models.${name} has its tool-call parser turned on.`,
 });
 
-export function chatCall(
-  endpoint: Endpoint,
-  dialect: Dialect,
-  limits: { maxOutputTokens: number; vision: boolean; stallMs: number },
-): Model["call"] {
-  const refused = new Set<string>();
+const withReminder = (request: ModelRequest): ModelRequest => ({
+  ...request,
+  messages: [...request.messages, { role: "user", text: REMINDER }],
+});
 
-  /** History never changes, so one refused image or signature would otherwise fail its thread for good. */
-  function dropExtra(error: unknown, request: ModelRequest): string | undefined {
-    const { status = 0, message = "" } = complaintOf(error) ?? {};
-    if (![400, 404, 415, 422, 500].includes(status)) return undefined;
-    for (const [extra, { complaint, isIn }] of Object.entries(EXTRAS)) {
-      const key = `${extra} ${request.cacheKey}`;
-      if (refused.has(key) || !complaint.test(message) || !isIn(request)) continue;
-      if (refused.size >= REMEMBERED_REFUSALS) refused.clear();
-      refused.add(key);
-      return extra;
-    }
-    return undefined;
-  }
+/** The SDK reports a missing finish reason as an error, and the usage only after it. */
+const lacksFinishReason = (error: unknown) => error instanceof Error && /without a finish reason/.test(error.message);
+
+export async function chatCall(
+  endpoint: Endpoint,
+  own: JSONObject,
+  limits: { maxOutputTokens(): number; vision: boolean; stallMs: number },
+): Promise<Model["call"]> {
+  const adaptations = new Adaptations(endpoint);
+  const { quirks } = adaptations;
+  const dialect = await dialectOf(endpoint, own, quirks);
+  const sdk = await sdkOf(endpoint, sendWithQuery(endpoint.query), quirks);
 
   return async (request, { signal, onText, readFile }) => {
+    const thread = adaptations.threadOf(request);
+    const tools = adaptations.toolsOf(request);
+    const images = new RequestImages(request.messages, {
+      sees: limits.vision,
+      refused: thread.refusedImages,
+      readFile,
+    });
     const attempt = new Attempt(endpoint, signal, limits.stallMs);
-    const reply = new ReplyBuilder(onText);
-    try {
-      const { cacheKey } = request;
-      const prompt = await promptOf(request, {
+    const show = (text: string) => attempt.signal.aborted || onText(text);
+    const builder = new ReplyBuilder(request.tools, show, quirks.has("startsInThinking"));
+
+    const origin: NonNullable<ModelReply["origin"]> = { url: endpoint.baseUrl };
+
+    async function converse(): Promise<ModelReply> {
+      const prompt = await promptOf(thread.wroteCallAsText ? withReminder(request) : request, {
         model: endpoint.name,
         dialect,
-        images: limits.vision && !refused.has(`images ${cacheKey}`),
-        reasoning: !refused.has(`reasoning ${cacheKey}`),
-        readFile,
+        quirks,
+        images,
+        reasoning: !thread.refusedReasoning,
       });
-      const maxOutputTokens = Math.min(request.maxOutputTokens ?? limits.maxOutputTokens, limits.maxOutputTokens);
+      const most = Math.min(request.maxOutputTokens ?? Number.POSITIVE_INFINITY, limits.maxOutputTokens());
+      const { options, maxOutputTokens = most } = dialect.adjust({ ...request, prompt, maxOutputTokens: most });
       attempt.signal.throwIfAborted();
-      const { stream } = await dialect.language.doStream({
-        prompt,
-        maxOutputTokens,
-        tools: request.tools.map(wireTool),
-        abortSignal: attempt.signal,
-        ...dialect.options({ prompt, maxOutputTokens, cacheKey }),
-      });
+      const { stream } = await attempt.unlessAborted(
+        sdk.doStream({
+          prompt,
+          maxOutputTokens,
+          tools: [...tools.sent.values()],
+          headers: endpoint.headers,
+          providerOptions: optionsFor(endpoint, options),
+          includeRawChunks: quirks.has("reasoningDetails"),
+          abortSignal: attempt.signal,
+        }),
+      );
+      // After a stop or a break, what had arrived is still read, since it is charged for.
       for await (const event of stream) {
-        attempt.signal.throwIfAborted();
-        attempt.heard();
-        reply.add(event);
+        attempt.heardEvent();
+        if (event.type === "response-metadata") origin.model = event.modelId;
+        if (event.type !== "error" || !lacksFinishReason(event.error)) builder.add(event);
+        if (builder.isOverLimit) return builder.overLimit();
       }
-      return reply.finished();
-    } catch (error) {
-      const failure = attempt.fail(error);
-      const extra = failure.kind === "permanent" || failure.kind === "passing" ? dropExtra(error, request) : undefined;
-      const message = `The model provider refused this thread's ${extra}, so the next request goes without.`;
-      return reply.failed(extra ? { kind: "passing", message, retryAfterMs: 0 } : failure, attempt.billed);
-    } finally {
-      attempt.end();
+      attempt.signal.throwIfAborted();
+      if (attempt.broke && !builder.isComplete) throw new Error("The answer broke off.");
+      for (const file of images.sent.flat()) thread.acceptedImages.add(imageKey(file));
+      const reply = builder.finished(attempt.sawDone);
+      if (builder.startedInThinking) quirks.add("startsInThinking");
+      const isAnswer = !reply.failure && reply.parts.every(({ type }) => type !== "call");
+      thread.wroteCallAsText = isAnswer && isCallAsText(textOf(reply.parts), request.tools);
+      return thread.wroteCallAsText ? { ...reply, truncated: false, failure: callAsText(endpoint) } : reply;
     }
+
+    function failed(error: unknown): ModelReply {
+      const { failure, complaint } = attempt.fail(error);
+      // A request can also be turned down after HTTP 200, by the stream's first event.
+      const turnedDown = builder.isEmpty && (complaint?.status ?? 500) < 500;
+      const sent = { request, tools: [...tools.sent.keys()], images: images.sent };
+      const curable = complaint && failure.kind !== "overflow" && !failure.cause;
+      const refused = curable && adaptations.learnFrom(complaint, sent);
+      const adapted: ModelFailure = {
+        kind: "passing",
+        cause: "adapted",
+        message: `The model provider refused ${refused}.`,
+      };
+      return builder.failed(refused ? adapted : failure, attempt.mayBeBilled && !turnedDown);
+    }
+
+    const reply = await converse().catch(failed);
+    attempt.end();
+    const notices = [...tools.notices, ...images.notices, ...(reply.notices ?? [])];
+    return { ...reply, origin, ...(notices.length && { notices }) };
   };
 }

@@ -1,4 +1,4 @@
-import type { FileRef, Message, Part, Usage } from "../messages.ts";
+import { type FileRef, imagesOfResult, type Message, type Part, type Usage } from "../messages.ts";
 import type { Model, ModelRequest, ToolSpec } from "./model.ts";
 
 type Prompt = Pick<ModelRequest, "system" | "messages" | "tools">;
@@ -19,7 +19,7 @@ export const tokensIn = (text: string): number =>
 
 const sum = <T>(items: readonly T[], size: (item: T) => number): number =>
   items.reduce((total, item) => total + size(item), 0);
-const imageTokens = (file: FileRef | undefined): number => (file?.mediaType.startsWith("image/") ? IMAGE_TOKENS : 0);
+const imageTokens = (file: FileRef): number => (file.mediaType.startsWith("image/") ? IMAGE_TOKENS : 0);
 const partTokens = (part: Part): number =>
   part.type === "call" ? FRAMING_TOKENS + tokensIn(part.name + JSON.stringify(part.args ?? {})) : tokensIn(part.text);
 
@@ -35,7 +35,10 @@ function remembered<T extends object>(size: (item: T) => number): (item: T) => n
 export const messageTokens = remembered((message: Message) => {
   if (message.role === "assistant") return FRAMING_TOKENS + sum(message.parts, partTokens);
   if (message.role === "user") return FRAMING_TOKENS + tokensIn(message.text) + sum(message.files ?? [], imageTokens);
-  return sum(message.results, ({ output, image }) => FRAMING_TOKENS + tokensIn(output) + imageTokens(image));
+  return sum(
+    message.results,
+    (result) => FRAMING_TOKENS + tokensIn(result.output) + sum(imagesOfResult(result), imageTokens),
+  );
 });
 
 const toolTokens = remembered(({ name, description, parameters }: ToolSpec) =>

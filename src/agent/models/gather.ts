@@ -8,16 +8,18 @@ let open = 0;
 /**
  * A response's body for the provider SDKs, in which each chunk passes through six web streams. In a crowd, where few
  * frames are shown anyway, tokens are gathered into fewer chunks. A lone stream never waits, and neither does an end.
+ * A body that breaks off ends like any other, since an error would discard what those streams still hold.
  */
-export function streamOf(response: Readable): ReadableStream<Uint8Array> {
+export function streamOf(response: Readable, onBreak: (error: Error) => void): ReadableStream<Uint8Array> {
   const gathered: Buffer[] = [];
-  let ending: { error?: Error } | undefined;
+  let ending = false;
   let resting: NodeJS.Timeout | undefined;
   const bell = new Bell();
 
   const end = (error?: Error) => {
     if (ending) return;
-    ending = { error };
+    ending = true;
+    if (error) onBreak(error);
     open--;
     clearTimeout(resting);
     bell.ring();
@@ -44,13 +46,12 @@ export function streamOf(response: Readable): ReadableStream<Uint8Array> {
       async pull(controller) {
         while (!ending && (resting || !gathered.length)) await bell.wait();
         if (gathered.length) controller.enqueue(Buffer.concat(gathered.splice(0)));
-        else if (ending?.error) controller.error(ending.error);
         else controller.close();
         rest();
       },
       cancel: () => void response.destroy(),
     },
-    // An error empties the queue, so nothing may wait in it.
+    // A chunk that waited in the queue could not be gathered with the next.
     { highWaterMark: 0 },
   );
 }

@@ -1,5 +1,6 @@
 import type { LanguageModelV3FilePart, LanguageModelV3TextPart } from "@ai-sdk/provider";
-import type { FileRef, Message } from "../messages.ts";
+import { oneLine } from "../../base/text.ts";
+import { type FileRef, imagesOfResult, type Message } from "../messages.ts";
 import type { ModelCallContext } from "./model.ts";
 
 // The tightest limits among the providers, less the third that base64 adds.
@@ -14,9 +15,11 @@ const SIGNATURES: [string, RegExp][] = [
   ["image/webp", /^RIFF.{4}WEBP/s],
 ];
 
-export function imagesOf(message: Message): FileRef[] {
+export const imageKey = ({ path, bytes }: FileRef): string => `${bytes} ${path}`;
+
+function imagesOf(message: Message): FileRef[] {
   if (message.role === "assistant") return [];
-  const files = message.role === "user" ? (message.files ?? []) : message.results.flatMap(({ image }) => image ?? []);
+  const files = message.role === "user" ? (message.files ?? []) : message.results.flatMap(imagesOfResult);
   return files.filter((file) => file.mediaType.startsWith("image/"));
 }
 
@@ -24,7 +27,7 @@ export function imagesOf(message: Message): FileRef[] {
  * The newest images that fit one request, and the index of the last message that pushed older ones out. They go half
  * at a time, since each cut changes the history and so costs the provider's cache.
  */
-export function imagesToShow(messages: readonly Message[]): { shown: Set<FileRef>; cutAt: number } {
+function imagesToShow(messages: readonly Message[]): { shown: Set<FileRef>; cutAt: number } {
   const shown: FileRef[] = [];
   const above = (share: number) =>
     shown.length > TOTAL_IMAGES * share || shown.reduce((sum, file) => sum + file.bytes, 0) > TOTAL_BYTES * share;
@@ -38,25 +41,64 @@ export function imagesToShow(messages: readonly Message[]): { shown: Set<FileRef
   return { shown: new Set(shown), cutAt };
 }
 
-export const withoutImage = (file: FileRef, reason: string): LanguageModelV3TextPart => ({
-  type: "text",
-  text: `[The image ${file.path} is not shown: ${reason}.]`,
-});
+interface Sight {
+  sees: boolean;
+  /** The keys of the images that the provider has refused. */
+  refused: ReadonlySet<string>;
+  readFile: ModelCallContext["readFile"];
+}
 
-/** Its type is read from its bytes, because a provider refuses the whole request over one mislabelled image. */
-export async function imagePart(
-  file: FileRef,
-  shown: boolean,
-  readFile: ModelCallContext["readFile"],
-): Promise<LanguageModelV3FilePart | LanguageModelV3TextPart> {
-  const tooLarge = withoutImage(file, `it is larger than ${IMAGE_BYTES / 1e6} MB`);
-  if (file.bytes > IMAGE_BYTES) return tooLarge;
-  if (!shown) return withoutImage(file, "newer images took its place");
-  const data = await readFile(file).catch(() => undefined);
-  if (!data) return withoutImage(file, "the file is gone");
-  if (data.length > IMAGE_BYTES) return tooLarge;
-  const start = Buffer.from(data.subarray(0, 12)).toString("latin1");
-  const mediaType = SIGNATURES.find(([, signature]) => signature.test(start))?.[0];
-  if (!mediaType) return withoutImage(file, "it is not a PNG, JPEG, GIF or WebP");
-  return { type: "file", mediaType, data: Buffer.from(data).toString("base64") };
+/** Decides which of a request's images are sent, and explains the others to the model and to people. */
+export class RequestImages {
+  /** By message. */
+  readonly sent: FileRef[][] = [];
+  readonly notices: string[] = [];
+  readonly cutAt: number;
+  readonly #shown: Set<FileRef>;
+  readonly #lastTurn: number;
+
+  constructor(
+    messages: readonly Message[],
+    private readonly sight: Sight,
+  ) {
+    ({ shown: this.#shown, cutAt: this.cutAt } = imagesToShow(messages));
+    this.#lastTurn = messages.findLastIndex(({ role }) => role === "assistant");
+  }
+
+  async partsOf(message: Message, index: number): Promise<(LanguageModelV3FilePart | LanguageModelV3TextPart)[]> {
+    const parts: (LanguageModelV3FilePart | LanguageModelV3TextPart)[] = [];
+    const sent: FileRef[] = [];
+    for (const file of imagesOf(message)) {
+      if (message.role === "tool") parts.push({ type: "text", text: `The tool's image ${file.path}:` });
+      const image = await this.#read(file);
+      if (typeof image !== "string") {
+        parts.push(image);
+        sent.push(file);
+        continue;
+      }
+      parts.push({ type: "text", text: `[The image ${file.path} is not shown: ${image}.]` });
+      if (message.role === "user" && index > this.#lastTurn) {
+        this.notices.push(`The model was not shown ${oneLine(file.name, 100)}: ${image}.`);
+      }
+    }
+    if (sent.length) this.sent.push(sent);
+    return parts;
+  }
+
+  /** The image, or why it is not sent. Its type is read from its bytes, since one mislabelled image fails a request. */
+  async #read(file: FileRef): Promise<LanguageModelV3FilePart | string> {
+    const { sees, refused, readFile } = this.sight;
+    const tooLarge = `it is larger than ${IMAGE_BYTES / 1e6} MB, so a smaller copy is needed`;
+    if (!sees) return "this model cannot see it";
+    if (file.bytes > IMAGE_BYTES) return tooLarge;
+    if (refused.has(imageKey(file))) return "the provider refused it, so a smaller copy or a crop may be needed";
+    if (!this.#shown.has(file)) return "newer images took its place";
+    const data = await readFile(file).catch(() => undefined);
+    if (!data) return "the file is gone";
+    if (data.length > IMAGE_BYTES) return tooLarge;
+    const start = Buffer.from(data.subarray(0, 12)).toString("latin1");
+    const mediaType = SIGNATURES.find(([, signature]) => signature.test(start))?.[0];
+    if (!mediaType) return "it is not a PNG, JPEG, GIF or WebP, so a copy in one of those is needed";
+    return { type: "file", mediaType, data: Buffer.from(data).toString("base64") };
+  }
 }

@@ -55,12 +55,19 @@ export const ModelFailure = z.object({
   /** Plain words for the thread, with the fix where there is one. */
   message: z.string(),
   retryAfterMs: z.number().optional(),
+  /** "throttle" is worth a longer wait; "credit" is worth a fallback; after "adapted" the next request will differ. */
+  cause: z.enum(["throttle", "credit", "adapted"]).optional().catch(undefined),
 });
 export type ModelFailure = z.infer<typeof ModelFailure>;
+
+/** How many requests in a row may be refused with the cause "adapted". */
+export const MOST_ADAPTATIONS = 30;
 
 export interface ModelReply {
   /** After a failure, whatever had arrived. */
   parts: Part[];
+  /** Calls of an unfinished answer. They never run, but their tokens are charged for. */
+  discarded?: Part[];
   /** Only what the provider itself reported for the whole call. */
   usage?: Usage;
   /** False only when the provider certainly charged nothing, as with an HTTP error or a refused connection. */
@@ -68,6 +75,10 @@ export interface ModelReply {
   /** The answer ended at the output limit. */
   truncated?: boolean;
   failure?: ModelFailure;
+  /** For the thread, which is told each only once. */
+  notices?: string[];
+  /** For traces: the server that was called, and the model that it said had answered. */
+  origin?: { url: string; model?: string };
 }
 
 export interface Model {
@@ -90,6 +101,17 @@ export interface Model {
   limit: Limit;
   /** The price in force now for a call of this size; undefined if unknown. */
   price(usage: Usage): Price | undefined;
+  /** Whether that price is a guess, as for a service tier that the price list lacks. */
+  isPriceEstimated?(usage: Usage): boolean;
+  /** Paths in `providerOptions` that the provider's SDK ignores. */
+  unknownOptions?: string[];
+  /** Asks the server for its real window, and brings `contextWindow` in line with it. It never throws. */
+  askWindow?(signal: AbortSignal): Promise<number | undefined>;
   /** One attempt. It never throws and never retries. A transcription model gets one user message with one file. */
   call(request: ModelRequest, context: ModelCallContext): Promise<ModelReply>;
 }
+
+export const windowFixOf = ({ name, askWindow }: Model): string =>
+  askWindow
+    ? `Start Ollama with OLLAMA_CONTEXT_LENGTH=32768 or more, and raise models.${name}.contextWindow if it is set.`
+    : `Raise models.${name}.contextWindow if the model allows.`;

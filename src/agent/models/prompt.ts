@@ -1,21 +1,24 @@
 import type { LanguageModelV3Message, SharedV3ProviderOptions } from "@ai-sdk/provider";
 import { clip } from "../../base/text.ts";
 import type { Message, Part } from "../messages.ts";
+import { fitTemplate } from "./chat-template.ts";
 import type { Dialect } from "./dialects.ts";
-import { imagePart, imagesOf, imagesToShow, withoutImage } from "./images.ts";
-import type { ModelCallContext, ModelRequest } from "./model.ts";
+import type { RequestImages } from "./images.ts";
+import { isObject } from "./json.ts";
+import type { ModelRequest } from "./model.ts";
+import type { QuirkName } from "./quirks.ts";
 
 type Content<Role> = Extract<LanguageModelV3Message, { role: Role }>["content"];
 type Results = Extract<Message, { role: "tool" }>["results"];
 type Call = Extract<Part, { type: "call" }>;
 
-export interface Rendering {
+interface Rendering {
   /** The configured name of the model that will read it. */
   model: string;
   dialect: Dialect;
-  images: boolean;
+  quirks: ReadonlySet<QuirkName>;
+  images: RequestImages;
   reasoning: boolean;
-  readFile: ModelCallContext["readFile"];
 }
 
 const userSays = (text: string): LanguageModelV3Message => ({ role: "user", content: [{ type: "text", text }] });
@@ -27,8 +30,21 @@ const wireName = (name: string): string =>
     .slice(0, 64);
 
 function wireArgs(args: unknown): unknown {
-  if (typeof args === "object" && args !== null && !Array.isArray(args)) return args;
+  if (isObject(args)) return args;
   return { invalid_arguments: clip(typeof args === "string" ? args : JSON.stringify(args ?? null), 2000) };
+}
+
+/** The ids that a server takes, and the one to use in place of any other. */
+function idFormOf(
+  quirks: Rendering["quirks"],
+  signed: boolean,
+  name: string,
+): [RegExp | undefined, (n: number) => string] {
+  if (quirks.has("nineCharacterIds")) return [/^[a-z\d]{9}$/i, (n) => `call${String(n).padStart(5, "0")}`];
+  if (quirks.has("numberedIds")) return [undefined, (n) => `functions.${wireName(name)}:${n}`];
+  // A relayed signature names its call, by an id that the same model gave it.
+  const relayed = signed && quirks.has("reasoningDetails");
+  return [relayed ? /^[\w-]{1,128}$/ : /^[\w-]{1,40}$/, (n) => `call_${n}`];
 }
 
 /** What another model can make use of: the words and the calls, without reasoning or signatures. */
@@ -39,15 +55,15 @@ const unsigned = (parts: Part[]): Part[] => parts.filter(hasSubstance).map((part
  * request is a prefix of the next.
  */
 export async function promptOf(request: ModelRequest, rendering: Rendering): Promise<LanguageModelV3Message[]> {
-  const { dialect } = rendering;
-  const { shown, cutAt } = imagesToShow(request.messages);
+  const { dialect, quirks, images } = rendering;
   const prompt: LanguageModelV3Message[] = [];
   const usedIds = new Set<string>();
   let owed: { call: Call; wireId: string }[] = [];
 
-  function owe(call: Call): string {
-    let wireId = call.id;
-    for (let n = usedIds.size; usedIds.has(wireId) || !/^[\w-]{1,40}$/.test(wireId); n++) wireId = `call_${n}`;
+  function owe(call: Call, signed: boolean): string {
+    const [valid, numbered] = idFormOf(quirks, signed, call.name);
+    let wireId = valid?.test(call.id) ? call.id : "";
+    for (let n = usedIds.size; !wireId || usedIds.has(wireId); n++) wireId = numbered(n);
     usedIds.add(wireId);
     owed.push({ call, wireId });
     return wireId;
@@ -72,11 +88,11 @@ export async function promptOf(request: ModelRequest, rendering: Rendering): Pro
     owed = [];
   }
 
-  function assistantPart(part: Part): Content<"assistant">[number] {
+  function assistantPart(part: Part, signed: boolean): Content<"assistant">[number] {
     const providerOptions = part.meta as SharedV3ProviderOptions | undefined;
     if (part.type !== "call") return { type: part.type, text: part.text, providerOptions };
     const input = wireArgs(part.args);
-    return { type: "tool-call", toolCallId: owe(part), toolName: wireName(part.name), input, providerOptions };
+    return { type: "tool-call", toolCallId: owe(part, signed), toolName: wireName(part.name), input, providerOptions };
   }
 
   // Providers want a turn of the user's before each of the model's.
@@ -90,20 +106,17 @@ export async function promptOf(request: ModelRequest, rendering: Rendering): Pro
         .slice(0, message.parts.findLastIndex(hasSubstance) + 1)
         .filter((part) => part.type === "reasoning" || hasSubstance(part));
       if (!parts.length) continue;
-      const samePast = message.prefix === request.prefix && index >= cutAt;
+      const samePast = message.prefix === request.prefix && index >= images.cutAt;
       const signed = rendering.reasoning && message.model === rendering.model && dialect.accepts(parts, samePast);
       giveTurn();
-      prompt.push({ role: "assistant", content: (signed ? parts : unsigned(parts)).map(assistantPart) });
+      const content = (signed ? parts : unsigned(parts)).map((part) => assistantPart(part, signed));
+      prompt.push({ role: "assistant", content });
       continue;
     }
     // Not every provider takes an image inside a tool result, so it follows as a message of its own.
     const content: Content<"user"> = [];
     if (message.role === "user") content.push({ type: "text", text: message.text.trim() ? message.text : "(no text)" });
-    for (const file of imagesOf(message)) {
-      if (message.role === "tool") content.push({ type: "text", text: `The tool's image ${file.path}:` });
-      if (rendering.images) content.push(await imagePart(file, shown.has(file), rendering.readFile));
-      else content.push(withoutImage(file, "this model cannot see it"));
-    }
+    content.push(...(await images.partsOf(message, index)));
     if (content.every((part) => part.type === "text")) {
       if (content.length) prompt.push(userSays(content.map((part) => part.text).join("\n")));
     } else prompt.push({ role: "user", content });
@@ -111,5 +124,5 @@ export async function promptOf(request: ModelRequest, rendering: Rendering): Pro
   answerCalls([]);
   giveTurn();
   if (request.system.trim()) prompt.unshift({ role: "system", content: request.system });
-  return prompt;
+  return fitTemplate(prompt, quirks);
 }

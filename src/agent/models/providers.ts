@@ -1,12 +1,27 @@
-export interface Provider {
-  /** Whose request format it speaks. */
-  wire: "anthropic" | "openai" | "google" | "compatible";
+/** A request format. "compatible" is Chat Completions, and "bedrock" is Converse. */
+export type Wire = "anthropic" | "openai" | "google" | "bedrock" | "compatible";
+
+type Place = "baseUrl" | "region" | "project";
+
+interface Cloud {
+  /** The setting from which its address is made. */
+  needs: Place;
+  /** The usual variables for its settings, the preferred one first. */
+  variables: Partial<Record<Place, string[]>>;
+  /** The usual variable for each key of `credentials`. */
+  credentials: Record<string, string>;
+}
+
+interface Provider {
+  wire: Wire;
   baseUrl?: string;
   /** The usual variables for its key, the preferred one first. */
   keys: string[];
   defaultModel?: string;
   /** Its id in the price library. */
   priceList?: string;
+  /** A cloud can also be used without a key, by its own kind of sign-in. */
+  cloud?: Cloud;
 }
 
 const providers = {
@@ -58,6 +73,44 @@ const providers = {
     keys: ["MINIMAX_API_KEY"],
     defaultModel: "MiniMax-M2.7",
     priceList: "minimax",
+  },
+  azure: {
+    wire: "openai",
+    keys: ["AZURE_OPENAI_API_KEY", "AZURE_API_KEY"],
+    priceList: "azure",
+    cloud: {
+      needs: "baseUrl",
+      variables: { baseUrl: ["AZURE_OPENAI_ENDPOINT"] },
+      credentials: { tenantId: "AZURE_TENANT_ID", clientId: "AZURE_CLIENT_ID", clientSecret: "AZURE_CLIENT_SECRET" },
+    },
+  },
+  bedrock: {
+    wire: "bedrock",
+    keys: ["AWS_BEARER_TOKEN_BEDROCK"],
+    priceList: "aws",
+    cloud: {
+      needs: "region",
+      variables: { region: ["AWS_REGION", "AWS_DEFAULT_REGION"], baseUrl: ["AWS_ENDPOINT_URL_BEDROCK_RUNTIME"] },
+      credentials: {
+        accessKeyId: "AWS_ACCESS_KEY_ID",
+        secretAccessKey: "AWS_SECRET_ACCESS_KEY",
+        sessionToken: "AWS_SESSION_TOKEN",
+        profile: "AWS_PROFILE",
+      },
+    },
+  },
+  vertex: {
+    wire: "google",
+    keys: ["GOOGLE_VERTEX_API_KEY"],
+    priceList: "google",
+    cloud: {
+      needs: "project",
+      variables: {
+        project: ["GOOGLE_VERTEX_PROJECT", "GOOGLE_CLOUD_PROJECT"],
+        region: ["GOOGLE_VERTEX_LOCATION", "GOOGLE_CLOUD_LOCATION"],
+      },
+      credentials: { keyFile: "GOOGLE_APPLICATION_CREDENTIALS" },
+    },
   },
   ollama: { wire: "compatible", baseUrl: "http://127.0.0.1:11434/v1", keys: [], defaultModel: "qwen3" },
   "openai-compatible": { wire: "compatible", keys: [] },

@@ -1,67 +1,69 @@
-import type { LanguageModelV3StreamPart, LanguageModelV3Usage, SharedV3ProviderMetadata } from "@ai-sdk/provider";
-import { z } from "zod";
-import type { Part, Usage } from "../messages.ts";
-import type { ModelFailure, ModelReply } from "./model.ts";
+import type { LanguageModelV3StreamPart, SharedV3ProviderMetadata } from "@ai-sdk/provider";
+import { grouped } from "../../base/text.ts";
+import type { Part } from "../messages.ts";
+import { argumentsOf } from "./arguments.ts";
+import { collectDetails, type ReasoningDetail } from "./chat-completions.ts";
+import { type Finish, failureAt, isCutOff, isStated, usageOf } from "./finish.ts";
+import type { ModelFailure, ModelReply, ToolSpec } from "./model.ts";
+import { splitAtClosingTag, ThinkingTags } from "./thinking-tags.ts";
+
+/** Of one reply, for a server that ignores the output limit. The characters are text, reasoning and arguments. */
+const MOST = { chars: 1_000_000, calls: 1000 };
 
 type Prose = { type: "text" | "reasoning"; text: string; meta?: Part["meta"] };
-type Finish = Extract<LanguageModelV3StreamPart, { type: "finish" }>;
-
-const Detail = z.looseObject({
-  type: z.string(),
-  index: z.number().nullish(),
-  text: z.string().nullish(),
-  signature: z.string().nullish(),
-});
-const RoutedChunk = z.object({
-  choices: z.tuple([z.object({ delta: z.object({ reasoning_details: z.array(Detail) }) })]),
-});
-
-function parseArgs(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return text;
-  }
-}
-
-/** Some servers fill in zeros for what they did not count, and no real call has no input. */
-function usageOf({ inputTokens, outputTokens }: LanguageModelV3Usage): Usage | undefined {
-  if (!inputTokens.total || inputTokens.total < 0 || outputTokens.total === undefined) return undefined;
-  const count = (tokens = 0) => Math.max(0, Math.round(tokens));
-  const cachedInput = count(inputTokens.cacheRead);
-  const cacheWrite = count(inputTokens.cacheWrite);
-  const input = count(inputTokens.total - cachedInput - cacheWrite);
-  return { input, cachedInput, cacheWrite, output: count(outputTokens.total) };
-}
-
-function failureAt({ unified, raw }: Finish["finishReason"]): ModelFailure | undefined {
-  if (raw === "model_context_window_exceeded") {
-    return { kind: "overflow", message: "The conversation filled the model's window." };
-  }
-  if (unified === "content-filter") {
-    return { kind: "permanent", message: "The model provider declined to answer this. Try putting it another way." };
-  }
-  if (unified === "error" || raw === "insufficient_system_resource") {
-    return { kind: "passing", message: "The model provider gave up before the answer was complete." };
-  }
-  return undefined;
-}
+/** `args` is raw text until the reply is finished. */
+type Call = Extract<Part, { type: "call" }> & { args: string };
 
 /** Puts a reply together from the events of its stream. */
 export class ReplyBuilder {
-  readonly #parts: Part[] = [];
+  readonly #parts: (Prose | Call)[] = [];
   readonly #open = { text: new Map<string, Prose>(), reasoning: new Map<string, Prose>() };
-  readonly #details: z.infer<typeof Detail>[] = [];
+  /** Calls whose arguments are still arriving. */
+  readonly #writing = new Map<string, Call>();
+  readonly #details: ReasoningDetail[] = [];
+  readonly #tags: ThinkingTags;
+  #textId = "";
+  #chars = 0;
+  #calls = 0;
+  /** The last call, if none of its arguments had been written when it ended. */
+  #blank: Call | undefined;
   #finish: Finish | undefined;
+  /** The answer held the end of thinking that had no opening tag. */
+  startedInThinking = false;
 
-  constructor(private readonly onText: (delta: string) => void) {}
+  constructor(
+    private readonly tools: readonly ToolSpec[],
+    onText: (delta: string) => void,
+    startsInThinking: boolean,
+  ) {
+    this.#tags = new ThinkingTags((type, text) => {
+      if (type === "reasoning") return void this.#parts.splice(-1, 0, { type, text });
+      this.#prose(type, { id: this.#textId }).text += text;
+      onText(text);
+    }, startsInThinking);
+  }
+
+  get isOverLimit(): boolean {
+    return this.#chars > MOST.chars || this.#calls > MOST.calls;
+  }
+
+  /** The provider said that the reply was over. */
+  get isComplete(): boolean {
+    return this.#finish !== undefined && isStated(this.#finish);
+  }
+
+  get isEmpty(): boolean {
+    return !this.#chars && !this.#calls;
+  }
 
   /** Throws what an error event carries. */
   add(event: LanguageModelV3StreamPart): void {
+    if ("delta" in event) this.#chars += event.delta.length;
     switch (event.type) {
       case "text-delta":
-        this.#prose("text", event).text += event.delta;
-        if (event.delta) this.onText(event.delta);
+        this.#textId = event.id;
+        this.#prose("text", event);
+        this.#tags.push(event.delta);
         break;
       case "reasoning-delta":
         this.#prose("reasoning", event).text += event.delta;
@@ -75,14 +77,27 @@ export class ReplyBuilder {
         this.#prose(type, event);
         break;
       }
+      case "tool-input-start":
+        if (event.providerExecuted) break;
+        this.#calls++;
+        this.#writing.set(event.id, { type: "call", id: event.id, name: event.toolName, args: "" });
+        break;
+      case "tool-input-delta": {
+        const call = this.#writing.get(event.id);
+        if (call) call.args += event.delta;
+        break;
+      }
       case "tool-call": {
         if (event.providerExecuted) break;
-        const { toolCallId: id, toolName: name, input, providerMetadata: meta } = event;
-        this.#parts.push({ type: "call", id, name, args: parseArgs(input.trim() || "{}"), ...(meta && { meta }) });
+        const { toolCallId: id, toolName: name, input: args, providerMetadata: meta } = event;
+        const call: Call = { type: "call", id, name, args, ...(meta && { meta }) };
+        this.#blank = this.#writing.get(id)?.args.trim() === "" ? call : undefined;
+        this.#writing.delete(id);
+        this.#parts.push(call);
         break;
       }
       case "raw":
-        this.#addDetails(event.rawValue);
+        collectDetails(this.#details, event.rawValue);
         break;
       case "finish":
         this.#finish = event;
@@ -92,28 +107,53 @@ export class ReplyBuilder {
     }
   }
 
-  /** The reply of a stream that ran to its end. */
-  finished(): ModelReply {
-    const reason = this.#finish?.finishReason;
-    if (!this.#finish || !reason || (reason.unified === "other" && reason.raw === undefined)) {
+  /** The reply of a stream that ran to its end. `sawDone` stands in for a finish reason that the server left out. */
+  finished(sawDone: boolean): ModelReply {
+    const finish = this.#finish;
+    if (!finish || !(this.isComplete || sawDone)) {
       return this.failed({ kind: "passing", message: "The model's answer ended early." }, true);
     }
-    const usage = usageOf(this.#finish.usage);
-    const failure = failureAt(reason);
-    if (failure) return { ...this.failed(failure, true), usage };
-    const parts = this.#arrived();
+    const failure = this.isComplete ? failureAt(finish) : undefined;
+    if (failure) return this.failed(failure, true);
+    const truncated = isCutOff(finish);
+    const parts = this.#arrived().map((part): Part => {
+      if (part.type !== "call" || (truncated && part === this.#blank)) return part;
+      return { ...part, args: argumentsOf(part.args, this.tools.find(({ name }) => name === part.name)?.parameters) };
+    });
+    // Arguments that stay raw text keep a call that was cut off from running.
+    if (truncated) parts.push(...this.#writing.values());
     if (this.#details.length) {
       parts.unshift({ type: "reasoning", text: "", meta: { openrouter: { reasoning_details: this.#details } } });
     }
-    return { parts, usage, billed: true, truncated: reason.unified === "length" };
+    return { parts, usage: usageOf(finish), billed: true, truncated };
   }
 
-  /** Calls are left out: the answer that asked for them was never finished. */
+  /** The reply of a stream that passed a limit. Its text is kept, like that of any answer that is cut off. */
+  overLimit(): ModelReply {
+    const limit = this.#calls > MOST.calls ? `${grouped(MOST.calls)} tool calls` : `${grouped(MOST.chars)} characters`;
+    const message = `The model's reply passed the limit of ${limit}, so it was ended and none of its calls ran.`;
+    const reply = this.failed({ kind: "permanent", message: `${message} Ask for less at a time.` }, true);
+    return this.#calls ? reply : { ...reply, failure: undefined, truncated: true, notices: [message] };
+  }
+
+  /** Calls are set aside: the answer that asked for them was never finished. */
   failed(failure: ModelFailure, billed: boolean): ModelReply {
-    return { parts: this.#arrived().filter((part) => part.type !== "call"), billed, failure };
+    const arrived = [...this.#arrived(), ...this.#writing.values()];
+    const discarded = arrived.filter((part) => part.type === "call");
+    const usage = this.#finish && this.isComplete ? usageOf(this.#finish) : undefined;
+    const parts = arrived.filter((part) => part.type !== "call");
+    return { parts, usage, billed, failure, ...(discarded.length && { discarded }) };
   }
 
-  #arrived(): Part[] {
+  #arrived(): (Prose | Call)[] {
+    this.#tags.flush();
+    const first = this.#parts.find((part): part is Prose => part.type === "text");
+    const split = first && splitAtClosingTag(first.text);
+    if (split) {
+      first.text = split.answer;
+      this.#parts.unshift({ type: "reasoning", text: split.thought });
+      this.startedInThinking = true;
+    }
     return this.#parts.filter((part) => part.type === "call" || part.text || (part.type === "reasoning" && part.meta));
   }
 
@@ -128,16 +168,5 @@ export class ReplyBuilder {
       part.meta = { ...part.meta, [provider]: { ...part.meta?.[provider], ...fields } };
     }
     return part;
-  }
-
-  /** OpenRouter carries signatures in a field that the SDK skips, and streams each block's text in pieces. */
-  #addDetails(chunk: unknown): void {
-    for (const detail of RoutedChunk.safeParse(chunk).data?.choices[0].delta.reasoning_details ?? []) {
-      const last = this.#details.at(-1);
-      if (detail.type === "reasoning.text" && last?.type === detail.type && last.index === detail.index) {
-        last.text = (last.text ?? "") + (detail.text ?? "");
-        last.signature = detail.signature || last.signature;
-      } else this.#details.push(detail);
-    }
   }
 }

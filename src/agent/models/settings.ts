@@ -6,6 +6,14 @@ type Environment = Record<string, string | undefined>;
 
 const Count = z.number().int().positive();
 
+const Text = z.string().trim().min(1);
+const Headers = z.record(
+  z.string().regex(/^[\w!#$%&'*+.^`|~-]+$/, "A header's name holds only letters, digits and hyphens."),
+  z.string().regex(/^[\t -~]*$/, "A header's value is one line of ASCII."),
+);
+/** These become part of a host name or a path. */
+const Slug = z.string().regex(/^[\w.:-]+$/, "Write only the name, such as eu-central-1.");
+
 /** One entry of `models:`. */
 export const ModelSettings = z
   .strictObject({
@@ -13,6 +21,22 @@ export const ModelSettings = z
     model: z.string().trim().min(1).optional(),
     baseUrl: z.url({ protocol: /^https?$/, error: "Write a full URL, such as http://127.0.0.1:11434/v1." }).optional(),
     apiKey: z.string().trim().optional(),
+    headers: Headers.optional(),
+    region: Slug.optional(),
+    project: Slug.optional(),
+    credentials: z
+      .strictObject({
+        tenantId: Text,
+        clientId: Text,
+        clientSecret: Text,
+        accessKeyId: Text,
+        secretAccessKey: Text,
+        sessionToken: Text,
+        profile: Text,
+        keyFile: Text,
+      })
+      .partial()
+      .optional(),
     description: z.string().optional(),
     contextWindow: Count.optional(),
     maxOutputTokens: Count.optional(),
@@ -28,34 +52,69 @@ export const ModelSettings = z
     stallTimeout: Duration.optional(),
     providerOptions: z.record(z.string(), z.json()).optional(),
   })
-  .superRefine(({ provider, model, baseUrl, contextWindow, maxOutputTokens }, context) => {
-    const refuse = (key: string, message: string) => context.addIssue({ code: "custom", path: [key], message });
-    if (!model && !defaultModelOf(provider)) refuse("model", "Name the model, as the server knows it.");
-    if (!baseUrl && provider === "openai-compatible") {
-      refuse("baseUrl", "Give the server's URL, such as http://127.0.0.1:8000/v1.");
-    }
-    if (contextWindow && maxOutputTokens && maxOutputTokens >= contextWindow) {
-      refuse("maxOutputTokens", "This leaves no room for input. Make it smaller than contextWindow.");
-    }
-  });
+  .superRefine(
+    ({ provider, model, baseUrl, contextWindow, maxOutputTokens, region, project, credentials = {} }, context) => {
+      const refuse = (key: string, message: string) => context.addIssue({ code: "custom", path: [key], message });
+      if (!model && !defaultModelOf(provider)) refuse("model", "Name the model, as the server knows it.");
+      if (!baseUrl && provider === "openai-compatible") {
+        refuse("baseUrl", "Give the server's URL, such as http://127.0.0.1:8000/v1.");
+      }
+      const { cloud } = PROVIDERS[provider];
+      for (const [key, value] of Object.entries({ region, project })) {
+        if (value && !(key in (cloud?.variables ?? {}))) refuse(key, `${provider} takes no ${key}. Remove it.`);
+      }
+      const foreign = Object.keys(credentials).filter((key) => !cloud?.credentials[key]);
+      if (foreign.length) refuse("credentials", `${provider} takes no ${foreign.join(" or ")}. Remove it.`);
+      if (Boolean(credentials.accessKeyId) !== Boolean(credentials.secretAccessKey)) {
+        refuse("credentials", "Give accessKeyId and secretAccessKey together.");
+      }
+      if (contextWindow && maxOutputTokens && maxOutputTokens >= contextWindow) {
+        refuse("maxOutputTokens", "This leaves no room for input. Make it smaller than contextWindow.");
+      }
+    },
+  );
 export type ModelSettings = z.infer<typeof ModelSettings>;
 
 const providerOf = (name: string) => Object.entries(PROVIDERS).find(([known]) => known === name)?.[1];
 
-export const keyVariableOf = (provider: string): string | undefined => providerOf(provider)?.keys[0];
+/** Undefined for a provider that can do without a key. */
+export const keyVariableOf = (provider: string): string | undefined =>
+  providerOf(provider)?.cloud ? undefined : providerOf(provider)?.keys[0];
 export const defaultModelOf = (provider: string): string | undefined => providerOf(provider)?.defaultModel;
 
-/** The key that a model without `apiKey` uses. The settings loader fills it in, so that it is redacted like any other. */
-export const usualKeyOf = (provider: string, env: Environment): string | undefined =>
-  providerOf(provider)
-    ?.keys.map((variable) => env[variable]?.trim())
-    .find(Boolean);
+const firstSet = (variables: string[] = [], env: Environment) =>
+  variables.map((variable) => env[variable]?.trim()).find(Boolean);
+
+export const usualKeyOf = (provider: string, env: Environment) => firstSet(providerOf(provider)?.keys, env);
+
+/** Fills in what the usual variables give. The settings loader does so, so that their secrets are redacted like any other. */
+export function withEnvironment(written: ModelSettings, env: Environment): ModelSettings {
+  const { keys, cloud } = PROVIDERS[written.provider];
+  const valuesOf = (variables: Record<string, string | string[]> = {}) =>
+    Object.fromEntries(
+      Object.entries(variables)
+        .map(([key, names]) => [key, firstSet([names].flat(), env)])
+        .filter(([, value]) => value),
+    );
+  const settings: ModelSettings = { ...valuesOf(cloud?.variables), ...written };
+  // One way to sign in is never mixed with another.
+  if (written.apiKey || written.credentials) return settings;
+  const apiKey = firstSet(keys, env);
+  if (apiKey) return { ...settings, apiKey };
+  const credentials = valuesOf(cloud?.credentials);
+  return Object.keys(credentials).length ? { ...settings, credentials } : settings;
+}
+
+export const secretsOfModel = ({ credentials = {} }: ModelSettings): string[] =>
+  [credentials.clientSecret, credentials.accessKeyId, credentials.secretAccessKey, credentials.sessionToken].flatMap(
+    (secret) => secret ?? [],
+  );
 
 /** The model to use when the config names none. */
 export function modelFromEnvironment(env: Environment): z.input<typeof ModelSettings> | undefined {
   for (const provider of PROVIDER_NAMES) {
-    const apiKey = usualKeyOf(provider, env);
-    if (apiKey) return { provider, model: defaultModelOf(provider), apiKey };
+    const apiKey = firstSet(PROVIDERS[provider].keys, env);
+    if (apiKey && defaultModelOf(provider)) return { provider, model: defaultModelOf(provider), apiKey };
   }
   const host = env.OLLAMA_HOST?.trim();
   if (!host) return undefined;

@@ -1,9 +1,10 @@
 import { z } from "zod";
 import type { Usage } from "../messages.ts";
 import { Attempt } from "./attempt.ts";
-import type { Endpoint } from "./failure.ts";
+import type { Endpoint } from "./endpoint.ts";
 import type { Model, ModelReply } from "./model.ts";
-import { post } from "./transport.ts";
+import { withKey } from "./sdks.ts";
+import { sendWithQuery } from "./transport.ts";
 
 const AUDIO_BYTES = 25 * 1024 * 1024;
 
@@ -30,10 +31,11 @@ function usageOf({ duration, usage = {} }: z.infer<typeof Transcript>, byTime: b
   return input ? { input, cachedInput: 0, cacheWrite: 0, output } : undefined;
 }
 
-export function transcriptionCall(
+export async function transcriptionCall(
   endpoint: Endpoint,
   { stallMs, byTime }: { stallMs: number; byTime: boolean },
-): Model["call"] {
+): Promise<Model["call"]> {
+  const send = await withKey(endpoint, sendWithQuery(endpoint.query));
   return async ({ messages: [message] }, { signal, readFile }) => {
     const file = message?.role === "user" ? message.files?.[0] : undefined;
     if (!file) return refusal(`${endpoint.name} only transcribes. Name it under "transcription", not "model".`);
@@ -45,16 +47,12 @@ export function transcriptionCall(
       const body = new FormData();
       body.set("model", endpoint.id);
       body.set("file", new Blob([audio], { type: file.mediaType }), file.name);
-      const headers: Record<string, string> = endpoint.apiKey ? { authorization: `Bearer ${endpoint.apiKey}` } : {};
-      const response = await post(`${endpoint.baseUrl}/audio/transcriptions`, {
-        headers,
-        body,
-        signal: attempt.signal,
-      });
+      const url = `${endpoint.baseUrl}/audio/transcriptions`;
+      const response = await attempt.unlessAborted(send(url, { body, signal: attempt.signal }));
       const transcript = Transcript.parse(await response.json());
       return { parts: [{ type: "text", text: transcript.text }], usage: usageOf(transcript, byTime), billed: true };
     } catch (error) {
-      return { parts: [], failure: attempt.fail(error), billed: attempt.billed };
+      return { parts: [], failure: attempt.fail(error).failure, billed: attempt.mayBeBilled };
     } finally {
       attempt.end();
     }

@@ -16,31 +16,40 @@ export class Refusal extends Error {
   }
 }
 
-const accepted = new WeakSet<AbortSignal>();
+/** What became of a request, which the SDKs do not tell. */
+export interface Exchange {
+  begun: boolean;
+  /** It reached the provider and was not refused, so it may be charged. */
+  mayBeBilled: boolean;
+  /** Why the answer's body ended early. */
+  broke?: Error;
+  onBytes(chunk: Buffer): void;
+}
 
-/** Whether the request made with this signal reached the provider and was not refused, so that it may be charged. */
-export const mayBeBilled = (signal: AbortSignal): boolean => accepted.has(signal);
+/** By the request's signal, which is all that passes through the SDKs unchanged. */
+export const exchanges = new WeakMap<AbortSignal, Exchange>();
 
 /**
  * The `fetch` that the provider SDKs get. Unlike the built-in one it knows whether a request left this machine, has no
  * timeout of its own, and follows no redirect with the key.
  */
-export const post: typeof fetch = async (url, { headers, body, signal } = {}) => {
+export const send: typeof fetch = async (url, { method = "POST", headers, body, signal } = {}) => {
+  const exchange = (signal && exchanges.get(signal)) ?? { begun: false, mayBeBilled: false, onBytes() {} };
   const fields = Object.fromEntries(new Headers(headers));
-  const encoded = typeof body === "string" ? undefined : new Response(body);
+  const encoded = !body || typeof body === "string" ? undefined : new Response(body);
   if (encoded) fields["content-type"] = encoded.headers.get("content-type") ?? "application/octet-stream";
   const payload = encoded ? Buffer.from(await encoded.arrayBuffer()) : body;
   const agent = await proxyAgent(String(url));
+  signal?.throwIfAborted();
 
   const response = await new Promise<IncomingMessage>((resolve, reject) => {
     const secure = /^https:/i.test(String(url));
-    const send = secure ? httpsRequest : httpRequest;
-    const reached = () => signal && accepted.add(signal);
-    const outgoing = send(
-      String(url),
-      { method: "POST", headers: fields, agent, signal: signal ?? undefined },
-      resolve,
-    );
+    const request = secure ? httpsRequest : httpRequest;
+    const outgoing = request(String(url), { method, headers: fields, agent, signal: signal ?? undefined }, resolve);
+    exchange.begun = true;
+    const reached = () => {
+      exchange.mayBeBilled = true;
+    };
     outgoing.on("socket", (socket) => {
       // An abort just as the answer ends fails a socket that Node has already pooled, and an unheard error is fatal.
       if (!outgoing.reusedSocket) socket.on("error", () => {});
@@ -55,13 +64,13 @@ export const post: typeof fetch = async (url, { headers, body, signal } = {}) =>
   });
 
   const status = response.statusCode ?? 0;
-  if (status >= 200 && status < 300) {
-    if (signal) accepted.add(signal);
-    return new Response(streamOf(response), { headers: { "content-type": response.headers["content-type"] ?? "" } });
-  }
-  const text = await errorBody(response);
-  if (signal) accepted.delete(signal);
-  throw new Refusal(status, response.headers, text);
+  exchange.mayBeBilled = status >= 200 && status < 300;
+  if (!exchange.mayBeBilled) throw new Refusal(status, response.headers, await errorBody(response));
+  const stream = streamOf(response, (error) => {
+    exchange.broke = error;
+  });
+  response.on("data", (chunk) => exchange.onBytes(chunk));
+  return new Response(stream, { headers: { "content-type": response.headers["content-type"] ?? "" } });
 };
 
 async function errorBody(response: IncomingMessage): Promise<string> {
@@ -76,3 +85,7 @@ async function errorBody(response: IncomingMessage): Promise<string> {
   }
   return text;
 }
+
+/** Adds a query, such as Azure's `api-version`, to every request. */
+export const sendWithQuery = (query: string): typeof fetch =>
+  query ? (url, init) => send(`${url}${String(url).includes("?") ? "&" : "?"}${query.slice(1)}`, init) : send;

@@ -7,13 +7,15 @@ import { cutOf, type Fit, fitOf, tokensOf } from "../context/window.ts";
 import { asData } from "../context/wording.ts";
 import { through } from "../hooks.ts";
 import type { Event } from "../log/events.ts";
+import { isTriedAgain } from "../log/fold-turns.ts";
 import type { Job } from "../log/inputs.ts";
 import type { Frame } from "../log/state.ts";
 import { type Message, textOf } from "../messages.ts";
 import { tokensIn } from "../models/estimate.ts";
 import type { Model } from "../models/model.ts";
-import { begin, infoOf, modelNamed, modelOf, Superseded, type TaskContext } from "../runtime.ts";
+import { begin, infoOf, modelNamed, Superseded, type TaskContext } from "../runtime.ts";
 import { callModel } from "./model-call.ts";
+import { nextModel } from "./retry.ts";
 
 const MOST_FAILURES = 2;
 // A history far over the window, as after a change of model, is summarised a piece at a time.
@@ -21,6 +23,11 @@ const MOST_PIECES = 12;
 const KEPT_SHARE = 0.2;
 const UNREAD_SHARE = 0.6;
 const SHORT_ENOUGH_TOKENS = 200;
+const SUMMARY_TOKENS = 2000;
+/** Room beside the summary, since thinking counts against the output limit too. */
+const THINKING_TOKENS = 30_000;
+/** A history this small is not halved after a failure, unless the window is as small. */
+const SMALL_HISTORY_TOKENS = 32_000;
 
 const INSTRUCTIONS =
   "Summarise this chat between people and a bot, so that the bot can carry on without it. Be brief and exact. Keep: the " +
@@ -57,16 +64,19 @@ export async function compact(context: TaskContext, frame: Frame, reader: Model,
   // After a failure another model tries, if there is one, and with half as much, in case the window is not as configured.
   const model = modelNamed(context.kit, [reader.name, ...reader.fallback].slice(0, failures + 1).pop() ?? reader.name);
   if (failures) await pause(backoff(failures, 500, 4000), context.patience);
-  const summaryTokens = Math.ceil(Math.min(2000, model.maxOutputTokens, fit.space / 4));
-  const budget = (model.contextWindow * 0.85 - summaryTokens) / 2 ** failures;
+  const summaryTokens = Math.ceil(Math.min(SUMMARY_TOKENS, model.maxOutputTokens, fit.space / 4));
+  const room = model.contextWindow * 0.85 - summaryTokens;
+  const budget = failures ? Math.min(room, Math.max(SMALL_HISTORY_TOKENS, tokensOf(messages))) / 2 ** failures : room;
   const { upTo, transcript } = oldestThatFit(messages, cutFor(frame, fit), budget);
+  const spare = Math.min(THINKING_TOKENS, Math.max(0, Math.floor(room - tokensIn(transcript))));
   const replaced = messages.slice(0, upTo);
 
   let event: Event;
   try {
     const info = { ...infoOf(context, context.run, frame), messages: replaced };
     const summary = await through(context.middleware, "compaction", info, async () => {
-      const system = focus ? `${INSTRUCTIONS} Pay most attention to: ${oneLine(focus, 500)}` : INSTRUCTIONS;
+      const attention = focus ? ` Pay most attention to: ${oneLine(focus, 500)}` : "";
+      const system = `${INSTRUCTIONS} Write at most ${Math.ceil(summaryTokens / 2)} words.${attention}`;
       const chat: Message = { role: "user", text: asData("chat", transcript) };
       const request = {
         system,
@@ -74,11 +84,14 @@ export async function compact(context: TaskContext, frame: Frame, reader: Model,
         tools: [],
         prefix: "",
         cacheKey: "compaction",
-        maxOutputTokens: summaryTokens,
+        maxOutputTokens: Math.min(model.maxOutputTokens, summaryTokens + spare),
       };
       const reply = await callModel(context, { frame, purpose: "compaction", model, request });
-      if (!reply) throw new NoReply();
+      if (!reply || (reply.failure && isTriedAgain(reply.failure))) throw new NoReply();
       if (reply.failure) throw new Error(reply.failure.message);
+      if (reply.truncated) {
+        throw new Error(`The summary was cut off at the output limit; raise models.${model.name}.maxOutputTokens.`);
+      }
       return textOf(reply.parts);
     });
     const allowed = Math.max(SHORT_ENOUGH_TOKENS, Math.min(tokensOf(replaced) * 0.6, fit.space / 2));
@@ -121,8 +134,6 @@ export async function compactOnRequest(
   const { messages } = frame.conversation;
   const end = (reason: "completed" | "failed", text: string, ...first: Event[]) =>
     begin(context, () => [...first, { type: "frame.ended", frame: frame.id, reason, text }]);
-  const model = modelOf(context.kit, context.run, frame);
-  const fit = fitOf(model, { system: "", tools: [] }, frame.conversation);
 
   if (job.forget) {
     const cleared: Event = { type: "context.compacted", frame: frame.id, upTo: messages.length, summary: "" };
@@ -141,6 +152,9 @@ export async function compactOnRequest(
   } else if (messages.length < 2) {
     await end("completed", "There is nothing to compact yet.");
   } else {
-    await compact(context, frame, model, fit, job.focus);
+    const model = await nextModel(context, frame);
+    if (typeof model === "string") return void (await end("failed", `${model} The history is unchanged.`));
+    await model.askWindow?.(context.patience);
+    await compact(context, frame, model, fitOf(model, { system: "", tools: [] }, frame.conversation), job.focus);
   }
 }

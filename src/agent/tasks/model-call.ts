@@ -26,6 +26,8 @@ export interface ModelCall {
   purpose: Purpose;
   model: Model;
   request: ModelRequest;
+  /** An event to record in place of the call, should there be one just as the call begins. */
+  instead?(): Event | undefined;
   /** Events that belong in the same entry as the reply. Not asked after an abort. */
   conclude?(reply: ModelReply): Event[];
 }
@@ -45,7 +47,7 @@ export async function callModel(context: TaskContext, planned: ModelCall): Promi
   }
   try {
     const started = await begin(context, () => [
-      {
+      planned.instead?.() ?? {
         type: "model.started",
         frame: frame.id,
         call: `${run.id}-m${run.modelCalls + 1}`,
@@ -105,22 +107,44 @@ function sealed(parts: Part[], redactor: Redactor): Part[] {
   });
 }
 
+function settle(funds: Funds, { model, request }: ModelCall, { usage, parts, discarded = [] }: ModelReply) {
+  if (usage) return funds.settle(usage, model.isPriceEstimated?.(usage) ?? false);
+  return funds.settle(likelyUsage(request, [...parts, ...discarded]), true);
+}
+
+/** What people should know of a call, less what this thread has been told before. */
+function newNotices({ journal, redactor }: TaskContext, { model }: ModelCall, reply: ModelReply | undefined): string[] {
+  if (!reply) return [];
+  const notices = [...(reply.notices ?? [])];
+  if (reply.truncated && reply.parts.some((part) => part.type === "call" && typeof part.args === "string")) {
+    const fix = `If that recurs, raise models.${model.name}.maxOutputTokens.`;
+    notices.push(`A tool call was cut off at the model's output limit, and did not run. ${fix}`);
+  }
+  if (reply.failure?.cause === "credit" && model.fallback.length) {
+    notices.push(`The account of the model ${model.name} is out of credit, so its fallback is used.`);
+  }
+  const wasTold = (text: string) => journal.state.posts.some((post) => post.type === "notice" && post.text === text);
+  return [...new Set(notices.map((text) => redactor.text(text)))].filter((text) => !wasTold(text));
+}
+
 async function spend(context: TaskContext, planned: ModelCall, call: string, funds: Funds) {
   const { frame, model, request, conclude } = planned;
   const { reply, actual, shown } = await converse(context, planned, call);
   const wait = actual?.failure?.retryAfterMs;
   if (wait) await rest(context, model, wait).catch((err) => context.log.warn({ err }, "a pause could not be set"));
   // Billing follows what the provider did, whatever a hook made of it.
-  const settled = actual?.billed
-    ? await funds.settle(actual.usage ?? likelyUsage(request, actual.parts), !actual.usage)
-    : await funds.release().then(() => undefined);
+  const settled = actual?.billed ? await settle(funds, planned, actual) : await funds.release().then(() => undefined);
   const { failure, truncated } = reply;
   const aborted = failure?.kind === "aborted";
   if (failure && !aborted)
     context.log.warn({ call, kind: failure.kind, problem: failure.message }, "a model call failed");
   // Of a reply that broke off, only the text already shown is kept: the rest could be half a secret.
   const parts = failure ? [{ type: "text" as const, text: shown }] : sealed(reply.parts, context.redactor);
-  const notices = [...(settled?.warnings ?? []), ...(truncated && funds.ifCutShort ? [funds.ifCutShort] : [])];
+  const notices = [
+    ...newNotices(context, planned, actual),
+    ...(settled?.warnings ?? []),
+    ...(truncated && funds.ifCutShort ? [funds.ifCutShort] : []),
+  ];
   await commit(
     context,
     {

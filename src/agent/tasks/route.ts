@@ -10,6 +10,8 @@ import { callModel, isResting } from "./model-call.ts";
 // "Yes, do it" looks trivial on its own, so the router also sees what came before.
 const RECENT_MESSAGES = 8;
 const MESSAGE_TOKENS = 270;
+/** The answer is one name, but thinking counts against the limit too. */
+const OUTPUT_TOKENS = 4096;
 
 /** Lets a cheap model pick the run's model, once. Anything but a plain, known name keeps the default. */
 export async function route(
@@ -33,13 +35,23 @@ export async function route(
     frame,
     purpose: "routing",
     model,
-    request: { system, messages: [chat], tools: [], prefix: "", cacheKey: "routing", maxOutputTokens: 256 },
-    conclude({ parts, failure }) {
-      const answer = failure
-        ? ""
-        : head(textOf(parts), 200)
-            .replace(/^[\s"'`*]+|[\s"'`*.]+$/g, "")
-            .toLowerCase();
+    request: {
+      system,
+      messages: [chat],
+      tools: [],
+      prefix: "",
+      cacheKey: "routing",
+      maxOutputTokens: Math.min(OUTPUT_TOKENS, Math.ceil(model.contextWindow / 4)),
+    },
+    conclude({ parts, failure, truncated }) {
+      if (truncated)
+        context.log.warn({ model: model.name }, "the router ran into its output limit, so the default model is used");
+      const answer =
+        failure || truncated
+          ? ""
+          : head(textOf(parts), 200)
+              .replace(/^[\s"'`*]+|[\s"'`*.]+$/g, "")
+              .toLowerCase();
       const pick = router.among.find((name) => name.toLowerCase() === answer);
       return [{ type: "run.routed", model: pick && hasRoom(kit, pick, frame) ? pick : undefined }];
     },

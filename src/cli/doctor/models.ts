@@ -1,12 +1,30 @@
+import { newConversation, newFrame, ROOT } from "../../agent/log/state.ts";
 import { diagnoseModel } from "../../agent/models/diagnose.ts";
+import type { Model, ToolSpec } from "../../agent/models/model.ts";
+import { offeredTo, toolsOf } from "../../agent/tools/toolbox.ts";
 import { createModels, unkeepableBudgets } from "../../app/models.ts";
 import type { Finding } from "../../base/errors.ts";
 import type { Settings } from "../../settings.ts";
+import { withScratchKits } from "../scratch-kits.ts";
+
+/** Every tool that some channel offers, also those that load on demand. */
+const realTools = (settings: Settings, models: Model[]): Promise<ToolSpec[]> =>
+  withScratchKits(settings, { models, servers: settings.mcp }, async (kitOf) => {
+    const specs = new Map<string, ToolSpec>();
+    for (const channel of ["", ...Object.keys(settings.channels)]) {
+      const frame = newFrame(ROOT, {}, newConversation());
+      const tools = await toolsOf({ kit: kitOf(channel) }, frame);
+      for (const { name } of tools) frame.conversation.loadedTools.add(name);
+      for (const spec of offeredTo(frame, tools)) specs.set(spec.name, spec);
+    }
+    return [...specs.values()];
+  });
 
 export async function checkModels(settings: Settings): Promise<Finding[]> {
   const models = await createModels(settings);
+  const tools = settings.demo && models.length === 1 ? [] : await realTools(settings, models);
   return [
-    ...(await Promise.all(models.map(diagnoseModel))),
+    ...(await Promise.all(models.map((model) => diagnoseModel(model, tools)))),
     ...unkeepableBudgets(settings, models).map(
       ({ problem, fix }): Finding => ({ check: "Budget", status: "fail", detail: problem, fix }),
     ),

@@ -1,0 +1,135 @@
+import type { LanguageModelV3FunctionTool } from "@ai-sdk/provider";
+import { messageOf } from "../../base/errors.ts";
+import { digest } from "../../base/ids.ts";
+import { Recent } from "../../base/recent.ts";
+import { oneLine } from "../../base/text.ts";
+import type { FileRef } from "../messages.ts";
+import type { Complaint } from "./complaint.ts";
+import type { Endpoint } from "./endpoint.ts";
+import { imageKey } from "./images.ts";
+import type { ModelRequest, ToolSpec } from "./model.ts";
+import { type QuirkName, quirksMatching, WORDINGS } from "./quirks.ts";
+import { wireSchema } from "./tool-schema.ts";
+
+const REMEMBERED = 1000;
+/** A chat template's error comes as a 500, and OpenRouter's "no endpoint takes images" as a 404. */
+const ABOUT_THE_REQUEST = [400, 404, 415, 422, 500];
+
+/** What this model's provider has accepted and refused in one thread. */
+export interface ThreadLessons {
+  acceptedImages: Set<string>;
+  refusedImages: Set<string>;
+  refusedReasoning: boolean;
+  /** The last answer was a tool call written as text. */
+  wroteCallAsText: boolean;
+}
+
+/** What a refused request held. The images are grouped by message. */
+interface Sent {
+  request: ModelRequest;
+  tools: ToolSpec[];
+  images: FileRef[][];
+}
+
+const toolKey = ({ name, parameters }: ToolSpec) => `${name} ${digest(JSON.stringify(parameters))}`;
+const hasReasoning = ({ messages }: ModelRequest) =>
+  messages.some((one) => one.role === "assistant" && one.parts.some((part) => part.type === "reasoning" || part.meta));
+
+/** The tools that an error blames, by their place in the request or by their name. */
+function blamedIn(words: string, tools: ToolSpec[]): ToolSpec[] {
+  if (!WORDINGS.toolSchema.test(words) || WORDINGS.badCall.test(words)) return [];
+  const places = WORDINGS.toolIndex.map((pattern) => [...words.matchAll(pattern)]).find((found) => found.length);
+  if (places) return places.flatMap(([, index]) => tools[Number(index)] ?? []);
+  const names = [...words.matchAll(/(?:function|tool):? ['"`]?([\w-]+)|['"`]([\w-]+)['"`] (?:function|tool)/gi)];
+  return tools.filter(({ name }) => names.some((found) => found.includes(name)));
+}
+
+/**
+ * What a model's server has shown that it needs. History never changes, so whatever it refuses once would otherwise fail
+ * a thread for good. This is kept in memory: after a restart, each lesson costs one more request, which is not charged.
+ */
+export class Adaptations {
+  readonly quirks: Set<QuirkName>;
+  readonly #threads = new Recent<ThreadLessons>(REMEMBERED);
+  readonly #refusedTools = new Recent<string>(REMEMBERED);
+  /** A tool as it is sent, or why it cannot be. */
+  readonly #converted = new WeakMap<ToolSpec, LanguageModelV3FunctionTool | string>();
+
+  constructor(private readonly endpoint: Endpoint) {
+    const { provider, wire, baseUrl, id } = endpoint;
+    const server = `${provider} ${new URL(baseUrl).host} ${id}`;
+    this.quirks = new Set(wire === "compatible" ? quirksMatching("known", server) : []);
+    if (wire === "google") this.quirks.add("geminiSchemas");
+  }
+
+  threadOf({ cacheKey }: ModelRequest): ThreadLessons {
+    const thread = this.#threads.get(cacheKey) ?? {
+      acceptedImages: new Set(),
+      refusedImages: new Set(),
+      refusedReasoning: false,
+      wroteCallAsText: false,
+    };
+    this.#threads.set(cacheKey, thread);
+    return thread;
+  }
+
+  /** The tools that can be sent, and a notice for each that cannot. */
+  toolsOf({ tools }: ModelRequest): { sent: Map<ToolSpec, LanguageModelV3FunctionTool>; notices: string[] } {
+    const sent = new Map<ToolSpec, LanguageModelV3FunctionTool>();
+    const notices: string[] = [];
+    for (const tool of tools) {
+      const refusal = this.#refusedTools.size ? this.#refusedTools.get(toolKey(tool)) : undefined;
+      const converted = refusal ?? this.#converted.get(tool) ?? this.#convert(tool);
+      this.#converted.set(tool, converted);
+      if (typeof converted !== "string") sent.set(tool, converted);
+      else notices.push(`The tool ${tool.name} is left out for ${this.endpoint.id}: ${oneLine(converted, 250)}.`);
+    }
+    return { sent, notices };
+  }
+
+  /** Names what the next request will do differently. Undefined if the error shows nothing that can be changed. */
+  learnFrom({ status = 400, codes, message }: Complaint, { request, tools, images }: Sent): string | undefined {
+    if (!ABOUT_THE_REQUEST.includes(status)) return undefined;
+    const words = `${codes} ${message}`;
+    const quirk = quirksMatching("complaint", words).find((name) => !this.quirks.has(name));
+    if (quirk) {
+      this.quirks.add(quirk);
+      return "the request's form";
+    }
+    const blamed = blamedIn(words, tools);
+    for (const tool of blamed) this.#refusedTools.set(toolKey(tool), "the provider refuses its schema");
+    if (blamed.length) return "a tool's schema";
+
+    const thread = this.threadOf(request);
+    if (WORDINGS.image.test(words) && images.length) {
+      const untried = images
+        .map((files) => files.filter((file) => !thread.acceptedImages.has(imageKey(file))))
+        .filter((files) => files.length);
+      const suspects = untried.length ? untried : images;
+      // The newest message's images are what is being asked about, so they go last.
+      for (const file of (suspects.length > 1 ? suspects.slice(0, -1) : suspects).flat()) {
+        thread.refusedImages.add(imageKey(file));
+      }
+      return "an image";
+    }
+    if (thread.refusedReasoning || !WORDINGS.reasoning.test(words) || !hasReasoning(request)) return undefined;
+    thread.refusedReasoning = true;
+    return "this thread's earlier reasoning";
+  }
+
+  #convert({ name, description, parameters }: ToolSpec): LanguageModelV3FunctionTool | string {
+    try {
+      const inputSchema = wireSchema(parameters, this.quirks.has("geminiSchemas"));
+      // Without `strict: false`, OpenAI's Responses API makes every optional argument a required one.
+      return {
+        type: "function",
+        name,
+        description,
+        inputSchema,
+        ...(this.endpoint.wire === "openai" && { strict: false }),
+      };
+    } catch (error) {
+      return messageOf(error);
+    }
+  }
+}

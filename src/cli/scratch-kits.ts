@@ -1,0 +1,33 @@
+import { mkdtemp, rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { pino } from "pino";
+import type { Model } from "../agent/models/model.ts";
+import type { Kit } from "../agent/runtime.ts";
+import { McpServers } from "../agent/tools/mcp/servers.ts";
+import { kits } from "../app/kits.ts";
+import { createRedactor } from "../base/redact.ts";
+import { Ledger } from "../channels/ledger/ledger.ts";
+import { Memory } from "../channels/memory.ts";
+import type { Settings } from "../settings.ts";
+import { openStore } from "../store/open.ts";
+
+/** Lends the channels' real kits to a command, on a store in a folder that is thrown away. */
+export async function withScratchKits<T>(
+  settings: Settings,
+  { models, servers }: { models: Model[]; servers: Settings["mcp"] },
+  use: (kitOf: (channel: string) => Kit, scratch: string) => Promise<T>,
+): Promise<T> {
+  const scratch = await mkdtemp(join(tmpdir(), "threadhand-scratch-"));
+  const store = await openStore({ dataDir: scratch });
+  const mcp = new McpServers(servers, { log: pino({ level: "silent" }), configDir: settings.configDir });
+  try {
+    const redactor = createRedactor(settings.secrets);
+    const ledger = new Ledger(store, { timezone: settings.timezone });
+    const tools = new Memory(store, redactor).tools();
+    return await use(kits({ settings, store, ledger, redactor, mcp, models, tools }), scratch);
+  } finally {
+    await Promise.all([mcp.close(), store.close()]);
+    await rm(scratch, { recursive: true, force: true });
+  }
+}
