@@ -8,7 +8,7 @@ import { Ledger } from "../../src/channels/ledger/ledger.ts";
 import { screensIn } from "../../src/channels/outbound/screen.ts";
 import { Views } from "../../src/channels/outbound/views/views.ts";
 import { Log } from "../../src/store/log.ts";
-import { NEEDED, type World } from "./world.ts";
+import { APPROVAL_TIMEOUT_MS, NEEDED, type World } from "./world.ts";
 
 /** A thread as the disk has it. */
 interface Thread {
@@ -39,11 +39,12 @@ async function threadsOf({ disk }: World): Promise<Thread[]> {
   return threads;
 }
 
-function noInputLost({ deliveries, chat, logged }: World, threads: Thread[]): void {
+function noInputLost({ deliveries, chat, logged, config }: World, threads: Thread[]): void {
   const inputs = threads.flatMap(({ entries }) => entries.flatMap((entry) => entry.inputs ?? []));
   const isStored = (id: string) => inputs.some((input) => input.id === id);
   const refusals = logged.some(({ msg }) => /not accepted|look-up failed/.test(msg));
   const lost = deliveries.filter(({ event, outcome, troubled }) => {
+    if (event.type === "message" && config.closed && event.author.id === "chat:dee") return false;
     if (event.type === "click") return outcome && !outcome.notice && !isStored(`click:${event.id}`);
     if (event.type !== "message" || isStored(`message:${event.id}`) || troubled || refusals) return false;
     // Even one that no process heard is caught up on, if it is at the top of a channel.
@@ -61,7 +62,8 @@ function noInputLost({ deliveries, chat, logged }: World, threads: Thread[]): vo
 }
 
 function effectsAreSafe({ effects }: World, threads: Thread[]): void {
-  none(repeats(effects.map(({ token }) => token)), "effect twice");
+  // A Retry is a new call with the same arguments, so a runbook's calls are told apart by their ids.
+  none(repeats(effects.map(({ token, call }) => (token.startsWith("r") ? call : token))), "effect twice");
   none(
     effects.filter(({ tool, approvers }) => approvers.size < NEEDED[tool]),
     "effect without approval",
@@ -76,6 +78,39 @@ function effectsAreSafe({ effects }: World, threads: Thread[]): void {
   none(
     reported.filter((id) => !effects.some(({ call }) => call === id)),
     "success without an effect",
+  );
+}
+
+function commandsRunToTheirEnd({ effects }: World, threads: Thread[]): void {
+  for (const { state } of threads) {
+    for (const { call, cut, lostLock } of effects) {
+      const { run, result } = state.calls.get(call) ?? {};
+      assert(!run || !cut || run.halt, `command killed halfway: ${call}`);
+      const told = state.posts.some((post) => post.type === "notice" && post.text.includes("lost the lock"));
+      assert(!lostLock || result?.outcome !== "ok" || told, `lost lock kept quiet: ${call}`);
+    }
+  }
+}
+
+function retriesAreChecked({ deliveries, effects }: World, { state }: Thread): void {
+  for (const { id, input, offer, queuedAt, requester } of state.runs) {
+    if (!offer) continue;
+    // A click may be delivered again, and must have been allowed on one of those occasions.
+    const clicks = deliveries.filter(({ event }) => event.type === "click" && `click:${event.id}` === input);
+    const isDrill = JSON.stringify(offer.request).includes('"drill"');
+    const mayAsk = clicks.filter(
+      ({ event, config }) => !(config.closed && "user" in event && event.user === "chat:dee"),
+    );
+    assert(mayAsk.length, `retry by someone who may not ask: ${id}`);
+    assert(!isDrill || mayAsk.some(({ config }) => !config.disabled), `retry of a disabled runbook: ${id}`);
+    assert(queuedAt <= (offer.run.end?.at ?? 0) + APPROVAL_TIMEOUT_MS, `retry after its time: ${id}`);
+    assert.equal(requester.id, offer.run.requester.id, "retry changed the requester");
+  }
+  const first = state.runs[0]?.requester.id.split(":")[1];
+  const drills = effects.filter(({ tool, call }) => tool === "failing" && state.calls.has(call));
+  none(
+    drills.filter(({ approvers }) => [...approvers].filter((name) => name !== first).length < NEEDED.failing),
+    "the requester made up a quorum",
   );
 }
 
@@ -96,7 +131,9 @@ async function screenConverges({ chat, disk, logged }: World, { session, thread,
   const refused = chat.calls.some((each) => each.thread === thread && each.call === "post" && each.fault === "refused");
   if (refused && logged.some((line) => line.session === session && line.msg.includes("could not be delivered"))) return;
 
-  const posted = chat.posted.filter((each) => each.thread === thread && !each.view.text.includes("not accepted"));
+  const posted = chat.posted.filter(
+    (each) => each.thread === thread && !/not accepted|not allowed to use/.test(each.view.text),
+  );
   const shown = posted.filter(({ gone }) => !gone);
   const deleted = posted.filter(({ gone }) => gone === "deleted").map(({ view }) => JSON.stringify(view));
   const extra = shown.map(({ view }) => JSON.stringify(view));
@@ -189,6 +226,8 @@ async function comesToRest(world: World): Promise<void> {
 export async function check(world: World): Promise<void> {
   const threads = await threadsOf(world);
   effectsAreSafe(world, threads);
+  commandsRunToTheirEnd(world, threads);
+  for (const thread of threads) retriesAreChecked(world, thread);
   noInputLost(world, threads);
   oneResultEach(world, threads);
   for (const thread of threads) await screenConverges(world, thread);

@@ -1,17 +1,21 @@
 import fc from "fast-check";
 import type { Job } from "../../src/agent/log/inputs.ts";
+import { oneStep } from "../../src/agent/runbooks/definition.ts";
 import type { ChatFault } from "./chat.ts";
 import type { Crash, Outage } from "./disk.ts";
 import { check } from "./invariants.ts";
 import { MODEL_FAULTS, TASKS } from "./provider.ts";
-import { APPROVAL_TIMEOUT_MS, APPROVERS, type Setting, World } from "./world.ts";
+import { APPROVAL_TIMEOUT_MS, APPROVERS, type Changeable, type Setting, World } from "./world.ts";
 
 /** `pick` counts back from the newest of whatever the step needs, and wraps round. */
 type Action =
-  | { do: "say"; text: string; user: string; pick?: number }
-  | { do: "runbook" }
+  | { do: "say"; text: string; user: string; pick?: number; replying?: boolean }
+  | { do: "runbook" | "lose leases" }
+  | { do: "drill"; user: string }
+  | { do: "retry"; user: string; late?: boolean }
+  | { do: "reconfigure"; change: Partial<Changeable> }
   | { do: "agree" | "deny"; user: string; pick: number; stale?: boolean }
-  | { do: "stop" | "redeliver" | "delete"; pick: number }
+  | { do: "stop" | "redeliver" | "delete" | "take back"; pick: number }
   | { do: "fail chat"; fault: ChatFault }
   | { do: "fail model"; faults: (typeof MODEL_FAULTS)[number][] }
   | { do: "fail disk"; outage: Outage }
@@ -48,10 +52,19 @@ function step(weight: number, name: fc.Arbitrary<string>, fields = {}) {
 }
 
 const anyStep = fc.oneof(
-  step(5, one("say"), { text, user, pick: fc.option(pick, { nil: undefined, freq: 3 }) }),
+  step(5, one("say"), {
+    text,
+    user,
+    pick: fc.option(pick, { nil: undefined, freq: 3 }),
+    replying: one(false, false, true),
+  }),
   step(1, one("runbook")),
+  step(2, one("drill"), { user }),
+  step(3, one("retry"), { user, late: one(false, false, false, true) }),
+  step(2, one("reconfigure"), { change: one({ target: "production" }, { closed: true }, { disabled: true }) }),
+  step(2, one("lose leases")),
   step(5, one("agree", "agree", "deny"), { user, pick, stale: one(false, false, true) }),
-  step(4, one("stop", "redeliver", "delete"), { pick }),
+  step(4, one("stop", "redeliver", "delete", "take back"), { pick }),
   step(3, one("fail chat"), { fault: chatFault }),
   step(1, one("fail model"), { faults: fc.array(one(...MODEL_FAULTS), { minLength: 1, maxLength: 4 }) }),
   step(3, one("fail disk"), {
@@ -86,13 +99,31 @@ const runbook = (token: string): Job => ({
   inputs: { token },
 });
 
-/** Hands the job in as a trigger does, because `/run` would read a file. */
-async function startRunbook({ app, chat }: World): Promise<void> {
+/** Its one step always fails, which leaves a Retry card. */
+const drill = (token: string): Job => ({
+  type: "runbook",
+  runbooks: [oneStep("drill", "", { tool: "failing", with: { token } })],
+  inputs: {},
+});
+
+/** Hands the job in itself, because `/run` would read a file. */
+async function startRunbook({ app, chat }: World, user: string, jobOf: (token: string) => Job): Promise<void> {
   const id = `r${chat.said.length}x${chat.calls.length}`;
-  const intake = app?.gateway?.intake;
-  const session = await intake?.sessionAt({ channel: `chat:0`, thread: id }, "release");
-  if (session) await intake?.request(session, id, { id: `chat:dee`, name: "dee" }, runbook(id));
+  const where = { channel: "chat:0", thread: id, title: "A runbook" };
+  await app?.gateway?.startRun({ id, by: { person: `chat:${user}` }, job: jobOf(id), where, ownThread: true });
 }
+
+/** Sees the drills through to their Retry cards, and presses the newest. */
+async function retry(world: World, user: string, late = false): Promise<void> {
+  for (const card of openCards(world).filter(({ view }) => view.text.includes("failing")))
+    for (const approver of APPROVERS) world.agree(card, approver);
+  await world.clock.advance(4000);
+  const offer = world.chat.posted.findLast(({ view }) => view.text.includes("What now?"));
+  if (offer && late) await world.clock.advance(APPROVAL_TIMEOUT_MS);
+  if (offer) world.agree(offer, user);
+}
+
+const ALERT = { id: "alert", author: { id: "chat:monitor", kind: "bot" as const }, text: "Disk full.", files: [] };
 
 const openCards = ({ chat }: World) =>
   chat.posted.filter(({ view, gone }) => view.card?.controls.length && gone !== "removed");
@@ -102,10 +133,26 @@ function act(world: World, action: Action): unknown {
   const among = <T>(all: T[]) =>
     "pick" in action ? all.at(-1 - ((action.pick ?? Number.NaN) % all.length)) : undefined;
   switch (action.do) {
-    case "say":
-      return world.say(action.text, action.user, action.pick === undefined ? undefined : among(chat.said)?.thread);
+    case "say": {
+      const thread = action.pick === undefined ? undefined : among(chat.said)?.thread;
+      // A reply is stored before what it replies to is fetched.
+      return world.say(action.text, action.user, thread, 0, action.replying ? { repliesTo: ALERT } : {});
+    }
     case "runbook":
-      return startRunbook(world).catch(() => {});
+      return void startRunbook(world, "dee", runbook).catch(() => {});
+    case "drill":
+      return void startRunbook(world, action.user, drill).catch(() => {});
+    case "retry":
+      return retry(world, action.user, action.late);
+    case "reconfigure":
+      world.config = { ...world.config, ...action.change };
+      return world.terminate(8000, 200);
+    case "lose leases":
+      return world.loseLeases();
+    case "take back": {
+      const { channel, id } = among(chat.said) ?? {};
+      return channel && id && world.deliver({ type: "deleted", channel, message: id });
+    }
     case "agree":
     case "deny": {
       const card = among(action.stale ? chat.posted.filter(({ view }) => view.card) : openCards(world));
@@ -175,7 +222,7 @@ export function play(schedule: Schedule, tamper?: (world: World) => void): Promi
     await world.clock.advance(300);
     for (const action of schedule.steps) {
       await world.clock.advance(action.afterMs ?? 0);
-      act(world, action);
+      await act(world, action);
     }
     await playOut(world);
     await check(world);

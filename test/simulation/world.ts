@@ -5,6 +5,7 @@ import { z } from "zod";
 import { systemPrompt } from "../../src/agent/context/prompts.ts";
 import type { Tool } from "../../src/agent/tools/tool.ts";
 import { type App, startApp } from "../../src/app.ts";
+import type { Limiter } from "../../src/base/limiter.ts";
 import type { ChatMessage, Choice, Inbound, Notice } from "../../src/channels/adapter.ts";
 import { parseSettings, type Settings } from "../../src/settings.ts";
 import { Chat, type Flavour, type Posted } from "./chat.ts";
@@ -18,7 +19,7 @@ await systemPrompt({ folders: [], skills: [], bootstrap: false });
 export const APPROVERS = ["ana", "ben", "cy"];
 export const APPROVAL_TIMEOUT_MS = 120_000;
 /** The approvals that each tool needs. */
-export const NEEDED = { look: 0, restart: 0, deploy: 1, bulky: 1, migrate: 2 };
+export const NEEDED = { look: 0, restart: 0, deploy: 1, bulky: 1, migrate: 2, failing: 2 };
 const UNUSED = ["read_file", "write_file", "edit_file", "grep", "glob", "send_file", "web_fetch", "shell", "todo"];
 const ToolInput = z.object({ token: z.string(), padding: z.string().optional() });
 
@@ -31,8 +32,19 @@ export interface Setting {
   pageLength?: number;
 }
 
+/** What an operator may change across a restart. */
+export interface Changeable {
+  /** Where the tools act, as a tool's `env` would say. */
+  target: string;
+  /** Only the approvers may ask. */
+  closed: boolean;
+  disabled: boolean;
+}
+
 export interface Delivery {
   event: Inbound;
+  /** Of the process that it reached. */
+  config: Changeable;
   /** The bot's answer, if it lived to give one. */
   outcome?: { notice: Notice | undefined };
   /** The store or a look-up failed meanwhile, so it may have been turned away. */
@@ -41,18 +53,20 @@ export interface Delivery {
 
 const known = new Map<string, Settings>();
 
-function settingsFor({ tight }: Setting): Settings {
-  const key = String(tight);
+function settingsFor({ tight }: Setting, { closed, disabled }: Changeable): Settings {
+  const key = `${tight} ${closed} ${disabled}`;
+  const approvers = APPROVERS.map((name) => `chat:${name}`);
   const config = {
     dataDir: join(tmpdir(), "threadhand-simulation-writes-nothing"),
     models: { main: { provider: "demo" as const } },
     agents: { helper: { description: "Helps", prompt: "You help." } },
     limits: { concurrentRuns: tight ? 1 : 200, runsPerPersonPerMinute: 10_000 },
     defaults: {
-      approvers: APPROVERS.map((name) => `chat:${name}`),
+      approvers,
+      users: closed ? approvers : undefined,
       approvalTimeout: `${APPROVAL_TIMEOUT_MS / 1000}s`,
       allow: ["restart"],
-      disable: UNUSED,
+      disable: disabled ? [...UNUSED, "drill"] : UNUSED,
       budget: tight ? { perRun: 0.015 } : { daily: 1000 },
     },
     channels: { "chat:0": {} },
@@ -69,7 +83,18 @@ export class World {
   provider = new Provider();
   readonly deliveries: Delivery[] = [];
   /** What the tools did, and who had approved it by then. */
-  readonly effects: { tool: string; token: string; call: string; approvers: Set<string> }[] = [];
+  readonly effects: {
+    tool: string;
+    token: string;
+    call: string;
+    approvers: Set<string>;
+    cut?: boolean;
+    lostLock?: boolean;
+  }[] = [];
+  /** Takes effect at the next start. */
+  config: Changeable = { target: "staging", closed: false, disabled: false };
+  #running = this.config;
+  #leases = new Set<AbortController>();
   readonly logged: { level: number; msg: string; session?: string; err?: { message: string } }[] = [];
   app: App | undefined;
   starts = 0;
@@ -87,7 +112,9 @@ export class World {
     const life = new Life(this.clock);
     this.#life = life;
     this.starts++;
-    startApp(settingsFor(this.setting), {
+    this.#running = this.config;
+    this.#leases = new Set();
+    startApp(settingsFor(this.setting, this.config), {
       log: pino({ level: "warn" }, { write: (line) => life.dead || this.logged.push(JSON.parse(line)) }),
       sidecar: "simulation",
       store: this.disk.open(life),
@@ -96,7 +123,9 @@ export class World {
       tools: Object.keys(NEEDED).map((name) => this.#tool(name, life)),
     }).then(
       (app) => {
-        if (!life.dead) this.app = app;
+        if (life.dead) return;
+        this.app = app;
+        this.#lease(app.scheduler.limiter);
       },
       (error) => {
         this.logged.push({ level: 60, msg: "did not start", err: error });
@@ -122,12 +151,34 @@ export class World {
     void app?.stop(graceMs).then(() => life.dead || this.kill(downMs));
   }
 
-  say(text: string, user: string, thread?: string, channel = 0): ChatMessage {
+  /** The locks that are held lapse, as in a Redis outage. */
+  loseLeases(): void {
+    if (!this.#leases.size) return;
+    for (const lease of this.#leases) lease.abort();
+    for (const effect of this.effects) if (effect.tool === "deploy" && effect.cut === undefined) effect.lostLock = true;
+  }
+
+  /** The in-process limiter never loses a lock, so its locks get leases that can be lost. */
+  #lease(limiter: Limiter): void {
+    const leases = this.#leases;
+    for (const method of ["tryAcquire", "acquire"] as const) {
+      const acquire = limiter[method].bind(limiter);
+      limiter[method] = async (key, limit, signal?) => {
+        const permit = await acquire(key, limit, signal);
+        if (!permit || !key.startsWith("lock:")) return permit;
+        const lease = new AbortController();
+        leases.add(lease);
+        return { ...permit, lost: lease.signal, release: () => permit.release().finally(() => leases.delete(lease)) };
+      };
+    }
+  }
+
+  say(text: string, user: string, thread?: string, channel = 0, more: Partial<ChatMessage> = {}): ChatMessage {
     const { said } = this.chat;
     const id = `u${said.length}`;
     const author = { id: `chat:${user}`, kind: "person" as const };
     const where = { channel: `chat:${channel}`, thread: thread ?? id, direct: false };
-    const message = { ...where, id, at: this.clock.now, author, text, files: [], mentioned: true };
+    const message = { ...where, id, at: this.clock.now, author, text, files: [], mentioned: true, ...more };
     said.push(message);
     this.deliver({ type: "message", ...message });
     return message;
@@ -146,7 +197,7 @@ export class World {
   }
 
   deliver(event: Inbound): void {
-    const delivery: Delivery = { event, troubled: false };
+    const delivery: Delivery = { event, config: this.#running, troubled: false };
     const troubles = () =>
       this.disk.faults + this.chat.calls.filter((each) => each.call === "person" && each.fault).length;
     const [life, before] = [this.#life, troubles()];
@@ -156,8 +207,9 @@ export class World {
     });
   }
 
-  #approversOf(token: string): Set<string> {
-    const cards = this.chat.posted.filter(({ view }) => view.code?.text.includes(`"${token}"`));
+  /** Only a card that showed this call on this target can have approved it. */
+  #approversOf(call: string, target: string): Set<string> {
+    const cards = this.chat.posted.filter(({ view }) => view.code?.text.startsWith(`${call} on ${target}:`));
     const requests = cards.map(({ view }) => view.card?.request);
     const clicks = this.deliveries.flatMap(({ event }) => (event.type === "click" ? event : []));
     const approvals = clicks.filter(({ request, action }) => requests.includes(request) && action === "approve");
@@ -165,8 +217,15 @@ export class World {
   }
 
   #tool(name: string, life: Life): Tool<z.infer<typeof ToolInput>> {
+    const { target } = this.#running;
     return {
       name,
+      settings: { target },
+      preview: (input, { call }) => ({
+        title: name,
+        code: `${call} on ${target}: ${JSON.stringify(input)}`,
+        language: "",
+      }),
       description: name,
       input: ToolInput,
       parameters: { type: "object" },
@@ -175,9 +234,17 @@ export class World {
       lock: () => (name === "deploy" ? "production" : undefined),
       run: async ({ token }, { call, signal }) => {
         await life.wait();
-        this.effects.push({ tool: name, token, call, approvers: this.#approversOf(token) });
+        const effect: World["effects"][number] = {
+          tool: name,
+          token,
+          call,
+          approvers: this.#approversOf(call, target),
+        };
+        this.effects.push(effect);
         await life.wait(this.clock.random(1500), signal);
-        return { output: `Did ${token}.`, failed: signal.aborted };
+        // SIGTERM may end a call, so only what happens to a running bot counts.
+        effect.cut = signal.aborted && this.app !== undefined;
+        return { output: `Did ${token}.`, failed: signal.aborted || name === "failing" };
       },
     };
   }
