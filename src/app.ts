@@ -21,7 +21,7 @@ import { knownTo } from "./app/runbooks.ts";
 import { claimQueueName, joinWorkers } from "./app/shared-redis.ts";
 import { SetupError } from "./base/errors.ts";
 import { createRedactor } from "./base/redact.ts";
-import { type Adapter, platformOf } from "./channels/adapter.ts";
+import { type Adapter, type Limits, platformOf } from "./channels/adapter.ts";
 import { AuditTrail } from "./channels/audit/trail.ts";
 import type { Gateway } from "./channels/gateway.ts";
 import { Ledger } from "./channels/ledger/ledger.ts";
@@ -113,8 +113,9 @@ export async function startApp(settings: Settings, options: AppOptions): Promise
             adapters: options.adapters ?? [],
             port: () => port ?? 0,
           });
+    const limitsOf = (channel: string) => front?.desk?.gateway.outlets.get(platformOf(channel))?.adapter.limits;
     const [runner] = await Promise.all([
-      role === "gateway" ? undefined : createRunner(core, { ...options, tools, middleware }, closers),
+      role === "gateway" ? undefined : createRunner(core, { ...options, tools, middleware }, limitsOf, closers),
       front?.prepare(),
     ]);
 
@@ -186,7 +187,12 @@ async function openCore(settings: Settings, options: AppOptions, monitor: Monito
   };
 }
 
-async function createRunner(core: Core, options: AppOptions, closers: Closer[]): Promise<Runner> {
+async function createRunner(
+  core: Core,
+  options: AppOptions,
+  limitsOf: (channel: string) => Limits | undefined,
+  closers: Closer[],
+): Promise<Runner> {
   const { settings, log, ledger, memory, scheduler } = core;
   const models = options.models ?? (await createModels(settings));
   const [unkeepable] = unkeepableBudgets(settings, models);
@@ -201,7 +207,7 @@ async function createRunner(core: Core, options: AppOptions, closers: Closer[]):
     ...core,
     limiter: patientLimiter(scheduler.limiter),
     middleware: options.middleware ?? [],
-    kitOf: kits({ ...core, mcp, models, tools: [...memory.tools(), ...(options.tools ?? [])] }),
+    kitOf: kits({ ...core, mcp, models, limitsOf, tools: [...memory.tools(), ...(options.tools ?? [])] }),
     approversOf: (channel) => knownApprovers(policyOf(settings, channel).approvers, platformOf(channel)),
     meterOf: (place) => ledger.meter(place, policyOf(settings, place.channel).budget),
   });

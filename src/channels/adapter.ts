@@ -154,6 +154,8 @@ export interface Adapter {
   limits: Limits;
   /** Whoever reaches it was let in already, so a `users` list that names nobody of this platform does not apply. */
   gated?: boolean;
+  /** A DM is one conversation, but threads can be opened in it too. */
+  threadsInDms?: boolean;
   /** Resolves once connected. */
   start(listener: Listener): Promise<void>;
   /** False while the connection is down or silent. */

@@ -6,7 +6,7 @@ import { outputCharsOf } from "../context/window.ts";
 import { through } from "../hooks.ts";
 import { SUBMIT } from "../log/fold-turns.ts";
 import { type Call, isPlanning, lineageOf, type State } from "../log/state.ts";
-import { decide } from "../permissions/decide.ts";
+import { decide, isRestricted } from "../permissions/decide.ts";
 import type { Decision, Effect } from "../permissions/effect.ts";
 import type { PermissionSettings } from "../permissions/settings.ts";
 import { infoOf, type Kit, modelOf, type TaskContext } from "../runtime.ts";
@@ -76,6 +76,7 @@ export async function inspect(context: TaskContext, call: Call): Promise<Inspect
     outputChars: outputCharsOf(modelOf(kit, run, frame), frame.batch.length),
   };
   const effect = await effectOf(tool, input, toolContext);
+  toolContext.restricted = isRestricted(kit.policy, effect);
   const onlyReads = tool.name !== "shell" && effect.acts.every(({ kind }) => kind === "read");
   if (!onlyReads && JSON.stringify(call.args ?? "").includes(MARK)) throw new Error(HOLDS_MARK);
   const needed = approvalsFor(kit, tool);

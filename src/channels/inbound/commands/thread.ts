@@ -79,7 +79,9 @@ export const threadCommands = (intake: Intake, isPosting: IsPosting): Command[] 
     description: "Continue from here in a new thread",
     async run({ id, actor, channel, session }) {
       if (!session) return needsThread("fork");
-      if (session.place.thread === bareId(channel)) return "This conversation has no threads to fork into.";
+      const hasThreads = session.header.direct && intake.outletOf(channel).adapter.threadsInDms;
+      if (session.place.thread === bareId(channel) && !hasThreads)
+        return "This conversation has no threads to fork into.";
       if (session.header.private) return "This thread is private and a fork would not be, so it cannot be forked.";
       await intake.admit(actor);
       const messages = [...session.state.conversation.messages];
