@@ -1,6 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { buffer } from "node:stream/consumers";
-import { expect, test, vi } from "vitest";
+import { Agent, request } from "undici";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { channel, SECRET, startChat } from "./stand-in.ts";
 
 const texts = async (chat, target) => (await chat.adapter.history(target)).map(({ text }) => text);
@@ -91,6 +92,23 @@ test("files over the limit are refused, with its name", async () => {
   const response = await chat.say({}, [half, half]);
   expect([response.status, (await response.json()).error]).toEqual([413, expect.stringContaining("attachmentMb")]);
   expect(chat.heard).toEqual([]);
+});
+
+test("the message after one that was far too large is accepted", async () => {
+  const chat = await startChat();
+  const dispatcher = new Agent({ connections: 1 });
+  onTestFinished(() => dispatcher.destroy());
+  const post = async (text: string) => {
+    const form = new FormData();
+    form.set("message", JSON.stringify({ id: "m", user: "web:approver", channel, text }));
+    const encoded = new Response(form);
+    const headers = { authorization: `Bearer ${chat.token()}`, "content-type": encoded.headers.get("content-type") };
+    const body = Buffer.from(await encoded.arrayBuffer());
+    const response = await request(`${chat.url}/api/messages`, { method: "POST", headers, body, dispatcher });
+    await response.body.dump();
+    return response.statusCode;
+  };
+  expect([await post("x".repeat(3 * 2 ** 20)), await post("hello")]).toEqual([413, 200]);
 });
 
 test("posts are found by key, edited and removed, at the top level too", async () => {

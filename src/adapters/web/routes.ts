@@ -50,7 +50,9 @@ export function routes({ log, guard, chat, archive, channels, attachmentBytes, r
   const schemas = actSchemas(channels);
   const counter = new ActivityCounter(chat, channels);
   const tooLarge = `That is too large. A message holds 1 MB of text and ${+(attachmentBytes / 2 ** 20).toFixed(2)} MB of files (limits.attachmentMb).`;
-  const atMost = (maxSize: number) => bodyLimit({ maxSize, onError: (c) => c.json({ error: tooLarge }, 413) });
+  // The rest of the body stays unread, so the sender must not use that connection again.
+  const atMost = (maxSize: number) =>
+    bodyLimit({ maxSize, onError: (c) => c.json({ error: tooLarge }, 413, { connection: "close" }) });
 
   app.onError((error, c) => {
     if (error instanceof BadAct) return c.json({ error: error.message }, 400);
