@@ -1,12 +1,9 @@
 import { posix } from "node:path";
 import { type Body, flatten, type Media, type Message } from "./wire.ts";
 
-export type File = Body["attachments"][number];
+type File = Body["attachments"][number];
 
-export const bodiesOf = (message: Message): Body[] => [
-  message,
-  ...message.message_snapshots.map((each) => each.message),
-];
+const bodiesOf = (message: Message): Body[] => [message, ...message.message_snapshots.map((each) => each.message)];
 
 /** The pictures and files inside embeds and components, which Discord leaves out of `attachments`. */
 export function mediaOf({ embeds, components }: Body): Media[] {

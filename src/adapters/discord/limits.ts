@@ -1,6 +1,7 @@
 import { bareId, type Limits, type Operation, type Rate, type Target } from "../../channels/adapter.ts";
 import { measure } from "./markdown.ts";
 import { type Rooms, roomId } from "./rooms.ts";
+import { UPLOAD_BYTES } from "./upload-bytes.ts";
 
 // Each window is a little longer than Discord's, as calls do not arrive as evenly as they leave.
 const GLOBAL: Rate = { key: "discord", limit: 45, perMs: 1100 };
@@ -29,7 +30,7 @@ export const discordLimits = (rooms: Rooms): Limits => ({
   text: 3390,
   measure,
   code: 1600,
-  uploadBytes: 10 * 1024 * 1024,
+  uploadBytes: UPLOAD_BYTES,
   tables: false,
   frameMs: 1000,
   rates: (operation, target) =>

@@ -1,19 +1,28 @@
 import { DiscordSettings } from "../../adapters/discord/settings.ts";
-import { messageOf, SetupError } from "../../base/errors.ts";
+import { type Finding, messageOf, SetupError } from "../../base/errors.ts";
+import type { Environment } from "../../settings/environment.ts";
 import type { Dialog } from "./dialog.ts";
+
+/** Asks until the check passes, and resolves with the config's reference to the variable. */
+type AskSecret = (
+  variable: string,
+  label: string,
+  check: (value: string) => Promise<Finding>,
+  problem: (value: string) => string | undefined,
+) => Promise<string>;
 
 const idsIn = (text: string): string[] => text.match(/[^\s,]+/g) ?? [];
 const parse = (text: string) => DiscordSettings.shape.servers.safeParse(idsIn(text));
 const problem = (text: string) => parse(text).error?.issues[0]?.message;
 
-export function serversFromFlag(text: string): string[] | undefined {
+function serversFromFlag(text: string): string[] | undefined {
   const wrong = problem(text);
   if (wrong) throw new SetupError("--discord-servers holds no list of ids.", wrong);
   return parse(text).data;
 }
 
 /** Asks which of the bot's servers it is to serve. A person gets time to open the invite link first. */
-export async function askServers(dialog: Dialog, token: string, apiUrl?: string): Promise<string[] | undefined> {
+async function askServers(dialog: Dialog, token: string, apiUrl?: string): Promise<string[] | undefined> {
   const { discordServers } = await import("../../adapters/discord/setup.ts");
   const look = () =>
     discordServers(token, apiUrl).catch((error) => {
@@ -31,4 +40,41 @@ export async function askServers(dialog: Dialog, token: string, apiUrl?: string)
   if (servers.length === 1) return [fallback];
   const question = "Which servers may use it? Their ids, with commas (empty: all of these)";
   return parse(await dialog.text(question, { fallback, otherwise: "", problem })).data;
+}
+
+export async function askDiscord(
+  dialog: Dialog,
+  flags: { discordApiUrl?: string; discordServers?: string },
+  env: Environment,
+  askSecret: AskSecret,
+) {
+  const { checkDiscordToken, discordInviteLink } = await import("../../adapters/discord/setup.ts");
+  const { discordApiUrl: apiUrl, discordServers } = flags;
+  let servers = discordServers === undefined ? undefined : serversFromFlag(discordServers);
+  if (!env.DISCORD_TOKEN) {
+    dialog.say(
+      "Create an application at https://discord.com/developers/applications.\nOn its Bot page, turn on Message Content Intent, turn off Public Bot and reset the token.",
+    );
+  }
+  let application: string | undefined;
+  let accepted = "";
+  const token = await askSecret(
+    "DISCORD_TOKEN",
+    "The bot token",
+    async (value) => {
+      const finding = await checkDiscordToken(value, apiUrl);
+      application = finding.applicationId;
+      accepted = value;
+      return finding;
+    },
+    (value) => DiscordSettings.safeParse({ token: value }).error?.issues[0]?.message,
+  );
+  if (application) {
+    dialog.say("Invite the bot to your server, with exactly the permissions that it needs:");
+    console.log(`\n${discordInviteLink(application)}\n`);
+    servers ??= await askServers(dialog, accepted, apiUrl);
+  }
+  if (!servers)
+    dialog.say("No server is listed, so the bot will serve those it is in at its first start, or the first it joins.");
+  return { token, apiUrl, servers };
 }

@@ -1,4 +1,3 @@
-import { DiscordSettings } from "../../adapters/discord/settings.ts";
 import { TOKENS, tokenProblem } from "../../adapters/slack/settings.ts";
 import { createModel } from "../../agent/models/create.ts";
 import { diagnoseModel } from "../../agent/models/diagnose.ts";
@@ -11,7 +10,7 @@ import { idProblem } from "../../settings/cross-checks.ts";
 import type { Environment } from "../../settings/environment.ts";
 import type { SettingsInput } from "../../settings.ts";
 import type { Choice, Dialog } from "./dialog.ts";
-import { askServers, serversFromFlag } from "./discord.ts";
+import { askDiscord } from "./discord.ts";
 
 type Platform = "slack" | "discord" | "web";
 
@@ -57,7 +56,9 @@ export class Interview {
     const platform = this.flags.platform ?? (await this.#platform());
     const config = {
       ...(platform === "slack" && { slack: await this.#slack() }),
-      ...(platform === "discord" && { discord: await this.#discord() }),
+      ...(platform === "discord" && {
+        discord: await askDiscord(this.dialog, this.flags, this.env, this.#secret.bind(this)),
+      }),
       models: await this.#models(platform),
       defaults: { mode: "ask", approvers: await this.#approvers(platform), sandbox: await this.#sandbox() },
     } satisfies SettingsInput;
@@ -121,38 +122,6 @@ export class Interview {
     }
     if (!this.env.SLACK_APP_TOKEN) this.dialog.say("Now generate an app-level token with the scope connections:write.");
     return { botToken, appToken: await token("app", "SLACK_APP_TOKEN"), apiUrl };
-  }
-
-  async #discord() {
-    const { checkDiscordToken, discordInviteLink } = await import("../../adapters/discord/setup.ts");
-    const { discordApiUrl: apiUrl, discordServers } = this.flags;
-    let servers = discordServers === undefined ? undefined : serversFromFlag(discordServers);
-    if (!this.env.DISCORD_TOKEN) {
-      this.dialog.say(
-        "Create an application at https://discord.com/developers/applications.\nOn its Bot page, turn on Message Content Intent, turn off Public Bot and reset the token.",
-      );
-    }
-    let application: string | undefined;
-    const token = await this.#secret(
-      "DISCORD_TOKEN",
-      "The bot token",
-      async (value) => {
-        const finding = await checkDiscordToken(value, apiUrl);
-        application = finding.applicationId;
-        return finding;
-      },
-      (value) => DiscordSettings.safeParse({ token: value }).error?.issues[0]?.message,
-    );
-    if (application) {
-      this.dialog.say("Invite the bot to your server, with exactly the permissions that it needs:");
-      console.log(`\n${discordInviteLink(application)}\n`);
-      servers ??= await askServers(this.dialog, this.#variables.DISCORD_TOKEN ?? "", apiUrl);
-    }
-    if (!servers)
-      this.dialog.say(
-        "No server is listed, so the bot will serve those it is in at its first start, or the first it joins.",
-      );
-    return { token, apiUrl, servers };
   }
 
   async #provider(platform: Platform) {

@@ -1,4 +1,3 @@
-import { FarEnd } from "../far-end.ts";
 import type { Saying, Shown, User } from "../platform.ts";
 import {
   BUTTON,
@@ -12,9 +11,9 @@ import {
   Refusal,
   textOf,
 } from "./content.ts";
-import type { Gateway } from "./gateway.ts";
 import * as guild from "./guild.ts";
-import { type Author, type Channel, GUILD, THREAD, user } from "./guild.ts";
+import { type Author, type Channel, THREAD, user } from "./guild.ts";
+import { Guilds } from "./guilds.ts";
 
 export type Raw = Content & { id: string; channel_id: string } & Record<string, unknown>;
 
@@ -47,23 +46,17 @@ interface Posting extends Pick<Saying, "files" | "at" | "deliver"> {
 
 const EPOCH = 1_420_070_400_000;
 
-/** The server's state: channels, threads and messages, and the events that a change sends. */
-export class World extends FarEnd {
-  gateway!: Gateway;
+/** The servers' threads and messages, and the events that a change sends. */
+export class World extends Guilds {
   url = "";
-  readonly rooms = new Map(guild.channels().map((channel) => [channel.id, channel]));
   readonly stored = new Map<string, Stored>();
   readonly interactions = new Map<string, Interaction>();
   readonly files = new Map<string, Buffer>();
   readonly nonces = new Map<string, Stored>();
-  readonly rolesOf = guild.startingRoles();
   commands: { name: string; description: string; options?: { name: string; description: string }[] }[] = [];
-  botPermissions = guild.BOT_PERMISSIONS;
   contentIntent = true;
   publicBot = false;
   loginsLeft = 1000;
-  /** The servers that the bot is in. */
-  guilds = [{ id: GUILD, name: "Ops", joined_at: "2025-01-01T00:00:00Z" }];
   token = guild.TOKEN;
   /** Part of every file's address; raising it expires those that were given out. */
   signature = 0;
@@ -73,47 +66,6 @@ export class World extends FarEnd {
   /** Ids are even, which leaves the one after a root for its thread's pointer. */
   nextId(at = Date.now()): string {
     return String((BigInt(Math.floor(at) - EPOCH) << 22n) + BigInt(2 * ++this.#serial));
-  }
-
-  member(name: Author) {
-    return {
-      user: user(name),
-      roles: this.rolesOf[name] ?? [],
-      joined_at: "2025-01-01T00:00:00Z",
-      flags: 0,
-      pending: name === "guest",
-    };
-  }
-
-  guild(id: string) {
-    const rooms = [...this.rooms.values()].filter((room) => room.guild_id === id);
-    return {
-      unavailable: false,
-      owner_id: "900000000000000999",
-      roles: guild.roles(this.botPermissions),
-      ...this.guilds.find((each) => each.id === id),
-      id,
-      members: [this.member("self")],
-      channels: rooms.filter(({ thread_metadata }) => !thread_metadata),
-      threads: rooms.filter(({ thread_metadata }) => thread_metadata?.archived === false),
-    };
-  }
-
-  /** Somebody adds the bot to another server. */
-  join(joinedAt = Date.now()) {
-    const other = guild.otherGuild(++this.#serial, joinedAt);
-    const [[room], role] = [other.channels, other.roles[1].id];
-    this.guilds.push(other);
-    this.rooms.set(room.id, room);
-    this.rolesOf.dee = [...(this.rolesOf.dee ?? []), role];
-    this.gateway.dispatch("GUILD_CREATE", this.guild(other.id));
-    return { id: other.id, room, role: `discord:${role}`, channel: `discord:${room.id}` };
-  }
-
-  room(id: string): Channel {
-    const room = this.rooms.get(id);
-    if (!room) throw new Refusal(404, 10003, "Unknown Channel");
-    return room;
   }
 
   message(room: string, id: string): Stored {
