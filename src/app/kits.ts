@@ -67,7 +67,6 @@ function kitOf({ settings, store, ledger, redactor, mcp, models, tools, limitsOf
     usageTool(ledger, policy),
     ...tools,
   ];
-  const contextWindow = models.find(({ name }) => name === policy.model)?.contextWindow;
   const skills = () => listSkills(settings.skills, policy.disable);
   const folders = [settings.prompts, policy.prompts].flatMap((folder) => folder ?? []);
   const firstSessions = new Records(store, "first-session", z.object({ session: z.string() }));
@@ -81,6 +80,8 @@ function kitOf({ settings, store, ledger, redactor, mcp, models, tools, limitsOf
     members: Object.fromEntries(Object.entries(settings.agents).filter(([name]) => !policy.disable.includes(name))),
     models: new Map(models.map((model) => [model.name, model])),
     async tools() {
+      // A local server tells its real window only once it has been asked.
+      const contextWindow = models.find(({ name }) => name === policy.model)?.contextWindow;
       const [offered, remote] = await Promise.all([skills(), mcp.tools(policy.disable, contextWindow)]);
       return [...fixed, ...(offered.length ? [skillTool(offered)] : []), ...remote];
     },

@@ -35,7 +35,10 @@ function hiddenPaths(settings: Settings, root: string): string[] {
   // A config of either name, made later, could be the one that the next start reads.
   const beside = [".env", "threadhand.yaml", "threadhand.yml"].map((name) => resolve(configDir, name));
   const channelPrompts = [defaults, ...Object.values(channels)].map((policy) => policy.prompts);
-  const paths = [configFile, ...beside, dataDir, prompts, skills, runbooks, ...channelPrompts];
+  const keyFiles = Object.values(settings.models)
+    .flatMap(({ credentials }) => credentials?.keyFile ?? [])
+    .map((path) => resolve(path));
+  const paths = [configFile, ...beside, dataDir, prompts, skills, runbooks, ...channelPrompts, ...keyFiles];
   return [...new Set([...paths.flatMap((path) => path ?? []), ...scriptsIn(settings, root)])];
 }
 

@@ -1,8 +1,5 @@
 import { existsSync } from "node:fs";
-import { mkdtemp, rm } from "node:fs/promises";
-import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { pino } from "pino";
 import { z } from "zod";
 import { newConversation, newFrame, ROOT } from "../agent/log/state.ts";
 import { decide } from "../agent/permissions/decide.ts";
@@ -12,20 +9,15 @@ import { newBudget, stepsOf } from "../agent/permissions/shell/parse.ts";
 import type { Kit } from "../agent/runtime.ts";
 import { approvalsFor, effectOf, inputOf } from "../agent/tasks/inspect.ts";
 import { fileEffect } from "../agent/tools/files/access.ts";
-import { McpServers } from "../agent/tools/mcp/servers.ts";
 import type { ToolContext } from "../agent/tools/tool.ts";
 import { type AnyTool, toolsOf } from "../agent/tools/toolbox.ts";
-import { kits } from "../app/kits.ts";
 import { createModels } from "../app/models.ts";
 import { workspaceOf } from "../app/workspaces.ts";
 import { messageOf, SetupError } from "../base/errors.ts";
-import { createRedactor } from "../base/redact.ts";
 import { plural, showInvisible } from "../base/text.ts";
-import { Ledger } from "../channels/ledger/ledger.ts";
-import { Memory } from "../channels/memory.ts";
 import { PlatformId } from "../channels/settings.ts";
 import { loadSettings, type Settings } from "../settings.ts";
-import { openStore } from "../store/open.ts";
+import { withScratchKits } from "./scratch-kits.ts";
 
 /** The inputs that a built-in tool's rule pattern may stand for. */
 const SUBJECTS = ["command", "path", "url", "agent", "name", "text", "query"];
@@ -49,23 +41,14 @@ const serverOf = (name: string, { mcp }: Settings) =>
 
 /** Lends the channel's real kit, on a store that is thrown away and, while the workspace does not exist, an empty one. */
 async function withKit<T>(settings: Settings, channel: string, name: string, use: (kit: Kit) => Promise<T>) {
-  const scratch = await mkdtemp(join(tmpdir(), "threadhand-explain-"));
-  const store = await openStore({ dataDir: scratch });
   const server = serverOf(name, settings);
   // Only a trusted server's own word can change the verdict, so no other is started.
-  const started = Object.fromEntries(server?.[1].trust ? [server] : []);
-  const mcp = new McpServers(started, { log: pino({ level: "silent" }), configDir: settings.configDir });
-  try {
-    const redactor = createRedactor(settings.secrets);
-    const ledger = new Ledger(store, { timezone: settings.timezone });
-    const tools = new Memory(store, redactor).tools();
-    const kit = kits({ settings, store, ledger, redactor, mcp, models: await createModels(settings), tools })(channel);
+  const servers = Object.fromEntries(server?.[1].trust ? [server] : []);
+  return withScratchKits(settings, { models: await createModels(settings), servers }, (kitOf, scratch) => {
+    const kit = kitOf(channel);
     const workspace = workspaceOf(settings, channel, join(scratch, "workspace"));
-    return await use(existsSync(kit.workspace.root) ? kit : { ...kit, workspace });
-  } finally {
-    await Promise.all([mcp.close(), store.close()]);
-    await rm(scratch, { recursive: true, force: true });
-  }
+    return use(existsSync(kit.workspace.root) ? kit : { ...kit, workspace });
+  });
 }
 
 type Judged = Pick<AnyTool, "name" | "group" | "approvals" | "effect" | "input">;

@@ -5,7 +5,7 @@ import { head, oneLine, plural, tail } from "../../base/text.ts";
 import { type Saver, saveOutput } from "./saved.ts";
 import { megabytes } from "./workspace.ts";
 
-export { outputFolder, saveOutput } from "./saved.ts";
+export { outputFolder } from "./saved.ts";
 
 const PIECE_CHARS = 128 * 1024;
 
