@@ -1,9 +1,16 @@
+import { spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { text } from "node:stream/consumers";
 import { pathToFileURL } from "node:url";
+import { hashOf } from "../../src/channels/audit/link.ts";
+import { AuditTrail } from "../../src/channels/audit/trail.ts";
+import { openStore } from "../../src/store/open.ts";
 import { count, median, repeat, scaled } from "../measure.ts";
 import { built, type Rig, withBot } from "../rig.ts";
-import { atMost, type Row, ratio } from "../table.ts";
+import { atMost, type Row, ratio, sooner } from "../table.ts";
 
 const USAGE = { input: 1000, cachedInput: 5000, cacheWrite: 0, output: 100 };
 const BUDGET = { daily: 1e6, monthly: 1e6, perPerson: { monthly: 1e6 } };
@@ -13,8 +20,7 @@ const PEOPLE = 200;
 const load = (path: string) => import(pathToFileURL(built(path)).href);
 
 /** Enters calls through the built ledger, spread evenly over this month so far. */
-async function fillLedger(dataDir: string, channel: string, calls: number) {
-  const { openStore }: typeof import("../../src/store/open.ts") = await load("store/open.js");
+async function fillLedger(dataDir: string, channels: string[], calls: number) {
   const { Ledger }: typeof import("../../src/channels/ledger/ledger.ts") = await load("channels/ledger/ledger.js");
   const { scriptedModel }: typeof import("../../src/agent/models/scripted.ts") = await load("agent/models/scripted.js");
   const store = await openStore({ dataDir });
@@ -24,7 +30,10 @@ async function fillLedger(dataDir: string, channel: string, calls: number) {
     const user = { id: `slack:U${index % PEOPLE}`, name: "Person" };
     const call = { call: randomUUID(), at, run: "run", user, purpose: "answer" as const, model };
     const funds = await ledger
-      .meter({ channel, thread: `1790000000.${100_000 + (index % THREADS)}` }, budget)
+      .meter(
+        { channel: channels[index % channels.length], thread: `1790000000.${100_000 + (index % THREADS)}` },
+        budget,
+      )
       .reserve(
         { ...call, worst: USAGE, likely: USAGE, runSpent: () => 0, runGranted: 0 },
         new AbortController().signal,
@@ -65,8 +74,8 @@ export const ledger = (): Promise<Row[]> =>
     const calls = scaled(100_000);
     const [channel] = rig.chat.channels;
     await rig.stop();
-    const large = await fillLedger(rig.dataDir, channel, calls);
-    const small = await fillLedger(join(rig.folder, "small"), channel, 100);
+    const large = await fillLedger(rig.dataDir, [channel], calls);
+    const small = await fillLedger(join(rig.folder, "small"), [channel], 100);
     const costMs = median(await repeat(3, () => coldCost(rig, calls)));
     const pairs = await repeat(300, async (index) => [await large.timeCheck(index), await small.timeCheck(index)]);
     const [ours, value] = [0, 1].map((index) => median(pairs.map((pair) => pair[index])));
@@ -77,6 +86,84 @@ export const ledger = (): Promise<Row[]> =>
       { measure: `Budget check at ${count(calls)} calls`, unit: "ms", ours, other, target: ratio(1.2) },
     ];
   });
+
+/** One record a minute, up to now, each in a link of its own. */
+async function fillTrail(dataDir: string, records: number) {
+  const store = await openStore({ dataDir });
+  const record = { kind: "tool", run: "r", requester: "Person (slack:U1)", subject: "shell", by: [], outcome: "ok" };
+  const now = Date.now();
+  let hash = "";
+  const append = (slot: number) => {
+    const made = { ...record, at: now - (records - slot) * 60_000, args: { command: `kubectl logs api-${slot}` } };
+    const link = { session: `s${slot}`, channel: "slack:C1", thread: "1790000000.100000", upTo: 1, records: [made] };
+    hash = hashOf(hash, link);
+    return store.set(`audit:${slot}`, { v: 1, ...link, hash });
+  };
+  await repeat(records, append, 1000);
+  await store.set("head:audit", { v: 1, length: records, hash });
+  await new AuditTrail(store).index();
+  await store.close();
+}
+
+// On Linux, maxRSS starts from that of the parent.
+const USAGE_AT_EXIT = `import fs from "node:fs";
+process.on("exit", () => {
+  const { user, system } = process.cpuUsage();
+  const status = fs.existsSync("/proc/self/status") ? fs.readFileSync("/proc/self/status", "utf8") : "";
+  const peakKb = /VmHWM:\\s*(\\d+)/.exec(status)?.[1] ?? process.resourceUsage().maxRSS;
+  fs.writeSync(2, JSON.stringify({ cpuMs: (user + system) / 1000, peakMb: peakKb / 1024 }));
+});`;
+
+/** What a command of the built CLI takes on the store in `folder`. Its output must show `expected`. */
+async function usageOf(folder: string, args: string[], expected: RegExp): Promise<{ cpuMs: number; peakMb: number }> {
+  writeFileSync(join(folder, "threadhand.yaml"), "dataDir: .\ntimezone: UTC\n");
+  const probe = `--import=data:text/javascript,${encodeURIComponent(USAGE_AT_EXIT)}`;
+  const child = spawn(process.execPath, [probe, built("cli/main.js"), ...args], { cwd: folder, env: {} });
+  const [output, usage] = await Promise.all([text(child.stdout), text(child.stderr)]);
+  if (!expected.test(output)) throw new Error(`${args.join(" ")} ended with: ${output.slice(-300)} ${usage}`);
+  return JSON.parse(usage);
+}
+
+export async function reports(): Promise<Row[]> {
+  const [calls, records] = [scaled(50_000), scaled(500_000)];
+  const root = mkdtempSync(join(tmpdir(), "threadhand-bench-"));
+  const costOver = async (length: number) => {
+    const folder = join(root, String(length));
+    const channels = Array.from({ length }, (_, index) => `slack:C${index}`);
+    await (await fillLedger(folder, channels, calls)).close();
+    return (await usageOf(folder, ["cost", "month"], new RegExp(`all channels +\\S+ +${calls} `))).cpuMs;
+  };
+  try {
+    const [few, many] = [await costOver(5), await costOver(500)];
+    await fillTrail(root, records);
+    const whole = await usageOf(root, ["audit"], new RegExp(`${count(records)} records`));
+    const day = await usageOf(root, ["audit", "--since", "24h"], /\n1,4\d\d records/);
+    return [
+      {
+        measure: `CPU of \`cost\` for 500 channels, ${count(calls)} calls`,
+        unit: "ms",
+        ours: many,
+        other: { name: "5 channels", value: few },
+        target: ratio(2),
+      },
+      {
+        measure: `Peak memory of \`audit\`, ${count(records)} records`,
+        unit: "MB",
+        ours: whole.peakMb,
+        target: atMost(250),
+      },
+      {
+        measure: "CPU of `audit --since 24h` on those",
+        unit: "ms",
+        ours: day.cpuMs,
+        other: { name: "all records", value: whole.cpuMs },
+        target: sooner(10),
+      },
+    ];
+  } finally {
+    rmSync(root, { recursive: true, force: true });
+  }
+}
 
 export const prompt = (): Promise<Row[]> =>
   withBot({}, async ({ model, run }) => {
