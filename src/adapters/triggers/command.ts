@@ -70,7 +70,8 @@ export const scheduleCommand = (parts: Parts): Command => ({
     if (verb.toLowerCase() === "remove") return remove(parts, invocation, rest.replaceAll("`", "").toLowerCase());
     const addition = verb.toLowerCase() === "add" ? readAddition(rest) : undefined;
     if (!addition) return USAGE;
-    if (invocation.direct && (session?.place.thread ?? bareId(channel)) === bareId(channel)) {
+    const { threadsInDms } = parts.intake.outletOf(channel).adapter;
+    if (invocation.direct && !threadsInDms && (session?.place.thread ?? bareId(channel)) === bareId(channel)) {
       return "A schedule opens a thread each time, so add it in a channel.";
     }
     if ("problem" in addition) return `${escapeMarkdown(addition.problem)}\n\n${USAGE}`;
