@@ -180,7 +180,12 @@ async function openCore(settings: Settings, options: AppOptions, monitor: Monito
     fetches: queue("fetch"),
     live,
     sessions: new Sessions(store, redactor, live, monitor.watch),
-    ledger: new Ledger(store, { timezone, botBudget: budget, bus: scheduler.bus }),
+    ledger: new Ledger(store, {
+      timezone,
+      botBudget: budget,
+      bus: scheduler.bus,
+      runs: { name: scope ?? "", wake: (session) => queue("run").wake(session) },
+    }),
     audit: new AuditTrail(store),
     memory: new Memory(store, redactor),
     http: new Hono(),

@@ -10,6 +10,7 @@ import { deadlineOf, expiredOffers, next } from "./next.ts";
 import { runbookNameOf } from "./runbooks/progress.ts";
 import { begin, commit, infoOf, type Runtime, Superseded, type TaskContext } from "./runtime.ts";
 import { execute, lookAhead } from "./tasks/execute.ts";
+import { closeCardIfCapRaised } from "./tasks/funds.ts";
 import { recoverModelCall } from "./tasks/model-call.ts";
 import { think } from "./tasks/think.ts";
 import { verify } from "./tasks/verify.ts";
@@ -23,8 +24,8 @@ const SLOT = "slot";
 export async function drive(runtime: Runtime): Promise<void> {
   while (!runtime.draining.aborted) {
     const run = await takeUp(runtime);
-    if (!run) return;
-    await driveThroughHooks(runtime, run);
+    if (run) await driveThroughHooks(runtime, run);
+    else if (!(await closeCardIfCapRaised(runtime))) return;
   }
 }
 

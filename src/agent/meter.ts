@@ -69,5 +69,5 @@ export interface Meter {
   /** Raises a cap for its current period, once for each request. Not for the scope "run", which the session keeps. */
   grant(request: string, shortfall: Shortfall, by: string[]): Promise<void>;
   /** Has the session woken when this cap is raised. True if that has happened since the shortfall. Not for "run". */
-  watch?(session: string, shortfall: Shortfall): Promise<boolean>;
+  watch(session: string, shortfall: Shortfall): Promise<boolean>;
 }

@@ -99,7 +99,9 @@ function dueEvents(run: Run, now: number): Event[] {
     const detail = `The bot went down ${MOST_CRASHES} times during this run, so it gave up. Check the bot's log, then ask again.`;
     return [{ type: "run.halted", reason: "failed", detail }];
   }
-  const unfunded = cardsOf(run, "budget").find(({ settlement }) => settlement && settlement.result !== "approved");
+  const unfunded = cardsOf(run, "budget").find(
+    ({ settlement }) => settlement && !["approved", "raised"].includes(settlement.result),
+  );
   if (unfunded) {
     return [{ type: "run.halted", reason: "budget", detail: `The run ended at ${unfunded.request.shortfall.label}.` }];
   }

@@ -142,6 +142,7 @@ function patientMeter(meter: Meter, journal: SessionJournal): Meter {
   return {
     recover: (call, at) => patiently(() => meter.recover(call, at)),
     grant: (request, shortfall, by) => patiently(() => meter.grant(request, shortfall, by)),
+    watch: (session, shortfall) => patiently(() => meter.watch(session, shortfall)),
     async reserve(call, signal) {
       const funds = await meter.reserve(call, signal);
       if (!funds || "shortfall" in funds) return funds;

@@ -128,6 +128,27 @@ describe("a budget", () => {
     await mention("Hi", { channel: 1, ...unaffected }).shows(unaffected ? "Hello." : `has reached ${label}`);
   });
 
+  it("that is raised in one thread lets the others go on or ask afresh, also after a restart", async () => {
+    const config = { models: CENT_A_CALL, defaults: { budget: { daily: 0.01 } } };
+    const { bot, model, mention } = await story("slack", { config });
+    model.script(() => ({ text: "Done.", usage: FULL }));
+    await mention("Spend it all").shows("Done.");
+    const [first, ...others] = ["One", "Two", "Three"].map((text) => mention(text));
+    await Promise.all(others.map((thread) => thread.shows("$0.0100 of $0.0100 is spent")));
+    await first.card("Allow more");
+    await bot.restart();
+
+    // This adds two cents: one for the first thread, and one that the others race for.
+    await first.click("Allow more");
+    await first.shows("Done.");
+    await Promise.all(others.map((thread) => thread.shows("More was allowed in another thread")));
+    await Promise.all(others.map((thread) => thread.shows(/Done\.|\$0\.0300 of \$0\.0300 is spent/)));
+    expect(others.map((thread) => thread.count("Done.")).sort()).toEqual([0, 1]);
+    await others.find((thread) => !thread.count("Done.")).click("Allow more");
+    await until(() => others.every((thread) => thread.count("Done.")));
+    expect(model.requests).toHaveLength(4);
+  });
+
   it("on one run is raised by Allow more", async () => {
     const config = { models: CENT_A_CALL, defaults: { budget: { perRun: 0.01 } } };
     const { model, mention } = await story("slack", { config });

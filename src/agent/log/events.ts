@@ -91,7 +91,7 @@ export const Event = z.discriminatedUnion("type", [
   }),
 
   event("request.opened", { request: Request }),
-  event("request.closed", { request: z.string(), result: z.enum(["expired", "withdrawn"]) }),
+  event("request.closed", { request: z.string(), result: z.enum(["expired", "withdrawn", "raised"]) }),
 
   event("check.started", { frame: z.string(), command: z.string() }),
   event("step.checked", {

@@ -56,6 +56,9 @@ const EVENT_FORMATS: Record<Event["type"], number> = {
   "notice.given": 1,
 };
 
+const formatOfEvent = (event: Event): number =>
+  event.type === "request.closed" && event.result === "raised" ? 2 : EVENT_FORMATS[event.type];
+
 /** The lowest format that reads this entry rightly, which lets an older process read as much as it can. */
 export const formatOf = ({ inputs = [], events = [] }: Entry): number =>
-  Math.max(1, ...inputs.map(formatOfInput), ...events.map(({ type }) => EVENT_FORMATS[type]));
+  Math.max(1, ...inputs.map(formatOfInput), ...events.map(formatOfEvent));

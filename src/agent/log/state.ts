@@ -173,7 +173,8 @@ export interface Card<Asked extends Request = Request> {
 export type CardOf<Kind extends Request["kind"]> = Card<Extract<Request, { kind: Kind }>>;
 
 export interface Settlement {
-  result: "approved" | "denied" | "answered" | "expired" | "withdrawn" | "undelivered";
+  /** "raised": the cap of a budget card was raised in another thread. */
+  result: "approved" | "denied" | "answered" | "expired" | "withdrawn" | "raised" | "undelivered";
   by: Actor[];
   /** The chosen options, in full. */
   picks?: string[];

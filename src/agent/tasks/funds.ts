@@ -4,7 +4,7 @@ import { cardsOf, isOpen } from "../log/state.ts";
 import type { Purpose, Reservation, Shortfall } from "../meter.ts";
 import { likelyUsage, worstCase } from "../models/estimate.ts";
 import { costOf, type Model, type ModelRequest } from "../models/model.ts";
-import type { TaskContext } from "../runtime.ts";
+import type { Runtime, TaskContext } from "../runtime.ts";
 
 /** With less room than this for an answer, asking for more money serves people better. */
 const SHORTEST_ANSWER = 1024;
@@ -59,6 +59,19 @@ async function applyGrants({ meter, run }: TaskContext): Promise<number> {
     else await meter.grant(id, request.shortfall, by);
   }
   return runGranted;
+}
+
+/**
+ * For a run that is parked at a cap: closes its card if more has been allowed in another thread, so that it tries again.
+ * Otherwise the session is woken when that happens. True if it closed the card.
+ */
+export async function closeCardIfCapRaised({ journal, meter }: Runtime): Promise<boolean> {
+  const { active, session } = journal.state;
+  const card = active && cardsOf(active, "budget").find(isOpen);
+  if (!card || card.request.shortfall.scope === "run") return false;
+  if (!(await meter.watch(session, card.request.shortfall))) return false;
+  await journal.commit(() => (isOpen(card) ? [{ type: "request.closed", request: card.id, result: "raised" }] : []));
+  return true;
 }
 
 export function askForMore({ run }: TaskContext, shortfall: Shortfall | undefined): Event[] {

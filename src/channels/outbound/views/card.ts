@@ -146,6 +146,8 @@ export function statusOf(card: Card): string | undefined {
       return `✓ Answered by ${namesOf(by)}: ${[...picks, ...(text ? [text] : [])].join(", ")}`;
     case "expired":
       return "⊘ Expired with no decision";
+    case "raised":
+      return "✓ More was allowed in another thread, so this run tries again";
     case "withdrawn":
       return "⊘ Withdrawn";
     case "undelivered":
