@@ -2,6 +2,7 @@ import { Hono } from "hono";
 import type { Logger } from "pino";
 import type { WebAdapter } from "./adapters/web/adapter.ts";
 import type { Middleware } from "./agent/hooks.ts";
+import { optionWarnings } from "./agent/models/diagnose.ts";
 import type { Model } from "./agent/models/model.ts";
 import { RunbookShelf } from "./agent/runbooks/shelf.ts";
 import { McpServers } from "./agent/tools/mcp/servers.ts";
@@ -200,6 +201,7 @@ async function createRunner(
 ): Promise<Runner> {
   const { settings, log, ledger, memory, scheduler } = core;
   const models = options.models ?? (await createModels(settings));
+  for (const { detail, fix } of models.flatMap(optionWarnings)) log.warn(`${detail} ${fix}`);
   const [unkeepable] = unkeepableBudgets(settings, models);
   if (unkeepable) throw unkeepable;
   if ([settings.defaults, ...Object.values(settings.channels)].some(({ sandbox }) => sandbox === "bubblewrap")) {

@@ -17,17 +17,15 @@ export const refusalsOfBatch = ({ batch }: Frame): Event[] =>
       finished(call, "failed", `Not run: one turn may make ${MOST_CALLS} calls. Make it in a later turn.`),
     );
 
+export const tooManyCards = (call: Call): Event =>
+  finished(call, "failed", `Not run: one turn may put ${MOST_CARDS} cards before people. Do it in fewer calls.`);
+
 /** The event by which a call would wait for a person or a member, or its refusal if too many have done so. */
 export function withinLimits(call: Call, event: Event): Event {
   const { frame, run } = call;
   if (event.type === "request.opened") {
     const cards = frame.batch.filter((other) => other !== call && (other.approval ?? other.question));
-    if (cards.length < MOST_CARDS) return event;
-    return finished(
-      call,
-      "failed",
-      `Not run: one turn may put ${MOST_CARDS} cards before people. Do it in fewer calls.`,
-    );
+    return cards.length < MOST_CARDS ? event : tooManyCards(call);
   }
   if (event.type !== "frame.opened") return event;
   if ([...run.frames.values()].filter(({ caller }) => caller).length < MOST_DELEGATIONS) return event;

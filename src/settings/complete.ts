@@ -1,7 +1,7 @@
 import { homedir } from "node:os";
 import { resolve } from "node:path";
 import { WebSettings } from "../adapters/web/settings.ts";
-import { keyVariableOf, ModelSettings, modelFromEnvironment, usualKeyOf } from "../agent/models/settings.ts";
+import { keyVariableOf, ModelSettings, modelFromEnvironment, withEnvironment } from "../agent/models/settings.ts";
 import type { Mistake } from "../base/mistakes.ts";
 import type { PolicySettings } from "../channels/settings.ts";
 import { crossCheck } from "./cross-checks.ts";
@@ -68,6 +68,9 @@ function withFolders(config: Config, configDir: string): Config {
   const placePolicy = (policy: PolicySettings) => place(policy, "workspace", "prompts");
   return {
     ...place(config, "dataDir", "prompts", "skills", "runbooks"),
+    models: mapValues(config.models, (model) =>
+      model.credentials ? { ...model, credentials: place(model.credentials, "keyFile") } : model,
+    ),
     defaults: placePolicy(config.defaults),
     channels: mapValues(config.channels, placePolicy),
   };
@@ -77,10 +80,7 @@ function withFolders(config: Config, configDir: string): Config {
 export const settingsSchema = ({ configDir, env, role, platforms, variables }: Surroundings) =>
   Config.transform((written, context): Settings => {
     const mistakes: Mistake[] = [];
-    let models = mapValues(written.models, (model) => {
-      const apiKey = model.apiKey || usualKeyOf(model.provider, env);
-      return apiKey ? { ...model, apiKey } : model;
-    });
+    let models = mapValues(written.models, (model) => withEnvironment(model, env));
     if (Object.keys(models).length === 0) {
       const input = modelFromEnvironment(env) ?? (hasChat(written) ? undefined : { provider: "demo" });
       const found = input && ModelSettings.safeParse(input);

@@ -1,4 +1,5 @@
 import { createHash } from "node:crypto";
+import { secretsOfModel } from "../agent/models/settings.ts";
 import { canonicalJson } from "../base/ids.ts";
 import { isStandIn } from "./roles.ts";
 import type { Config } from "./schema.ts";
@@ -88,6 +89,7 @@ export function secretsOf(config: Config, used: UsedVariable[], env: Record<stri
 
   const secrets = [
     ...texts.flatMap(secretsInText),
+    ...Object.values(config.models).flatMap(secretsOfModel),
     ...texts.flatMap((each) =>
       each.parent === "env" && each.text.length >= ENV_SECRET_LENGTH && !isPlain(each) ? each.text : [],
     ),

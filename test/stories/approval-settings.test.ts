@@ -45,10 +45,9 @@ describe("an approval", () => {
 
 it("opens 20 cards for one turn, and refuses the calls beyond them", async () => {
   const { bot, chat, model, mention } = await story("slack");
-  const questions = Array.from({ length: 22 }, (_, n) => ({ name: "ask_user", args: { question: `Q${n}?` } }));
-  model.script(callsThenSays(questions));
+  model.script(callsThenSays(Array.from({ length: 22 }, (_, n) => shell(`touch file${n}`))));
   const thread = mention("Ask away.");
-  await thread.shows("Q0?");
+  await thread.shows("file0");
   const session = await bot.app?.sessions.find({ channel: chat.channels[0], thread: thread.root.id });
   const results = () => [...(session?.state.calls.values() ?? [])].flatMap(({ result }) => result?.output ?? []);
   await until(() => session?.state.active?.parked);

@@ -85,8 +85,6 @@ export const defaultModelOf = (provider: string): string | undefined => provider
 const firstSet = (variables: string[] = [], env: Environment) =>
   variables.map((variable) => env[variable]?.trim()).find(Boolean);
 
-export const usualKeyOf = (provider: string, env: Environment) => firstSet(providerOf(provider)?.keys, env);
-
 /** Fills in what the usual variables give. The settings loader does so, so that their secrets are redacted like any other. */
 export function withEnvironment(written: ModelSettings, env: Environment): ModelSettings {
   const { keys, cloud } = PROVIDERS[written.provider];

@@ -1,6 +1,6 @@
 import { messageOf } from "../../base/errors.ts";
 import { LOCK, type Permit } from "../../base/limiter.ts";
-import { MOST_CARDS, withinLimits } from "../batch-limits.ts";
+import { MOST_CARDS, tooManyCards, withinLimits } from "../batch-limits.ts";
 import { finished } from "../calls.ts";
 import { through } from "../hooks.ts";
 import type { Event, Outcome } from "../log/events.ts";
@@ -30,7 +30,8 @@ export async function lookAhead(context: TaskContext, frame: Frame): Promise<voi
       for (const subject of subjects) touched.add(subject);
       if (dependent) continue;
       if (decision.verdict === "allow" && reads) parallel.push(call.id);
-      if (decision.verdict === "ask" && cards.length < MOST_CARDS) cards.push(await cardFor(context, call, inspection));
+      if (decision.verdict !== "ask") continue;
+      cards.push(cards.length < MOST_CARDS ? await cardFor(context, call, inspection) : tooManyCards(call));
     } catch {
       // It may work once the calls before it have run; if not, it fails then.
     }

@@ -99,20 +99,6 @@ export class Intake {
     await permit.release();
   }
 
-  /** Queues a job. Only triggers that have not moved to `startRun` yet use it. */
-  async request(
-    session: Session,
-    id: string,
-    actor: Actor,
-    job: import("../../agent/log/inputs.ts").Job,
-    message?: string,
-    before: Input[] = [],
-  ): Promise<void> {
-    if (message)
-      await this.parts.sessions.messages.set(`${session.place.channel}:${message}`, { session: session.id, job: id });
-    await this.submit(session, [...before, { type: "job", id, actor, job }]);
-  }
-
   /** Posts `markdown` in a channel and gives the session of the thread under it. One key gives one thread, for good. */
   openThread(channel: string, key: string, markdown: string, title: string): Promise<Session> {
     return this.#opening.take(async () => {
