@@ -95,6 +95,11 @@ it.each([
   expect(readdirSync(folder)).toEqual([]);
 });
 
+it("points to the manual for a cloud provider", async () => {
+  const { code, stderr } = await threadhand(folderWith(), ["init", "--provider", "bedrock", "--no-check"]);
+  expect([code, stderr]).toEqual([1, expect.stringContaining("docs/models.md")]);
+});
+
 it("overwrites nothing", async () => {
   const folder = folderWith({ "threadhand.yml": "# mine" });
   expect(await threadhand(folder, ["init"])).toMatchObject({ code: 1, stderr: expect.stringMatching(/yml exists/) });

@@ -125,8 +125,14 @@ export class Interview {
   }
 
   async #provider(platform: Platform) {
-    const offered = PROVIDER_NAMES.filter((name) => name !== "demo" || platform === "web");
+    const offered = PROVIDER_NAMES.filter((name) => !PROVIDERS[name].cloud && (name !== "demo" || platform === "web"));
     const { provider, baseUrl } = this.flags;
+    if (PROVIDER_NAMES.some((name) => name === provider && PROVIDERS[name].cloud)) {
+      throw new SetupError(
+        `init does not ask for what ${provider} needs.`,
+        "Set it up in the config; see docs/models.md.",
+      );
+    }
     const likely = baseUrl ? "openai-compatible" : modelFromEnvironment(this.env)?.provider;
     if (!provider && !likely && !this.dialog.interactive && platform !== "web") {
       throw new SetupError(
