@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { UPLOAD_BYTES as DISCORD_UPLOAD_BYTES } from "../adapters/discord/upload-bytes.ts";
 import { hasBootstrap, systemPrompt } from "../agent/context/prompts.ts";
 import { listSkills, skillTool } from "../agent/context/skills.ts";
 import type { Model } from "../agent/models/model.ts";
@@ -23,8 +24,8 @@ import { workspaceOf } from "./workspaces.ts";
 
 const MB = 2 ** 20;
 const CACHED_CHANNELS = 200;
-/** Where no adapter is at hand to ask. An upload is held in memory. */
-const UPLOAD_BYTES = 50 * MB;
+/** A worker has no adapter to ask. Discord's limit is below the usual one. */
+const usualUploadBytes = (channel: string): number => (channel.startsWith("discord:") ? DISCORD_UPLOAD_BYTES : 50 * MB);
 
 interface Shared {
   settings: Settings;
@@ -60,7 +61,7 @@ function kitOf({ settings, store, ledger, redactor, mcp, models, tools, limitsOf
   const workspace = workspaceOf(settings, channel);
   const sandbox = createSandbox({ kind: policy.sandbox, network: policy.network, hidden: workspace.hidden });
   const toolOutputBytes = settings.limits.toolOutputMb * MB;
-  const uploadBytes = limitsOf?.(channel)?.uploadBytes ?? (channel.startsWith("discord:") ? 10 * MB : UPLOAD_BYTES);
+  const uploadBytes = limitsOf?.(channel)?.uploadBytes ?? usualUploadBytes(channel);
   const fixed = [
     ...workspaceTools({ vision: models.some(({ vision }) => vision), uploadBytes, redactor }),
     shellTool({ sandbox, timeoutMs: policy.shellTimeout, maxBytes: toolOutputBytes, redactor }),
