@@ -14,6 +14,8 @@ export interface Redactor {
 export const MARK = "[redacted]";
 /** How far back a shape looks for the start of a word. */
 const LOOKBEHIND = 6;
+/** How much of a pattern's start is searched for. */
+const START_LENGTH = 12;
 /** Placeholders such as "x" or "ollama" are no secrets, and hiding them would shred ordinary text. */
 const PLACEHOLDER = /^(.{0,5}|[a-z]{6,7})$/i;
 const PART_TYPES: unknown[] = ["text", "reasoning", "call"];
@@ -30,7 +32,7 @@ function spellings(secret: string): string[] {
 /** Finds where a pattern may begin. With `cut`, also where the text ends part-way through a beginning. */
 function finder(patterns: Pattern[], cut: boolean): RegExp {
   const sources = patterns.map(({ start }) =>
-    Array.from({ length: Math.min(start.length, 12) }, (_, at) => {
+    Array.from({ length: Math.min(start.length, START_LENGTH) }, (_, at) => {
       const unit = `\\u${start.charCodeAt(at).toString(16).padStart(4, "0")}`;
       return cut && at > 0 ? `(?:${unit}|$)` : unit;
     }).join(""),
@@ -44,6 +46,16 @@ export function createRedactor(secrets: string[]): Redactor {
     .filter((secret) => !PLACEHOLDER.test(secret) && !MARK.includes(secret));
   const patterns = [...[...new Set(real.flatMap(spellings))].map(literal), ...SHAPES];
   const [inWhole, inCut] = [finder(patterns, false), finder(patterns, true)];
+
+  /** Where the next secret may begin. Only the last few characters can hold a beginning that is cut. */
+  function find(text: string, from: number, more: boolean): number | undefined {
+    const tail = text.length - START_LENGTH;
+    inWhole.lastIndex = from;
+    const at = inWhole.exec(text)?.index;
+    if (!more || (at !== undefined && at <= tail)) return at;
+    inCut.lastIndex = Math.max(from, tail);
+    return inCut.exec(text)?.index;
+  }
 
   /** The end of the longest secret at `at`, or "open" if text that is yet to come could change the answer. */
   function endOf(text: string, at: number, more: boolean): number | "open" {
@@ -59,20 +71,19 @@ export function createRedactor(secrets: string[]): Redactor {
 
   /** Redacts `source` from `from` on. `rest` is the text after the last secret, of which `used` is in `shown`. */
   function scan(source: string, from: number, more: boolean) {
-    const find = more ? inCut : inWhole;
     let [shown, rest, start, stop] = ["", source, from, Number.POSITIVE_INFINITY];
-    find.lastIndex = from;
-    for (let found = find.exec(rest); found; found = find.exec(rest)) {
-      const end = endOf(rest, found.index, more);
+    for (let at = find(rest, from, more); at !== undefined; ) {
+      const end = endOf(rest, at, more);
       if (end === "open") {
-        stop = found.index;
+        stop = at;
         break;
       }
-      find.lastIndex = found.index + 1;
-      if (end === found.index) continue;
-      shown += rest.slice(start, found.index) + MARK;
-      // Cutting here makes a secret's end a word boundary, just as the mark would be on a second pass.
-      [rest, start, find.lastIndex] = [rest.slice(end), 0, 0];
+      if (end > at) {
+        shown += rest.slice(start, at) + MARK;
+        // Cutting here makes a secret's end a word boundary, just as the mark would be on a second pass.
+        [rest, start] = [rest.slice(end), 0];
+      }
+      at = find(rest, end > at ? 0 : at + 1, more);
     }
     const halfCharacter = more && /[\ud800-\udbff]/.test(rest.slice(-1));
     const used = Math.min(stop, rest.length - (halfCharacter ? 1 : 0));
