@@ -1,9 +1,11 @@
 import { expect, test } from "vitest";
 import { textOf } from "../../src/agent/messages.ts";
 import { diagnoseModel } from "../../src/agent/models/diagnose.ts";
+import { STREAMS } from "./streams.ts";
 import { ask, KEY, modelOf, playback, scripted } from "./support.ts";
 
 const error = (message: string, rest = {}) => ({ error: { message, ...rest } });
+const relayed = (raw: unknown) => error("Provider returned error", { code: 400, metadata: { raw } });
 
 test.for([
   [429, error("Slow down."), "passing", "limiting requests"],
@@ -24,6 +26,22 @@ test.for([
   [400, { message: "This model's maximum context length is 4096 tokens." }, "overflow", "too long"],
   [400, error("Range of input length should be [1, 30720]"), "overflow", "too long"],
   [413, "", "overflow", "too long"],
+  [400, { error: "The number of tokens to keep is greater than the context length" }, "overflow", "too long"],
+  [400, error("Please reduce the length of the messages or completion."), "overflow", "too long"],
+  [500, error("Context size has been exceeded."), "overflow", "too long"],
+  [400, { message: "Input is too long for requested model." }, "overflow", "too long"],
+  [429, { message: "Too many tokens, please wait before trying again." }, "passing", "limiting"],
+  [429, error("Request too large on tokens per min (TPM): Limit 200000, Requested 208334."), "overflow", "too long"],
+  [429, error("Rate limit reached (TPM): Limit 30000, Used 29000, Requested 2000."), "passing", "limiting"],
+  [429, error("Quota. See /error-code#token-limit", { code: "insufficient_quota" }), "passing", "limiting"],
+  [400, relayed(JSON.stringify(error("prompt is too long"))), "overflow", "too long"],
+  [400, relayed(error("No such field.")), "permanent", "No such field."],
+  [400, relayed("Plain words."), "permanent", "Plain words."],
+  [400, error("Input data may contain inappropriate content."), "permanent", "filter refused"],
+  [400, error("Filtered.", { code: "content_filter" }), "permanent", "/reset"],
+  [400, error("Never seen before."), "permanent", "/reset"],
+  [400, error("Failed to call a function.", { code: "tool_use_failed" }), "passing", "Failed to call"],
+  [407, "", "permanent", "proxy wants a login"],
 ])("HTTP %i with %j is %s", async ([status, body, kind, words]) => {
   const { wire, model } = await playback({ provider: "anthropic" }, { status, body });
   const reply = await ask(model);
@@ -37,9 +55,28 @@ test.for([
   [{ headers: { "retry-after": "2", "retry-after-ms": "1500" } }, 1500],
   [{ headers: { "retry-after": "Wed, 21 Oct 2015 07:28:00 GMT" } }, 0],
   [{ body: error("Wait.", { details: [{ retryDelay: "7.5s" }] }) }, 7500],
+  [{ body: error("Please try again in 1m2.5s. Visit the docs.") }, 62_500],
+  [{ body: error("Please try again in 350ms.") }, 350],
+  [{ body: error("Please retry after 20 seconds.") }, 20_000],
 ])("the wait in %j is passed on", async ([answer, retryAfterMs]) => {
   const { model } = await playback({ provider: "google" }, { status: 429, ...answer });
   expect((await ask(model)).failure).toMatchObject({ kind: "passing", retryAfterMs });
+});
+
+test("a throttle that follows HTTP 200 keeps its wait, and is not billed", async () => {
+  const throttle = error("Please try again in 11.054s.", { type: "tokens", code: "rate_limit_exceeded" });
+  const events = [STREAMS.openai[0], { type: "error", sequence_number: 1, ...throttle }];
+  const reply = await ask((await playback({ provider: "openai" }, { events })).model);
+  expect(reply).toMatchObject({ billed: false, failure: { cause: "throttle", retryAfterMs: 11_054 } });
+});
+
+test.for([
+  [{ candidates: [{ content: { parts: [{ text: "The fix is to" }] }, finishReason: "OTHER" }] }, "passing"],
+  [{ candidates: [{ finishReason: "UNEXPECTED_TOOL_CALL" }] }, "passing"],
+  [{ promptFeedback: { blockReason: "PROHIBITED_CONTENT" } }, "permanent"],
+])("Gemini's %j is no answer", async ([event, kind]) => {
+  const { model } = await playback({ provider: "google" }, { events: [event] });
+  expect((await ask(model)).failure.kind).toBe(kind);
 });
 
 test("words in the chat are never taken for an error, even in a malformed chunk", async () => {

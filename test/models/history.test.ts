@@ -87,6 +87,23 @@ test("a thread goes on without an image that the provider refuses, and other thr
   expect(server.requests.map(imagesIn)).toEqual([1, 0, 1]);
 });
 
+test("only the refused image is left out, also by a process that has yet to learn which", async () => {
+  const { server, model } = await scripted();
+  const wide = Buffer.concat([PNG, Buffer.from("too wide")]);
+  const context = { readFile: async ({ path }) => (path === "wide" ? wide : PNG) };
+  const isWide = ({ body }) => JSON.stringify(body).includes(wide.toString("base64"));
+  server.script((request) => (isWide(request) ? { status: 400, error: "An image is over 8000 pixels." } : "Fine."));
+  const seen = said([{ type: "text", text: "Seen." }]);
+  const messages = [withImages(image("wide")), seen, withImages(image("crop"))];
+  for (const _ of [1, 2]) await ask(model, { messages }, context);
+
+  const later = { cacheKey: "other", messages: [withImages(image("crop")), seen, withImages(image("wide"))] };
+  await ask(model, { ...later, messages: later.messages.slice(0, 1) }, context);
+  await ask(model, later, context);
+  expect((await ask(model, later, context)).notices).toEqual([expect.stringMatching(/wide: the provider refused it/)]);
+  expect(server.requests.map(imagesIn)).toEqual([2, 1, 1, 2, 1]);
+});
+
 test("refused reasoning is dropped once, and then the refusal stands", async () => {
   const { wire, model } = await playback({ provider: "anthropic" }, { events: STREAMS.anthropic });
   const messages = [HELLO, said((await ask(model)).parts)];

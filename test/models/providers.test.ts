@@ -68,6 +68,15 @@ describe.for(Object.keys(STREAMS))("%s", (provider) => {
     expect(failure).toMatchObject({ kind: "passing", message: expect.stringContaining("Overloaded") });
   });
 
+  test("gets the operator's headers", async () => {
+    const { wire, model } = await playback(
+      { provider, headers: { "X-Team": "ops", Authorization: "Own 1" } },
+      { events },
+    );
+    await ask(model);
+    expect(wire.headers[0]).toMatchObject({ "x-team": "ops", authorization: "Own 1" });
+  });
+
   test("a stop closes the socket", async () => {
     const { wire, model } = await playback({ provider }, { events: events.slice(0, -1), hang: true });
     const stop = new AbortController();
@@ -100,6 +109,14 @@ test("a thinking budget comes out of the output limit that was reserved", async 
     [8192, 2000],
     [50, undefined],
   ]);
+});
+
+test("a model that takes no thinking budget keeps its whole output limit", async () => {
+  const providerOptions = { thinking: { type: "enabled", budgetTokens: 8000 } };
+  const settings = { provider: "anthropic", model: "claude-sonnet-5-5", maxOutputTokens: 16_000, providerOptions };
+  const { wire, model } = await playback(settings, { events: STREAMS.anthropic });
+  await ask(model);
+  expect(wire.bodies[0]).toMatchObject({ max_tokens: 16_000, thinking: { type: "adaptive" } });
 });
 
 test("another model's calls get Gemini's skip signature and DeepSeek's empty reasoning", async () => {

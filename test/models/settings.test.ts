@@ -46,10 +46,31 @@ test.for([
   [{ ...own, price: { input: 1 } }, "Give input and output"],
   [{ ...own, price: { perMinute: 1 } }, "only for a transcription model"],
   [{ ...sonnet, providerOptions: { thinking: "yes" } }, "providerOptions has a value"],
+  [{ ...own, headers: { "x-team": "a\r\nb" } }, "one line"],
+  [{ ...own, region: "eu-central-1" }, "takes no region"],
+  [{ provider: "bedrock", model: "m", region: "x/y" }, "only the name"],
+  [{ provider: "bedrock", model: "m", credentials: { accessKeyId: "a" } }, "together"],
   [{ ...sonnet, maxOutputTokens: 300_000 }, "no room for input"],
 ])("%j is refused", async ([settings, fix]) => {
   vi.stubEnv("OPENAI_API_KEY", "");
   await expect(async () => modelOf(settings)).rejects.toThrow(fix);
+});
+
+test.for([
+  [{ provider: "openai", providerOptions: { reasoning_effort: "low", store: true } }, ["reasoning_effort"]],
+  [{ ...sonnet, providerOptions: { thinking: { type: "enabled", budget_tokens: 2000 } } }, ["thinking.budget_tokens"]],
+  [{ provider: "google", providerOptions: { labels: { team: "ops" }, thinking: { level: 1 } } }, ["thinking"]],
+  [{ ...own, providerOptions: { top_k: 3, chat_template_kwargs: { enable_thinking: false } } }, []],
+])("the ignored options of %j are named", async ([settings, unknown]) => {
+  expect((await modelOf({ apiKey: KEY, ...settings })).unknownOptions).toEqual(unknown);
+});
+
+test.for([
+  ["qwen3.6-plus", true],
+  ["qwen-vl-max", true],
+  ["qwen-plus", false],
+])("vision for %s is %s", async ([model, vision]) => {
+  expect((await modelOf({ provider: "dashscope", model, apiKey: KEY })).vision).toBe(vision);
 });
 
 test("the environment chooses a model: a key first, then Ollama", () => {

@@ -23,6 +23,17 @@ export const ask = (model: Model, request: Partial<ModelRequest> = {}, context: 
     { signal: new AbortController().signal, onText: () => {}, readFile: async () => undefined, ...context },
   );
 
+export const refusal = (message: string, rest = {}, status = 400) => ({
+  status,
+  body: { error: { message, ...rest } },
+});
+
+/** The events of a Chat Completions answer. */
+export const chatEvents = (deltas: object[], usage = {}, finish_reason = "stop") => [
+  ...deltas.map((delta) => ({ choices: [{ delta }] })),
+  { choices: [{ delta: {}, finish_reason }], usage: { prompt_tokens: 10_000, completion_tokens: 1000, ...usage } },
+];
+
 export const said = (parts, origin = {}): Message => ({
   role: "assistant",
   parts,
@@ -53,19 +64,20 @@ interface Answer {
 }
 
 /** A provider that plays back `wire.answer`, in whatever format that is written. */
-export async function playback(settings: object, answer: Answer) {
-  const wire = { answer, bodies: [], raw: [], paths: [], closed: 0 };
+export async function playback(settings: object, answer: Answer, path = "") {
+  const wire = { answer, bodies: [], raw: [], paths: [], headers: [], closed: 0 };
   const server = await serve(async (request, response) => {
     const raw = await text(request);
     wire.raw.push(raw);
     wire.paths.push(request.url);
+    wire.headers.push(request.headers);
     if (raw.startsWith("{")) wire.bodies.push(JSON.parse(raw));
     response.on("close", () => wire.closed++);
     const { events = [], hang, status = 200, headers, body } = wire.answer;
     response.writeHead(status, headers);
     for (const event of events) response.write(`data: ${JSON.stringify(event)}\n\n`);
-    if (!hang) response.end(typeof body === "string" ? body : JSON.stringify(body));
+    if (!hang) response.end(typeof body === "string" || body instanceof Buffer ? body : JSON.stringify(body));
   });
   onTestFinished(() => server.close());
-  return { wire, model: await modelOf({ baseUrl: server.url, apiKey: KEY, ...settings }) };
+  return { wire, model: await modelOf({ baseUrl: server.url + path, apiKey: KEY, ...settings }) };
 }

@@ -107,7 +107,13 @@ export function foldToolFinished(state: State, event: EventOf<"tool.finished">, 
   if (!call || call.result) return;
   const { run, frame } = call;
   const { outcome, output, traces = {} } = event;
-  call.result = { outcome, output, at, image: traces.image };
+  call.result = {
+    outcome,
+    output,
+    at,
+    image: traces.image,
+    ...(traces.moreImages && { moreImages: traces.moreImages }),
+  };
   call.ruling = event.ruling ?? call.ruling;
 
   if (traces.read) frame.conversation.reads.set(traces.read.path, traces.read.version);
@@ -123,12 +129,21 @@ export function foldToolFinished(state: State, event: EventOf<"tool.finished">, 
 
 function resultOf({ wireId, name, result, startedAt, question }: Call) {
   if (!result) return [];
-  const { outcome, output, image } = result;
+  const { outcome, output, image, moreImages } = result;
   // A skill is the operator's own instructions, and an answer is the requester's.
   const fromTheWorld =
     startedAt !== undefined && !question && name !== "load_skill" && ["ok", "failed"].includes(outcome);
   const shown = fromTheWorld ? asData("tool", output) : output;
-  return [{ id: wireId, name, output: shown, failed: outcome !== "ok", ...(image && { image }) }];
+  return [
+    {
+      id: wireId,
+      name,
+      output: shown,
+      failed: outcome !== "ok",
+      ...(image && { image }),
+      ...(moreImages && { moreImages }),
+    },
+  ];
 }
 
 export function foldCompaction(frame: Frame, { upTo, summary }: EventOf<"context.compacted">): void {

@@ -65,6 +65,10 @@ export class Attempt {
     });
   }
 
+  hangUp(): void {
+    this.#abort();
+  }
+
   /** Names what went wrong, and hangs up. */
   fail(error: unknown): { failure: ModelFailure; complaint?: Complaint } {
     const { begun, broke } = this.#exchange;

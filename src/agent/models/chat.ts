@@ -79,7 +79,9 @@ export async function chatCall(
         attempt.heardEvent();
         if (event.type === "response-metadata") origin.model = event.modelId;
         if (event.type !== "error" || !lacksFinishReason(event.error)) builder.add(event);
-        if (builder.isOverLimit) return builder.overLimit();
+        if (!builder.isOverLimit) continue;
+        attempt.hangUp();
+        return builder.overLimit();
       }
       attempt.signal.throwIfAborted();
       if (attempt.broke && !builder.isComplete) throw new Error("The answer broke off.");

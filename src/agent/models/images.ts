@@ -91,7 +91,7 @@ export class RequestImages {
     const tooLarge = `it is larger than ${IMAGE_BYTES / 1e6} MB, so a smaller copy is needed`;
     if (!sees) return "this model cannot see it";
     if (file.bytes > IMAGE_BYTES) return tooLarge;
-    if (refused.has(imageKey(file))) return "the provider refused it, so a smaller copy or a crop may be needed";
+    if (refused.has(imageKey(file))) return "the provider refused it, so a smaller copy may be needed";
     if (!this.#shown.has(file)) return "newer images took its place";
     const data = await readFile(file).catch(() => undefined);
     if (!data) return "the file is gone";
