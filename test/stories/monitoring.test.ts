@@ -139,6 +139,7 @@ describe("spans", () => {
     const chat = {
       ...provider,
       "gen_ai.request.stream": true,
+      "server.address": "127.0.0.1",
       name: "chat test-model",
       "gen_ai.operation.name": "chat",
       "gen_ai.usage.input_tokens": 100,
@@ -157,6 +158,19 @@ describe("spans", () => {
     await bot.stop();
     expect(bodies).toMatchObject([{ type: "application/x-protobuf", path: "/v1/traces" }]);
     expect(bot.log()).toContain("spans could not be exported");
+  });
+
+  it("name the model that the provider says has answered", async () => {
+    const bodies = await collector();
+    const chunk = { model: "test-model-0412", choices: [{ delta: { content: "Hi." }, finish_reason: "stop" }] };
+    const provider = await serve((_, response) => response.end(`data: ${JSON.stringify(chunk)}\n\ndata: [DONE]\n\n`));
+    onTestFinished(provider.close);
+    const { bot, mention } = await story("slack", {
+      config: ({ model }) => ({ models: { main: { ...model.config, baseUrl: provider.url } } }),
+    });
+    await mention("Hello").shows("Hi.");
+    await bot.stop();
+    expect(bodies.map(({ body }) => body).join()).toMatch(/gen_ai.response.model.{4}test-model-0412/s);
   });
 
   it("go through the proxy", async () => {

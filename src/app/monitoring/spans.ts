@@ -23,7 +23,7 @@ function fail(span: Span | undefined, type: string): void {
   span?.setAttribute("error.type", type).setStatus({ code: SpanStatusCode.ERROR });
 }
 
-function describeOrigin(span: Span, { url, model }: { url: string; model?: string }): void {
+function describeOrigin(span: Span, { url, model }: NonNullable<ModelReply["origin"]>): void {
   if (model) span.setAttribute("gen_ai.response.model", model);
   if (!URL.canParse(url)) return;
   const { hostname, port, protocol } = new URL(url);
@@ -31,10 +31,7 @@ function describeOrigin(span: Span, { url, model }: { url: string; model?: strin
   span.setAttribute("server.port", Number(port || (protocol === "https:" ? 443 : 80)));
 }
 
-function describeReply(
-  span: Span,
-  { usage, failure, truncated, parts, origin }: ModelReply & { origin?: { url: string; model?: string } },
-): void {
+function describeReply(span: Span, { usage, failure, truncated, parts, origin }: ModelReply): void {
   if (origin) describeOrigin(span, origin);
   if (usage) {
     span.setAttributes({
