@@ -5,6 +5,7 @@ import { packagePath } from "../../src/base/paths.ts";
 import { deployTool, write } from "../support/authority.ts";
 import { answerTo } from "../support/books.ts";
 import { callsThenSays, story } from "../support/story.ts";
+import { PNG } from "../tools/support.ts";
 
 const node = (path: string, ...args: string[]) => ({ command: process.execPath, args: [packagePath(path), ...args] });
 const real = (name: string, arg: string) =>
@@ -48,6 +49,26 @@ it("finds a new skill without a restart, and gives its text only on request", as
   expect(JSON.stringify(offered.body)).not.toContain("last tag");
   expect(loaded.last).toBe("Find the last tag.");
   expect(JSON.stringify(elsewhere.body)).not.toMatch(/Undo a deploy|last tag/);
+});
+
+it("gives the model an MCP server's instructions at once, and each image of a result", async () => {
+  const { model, mention } = await story("slack", {
+    config: ({ model }) => ({
+      models: { main: { ...model.config, vision: true } },
+      mcp: { demo: real("everything", "stdio"), odd },
+      defaults: { allow: ["odd__answer"] },
+    }),
+  });
+  const content = Array(2).fill({ type: "image", mimeType: "image/png", data: PNG.toString("base64") });
+  // A result's images follow it as a message, so the script counts requests.
+  model.script((request) =>
+    model.requests.length > 1
+      ? { text: "Done." }
+      : callsThenSays([{ name: "odd__answer", args: { content } }])(request),
+  );
+  await mention("Show both.").shows("Done.");
+  expect(model.requests[0].system).toContain("> # Everything Server");
+  expect(JSON.stringify(model.requests[1].body).match(/data:image\/png/g)).toHaveLength(2);
 });
 
 it("reads prompt files by channel, BOOTSTRAP.md in the first conversation only, and cannot change them", async () => {
