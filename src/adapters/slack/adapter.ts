@@ -54,6 +54,7 @@ export function createSlackAdapter(settings: SlackSettings, { log, http }: { log
   return {
     platform: "slack",
     limits: LIMITS,
+    threadsInDms: true,
 
     async start(listener) {
       const bot = await atStartUp("bot", stopping.signal, self);
