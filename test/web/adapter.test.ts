@@ -182,7 +182,7 @@ test("stopping the adapter ends its streams", async () => {
 
 test.each([
   [undefined, "Switch to Approver or Second approver"],
-  [["web:member", "slack:U1"], "Switch to Member under"],
+  [["web:member", "slack:U1"], "Switch to Member, then"],
   [["slack:U1"], "Add `web:approver`"],
 ])("with the approvers %j, a refused click is told whom to act as", async (approvers, advice) => {
   expect((await startChat()).adapter.howToApprove(approvers)).toContain(advice);

@@ -114,7 +114,7 @@ export async function createWebAdapter(settings: WebSettings, surroundings: Surr
     howToApprove(approvers) {
       const able = IDENTITIES.filter(({ id, admin }) => approvers?.includes(id) ?? admin);
       return able.length
-        ? `Switch to ${able.map(({ name }) => name).join(" or ")} under “Act as”.`
+        ? `Switch to ${able.map(({ name }) => name).join(" or ")}, then try again.`
         : "Nobody in this chat may. Add `web:approver` to this channel's `approvers` in the config.";
     },
 
