@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { STREAMS } from "./streams.ts";
-import { ask, HELLO, playback, result, said, scripted } from "./support.ts";
+import { ask, HELLO, playback, refusal, result, said, scripted } from "./support.ts";
 
 const PNG = Buffer.from("89504e470d0a1a0a0000000d", "hex");
 const image = (path: string, bytes = PNG.length) => ({ path, name: path, mediaType: "image/jpeg", bytes });
@@ -102,6 +102,16 @@ test("only the refused image is left out, also by a process that has yet to lear
   await ask(model, later, context);
   expect((await ask(model, later, context)).notices).toEqual([expect.stringMatching(/wide: the provider refused it/)]);
   expect(server.requests.map(imagesIn)).toEqual([2, 1, 1, 2, 1]);
+});
+
+test("an image that OpenRouter's provider refuses is left out too", async () => {
+  const raw = JSON.stringify({ error: { message: "image dimensions exceed max allowed size" } });
+  const { wire, model } = await playback(
+    { provider: "openrouter" },
+    refusal("Provider returned error", { metadata: { raw } }),
+  );
+  for (const _ of [1, 2]) await ask(model, { messages: [withImages(image("a"))] }, { readFile });
+  expect(wire.bodies.map((body) => imagesIn({ body }))).toEqual([1, 0]);
 });
 
 test("refused reasoning is dropped once, and then the refusal stands", async () => {

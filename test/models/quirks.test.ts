@@ -110,6 +110,7 @@ test("thinking that the template opened is no part of the answer, and after the 
   expect((await seen("Secret.\n</think>\n\nOne."))[0]).toBe("One.");
   expect(await seen("Secret.\n</think>\n\nTwo.")).toEqual(["Two.", "Two."]);
   expect(await seen("Three.")).toEqual(["Three.", "Three."]);
+  expect((await seen("It ends with `</think>`."))[0]).toBe("It ends with `</think>`.");
 });
 
 test.for([

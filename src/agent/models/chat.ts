@@ -48,7 +48,7 @@ export async function chatCall(
     });
     const attempt = new Attempt(endpoint, signal, limits.stallMs);
     const show = (text: string) => attempt.signal.aborted || onText(text);
-    const builder = new ReplyBuilder(request.tools, show, quirks.has("startsInThinking"));
+    const builder = new ReplyBuilder(request.tools, show, quirks);
 
     const origin: NonNullable<ModelReply["origin"]> = { url: endpoint.baseUrl };
 

@@ -8,7 +8,7 @@ interface Quirk {
 }
 
 /** `known` holds for Chat Completions servers only. */
-export const QUIRKS = {
+const QUIRKS = {
   /** The output limit is called `max_completion_tokens`. */
   maxCompletionTokens: { complaint: /(use|instead|unsupported|not supported).{0,80}max_completion_tokens/i },
   /** `stream_options` is refused. */
@@ -44,6 +44,8 @@ export const QUIRKS = {
   reasoningDetails: { known: /openrouter/i },
   /** Caching must be asked for. */
   cacheControl: { known: /openrouter.* anthropic\//i },
+  /** The server may pass on the model's text as its chat template left it. */
+  rawText: { known: /./ },
   /** The template opens the thinking, so only its closing tag arrives. It is learnt from the first such answer. */
   startsInThinking: {},
 } satisfies Record<string, Quirk>;
@@ -83,7 +85,7 @@ export const WORDINGS = {
   ),
   /** The model wrote a call that the server could not parse, which another try may cure. */
   badCall: /tool_use_failed|tool call validation failed|error parsing tool call/i,
-  image: /image|multi-?modal|vision/i,
+  image: /image|multi-?modal|\bvision/i,
   reasoning: /signature|bound to a different|encrypted.content|reasoning_content|thinking.*block|type 'reasoning'/i,
   toolSchema: /schema|parameters|\.name\b/i,
   /** The first that matches gives the place of a refused tool. */

@@ -5,6 +5,7 @@ import { argumentsOf } from "./arguments.ts";
 import { collectDetails, type ReasoningDetail } from "./chat-completions.ts";
 import { type Finish, failureAt, isCutOff, isStated, usageOf } from "./finish.ts";
 import type { ModelFailure, ModelReply, ToolSpec } from "./model.ts";
+import type { QuirkName } from "./quirks.ts";
 import { splitAtClosingTag, ThinkingTags } from "./thinking-tags.ts";
 
 /** Of one reply, for a server that ignores the output limit. The characters are text, reasoning and arguments. */
@@ -34,13 +35,13 @@ export class ReplyBuilder {
   constructor(
     private readonly tools: readonly ToolSpec[],
     onText: (delta: string) => void,
-    startsInThinking: boolean,
+    private readonly quirks: ReadonlySet<QuirkName>,
   ) {
     this.#tags = new ThinkingTags((type, text) => {
       if (type === "reasoning") return void this.#parts.splice(-1, 0, { type, text });
       this.#prose(type, { id: this.#textId }).text += text;
       onText(text);
-    }, startsInThinking);
+    }, quirks.has("startsInThinking"));
   }
 
   get isOverLimit(): boolean {
@@ -148,7 +149,7 @@ export class ReplyBuilder {
   #arrived(): (Prose | Call)[] {
     this.#tags.flush();
     const first = this.#parts.find((part): part is Prose => part.type === "text");
-    const split = first && splitAtClosingTag(first.text);
+    const split = first && this.quirks.has("rawText") && splitAtClosingTag(first.text);
     if (split) {
       first.text = split.answer;
       this.#parts.unshift({ type: "reasoning", text: split.thought });

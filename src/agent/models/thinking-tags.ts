@@ -47,7 +47,10 @@ export class ThinkingTags {
     this.#thought += this.#held.slice(0, end);
     this.#held = this.#held.slice(at < 0 ? end : end + close.length);
     if (at < 0) return false;
-    this.emit("reasoning", this.#thought.trim());
+    // With no opening tag, a closing one inside code is only being talked about.
+    const quoted = !this.#tags?.[0] && backticksIn(this.#thought) % 2 === 1;
+    if (quoted) this.#held = this.#thought + close + this.#held;
+    else this.emit("reasoning", this.#thought.trim());
     this.#thought = "";
     this.#tags = undefined;
     this.#skipsBlank = !this.#answered;

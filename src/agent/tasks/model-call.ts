@@ -10,6 +10,7 @@ import { likelyUsage } from "../models/estimate.ts";
 import { type Model, ModelFailure, type ModelReply, type ModelRequest } from "../models/model.ts";
 import { begin, commit, infoOf, type TaskContext } from "../runtime.ts";
 import { askForMore, type Funds, reserve } from "./funds.ts";
+import { newNotices } from "./model-notices.ts";
 
 const LONGEST_PAUSE_MS = 10 * 60_000;
 /** A shorter Retry-After is waited out, since a fallback starts with a cold cache. */
@@ -110,21 +111,6 @@ function sealed(parts: Part[], redactor: Redactor): Part[] {
 function settle(funds: Funds, { model, request }: ModelCall, { usage, parts, discarded = [] }: ModelReply) {
   if (usage) return funds.settle(usage, model.isPriceEstimated?.(usage) ?? false);
   return funds.settle(likelyUsage(request, [...parts, ...discarded]), true);
-}
-
-/** What people should know of a call, less what this thread has been told before. */
-function newNotices({ journal, redactor }: TaskContext, { model }: ModelCall, reply: ModelReply | undefined): string[] {
-  if (!reply) return [];
-  const notices = [...(reply.notices ?? [])];
-  if (reply.truncated && reply.parts.some((part) => part.type === "call" && typeof part.args === "string")) {
-    const fix = `If that recurs, raise models.${model.name}.maxOutputTokens.`;
-    notices.push(`A tool call was cut off at the model's output limit, and did not run. ${fix}`);
-  }
-  if (reply.failure?.cause === "credit" && model.fallback.length) {
-    notices.push(`The account of the model ${model.name} is out of credit, so its fallback is used.`);
-  }
-  const wasTold = (text: string) => journal.state.posts.some((post) => post.type === "notice" && post.text === text);
-  return [...new Set(notices.map((text) => redactor.text(text)))].filter((text) => !wasTold(text));
 }
 
 async function spend(context: TaskContext, planned: ModelCall, call: string, funds: Funds) {
