@@ -58,6 +58,23 @@ test("without a thread, a card and a file reply in the channel, ping nobody, and
   expect([discord.messages.at(-1).text, discord.pings]).toEqual(["still shown", []]);
 });
 
+test("a thread that is there already opens in spite of a limit", async () => {
+  const { discord, adapter } = await connect(answering(/threads$/, { status: 429, body: { retry_after: 280 } }));
+  const { id } = discord.say("theirs", { deliver: false });
+  discord.startThread(id, CHANNELS[0], "theirs", false);
+  await expect(adapter.open({ channel: discord.channels[0], thread: id }, "mine")).resolves.toBeUndefined();
+});
+
+test("only a post that threads forbid says that the channel may do instead", async () => {
+  const { discord, thread, show } = await connect();
+  const place = await thread();
+  const threadless = (target) => show(target, { text: "x" }).catch((error) => Boolean(error.threadless));
+  discord.fail({ on: "post", with: "forbidden", times: 2 });
+  expect([await threadless(place), await threadless({ channel: place.channel })]).toEqual([true, false]);
+  discord.room(place.thread).thread_metadata.locked = true;
+  expect(await threadless(place)).toBe(false);
+});
+
 test("where replies are forbidden, the post is made without one", async () => {
   const intercept = (_, body) => body.includes("message_reference") && refusal(403, 160002);
   const { discord, show } = await connect({ server: { intercept } });

@@ -14,8 +14,8 @@ import { Channel, Identified } from "./wire.ts";
 /** How far this machine's clock may be ahead of Discord's. */
 const SKEW_MS = 5 * 60_000;
 
-const sending = (target: Target) =>
-  roomId(target) === bareId(target.channel) ? "Send Messages" : "Send Messages in Threads";
+const inThread = (target: Target) => roomId(target) !== bareId(target.channel);
+const sending = (target: Target) => (inThread(target) ? "Send Messages in Threads" : "Send Messages");
 
 /** All that the bot writes in channels and threads. */
 export class Posts {
@@ -50,15 +50,21 @@ export class Posts {
         this.rooms.learn({ id: place.thread, type: ChannelType.PublicThread, parent_id: parent, guild_id: guild });
         return;
       }
-      // A forum post, or a thread whose root is gone, cannot be made again, yet it is there.
-      const absent = tolerate(Code.UnknownChannel, Code.MissingAccess, Code.MissingPermissions);
-      if (!codeOf(error) || !(await this.rooms.get(place.thread).catch(absent))) throw error;
+      // A forum post, or a thread whose root is gone, cannot be made again, yet it is there. A limit hides that too.
+      const limited = error instanceof PlatformError && error.kind === "limited";
+      const absent = limited
+        ? () => undefined
+        : tolerate(Code.UnknownChannel, Code.MissingAccess, Code.MissingPermissions);
+      if (!(limited || codeOf(error)) || !(await this.rooms.get(place.thread).catch(absent))) throw error;
     }
   }
 
   async post(target: Target, view: View, key: string): Promise<string> {
     const mark = markOf(key);
-    const id = await this.#create(target, key, renderPost(view, mark), sending(target));
+    const id = await this.#create(target, key, renderPost(view, mark), sending(target)).catch((error) => {
+      const threadless = inThread(target) && codeOf(error) === Code.MissingPermissions;
+      throw threadless ? Object.assign(error, { threadless }) : error;
+    });
     this.#marks.set(id, mark);
     return id;
   }
@@ -112,7 +118,7 @@ export class Posts {
     // A reply takes one more permission than a post, and must not be lost for want of it.
     const reply =
       target.replyTo &&
-      roomId(target) === bareId(target.channel) &&
+      !inThread(target) &&
       (await send({ message_id: target.replyTo, fail_if_not_exists: false }).catch(
         tolerate(Code.CannotReplyWithoutPermissionToReadMessageHistory),
       ));
