@@ -49,7 +49,7 @@ export class Gateway {
     const { store, sessions, adapters, redactor, limits, policyOf, workspaceOf } = parts;
     const outlets = new Map(adapters.map((adapter) => [adapter.platform, new Outlet(adapter)]));
     const intake = new Intake({ ...parts, outlets });
-    const isPosting: IsPosting = (session, run) => Boolean(session && run) && false;
+    const isPosting: IsPosting = (session, run) => this.painter.isPosting(session, run);
     const commands = parts.commandsOf(intake, isPosting);
     const fetcher = new Fetcher({
       queue: parts.fetches,

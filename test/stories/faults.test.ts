@@ -68,14 +68,24 @@ describe.each(PLATFORMS)("on %s", (platform) => {
   });
 
   it("logs the fix when it has lost the right to write, and answers again once that is back", async () => {
-    const { bot, chat, model, thread, finish } = await halfAnswered(platform);
+    const { bot, chat, thread, finish } = await halfAnswered(platform);
+    for (const on of ["edit", "post"]) chat.fail({ on, with: "forbidden", times: 100, containing: "test-model" });
+    finish();
+    await logs(bot, /(Invite|Send Messages).*could not be delivered"/i);
+    await expect.poll(() => thread.text()).not.toContain("Working");
+
+    thread.say("/status");
+    await until(() => chat.messages.some(({ text }) => text.includes("Idle")));
+  });
+
+  it("attaches an answer that is refused as a message", async () => {
+    const { chat, finish } = await halfAnswered(platform);
     for (const on of ["edit", "post"]) chat.fail({ on, with: "forbidden", times: 100, containing: "nearly full" });
     finish();
-    await logs(bot, /(Invite|Send Messages in Threads).*could not be delivered/i);
-
-    model.script(() => "Here again.");
-    thread.say("Are you there?");
-    await thread.shows("Here again.");
+    const shown = () => chat.messages.filter(({ author, deleted }) => author === "self" && !deleted);
+    await until(() => shown().some(({ text }) => /so it is in .answer\.md/.test(text)));
+    expect(shown().flatMap(({ files }) => files.map(({ content }) => String(content)))).toEqual([ANSWER]);
+    await until(() => !shown().some(({ text }) => text.includes("Working")));
   });
 
   it("keeps a 429's wait while ten threads stream, drops frames, and delivers every card and answer", async () => {
@@ -170,9 +180,9 @@ describe.each(PLATFORMS)("on %s", (platform) => {
 
 it("fails a run whose model stream always breaks, after a few tries", async () => {
   const { model, mention } = await story("slack");
-  model.script(() => ({ text: "The disk is ne", end: "error", error: "Overloaded." }));
+  model.script(() => ({ text: "The disk is ne", end: "error", error: "The engine broke." }));
   const thread = mention("How is the disk?");
-  await thread.shows(/Failed[\s\S]*Overloaded/);
+  await thread.shows(/Failed[\s\S]*The engine broke/);
   expect(model.requests).toHaveLength(4);
   expect(thread.count("The disk is")).toBeLessThan(2);
 });
@@ -281,7 +291,7 @@ describe("a store that fails", () => {
     ["is cut short", "substr(value, 1, 20)", "is damaged"],
     ["is blank", "''", "is damaged"],
     ["holds nothing", "'{}'", "is damaged"],
-    ["is of a newer format", `replace(value, '"v":1', '"v":2')`, "has format 2"],
+    ["is of a newer format", `replace(value, '"v":1', '"v":99')`, "has format 99"],
   ])("leaves alone a running thread whose first record %s, and serves the others", async (_, change, problem) => {
     const { bot, model, mention, thread } = await halfAnswered("slack");
     const [first] = (await recordsOf(bot.app.store, "log:")).keys();

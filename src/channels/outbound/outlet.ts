@@ -1,7 +1,9 @@
 import { backoff, pause } from "../../base/async.ts";
 import { digest } from "../../base/ids.ts";
 import { type Adapter, type ChatMessage, type Place, PlatformError, type Target } from "../adapter.ts";
-import { Pacer, type Rank } from "./pacer.ts";
+import { Pacer } from "./pacer.ts";
+import type { Rank } from "./ranks.ts";
+import { channelOf, hasChannel, isLasting, isThreadless, openThread } from "./threads.ts";
 
 const PATIENCE_MS = 30_000;
 const MOST_TRIES = 4;
@@ -33,13 +35,27 @@ export class Outlet {
 
   /**
    * Posts a short text that no log stands behind: the first message of a new thread, or a refusal. `triedAt` says that
-   * an earlier process may have posted it. Resolves with the message's id.
+   * an earlier process may have posted it. Where the thread cannot be used, it goes to the channel, unless the thread
+   * is private. Resolves with the message's id.
    */
   async say(target: Target, text: string, name: string, triedAt?: number): Promise<string> {
-    const { adapter } = this;
     const { channel, thread } = target;
-    const key = digest(name);
-    const paced = <T>(operation: "open" | "history" | "post", call: () => Promise<T>) =>
+    const postTo = (where: Target) => this.#post(where, text, digest(name), triedAt);
+    if (thread === undefined) return postTo(target);
+    const place = { channel, thread };
+    const mayMove = hasChannel(place) && !this.adapter.isPrivate?.(place);
+    const deadline = Date.now() + PATIENCE_MS;
+    const problem = await openThread(this, place, "Threadhand", () => Date.now() > deadline);
+    if (problem && mayMove) return postTo(channelOf(place));
+    return postTo(place).catch((error) => {
+      if (!mayMove || !isThreadless(error)) throw error;
+      return postTo(channelOf(place));
+    });
+  }
+
+  async #post(target: Target, text: string, key: string, triedAt: number | undefined): Promise<string> {
+    const { adapter } = this;
+    const paced = <T>(operation: "history" | "post", call: () => Promise<T>) =>
       this.pacer.call({ operation, target, rank: "final" }, PATIENCE_MS, call);
     for (let tries = 1, since = triedAt; ; tries++) {
       try {
@@ -47,12 +63,10 @@ export class Outlet {
         const landed =
           earlier === undefined ? undefined : await paced("history", () => adapter.find(target, key, earlier));
         if (landed !== undefined) return landed;
-        if (thread !== undefined && adapter.open)
-          await paced("open", async () => adapter.open?.({ channel, thread }, "Threadhand"));
         since ??= Date.now();
         return await paced("post", () => adapter.post(target, { text }, key));
       } catch (error) {
-        const passing = error instanceof PlatformError && (error.kind === "passing" || error.kind === "limited");
+        const passing = error instanceof PlatformError && !isLasting(error);
         if (!passing || tries >= MOST_TRIES) throw error;
         await pause(backoff(tries, 250, 2000));
       }

@@ -1,25 +1,7 @@
 import { Bell } from "../../base/async.ts";
 import { type Limits, type Operation, PlatformError, type Rate, type Target } from "../adapter.ts";
+import { HEADROOM, RANKS, type Rank, SCARCE_HEADROOM } from "./ranks.ts";
 import { RateWindow } from "./rate-window.ts";
-
-/**
- * In the order that they are served. An "update" writes a notice that changes in place. An "opening" is a draft's first
- * post, and a "frame" is a later edit of it.
- */
-const RANKS = ["card", "final", "update", "opening", "frame", "nicety"] as const;
-export type Rank = (typeof RANKS)[number];
-
-/** The share of each budget that a rank leaves to those above it. */
-const HEADROOM: Record<Rank, number> = { card: 0, final: 0, update: 0.15, opening: 0.15, frame: 0.4, nicety: 0.4 };
-/** The same for a scarce budget, of which cards need more: each is edited when it settles, and no place is kept for that. */
-const SCARCE_HEADROOM: Record<Rank, number> = {
-  card: 0,
-  final: 0.2,
-  update: 0.3,
-  opening: 0.3,
-  frame: 0.4,
-  nicety: 0.4,
-};
 
 /** A draft's place in the scarce edit budget, which is kept for its last edit. */
 export interface Hold {
@@ -76,6 +58,11 @@ export class Pacer {
   /** The places kept for the last edits of open drafts. */
   get held(): number {
     return [...this.#windows.values()].reduce((total, { held }) => total + held, 0);
+  }
+
+  /** Until when the platform has asked for no such calls. */
+  blockedUntil({ operation, target }: Need): number {
+    return Math.max(0, ...this.limits.rates(operation, target).map((rate) => this.#window(rate).blockedUntil));
   }
 
   /** Waits until one of the needs is granted, or until the bell rings or the time is up. */

@@ -1,21 +1,27 @@
 import { setMaxListeners } from "node:events";
 import type { Logger } from "pino";
+import type { Run } from "../../agent/log/state.ts";
 import { atMost } from "../../base/async.ts";
 import { randomId } from "../../base/ids.ts";
 import type { Queue } from "../../scheduler/scheduler.ts";
+import type { Records } from "../../store/log.ts";
 import { platformOf } from "../adapter.ts";
 import type { Live } from "../live.ts";
+import { asStoreFault, type Session } from "../sessions.ts";
 import { Brush, type BrushParts } from "./brush.ts";
 import { Canvas } from "./canvas.ts";
 import { Easel } from "./easel.ts";
 import type { Outlet } from "./outlet.ts";
-import { takeOver } from "./screen.ts";
+import { Recovery, type RecoveryParts } from "./recovery.ts";
+import { type Screen, takeOver } from "./screen.ts";
+import { ScreenRecord } from "./screen-record.ts";
 import { Views } from "./views/views.ts";
 
 // Time for a call that is under way at the end to come back and be recorded.
 const LAST_CALL_MS = 300;
 
-export interface PainterParts extends BrushParts {
+export interface PainterParts extends BrushParts, RecoveryParts {
+  screens: Records<Screen>;
   outlets: ReadonlyMap<string, Outlet>;
   paints: Queue;
   live: Live;
@@ -55,6 +61,16 @@ export class Painter {
     throw new Error("The gateway closed before the screen caught up.");
   }
 
+  /** Whether pages of an ended run's answer are still to come, which a stop would leave out. */
+  async isPosting(session: Session, run: Run): Promise<boolean> {
+    const outlet = this.parts.outlets.get(platformOf(session.place.channel));
+    if (!outlet || run.silencedBy || run.deleted) return false;
+    const screen = takeOver(await this.parts.screens.get(session.id).catch(asStoreFault), this.#id);
+    const views = new Views(outlet.adapter.limits);
+    await views.prepare(session.state, undefined, screen);
+    return views.hasBacklog(session.state, run, screen);
+  }
+
   /** Gives what is owed `graceMs` to arrive. The rest stays pending for the next gateway. */
   async stop(graceMs: number): Promise<void> {
     const converging = [...this.#easels.keys()].map((session) => this.converge(session));
@@ -91,8 +107,11 @@ export class Painter {
     }
     const { adapter, pacer } = outlet;
     const log = this.parts.log.child({ session: id, channel: session.place.channel });
-    const brush = new Brush(session, takeOver(screen, this.#id), adapter, this.parts, log);
+    const record = new ScreenRecord(session, takeOver(screen, this.#id), screens);
+    const brush = new Brush(session, record, adapter, this.parts);
+    const recovery = new Recovery(session, record, adapter.limits, this.parts, log);
     const views = new Views(adapter.limits);
-    await new Canvas({ session, easel, adapter, pacer, views, brush, log, closing: this.#closing.signal }).paint();
+    const closing = this.#closing.signal;
+    await new Canvas({ session, easel, adapter, pacer, views, record, brush, recovery, log, closing }).paint();
   }
 }

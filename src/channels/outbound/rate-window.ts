@@ -39,6 +39,10 @@ export class RateWindow {
     if (usedAt !== undefined) this.#endedAt.push(usedAt);
   }
 
+  get blockedUntil(): number {
+    return this.#blockedUntil;
+  }
+
   block(until: number): void {
     this.#blockedUntil = Math.max(this.#blockedUntil, until);
   }

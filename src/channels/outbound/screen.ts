@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { Records } from "../../store/log.ts";
 import type { Store } from "../../store/store.ts";
+import { Layout } from "./layout.ts";
 
 const Mark = z.object({
   id: z.string().optional(),
@@ -14,6 +15,8 @@ const Mark = z.object({
   generation: z.number().default(0),
   /** An earlier copy, which stays up until this one has landed. */
   replaces: z.string().optional(),
+  /** Its message is in the channel, not the thread. */
+  inChannel: z.boolean().optional(),
   /** The platform will not take it, and the log says why. */
   abandoned: z.boolean().optional(),
 });
@@ -28,6 +31,12 @@ const Screen = z.object({
   marks: z.record(z.string(), Mark),
   /** Messages that are still to be removed. */
   litter: z.array(z.string()).default([]),
+  /** Those of them, and of the copies that marks replace, that are in the channel. */
+  replacedInChannel: z.array(z.string()).optional(),
+  /** The thread could not be used when the session had this many runs, so they are shown in the channel. */
+  channelForRuns: z.number().optional(),
+  /** By post. */
+  layouts: z.record(z.string(), Layout).optional(),
   /** The process that wrote the hashes. */
   painter: z.string().optional(),
 });
@@ -46,6 +55,7 @@ export function takeOver(stored: Screen | undefined, painter: string): Screen {
 
 export function finishPost(screen: Screen, post: number): void {
   for (const key of Object.keys(screen.marks)) if (postOfKey(key) === post) delete screen.marks[key];
+  delete screen.layouts?.[post];
   screen.done.push(post);
   while (screen.done.includes(screen.from)) screen.from++;
   screen.done = screen.done.filter((index) => index > screen.from);

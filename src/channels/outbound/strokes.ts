@@ -1,11 +1,11 @@
 import { digest } from "../../base/ids.ts";
-import type { Rank } from "./pacer.ts";
+import type { Rank } from "./ranks.ts";
 import { type Mark, postOfKey, type Screen } from "./screen.ts";
-import type { Item } from "./views/views.ts";
+import type { Item } from "./views/item.ts";
 
 /** One call that brings the screen nearer to the views. `key` is an item's or, for "remove", a message's id. */
 export type Stroke = { key: string; rank: Rank } & (
-  | { operation: "open" | "remove"; item?: undefined }
+  | { operation: "remove"; item?: undefined }
   /** Looks for a post that may have landed. */
   | { operation: "history"; item?: Item }
   /** `instead`: it posts an answer anew, should the edit that would finish it get no turn. */
@@ -27,7 +27,7 @@ export const isOwed = ({ rank }: Stroke): boolean => rank === "card" || rank ===
 export const isAnswer = ({ kind, content, postFrom }: Item): boolean =>
   (kind === "final" || kind === "notice") && "view" in content && postFrom === 0;
 
-const isOptional = ({ kind }: Item) => kind === "draft" || kind === "resting";
+export const isOptional = ({ kind }: Item): boolean => kind === "draft" || kind === "resting";
 
 const isUpdating = ({ kind, closed }: Item) => kind === "notice" && !closed;
 
@@ -42,7 +42,9 @@ export function differenceOf(items: Item[], screen: Screen, now: number): Differ
     const { key, post } = item;
     const mark = screen.marks[key];
     const stroke = strokeFor(item, mark, screen, now);
-    const waits = heldBack === "all" || heldBack === post;
+    // What a file must hold is not known until the pages before it are as they should be.
+    const waits =
+      heldBack === "all" || heldBack === post || (item.part === "file" && strokes.at(-1)?.item?.post === post);
     if (stroke || !item.closed) unfinished.add(post);
     if (mark?.id === undefined) {
       if (stroke && !waits) strokes.push(stroke);
@@ -50,7 +52,7 @@ export function differenceOf(items: Item[], screen: Screen, now: number): Differ
       else if (stroke) heldBack = "all";
     } else if (stroke) {
       strokes.push(stroke);
-      const isLastPage = items[index + 1]?.post !== post;
+      const isLastPage = items[index + 1]?.post !== post || items[index + 1]?.part !== "page";
       if (stroke.rank === "final" && isAnswer(item) && isLastPage && !waits) {
         strokes.push({ key, item, operation: "post", rank: "final", instead: true });
       }

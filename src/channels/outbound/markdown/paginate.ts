@@ -7,6 +7,12 @@ import { type Cursor, cutPage, fits, reach } from "./page.ts";
 export const paginate = (markdown: string, limits: PageLimits): string[] =>
   new Paginator(limits).pages(markdown, false);
 
+export interface Split {
+  pages: string[];
+  /** The markdown after the last page that is allowed. */
+  rest: string;
+}
+
 const START: Cursor = { offset: 0, carry: "" };
 /** The worst markdown takes about 2 ms for each thousand characters. */
 const CHARS_AT_ONCE = 16_000;
@@ -18,19 +24,28 @@ export class Paginator {
   /** The start of the markdown, as far as the finished pages depend on it. */
   #basis = "";
 
-  constructor(private readonly limits: PageLimits) {}
+  /** Each of `sizes` makes the pages smaller, from page `from` on. */
+  constructor(
+    private readonly limits: PageLimits,
+    private readonly mostPages = Number.POSITIVE_INFINITY,
+    private readonly sizes: readonly { from: number; text: number }[] = [],
+  ) {}
 
   /** Works ahead through a long text in slices, so that `pages` has little left and other threads are not held up. */
   async prepare(markdown: string): Promise<void> {
     const done = markdown.startsWith(this.#basis) ? this.#basis.length : 0;
     for (let end = done + CHARS_AT_ONCE; end + reach(this.limits) < markdown.length; end += CHARS_AT_ONCE) {
-      this.pages(markdown.slice(0, end), false);
+      if (this.split(markdown.slice(0, end), false).rest) return;
       await pause(0);
     }
   }
 
-  /** With `live`, more is to come, and markup that is half written is closed for now. */
   pages(markdown: string, live: boolean): string[] {
+    return this.split(markdown, live).pages;
+  }
+
+  /** With `live`, more is to come, and markup that is half written is closed for now. */
+  split(markdown: string, live: boolean): Split {
     const text = live ? settled(markdown) : markdown;
     if (text.slice(0, this.#basis.length) !== this.#basis) {
       this.#finished = [];
@@ -39,11 +54,14 @@ export class Paginator {
     }
 
     const pages = [...this.#finished];
-    for (let cursor = this.#cursor; cursor.offset < text.length; ) {
-      const { page, next } = cutPage(text, cursor, this.limits);
+    let cursor = this.#cursor;
+    for (let isFinal = true; cursor.offset < text.length && pages.length < this.mostPages; ) {
+      const limits = this.#limitsOf(pages.length);
+      const { page, next } = cutPage(text, cursor, limits);
       if (page) pages.push(page);
-      const horizon = cursor.offset + reach(this.limits);
-      if (horizon <= text.length) {
+      const horizon = Math.max(this.#basis.length, cursor.offset + reach(limits));
+      isFinal &&= horizon <= text.length;
+      if (isFinal) {
         if (page) this.#finished.push(page);
         this.#cursor = next;
         this.#basis = text.slice(0, horizon);
@@ -51,10 +69,23 @@ export class Paginator {
       cursor = next;
     }
 
+    const rest = text.slice(cursor.offset);
+    if (/\S/.test(rest)) return { pages, rest: cursor.carry + rest };
+    return { pages: live ? this.#repaired(pages) : pages, rest: "" };
+  }
+
+  #repaired(pages: string[]): string[] {
     const last = pages.at(-1);
-    if (!live || last === undefined) return pages;
+    if (last === undefined) return pages;
     const repaired = repair(last);
     if (repaired.trim() === "") return pages.slice(0, -1);
-    return fits(repaired, this.limits) ? pages.with(-1, repaired) : pages;
+    return fits(repaired, this.#limitsOf(pages.length - 1)) ? pages.with(-1, repaired) : pages;
+  }
+
+  #limitsOf(page: number): PageLimits {
+    const { limits } = this;
+    const size = this.sizes.findLast(({ from }) => from <= page);
+    if (!size) return limits;
+    return { text: size.text, tables: limits.tables, measure: (markdown) => limits.measure(markdown) };
   }
 }

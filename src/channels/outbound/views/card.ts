@@ -1,12 +1,16 @@
-import { type Card, type CardOf, isKind, namesOf, neededFor, type State } from "../../../agent/log/state.ts";
+import { type Card, type CardOf, isKind, type State } from "../../../agent/log/state.ts";
 import { attemptId } from "../../../agent/runbooks/progress.ts";
 import { formatDollars } from "../../../base/money.ts";
 import { MARK } from "../../../base/redact.ts";
 import { clip, head, oneLine, showInvisible } from "../../../base/text.ts";
 import type { Control, Limits, View } from "../../adapter.ts";
 import { closeFences, escapeMarkdown, fence, inlineCode } from "../markdown/literal.ts";
+import { statusOf } from "./card-status.ts";
 import { lines } from "./lines.ts";
 
+export { statusOf };
+
+const LONGEST_FOOTER = 300;
 const TEXT_BESIDE_CODE = 600;
 const LONGEST_GRANT = 120;
 const LONGEST_LABEL = 70;
@@ -15,6 +19,8 @@ export interface CardView extends Pick<View, "text" | "code" | "footer"> {
   controls: Control[];
   /** The whole of what the card could show only in part. */
   attachment?: { name: string; text: string };
+  /** A status that is too long for the footer, as markdown. */
+  fullStatus?: string;
 }
 
 const prose = (text: string, length: number) => escapeMarkdown(clip(showInvisible(oneLine(text, length)), length));
@@ -62,7 +68,7 @@ function approvalView(state: State, card: CardOf<"approval">, limits: Limits): C
     ]);
   // Whether it is attached must not change when the card settles, so the room is the least that it can have.
   const room = limits.code - Math.max(0, limits.measure(textOf(true, false)) - TEXT_BESIDE_CODE);
-  const fits = whole.length <= room;
+  const fits = whole.length <= Math.max(0, room);
   const always: Control[] = grant ? [{ type: "button", label: "Allow for this thread", action: "always" }] : [];
   return {
     text: textOf(!card.settlement, fits),
@@ -123,36 +129,20 @@ function bodyOf(state: State, card: Card, limits: Limits): CardView {
   };
 }
 
-const VERBS: Partial<Record<Card["request"]["kind"], [yes: string, no: string]>> = {
-  "sign-off": ["Signed off", "Rejected"],
-  budget: ["More allowed", "Ended"],
-};
-
-export function statusOf(card: Card): string | undefined {
-  const { settlement, approvers, request } = card;
-  const needed = neededFor(card);
-  if (!settlement) {
-    const votes = approvers.length ? `: ${namesOf(approvers)}` : "";
-    return needed > 1 ? `${approvers.length} of ${needed} approvals${votes} · the requester does not count` : undefined;
-  }
-  const { result, by, picks = [], text, granted } = settlement;
-  const [yes, no] = VERBS[request.kind] ?? ["Approved", "Denied"];
-  switch (result) {
-    case "approved":
-      return `✓ ${yes} by ${namesOf(by)}${granted ? ` · allowed for this thread: ${granted}` : ""}`;
-    case "denied":
-      return `⊘ ${no} by ${namesOf(by)}${text ? `: ${text}` : ""}`;
-    case "answered":
-      return `✓ Answered by ${namesOf(by)}: ${[...picks, ...(text ? [text] : [])].join(", ")}`;
-    case "expired":
-      return "⊘ Expired with no decision";
-    case "raised":
-      return "✓ More was allowed in another thread, so this run tries again";
-    case "withdrawn":
-      return "⊘ Withdrawn";
-    case "undelivered":
-      return "⚠ Undelivered, so nobody was asked";
-  }
+export function cardView(state: State, card: Card, limits: Limits): CardView {
+  const body = bodyOf(state, card, limits);
+  const status = statusOf(card);
+  const isCut = status !== undefined && showInvisible(status).length > LONGEST_FOOTER;
+  return {
+    ...body,
+    controls: card.settlement ? [] : body.controls,
+    footer: status && clip(showInvisible(oneLine(status, LONGEST_FOOTER)), LONGEST_FOOTER),
+    // Only a denial's reason is for everybody to read; a long answer is for the model.
+    fullStatus:
+      isCut && card.settlement?.result === "denied"
+        ? lines(escapeMarkdown(showInvisible(status)).split("\n"))
+        : undefined,
+  };
 }
 
 /** An open card in one line of markdown, or none if there is nothing to tell. */
@@ -161,14 +151,4 @@ export function summaryOf(card: Card): string {
   const title = request.kind === "approval" ? request.preview.title : request.kind === "question" && request.question;
   const summary = [title, statusOf(card)].flatMap((text) => (text ? prose(text, 150) : [])).join(" · ");
   return summary && `⏸ ${summary}`;
-}
-
-export function cardView(state: State, card: Card, limits: Limits): CardView {
-  const body = bodyOf(state, card, limits);
-  const status = statusOf(card);
-  return {
-    ...body,
-    controls: card.settlement ? [] : body.controls,
-    footer: status && clip(showInvisible(oneLine(status, 300)), 300),
-  };
 }

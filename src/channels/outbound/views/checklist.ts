@@ -1,4 +1,5 @@
-import { namesOf, type Run } from "../../../agent/log/state.ts";
+import type { Run } from "../../../agent/log/state.ts";
+import { fill, PLACEHOLDER } from "../../../agent/runbooks/definition.ts";
 import {
   callsOf,
   inputsOf,
@@ -24,23 +25,27 @@ const STATUSES: Record<StepProgress["status"], [mark: string, word: string]> = {
   passed: ["✓", "completed"],
 };
 
-function stepLine(run: Run, { step, name, index, status, attempts, signOff, verified }: StepProgress): string {
-  const [mark, word] = run.end && STATUSES[status][0] === "⏳" ? ["⊘", "not finished"] : STATUSES[status];
+const cutShort = ({ end }: Run) => (end?.reason === "failed" ? STATUSES.failed : ["⊘", "not finished"]);
+
+/** An input that has no value, as before it is asked for, is named in words. */
+const unfilled = (name: string) => name.replace(PLACEHOLDER, "($1 not given)");
+
+function stepLine(run: Run, { step, name, index, status, attempts, signedBy, verified }: StepProgress): string {
+  const [mark, word] = run.end && STATUSES[status][0] === "⏳" ? cutShort(run) : STATUSES[status];
   const cost = attempts.reduce(
     (sum, attempt) => sum + attempt.cost + (run.frames.get(reviewId(attempt))?.cost ?? 0),
     0,
   );
-  const signers = signOff?.settlement?.result === "approved" ? signOff.settlement.by : undefined;
   const denied = attempts
     .flatMap((attempt) => callsOf(run, attempt))
     .filter(({ result }) => result?.outcome === "denied");
   return [
-    `${mark} ${index + 1}. ${escapeMarkdown(name)}`,
+    `${mark} ${index + 1}. ${escapeMarkdown(unfilled(name))}`,
     verified && "verified",
     !(verified && status === "passed") && word,
     denied.length > 0 && `${plural(denied.length, "call")} denied`,
     attempts.length > 1 && `attempt ${attempts.length} of ${step.attempts}`,
-    signers && `signed off by ${escapeMarkdown(namesOf(signers))}`,
+    signedBy?.length && `signed off by ${escapeMarkdown(signedBy.join(", "))}`,
     cost > 0 && `${formatDollars(cost)}${run.spend.simulated ? " simulated" : ""}`,
   ]
     .filter(Boolean)
@@ -55,8 +60,10 @@ export function checklistOf(run: Run, job: RunbookJob): string[] {
   const runbook = run.startedAt === undefined || job.plain ? undefined : runbookOf(run, job);
   if (!runbook) return [];
   const steps = progressOf(run, job, runbook);
-  const description = runbook.description && ` · ${escapeMarkdown(oneLine(runbook.description, 200))}`;
-  const inputs = Object.entries(inputsOf(run, job, runbook)).map(([name, value]) =>
+  const given = inputsOf(run, job, runbook);
+  const description =
+    runbook.description && ` · ${escapeMarkdown(oneLine(unfilled(fill(runbook.description, given)), 200))}`;
+  const inputs = Object.entries(given).map(([name, value]) =>
     inlineCode(showInvisible(`${name}=${oneLine(value, 100)}`)),
   );
   const list = lines([

@@ -1,6 +1,6 @@
 import { type Call, cardsOf, isOpen, ROOT, type Run, type State } from "../../../agent/log/state.ts";
 import { mayJoin } from "../../../agent/next.ts";
-import { oneLine, showInvisible } from "../../../base/text.ts";
+import { clip, oneLine, showInvisible } from "../../../base/text.ts";
 import { formatDuration } from "../../../base/units.ts";
 import { formatSpend } from "../../ledger/spend.ts";
 import { closeFences, escapeMarkdown, inlineCode } from "../markdown/literal.ts";
@@ -29,6 +29,9 @@ const OUTCOMES = {
   unknown: ["⚠", "outcome unknown"],
 } as const;
 
+const LONGEST_INPUT = 70;
+const MOST_INPUTS = 4;
+
 const TODO_MARKS = { pending: "☐", active: "▸", done: "☑" };
 
 function markOf({ result, ruling, startedAt, approval, question }: Call): readonly [mark: string, note: string] {
@@ -43,17 +46,28 @@ function markOf({ result, ruling, startedAt, approval, question }: Call): readon
   ];
 }
 
+/** The inputs that say what a call is about. A later one that is long, such as a file's content, is left to its card. */
+function inputsOf({ args }: Call): string[] {
+  const entries = typeof args === "object" && args ? Object.entries(args) : [];
+  const subject = entries.findIndex(([, value]) => typeof value === "string" && value.trim());
+  const shown = entries.flatMap(([name, value], index) => {
+    if (index === subject) return oneLine(value, LONGEST_INPUT);
+    const text = typeof value === "string" ? value : `${oneLine(name, 20)}=${JSON.stringify(value)}`;
+    return text.trim() && text.length <= LONGEST_INPUT && !text.includes("\n") ? text : [];
+  });
+  const inputs = shown.slice(0, MOST_INPUTS).map((text) => inlineCode(showInvisible(text)));
+  return shown.length > MOST_INPUTS ? [...inputs, "…"] : inputs;
+}
+
 function callLine(call: Call): string {
   const [mark, note] = markOf(call);
-  const values = typeof call.args === "object" && call.args ? Object.values(call.args) : [];
-  const subject = values.find((value) => typeof value === "string" && value.trim());
   const { member, reviewer } = call.frame.role;
   return [
     mark,
     (member || reviewer) && `${escapeMarkdown(member ?? "reviewer")}:`,
     inlineCode(showInvisible(oneLine(call.name, 64))),
     // A question has a card of its own.
-    subject && !call.question && inlineCode(showInvisible(oneLine(subject, 70))),
+    ...(call.question ? [] : inputsOf(call)),
     note && `· ${note}`,
   ]
     .filter(Boolean)
@@ -61,6 +75,11 @@ function callLine(call: Call): string {
 }
 
 const hasBegun = (call: Call) => call.result !== undefined || (call.startedAt !== undefined && !call.question);
+
+export const startedCallLines = ({ timeline }: Run): string[] =>
+  timeline.flatMap((item) =>
+    typeof item !== "string" && item.startedAt !== undefined && !item.question ? callLine(item) : [],
+  );
 
 function timelineOf(items: (string | Call)[]): string[] {
   const blocks: (string | string[])[] = [];
@@ -74,9 +93,9 @@ function timelineOf(items: (string | Call)[]): string[] {
   return blocks.map((block) => (Array.isArray(block) ? lines(block) : block));
 }
 
-function endingOf({ id, end }: Run): string {
+export function endingOf({ id, end }: Run, length = Number.POSITIVE_INFINITY): string {
   if (!end?.detail) return "";
-  const detail = escapeMarkdown(end.detail);
+  const detail = escapeMarkdown(clip(end.detail, length));
   if (end.reason === "completed") return detail;
   if (end.reason === "stopped") return `🛑 ${detail}`;
   return end.reason === "failed" ? `⚠ **Failed.** ${detail} (run ${inlineCode(id)})` : `⚠ ${detail}`;
@@ -86,7 +105,7 @@ function endingOf({ id, end }: Run): string {
 export function activityOf(state: State, run: Run): string {
   const { active } = state;
   if (run !== active) {
-    if (active && mayJoin(run, active)) return "Queued: I will read this at my next step";
+    if (active && mayJoin(run, active, state.queue)) return "Queued: I will read this at my next step";
     return "Queued behind another request in this thread";
   }
   if (run.halt) return "Stopping…";
@@ -100,6 +119,12 @@ export function activityOf(state: State, run: Run): string {
   if (frames.some((frame) => frame.pending?.purpose === "compaction")) return "Compacting the thread…";
   return "Working… react 🛑 to stop";
 }
+
+export const isLive = ({ active }: State, run: Run): boolean => run === active && !run.parked;
+
+/** The model that last answered in a run, by the provider's name for it. */
+export const modelLabel = ({ model, route }: Run): string | undefined =>
+  model && `${oneLine(model.id, 80)}${route?.model === model.name ? " (routed)" : ""}`;
 
 /** The one evolving message of a run. */
 export function replyOf(state: State, run: Run, draft: Draft | undefined): Reply {
@@ -120,8 +145,7 @@ export function replyOf(state: State, run: Run, draft: Draft | undefined): Reply
   );
   if (!run.end) return { markdown, footer: activityOf(state, run), substantial };
 
-  const model = run.model && `${oneLine(run.model.id, 80)}${run.route?.model === run.model.name ? " (routed)" : ""}`;
-  const footer = [model, formatDuration(run.workedMs), run.spend.calls && formatSpend(run.spend)]
+  const footer = [modelLabel(run), formatDuration(run.workedMs), run.spend.calls && formatSpend(run.spend)]
     .filter(Boolean)
     .join(" · ");
   return { markdown, footer, substantial: true };

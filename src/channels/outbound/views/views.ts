@@ -1,121 +1,144 @@
 import { type Card, isOpen, type Post, type Run, type State } from "../../../agent/log/state.ts";
-import type { FileRef } from "../../../agent/messages.ts";
+import { digest } from "../../../base/ids.ts";
 import type { Limits, View } from "../../adapter.ts";
+import { type Layout, layoutFor } from "../layout.ts";
 import { Paginator, paginate } from "../markdown/paginate.ts";
+import type { Screen } from "../screen.ts";
 import { cardView } from "./card.ts";
-import { type Draft, replyOf } from "./reply.ts";
+import { type Item, NEVER, type Unplaced } from "./item.ts";
+import { type Draft, isLive, replyOf } from "./reply.ts";
+import { backlogOf, type PagedReply, replyItems } from "./reply-items.ts";
+import { MOST_PAGES, restFile, restLine } from "./rest.ts";
 
-/** A run that shows nothing for this long gets a message that says it is working. */
-const SILENCE_MS = 2000;
+/** What of the screen bears on the views: which pages are out, and what the platform has refused. */
+type Shown = Pick<Screen, "marks" | "layouts">;
+const BLANK: Shown = { marks: {} };
 
-/** One message that belongs on the screen. */
-export interface Item {
-  /** `post.page`: the index of its post in the session, and its place within that post. */
-  key: string;
-  post: number;
-  content: { view: View } | { file: FileRef } | { attachment: { name: string; text: string } };
-  /**
-   * "draft" will change by itself, and its frames may be dropped. "resting" changes only when a person acts, or when a
-   * later page does. "card" and "final" must arrive, and so must the last text of a "notice".
-   */
-  kind: "draft" | "resting" | "card" | "final" | "notice";
-  /** If it is not on the screen yet, it is worth posting only from this time on. */
-  postFrom: number;
-  /** It will never change again. */
-  closed: boolean;
-  run?: Run;
-  card?: Card;
-}
-
-const NEVER = Number.POSITIVE_INFINITY;
-
-/** Turns one session's state into what should be on the screen. It keeps only the finished pages of replies. */
+/** Turns one session's state into what should be on the screen. It keeps only the finished pages of its posts. */
 export class Views {
-  readonly #paginators = new WeakMap<Run, Paginator>();
+  readonly #paginators = new WeakMap<Post, { shape: string; paginator: Paginator }>();
 
   constructor(private readonly limits: Limits) {}
 
   /** Call it before `of`, which would otherwise split a long reply in one go. */
-  async prepare(state: State, draft: Draft | undefined, from: number, done: readonly number[]): Promise<void> {
-    for (const [offset, post] of state.posts.slice(from).entries()) {
-      if (post.type !== "reply" || done.includes(from + offset)) continue;
-      await this.#paginatorOf(post.run).prepare(replyOf(state, post.run, draft).markdown);
+  async prepare(state: State, draft: Draft | undefined, screen: Screen): Promise<void> {
+    for (const [index, post] of unfinished(state, screen.from, screen.done)) {
+      if (post.type !== "reply") continue;
+      await this.#paginatorOf(post, layoutOf(post, index, screen)).prepare(replyOf(state, post.run, draft).markdown);
     }
   }
 
   /** The items of the posts from index `from` on, less those that `done` names. */
-  of(state: State, draft: Draft | undefined, from: number, done: readonly number[]): Item[] {
-    return state.posts.slice(from).flatMap((post, offset) => {
-      const index = from + offset;
-      if (done.includes(index)) return [];
-      return this.#itemsOf(state, post, draft).map((item, page) => ({ ...item, key: `${index}.${page}`, post: index }));
+  of(state: State, draft: Draft | undefined, from: number, done: readonly number[], shown = BLANK): Item[] {
+    return unfinished(state, from, done).flatMap(([index, post]) => {
+      const { version } = layoutOf(post, index, shown);
+      return this.#itemsOf(state, post, index, draft, shown).map(({ name, ...item }, page) => ({
+        ...item,
+        key: `${index}.${name ?? page}`,
+        post: index,
+        page,
+        version,
+      }));
     });
   }
 
-  #itemsOf(state: State, post: Post, draft: Draft | undefined): Omit<Item, "key" | "post">[] {
+  /** Whether the run's reply has pages that are still to come, and that a stop would leave out. */
+  hasBacklog(state: State, run: Run, screen: Screen): boolean {
+    return unfinished(state, screen.from, screen.done).some(
+      ([index, post]) =>
+        post.type === "reply" && post.run === run && backlogOf(this.#reply(state, post, index, undefined, screen)) > 0,
+    );
+  }
+
+  #itemsOf(state: State, post: Post, index: number, draft: Draft | undefined, shown: Shown): Unplaced[] {
     switch (post.type) {
       case "reply":
-        return this.#reply(state, post.run, draft);
+        return replyItems(state, this.#reply(state, post, index, draft, shown));
       case "card":
-        return this.#card(state, post.card);
+        return this.#card(state, post, layoutOf(post, index, shown));
       case "notice":
-        return paginate(post.text.trim() || "…", this.limits).map((text) => ({
-          content: { view: { text } },
-          kind: "notice",
-          postFrom: 0,
-          closed: post.topic === undefined,
-        }));
+        return this.#notice(post, layoutOf(post, index, shown));
       case "file":
         return [{ content: { file: post.file }, kind: "final", postFrom: 0, closed: true }];
     }
   }
 
-  #reply(state: State, run: Run, draft: Draft | undefined): Omit<Item, "key" | "post">[] {
-    const { markdown, footer, substantial } = replyOf(state, run, draft);
-    const closed = Boolean(run.end || run.joinedTo);
-    const live = run === state.active && !run.parked;
-    const pages = this.#paginatorOf(run).pages(markdown, live);
-
-    const postFrom = postTimeOf(state, run, substantial);
-    return (pages.length ? pages : [""]).map((text, index, all) => {
-      const last = index === all.length - 1;
-      const view: View = last ? { text, footer, live } : { text };
-      return { content: { view }, kind: closed ? "final" : live && last ? "draft" : "resting", postFrom, closed, run };
-    });
+  #reply(state: State, post: Post & { run: Run }, index: number, draft: Draft | undefined, shown: Shown): PagedReply {
+    const { run } = post;
+    const reply = replyOf(state, run, draft);
+    const layout = layoutOf(post, index, shown);
+    const split = this.#paginatorOf(post, layout).split(reply.markdown, isLive(state, run));
+    const isOut = (name: string | number) => {
+      const mark = shown.marks[`${index}.${name}`];
+      return (mark?.id ?? mark?.postingAt ?? mark?.replaces) !== undefined;
+    };
+    // A reply that has no text yet is on the screen all the same.
+    const posted = (split.pages.length ? split.pages : [""]).findLastIndex((_, page) => isOut(page)) + 1;
+    return { ...reply, ...split, run, layout, posted, attached: isOut("file") };
   }
 
-  #paginatorOf(run: Run): Paginator {
-    const paginator = this.#paginators.get(run) ?? new Paginator(this.limits);
-    this.#paginators.set(run, paginator);
-    return paginator;
+  #notice(post: Extract<Post, { type: "notice" }>, layout: Layout): Unplaced[] {
+    const { pages, rest } = this.#paginatorOf(post, layout).split(post.text.trim() || "…", false);
+    const notice = { kind: "notice", postFrom: 0, closed: post.topic === undefined } as const;
+    const items = pages.map((text): Unplaced => ({ ...notice, part: "page", content: { view: { text } } }));
+    if (!rest) return items;
+    // A file cannot be edited, so only a notice's last text is attached. Until then, the line stands in for a page.
+    const file = notice.closed && !layout.unattached ? "message.md" : undefined;
+    if (file) items.push({ ...notice, ...restFile(file, rest) });
+    const content = { view: { text: restLine("message", file, layout, pages.length) } };
+    const postFrom = (layout.refusedLines ?? 0) > 1 ? NEVER : 0;
+    return [...items, { ...notice, name: notice.closed ? "end" : undefined, part: "end", content, postFrom }];
   }
 
-  #card(state: State, card: Card): Omit<Item, "key" | "post">[] {
-    const { text, code, footer, controls, attachment } = cardView(state, card, this.limits);
-    const pages = code ? [text] : paginate(text, this.limits);
-    const face: View = { text: pages.pop() ?? "", code, footer, card: { request: card.id, controls } };
-    // The face comes last, so that nobody can click before all of it is there to read.
-    const contents: Item["content"][] = [
-      ...(attachment ? [{ attachment }] : []),
-      ...pages.map((page) => ({ view: { text: page } })),
-      { view: face },
-    ];
+  /** The face comes after all of the text, so that nobody can click before that is there to read. */
+  #card(state: State, post: Post & { card: Card }, layout: Layout): Unplaced[] {
+    const { card } = post;
+    const isRefused = layout.refusedFrom !== undefined;
+    const limits = isRefused ? { ...this.limits, code: 0 } : this.limits;
+    const { text, code, footer, controls, attachment, fullStatus = "" } = cardView(state, card, limits);
+    const { pages, rest } =
+      code || attachment ? { pages: [text], rest: "" } : this.#paginatorOf(post, layout).split(text, false);
     const open = isOpen(card);
-    return contents.map((content) => ({
-      content,
-      kind: "card",
-      postFrom: open ? 0 : NEVER,
-      closed: !open,
-      run: card.run,
-      card,
-    }));
+    const postFrom = open && !card.run.deleted ? 0 : NEVER;
+    const common = { kind: "card", postFrom, closed: !open, run: card.run, card } as const;
+    const file = `${card.id}.md`;
+    const last = rest ? restLine("card", file, layout, pages.length) : (pages.pop() ?? "");
+    const face: View = { text: last, code, footer, card: { request: card.id, controls } };
+    const items: Unplaced[] = [];
+    if (attachment) items.push({ ...common, content: { attachment } });
+    for (const page of pages) items.push({ ...common, part: "page", content: { view: { text: page } } });
+    if (rest) items.push({ ...common, ...restFile(file, rest) });
+    items.push({
+      ...common,
+      name: rest ? "end" : undefined,
+      part: rest || isRefused ? "end" : "page",
+      content: { view: face },
+    });
+    for (const [index, page] of paginate(fullStatus, this.limits).entries()) {
+      const content = { view: { text: page } };
+      items.push({ ...common, kind: "final", name: `status${index}`, content, postFrom: card.run.deleted ? NEVER : 0 });
+    }
+    return items;
+  }
+
+  #paginatorOf(post: Post, { sizes, refusedFrom = MOST_PAGES }: Layout): Paginator {
+    const shape = JSON.stringify([sizes, refusedFrom]);
+    const known = this.#paginators.get(post);
+    if (known?.shape === shape) return known.paginator;
+    const paginator = new Paginator(this.limits, refusedFrom, sizes);
+    this.#paginators.set(post, { shape, paginator });
+    return paginator;
   }
 }
 
-function postTimeOf({ active, queue }: State, run: Run, substantial: boolean): number {
-  if (run.joinedTo) return NEVER;
-  if (substantial || run.waiting) return 0;
-  if (run === active) return run.cards.some(isOpen) ? NEVER : (run.startedAt ?? 0) + SILENCE_MS;
-  // The first in line of an idle thread is about to start.
-  return active || queue[0] !== run ? 0 : NEVER;
+const unfinished = ({ posts }: State, from: number, done: readonly number[]): [index: number, post: Post][] =>
+  posts
+    .slice(from)
+    .flatMap((post, offset): [number, Post][] => (done.includes(from + offset) ? [] : [[from + offset, post]]));
+
+function layoutOf(post: Post, index: number, { layouts }: Shown): Layout {
+  let version = "";
+  if (post.type === "reply" && !post.run.end && !post.run.joinedTo) version = "draft";
+  if (post.type === "notice" && post.topic !== undefined) version = digest(post.text);
+  return layoutFor(layouts?.[index], version);
 }

@@ -1,0 +1,101 @@
+import { isOpen, type Run, type State } from "../../../agent/log/state.ts";
+import { oneLine, plural } from "../../../base/text.ts";
+import type { View } from "../../adapter.ts";
+import type { Layout } from "../layout.ts";
+import { escapeMarkdown } from "../markdown/literal.ts";
+import type { Split } from "../markdown/paginate.ts";
+import { NEVER, type Unplaced } from "./item.ts";
+import { lines } from "./lines.ts";
+import { endingOf, isLive, type Reply, startedCallLines } from "./reply.ts";
+import { restFile, restLine } from "./rest.ts";
+
+/** A run that shows nothing for this long gets a message that says it is working. */
+const SILENCE_MS = 2000;
+const MOST_CALL_LINES = 5;
+const LONGEST_ENDING = 400;
+const FILE = "answer.md";
+
+/** A reply, its pages, and how much of it is on the screen. */
+export interface PagedReply extends Reply, Split {
+  run: Run;
+  layout: Layout;
+  /** The number of pages up to the last that is posted, or may be. */
+  posted: number;
+  /** The file with the rest is posted. */
+  attached: boolean;
+}
+
+/** The messages that are still to come, beyond the first, which always does. */
+export const backlogOf = ({ pages, rest, layout, posted, attached }: PagedReply): number =>
+  attached ? 0 : Math.max(0, pages.length + (rest && !layout.unattached ? 1 : 0) - Math.max(1, posted));
+
+export function replyItems(state: State, reply: PagedReply): Unplaced[] {
+  const { run, pages, rest, layout, footer, attached } = reply;
+  if (!run.end && !run.joinedTo) return unfinished(state, reply);
+  const final = { kind: "final", postFrom: run.joinedTo || run.deleted ? NEVER : 0, closed: true, run } as const;
+  const pageItems = (texts: string[], last?: string): Unplaced[] =>
+    texts.map((text, index) => {
+      const view = last !== undefined && index === texts.length - 1 ? { text, footer: last, live: false } : { text };
+      return { ...final, part: "page", content: { view } };
+    });
+  const end = (line: string, details: string[]): Unplaced => {
+    const text = [line, ...(layout.refusedLines ? [] : details)].filter(Boolean).join("\n\n");
+    return { ...final, postFrom: 0, name: "end", part: "end", content: { view: { text, footer } } };
+  };
+
+  if (run.deleted && !attached) {
+    const kept = pages.slice(0, reply.posted);
+    const isWhole = kept.length === pages.length && !rest;
+    const settled = pageItems(kept.length ? kept : [""], isWhole ? footer : "Stopped: the request was deleted.");
+    const calls = unseenCalls(run, kept);
+    return calls ? [...settled, end("⚠ A request was deleted after its work had begun.", [calls])] : settled;
+  }
+  // The line that says so is a message too, so a stop during the run leaves out no single last page.
+  if (backlogOf(reply) > (run.silencedBy ? 0 : run.halt?.reason === "stopped" ? 1 : NEVER)) {
+    const kept = pages.slice(0, Math.max(1, reply.posted));
+    const stop = run.silencedBy ? `Stopped by ${run.silencedBy.name}.` : (run.halt?.detail ?? "");
+    const line = `🛑 ${escapeMarkdown(oneLine(stop, LONGEST_ENDING))} The rest of this answer was left out.`;
+    return [...pageItems(kept), end(line, [unseenCalls(run, kept)])];
+  }
+  if (!rest && layout.refusedFrom === undefined) return pageItems(pages.length ? pages : [""], footer);
+  const file = rest && !layout.unattached ? FILE : undefined;
+  return [
+    ...pageItems(pages),
+    ...(file ? [{ ...final, ...restFile(file, rest) }] : []),
+    end(restLine("answer", file, layout, pages.length), [unseenCalls(run, pages), endingOf(run, LONGEST_ENDING)]),
+  ];
+}
+
+/** What was done must be known, also where the text around it is not shown. */
+function unseenCalls(run: Run, shown: string[]): string {
+  const unseen = startedCallLines(run).filter((line) => !shown.some((page) => page.includes(line)));
+  const earlier = unseen.length - MOST_CALL_LINES;
+  return lines([earlier > 0 && `${plural(earlier, "earlier call")}, then:`, ...unseen.slice(-MOST_CALL_LINES)]);
+}
+
+function unfinished(state: State, { run, pages, rest, layout, footer, substantial }: PagedReply): Unplaced[] {
+  const live = isLive(state, run);
+  const postFrom = postTimeOf(state, run, substantial);
+  const isCut = Boolean(rest) || layout.refusedFrom !== undefined;
+  const texts = isCut ? [...pages, rest && "More will follow when the answer is complete."] : pages;
+  return (texts.length ? texts : [""]).map((text, index, all) => {
+    const last = index === all.length - 1;
+    const view: View = last ? { text, footer, live, stoppable: true } : { text };
+    return {
+      content: { view },
+      kind: live && last ? "draft" : "resting",
+      part: isCut && last ? "end" : "page",
+      postFrom: index > 0 && run.halt?.reason === "stopped" ? NEVER : postFrom,
+      closed: false,
+      run,
+    };
+  });
+}
+
+function postTimeOf({ active, queue }: State, run: Run, substantial: boolean): number {
+  if (run.deleted) return NEVER;
+  if (substantial || run.waiting) return 0;
+  if (run === active) return run.cards.some(isOpen) ? NEVER : (run.startedAt ?? 0) + SILENCE_MS;
+  // The first in line of an idle thread is about to start.
+  return active || queue[0] !== run ? 0 : NEVER;
+}
