@@ -25,6 +25,8 @@ export interface ChatFault {
 
 export interface Posted extends Place {
   id: string;
+  /** Set on a message in the channel, which counts as part of the thread that it stands in for. */
+  replyTo?: string;
   key: string;
   view: View;
   history: { at: number; view: View }[];
@@ -80,8 +82,8 @@ export class Chat {
     return this.posted.filter((each) => !each.gone && (thread === undefined || each.thread === thread));
   }
 
-  find({ thread }: Target, key: string): string | undefined {
-    return this.shown(thread).find((each) => each.key === key)?.id;
+  find({ thread, replyTo }: Target, key: string): string | undefined {
+    return this.shown(thread).find((each) => each.key === key && each.replyTo === replyTo)?.id;
   }
 
   adapter(life: Life): Adapter {
@@ -115,7 +117,8 @@ export class Chat {
       open: this.flavour === "discord" ? open : undefined,
       post: (target, view, key) =>
         call("post", target, () => {
-          const message = { ...(target as Place), id: `b${this.posted.length}`, key, view, history: [] };
+          const thread = target.thread ?? target.replyTo;
+          const message = { ...({ ...target, thread } as Place), id: `b${this.posted.length}`, key, view, history: [] };
           this.posted.push(message);
           show(message, view);
           return message.id;
@@ -144,7 +147,7 @@ export class Chat {
       const planned = this.faults.find(({ on, times }) => on === call && times > 0);
       if (planned) planned.times--;
       const fault = planned?.with ?? this.#spend(call, target);
-      this.calls.push({ at: clock.now, call, thread: target.thread, fault });
+      this.calls.push({ at: clock.now, call, thread: target.thread ?? target.replyTo, fault });
       if (typeof fault === "number") throw new PlatformError("limited", "Too many requests.", fault);
       if (fault === "landed") act();
       if (fault) throw new PlatformError(fault === "refused" ? "refused" : "passing", `It failed: ${fault}.`);

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { Entry } from "../../src/agent/log/events.ts";
 import { fold } from "../../src/agent/log/fold.ts";
-import { emptyState, type State } from "../../src/agent/log/state.ts";
+import { emptyState, type Run, type State } from "../../src/agent/log/state.ts";
 import { AuditTrail } from "../../src/channels/audit/trail.ts";
 import type { Row } from "../../src/channels/ledger/entries.ts";
 import { Ledger } from "../../src/channels/ledger/ledger.ts";
@@ -135,10 +135,19 @@ async function screenConverges({ chat, disk, logged }: World, { session, thread,
     (each) => each.thread === thread && !/not accepted|not allowed to use/.test(each.view.text),
   );
   const shown = posted.filter(({ gone }) => !gone);
+  // How much of a reply is shown after a deletion or a stop depends on how much was out by then.
+  const repliesOf = ({ input }: Run) =>
+    shown.filter(({ channel, id, view }) => {
+      const isCard = view.card || /^\*\*(Carry out|Sign off)/.test(view.text);
+      return !isCard && disk.data.get(`msg:${channel}:${id}`)?.includes(`"${input}"`);
+    });
+  const isLeftOut = (run: Run) => repliesOf(run).some(({ view }) => view.text.includes("was left out"));
+  const cut = state.runs.filter((run) => run.deleted || ((run.halt || run.silencedBy) && isLeftOut(run)));
+  const ofCut = cut.flatMap(repliesOf);
   const deleted = posted.filter(({ gone }) => gone === "deleted").map(({ view }) => JSON.stringify(view));
-  const extra = shown.map(({ view }) => JSON.stringify(view));
-  for (const { content, postFrom } of new Views(chat.limits).of(state, undefined, 0, [])) {
-    if (!("view" in content)) continue;
+  const extra = shown.filter((each) => !ofCut.includes(each)).map(({ view }) => JSON.stringify(view));
+  for (const { content, postFrom, run, card } of new Views(chat.limits).of(state, undefined, 0, [])) {
+    if (!("view" in content) || (run && !card && cut.includes(run))) continue;
     const wanted = JSON.stringify(content.view);
     if (extra.includes(wanted)) extra.splice(extra.indexOf(wanted), 1);
     else assert(postFrom > 0 || deleted.includes(wanted), `message missing: ${wanted} from ${JSON.stringify(extra)}`);
@@ -149,7 +158,9 @@ async function screenConverges({ chat, disk, logged }: World, { session, thread,
   const isReply = ({ view }) => !view.card && !/^\*\*(Carry out|Sign off)/.test(view.text);
   const words = shown.filter(isReply).flatMap(({ view }) => view.text.match(/(Start|End)\d{4}/g) ?? []);
   none(repeats(words), "text doubled");
-  const answers = state.runs.flatMap(({ timeline }) => timeline.filter((item) => typeof item === "string"));
+  const answers = state.runs
+    .filter((run) => !cut.includes(run))
+    .flatMap(({ timeline }) => timeline.filter((item) => typeof item === "string"));
   const ends = answers.flatMap((answer) => answer.match(/End\d{4}/) ?? []);
   none(
     ends.filter((word) => !words.includes(word) && !deleted.join().includes(word)),

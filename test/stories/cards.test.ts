@@ -78,7 +78,9 @@ describe.each(PLATFORMS)("on %s", (platform) => {
     const { bot, chat, model, mention } = await story(platform);
     chat.fail({ on: "post", with: "forbidden", containing: "Approve", times: 99 });
     model.script(callsThenSays([write("a.md")]));
-    await mention("Make a note.").shows("card undelivered");
+    mention("Make a note.");
+    // On Discord, this refusal moves the run to the channel.
+    await until(() => chat.messages.some(({ text }) => text.includes("card undelivered")));
     expect(await audited(bot, 1)).toMatchObject([{ outcome: "undelivered", by: [] }]);
     expect(bot.file("a.md")).toBeUndefined();
   });

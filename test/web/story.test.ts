@@ -137,6 +137,9 @@ test("everybody sees who typed a command in a thread, and a queued one can be st
   expect(await thread.innerText()).not.toContain("Only visible to you");
   await actAs("Approver");
   await textOf(thread).toContain("Member asked: /reset");
+  await press(queued.getByRole("button", { name: "Stop" }));
+  await textOf(thread).toContain("Stopped by Approver");
+  expect(await button("Approve").count()).toBe(1);
 });
 
 const FAILING = `
@@ -165,4 +168,8 @@ test.each(SCREENS)("on %s, Retry brings the new checklist and its card into view
     if (runs < 3) await press(thread.locator(".card.open").getByRole("button", { name: "Retry" }).first());
   }
   expect(await failed.last().evaluate((line) => getComputedStyle(line).color)).toBe("rgb(179, 38, 30)");
+
+  await press(thread.locator("> header").getByRole("button", { name: "Stop" }));
+  await thread.locator(".card.open").waitFor({ state: "detached" });
+  await expect.poll(() => button("Stop").count()).toBe(0);
 });
