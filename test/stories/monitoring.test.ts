@@ -8,13 +8,14 @@ import { openSqlite } from "../../src/store/sqlite.ts";
 import { linesOf, readiness, scrape } from "../support/cluster.ts";
 import { readBody, sendJson, serve } from "../support/http.ts";
 import { loopbackProxy } from "../support/loopback-proxy.ts";
+import { has } from "../support/programs.ts";
 import { callsThenSays, story } from "../support/story.ts";
 import { until } from "../support/thread.ts";
 
 const WRITE = { name: "write_file", args: { path: "a.md", content: "private content" } };
 
 const promtool = (args: string[], input = "") => spawnSync("promtool", args, { input, encoding: "utf8" });
-const hasPromtool = promtool(["--version"]).status === 0;
+const hasPromtool = await has("promtool");
 
 async function approvedWrite(options?: Parameters<typeof story>[1]) {
   const world = await story("slack", options);

@@ -34,7 +34,9 @@ export const Job = z.discriminatedUnion("type", [
     plain: z.boolean().optional(),
     inputs: z.record(z.string(), z.string()),
     /** Steps that an earlier run passed, and what that run knew of the thread. */
-    passed: z.array(z.object({ result: z.string(), verified: z.boolean(), signedBy: z.array(z.string()).optional() })).optional(),
+    passed: z
+      .array(z.object({ result: z.string(), verified: z.boolean(), signedBy: z.array(z.string()).optional() }))
+      .optional(),
     context: z.string().optional(),
   }),
 ]);

@@ -13,7 +13,7 @@ import type { Fetcher } from "./fetcher.ts";
 import { type Intake, Refusal } from "./intake.ts";
 import { isHistoryUnread, titleRemarks } from "./surroundings.ts";
 
-export interface RunRequest {
+interface RunRequest {
   /** The same on every delivery of one request. */
   id: string;
   /** A person's rights are checked as they are now. A trigger and a program act on the operator's word. */

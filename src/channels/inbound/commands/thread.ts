@@ -7,7 +7,7 @@ import { formatSpend } from "../../ledger/spend.ts";
 import { escapeMarkdown, inlineCode } from "../../outbound/markdown/literal.ts";
 import { summaryOf } from "../../outbound/views/card.ts";
 import { lines } from "../../outbound/views/lines.ts";
-import { activityOf } from "../../outbound/views/reply.ts";
+import { activityOf, modelLabel } from "../../outbound/views/reply.ts";
 import type { Policy } from "../../policy.ts";
 import type { Intake } from "../intake.ts";
 import { type IsPosting, stoppableRun, stopRun } from "../stops.ts";
@@ -25,6 +25,7 @@ function describe(state: State, policy: Policy): string {
   const { active, queue, runs, grants, spend } = state;
   const last = runs.findLast(({ end }) => end);
   const waiting = active?.cards.filter(isOpen).flatMap((card) => summaryOf(card) || []) ?? [];
+  const answeredBy = runs.map(modelLabel).findLast(Boolean);
   return lines([
     active
       ? `**${escapeMarkdown(activityOf(state, active))}** · run ${inlineCode(active.id)} for ${escapeMarkdown(active.requester.name)}`
@@ -33,6 +34,7 @@ function describe(state: State, policy: Policy): string {
     ...openOffers(state).map(({ request }) => `⏸ Needs a decision: ${escapeMarkdown(oneLine(request.text, 200))}`),
     queue.length > 0 && `${plural(queue.length, "request")} queued.`,
     `Mode ${inlineCode(policy.mode)}, model ${inlineCode(active?.route?.model ?? policy.model)}.`,
+    answeredBy && `Last answered by ${escapeMarkdown(answeredBy)}.`,
     grants.length > 0 && `Allowed for this thread: ${grants.map((rule) => inlineCode(showInvisible(rule))).join(", ")}`,
     spend.calls > 0 && `Spent here: ${formatSpend(spend)} in ${plural(spend.calls, "call")}.`,
   ]);
