@@ -134,6 +134,8 @@ export interface Person {
 /** How every adapter call fails. */
 export class PlatformError extends Error {
   override name = "PlatformError";
+  /** Set when the bot may not post in this thread, though it may in the thread's channel. */
+  threadless = false;
   constructor(
     /**
      * "limited": refused for now, see `retryAfterMs`. "passing": it may or may not have happened, and is worth another

@@ -68,7 +68,7 @@ test("a thread that is there already opens in spite of a limit", async () => {
 test("only a post that threads forbid says that the channel may do instead", async () => {
   const { discord, thread, show } = await connect();
   const place = await thread();
-  const threadless = (target) => show(target, { text: "x" }).catch((error) => Boolean(error.threadless));
+  const threadless = (target) => show(target, { text: "x" }).catch((error) => error.threadless);
   discord.fail({ on: "post", with: "forbidden", times: 2 });
   expect([await threadless(place), await threadless({ channel: place.channel })]).toEqual([true, false]);
   discord.room(place.thread).thread_metadata.locked = true;

@@ -15,8 +15,7 @@ export const channelOf = ({ channel, thread }: Place): Target => ({ channel, rep
 /** A conversation without threads is its own channel. */
 export const hasChannel = ({ channel, thread }: Place): boolean => thread !== bareId(channel);
 
-export const isThreadless = (error: unknown): boolean =>
-  error instanceof PlatformError && "threadless" in error && error.threadless === true;
+export const isThreadless = (error: unknown): boolean => error instanceof PlatformError && error.threadless;
 
 export const asPlatformError = (error: unknown): PlatformError =>
   error instanceof PlatformError ? error : new PlatformError("passing", messageOf(error));
