@@ -5,8 +5,8 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { pathToFileURL } from "node:url";
-import { hashOf } from "../../src/channels/audit/link.ts";
-import { AuditTrail } from "../../src/channels/audit/trail.ts";
+import { hashOf } from "../../src/audit/link.ts";
+import { AuditTrail } from "../../src/audit/trail.ts";
 import { openStore } from "../../src/store/open.ts";
 import { count, median, repeat, scaled } from "../measure.ts";
 import { built, type Rig, withBot } from "../rig.ts";
@@ -21,7 +21,7 @@ const load = (path: string) => import(pathToFileURL(built(path)).href);
 
 /** Enters calls through the built ledger, spread evenly over this month so far. */
 async function fillLedger(dataDir: string, channels: string[], calls: number) {
-  const { Ledger }: typeof import("../../src/channels/ledger/ledger.ts") = await load("channels/ledger/ledger.js");
+  const { Ledger }: typeof import("../../src/ledger/ledger.ts") = await load("ledger/ledger.js");
   const { scriptedModel }: typeof import("../../src/agent/models/scripted.ts") = await load("agent/models/scripted.js");
   const store = await openStore({ dataDir });
   const ledger = new Ledger(store, { timezone: "UTC" });

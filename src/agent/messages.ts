@@ -1,8 +1,5 @@
 import { z } from "zod";
-
-/** A file in the channel's workspace. */
-export const FileRef = z.object({ path: z.string(), name: z.string(), mediaType: z.string(), bytes: z.number() });
-export type FileRef = z.infer<typeof FileRef>;
+import { FileRef } from "../workspace/files.ts";
 
 /** What a provider needs back unchanged, such as a reasoning signature. */
 const Meta = z.record(z.string(), z.record(z.string(), z.unknown())).optional();

@@ -2,6 +2,8 @@ import type { Logger } from "pino";
 import type { Bell } from "../base/async.ts";
 import type { Limiter } from "../base/limiter.ts";
 import type { Redactor } from "../base/redact.ts";
+import type { Sandbox } from "../workspace/local/process/sandbox.ts";
+import type { Workspace } from "../workspace/local/workspace.ts";
 import type { Middleware, RunInfo } from "./hooks.ts";
 import type { Event, Terms } from "./log/events.ts";
 import type { Frame, Run, State } from "./log/state.ts";
@@ -9,9 +11,7 @@ import type { Meter } from "./meter.ts";
 import type { Model } from "./models/model.ts";
 import type { PermissionSettings } from "./permissions/settings.ts";
 import type { MemberSettings } from "./team.ts";
-import type { Sandbox } from "./tools/process/sandbox.ts";
 import type { Tool } from "./tools/tool.ts";
-import type { Workspace } from "./tools/workspace.ts";
 
 /** This runner may write no more: another has taken the session over, or the process is going down. */
 export class Superseded extends Error {

@@ -1,21 +1,22 @@
-import { type Recurring, serveClock } from "../adapters/triggers/clock.ts";
-import { scheduleCommand } from "../adapters/triggers/command.ts";
-import { EPISODE_MS, episodesIn } from "../adapters/triggers/episodes.ts";
-import { type FiringParts, triggerActor } from "../adapters/triggers/firing.ts";
-import { SCHEDULE_KEY, Schedules } from "../adapters/triggers/schedules.ts";
-import { Webhooks } from "../adapters/triggers/webhooks.ts";
 import type { WebAdapter } from "../adapters/web/adapter.ts";
 import type { RunbookShelf } from "../agent/runbooks/shelf.ts";
 import type { Tool } from "../agent/tools/tool.ts";
+import { platformOf } from "../base/place.ts";
 import { oneLine } from "../base/text.ts";
-import { platformOf } from "../channels/adapter.ts";
 import type { Gateway } from "../channels/gateway.ts";
 import type { Command } from "../channels/inbound/commands/command.ts";
 import type { Intake } from "../channels/inbound/intake.ts";
-import { WAITING_KEEP_MS, waitingIn } from "../channels/ledger/waiting.ts";
-import { warningKeepMs, warningsIn } from "../channels/ledger/warnings.ts";
+import { screensIn } from "../channels/outbound/screen.ts";
 import { policyOf } from "../channels/policy.ts";
-import { Retention } from "../channels/retention.ts";
+import { WAITING_KEEP_MS, waitingIn } from "../ledger/waiting.ts";
+import { warningKeepMs, warningsIn } from "../ledger/warnings.ts";
+import { Retention } from "../sessions/retention.ts";
+import { type Recurring, serveClock } from "../triggers/clock.ts";
+import { scheduleCommand } from "../triggers/command.ts";
+import { EPISODE_MS, episodesIn } from "../triggers/episodes.ts";
+import { type FiringParts, triggerActor } from "../triggers/firing.ts";
+import { SCHEDULE_KEY, Schedules } from "../triggers/schedules.ts";
+import { Webhooks } from "../triggers/webhooks.ts";
 import type { Core } from "./core.ts";
 import { workspaceOf } from "./workspaces.ts";
 
@@ -64,6 +65,7 @@ export class Chores {
     const retention = new Retention({
       ...this.core,
       ...parts,
+      screens: screensIn(store),
       retentionMs: settings.retention,
       queue: scheduler.queue("retention"),
       forget: async (place) => (platformOf(place.channel) === web?.platform ? web.forget(place) : undefined),

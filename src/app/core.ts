@@ -1,13 +1,13 @@
 import type { Hono } from "hono";
 import type { Logger } from "pino";
+import type { AuditTrail } from "../audit/trail.ts";
 import type { Redactor } from "../base/redact.ts";
-import type { AuditTrail } from "../channels/audit/trail.ts";
-import type { Ledger } from "../channels/ledger/ledger.ts";
-import type { Live } from "../channels/live.ts";
-import type { Memory } from "../channels/memory.ts";
-import type { Sessions } from "../channels/sessions.ts";
+import type { Ledger } from "../ledger/ledger.ts";
+import type { Memory } from "../memory/memory.ts";
 import type { Queue, Scheduler } from "../scheduler/scheduler.ts";
-import type { Settings } from "../settings.ts";
+import type { Live } from "../sessions/bus.ts";
+import type { Sessions } from "../sessions/sessions.ts";
+import type { Settings } from "../settings/load.ts";
 import type { Store } from "../store/store.ts";
 
 /** What both halves stand on. */

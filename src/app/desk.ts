@@ -7,11 +7,11 @@ import { costCommand, helpCommand, memoryCommand } from "../channels/inbound/com
 import { threadCommands } from "../channels/inbound/commands/thread.ts";
 import { workCommands } from "../channels/inbound/commands/work.ts";
 import { policyOf } from "../channels/policy.ts";
+import { fencedAdapter, fencedStore } from "../cluster/fence.ts";
+import type { Hold } from "../cluster/seat.ts";
+import type { Measure } from "../monitoring/measure.ts";
 import { Chores } from "./chores.ts";
-import { fencedAdapter, fencedStore } from "./cluster/fence.ts";
-import type { Hold } from "./cluster/seat.ts";
 import type { Core } from "./core.ts";
-import type { Measure } from "./monitoring/measure.ts";
 import { createPlatforms } from "./platforms.ts";
 import { workspaceOf } from "./workspaces.ts";
 

@@ -1,10 +1,10 @@
 import { once } from "node:events";
 import { atMost, pause } from "../base/async.ts";
 import { SetupError } from "../base/errors.ts";
-import { Seat } from "./cluster/seat.ts";
-import { markVolumes } from "./cluster/volumes.ts";
+import { Seat } from "../cluster/seat.ts";
+import { markVolumes } from "../cluster/volumes.ts";
+import type { Standing } from "../monitoring/monitor.ts";
 import { createDesk, type Desk, type DeskParts } from "./desk.ts";
-import type { Standing } from "./monitoring/monitor.ts";
 
 const PAINT_GRACE_MS = 700;
 const HAND_OVER_MS = 500;

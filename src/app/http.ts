@@ -3,7 +3,7 @@ import { createServer } from "node:http";
 import { getRequestListener } from "@hono/node-server";
 import type { Hono } from "hono";
 import { messageOf, SetupError } from "../base/errors.ts";
-import type { Settings } from "../settings.ts";
+import type { Settings } from "../settings/load.ts";
 import type { Core } from "./core.ts";
 
 interface Listening {

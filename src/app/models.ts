@@ -2,7 +2,7 @@ import { createModel } from "../agent/models/create.ts";
 import type { Model } from "../agent/models/model.ts";
 import { SetupError } from "../base/errors.ts";
 import { policyOf } from "../channels/policy.ts";
-import type { Settings } from "../settings.ts";
+import type { Settings } from "../settings/load.ts";
 
 const ONE_TOKEN = { input: 1, output: 1, cachedInput: 0, cacheWrite: 0 };
 

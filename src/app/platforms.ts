@@ -5,7 +5,7 @@ import type { WebAdapter } from "../adapters/web/adapter.ts";
 import type { Redactor } from "../base/redact.ts";
 import type { Adapter } from "../channels/adapter.ts";
 import { policyOf } from "../channels/policy.ts";
-import type { Settings } from "../settings.ts";
+import type { Settings } from "../settings/load.ts";
 import { Records } from "../store/log.ts";
 import type { Store } from "../store/store.ts";
 

@@ -5,7 +5,7 @@ import { type Finding, messageOf } from "../base/errors.ts";
 import { plural } from "../base/text.ts";
 import { policyOf } from "../channels/policy.ts";
 import { BUILT_IN_TOOLS } from "../settings/cross-checks.ts";
-import type { Settings } from "../settings.ts";
+import type { Settings } from "../settings/load.ts";
 
 /** What a runbook may refer to. `extra` names an embedding program's tools. */
 export const knownTo = ({ agents, models, tools, mcp }: Settings, extra: string[] = []): Known => ({

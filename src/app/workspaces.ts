@@ -1,7 +1,7 @@
 import { relative, resolve } from "node:path";
-import { Workspace } from "../agent/tools/workspace.ts";
 import { policyOf } from "../channels/policy.ts";
-import type { Settings } from "../settings.ts";
+import type { Settings } from "../settings/load.ts";
+import { Workspace } from "../workspace/local/workspace.ts";
 
 const SAVED_OUTPUT_MB = 1000;
 const INTERPRETER = /(^|\/)((ba|da|z)?sh|node|tsx|python[\d.]*|ruby|perl|php)$/;

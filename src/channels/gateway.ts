@@ -1,7 +1,8 @@
 import type { Logger } from "pino";
-import type { Workspace } from "../agent/tools/workspace.ts";
 import { atMost } from "../base/async.ts";
 import type { Queue } from "../scheduler/scheduler.ts";
+import type { Live } from "../sessions/bus.ts";
+import type { Workspace } from "../workspace/local/workspace.ts";
 import type { Adapter } from "./adapter.ts";
 import { CatchUp } from "./inbound/catch-up.ts";
 import type { Command } from "./inbound/commands/command.ts";
@@ -11,7 +12,6 @@ import { Missed } from "./inbound/missed.ts";
 import { Reception } from "./inbound/reception.ts";
 import { runStarter, type StartRun } from "./inbound/start-run.ts";
 import type { IsPosting } from "./inbound/stops.ts";
-import type { Live } from "./live.ts";
 import { Outlet } from "./outbound/outlet.ts";
 import { Painter } from "./outbound/painter.ts";
 import { screensIn } from "./outbound/screen.ts";

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { PermissionSettings } from "../agent/permissions/settings.ts";
-import { Dollars, Duration } from "../base/units.ts";
+import { Duration } from "../base/units.ts";
+import { Budget } from "../ledger/settings.ts";
 
 export const PlatformId = z
   .string()
@@ -10,7 +11,6 @@ export const PlatformId = z
   .regex(/^[a-z][a-z0-9-]*:\S+$/, "An id starts with its platform, as in slack:U0123 or discord:4567.");
 
 const Count = z.number().int().positive();
-const Caps = z.strictObject({ daily: Dollars.optional(), monthly: Dollars.optional() });
 
 /** Every key is optional here, so that a channel overrides only what it names. */
 export const PolicySettings = PermissionSettings.extend({
@@ -25,15 +25,12 @@ export const PolicySettings = PermissionSettings.extend({
   sandbox: z.enum(["none", "bubblewrap"]),
   network: z.boolean(),
   shellTimeout: Duration,
-  budget: Caps.extend({ perRun: Dollars.optional(), perPerson: Caps.optional() }),
+  budget: Budget,
   router: z.strictObject({ model: z.string(), among: z.array(z.string()).min(2) }),
   transcription: z.string(),
   prompts: z.string(),
 }).partial();
 export type PolicySettings = z.infer<typeof PolicySettings>;
-
-/** The cap on the whole bot. */
-export const BotBudget = Caps;
 
 export const LimitSettings = z.strictObject({
   runsPerPersonPerMinute: Count.default(120),

@@ -1,9 +1,9 @@
+import { type Filter, matcherOf, rangeMatcherOf, wallClock } from "../audit/filter.ts";
+import { AuditTrail, type Recorded } from "../audit/trail.ts";
 import { SetupError } from "../base/errors.ts";
 import { clip, oneLine, plural } from "../base/text.ts";
 import { formatDuration } from "../base/units.ts";
-import { type Filter, matcherOf, rangeMatcherOf, wallClock } from "../channels/audit/filter.ts";
-import { AuditTrail, type Recorded } from "../channels/audit/trail.ts";
-import { loadSettings } from "../settings.ts";
+import { loadSettings } from "../settings/load.ts";
 import { existingStoreFile, openStore } from "../store/open.ts";
 import { type Format, formatOf, printRows } from "./table.ts";
 

@@ -1,7 +1,7 @@
 import { resolve } from "node:path";
 import { SetupError } from "../base/errors.ts";
 import { plural } from "../base/text.ts";
-import { loadSettings } from "../settings.ts";
+import { loadSettings } from "../settings/load.ts";
 import { backUp } from "../store/backup.ts";
 
 export async function run(options: { config?: string }, folder?: string): Promise<void> {

@@ -1,15 +1,16 @@
+import { dayOf, daysIn, monthOf, PERIODS, type Period, parsePeriod } from "../base/calendar.ts";
 import { SetupError } from "../base/errors.ts";
 import { formatDollars, toDollars } from "../base/money.ts";
-import { dayOf, daysIn, monthOf, PERIODS, type Period, parsePeriod } from "../channels/ledger/calendar.ts";
-import { type BotBudget, type Budget, capsOn, standingOf } from "../channels/ledger/caps.ts";
-import type { DaySpend } from "../channels/ledger/day-spend.ts";
-import type { Row } from "../channels/ledger/entries.ts";
-import { Ledger } from "../channels/ledger/ledger.ts";
-import { formatCost, formatCosts } from "../channels/ledger/spend.ts";
-import { accountsOver, costliestOver, totalOf } from "../channels/ledger/summary.ts";
-import { type Account, costliestFirst, type Share, sumTallies, type Tally, Totals } from "../channels/ledger/totals.ts";
 import { policyOf } from "../channels/policy.ts";
-import { loadSettings, type Settings } from "../settings.ts";
+import { capsOn, standingOf } from "../ledger/caps.ts";
+import type { DaySpend } from "../ledger/day-spend.ts";
+import type { Row } from "../ledger/entries.ts";
+import { Ledger } from "../ledger/ledger.ts";
+import type { BotBudget, Budget } from "../ledger/settings.ts";
+import { formatCost, formatCosts } from "../ledger/spend.ts";
+import { accountsOver, costliestOver, totalOf } from "../ledger/summary.ts";
+import { type Account, costliestFirst, type Share, sumTallies, type Tally, Totals } from "../ledger/totals.ts";
+import { loadSettings, type Settings } from "../settings/load.ts";
 import { openStore } from "../store/open.ts";
 import { formatOf, printRows } from "./table.ts";
 

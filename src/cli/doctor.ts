@@ -6,7 +6,7 @@ import { checkRunbooks, checkTriggers } from "../app/runbooks.ts";
 import { type Finding, messageOf, SetupError } from "../base/errors.ts";
 import { createRedactor } from "../base/redact.ts";
 import { plural, showInvisible } from "../base/text.ts";
-import { loadSettings, type Settings } from "../settings.ts";
+import { loadSettings, type Settings } from "../settings/load.ts";
 import { diagnoseStore } from "../store/diagnose.ts";
 import { checkEnvFile, checkFolders, checkPort, checkPrograms, checkProxy, checkSandbox } from "./doctor/machine.ts";
 import { checkModels } from "./doctor/models.ts";

@@ -3,7 +3,7 @@ import { basename, dirname, relative, resolve } from "node:path";
 import { intro, outro } from "@clack/prompts";
 import { SetupError } from "../base/errors.ts";
 import { readEnvironment } from "../settings/environment.ts";
-import { findConfig } from "../settings.ts";
+import { findConfig } from "../settings/load.ts";
 import { Dialog } from "./init/dialog.ts";
 import { writeFiles } from "./init/files.ts";
 import { type Flags, Interview } from "./init/questions.ts";

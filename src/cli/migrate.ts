@@ -5,7 +5,7 @@ import { redisAddress } from "../base/redis.ts";
 import { plural } from "../base/text.ts";
 import { parsePending } from "../scheduler/local/pending.ts";
 import { redisScheduler } from "../scheduler/redis.ts";
-import { loadSettings } from "../settings.ts";
+import { loadSettings } from "../settings/load.ts";
 import { redisWarnings } from "../store/diagnose.ts";
 import { lockFolder } from "../store/lock.ts";
 import { existingStoreFile } from "../store/open.ts";

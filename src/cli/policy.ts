@@ -16,7 +16,7 @@ import { workspaceOf } from "../app/workspaces.ts";
 import { messageOf, SetupError } from "../base/errors.ts";
 import { plural, showInvisible } from "../base/text.ts";
 import { PlatformId } from "../channels/settings.ts";
-import { loadSettings, type Settings } from "../settings.ts";
+import { loadSettings, type Settings } from "../settings/load.ts";
 import { withScratchKits } from "./scratch-kits.ts";
 
 /** The inputs that a built-in tool's rule pattern may stand for. */

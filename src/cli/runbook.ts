@@ -4,7 +4,7 @@ import { runbookFiles } from "../agent/runbooks/files.ts";
 import { checkRunbooks, checkTriggers } from "../app/runbooks.ts";
 import { SetupError } from "../base/errors.ts";
 import { showInvisible } from "../base/text.ts";
-import { loadSettings } from "../settings.ts";
+import { loadSettings } from "../settings/load.ts";
 
 async function filesIn(path: string): Promise<string[]> {
   if (!existsSync(path)) throw new SetupError(`There is no file ${path}.`, "Check the path.");

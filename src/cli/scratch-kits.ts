@@ -7,9 +7,9 @@ import type { Kit } from "../agent/runtime.ts";
 import { McpServers } from "../agent/tools/mcp/servers.ts";
 import { kits } from "../app/kits.ts";
 import { createRedactor } from "../base/redact.ts";
-import { Ledger } from "../channels/ledger/ledger.ts";
-import { Memory } from "../channels/memory.ts";
-import type { Settings } from "../settings.ts";
+import { Ledger } from "../ledger/ledger.ts";
+import { Memory } from "../memory/memory.ts";
+import type { Settings } from "../settings/load.ts";
 import { openStore } from "../store/open.ts";
 
 /** Lends the channels' real kits to a command, on a store in a folder that is thrown away. */

@@ -1,8 +1,8 @@
 import { setFlagsFromString } from "node:v8";
-import { startApp } from "../app.ts";
+import { startApp } from "../app/start.ts";
 import { SetupError } from "../base/errors.ts";
 import { createRedactor } from "../base/redact.ts";
-import { loadSettings } from "../settings.ts";
+import { loadSettings } from "../settings/load.ts";
 import { checkUnusedTokens } from "./doctor/unused.ts";
 import { createLogger } from "./logger.ts";
 

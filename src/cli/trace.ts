@@ -7,9 +7,9 @@ import { SetupError } from "../base/errors.ts";
 import { formatDollars } from "../base/money.ts";
 import { createRedactor } from "../base/redact.ts";
 import { oneLine } from "../base/text.ts";
-import { Live } from "../channels/live.ts";
-import { type Session, Sessions } from "../channels/sessions.ts";
-import { loadSettings } from "../settings.ts";
+import { Live } from "../sessions/bus.ts";
+import { type Session, Sessions } from "../sessions/sessions.ts";
+import { loadSettings } from "../settings/load.ts";
 import { openStore } from "../store/open.ts";
 import { formatOf, printRows } from "./table.ts";
 

@@ -2,9 +2,9 @@ import { Cron } from "croner";
 import { IDENTITIES } from "../adapters/web/protocol.ts";
 import { messageOf } from "../base/errors.ts";
 import type { Mistake } from "../base/mistakes.ts";
+import { platformOf } from "../base/place.ts";
 import { closest, suggest } from "../base/suggest.ts";
 import { plural } from "../base/text.ts";
-import { platformOf } from "../channels/adapter.ts";
 import type { PolicySettings } from "../channels/settings.ts";
 import type { Config } from "./schema.ts";
 

@@ -1,14 +1,15 @@
 import { z } from "zod";
 import { DiscordSettings } from "../adapters/discord/settings.ts";
 import { SlackSettings } from "../adapters/slack/settings.ts";
-import { TriggerSettings } from "../adapters/triggers/settings.ts";
 import { WebSettings } from "../adapters/web/settings.ts";
 import { ModelSettings } from "../agent/models/settings.ts";
 import { MemberSettings } from "../agent/team.ts";
 import { CommandToolSettings } from "../agent/tools/command-settings.ts";
 import { McpSettings } from "../agent/tools/mcp/settings.ts";
 import { Duration, TimeZone } from "../base/units.ts";
-import { BotBudget, LimitSettings, PlatformId, PolicySettings } from "../channels/settings.ts";
+import { LimitSettings, PlatformId, PolicySettings } from "../channels/settings.ts";
+import { BotBudget } from "../ledger/settings.ts";
+import { TriggerSettings } from "../triggers/settings.ts";
 
 const Folder = z.string().trim().min(1);
 

@@ -1,10 +1,10 @@
 import { readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it, onTestFinished } from "vitest";
-import { loadSettings } from "../../src/settings.ts";
-import { folderWith } from "../settings/folder.ts";
+import { loadSettings } from "../../src/settings/load.ts";
 import { GUILD } from "../support/discord/guild.ts";
 import { startDiscord } from "../support/discord/server.ts";
+import { folderWith } from "../support/folder.ts";
 import { startModel } from "../support/model.ts";
 import { threadhand } from "../support/process.ts";
 import { startSlack } from "../support/slack/server.ts";

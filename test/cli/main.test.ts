@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { readFileSync } from "node:fs";
 import { expect, it, onTestFinished } from "vitest";
 import { packagePath } from "../../src/base/paths.ts";
-import { folderWith } from "../settings/folder.ts";
+import { folderWith } from "../support/folder.ts";
 import { launch, runScript, threadhand } from "../support/process.ts";
 
 it("prints the package's version", async () => {

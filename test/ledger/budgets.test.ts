@@ -1,7 +1,7 @@
 import { setImmediate } from "node:timers/promises";
 import { afterEach, expect, test, vi } from "vitest";
 import { toNano } from "../../src/base/money.ts";
-import { HOLD_MS } from "../../src/channels/ledger/meter.ts";
+import { HOLD_MS } from "../../src/ledger/meter.ts";
 import { aCall, books, cents, NOON, never, PLACE, refused, reserved, simulated, spend } from "./support.ts";
 
 const DAY = 86_400_000;

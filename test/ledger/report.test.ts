@@ -5,9 +5,9 @@ import { PassThrough } from "node:stream";
 import { promisify } from "node:util";
 import fc from "fast-check";
 import { expect, test, vi } from "vitest";
-import { parsePeriod } from "../../src/channels/ledger/calendar.ts";
-import { accountsOver, costliestOver } from "../../src/channels/ledger/summary.ts";
+import { parsePeriod } from "../../src/base/calendar.ts";
 import { formatOf, printRows } from "../../src/cli/table.ts";
+import { accountsOver, costliestOver } from "../../src/ledger/summary.ts";
 import { books, cents, NOON, PLACE, simulated, spend, tokens, unpriced } from "./support.ts";
 
 const DAY = 86_400_000;

@@ -8,9 +8,9 @@ import type { Usage } from "../../src/agent/messages.ts";
 import type { Meter, MeteredCall, Reservation } from "../../src/agent/meter.ts";
 import type { Model } from "../../src/agent/models/model.ts";
 import { scriptedModel } from "../../src/agent/models/scripted.ts";
-import type { Budget } from "../../src/channels/ledger/caps.ts";
-import { Ledger, type LedgerOptions } from "../../src/channels/ledger/ledger.ts";
-import { costReport } from "../../src/channels/ledger/report.ts";
+import { Ledger, type LedgerOptions } from "../../src/ledger/ledger.ts";
+import { costReport } from "../../src/ledger/report.ts";
+import type { Budget } from "../../src/ledger/settings.ts";
 import { localScheduler } from "../../src/scheduler/local.ts";
 import { openStore } from "../../src/store/open.ts";
 

@@ -2,8 +2,8 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { toNano } from "../../src/base/money.ts";
-import { Ledger } from "../../src/channels/ledger/ledger.ts";
-import { costReport } from "../../src/channels/ledger/report.ts";
+import { Ledger } from "../../src/ledger/ledger.ts";
+import { costReport } from "../../src/ledger/report.ts";
 import { threadhand } from "../support/process.ts";
 import { books, cents, NOON, PLACE, refused, reserved, spend } from "./support.ts";
 

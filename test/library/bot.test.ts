@@ -2,8 +2,8 @@ import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { z } from "zod";
 import * as exported from "../../src/index.ts";
+import { desk } from "../adapters/terminal/harness.ts";
 import { callsThenSays, story } from "../support/story.ts";
-import { desk } from "../terminal/desk.ts";
 import { library } from "./support.ts";
 
 const { createBot, defineTool, RunError, SetupError } = exported;

@@ -3,8 +3,8 @@ import { mkdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { packagePath } from "../../src/base/paths.ts";
+import { desk } from "../adapters/terminal/harness.ts";
 import { runScript } from "../support/process.ts";
-import { desk } from "../terminal/desk.ts";
 
 const examples = [...readFileSync(packagePath("docs/library.md"), "utf8").matchAll(/^```ts\n(.*?)^```/gms)].map(
   ([, code]) => code,

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { onTestFinished } from "vitest";
 import { type BotOptions, createBot } from "../../src/index.ts";
-import { desk } from "../terminal/desk.ts";
+import { desk } from "../adapters/terminal/harness.ts";
 
 /** A started bot on a loopback model. */
 export async function library(options: BotOptions = {}, config: object | ((model) => object) = {}) {

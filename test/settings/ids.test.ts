@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { expect, it } from "vitest";
-import { loadSettings } from "../../src/settings.ts";
-import { folderWith } from "./folder.ts";
+import { loadSettings } from "../../src/settings/load.ts";
+import { folderWith } from "../support/folder.ts";
 
 const load = (text: string) =>
   loadSettings({ config: join(folderWith({ "threadhand.yaml": text }), "threadhand.yaml"), env: {} });

@@ -2,8 +2,8 @@
 import { join } from "node:path";
 import { afterEach, describe, expect, it, vi } from "vitest";
 import { parseDotenv } from "../../src/settings/dotenv.ts";
-import { loadSettings, parseSettings } from "../../src/settings.ts";
-import { folderWith } from "./folder.ts";
+import { loadSettings, parseSettings } from "../../src/settings/load.ts";
+import { folderWith } from "../support/folder.ts";
 
 afterEach(() => vi.restoreAllMocks());
 

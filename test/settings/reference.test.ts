@@ -4,7 +4,7 @@ import { parse } from "yaml";
 import { z } from "zod";
 import { configSchema, documentedKeys, eachKey } from "../../scripts/config-schema.ts";
 import { packagePath } from "../../src/base/paths.ts";
-import { loadSettings } from "../../src/settings.ts";
+import { loadSettings } from "../../src/settings/load.ts";
 
 const EXAMPLE = packagePath("config/threadhand.example.yaml");
 const shipped = JSON.parse(readFileSync(packagePath("config/threadhand.schema.json"), "utf8"));

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import fc from "fast-check";
 import { expect, it, onTestFinished } from "vitest";
 import { createRedactor, MARK } from "../../src/base/redact.ts";
-import { loadSettings } from "../../src/settings.ts";
+import { loadSettings } from "../../src/settings/load.ts";
 
 async function secretsOf(config: object, env = {}) {
   const folder = mkdtempSync(join(tmpdir(), "threadhand-secrets-"));

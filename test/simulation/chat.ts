@@ -1,16 +1,8 @@
 import { discordLimits } from "../../src/adapters/discord/limits.ts";
 import type { Rooms } from "../../src/adapters/discord/rooms.ts";
 import { LIMITS } from "../../src/adapters/slack/limits.ts";
-import {
-  type Adapter,
-  bareId,
-  type ChatMessage,
-  type Listener,
-  type Place,
-  PlatformError,
-  type Target,
-  type View,
-} from "../../src/channels/adapter.ts";
+import { bareId, type Place, type Target } from "../../src/base/place.ts";
+import { type Adapter, type ChatMessage, type Listener, PlatformError, type View } from "../../src/channels/adapter.ts";
 import type { Clock, Life } from "./clock.ts";
 
 export type Flavour = "slack" | "discord";

@@ -1,4 +1,5 @@
-import { type Adapter, PlatformError, type Target, type View } from "../../src/channels/adapter.ts";
+import type { Target } from "../../src/base/place.ts";
+import { type Adapter, PlatformError, type View } from "../../src/channels/adapter.ts";
 import { type Setting, World } from "./world.ts";
 
 /** A world whose platform knows where each message is, and refuses what a test tells it to. */

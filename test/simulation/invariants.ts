@@ -2,11 +2,11 @@ import assert from "node:assert/strict";
 import { Entry } from "../../src/agent/log/events.ts";
 import { fold } from "../../src/agent/log/fold.ts";
 import { emptyState, type Run, type State } from "../../src/agent/log/state.ts";
-import { AuditTrail } from "../../src/channels/audit/trail.ts";
-import type { Row } from "../../src/channels/ledger/entries.ts";
-import { Ledger } from "../../src/channels/ledger/ledger.ts";
+import { AuditTrail } from "../../src/audit/trail.ts";
 import { screensIn } from "../../src/channels/outbound/screen.ts";
 import { Views } from "../../src/channels/outbound/views/views.ts";
+import type { Row } from "../../src/ledger/entries.ts";
+import { Ledger } from "../../src/ledger/ledger.ts";
 import { Log } from "../../src/store/log.ts";
 import { APPROVAL_TIMEOUT_MS, NEEDED, type World } from "./world.ts";
 

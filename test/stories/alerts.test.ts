@@ -1,5 +1,5 @@
 import { beforeEach, expect, it, onTestFinished, vi } from "vitest";
-import { episodesIn } from "../../src/adapters/triggers/episodes.ts";
+import { episodesIn } from "../../src/triggers/episodes.ts";
 import { shell } from "../support/authority.ts";
 import { liftSlackPacing } from "../support/pacing.ts";
 import { PLATFORMS } from "../support/story.ts";

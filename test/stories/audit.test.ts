@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { matcherOf } from "../../src/channels/audit/filter.ts";
+import { matcherOf } from "../../src/audit/filter.ts";
 import { audited, HELD, shell, toldPrivately, write } from "../support/authority.ts";
 import { callsThenSays, story } from "../support/story.ts";
 import { until } from "../support/thread.ts";

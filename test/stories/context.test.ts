@@ -1,10 +1,10 @@
 import { gzipSync } from "node:zlib";
 import { describe, expect, it, onTestFinished } from "vitest";
+import { PNG, pdf, utf16 } from "../agent/tools/support.ts";
 import { ledgerOf } from "../support/books.ts";
 import { readBody, sendJson, serve } from "../support/http.ts";
 import { callsThenSays, PLATFORMS, story } from "../support/story.ts";
 import { threadOf, until } from "../support/thread.ts";
-import { PNG, pdf, utf16 } from "../tools/support.ts";
 
 const attachedIn = (prompt: string) => [...prompt.matchAll(/attached, data: (\S+)/g)].map(([, path]) => path);
 const VOICE = [{ name: "note.ogg", content: Buffer.alloc(8000), type: "audio/ogg" }];

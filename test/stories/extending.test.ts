@@ -2,15 +2,15 @@ import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
 import { packagePath } from "../../src/base/paths.ts";
+import { PNG } from "../agent/tools/support.ts";
 import { deployTool, write } from "../support/authority.ts";
 import { answerTo } from "../support/books.ts";
 import { callsThenSays, story } from "../support/story.ts";
-import { PNG } from "../tools/support.ts";
 
 const node = (path: string, ...args: string[]) => ({ command: process.execPath, args: [packagePath(path), ...args] });
 const real = (name: string, arg: string) =>
   node(`node_modules/@modelcontextprotocol/server-${name}/dist/index.js`, arg);
-const odd = node("test/tools/odd-server.mjs");
+const odd = node("test/agent/tools/odd-server.mjs");
 
 it("remembers across threads in one channel only, in plain sight, until it is told to forget", async () => {
   const { chat, model, mention } = await story("slack");

@@ -1,5 +1,5 @@
 import { describe, expect, it, onTestFinished } from "vitest";
-import { STREAMS } from "../models/streams.ts";
+import { STREAMS } from "../agent/models/streams.ts";
 import { ledgerOf } from "../support/books.ts";
 import { readBody, serve } from "../support/http.ts";
 import { callsThenSays, story } from "../support/story.ts";

@@ -1,7 +1,7 @@
 import { chmodSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import type { App } from "../../src/app.ts";
-import type { Recorded } from "../../src/channels/audit/trail.ts";
+import type { App } from "../../src/app/start.ts";
+import type { Recorded } from "../../src/audit/trail.ts";
 import type { Platform, User } from "./platform.ts";
 import { until } from "./thread.ts";
 

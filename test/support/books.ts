@@ -1,5 +1,5 @@
-import type { App } from "../../src/app.ts";
-import type { Row } from "../../src/channels/ledger/entries.ts";
+import type { App } from "../../src/app/start.ts";
+import type { Row } from "../../src/ledger/entries.ts";
 import type { Platform } from "./platform.ts";
 import { until } from "./thread.ts";
 

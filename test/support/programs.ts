@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { delimiter, join } from "node:path";
-import { probeSandbox } from "../../src/agent/tools/process/sandbox.ts";
+import { probeSandbox } from "../../src/workspace/local/process/sandbox.ts";
 
 const onPath = (...names: string[]) =>
   (process.env.PATH ?? "")

@@ -1,6 +1,7 @@
 import type { Actor } from "../../agent/log/inputs.ts";
 import { randomId } from "../../base/ids.ts";
-import type { Adapter, Inbound, Limits, Listener, Notice, Person, Target, View } from "../../channels/adapter.ts";
+import type { Target } from "../../base/place.ts";
+import type { Adapter, Inbound, Limits, Listener, Notice, Person, View } from "../../channels/adapter.ts";
 import type { PolicySource } from "../../channels/policy.ts";
 
 const UNBOUNDED = 2 ** 30;

@@ -3,13 +3,14 @@ import { acceptsClicks, type Card, emptyState, type State } from "../../agent/lo
 import { Bell } from "../../base/async.ts";
 import { SetupError } from "../../base/errors.ts";
 import { randomId } from "../../base/ids.ts";
-import type { Choice, Place } from "../../channels/adapter.ts";
+import type { Place } from "../../base/place.ts";
+import type { Choice } from "../../channels/adapter.ts";
 import type { Gateway } from "../../channels/gateway.ts";
 import { BOT, type Intake, Refusal } from "../../channels/inbound/intake.ts";
 import type { StartRun } from "../../channels/inbound/start-run.ts";
-import type { Live } from "../../channels/live.ts";
-import type { Session, Sessions } from "../../channels/sessions.ts";
 import type { Queue } from "../../scheduler/scheduler.ts";
+import type { Live } from "../../sessions/bus.ts";
+import type { Session, Sessions } from "../../sessions/sessions.ts";
 import type { DirectAdapter } from "./adapter.ts";
 import { type Happening, Narrator } from "./narrator.ts";
 

@@ -1,7 +1,7 @@
 import type { Ending, Outcome } from "../../agent/log/events.ts";
 import { type Call, ROOT, type Run, type State } from "../../agent/log/state.ts";
+import { escapeMarkdown } from "../../base/markdown.ts";
 import { toDollars } from "../../base/money.ts";
-import { escapeMarkdown } from "../../channels/outbound/markdown/literal.ts";
 import { checklistOf } from "../../channels/outbound/views/checklist.ts";
 
 interface ToolUse {

@@ -1,5 +1,6 @@
 import { messageOf } from "../../base/errors.ts";
-import { type Adapter, bareId, type ChatMessage, PlatformError, type Target } from "../../channels/adapter.ts";
+import { bareId, type Target } from "../../base/place.ts";
+import { type Adapter, type ChatMessage, PlatformError } from "../../channels/adapter.ts";
 import { Api } from "./api.ts";
 import { registerCommands } from "./commands.ts";
 import { Connection } from "./connection.ts";

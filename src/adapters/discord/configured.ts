@@ -1,5 +1,5 @@
 import type { Finding } from "../../base/errors.ts";
-import { bareId } from "../../channels/adapter.ts";
+import { bareId } from "../../base/place.ts";
 import type { ConfiguredId } from "../../channels/configured.ts";
 import type { Api } from "./api.ts";
 import { tolerate } from "./errors.ts";

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { bareId, type Target } from "../../channels/adapter.ts";
+import { bareId, type Target } from "../../base/place.ts";
 import type { Api } from "./api.ts";
 import { tolerate } from "./errors.ts";
 import { isSpoken } from "./read.ts";

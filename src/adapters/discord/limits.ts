@@ -1,4 +1,5 @@
-import { bareId, type Limits, type Operation, type Rate, type Target } from "../../channels/adapter.ts";
+import { bareId, type Target } from "../../base/place.ts";
+import type { Limits, Operation, Rate } from "../../channels/adapter.ts";
 import { measure } from "./markdown.ts";
 import { type Rooms, roomId } from "./rooms.ts";
 import { UPLOAD_BYTES } from "./upload-bytes.ts";

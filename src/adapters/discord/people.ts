@@ -1,6 +1,7 @@
 import type { Guild } from "discord.js";
+import { bareId, platformOf } from "../../base/place.ts";
 import { Recent } from "../../base/recent.ts";
-import { bareId, type Person, PlatformError, platformOf } from "../../channels/adapter.ts";
+import { type Person, PlatformError } from "../../channels/adapter.ts";
 import type { Api } from "./api.ts";
 import type { Connection } from "./connection.ts";
 import { tolerate } from "./errors.ts";

@@ -1,7 +1,8 @@
 import type { RawFile } from "discord.js";
+import { bareId, type Place, type Target } from "../../base/place.ts";
 import { Recent } from "../../base/recent.ts";
 import { oneLine } from "../../base/text.ts";
-import { bareId, type Place, PlatformError, type Target, type Upload, type View } from "../../channels/adapter.ts";
+import { PlatformError, type Upload, type View } from "../../channels/adapter.ts";
 import type { Api } from "./api.ts";
 import type { Connection } from "./connection.ts";
 import { codeOf, tolerate } from "./errors.ts";

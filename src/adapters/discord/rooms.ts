@@ -1,5 +1,5 @@
+import { bareId, type Target } from "../../base/place.ts";
 import { Recent } from "../../base/recent.ts";
-import { bareId, type Target } from "../../channels/adapter.ts";
 import type { Api } from "./api.ts";
 import type { Connection } from "./connection.ts";
 import { ChannelType, Routes } from "./sdk.ts";

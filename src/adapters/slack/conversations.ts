@@ -1,13 +1,6 @@
 import { z } from "zod";
-import {
-  bareId,
-  type ChatMessage,
-  type Place,
-  PlatformError,
-  type Target,
-  type Upload,
-  type View,
-} from "../../channels/adapter.ts";
+import { bareId, type Place, type Target } from "../../base/place.ts";
+import { type ChatMessage, PlatformError, type Upload, type View } from "../../channels/adapter.ts";
 import { type Api, type Identity, refusedWith } from "./api.ts";
 import { isSelf, isSpoken, SlackMessage, threadTsOf } from "./messages.ts";
 import type { MessageReader } from "./reader.ts";

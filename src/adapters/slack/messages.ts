@@ -1,5 +1,6 @@
 import { z } from "zod";
-import { bareId, type ChatMessage, type Target } from "../../channels/adapter.ts";
+import { bareId, type Target } from "../../base/place.ts";
+import type { ChatMessage } from "../../channels/adapter.ts";
 import { type Identity, isDirect, slackId } from "./api.ts";
 import { SlackFile } from "./files.ts";
 

@@ -1,5 +1,6 @@
 import { z } from "zod";
-import { bareId, type Person } from "../../channels/adapter.ts";
+import { bareId } from "../../base/place.ts";
+import type { Person } from "../../channels/adapter.ts";
 import { type Api, type Identity, isOrgWide, refusedWith, slackId } from "./api.ts";
 import type { Channels } from "./channels.ts";
 import { Lookup } from "./lookup.ts";

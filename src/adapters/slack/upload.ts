@@ -1,6 +1,7 @@
 import { z } from "zod";
+import { bareId, type Place } from "../../base/place.ts";
 import { oneLine } from "../../base/text.ts";
-import { bareId, type Place, PlatformError, type Upload } from "../../channels/adapter.ts";
+import { PlatformError, type Upload } from "../../channels/adapter.ts";
 import { type Api, postTo } from "./api.ts";
 import { TRANSFER_MS } from "./files.ts";
 import { threadTsOf } from "./messages.ts";

@@ -1,4 +1,4 @@
-import { SEPARATOR } from "../../channels/outbound/markdown/literal.ts";
+import { SEPARATOR } from "../../base/markdown.ts";
 import { tableAsCode } from "../../channels/outbound/markdown/table.ts";
 import { harmless, paint, type Style } from "./text.ts";
 

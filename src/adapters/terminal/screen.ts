@@ -2,7 +2,7 @@ import type { Outcome } from "../../agent/log/events.ts";
 import type { Run, State } from "../../agent/log/state.ts";
 import { clip, oneLine, showInvisible } from "../../base/text.ts";
 import { formatDuration } from "../../base/units.ts";
-import { formatSpend } from "../../channels/ledger/spend.ts";
+import { formatSpend } from "../../ledger/spend.ts";
 import type { Happening } from "../direct/narrator.ts";
 import { codeLine, Prose } from "./prose.ts";
 import { harmless, paint, type Style } from "./text.ts";

@@ -1,5 +1,6 @@
 import { z } from "zod";
-import { ACTIONS, bareId, type Place } from "../../channels/adapter.ts";
+import { bareId, type Place } from "../../base/place.ts";
+import { ACTIONS } from "../../channels/adapter.ts";
 import { Records } from "../../store/log.ts";
 import type { Store } from "../../store/store.ts";
 import type { Message } from "./protocol.ts";

@@ -1,6 +1,7 @@
 import { createHash } from "node:crypto";
 import { Turns } from "../../base/async.ts";
-import type { Place, Target, Upload, View } from "../../channels/adapter.ts";
+import type { Place, Target } from "../../base/place.ts";
+import type { Upload, View } from "../../channels/adapter.ts";
 import { type Archive, keyOf } from "./archive.ts";
 import type { Change, Message, Summary } from "./protocol.ts";
 import { summarize } from "./summary.ts";

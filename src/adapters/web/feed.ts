@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import type { SSEStreamingApi } from "hono/streaming";
 import { Bell } from "../../base/async.ts";
-import type { Target } from "../../channels/adapter.ts";
+import type { Target } from "../../base/place.ts";
 import type { ActivityCounter } from "./activity.ts";
 import type { Chat } from "./chat.ts";
 import type { Activity, Change, Site, Update } from "./protocol.ts";

@@ -1,6 +1,6 @@
 import { readFile, stat } from "node:fs/promises";
 import { decodeText } from "../../base/decode.ts";
-import { codeOf, megabytes } from "../tools/workspace.ts";
+import { codeOf, megabytes } from "../../workspace/local/workspace.ts";
 
 const MOST_BYTES = 2 ** 20;
 const FRONT_MATTER = /^\s*---[ \t]*\n((?:.*\n)*?)(?:---|\.\.\.)[ \t]*(?:\n|$)/;

@@ -4,11 +4,11 @@ import { stripVTControlCharacters } from "node:util";
 import { z } from "zod";
 import { type Finding, messageOf } from "../../base/errors.ts";
 import { grouped, head, oneLine, plural } from "../../base/text.ts";
-import { readCaution } from "../permissions/paths.ts";
+import { readCaution } from "../../workspace/cautions.ts";
+import { Workspace } from "../../workspace/local/workspace.ts";
 import { readFileTool } from "../tools/files/read.ts";
 import { listFiles } from "../tools/files/ripgrep.ts";
 import { defineTool, type Tool } from "../tools/tool.ts";
-import { Workspace } from "../tools/workspace.ts";
 import { type Document, readDocument, undefinedIfMissing } from "./document.ts";
 import { search } from "./search.ts";
 

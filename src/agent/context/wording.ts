@@ -1,6 +1,6 @@
 import { oneLine } from "../../base/text.ts";
+import type { FileRef } from "../../workspace/files.ts";
 import type { Actor } from "../log/inputs.ts";
-import type { FileRef } from "../messages.ts";
 
 /** Marks text as data. The tag is one that the text does not close, so the text can neither escape nor be altered. */
 export function asData(source: string, text: string): string {

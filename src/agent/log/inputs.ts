@@ -1,5 +1,6 @@
 import { z } from "zod";
-import { FileRef, Message } from "../messages.ts";
+import { FileRef } from "../../workspace/files.ts";
+import { Message } from "../messages.ts";
 import { Runbook } from "../runbooks/definition.ts";
 
 export const Actor = z.object({ id: z.string(), name: z.string(), timezone: z.string().optional() });

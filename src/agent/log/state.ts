@@ -1,5 +1,6 @@
 import type { Nano } from "../../base/money.ts";
-import type { FileRef, Message } from "../messages.ts";
+import type { FileRef } from "../../workspace/files.ts";
+import type { Message } from "../messages.ts";
 import type { Purpose } from "../meter.ts";
 import type { ModelFailure } from "../models/model.ts";
 import type { Traces } from "../tools/tool.ts";

@@ -3,7 +3,7 @@ import { messageOf } from "../../base/errors.ts";
 import { digest } from "../../base/ids.ts";
 import { Recent } from "../../base/recent.ts";
 import { oneLine } from "../../base/text.ts";
-import type { FileRef } from "../messages.ts";
+import type { FileRef } from "../../workspace/files.ts";
 import type { Complaint } from "./complaint.ts";
 import type { Endpoint } from "./endpoint.ts";
 import { imageKey } from "./images.ts";

@@ -1,4 +1,5 @@
-import { type FileRef, imagesOfResult, type Message, type Part, type Usage } from "../messages.ts";
+import type { FileRef } from "../../workspace/files.ts";
+import { imagesOfResult, type Message, type Part, type Usage } from "../messages.ts";
 import type { Model, ModelRequest, ToolSpec } from "./model.ts";
 
 type Prompt = Pick<ModelRequest, "system" | "messages" | "tools">;

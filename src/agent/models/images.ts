@@ -1,6 +1,7 @@
 import type { LanguageModelV3FilePart, LanguageModelV3TextPart } from "@ai-sdk/provider";
 import { oneLine } from "../../base/text.ts";
-import { type FileRef, imagesOfResult, type Message } from "../messages.ts";
+import type { FileRef } from "../../workspace/files.ts";
+import { imagesOfResult, type Message } from "../messages.ts";
 import type { ModelCallContext } from "./model.ts";
 
 // The tightest limits among the providers, less the third that base64 adds.

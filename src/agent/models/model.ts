@@ -1,7 +1,8 @@
 import { z } from "zod";
 import type { Limit } from "../../base/limiter.ts";
 import type { Nano } from "../../base/money.ts";
-import type { FileRef, Message, Part, Usage } from "../messages.ts";
+import type { FileRef } from "../../workspace/files.ts";
+import type { Message, Part, Usage } from "../messages.ts";
 
 /** Dollars per million tokens, and per minute of audio. */
 export const Price = z.object({

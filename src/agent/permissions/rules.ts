@@ -1,6 +1,6 @@
+import { foldPath } from "../../workspace/cautions.ts";
 import type { Act } from "./effect.ts";
 import { couldMatch, type Glob, hasWildcard, matches, parseGlob } from "./glob.ts";
-import { foldPath } from "./paths.ts";
 
 export interface Rule {
   written: string;

@@ -1,7 +1,8 @@
+import type { FileRef } from "../../workspace/files.ts";
 import { asData } from "../context/wording.ts";
 import type { Event } from "../log/events.ts";
 import type { Frame } from "../log/state.ts";
-import { type FileRef, textOf } from "../messages.ts";
+import { textOf } from "../messages.ts";
 import { begin, modelNamed, type TaskContext } from "../runtime.ts";
 import { callModel } from "./model-call.ts";
 

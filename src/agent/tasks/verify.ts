@@ -1,10 +1,10 @@
 import { MARK } from "../../base/redact.ts";
 import { oneLine } from "../../base/text.ts";
+import { bashArgv, runProcess } from "../../workspace/local/process/run.ts";
 import { excerpt } from "../context/transcript.ts";
 import type { Task } from "../moves.ts";
 import { begin, commit, type TaskContext } from "../runtime.ts";
-import { resultOf } from "../tools/process/result.ts";
-import { bashArgv, runProcess } from "../tools/process/run.ts";
+import { resultOf } from "../tools/process-result.ts";
 
 const FEEDBACK_TOKENS = 2000;
 

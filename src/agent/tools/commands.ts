@@ -5,12 +5,12 @@ import { messageOf } from "../../base/errors.ts";
 import { digest } from "../../base/ids.ts";
 import { patternProblem } from "../../base/pattern.ts";
 import { createRedactor, type Redactor } from "../../base/redact.ts";
+import type { Capture } from "../../workspace/local/process/capture.ts";
+import { runProcess } from "../../workspace/local/process/run.ts";
+import { createSandbox } from "../../workspace/local/process/sandbox.ts";
 import { type CommandToolSettings, type InputSettings, namesIn, PLACEHOLDER } from "./command-settings.ts";
 import { optional } from "./optional.ts";
-import { type Capture, toDisk } from "./process/capture.ts";
-import { resultOf } from "./process/result.ts";
-import { runProcess } from "./process/run.ts";
-import { createSandbox } from "./process/sandbox.ts";
+import { resultOf, toDisk } from "./process-result.ts";
 import type { Tool, ToolContext } from "./tool.ts";
 
 export { CommandToolSettings } from "./command-settings.ts";

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { fileCaution } from "../permissions/paths.ts";
+import { fileCaution } from "../../workspace/cautions.ts";
 import { withDeadline } from "./deadline.ts";
 import { readEffect, readFingerprint } from "./files/access.ts";
 import { isFolder, listFiles, SEARCH_MS } from "./files/ripgrep.ts";

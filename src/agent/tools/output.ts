@@ -2,8 +2,8 @@ import { setImmediate as yieldToLoop } from "node:timers/promises";
 import { messageOf } from "../../base/errors.ts";
 import type { Redactor } from "../../base/redact.ts";
 import { head, oneLine, plural, tail } from "../../base/text.ts";
+import { megabytes } from "../../workspace/local/workspace.ts";
 import { type Saver, saveOutput } from "./saved.ts";
-import { megabytes } from "./workspace.ts";
 
 export { outputFolder } from "./saved.ts";
 

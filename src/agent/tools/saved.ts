@@ -1,9 +1,9 @@
 import { lstat, readdir, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { Turns } from "../../base/async.ts";
-import type { FileRef } from "../messages.ts";
-import { SECRETS_FOLDER } from "../permissions/paths.ts";
-import { megabytes, type Workspace } from "./workspace.ts";
+import { SECRETS_FOLDER } from "../../workspace/cautions.ts";
+import type { FileRef } from "../../workspace/files.ts";
+import { megabytes, type Workspace } from "../../workspace/local/workspace.ts";
 
 const FOLDER = "tool-output";
 /** A newer file may still be growing, or waiting to be posted. */

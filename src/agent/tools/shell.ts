@@ -1,12 +1,11 @@
 import { z } from "zod";
 import { createRedactor, type Redactor } from "../../base/redact.ts";
+import { bashArgv, runProcess } from "../../workspace/local/process/run.ts";
+import type { Sandbox } from "../../workspace/local/process/sandbox.ts";
+import type { Workspace } from "../../workspace/local/workspace.ts";
 import { GUARDED_GIT } from "../permissions/shell/repository.ts";
-import { toDisk } from "./process/capture.ts";
-import { resultOf } from "./process/result.ts";
-import { bashArgv, runProcess } from "./process/run.ts";
-import type { Sandbox } from "./process/sandbox.ts";
+import { resultOf, toDisk } from "./process-result.ts";
 import { defineTool, type Tool } from "./tool.ts";
-import type { Workspace } from "./workspace.ts";
 
 /** Linux refuses a single argument of more than 128 KiB. */
 const COMMAND_BYTES = 128_000;

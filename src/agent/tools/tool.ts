@@ -1,7 +1,7 @@
 import { z } from "zod";
-import { FileRef } from "../messages.ts";
+import { FileRef } from "../../workspace/files.ts";
+import type { Workspace } from "../../workspace/local/workspace.ts";
 import type { Effect } from "../permissions/effect.ts";
-import type { Workspace } from "./workspace.ts";
 
 export const Todo = z.object({ text: z.string(), status: z.enum(["pending", "active", "done"]) });
 

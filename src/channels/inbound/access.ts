@@ -1,7 +1,8 @@
 import type { Logger } from "pino";
 import type { Actor } from "../../agent/log/inputs.ts";
 import { backoff, pause } from "../../base/async.ts";
-import { type Adapter, type Person, PlatformError, platformOf } from "../adapter.ts";
+import { platformOf } from "../../base/place.ts";
+import { type Adapter, type Person, PlatformError } from "../adapter.ts";
 import type { Policy } from "../policy.ts";
 import { Refusal } from "./intake.ts";
 

@@ -2,9 +2,10 @@ import type { Logger } from "pino";
 import { z } from "zod";
 import { backoff, pause, Turns } from "../../base/async.ts";
 import { messageOf } from "../../base/errors.ts";
+import { type Place, platformOf, type Target } from "../../base/place.ts";
 import { Records } from "../../store/log.ts";
 import type { Store } from "../../store/store.ts";
-import { type ChatMessage, type Place, PlatformError, platformOf, type Target } from "../adapter.ts";
+import { type ChatMessage, PlatformError } from "../adapter.ts";
 import type { Outlet } from "../outbound/outlet.ts";
 
 const HEARTBEAT_MS = 30_000;

@@ -1,8 +1,8 @@
 import type { Actor, Input } from "../../agent/log/inputs.ts";
 import { acceptsClicks, type Card, expiryOf, isKind, neededFor, sessionOf } from "../../agent/log/state.ts";
+import { escapeMarkdown } from "../../base/markdown.ts";
 import { clip } from "../../base/text.ts";
 import type { Inbound, Person } from "../adapter.ts";
-import { escapeMarkdown } from "../outbound/markdown/literal.ts";
 import { offeredGrant, statusOf } from "../outbound/views/card.ts";
 import { Access, actorOf } from "./access.ts";
 import { Refusal } from "./intake.ts";

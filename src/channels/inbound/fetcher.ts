@@ -1,8 +1,8 @@
 import type { Input, ToFetch } from "../../agent/log/inputs.ts";
 import { Turns } from "../../base/async.ts";
+import { escapeMarkdown } from "../../base/markdown.ts";
 import type { Queue } from "../../scheduler/scheduler.ts";
-import { escapeMarkdown } from "../outbound/markdown/literal.ts";
-import type { Session, Sessions } from "../sessions.ts";
+import type { Session, Sessions } from "../../sessions/sessions.ts";
 import { BOT, type Intake } from "./intake.ts";
 import { earlierRemarks, quotedRemarks, type Reader, saveFiles } from "./surroundings.ts";
 

@@ -2,14 +2,14 @@ import { z } from "zod";
 import type { Actor, Input } from "../../agent/log/inputs.ts";
 import { Turns } from "../../base/async.ts";
 import type { Limiter } from "../../base/limiter.ts";
+import { type Place, platformOf } from "../../base/place.ts";
 import type { Redactor } from "../../base/redact.ts";
 import { oneLine, plural } from "../../base/text.ts";
 import type { Queue } from "../../scheduler/scheduler.ts";
+import type { Session, Sessions } from "../../sessions/sessions.ts";
 import { Records } from "../../store/log.ts";
 import type { Store } from "../../store/store.ts";
-import { type Place, platformOf } from "../adapter.ts";
 import type { Outlet } from "../outbound/outlet.ts";
-import type { Session, Sessions } from "../sessions.ts";
 import type { LimitSettings } from "../settings.ts";
 
 /** Something was turned away. The message is for the person, and says what to do. */

@@ -1,6 +1,7 @@
 import type { Input, Job } from "../../agent/log/inputs.ts";
-import { bareId, type ChatMessage } from "../adapter.ts";
-import type { Session } from "../sessions.ts";
+import { bareId } from "../../base/place.ts";
+import type { Session } from "../../sessions/sessions.ts";
+import type { ChatMessage } from "../adapter.ts";
 import { Access } from "./access.ts";
 import { commandIn, unknownCommand } from "./commands/command.ts";
 import { BOT } from "./intake.ts";

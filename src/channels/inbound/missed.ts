@@ -1,9 +1,9 @@
 import { z } from "zod";
 import { backoff, pause } from "../../base/async.ts";
+import type { Sessions } from "../../sessions/sessions.ts";
 import { Records, UnreadableRecord } from "../../store/log.ts";
 import type { Store } from "../../store/store.ts";
 import type { ChatMessage } from "../adapter.ts";
-import type { Sessions } from "../sessions.ts";
 
 const MOST_REFUSED = 500;
 

@@ -1,9 +1,9 @@
 import type { Logger } from "pino";
 import type { Run } from "../../agent/log/state.ts";
-import type { Workspace } from "../../agent/tools/workspace.ts";
+import type { Session, Sessions } from "../../sessions/sessions.ts";
+import type { Workspace } from "../../workspace/local/workspace.ts";
 import type { Outlet } from "../outbound/outlet.ts";
 import type { Policy } from "../policy.ts";
-import type { Session, Sessions } from "../sessions.ts";
 import type { LimitSettings } from "../settings.ts";
 import type { Command } from "./commands/command.ts";
 import type { Intake } from "./intake.ts";

@@ -1,9 +1,10 @@
 import { Turns } from "../../base/async.ts";
+import { escapeMarkdown } from "../../base/markdown.ts";
+import type { Place } from "../../base/place.ts";
 import { Recent } from "../../base/recent.ts";
 import type { Redactor } from "../../base/redact.ts";
 import { UnreadableRecord } from "../../store/log.ts";
-import { type ChatMessage, type Inbound, type Notice, type Place, PlatformError } from "../adapter.ts";
-import { escapeMarkdown } from "../outbound/markdown/literal.ts";
+import { type ChatMessage, type Inbound, type Notice, PlatformError } from "../adapter.ts";
 import { paginate } from "../outbound/markdown/paginate.ts";
 import { handleClick } from "./clicks.ts";
 import { commandIn } from "./commands/command.ts";

@@ -1,6 +1,6 @@
 import type { Input } from "../../agent/log/inputs.ts";
+import { escapeMarkdown, inlineCode } from "../../base/markdown.ts";
 import type { Inbound } from "../adapter.ts";
-import { escapeMarkdown, inlineCode } from "../outbound/markdown/literal.ts";
 import { Access } from "./access.ts";
 import { unknownCommand } from "./commands/command.ts";
 import { BOT } from "./intake.ts";

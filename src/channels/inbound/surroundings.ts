@@ -1,10 +1,12 @@
 import { LEFT_OUT } from "../../agent/context/wording.ts";
 import type { Input, InputOf } from "../../agent/log/inputs.ts";
-import type { FileRef } from "../../agent/messages.ts";
 import { messageOf } from "../../base/errors.ts";
+import { bareId } from "../../base/place.ts";
 import { clip, oneLine } from "../../base/text.ts";
-import { type Attachment, bareId, type ChatMessage } from "../adapter.ts";
-import type { Session } from "../sessions.ts";
+import type { Session } from "../../sessions/sessions.ts";
+import type { FileRef } from "../../workspace/files.ts";
+import { attachmentFolder } from "../../workspace/files.ts";
+import type { Attachment, ChatMessage } from "../adapter.ts";
 import { Access } from "./access.ts";
 import { BOT } from "./intake.ts";
 import type { InboundParts } from "./parts.ts";
@@ -28,8 +30,6 @@ const note = (id: string, text: string): Input => ({
   files: [],
   person: false,
 });
-
-export const attachmentFolder = (session: string): string => `attachments/${session}`;
 
 /** Saves a message's files to the workspace. Each that could not be saved gives a problem, in words for people. */
 export async function saveFiles(parts: Reader, session: Session, attachments: Attachment[]) {

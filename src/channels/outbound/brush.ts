@@ -1,7 +1,8 @@
-import type { FileRef } from "../../agent/messages.ts";
 import { messageOf } from "../../base/errors.ts";
-import { type Adapter, bareId, PlatformError, type Upload } from "../adapter.ts";
-import { asStoreFault, type Session, type Sessions } from "../sessions.ts";
+import { bareId } from "../../base/place.ts";
+import { asStoreFault, type Session, type Sessions } from "../../sessions/sessions.ts";
+import type { FileRef } from "../../workspace/files.ts";
+import { type Adapter, PlatformError, type Upload } from "../adapter.ts";
 import type { ScreenRecord } from "./screen-record.ts";
 import { hashOf, type Stroke } from "./strokes.ts";
 import type { Item } from "./views/item.ts";

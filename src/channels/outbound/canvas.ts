@@ -1,7 +1,7 @@
 import type { Logger } from "pino";
 import { backoff, pause } from "../../base/async.ts";
+import { type Session, StoreFault } from "../../sessions/sessions.ts";
 import { type Adapter, PlatformError } from "../adapter.ts";
-import { type Session, StoreFault } from "../sessions.ts";
 import type { Brush } from "./brush.ts";
 import type { Easel } from "./easel.ts";
 import type { Grant, Pacer } from "./pacer.ts";

@@ -1,6 +1,7 @@
 import { backoff, pause } from "../../base/async.ts";
 import { digest } from "../../base/ids.ts";
-import { type Adapter, type ChatMessage, type Place, PlatformError, type Target } from "../adapter.ts";
+import type { Place, Target } from "../../base/place.ts";
+import { type Adapter, type ChatMessage, PlatformError } from "../adapter.ts";
 import { Pacer } from "./pacer.ts";
 import type { Rank } from "./ranks.ts";
 import { channelOf, hasChannel, isLasting, isThreadless, openThread } from "./threads.ts";

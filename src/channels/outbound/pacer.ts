@@ -1,5 +1,6 @@
 import { Bell } from "../../base/async.ts";
-import { type Limits, type Operation, PlatformError, type Rate, type Target } from "../adapter.ts";
+import type { Target } from "../../base/place.ts";
+import { type Limits, type Operation, PlatformError, type Rate } from "../adapter.ts";
 import { HEADROOM, RANKS, type Rank, SCARCE_HEADROOM } from "./ranks.ts";
 import { RateWindow } from "./rate-window.ts";
 

@@ -1,6 +1,6 @@
 import type { State } from "../../agent/log/state.ts";
+import type { Session } from "../../sessions/sessions.ts";
 import type { Adapter } from "../adapter.ts";
-import type { Session } from "../sessions.ts";
 import type { Hold, Need, Pacer } from "./pacer.ts";
 import type { Rank } from "./ranks.ts";
 import type { ScreenRecord } from "./screen-record.ts";

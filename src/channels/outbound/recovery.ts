@@ -1,10 +1,10 @@
 import type { Logger } from "pino";
 import { isOpen } from "../../agent/log/state.ts";
+import { escapeMarkdown } from "../../base/markdown.ts";
 import { oneLine } from "../../base/text.ts";
+import type { Session } from "../../sessions/sessions.ts";
 import type { Limits, PlatformError } from "../adapter.ts";
-import type { Session } from "../sessions.ts";
 import { type Layout, layoutFor } from "./layout.ts";
-import { escapeMarkdown } from "./markdown/literal.ts";
 import type { ScreenRecord } from "./screen-record.ts";
 import { isAnswer, isOptional, type Stroke } from "./strokes.ts";
 import { hasChannel, isLasting, isThreadless } from "./threads.ts";

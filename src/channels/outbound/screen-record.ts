@@ -1,7 +1,7 @@
 import { digest } from "../../base/ids.ts";
+import type { Target } from "../../base/place.ts";
+import { asStoreFault, type Session } from "../../sessions/sessions.ts";
 import type { Records } from "../../store/log.ts";
-import type { Target } from "../adapter.ts";
-import { asStoreFault, type Session } from "../sessions.ts";
 import type { Layout } from "./layout.ts";
 import { finishPost, type Mark, postOfKey, type Screen } from "./screen.ts";
 import { surplusOf } from "./strokes.ts";

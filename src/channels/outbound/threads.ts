@@ -1,6 +1,7 @@
 import { Bell, backoff } from "../../base/async.ts";
 import { messageOf } from "../../base/errors.ts";
-import { type Adapter, bareId, type Place, PlatformError, type Target } from "../adapter.ts";
+import { bareId, type Place, type Target } from "../../base/place.ts";
+import { type Adapter, PlatformError } from "../adapter.ts";
 import type { Pacer } from "./pacer.ts";
 
 /** How long a platform may fail to make a thread, or ask to wait for one, before the channel is used instead. */

@@ -8,7 +8,7 @@ import { type Card, isKind, type Run, type State } from "../../agent/log/state.t
 import { randomId } from "../../base/ids.ts";
 import { formatDollars } from "../../base/money.ts";
 import { plural } from "../../base/text.ts";
-import type { Row } from "../../channels/ledger/entries.ts";
+import type { Row } from "../../ledger/entries.ts";
 import type { Rig } from "./rig.ts";
 import { PROMPTS } from "./script.ts";
 

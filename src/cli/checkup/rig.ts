@@ -6,10 +6,10 @@ import type { Middleware } from "../../agent/hooks.ts";
 import { type Card, isKind, type Run, type State } from "../../agent/log/state.ts";
 import type { ModelRequest } from "../../agent/models/model.ts";
 import { scriptedModel } from "../../agent/models/scripted.ts";
-import { type App, startApp } from "../../app.ts";
+import { type App, startApp } from "../../app/start.ts";
 import { formatDuration } from "../../base/units.ts";
 import { policyOf } from "../../channels/policy.ts";
-import type { Settings } from "../../settings.ts";
+import type { Settings } from "../../settings/load.ts";
 import { ANSWER, checkupTurn } from "./script.ts";
 
 const MOST_STEPS = 8;

@@ -2,11 +2,11 @@ import { once } from "node:events";
 import { statSync } from "node:fs";
 import { createServer } from "node:net";
 import { join, resolve } from "node:path";
-import { probeSandbox } from "../../agent/tools/process/sandbox.ts";
 import { type Finding, messageOf } from "../../base/errors.ts";
 import { proxyFor } from "../../base/proxy.ts";
 import { type Environment, readEnvironment } from "../../settings/environment.ts";
-import type { Settings } from "../../settings.ts";
+import type { Settings } from "../../settings/load.ts";
+import { probeSandbox } from "../../workspace/local/process/sandbox.ts";
 
 const statOf = (path: string) => statSync(path, { throwIfNoEntry: false });
 

@@ -4,7 +4,7 @@ import type { Model, ToolSpec } from "../../agent/models/model.ts";
 import { offeredTo, toolsOf } from "../../agent/tools/toolbox.ts";
 import { createModels, unkeepableBudgets } from "../../app/models.ts";
 import type { Finding } from "../../base/errors.ts";
-import type { Settings } from "../../settings.ts";
+import type { Settings } from "../../settings/load.ts";
 import { withScratchKits } from "../scratch-kits.ts";
 
 /** Every tool that some channel offers, also those that load on demand. */

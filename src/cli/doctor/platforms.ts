@@ -1,9 +1,9 @@
 import { existsSync } from "node:fs";
 import type { Finding } from "../../base/errors.ts";
-import { platformOf } from "../../channels/adapter.ts";
+import { platformOf } from "../../base/place.ts";
 import type { ConfiguredId } from "../../channels/configured.ts";
 import type { PolicySettings } from "../../channels/settings.ts";
-import type { Settings } from "../../settings.ts";
+import type { Settings } from "../../settings/load.ts";
 import { openStore, storeFile } from "../../store/open.ts";
 
 const peopleIn = (path: string, policy: PolicySettings): ConfiguredId[] =>

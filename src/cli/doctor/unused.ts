@@ -4,7 +4,7 @@ import type { Finding } from "../../base/errors.ts";
 import { closest } from "../../base/suggest.ts";
 import { BUILT_IN_TOOLS } from "../../settings/cross-checks.ts";
 import { readEnvironment } from "../../settings/environment.ts";
-import type { Settings } from "../../settings.ts";
+import type { Settings } from "../../settings/load.ts";
 
 type Warning = Exclude<Finding, { status: "ok" }>;
 

@@ -5,7 +5,7 @@ import { stringify } from "yaml";
 import { messageOf, SetupError } from "../../base/errors.ts";
 import { packagePath } from "../../base/paths.ts";
 import { readEnvironment, readText } from "../../settings/environment.ts";
-import type { SettingsInput } from "../../settings.ts";
+import type { SettingsInput } from "../../settings/load.ts";
 
 const NO_MODEL = `# With no model here, a provider's key in .env (such as ANTHROPIC_API_KEY) is used, or else the scripted demo.
 # models:

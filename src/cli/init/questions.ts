@@ -3,12 +3,12 @@ import { createModel } from "../../agent/models/create.ts";
 import { diagnoseModel } from "../../agent/models/diagnose.ts";
 import { PROVIDER_NAMES, PROVIDERS } from "../../agent/models/providers.ts";
 import { defaultModelOf, keyVariableOf, modelFromEnvironment } from "../../agent/models/settings.ts";
-import { probeSandbox } from "../../agent/tools/process/sandbox.ts";
 import { type Finding, SetupError } from "../../base/errors.ts";
 import { suggest } from "../../base/suggest.ts";
 import { idProblem } from "../../settings/cross-checks.ts";
 import type { Environment } from "../../settings/environment.ts";
-import type { SettingsInput } from "../../settings.ts";
+import type { SettingsInput } from "../../settings/load.ts";
+import { probeSandbox } from "../../workspace/local/process/sandbox.ts";
 import type { Choice, Dialog } from "./dialog.ts";
 import { askDiscord } from "./discord.ts";
 

@@ -1,5 +1,6 @@
 import { useState } from "preact/hooks";
-import type { Notice, Target } from "../../../channels/adapter.ts";
+import type { Target } from "../../../base/place.ts";
+import type { Notice } from "../../../channels/adapter.ts";
 import { type Activity, IDENTITIES } from "../protocol.ts";
 import { newId } from "./api.ts";
 import { useAttention } from "./attention.ts";

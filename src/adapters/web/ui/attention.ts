@@ -1,5 +1,5 @@
 import { useEffect } from "preact/hooks";
-import { bareId } from "../../../channels/adapter.ts";
+import { bareId } from "../../../base/place.ts";
 import type { Activity } from "../protocol.ts";
 import { useReading } from "./events.ts";
 import { useRemembered } from "./remembered.ts";

@@ -1,5 +1,5 @@
 import { useLayoutEffect, useRef } from "preact/hooks";
-import type { Target } from "../../../channels/adapter.ts";
+import type { Target } from "../../../base/place.ts";
 import { MOST_FILES, type Reply } from "../protocol.ts";
 import { say } from "./api.ts";
 import { useDraft } from "./draft.ts";

@@ -1,5 +1,6 @@
 import { useContext, useId, useRef, useState } from "preact/hooks";
-import type { Choice, Control, Place, View } from "../../../channels/adapter.ts";
+import type { Place } from "../../../base/place.ts";
+import type { Choice, Control, View } from "../../../channels/adapter.ts";
 import { click, newId } from "./api.ts";
 import { sendsOnEnter } from "./keys.ts";
 import { FollowContext } from "./scroller.tsx";

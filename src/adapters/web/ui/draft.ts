@@ -1,4 +1,4 @@
-import type { Target } from "../../../channels/adapter.ts";
+import type { Target } from "../../../base/place.ts";
 import { newId } from "./api.ts";
 import { useRemembered } from "./remembered.ts";
 import { hrefOf } from "./route.ts";

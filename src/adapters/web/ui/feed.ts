@@ -1,5 +1,5 @@
 import { useEffect, useState } from "preact/hooks";
-import type { Target } from "../../../channels/adapter.ts";
+import type { Target } from "../../../base/place.ts";
 import type { Activity, Message, Update } from "../protocol.ts";
 import { readActivity } from "./api.ts";
 import { useReading } from "./events.ts";

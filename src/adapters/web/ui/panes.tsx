@@ -1,6 +1,6 @@
 import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
-import { bareId, type Place, type Target } from "../../../channels/adapter.ts";
+import { bareId, type Place, type Target } from "../../../base/place.ts";
 import { isUnfinished, type Message, type Reply, runningIn, type Summary } from "../protocol.ts";
 import { Composer } from "./composer.tsx";
 import { usePageEvent } from "./events.ts";

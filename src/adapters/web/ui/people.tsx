@@ -1,4 +1,4 @@
-import { bareId } from "../../../channels/adapter.ts";
+import { bareId } from "../../../base/place.ts";
 import { BOT, IDENTITIES } from "../protocol.ts";
 import logo from "./logo.svg";
 

@@ -1,4 +1,4 @@
-import { bareId, type Target } from "../../../channels/adapter.ts";
+import { bareId, type Target } from "../../../base/place.ts";
 import { useReading } from "./events.ts";
 
 export const hrefOf = ({ channel, thread }: Target): string => `#/${bareId(channel)}${thread ? `/${thread}` : ""}`;

@@ -1,6 +1,6 @@
 import { useLayoutEffect, useRef } from "preact/hooks";
+import { bareId } from "../../../base/place.ts";
 import { plural } from "../../../base/text.ts";
-import { bareId } from "../../../channels/adapter.ts";
 import { BOT, IDENTITIES } from "../protocol.ts";
 import type { Marks } from "./attention.ts";
 import { Icon } from "./icon.tsx";

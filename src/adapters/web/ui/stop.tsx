@@ -1,4 +1,4 @@
-import type { Target } from "../../../channels/adapter.ts";
+import type { Target } from "../../../base/place.ts";
 import { BOT, isUnfinished, type Message } from "../protocol.ts";
 import { stop } from "./api.ts";
 import { Icon } from "./icon.tsx";

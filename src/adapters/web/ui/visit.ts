@@ -1,7 +1,8 @@
 import { createContext } from "preact";
 import { useContext, useEffect, useState } from "preact/hooks";
 import { messageOf } from "../../../base/errors.ts";
-import type { Notice, Target } from "../../../channels/adapter.ts";
+import type { Target } from "../../../base/place.ts";
+import type { Notice } from "../../../channels/adapter.ts";
 import type { Reply, Site } from "../protocol.ts";
 import { UNREACHABLE } from "./api.ts";
 

@@ -1,4 +1,4 @@
-import { bareId } from "../../../channels/adapter.ts";
+import { bareId } from "../../../base/place.ts";
 import { BOT } from "../protocol.ts";
 import { newId, say } from "./api.ts";
 import { Icon } from "./icon.tsx";

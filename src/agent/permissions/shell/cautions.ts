@@ -1,7 +1,7 @@
 import { realpath, stat } from "node:fs/promises";
 import { homedir } from "node:os";
 import { basename, dirname, join, relative, resolve } from "node:path";
-import { fileCaution, writeCaution } from "../paths.ts";
+import { fileCaution, writeCaution } from "../../../workspace/cautions.ts";
 import type { Step } from "./parse.ts";
 import { isWithin, paced, type Reach } from "./reach.ts";
 import { findRepository } from "./repository.ts";

@@ -1,4 +1,4 @@
-import type { Workspace } from "../../tools/workspace.ts";
+import type { Workspace } from "../../../workspace/local/workspace.ts";
 import type { Act, Effect } from "../effect.ts";
 import { mentionNoter } from "./cautions.ts";
 import { newBudget, stepsOf } from "./parse.ts";

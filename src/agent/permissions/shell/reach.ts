@@ -1,8 +1,8 @@
 import type { Dirent } from "node:fs";
 import { readdir, readFile, readlink, realpath, stat } from "node:fs/promises";
 import { dirname, isAbsolute, join, relative, resolve } from "node:path";
-import type { Workspace } from "../../tools/workspace.ts";
-import { fileCaution } from "../paths.ts";
+import { fileCaution } from "../../../workspace/cautions.ts";
+import type { Workspace } from "../../../workspace/local/workspace.ts";
 import type { Access, Argument } from "./options.ts";
 import type { Word } from "./words.ts";
 

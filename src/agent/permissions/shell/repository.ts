@@ -2,7 +2,7 @@ import { execFile } from "node:child_process";
 import { lstat, readdir } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { promisify } from "node:util";
-import { baseEnvironment } from "../../tools/process/environment.ts";
+import { baseEnvironment } from "../../../workspace/local/process/environment.ts";
 import type { GitRead } from "./git.ts";
 
 /** For commands that run unasked: git then reads no config but the repository's, and runs and fetches nothing. */

@@ -2,8 +2,8 @@ import { createHash } from "node:crypto";
 import type { FileHandle } from "node:fs/promises";
 import { posix } from "node:path";
 import { z } from "zod";
+import { fileCaution, writeCaution } from "../../../workspace/cautions.ts";
 import type { Effect } from "../../permissions/effect.ts";
-import { fileCaution, writeCaution } from "../../permissions/paths.ts";
 import type { ToolContext } from "../tool.ts";
 
 /** The largest file that is edited or diffed, which means holding it in memory. */

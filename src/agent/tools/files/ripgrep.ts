@@ -3,7 +3,7 @@ import { stat } from "node:fs/promises";
 import { join, posix } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { oneLine } from "../../../base/text.ts";
-import type { Resolved, Workspace } from "../workspace.ts";
+import type { Resolved, Workspace } from "../../../workspace/local/workspace.ts";
 
 export const SEARCH_MS = 60_000;
 const MOST_FILES = 50_000;

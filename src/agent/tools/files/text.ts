@@ -4,7 +4,7 @@ import { createGunzip } from "node:zlib";
 import { decoderFor, encodingOf, isPlainAscii, JUDGED_BYTES } from "../../../base/decode.ts";
 import { messageOf } from "../../../base/errors.ts";
 import { head } from "../../../base/text.ts";
-import { codeOf, megabytes, type Workspace } from "../workspace.ts";
+import { codeOf, megabytes, type Workspace } from "../../../workspace/local/workspace.ts";
 import { documentText } from "./document.ts";
 import { formatOf, isText, SAMPLE_BYTES } from "./encoding.ts";
 

@@ -2,8 +2,8 @@ import { randomUUID } from "node:crypto";
 import type { FetchLike, Transport } from "@modelcontextprotocol/client";
 import { pause } from "../../../base/async.ts";
 import { proxyDispatcher } from "../../../base/proxy.ts";
-import { proxyEnvironment } from "../process/environment.ts";
-import { findTree, signalProcess, TREE_VARIABLE } from "../process/tree.ts";
+import { proxyEnvironment } from "../../../workspace/local/process/environment.ts";
+import { findTree, signalProcess, TREE_VARIABLE } from "../../../workspace/local/process/tree.ts";
 import type { McpSettings } from "./settings.ts";
 
 const MESSAGE_BYTES = 64 * 2 ** 20;

@@ -1,7 +1,7 @@
 import { z } from "zod";
+import { megabytes } from "../../../workspace/local/workspace.ts";
 import { withDeadline } from "../deadline.ts";
 import { defineTool } from "../tool.ts";
-import { megabytes } from "../workspace.ts";
 import { type AddressCheck, checkUrl, isPublicAddress } from "./guard.ts";
 import { readableText } from "./readable.ts";
 

@@ -1,11 +1,11 @@
 import { z } from "zod";
 import { defineTool, type Tool } from "../../../agent/tools/tool.ts";
+import { escapeMarkdown, inlineCode } from "../../../base/markdown.ts";
+import { platformOf } from "../../../base/place.ts";
 import { oneLine } from "../../../base/text.ts";
-import { platformOf } from "../../adapter.ts";
-import type { Ledger } from "../../ledger/ledger.ts";
-import { costReport } from "../../ledger/report.ts";
-import type { Memory } from "../../memory.ts";
-import { escapeMarkdown, inlineCode } from "../../outbound/markdown/literal.ts";
+import type { Ledger } from "../../../ledger/ledger.ts";
+import { costReport } from "../../../ledger/report.ts";
+import type { Memory } from "../../../memory/memory.ts";
 import type { Policy } from "../../policy.ts";
 import type { Command } from "./command.ts";
 

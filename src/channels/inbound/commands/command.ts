@@ -1,7 +1,7 @@
 import type { Actor, Job } from "../../../agent/log/inputs.ts";
-import { inlineCode } from "../../outbound/markdown/literal.ts";
+import { inlineCode } from "../../../base/markdown.ts";
+import type { Session } from "../../../sessions/sessions.ts";
 import type { Policy } from "../../policy.ts";
-import type { Session } from "../../sessions.ts";
 
 export interface Invocation {
   /** The same if the command is delivered again. */

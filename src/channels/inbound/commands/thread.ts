@@ -1,10 +1,10 @@
 import type { Ending } from "../../../agent/log/events.ts";
 import { unheardMessages } from "../../../agent/log/fold-events.ts";
 import { isOpen, openOffers, type State } from "../../../agent/log/state.ts";
+import { escapeMarkdown, inlineCode } from "../../../base/markdown.ts";
+import { bareId } from "../../../base/place.ts";
 import { oneLine, plural, showInvisible } from "../../../base/text.ts";
-import { bareId } from "../../adapter.ts";
-import { formatSpend } from "../../ledger/spend.ts";
-import { escapeMarkdown, inlineCode } from "../../outbound/markdown/literal.ts";
+import { formatSpend } from "../../../ledger/spend.ts";
 import { summaryOf } from "../../outbound/views/card.ts";
 import { lines } from "../../outbound/views/lines.ts";
 import { activityOf, modelLabel } from "../../outbound/views/reply.ts";

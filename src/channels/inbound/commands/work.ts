@@ -1,8 +1,8 @@
 import { oneStep } from "../../../agent/runbooks/definition.ts";
 import type { RunbookShelf } from "../../../agent/runbooks/shelf.ts";
 import { SetupError } from "../../../base/errors.ts";
+import { escapeMarkdown } from "../../../base/markdown.ts";
 import { oneLine } from "../../../base/text.ts";
-import { escapeMarkdown } from "../../outbound/markdown/literal.ts";
 import type { Command } from "./command.ts";
 
 const GOAL_ROUNDS = 10;

@@ -118,3 +118,6 @@ export function closingOf(text: string, last: Block | undefined): string {
   if (last?.kind !== "fence" || !last.open) return "";
   return `${text.endsWith("\n") ? "" : "\n"}${last.margin}${last.marker}`;
 }
+
+/** Closes a code block that was left open, so that it cannot swallow what is put after it. */
+export const closeFences = (markdown: string): string => markdown + closingOf(markdown, scan(markdown).at(-1));

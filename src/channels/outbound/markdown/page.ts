@@ -1,7 +1,7 @@
+import { SEPARATOR } from "../../../base/markdown.ts";
 import { type Block, lineEnd } from "./blocks.ts";
 import { bestBreak, blockAt } from "./breaks.ts";
 import { Excerpt, type PageLimits } from "./excerpt.ts";
-import { SEPARATOR } from "./literal.ts";
 
 /** Where a page begins in the markdown, and the opening fence or table header that it repeats first. */
 export interface Cursor {

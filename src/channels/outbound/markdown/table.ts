@@ -1,5 +1,5 @@
+import { fence } from "../../../base/markdown.ts";
 import { cellsOf } from "./blocks.ts";
-import { fence } from "./literal.ts";
 
 /** A longer cell overhangs its column, rather than padding every other row. */
 const WIDEST_COLUMN = 48;

@@ -1,10 +1,11 @@
 import { type Card, type CardOf, isKind, type State } from "../../../agent/log/state.ts";
 import { attemptId } from "../../../agent/runbooks/progress.ts";
+import { escapeMarkdown, fence, inlineCode } from "../../../base/markdown.ts";
 import { formatDollars } from "../../../base/money.ts";
 import { MARK } from "../../../base/redact.ts";
 import { clip, head, oneLine, showInvisible } from "../../../base/text.ts";
 import type { Control, Limits, View } from "../../adapter.ts";
-import { closeFences, escapeMarkdown, fence, inlineCode } from "../markdown/literal.ts";
+import { closeFences } from "../markdown/blocks.ts";
 import { statusOf } from "./card-status.ts";
 import { lines } from "./lines.ts";
 

@@ -9,9 +9,10 @@ import {
   runbookOf,
   type StepProgress,
 } from "../../../agent/runbooks/progress.ts";
+import { escapeMarkdown, fence, inlineCode } from "../../../base/markdown.ts";
 import { formatDollars } from "../../../base/money.ts";
 import { head, oneLine, plural, showInvisible, tail } from "../../../base/text.ts";
-import { closeFences, escapeMarkdown, fence, inlineCode } from "../markdown/literal.ts";
+import { closeFences } from "../markdown/blocks.ts";
 import { lines } from "./lines.ts";
 
 const STATUSES: Record<StepProgress["status"], [mark: string, word: string]> = {

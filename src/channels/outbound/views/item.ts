@@ -1,5 +1,5 @@
 import type { Card, Run } from "../../../agent/log/state.ts";
-import type { FileRef } from "../../../agent/messages.ts";
+import type { FileRef } from "../../../workspace/files.ts";
 import type { View } from "../../adapter.ts";
 
 /** One message that belongs on the screen. */

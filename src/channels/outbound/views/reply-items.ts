@@ -1,8 +1,8 @@
 import { isOpen, type Run, type State } from "../../../agent/log/state.ts";
+import { escapeMarkdown } from "../../../base/markdown.ts";
 import { oneLine, plural } from "../../../base/text.ts";
 import type { View } from "../../adapter.ts";
 import type { Layout } from "../layout.ts";
-import { escapeMarkdown } from "../markdown/literal.ts";
 import type { Split } from "../markdown/paginate.ts";
 import { NEVER, type Unplaced } from "./item.ts";
 import { lines } from "./lines.ts";

@@ -1,9 +1,10 @@
 import { type Call, cardsOf, isOpen, ROOT, type Run, type State } from "../../../agent/log/state.ts";
 import { mayJoin } from "../../../agent/next.ts";
+import { escapeMarkdown, inlineCode } from "../../../base/markdown.ts";
 import { clip, oneLine, showInvisible } from "../../../base/text.ts";
 import { formatDuration } from "../../../base/units.ts";
-import { formatSpend } from "../../ledger/spend.ts";
-import { closeFences, escapeMarkdown, inlineCode } from "../markdown/literal.ts";
+import { formatSpend } from "../../../ledger/spend.ts";
+import { closeFences } from "../markdown/blocks.ts";
 import { checklistOf } from "./checklist.ts";
 import { lines } from "./lines.ts";
 

@@ -1,5 +1,5 @@
+import { escapeMarkdown, inlineCode } from "../../../base/markdown.ts";
 import type { Layout } from "../layout.ts";
-import { escapeMarkdown, inlineCode } from "../markdown/literal.ts";
 import type { Unplaced } from "./item.ts";
 
 /** The most messages that one text is split into. The rest comes as a file. */

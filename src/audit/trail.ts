@@ -1,0 +1,142 @@
+import { z } from "zod";
+import { Turns } from "../base/async.ts";
+import type { Place } from "../base/place.ts";
+import { Log, Records, UnreadableRecord } from "../store/log.ts";
+import type { Store } from "../store/store.ts";
+import { BLOCK, Blocks, covers, type TimeRange } from "./blocks.ts";
+import { hashOf, Link } from "./link.ts";
+import type { Auditable, AuditRecord } from "./records.ts";
+
+const Head = z.object({ length: z.number(), hash: z.string() });
+type Head = z.infer<typeof Head>;
+
+/** A session is copied up to `slot`, and further if the link at `trying` turns out to be its own. */
+const Cursor = z.object({ slot: z.number(), trying: z.number() });
+
+/** `hash` is that of the entry which holds the record, and so vouches for all before it too. */
+export type Recorded = AuditRecord & Place & { hash: string };
+
+export type Verdict = { intact: true; records: number; hash: string } | { intact: false; problem: string };
+
+/** A hash-chained copy of what was decided and done, which outlives the threads that it came from. */
+export class AuditTrail {
+  readonly #links: Log<Link>;
+  readonly #heads: Records<Head>;
+  readonly #cursors: Records<z.infer<typeof Cursor>>;
+  readonly #blocks: Blocks;
+  readonly #turns = new Turns();
+  #head: Head | undefined;
+
+  constructor(store: Store) {
+    this.#blocks = new Blocks(store);
+    this.#links = new Log(store, "audit", Link);
+    this.#heads = new Records(store, "head", Head);
+    this.#cursors = new Records(store, "audited", Cursor);
+  }
+
+  /** Copies what the session's log has gained, exactly once however often it is called or cut short. */
+  async catchUp({ id, place, auditables }: { id: string; place: Place; auditables: Auditable[] }): Promise<void> {
+    if (!auditables.length) return;
+    await this.#turns.take(async () => {
+      let head = this.#head ?? (await this.#heads.get("audit")) ?? (await this.#begin());
+      const cursor = await this.#cursors.get(id);
+      const tried = cursor && (await this.#links.get(cursor.trying));
+      let slot = tried?.session === id ? tried.upTo : (cursor?.slot ?? 0);
+      for (;;) {
+        for await (const link of this.#links.read(head.length)) {
+          head = { length: head.length + 1, hash: link.hash };
+          if (link.session === id) slot = Math.max(slot, link.upTo);
+        }
+        this.#head = head;
+        const due = auditables.slice(auditables.findLastIndex((each) => each.slot < slot) + 1);
+        const last = due.at(-1);
+        if (!last) return;
+        const body = { session: id, ...place, upTo: last.slot + 1, records: due.map(({ record }) => record) };
+        const hash = hashOf(head.hash, body);
+        await this.#cursors.set(id, { slot, trying: head.length });
+        if (!(await this.#links.append(head.length, { ...body, hash }))) continue;
+        this.#head = { length: head.length + 1, hash };
+        // A chain alone cannot show that its last links were removed.
+        await this.#heads.set("audit", this.#head);
+        // The index only saves time, and `index` makes good a failure here.
+        if (this.#head.length % BLOCK === 0) await this.#blocks.index(this.#head.length / BLOCK - 1).catch(() => {});
+        return;
+      }
+    });
+  }
+
+  /** The head comes before the first link, so that links without a head are always a fault. */
+  async #begin(): Promise<Head> {
+    const head = { length: 0, hash: "" };
+    await this.#heads.create("audit", head);
+    return head;
+  }
+
+  /** For a session that is being removed. Its records stay. */
+  forget(session: string): Promise<void> {
+    return this.#cursors.delete(session);
+  }
+
+  /** Indexes the full blocks that lack it, such as those that an older release wrote. */
+  async index(signal?: AbortSignal): Promise<void> {
+    const length = (await this.#heads.get("audit"))?.length ?? 0;
+    for (let block = 0; (block + 1) * BLOCK <= length && !signal?.aborted; block++) await this.#blocks.index(block);
+  }
+
+  /**
+   * With `wanted`, it leaves out blocks whose time range is not. It reads on past a gap or a damaged entry, so that one
+   * cannot hide the later ones. Damage is thrown at the end.
+   */
+  async *records(wanted?: (range: TimeRange) => boolean): AsyncIterable<Recorded> {
+    let damage: UnreadableRecord | undefined;
+    const noteDamage = (error: unknown) => {
+      if (!(error instanceof UnreadableRecord)) throw error;
+      damage ??= error;
+      return undefined;
+    };
+    // The head spares a search by time the listing of every key. It may lag a little behind the links.
+    const head = wanted && (await this.#heads.get("audit").catch(noteDamage));
+    const blocks = head
+      ? Array.from({ length: Math.floor(head.length / BLOCK) + 2 }, (_, block) => block)
+      : (await this.#blocks.stored()).blocks;
+    for (const block of blocks) {
+      const range = wanted && (await this.#blocks.ranges.get(String(block)).catch(noteDamage));
+      if (range && !wanted(range)) continue;
+      for await (const { channel, thread, records, hash } of this.#blocks.read(block, noteDamage)) {
+        for (const record of records) yield { ...record, channel, thread, hash };
+      }
+    }
+    if (damage) throw damage;
+  }
+
+  verify(): Promise<Verdict> {
+    return this.#walk().catch((error) => {
+      if (error instanceof UnreadableRecord) return { intact: false, problem: error.problem };
+      throw error;
+    });
+  }
+
+  async #walk(): Promise<Verdict> {
+    // Read before the walk, so that links which a running bot adds meanwhile cannot look like a fault.
+    const stored = (await this.#blocks.stored()).length;
+    const head = await this.#heads.get("audit");
+
+    let [length, records, hash] = [0, 0, ""];
+    let range: TimeRange | undefined;
+    for await (const link of this.#links.read()) {
+      hash = hashOf(hash, link);
+      const matchesHead = length + 1 !== head?.length || hash === head.hash;
+      if (hash !== link.hash || !matchesHead)
+        return { intact: false, problem: `Entry ${length} was edited, or one before it was removed.` };
+      // A false range would hide records from a search by time.
+      if (length % BLOCK === 0) range = await this.#blocks.ranges.get(String(length / BLOCK));
+      if (range && !covers(range, link.records))
+        return { intact: false, problem: `The index of times was edited, and leaves out entry ${length}.` };
+      length++;
+      records += link.records.length;
+    }
+    if (length < Math.max(stored, head?.length ?? 0)) return { intact: false, problem: `Entry ${length} was removed.` };
+    if (!head && stored > 0) return { intact: false, problem: "The record of the trail's length was removed." };
+    return { intact: true, records, hash };
+  }
+}

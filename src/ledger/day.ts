@@ -1,0 +1,184 @@
+import { Turns } from "../base/async.ts";
+import { dayOf } from "../base/calendar.ts";
+import { Log } from "../store/log.ts";
+import type { Store } from "../store/store.ts";
+import { type DaySpend, SplitLog } from "./day-spend.ts";
+import { type Change, Entry, type Grant, type Hold, type Row } from "./entries.ts";
+import { SNAPSHOT_EVERY, type Snapshot, STRETCH, snapshotsIn, stretchesIn } from "./snapshots.ts";
+import { addToThreads, type ThreadColumns } from "./threads.ts";
+import { Totals } from "./totals.ts";
+
+/** One day's log for the whole bot, and its fold. Snapshots only save time: the log alone is the truth. */
+export class Day implements DaySpend {
+  readonly totals = new Totals();
+  readonly holds = new Map<string, Hold>();
+  readonly grants = new Map<string, Grant>();
+  readonly #log: Log<Entry>;
+  readonly #snapshots;
+  readonly #stretches;
+  readonly #turns = new Turns();
+  /** Of the current stretch. */
+  #threads: ThreadColumns[] = [];
+  #slot = 0;
+  #time = 0;
+  #readAt: number | undefined;
+  /** When its first call began. */
+  #firstAt: number | undefined;
+  #split: SplitLog | undefined;
+
+  constructor(
+    store: Store,
+    readonly date: string,
+    readonly timezone: string,
+    private readonly yesterday: () => Day,
+  ) {
+    this.#log = new Log(store, `ledger:${date}`, Entry);
+    this.#snapshots = snapshotsIn(store);
+    this.#stretches = stretchesIn(store, date);
+  }
+
+  /** Takes in what other processes have written, unless that was done within `maxAgeMs`. */
+  async refresh(maxAgeMs = 0): Promise<void> {
+    if (this.#readAt !== undefined && performance.now() - this.#readAt < maxAgeMs) return;
+    await this.#turns.take(() => this.#catchUp());
+  }
+
+  /** Appends what `decide` makes of the current state. If another writer gets in first, it decides again. */
+  write<T>(decide: () => Promise<{ change?: Change; result: T }> | { change?: Change; result: T }): Promise<T> {
+    return this.#turns.take(async () => {
+      for (;;) {
+        await this.#catchUp();
+        const { change, result } = await decide();
+        if (!change || (await this.#append(change))) return result;
+      }
+    });
+  }
+
+  /** The row of a call that began at `at` and has been settled. */
+  async settled(call: string, at: number): Promise<Row | undefined> {
+    let from = 0;
+    for (let to = this.#slot; from < to; ) {
+      const middle = Math.floor((from + to) / 2);
+      if (((await this.#log.get(middle))?.time ?? at) < at) from = middle + 1;
+      else to = middle;
+    }
+    for await (const { change } of this.#log.read(from)) {
+      if (change.type === "settle" && change.row.call === call) return change.row;
+    }
+    return undefined;
+  }
+
+  /** Its calls by the days of the configured zone. That is one day, unless the log was written under another zone. */
+  byDay(): DaySpend[] {
+    return this.#split ? [...this.#split.days.values()] : [this];
+  }
+
+  /** Each call once, read from the log itself. */
+  async *rows(): AsyncIterable<Row> {
+    const open = new Map<string, Hold>();
+    for await (const { change } of this.#log.read()) {
+      if (change.type === "reserve") open.set(change.hold.row.call, change.hold);
+      if (change.type === "release") open.delete(change.call);
+      if (change.type !== "settle") continue;
+      open.delete(change.row.call);
+      yield change.row;
+    }
+    for (const { row, lapses } of open.values()) if (lapses <= Date.now()) yield row;
+  }
+
+  async threads(): Promise<ThreadColumns[]> {
+    const current = structuredClone(this.#threads);
+    const stretches = Array.from({ length: Math.floor(this.#slot / STRETCH) }, async (_, stretch) => {
+      const stored = await this.#stretches.get(String(stretch));
+      return stored?.threads ?? addToThreads([], await this.#rowsIn(stretch));
+    });
+    return [...(await Promise.all(stretches)), current].flat();
+  }
+
+  async #rowsIn(stretch: number): Promise<Row[]> {
+    const entries = await Promise.all(Array.from({ length: STRETCH }, (_, i) => this.#log.get(stretch * STRETCH + i)));
+    return entries.flatMap((entry) => (entry?.change.type === "settle" ? entry.change.row : []));
+  }
+
+  async #catchUp(): Promise<void> {
+    const began = performance.now();
+    const snapshot = this.#readAt === undefined && this.#slot === 0 && (await this.#snapshots.get(this.date));
+    if (snapshot) {
+      this.#slot = snapshot.slot;
+      this.#time = snapshot.time;
+      this.#threads = snapshot.threads;
+      for (const account of snapshot.accounts) this.totals.merge(account);
+      for (const hold of snapshot.holds) this.holds.set(hold.row.call, hold);
+      for (const grant of snapshot.grants) this.grants.set(grant.request, grant);
+    }
+    for await (const entry of this.#log.read(this.#slot)) this.#apply(entry);
+    if (!this.#split && (await this.#holdsOtherDays())) this.#split = await this.#replayByDay();
+    this.#readAt = began;
+  }
+
+  /** Calls are entered in the order of time, so the first and the latest tell. */
+  async #holdsOtherDays(): Promise<boolean> {
+    if (!this.#time) return false;
+    for (let slot = 0; !this.#firstAt && slot < this.#slot; slot++) this.#firstAt = (await this.#log.get(slot))?.time;
+    return [this.#firstAt, this.#time].some((time) => time && dayOf(time, this.timezone) !== this.date);
+  }
+
+  async #replayByDay(): Promise<SplitLog> {
+    const split = new SplitLog(this.timezone);
+    let slot = 0;
+    for await (const { change } of this.#log.read()) {
+      if (slot++ === this.#slot) break;
+      split.apply(change);
+    }
+    return split;
+  }
+
+  async #append(change: Change): Promise<boolean> {
+    if (this.#slot === 0) await this.#snapshots.create(this.date, this.#snapshot());
+    const time = Math.max(this.#time, change.type === "reserve" ? change.hold.row.at : 0);
+    if (!(await this.#log.append(this.#slot, { time, change }))) return false;
+    const threads = this.#threads;
+    this.#apply({ time, change });
+    // The entry is in, so a fault here must not fail it; readers replay what has no snapshot.
+    await Promise.allSettled([
+      this.#slot === 1 && this.yesterday().#wrapUp(),
+      this.#slot % STRETCH === 0 && this.#stretches.set(String(this.#slot / STRETCH - 1), { threads }),
+      this.#slot % SNAPSHOT_EVERY === 0 && this.#snapshots.set(this.date, this.#snapshot()),
+    ]);
+    return true;
+  }
+
+  /** Leaves readers of a past day nothing to replay. */
+  #wrapUp(): Promise<void> {
+    return this.#turns.take(async () => {
+      await this.#catchUp();
+      if (this.#slot > 0) await this.#snapshots.set(this.date, this.#snapshot());
+    });
+  }
+
+  #apply({ time, change }: Entry): void {
+    if (change.type === "reserve") this.holds.set(change.hold.row.call, change.hold);
+    if (change.type === "release") this.holds.delete(change.call);
+    if (change.type === "grant") this.grants.set(change.grant.request, change.grant);
+    if (change.type === "settle") {
+      this.holds.delete(change.row.call);
+      this.totals.add(change.row);
+      addToThreads(this.#threads, [change.row]);
+    }
+    this.#split?.apply(change);
+    this.#time = time;
+    if (++this.#slot % STRETCH === 0) this.#threads = [];
+  }
+
+  #snapshot(): Snapshot {
+    const [holds, grants] = [[...this.holds.values()], [...this.grants.values()]];
+    return {
+      slot: this.#slot,
+      time: this.#time,
+      accounts: this.totals.stored(),
+      holds,
+      grants,
+      threads: this.#threads,
+    };
+  }
+}

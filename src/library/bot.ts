@@ -1,0 +1,139 @@
+import { type Logger, pino } from "pino";
+import type { z } from "zod";
+import { DirectAdapter } from "../adapters/direct/adapter.ts";
+import { Conversation } from "../adapters/direct/conversation.ts";
+import { type App, type AppOptions, startApp } from "../app/start.ts";
+import { atMost, Turns } from "../base/async.ts";
+import { SetupError } from "../base/errors.ts";
+import { createRedactor } from "../base/redact.ts";
+import type { Adapter } from "../channels/adapter.ts";
+import { loadSettings, parseSettings, type Settings, type SettingsInput } from "../settings/load.ts";
+import { Questions } from "./ask.ts";
+import { fullMiddleware, type Middleware } from "./hooks.ts";
+import { fullTools, type Tool } from "./tools.ts";
+
+export interface BotOptions {
+  /** A config file. With neither this nor `settings`, the bot is configured as `threadhand start` would be. */
+  config?: string;
+  /** The keys of a config file, as an object. Relative paths start at the current folder. */
+  settings?: SettingsInput;
+  tools?: Tool[];
+  adapters?: Adapter[];
+  middleware?: Middleware[];
+  /** Gets each line of the log, as JSON with secrets redacted. Without it, warnings and errors go to stderr. */
+  log?(line: string): void;
+  /** A platform's connection cannot come back, as with a revoked token. The rest of the bot goes on. */
+  onFailure?(error: Error): void;
+}
+
+export interface Bot {
+  /** Resolves once every platform is connected. */
+  start(): Promise<void>;
+  /** Stops the program's own questions, gives other runs `shutdownGrace`, and closes everything. */
+  stop(): Promise<void>;
+  /** One unattended run in a new thread. Rejects with a RunError unless it completes. */
+  ask<Output>(text: string, options: { schema: z.ZodType<Output>; signal?: AbortSignal }): Promise<Output>;
+  ask(text: string, options?: { signal?: AbortSignal }): Promise<string>;
+}
+
+const PLATFORM = "library";
+const OUR_PLATFORMS = ["slack", "discord", "web", "terminal", PLATFORM];
+const STOP_PATIENCE_MS = 5000;
+
+async function settingsOf({ config, settings, adapters = [] }: BotOptions): Promise<Settings> {
+  if (config !== undefined && settings) throw new SetupError("Both `config` and `settings` are given.", "Keep one.");
+  const platforms = [PLATFORM];
+  for (const { platform } of adapters) {
+    if (!/^[a-z][a-z0-9-]*$/.test(platform) || [...OUR_PLATFORMS, ...platforms].includes(platform)) {
+      throw new SetupError(`An adapter's platform cannot be "${platform}".`, "Choose an unused name in lower case.");
+    }
+    platforms.push(platform);
+  }
+  return settings ? parseSettings(settings, { platforms }) : loadSettings({ config, platforms });
+}
+
+function loggerOf({ secrets }: Settings, write: BotOptions["log"]): Logger {
+  const redactor = createRedactor(secrets);
+  const streamWrite = (line: string) => `${JSON.stringify(redactor.deep(JSON.parse(line)))}\n`;
+  return pino({ level: write ? "info" : "warn", hooks: { streamWrite } }, write ? { write } : process.stderr);
+}
+
+class LibraryBot implements Bot {
+  readonly #adapter = new DirectAdapter(PLATFORM, "program", true);
+  readonly #questions = new Questions();
+  readonly #asking = new Set<Promise<unknown>>();
+  readonly #turns = new Turns();
+  readonly #wiring: AppOptions;
+  #running: { app: App; stopping: AbortController } | undefined;
+
+  constructor(
+    private readonly settings: Settings,
+    private readonly options: BotOptions,
+  ) {
+    const { tools = [], adapters = [], middleware = [] } = options;
+    const { slack, discord, web, triggers } = settings;
+    // A bot that only answers its program needs no port, and can run beside the real one.
+    const listens = slack || discord || web || adapters.length || Object.keys(triggers).length;
+    const hooks = middleware.map(fullMiddleware);
+    this.#wiring = {
+      log: loggerOf(settings, options.log),
+      sidecar: listens ? undefined : PLATFORM,
+      adapters: [this.#adapter, ...adapters],
+      tools: fullTools(tools, settings),
+      middleware: [...(listens ? [] : [this.#questions.ownRunsOnly]), ...hooks, this.#questions.middleware],
+      extensions: [
+        ...(tools.length ? ["tools of its own"] : []),
+        ...hooks.flatMap((each) => Object.keys(each).map((hook) => `a ${hook} hook`)),
+      ],
+    };
+  }
+
+  start(): Promise<void> {
+    return this.#turns.take(async () => {
+      if (this.#running) return;
+      const app = await startApp(this.#adapter.admittedBy(this.settings), this.#wiring);
+      this.#running = { app, stopping: new AbortController() };
+      void app.failure.then((error) => {
+        app.log.error({ err: error }, "a platform cannot be reached any more");
+        this.options.onFailure?.(error);
+      });
+    });
+  }
+
+  stop(): Promise<void> {
+    return this.#turns.take(async () => {
+      const running = this.#running;
+      this.#running = undefined;
+      running?.stopping.abort();
+      await atMost(STOP_PATIENCE_MS, Promise.allSettled(this.#asking));
+      await running?.app.stop();
+    });
+  }
+
+  ask<Output>(text: string, options: { schema: z.ZodType<Output>; signal?: AbortSignal }): Promise<Output>;
+  ask(text: string, options?: { signal?: AbortSignal }): Promise<string>;
+  ask(text: string, { schema, signal }: { schema?: z.ZodType; signal?: AbortSignal } = {}): Promise<unknown> {
+    const asking = this.#ask(text, schema, signal).finally(() => this.#asking.delete(asking));
+    this.#asking.add(asking);
+    return asking;
+  }
+
+  async #ask(text: string, schema?: z.ZodType, signal?: AbortSignal): Promise<unknown> {
+    if (!this.#running) throw new SetupError("The bot is not running.", "Await bot.start() first.");
+    const { app, stopping } = this.#running;
+    signal?.throwIfAborted();
+    const stop = AbortSignal.any([stopping.signal, signal ?? []].flat());
+    const conversation = await Conversation.open(app, this.#adapter);
+    return this.#questions.ask(conversation, text, schema, stop).finally(() => conversation.close());
+  }
+}
+
+/** Checks the settings and the extensions. Nothing is opened or contacted until `start`. */
+export async function createBot(options: BotOptions = {}): Promise<Bot> {
+  const settings = await settingsOf(options);
+  // The settings fall back on the demo, whose canned answers a program would take for real ones.
+  if (settings.demo) {
+    throw new SetupError("No real model is configured.", "Add `models`, or set a provider's key variable.");
+  }
+  return new LibraryBot(settings, options);
+}

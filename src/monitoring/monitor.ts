@@ -1,0 +1,91 @@
+import type { Hono } from "hono";
+import type { Logger } from "pino";
+import type { Middleware } from "../agent/hooks.ts";
+import { within } from "../base/deadline.ts";
+import type { Redactor } from "../base/redact.ts";
+import type { Outlet } from "../channels/outbound/outlet.ts";
+import type { Queue } from "../scheduler/scheduler.ts";
+import type { Watcher } from "../sessions/sessions.ts";
+import type { Store } from "../store/store.ts";
+import type { Reading } from "./figures.ts";
+import { PROBE_MS, storageChecks } from "./health.ts";
+import { Measure } from "./measure.ts";
+import { Metrics } from "./metrics.ts";
+import type { Spans } from "./spans.ts";
+
+/** What the process is doing now. */
+export interface Standing {
+  role: string;
+  phase: "starting" | "running" | "stopping";
+  /** Undefined in a worker. */
+  gateway?: "active" | "standby";
+  /** Of the active gateway. */
+  outlets?: Outlet[];
+}
+
+interface Watched {
+  store: Store;
+  runs: Queue;
+  paints: Queue;
+  redactor: Redactor;
+}
+
+/** Health, metrics and spans. It learns all that it knows from the hooks and from the entries that are written. */
+export class Monitor {
+  readonly measure: Measure;
+  readonly middleware: Middleware[];
+  readonly #metrics: Metrics;
+
+  constructor(
+    private readonly log: Logger,
+    private readonly spans?: Spans,
+  ) {
+    this.#metrics = new Metrics(log);
+    this.measure = new Measure(this.#metrics);
+    this.middleware = [this.measure.middleware, ...(spans ? [spans.middleware] : [])];
+  }
+
+  readonly watch: Watcher = (entry, { id, place, state }) => {
+    const started = entry.events?.find((event) => event.type === "run.started");
+    if (started) {
+      const { run, versions } = started;
+      this.log.info({ session: id, channel: place.channel, run, versions }, "run started");
+    }
+    this.spans?.entry(entry, state);
+    queueMicrotask(this.measure.entry(entry, state));
+  };
+
+  serve(http: Hono, watched: Watched, standing: () => Standing): void {
+    const checkStorage = storageChecks(watched.store, watched.runs);
+    http.get("/healthz", (context) => context.json({ status: "alive", role: standing().role }));
+
+    http.get("/readyz", async (context) => {
+      const checks = { ...(await checkStorage()) };
+      const { role, phase, gateway, outlets = [] } = standing();
+      for (const { adapter } of outlets) checks[adapter.platform] = adapter.connected() ? "ok" : "not connected";
+      const well = Object.values(checks).every((verdict) => verdict === "ok");
+      const status = phase !== "running" ? phase : !well ? "failing" : gateway === "standby" ? "standby" : "ready";
+      const ready = status === "ready" || (status === "standby" && context.req.query("active") === undefined);
+      return context.json(watched.redactor.deep({ status, role, gateway, checks }), ready ? 200 : 503);
+    });
+
+    http.get("/metrics", async () => {
+      const depths = await Promise.all([depthOf("run", watched.runs), depthOf("paint", watched.paints)]);
+      const { gateway, outlets = [] } = standing();
+      const active: Reading = ["gateway_active", Number(gateway === "active")];
+      return this.#metrics.respond([...depths.flat(), active, ...outlets.flatMap(readOutlet)]);
+    });
+  }
+}
+
+const readOutlet = ({ adapter, pacer }: Outlet): Reading[] => [
+  ["pacer_backlog", pacer.backlog, adapter.platform],
+  ["platform_connected", Number(adapter.connected()), adapter.platform],
+];
+
+/** While the store is down the depth is left out, and the rest is still served. */
+const depthOf = (name: string, queue: Queue): Promise<Reading[]> =>
+  within(queue.depth(), PROBE_MS, "The queue").then(
+    (depth) => [["queue_depth", depth, name]],
+    () => [],
+  );

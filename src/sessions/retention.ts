@@ -1,0 +1,135 @@
+import { setImmediate as yieldToLoop } from "node:timers/promises";
+import type { Logger } from "pino";
+import { z } from "zod";
+import { outputFolder } from "../agent/tools/output.ts";
+import type { AuditTrail } from "../audit/trail.ts";
+import { pause } from "../base/async.ts";
+import type { Place } from "../base/place.ts";
+import type { Queue } from "../scheduler/scheduler.ts";
+import { addressOf } from "../store/directory.ts";
+import { Records } from "../store/log.ts";
+import type { Store } from "../store/store.ts";
+import { attachmentFolder } from "../workspace/files.ts";
+import type { Workspace } from "../workspace/local/workspace.ts";
+import type { Session, Sessions } from "./sessions.ts";
+
+const KEY = "sweep";
+const SWEEP_MS = { least: 1000, most: 6 * 3_600_000 };
+// Time for a message that had already found its session to reach the log.
+const STRAGGLER_MS = 500;
+const BATCH = 200;
+
+/** Written before a session's first key goes, so that a crash halfway leaves something to finish from. */
+const Retired = z.object({ channel: z.string(), thread: z.string(), length: z.number() });
+
+export interface RetentionParts {
+  retentionMs: number;
+  store: Store;
+  queue: Queue;
+  sessions: Sessions;
+  /** What each session has on the screen, by its id. */
+  screens: Pick<Records<object>, "delete">;
+  audit: AuditTrail;
+  log: Logger;
+  workspaceOf(channel: string): Workspace;
+  /** Removes what an adapter itself keeps of a thread. */
+  forget(place: Place): Promise<void>;
+  /** Other records that are of no use once they are this old. */
+  dated: { records: Pick<Records<{ at: number }>, "ids" | "get" | "delete">; keepMs(id: string): number }[];
+}
+
+/** Removes idle threads and their files. A thread with an unfinished run, the ledger and the audit trail stay. */
+export class Retention {
+  readonly #retired;
+
+  constructor(private readonly parts: RetentionParts) {
+    this.#retired = new Records(parts.store, "retired", Retired);
+  }
+
+  async start(): Promise<void> {
+    await this.parts.queue.serve(async (_, signal) => {
+      await this.#schedule();
+      await this.#sweep(signal);
+    });
+    await this.#schedule();
+  }
+
+  /** On a multiple of the period, so that the timers of every restart and every gateway are one. */
+  #schedule(): Promise<void> {
+    const { queue, retentionMs } = this.parts;
+    const period = Math.round(Math.min(SWEEP_MS.most, Math.max(SWEEP_MS.least, retentionMs / 4)));
+    return queue.wakeAt(KEY, (Math.floor(Date.now() / period) + 1) * period);
+  }
+
+  async #sweep(signal: AbortSignal): Promise<void> {
+    const { sessions, audit, retentionMs, dated, log } = this.parts;
+    const cutoff = Date.now() - retentionMs;
+    const idle: string[] = [];
+    await this.#each(sessions.headers.ids(), signal, async (id) => {
+      const header = await sessions.headers.get(id);
+      const session = header && header.at < cutoff ? await sessions.open(id) : undefined;
+      if (!session || !isIdle(session, cutoff)) return;
+      const address = addressOf(session.place);
+      if ((await sessions.threads.get(address))?.session === id) await sessions.threads.delete(address);
+      idle.push(id);
+    });
+    if (idle.length) await pause(STRAGGLER_MS);
+    await this.#each(idle, signal, (id) => this.#retire(id, cutoff));
+    await this.#each(this.#retired.ids(), signal, (id) => this.#erase(id));
+    if (idle.length) {
+      log.info({ threads: idle.length }, "removed idle threads");
+      await this.#each(sessions.messages.ids(), signal, async (id) => {
+        const known = await sessions.messages.get(id);
+        if (known && !(await sessions.headers.get(known.session))) await sessions.messages.delete(id);
+      });
+    }
+    for (const { records, keepMs } of dated) {
+      await this.#each(records.ids(), signal, async (id) => {
+        const record = await records.get(id);
+        if (record && record.at < Math.min(cutoff, Date.now() - keepMs(id))) await records.delete(id);
+      });
+    }
+    await audit.index(signal);
+  }
+
+  async #retire(id: string, cutoff: number): Promise<void> {
+    const { sessions, audit } = this.parts;
+    const session = await sessions.open(id);
+    if (!session) return;
+    if (!isIdle(session, cutoff)) {
+      await sessions.threads.create(addressOf(session.place), { session: id });
+      return;
+    }
+    await audit.catchUp(session);
+    await this.#retired.set(id, { ...session.place, length: session.length });
+  }
+
+  async #erase(id: string): Promise<void> {
+    const { store, sessions, screens, audit, workspaceOf, forget } = this.parts;
+    const retired = await this.#retired.get(id);
+    if (!retired) return;
+    const { length, ...place } = retired;
+    await sessions.headers.delete(id);
+    for (let from = 0; from < length; from += BATCH) {
+      await store.delete(...Array.from({ length: Math.min(BATCH, length - from) }, (_, n) => `log:${id}:${from + n}`));
+    }
+    await Promise.all([screens.delete(id), audit.forget(id)]);
+    if (!(await sessions.find(place))) await forget(place);
+    for (const folder of [attachmentFolder(id), outputFolder(id)]) await workspaceOf(place.channel).remove(folder);
+    await this.#retired.delete(id);
+  }
+
+  /** One record that cannot be read or removed is left as it is, and does not hold up the rest. */
+  async #each(ids: AsyncIterable<string> | string[], signal: AbortSignal, visit: (id: string) => Promise<void>) {
+    for await (const id of ids) {
+      signal.throwIfAborted();
+      await visit(id).catch((error) =>
+        this.parts.log.warn({ record: id, err: error }, "retention left a record alone"),
+      );
+      // The embedded store never yields by itself.
+      await yieldToLoop();
+    }
+  }
+}
+
+const isIdle = ({ state }: Session, cutoff: number) => state.lastAt < cutoff && !state.active && !state.queue.length;

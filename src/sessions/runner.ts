@@ -1,0 +1,155 @@
+import type { Logger } from "pino";
+import type { Middleware } from "../agent/hooks.ts";
+import { openOffers } from "../agent/log/state.ts";
+import { drive } from "../agent/loop.ts";
+import type { Meter } from "../agent/meter.ts";
+import { deadlineOf } from "../agent/next.ts";
+import { type Kit, Superseded } from "../agent/runtime.ts";
+import type { AuditTrail } from "../audit/trail.ts";
+import { atMost } from "../base/async.ts";
+import { randomId } from "../base/ids.ts";
+import type { Limiter } from "../base/limiter.ts";
+import type { Place } from "../base/place.ts";
+import type { Redactor } from "../base/redact.ts";
+import type { Queue } from "../scheduler/scheduler.ts";
+import type { Live } from "./bus.ts";
+import { SessionJournal } from "./journal.ts";
+import { asStoreFault, type Session, type Sessions } from "./sessions.ts";
+
+// Time for killed tools and aborted model calls to record how they ended.
+const LAST_WORDS_MS = 1000;
+
+export interface RunnerParts {
+  sessions: Sessions;
+  runs: Queue;
+  paints: Queue;
+  live: Live;
+  limiter: Limiter;
+  audit: AuditTrail;
+  redactor: Redactor;
+  middleware: readonly Middleware[];
+  log: Logger;
+  kitOf(channel: string): Kit;
+  approversOf(channel: string): string[] | undefined;
+  meterOf(place: Place): Meter;
+}
+
+interface Running {
+  journal: SessionJournal;
+  draining: AbortController;
+  closing: AbortController;
+}
+
+/** The worker half: when a session is woken, it drives that session until it has nothing left to do. */
+export class Runner {
+  readonly #process = randomId();
+  readonly #running = new Map<string, Running>();
+  /** Sessions whose last runner here threw, which counts as a crash so that it cannot go on for ever. */
+  readonly #threw = new Set<string>();
+  #wakes = 0;
+  #stopping = false;
+  #stopListening: (() => void) | undefined;
+
+  constructor(private readonly parts: RunnerParts) {}
+
+  async start(): Promise<void> {
+    const { live, runs } = this.parts;
+    this.#stopListening = await live.listen("changed", ({ session }) =>
+      this.#running.get(session)?.journal.bell.ring(),
+    );
+    await runs.serve((id, lost) => this.#handle(id, lost));
+  }
+
+  /** Starts nothing new, lets what is under way finish for `graceMs`, then ends it. Unfinished runs stay pending. */
+  async stop(graceMs: number): Promise<void> {
+    this.#stopping = true;
+    for (const { draining } of this.#running.values()) draining.abort();
+    const drained = this.parts.runs.drain();
+    await atMost(graceMs, drained);
+    for (const { closing } of this.#running.values()) closing.abort();
+    await atMost(LAST_WORDS_MS, drained);
+    this.#stopListening?.();
+  }
+
+  async #handle(id: string, lost: AbortSignal): Promise<void> {
+    const { sessions, runs, paints, audit } = this.parts;
+    const session = await sessions.open(id);
+    if (!session) return;
+    const running = this.#prepare(session);
+    const drain = () => running.draining.abort();
+    if (lost.aborted || this.#stopping) drain();
+    lost.addEventListener("abort", drain);
+    this.#running.set(id, running);
+    try {
+      await this.#drive(session, running);
+    } catch (error) {
+      if (!(error instanceof Superseded)) this.#threw.add(id);
+      throw error;
+    } finally {
+      lost.removeEventListener("abort", drain);
+      if (this.#running.get(id) === running) this.#running.delete(id);
+    }
+    // This wake is still pending, so a crash before these are done only repeats them.
+    const { active, queue } = session.state;
+    const deadline = deadlineOf([...(active?.cards ?? []), ...openOffers(session.state)]);
+    await Promise.all([audit.catchUp(session), paints.wake(id), deadline && runs.wakeAt(id, deadline)]);
+    if (running.draining.signal.aborted && (active || queue.length)) await runs.wake(id);
+  }
+
+  #prepare(session: Session): Running {
+    const { audit, log } = this.parts;
+    const closing = new AbortController();
+    // From zero, so that the vote that woke the run is on the trail while its call runs.
+    let audited = 0;
+    const journal = new SessionJournal(session, {
+      writer: `${this.#process}.${++this.#wakes}`,
+      inherited: this.#threw.delete(session.id) || !session.lastRunner?.writer.startsWith(this.#process),
+      closing: closing.signal,
+      log: log.child({ session: session.id }),
+      onRead() {
+        if (audited === session.auditables.length) return;
+        audited = session.auditables.length;
+        // A failure here is made good when the wake ends.
+        audit.catchUp(session).catch(() => {});
+      },
+    });
+    return { journal, draining: new AbortController(), closing };
+  }
+
+  #drive({ id, place, header }: Session, { journal, draining, closing }: Running): Promise<void> {
+    const { limiter, redactor, middleware, live, log, kitOf, approversOf, meterOf } = this.parts;
+    return drive({
+      channel: place.channel,
+      kit: kitOf(place.channel),
+      // Nobody else sees a card in a direct message.
+      approvers: header.direct ? [] : approversOf(place.channel),
+      journal,
+      meter: patientMeter(meterOf(place), journal),
+      limiter,
+      redactor,
+      middleware,
+      log: log.child({ session: id, channel: place.channel }),
+      draft: (call, offset, text) => live.announce({ type: "draft", session: id, call, offset, text }),
+      draining: draining.signal,
+      closing: closing.signal,
+    });
+  }
+}
+
+/** Settling waits out a store fault like any other result, so that the exact usage and the answer are kept. */
+function patientMeter(meter: Meter, journal: SessionJournal): Meter {
+  const patiently = <T>(work: () => Promise<T>) => journal.persist(() => work().catch(asStoreFault));
+  return {
+    recover: (call, at) => patiently(() => meter.recover(call, at)),
+    grant: (request, shortfall, by) => patiently(() => meter.grant(request, shortfall, by)),
+    watch: (session, shortfall) => patiently(() => meter.watch(session, shortfall)),
+    async reserve(call, signal) {
+      const funds = await meter.reserve(call, signal);
+      if (!funds || "shortfall" in funds) return funds;
+      return {
+        settle: (usage, estimated) => patiently(() => funds.settle(usage, estimated)),
+        release: () => patiently(() => funds.release()),
+      };
+    },
+  };
+}

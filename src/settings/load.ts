@@ -1,0 +1,95 @@
+import { existsSync } from "node:fs";
+import { dirname, join, relative, resolve } from "node:path";
+import type { z } from "zod";
+import { SetupError } from "../base/errors.ts";
+import { explainIssues, type Mistake, mistakesError } from "../base/mistakes.ts";
+import { parseYaml } from "../base/yaml.ts";
+import { type Settings, type Surroundings, settingsSchema } from "./complete.ts";
+import { type Environment, expandVariables, missingVariable, readEnvironment, readText, tidy } from "./environment.ts";
+import { type Role, standIn } from "./roles.ts";
+import type { Config } from "./schema.ts";
+import { isSecretKey } from "./secrets.ts";
+
+export type { Settings };
+export type SettingsInput = z.input<typeof Config>;
+
+interface Options {
+  /** Default: process.env. */
+  env?: Environment;
+  /** Variables that this role never reads may be missing; their settings then hold stand-ins. Default: "all". */
+  role?: Role;
+  /** Platforms whose adapters an embedding program brings. */
+  platforms?: string[];
+}
+
+export const findConfig = (folder: string): string | undefined =>
+  ["threadhand.yaml", "threadhand.yml"].map((name) => join(folder, name)).find(existsSync);
+
+function check(label: string, input: unknown, around: Surroundings, reword = (mistake: Mistake) => mistake): Settings {
+  const schema = settingsSchema(around);
+  const result = schema.safeParse(input, { reportInput: true });
+  if (result.success) return result.data;
+  throw mistakesError(label, explainIssues(result.error.issues, schema).map(reword));
+}
+
+/** The keys that can be set without a config file. */
+const VARIABLES: Record<string, string> = {
+  "slack.botToken": "SLACK_BOT_TOKEN",
+  "slack.appToken": "SLACK_APP_TOKEN",
+  "slack.signingSecret": "SLACK_SIGNING_SECRET",
+  "discord.token": "DISCORD_TOKEN",
+  "http.port": "PORT",
+};
+
+function fromEnvironment(around: Surroundings): Settings {
+  const input: Record<string, object> = {};
+  for (const [path, variable] of Object.entries(VARIABLES)) {
+    const [section = "", key = ""] = path.split(".");
+    const value = around.env[variable];
+    if (value) input[section] = { ...input[section], [key]: key === "port" ? Number(value) : value };
+  }
+  return check("environment", input, around, ({ path, message }) => {
+    const variable = VARIABLES[path.join(".")];
+    if (variable) return { path: [variable], message: around.env[variable] ? message : "Missing. Set it too." };
+    const named = message.replace("appToken", "SLACK_APP_TOKEN").replace("signingSecret", "SLACK_SIGNING_SECRET");
+    return { path: [], message: named };
+  });
+}
+
+function fromFile(file: string, around: Surroundings): Settings {
+  const expand = (text: string, path: PropertyKey[]) => {
+    const secret = isSecretKey(path.at(-1));
+    if (secret && /^\$[A-Z][A-Z_]*$/.test(text)) throw new Error(`A variable needs braces: \${${text.slice(1)}}.`);
+    const expanded = expandVariables(text, (name, fallback) => {
+      const value = (Object.hasOwn(around.env, name) ? around.env[name] : fallback) ?? standIn(around.role, path);
+      if (value === undefined) throw missingVariable(name, around.env);
+      // A fallback stands in the file for all to see, like any literal.
+      if (Object.hasOwn(around.env, name)) around.variables.push({ name, value, path: [...path] });
+      return value;
+    });
+    return secret ? tidy(expanded) : expanded;
+  };
+  const nearby = relative(process.cwd(), file);
+  const settings = parseYaml(nearby.startsWith("..") ? file : nearby, readText(file), settingsSchema(around), {
+    expand,
+  });
+  return { ...settings, configFile: file };
+}
+
+/** Reads `config`, else threadhand.yaml in the current folder, else the environment alone. */
+export async function loadSettings(options: Options & { config?: string } = {}): Promise<Settings> {
+  const { config, env = process.env, role = "all", platforms = [] } = options;
+  const file = config === undefined ? findConfig(process.cwd()) : resolve(config);
+  if (file && !existsSync(file)) {
+    throw new SetupError(`There is no config at ${file}.`, "Check the path, or write one with `threadhand init`.");
+  }
+  const configDir = file ? dirname(file) : process.cwd();
+  const around = { configDir, env: readEnvironment(configDir, env), role, platforms, variables: [] };
+  return file ? fromFile(file, around) : fromEnvironment(around);
+}
+
+/** Checks settings that a program built. It reads no file and expands no variable. */
+export function parseSettings(input: SettingsInput, options: Options & { configDir?: string } = {}): Settings {
+  const { configDir = ".", env = process.env, role = "all", platforms = [] } = options;
+  return check("settings", input, { configDir: resolve(configDir), env, role, platforms, variables: [] });
+}

@@ -1,0 +1,31 @@
+import { z } from "zod";
+import type { Place } from "../base/place.ts";
+import { Records } from "./log.ts";
+import type { Store } from "./store.ts";
+
+const Header = z.object({
+  channel: z.string(),
+  thread: z.string(),
+  title: z.string(),
+  /** When the bot joined the thread. */
+  at: z.number(),
+  /** Some who read the channel may not read this thread, so nothing of it may go there. */
+  private: z.boolean().optional(),
+  /** It is a direct message. */
+  direct: z.boolean().optional(),
+});
+export type Header = z.infer<typeof Header>;
+
+export const addressOf = ({ channel, thread }: Place) => `${channel}:${thread}`;
+
+/** Each session's thread, by the session's id. */
+export const headersIn = (store: Store) => new Records(store, "session", Header);
+
+/** Each thread's session, by the thread's address. */
+export const threadsIn = (store: Store) => new Records(store, "thread", z.object({ session: z.string() }));
+
+/** What is known of a thread without folding its log. */
+export async function headerAt(store: Store, place: Place): Promise<Header | undefined> {
+  const link = await threadsIn(store).get(addressOf(place));
+  return link && headersIn(store).get(link.session);
+}

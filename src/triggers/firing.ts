@@ -1,0 +1,103 @@
+import type { Actor, Input, Job } from "../agent/log/inputs.ts";
+import { SetupError } from "../base/errors.ts";
+import { escapeMarkdown } from "../base/markdown.ts";
+import { clip } from "../base/text.ts";
+import { type Intake, Refusal } from "../channels/inbound/intake.ts";
+import type { StartRun } from "../channels/inbound/start-run.ts";
+import type { Session } from "../sessions/sessions.ts";
+import { attachmentFolder } from "../workspace/files.ts";
+import type { Workspace } from "../workspace/local/workspace.ts";
+import type { TriggerSettings } from "./settings.ts";
+
+const INLINE_PAYLOAD = 7000;
+const TRIGGER = "trigger:";
+const INPUT_ID = "trigger";
+
+type Work = Pick<TriggerSettings, "prompt" | "runbook" | "inputs">;
+
+export interface Firing {
+  /** Firings with one key are one thread and one run, however often they are tried. */
+  key: string;
+  channel: string;
+  actor: Actor;
+  /** Plain text for the thread's first message. */
+  headline: string;
+  work: Work;
+  /** Reaches the model as data. */
+  payload?: string;
+}
+
+export interface FiringParts {
+  intake: Intake;
+  startRun: StartRun;
+  runbookJob(channel: string, name: string, inputs: Record<string, string>): Promise<Job>;
+  workspaceOf(channel: string): Workspace;
+  redact(text: string): string;
+}
+
+export const triggerActor = (name: string): Actor => ({ id: TRIGGER + name, name: `the ${name} trigger` });
+
+export function threadFor(parts: FiringParts, { key, channel, headline }: Firing): Promise<Session> {
+  const title = parts.redact(headline);
+  return parts.intake.openThread(channel, key, escapeMarkdown(clip(title, 500)), title);
+}
+
+async function jobOf(parts: FiringParts, session: Session, { channel, work }: Firing): Promise<Job> {
+  if (!work.runbook) return { type: "message", text: work.prompt ?? "", files: [] };
+  try {
+    return await parts.runbookJob(channel, work.runbook, work.inputs ?? {});
+  } catch (error) {
+    // A broken runbook must not hide the alert from the people who would act on it.
+    if (error instanceof SetupError)
+      await parts.intake.notify(
+        session,
+        "unstarted",
+        `⚠ The runbook could not start. ${escapeMarkdown(error.message)}`,
+      );
+    throw error;
+  }
+}
+
+/** Opens the firing's thread and starts its run. `started` is false if an earlier try had done so. */
+export async function fire(parts: FiringParts, firing: Firing): Promise<{ session: Session; started: boolean }> {
+  const session = await threadFor(parts, firing);
+  if (session.state.seen.has(INPUT_ID)) return { session, started: false };
+  await startIn(parts, session, INPUT_ID, firing);
+  return { session, started: true };
+}
+
+/** Queues the firing's work in its thread, once for each `id`. */
+export async function startIn(parts: FiringParts, session: Session, id: string, firing: Firing): Promise<void> {
+  const { actor, payload } = firing;
+  const job = await jobOf(parts, session, firing);
+  const by = actor.id.startsWith(TRIGGER) ? { trigger: actor } : { person: actor.id };
+  const before = async () =>
+    payload === undefined ? [] : [await payloadRemark(parts, session, `payload:${id}`, actor, payload)];
+  await parts.startRun({ id, by, job, where: session, ownThread: true, before }).catch(async (error) => {
+    if (error instanceof Refusal && !error.passing) {
+      const text = `⚠ Not started for ${escapeMarkdown(actor.name)}. ${error.message}`;
+      await parts.intake.notify(session, "refused", text);
+    }
+    throw error;
+  });
+}
+
+/** A payload too long for the prompt is also saved whole, where the model can search it. */
+export async function payloadRemark(
+  parts: FiringParts,
+  session: Session,
+  id: string,
+  actor: Actor,
+  payload: string,
+  inline = INLINE_PAYLOAD,
+): Promise<Input> {
+  const text = parts.redact(payload);
+  const bytes = Buffer.from(text);
+  const save = () =>
+    parts.workspaceOf(session.place.channel).save(attachmentFolder(session.id), "payload.json", bytes, {
+      mediaType: "application/json",
+      maxBytes: bytes.length,
+    });
+  const files = text.length > inline ? [await save()] : [];
+  return { type: "remark", id, actor, text: clip(text, inline), files, person: false };
+}

@@ -1,0 +1,19 @@
+import { z } from "zod";
+import { TimeZone } from "../base/units.ts";
+import { PlatformId } from "../channels/settings.ts";
+
+/** One entry of `triggers:`. */
+export const TriggerSettings = z
+  .strictObject({
+    webhook: z.strictObject({ token: z.string().trim().min(1) }).optional(),
+    cron: z.string().optional(),
+    timezone: TimeZone.optional(),
+    channel: PlatformId,
+    prompt: z.string().optional(),
+    runbook: z.string().optional(),
+    inputs: z.record(z.string(), z.string()).optional(),
+  })
+  .refine((trigger) => !trigger.webhook !== !trigger.cron, "Give either `webhook` or `cron`.")
+  .refine((trigger) => !trigger.prompt !== !trigger.runbook, "Give either `prompt` or `runbook`.")
+  .refine((trigger) => !(trigger.prompt && trigger.inputs), "`inputs` belongs to `runbook`.");
+export type TriggerSettings = z.infer<typeof TriggerSettings>;

@@ -1,0 +1,96 @@
+import { createHash, timingSafeEqual } from "node:crypto";
+import type { Context, Hono } from "hono";
+import { auth as basicAuthOf } from "hono/utils/basic-auth";
+import type { Logger } from "pino";
+import { decodeText } from "../base/decode.ts";
+import { SetupError } from "../base/errors.ts";
+import { Refusal } from "../channels/inbound/intake.ts";
+import type { Store } from "../store/store.ts";
+import { AlertThreads } from "./alert-threads.ts";
+import { type Delivery, deliveryOf } from "./alerts.ts";
+import type { FiringParts } from "./firing.ts";
+import type { TriggerSettings } from "./settings.ts";
+
+/** So much of a body over the limit is read and dropped, which keeps its connection fit for the next delivery. */
+const MOST_DROPPED_BYTES = 64 * 2 ** 20;
+
+const hash = (text: string) => createHash("sha256").update(text).digest();
+
+/** The token is a bearer token or, with any user name, a Basic password. */
+function hasToken({ req }: Context, token: string): boolean {
+  const given = /^Bearer\s+(.+)$/i.exec(req.header("authorization") ?? "")?.[1] ?? basicAuthOf(req.raw)?.password;
+  return timingSafeEqual(hash(given ?? ""), hash(token));
+}
+
+/** Undefined if it is over `maxBytes`. */
+async function bodyOf(context: Context, maxBytes: number): Promise<Buffer | undefined> {
+  const chunks: Uint8Array[] = [];
+  let size = 0;
+  for await (const chunk of context.req.raw.body?.values({ preventCancel: true }) ?? []) {
+    size += chunk.length;
+    if (size <= maxBytes) chunks.push(chunk);
+    if (size <= maxBytes + MOST_DROPPED_BYTES) continue;
+    context.header("connection", "close");
+    break;
+  }
+  return size > maxBytes ? undefined : Buffer.concat(chunks);
+}
+
+function readDelivery(body: Buffer): Delivery | undefined {
+  try {
+    return deliveryOf(decodeText(body).trim() || "{}");
+  } catch {
+    return undefined;
+  }
+}
+
+export interface WebhookParts extends FiringParts {
+  store: Store;
+  log: Logger;
+  triggers: Record<string, TriggerSettings>;
+  maxKb: number;
+}
+
+/** `POST` or `PUT /hooks/NAME`. It answers 2xx only once the run is stored, so a sender that retries loses nothing. */
+export class Webhooks {
+  /** False on a gateway that is standing by or shutting down. */
+  open = false;
+  readonly #threads;
+
+  constructor(private readonly parts: WebhookParts) {
+    this.#threads = new AlertThreads(parts, parts.store);
+  }
+
+  mount(http: Hono): void {
+    http.on(["POST", "PUT"], "/hooks/:name", (context) => this.#receive(context, context.req.param("name")));
+  }
+
+  async #receive(context: Context, name: string): Promise<Response> {
+    const { triggers, maxKb, log } = this.parts;
+    const refuse = (status: 400 | 401 | 404 | 413 | 429 | 503, error: string) => context.json({ error }, status);
+    const trigger = Object.hasOwn(triggers, name) ? triggers[name] : undefined;
+    if (!trigger?.webhook) return refuse(404, "There is no such webhook. Add it under `triggers` in the config.");
+    if (!hasToken(context, trigger.webhook.token))
+      return refuse(401, "Send this trigger's token as `Authorization: Bearer TOKEN`, or as a Basic password.");
+    const body = await bodyOf(context, maxKb * 1024);
+    if (!body) return refuse(413, `The body is over the limit of ${maxKb} KB (limits.webhookKb).`);
+    if (!this.open) return refuse(503, "This gateway is not the active one. Try again.");
+    const delivery = readDelivery(body);
+    if (!delivery) return refuse(400, "The body must be JSON.");
+    try {
+      return context.json(await this.#threads.deliver(name, trigger, delivery), 202);
+    } catch (error) {
+      if (error instanceof Refusal && error.passing) {
+        context.header("retry-after", "60");
+        // Alertmanager tries again after a 5xx, but takes a 429 as final.
+        return refuse(delivery.grouped ? 503 : 429, error.message);
+      }
+      log.error({ trigger: name, err: error }, "a webhook was not accepted");
+      const why =
+        error instanceof SetupError || error instanceof Refusal
+          ? error.message
+          : "Try again; the bot's log has the error.";
+      return refuse(503, `Not accepted. ${why}`);
+    }
+  }
+}

@@ -1,0 +1,51 @@
+import { existsSync, readdirSync, readFileSync, statSync, utimesSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, it } from "vitest";
+import { shellTool } from "../../../src/agent/tools/shell.ts";
+import { createSandbox } from "../../../src/workspace/local/process/sandbox.ts";
+import { Workspace } from "../../../src/workspace/local/workspace.ts";
+import { scene } from "../permissions/support.ts";
+import { redactor, SECRET } from "./support.ts";
+
+const MB = 2 ** 20;
+
+function shell(savedBytes?: number) {
+  const { root, context } = scene();
+  const workspace = new Workspace(root, { hidden: [], unpackedBytes: 1, savedBytes });
+  const sandbox = createSandbox({ kind: "none", network: true, hidden: [] });
+  const tool = shellTool({ sandbox, timeoutMs: 60_000, maxBytes: 50 * MB, redactor });
+  const run = async (command, call = "a") => (await tool.run({ command }, { ...context, workspace, call })).output;
+  return { root, run, saved: (name = "") => join(root, "tool-output/s", name) };
+}
+
+it("writes output to disk, redacted, while the command still runs", async () => {
+  const { root, run, saved } = shell();
+  const running = run(`yes 'é ${SECRET}' | head -200000; until [ -e go ]; do sleep 0.05; done; echo last; exit 3`);
+  await expect
+    .poll(() => existsSync(saved("a.txt")) && statSync(saved("a.txt")).size > 2 * MB, { timeout: 20_000 })
+    .toBe(true);
+  writeFileSync(join(root, "go"), "");
+  const shown = await running;
+  expect(shown).toMatch(/^é \[redacted\]\n.*The whole is in tool-output\/s\/a.txt.*last\n\[Exit code 3.\]$/s);
+  expect(shown.length).toBeLessThanOrEqual(10_000);
+  expect(readFileSync(saved("a.txt"), "utf8") === `${"é [redacted]\n".repeat(200_000)}last\n`).toBe(true);
+});
+
+it("loses nothing of commands that end before the disk has caught up", async () => {
+  const { run, saved } = shell();
+  const calls = ["a", "b", "c", "d", "e", "f"];
+  await Promise.all(calls.map((call) => run(`yes | head -c ${MB}`, call)));
+  expect(calls.map((call) => statSync(saved(`${call}.txt`)).size)).toEqual(calls.map(() => MB));
+});
+
+it("keeps all saved output within its limit: the oldest goes, and what is recent stays", async () => {
+  const { run, saved } = shell(2.5 * MB);
+  const fill = (call) => run(`yes | head -c ${MB}; echo last`, call);
+  await fill("a");
+  await fill("b");
+  expect(await fill("c")).toMatch(/could not be saved: .*limits.savedOutputMb.*last\n$/s);
+  utimesSync(saved("a.txt"), 1000, 1000);
+  utimesSync(saved("b.txt"), 2000, 2000);
+  expect(await fill("d")).toContain("The whole is in");
+  expect(readdirSync(saved()).sort()).toEqual(["b.txt", "d.txt"]);
+});
