@@ -33,7 +33,7 @@ export async function drive(runtime: Runtime): Promise<void> {
 async function driveThroughHooks(runtime: Runtime, run: Run): Promise<void> {
   let stretch: Promise<void> | undefined;
   const work = () => {
-    stretch ??= new Stretch(runtime, run).go();
+    stretch ??= new RunDriver(runtime, run).go();
     return stretch;
   };
   const refusal = await through(runtime.middleware, "run", infoOf(runtime, run), work).then(
@@ -94,7 +94,7 @@ async function perform(context: TaskContext, task: Task): Promise<void> {
 }
 
 /** One run, from now until it ends or parks. */
-class Stretch {
+class RunDriver {
   readonly #busy = new Set<string>();
   readonly #work = new AbortController();
   readonly #waiting = new AbortController();

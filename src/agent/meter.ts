@@ -67,7 +67,7 @@ export interface Meter {
   /** For a call whose runner died: enters an open reservation as an estimate. Gives its charge, if it has one. */
   recover(call: string, at: number): Promise<Charge | undefined>;
   /** Raises a cap for its current period, once for each request. Not for the scope "run", which the session keeps. */
-  grant(request: string, shortfall: Shortfall, by: string[]): Promise<void>;
+  topUp(request: string, shortfall: Shortfall, by: string[]): Promise<void>;
   /** Has the session woken when this cap is raised. True if that has happened since the shortfall. Not for "run". */
   watch(session: string, shortfall: Shortfall): Promise<boolean>;
 }

@@ -8,7 +8,7 @@ import { threadCommands } from "../channels/inbound/commands/thread.ts";
 import { workCommands } from "../channels/inbound/commands/work.ts";
 import { policyOf } from "../channels/policy.ts";
 import { fencedAdapter, fencedStore } from "../cluster/fence.ts";
-import type { Hold } from "../cluster/seat.ts";
+import type { LeaseStatus } from "../cluster/seat.ts";
 import type { Measure } from "../monitoring/measure.ts";
 import { Chores } from "./chores.ts";
 import type { Core } from "./core.ts";
@@ -41,7 +41,7 @@ export interface Desk {
 }
 
 /** In a cluster, `hold` says whether this is still the active gateway. */
-export async function createDesk(parts: DeskParts, hold?: () => Promise<Hold>): Promise<Desk> {
+export async function createDesk(parts: DeskParts, hold?: () => Promise<LeaseStatus>): Promise<Desk> {
   const { shelf, measure, sidecar, port, failed } = parts;
   const store = hold ? fencedStore(parts.core.store, hold) : parts.core.store;
   const core = { ...parts.core, store, http: new Hono() };

@@ -3,7 +3,7 @@ import { atMost, pause } from "../base/async.ts";
 import { SetupError } from "../base/errors.ts";
 import { Seat } from "../cluster/seat.ts";
 import { markVolumes } from "../cluster/volumes.ts";
-import type { Standing } from "../monitoring/monitor.ts";
+import type { ProcessStatus } from "../monitoring/monitor.ts";
 import { createDesk, type Desk, type DeskParts } from "./desk.ts";
 
 const PAINT_GRACE_MS = 700;
@@ -29,7 +29,7 @@ export class Front {
     return this.#desk;
   }
 
-  get standing(): Pick<Standing, "gateway" | "outlets"> {
+  get standing(): Pick<ProcessStatus, "gateway" | "outlets"> {
     if (this.#clustered && this.#seat?.ended.aborted !== false) return { gateway: "standby" };
     return { gateway: "active", outlets: [...(this.#desk?.gateway.outlets.values() ?? [])] };
   }

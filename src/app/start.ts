@@ -19,7 +19,7 @@ import { claimQueueName, joinWorkers } from "../cluster/shared-redis.ts";
 import { watchVolumes } from "../cluster/volumes.ts";
 import { Ledger } from "../ledger/ledger.ts";
 import { Memory } from "../memory/memory.ts";
-import { Monitor, type Standing } from "../monitoring/monitor.ts";
+import { Monitor, type ProcessStatus } from "../monitoring/monitor.ts";
 import { startTracing } from "../monitoring/tracing.ts";
 import { localScheduler } from "../scheduler/local.ts";
 import { Live } from "../sessions/bus.ts";
@@ -78,7 +78,7 @@ export async function startApp(settings: Settings, options: AppOptions): Promise
     throw new SetupError(`A ${role} needs Redis.`, "Set `redis` in the config, or run `threadhand start`.");
   }
   const closers: Closer[] = [];
-  let phase: Standing["phase"] = "starting";
+  let phase: ProcessStatus["phase"] = "starting";
   const stop = async (graceMs = settings.shutdownGrace) => {
     phase = "stopping";
     for (const close of closers.splice(0).reverse()) {

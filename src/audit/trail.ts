@@ -16,7 +16,7 @@ const Cursor = z.object({ slot: z.number(), trying: z.number() });
 /** `hash` is that of the entry which holds the record, and so vouches for all before it too. */
 export type Recorded = AuditRecord & Place & { hash: string };
 
-export type Verdict = { intact: true; records: number; hash: string } | { intact: false; problem: string };
+export type ChainCheck = { intact: true; records: number; hash: string } | { intact: false; problem: string };
 
 /** A hash-chained copy of what was decided and done, which outlives the threads that it came from. */
 export class AuditTrail {
@@ -109,14 +109,14 @@ export class AuditTrail {
     if (damage) throw damage;
   }
 
-  verify(): Promise<Verdict> {
+  verify(): Promise<ChainCheck> {
     return this.#walk().catch((error) => {
       if (error instanceof UnreadableRecord) return { intact: false, problem: error.problem };
       throw error;
     });
   }
 
-  async #walk(): Promise<Verdict> {
+  async #walk(): Promise<ChainCheck> {
     // Read before the walk, so that links which a running bot adds meanwhile cannot look like a fault.
     const stored = (await this.#blocks.stored()).length;
     const head = await this.#heads.get("audit");

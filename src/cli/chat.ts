@@ -4,9 +4,9 @@ import { join, relative } from "node:path";
 import { text } from "node:stream/consumers";
 import { z } from "zod";
 import { DirectAdapter } from "../adapters/direct/adapter.ts";
-import { Conversation } from "../adapters/direct/conversation.ts";
-import { Chat } from "../adapters/terminal/chat.ts";
-import { Screen } from "../adapters/terminal/screen.ts";
+import { DirectThread } from "../adapters/direct/thread.ts";
+import { TerminalChat } from "../adapters/terminal/chat.ts";
+import { TerminalScreen } from "../adapters/terminal/screen.ts";
 import { startApp } from "../app/start.ts";
 import { atMost } from "../base/async.ts";
 import { messageOf, SetupError } from "../base/errors.ts";
@@ -72,7 +72,7 @@ async function startersFor(settings: Settings, channel: string): Promise<string[
   return STARTERS;
 }
 
-function greet(screen: Screen, settings: Settings, channel: string, starters: string[]): void {
+function greet(screen: TerminalScreen, settings: Settings, channel: string, starters: string[]): void {
   const { model, mode, workspace } = policyOf(settings, channel);
   const nearby = relative(process.cwd(), workspace) || ".";
   const folder = inlineCode(nearby.startsWith("..") ? workspace : nearby);
@@ -85,7 +85,7 @@ function greet(screen: Screen, settings: Settings, channel: string, starters: st
 }
 
 /** A signal stops work that is under way. A parked card needs no process, so it stays for --resume. */
-function signalled(conversation: Conversation): Promise<void> {
+function signalled(conversation: DirectThread): Promise<void> {
   return new Promise<void>((resolve) => {
     for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, () => resolve());
   }).then(async () => {
@@ -94,13 +94,13 @@ function signalled(conversation: Conversation): Promise<void> {
   });
 }
 
-async function converse(options: Options, settings: Settings, adapter: DirectAdapter, conversation: Conversation) {
+async function converse(options: Options, settings: Settings, adapter: DirectAdapter, conversation: DirectThread) {
   const starters = await startersFor(settings, adapter.channel);
   let work: Promise<number>;
-  const screen = options.prompt === undefined ? new Screen() : undefined;
+  const screen = options.prompt === undefined ? new TerminalScreen() : undefined;
   if (screen) {
     greet(screen, settings, adapter.channel, options.resume ? [] : starters);
-    work = new Chat(conversation, adapter, screen, starters).talk().then(() => 0);
+    work = new TerminalChat(conversation, adapter, screen, starters).talk().then(() => 0);
   } else {
     if (settings.demo) console.error(DEMO_NOTE);
     const prompt = options.prompt === "-" ? await text(process.stdin) : (options.prompt ?? "");
@@ -130,7 +130,7 @@ async function chat(options: Options): Promise<number> {
     closers.push(await claim(settings, thread));
     const app = await startApp(settings, { log, store, sidecar: `terminal-${thread}`, adapters: [adapter] });
     closers.push(() => app.stop(0));
-    const conversation = await Conversation.open(app, adapter, thread);
+    const conversation = await DirectThread.open(app, adapter, thread);
     if (options.resume && !conversation.exists) throw notFound(`There is no conversation ${thread}.`);
     conversation.onRequest = () => latestIn(store).set("latest", { thread });
     return await converse(options, settings, adapter, conversation);

@@ -2,7 +2,7 @@ import { dayOf, daysIn, monthOf, PERIODS, type Period, parsePeriod } from "../ba
 import { SetupError } from "../base/errors.ts";
 import { formatDollars, toDollars } from "../base/money.ts";
 import { policyOf } from "../channels/policy.ts";
-import { capsOn, standingOf } from "../ledger/caps.ts";
+import { capsOn, usageOfCap } from "../ledger/caps.ts";
 import type { DaySpend } from "../ledger/day-spend.ts";
 import type { Row } from "../ledger/entries.ts";
 import { Ledger } from "../ledger/ledger.ts";
@@ -163,7 +163,7 @@ async function printBudgets(ledger: Ledger, settings: Settings, only: string | u
   const month = await ledger.readAround(dates);
   const lines = (name: string, channel: string, budget: Budget, botBudget?: BotBudget) =>
     capsOn({ channel, user: "", simulated: false }, today, budget, botBudget).map((one) => {
-      const { cap, spent } = standingOf(one, month);
+      const { cap, spent } = usageOfCap(one, month);
       const amounts = { cap: formatDollars(cap), spent: formatDollars(spent) };
       return { of: name, period: one.period, ...amounts, left: formatDollars(Math.max(0, cap - spent)) };
     });

@@ -24,14 +24,14 @@ const withFormats = (report: Command) =>
     .addOption(new Option("--json", "print JSON Lines").conflicts("csv"))
     .addOption(new Option("--csv", "print CSV"));
 
-type Runner = { run(options: object, ...positionals: unknown[]): Promise<unknown> };
+type CommandModule = { run(options: object, ...positionals: unknown[]): Promise<unknown> };
 
 /** Hands a command's options, then `fixed`, then its positional arguments to the `run` of its file. */
 const runs =
   (file: string, ...fixed: string[]) =>
   async (...received: unknown[]) => {
     const called = received.at(-1) as Command;
-    const { run }: Runner = await import(`./${file}.ts`);
+    const { run }: CommandModule = await import(`./${file}.ts`);
     const code = await run(called.optsWithGlobals(), ...fixed, ...called.processedArgs);
     if (typeof code === "number") process.exitCode = code;
   };

@@ -5,7 +5,7 @@ import { newConversation, newFrame, ROOT } from "../agent/log/state.ts";
 import { decide } from "../agent/permissions/decide.ts";
 import type { Decision, Effect } from "../agent/permissions/effect.ts";
 import { splitRule } from "../agent/permissions/rules.ts";
-import { newBudget, stepsOf } from "../agent/permissions/shell/parse.ts";
+import { newParseAllowance, stepsOf } from "../agent/permissions/shell/parse.ts";
 import type { Kit } from "../agent/runtime.ts";
 import { approvalsFor, effectOf, inputOf } from "../agent/tasks/inspect.ts";
 import { fileEffect } from "../agent/tools/files/access.ts";
@@ -24,7 +24,7 @@ const SUBJECTS = ["command", "path", "url", "agent", "name", "text", "query"];
 
 /** A team command's values, in the order of its inputs. */
 function valuesOf(inputs: Settings["tools"][string]["inputs"], argument: string) {
-  const words = stepsOf(`: ${argument}`, newBudget())?.[0]?.words.slice(1) ?? [];
+  const words = stepsOf(`: ${argument}`, newParseAllowance())?.[0]?.words.slice(1) ?? [];
   const declared = Object.entries(inputs);
   return Object.fromEntries(
     words.flatMap(({ value }, index) => {

@@ -1,11 +1,11 @@
 import { type Adapter, PlatformError } from "../channels/adapter.ts";
 import { intercept, WRITES } from "../channels/intercept.ts";
 import type { Store } from "../store/store.ts";
-import type { Hold } from "./seat.ts";
+import type { LeaseStatus } from "./seat.ts";
 
 const NOT_SEATED = "This gateway cannot confirm that it is the active one.";
 
-type Ask = () => Promise<Hold>;
+type Ask = () => Promise<LeaseStatus>;
 
 /**
  * An adapter that writes only for the active gateway. While its seat is in doubt it may still post, since that is how

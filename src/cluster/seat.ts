@@ -15,7 +15,7 @@ const FRESH_MS = 2000;
 const HEAD_START_MS = 3000;
 
 /** "unsure": Redis cannot be reached, or has not granted the seat again yet. */
-export type Hold = "held" | "unsure" | "superseded";
+export type LeaseStatus = "held" | "unsure" | "superseded";
 
 interface Parts {
   limiter: Limiter;
@@ -32,8 +32,8 @@ export class Seat {
   readonly #ended = new AbortController();
   /** Aborts once the seat is another's, or was left. */
   readonly ended: AbortSignal = this.#ended.signal;
-  #verdict: { hold: Hold; at: number } = { hold: "held", at: performance.now() };
-  #looking: Promise<Hold> | undefined;
+  #verdict: { hold: LeaseStatus; at: number } = { hold: "held", at: performance.now() };
+  #looking: Promise<LeaseStatus> | undefined;
 
   private constructor(
     private readonly parts: Parts,
@@ -73,7 +73,7 @@ export class Seat {
   }
 
   /** Ask before each act that only the active gateway may do. It costs nothing unless there is doubt. */
-  async hold(): Promise<Hold> {
+  async hold(): Promise<LeaseStatus> {
     const { hold, at } = this.#verdict;
     if (hold === "superseded" || (hold === "held" && performance.now() - at < FRESH_MS)) return hold;
     return this.#look();
@@ -101,10 +101,10 @@ export class Seat {
     }
   }
 
-  #look(): Promise<Hold> {
+  #look(): Promise<LeaseStatus> {
     const at = performance.now();
     this.#looking ??= this.#judge()
-      .catch((): Hold => "unsure")
+      .catch((): LeaseStatus => "unsure")
       .then((hold) => {
         this.#looking = undefined;
         if (hold === "superseded") this.#end();
@@ -116,7 +116,7 @@ export class Seat {
     return this.#looking;
   }
 
-  async #judge(): Promise<Hold> {
+  async #judge(): Promise<LeaseStatus> {
     const { limiter, store, log } = this.parts;
     const signed = await holdersIn(store).get(KEY);
     if (signed && signed.holder !== this.#holder) return "superseded";

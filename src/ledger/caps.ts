@@ -21,7 +21,7 @@ export interface Cap {
 }
 
 /** Where a cap stands. `cap` includes what approvers have `granted`, and `held` is reserved by calls under way. */
-export interface Standing {
+export interface CapUsage {
   scope: string;
   label: string;
   cap: Nano;
@@ -87,7 +87,7 @@ export function grantedTo(scope: string, logs: Day[]): Nano {
 }
 
 /** `logs` are those around the cap's period. */
-export function standingOf({ kind, subject, period, scope, label, amount }: Cap, logs: Day[]): Standing {
+export function usageOfCap({ kind, subject, period, scope, label, amount }: Cap, logs: Day[]): CapUsage {
   const days = logs.flatMap((log) => log.byDay()).filter((day) => day.date.startsWith(period));
   const { held, lapsed } = underWay(days, (row) => subjectsOf(row)[kind] === subject);
   const granted = grantedTo(scope, logs);
@@ -95,13 +95,13 @@ export function standingOf({ kind, subject, period, scope, label, amount }: Cap,
   return { scope, label, cap: amount + granted, granted, spent, held };
 }
 
-export function shortfallOf({ scope, label, cap, granted, spent }: Standing, needed: Nano, at: number): Shortfall {
+export function shortfallOf({ scope, label, cap, granted, spent }: CapUsage, needed: Nano, at: number): Shortfall {
   const more = Math.max(cap / 4, needed);
   const extra = Math.ceil((spent + needed - cap + more) / CENT) * CENT;
   return { scope, label, cap, granted, spent, needed, extra, at };
 }
 
-export const isNearlySpent = ({ cap, spent }: Standing): boolean => spent > 0 && spent * 5 >= cap * 4;
+export const isNearlySpent = ({ cap, spent }: CapUsage): boolean => spent > 0 && spent * 5 >= cap * 4;
 
-export const warningOf = ({ label, cap, spent }: Standing): string =>
+export const warningOf = ({ label, cap, spent }: CapUsage): string =>
   `${formatDollars(spent)} of ${label} of ${formatDollars(cap)} is spent${cap ? ` (${Math.floor((spent / cap) * 100)}%)` : ""}.`;

@@ -1,5 +1,5 @@
 import { dayOf } from "../base/calendar.ts";
-import type { Change, Hold, Row } from "./entries.ts";
+import type { Change, OpenReservation, Row } from "./entries.ts";
 import { addToThreads, type ThreadColumns } from "./threads.ts";
 import { Totals } from "./totals.ts";
 
@@ -7,7 +7,7 @@ import { Totals } from "./totals.ts";
 export interface DaySpend {
   readonly date: string;
   readonly totals: Totals;
-  readonly holds: ReadonlyMap<string, Hold>;
+  readonly holds: ReadonlyMap<string, OpenReservation>;
   /** Settled spend by thread. An account, and a thread, may be in several of the tables. */
   threads(): Promise<ThreadColumns[]>;
 }
@@ -21,7 +21,7 @@ const ROWS_PER_SET = 500;
 
 class PartOfLog implements DaySpend {
   readonly totals = new Totals();
-  readonly holds = new Map<string, Hold>();
+  readonly holds = new Map<string, OpenReservation>();
   readonly #tables: ThreadColumns[][] = [];
   #rows = 0;
 

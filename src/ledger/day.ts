@@ -3,7 +3,7 @@ import { dayOf } from "../base/calendar.ts";
 import { Log } from "../store/log.ts";
 import type { Store } from "../store/store.ts";
 import { type DaySpend, SplitLog } from "./day-spend.ts";
-import { type Change, Entry, type Grant, type Hold, type Row } from "./entries.ts";
+import { type Change, LedgerEntry, type OpenReservation, type Row, type TopUp } from "./entries.ts";
 import { SNAPSHOT_EVERY, type Snapshot, STRETCH, snapshotsIn, stretchesIn } from "./snapshots.ts";
 import { addToThreads, type ThreadColumns } from "./threads.ts";
 import { Totals } from "./totals.ts";
@@ -11,9 +11,9 @@ import { Totals } from "./totals.ts";
 /** One day's log for the whole bot, and its fold. Snapshots only save time: the log alone is the truth. */
 export class Day implements DaySpend {
   readonly totals = new Totals();
-  readonly holds = new Map<string, Hold>();
-  readonly grants = new Map<string, Grant>();
-  readonly #log: Log<Entry>;
+  readonly holds = new Map<string, OpenReservation>();
+  readonly grants = new Map<string, TopUp>();
+  readonly #log: Log<LedgerEntry>;
   readonly #snapshots;
   readonly #stretches;
   readonly #turns = new Turns();
@@ -32,7 +32,7 @@ export class Day implements DaySpend {
     readonly timezone: string,
     private readonly yesterday: () => Day,
   ) {
-    this.#log = new Log(store, `ledger:${date}`, Entry);
+    this.#log = new Log(store, `ledger:${date}`, LedgerEntry);
     this.#snapshots = snapshotsIn(store);
     this.#stretches = stretchesIn(store, date);
   }
@@ -75,7 +75,7 @@ export class Day implements DaySpend {
 
   /** Each call once, read from the log itself. */
   async *rows(): AsyncIterable<Row> {
-    const open = new Map<string, Hold>();
+    const open = new Map<string, OpenReservation>();
     for await (const { change } of this.#log.read()) {
       if (change.type === "reserve") open.set(change.hold.row.call, change.hold);
       if (change.type === "release") open.delete(change.call);
@@ -156,7 +156,7 @@ export class Day implements DaySpend {
     });
   }
 
-  #apply({ time, change }: Entry): void {
+  #apply({ time, change }: LedgerEntry): void {
     if (change.type === "reserve") this.holds.set(change.hold.row.call, change.hold);
     if (change.type === "release") this.holds.delete(change.call);
     if (change.type === "grant") this.grants.set(change.grant.request, change.grant);

@@ -26,10 +26,10 @@ export const Row = z.object({
 export type Row = z.infer<typeof Row>;
 
 /** A call under way. `row` is the estimate that stands for it if it is not settled by the time it lapses. */
-export const Hold = z.object({ row: Row, worst: z.number(), lapses: z.number() });
-export type Hold = z.infer<typeof Hold>;
+export const OpenReservation = z.object({ row: Row, worst: z.number(), lapses: z.number() });
+export type OpenReservation = z.infer<typeof OpenReservation>;
 
-export const Grant = z.object({
+export const TopUp = z.object({
   request: z.string(),
   scope: z.string(),
   extra: z.number(),
@@ -37,16 +37,16 @@ export const Grant = z.object({
   /** When the call that was refused began. */
   at: z.number().optional(),
 });
-export type Grant = z.infer<typeof Grant>;
+export type TopUp = z.infer<typeof TopUp>;
 
 const Change = z.discriminatedUnion("type", [
-  z.object({ type: z.literal("reserve"), hold: Hold }),
+  z.object({ type: z.literal("reserve"), hold: OpenReservation }),
   z.object({ type: z.literal("settle"), row: Row }),
   z.object({ type: z.literal("release"), call: z.string() }),
-  z.object({ type: z.literal("grant"), grant: Grant }),
+  z.object({ type: z.literal("grant"), grant: TopUp }),
 ]);
 export type Change = z.infer<typeof Change>;
 
 /** `time` never falls along a log, and is never before the start of a call that the log has reserved. */
-export const Entry = z.object({ time: z.number(), change: Change });
-export type Entry = z.infer<typeof Entry>;
+export const LedgerEntry = z.object({ time: z.number(), change: Change });
+export type LedgerEntry = z.infer<typeof LedgerEntry>;

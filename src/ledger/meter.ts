@@ -5,19 +5,19 @@ import { type Nano, toNano } from "../base/money.ts";
 import { type Books, TOPIC } from "./books.ts";
 import {
   type Cap,
+  type CapUsage,
   capsOn,
   isNearlySpent,
-  type Standing,
   shortfallOf,
-  standingOf,
   underWay,
+  usageOfCap,
   warningOf,
 } from "./caps.ts";
 import type { Day } from "./day.ts";
 import type { Row } from "./entries.ts";
-import { ThreadGrants } from "./grants.ts";
 import { chargeOf, rowOf } from "./rows.ts";
 import type { Budget } from "./settings.ts";
+import { ThreadTopUps } from "./top-ups.ts";
 import { runScope } from "./warnings.ts";
 
 /** How long a reservation holds its worst case. After that it counts as spent, at its estimate. */
@@ -32,14 +32,14 @@ export class ThreadMeter implements Meter {
   /** The session learns of a charge a moment after the ledger does; a parallel call must not slip in between. */
   readonly #runSpent = new Map<string, Nano>();
   readonly #warned = new Set<string>();
-  readonly #grants: ThreadGrants;
+  readonly #grants: ThreadTopUps;
 
   constructor(
     private readonly place: { channel: string; thread: string },
     private readonly budget: Budget,
     private readonly books: Books,
   ) {
-    this.#grants = new ThreadGrants(place.thread, books);
+    this.#grants = new ThreadTopUps(place.thread, books);
   }
 
   async reserve(call: MeteredCall, signal: AbortSignal): Promise<Reservation | { shortfall: Shortfall } | undefined> {
@@ -93,7 +93,7 @@ export class ThreadMeter implements Meter {
     return row && chargeOf(row);
   }
 
-  grant(request: string, shortfall: Shortfall, by: string[]): Promise<void> {
+  topUp(request: string, shortfall: Shortfall, by: string[]): Promise<void> {
     return this.#grants.add(request, shortfall, by);
   }
 
@@ -108,7 +108,7 @@ export class ThreadMeter implements Meter {
     const days = await this.#daysUnder(caps, day, maxAgeMs);
     return day.write<Verdict>(() => {
       if (day.holds.has(call.call)) return { result: "reserved" };
-      const standings = [...caps.map((cap) => standingOf(cap, days)), ...this.#runStanding(call, days)];
+      const standings = [...caps.map((cap) => usageOfCap(cap, days)), ...this.#runStanding(call, days)];
       const short = standings.find(({ cap, spent }) => spent + worst > cap);
       if (short) return { result: shortfallOf(short, worst, call.at) };
       if (standings.some(({ cap, spent, held }) => spent + held + worst > cap)) return { result: "wait" };
@@ -127,7 +127,7 @@ export class ThreadMeter implements Meter {
     return [day, ...others];
   }
 
-  #runStanding(call: MeteredCall, days: Day[]): Standing[] {
+  #runStanding(call: MeteredCall, days: Day[]): CapUsage[] {
     if (this.budget.perRun === undefined) return [];
     const { held, lapsed } = underWay(days, (row) => row.run === call.run && row.thread === this.place.thread);
     const granted = call.runGranted;
@@ -159,7 +159,7 @@ export class ThreadMeter implements Meter {
     const days = await this.#daysUnder(caps, day, QUIET_DAY_MS);
     const ofRun = this.#runStanding(call, days).map((run) => ({ ...run, scope: runScope(row.thread, row.run) }));
     const warnings: string[] = [];
-    for (const standing of [...caps.map((cap) => standingOf(cap, days)), ...ofRun]) {
+    for (const standing of [...caps.map((cap) => usageOfCap(cap, days)), ...ofRun]) {
       if (!isNearlySpent(standing) || this.#warned.has(standing.scope)) continue;
       if (await this.books.isFirstWarning(standing.scope)) warnings.push(warningOf(standing));
       this.#warned.add(standing.scope);

@@ -4,7 +4,7 @@ import { escapeMarkdown, fence, inlineCode } from "../base/markdown.ts";
 import { formatDollars } from "../base/money.ts";
 import type { Place } from "../base/place.ts";
 import { grouped, oneLine, plural } from "../base/text.ts";
-import { capsOn, standingOf } from "./caps.ts";
+import { capsOn, usageOfCap } from "./caps.ts";
 import type { DaySpend } from "./day-spend.ts";
 import type { Ledger } from "./ledger.ts";
 import type { Budget } from "./settings.ts";
@@ -113,7 +113,7 @@ export async function costReport(
   const month = await ledger.readAround(daysIn(monthOf(today)));
   const budgets = capsOn({ channel, user: "", simulated }, today, { daily: budget.daily, monthly: budget.monthly }).map(
     (one) => {
-      const { cap, spent } = standingOf(one, month);
+      const { cap, spent } = usageOfCap(one, month);
       const span = one.period === today ? "today" : "this month";
       return `Budget left ${span}: ${formatDollars(Math.max(0, cap - spent))} of ${formatDollars(cap)}`;
     },

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { Records } from "../store/log.ts";
 import type { Store } from "../store/store.ts";
-import { Grant, Hold } from "./entries.ts";
+import { OpenReservation, TopUp } from "./entries.ts";
 import { ThreadColumns } from "./threads.ts";
 import { StoredAccount } from "./totals.ts";
 
@@ -16,8 +16,8 @@ const Snapshot = Stretch.extend({
   slot: z.number(),
   time: z.number(),
   accounts: z.array(StoredAccount),
-  holds: z.array(Hold),
-  grants: z.array(Grant),
+  holds: z.array(OpenReservation),
+  grants: z.array(TopUp),
 });
 export type Snapshot = z.infer<typeof Snapshot>;
 

@@ -1,6 +1,6 @@
 import { z } from "zod";
-import type { Conversation } from "../adapters/direct/conversation.ts";
 import { summaryOf } from "../adapters/direct/narrator.ts";
+import type { DirectThread } from "../adapters/direct/thread.ts";
 import type { Middleware } from "../agent/hooks.ts";
 import { SUBMIT } from "../agent/log/fold-turns.ts";
 import { ROOT } from "../agent/log/state.ts";
@@ -49,7 +49,7 @@ export class Questions {
     },
   };
 
-  async ask(conversation: Conversation, text: string, schema: z.ZodType | undefined, signal: AbortSignal) {
+  async ask(conversation: DirectThread, text: string, schema: z.ZodType | undefined, signal: AbortSignal) {
     const form = schema && formOf(schema);
     conversation.onRequest = async () => {
       this.#parsers.set(conversation.state.session, form?.parser);

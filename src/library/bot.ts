@@ -1,7 +1,7 @@
 import { type Logger, pino } from "pino";
 import type { z } from "zod";
 import { DirectAdapter } from "../adapters/direct/adapter.ts";
-import { Conversation } from "../adapters/direct/conversation.ts";
+import { DirectThread } from "../adapters/direct/thread.ts";
 import { type App, type AppOptions, startApp } from "../app/start.ts";
 import { atMost, Turns } from "../base/async.ts";
 import { SetupError } from "../base/errors.ts";
@@ -123,7 +123,7 @@ class LibraryBot implements Bot {
     const { app, stopping } = this.#running;
     signal?.throwIfAborted();
     const stop = AbortSignal.any([stopping.signal, signal ?? []].flat());
-    const conversation = await Conversation.open(app, this.#adapter);
+    const conversation = await DirectThread.open(app, this.#adapter);
     return this.#questions.ask(conversation, text, schema, stop).finally(() => conversation.close());
   }
 }

@@ -14,7 +14,7 @@ import { Metrics } from "./metrics.ts";
 import type { Spans } from "./spans.ts";
 
 /** What the process is doing now. */
-export interface Standing {
+export interface ProcessStatus {
   role: string;
   phase: "starting" | "running" | "stopping";
   /** Undefined in a worker. */
@@ -55,7 +55,7 @@ export class Monitor {
     queueMicrotask(this.measure.entry(entry, state));
   };
 
-  serve(http: Hono, watched: Watched, standing: () => Standing): void {
+  serve(http: Hono, watched: Watched, standing: () => ProcessStatus): void {
     const checkStorage = storageChecks(watched.store, watched.runs);
     http.get("/healthz", (context) => context.json({ status: "alive", role: standing().role }));
 

@@ -141,7 +141,7 @@ function patientMeter(meter: Meter, journal: SessionJournal): Meter {
   const patiently = <T>(work: () => Promise<T>) => journal.persist(() => work().catch(asStoreFault));
   return {
     recover: (call, at) => patiently(() => meter.recover(call, at)),
-    grant: (request, shortfall, by) => patiently(() => meter.grant(request, shortfall, by)),
+    topUp: (request, shortfall, by) => patiently(() => meter.topUp(request, shortfall, by)),
     watch: (session, shortfall) => patiently(() => meter.watch(session, shortfall)),
     async reserve(call, signal) {
       const funds = await meter.reserve(call, signal);

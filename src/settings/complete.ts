@@ -6,7 +6,7 @@ import type { Mistake } from "../base/mistakes.ts";
 import type { PolicySettings } from "../channels/settings.ts";
 import { crossCheck } from "./cross-checks.ts";
 import type { Environment } from "./environment.ts";
-import { type Role, uses } from "./roles.ts";
+import { type ProcessRole, uses } from "./roles.ts";
 import { Config } from "./schema.ts";
 import { secretsOf, type UsedVariable, versionOf } from "./secrets.ts";
 
@@ -26,7 +26,7 @@ export type Settings = Omit<Config, "web" | "$schema"> & {
 export interface Surroundings {
   configDir: string;
   env: Environment;
-  role: Role;
+  role: ProcessRole;
   /** Platforms whose adapters an embedding program brings. */
   platforms: string[];
   /** Filled in as the config is read. */
@@ -38,7 +38,7 @@ const mapValues = <T>(record: Record<string, T>, change: (value: T) => T): Recor
 
 const hasChat = (config: Config) => Boolean(config.slack ?? config.discord);
 
-function* modelMistakes(config: Config, role: Role): Generator<Mistake> {
+function* modelMistakes(config: Config, role: ProcessRole): Generator<Mistake> {
   const needed = uses(role, "models");
   if (needed && Object.keys(config.models).length === 0) {
     const keys = ["anthropic", "openai", "google"].map(keyVariableOf).join(", ");

@@ -6,7 +6,7 @@ import { explainIssues, type Mistake, mistakesError } from "../base/mistakes.ts"
 import { parseYaml } from "../base/yaml.ts";
 import { type Settings, type Surroundings, settingsSchema } from "./complete.ts";
 import { type Environment, expandVariables, missingVariable, readEnvironment, readText, tidy } from "./environment.ts";
-import { type Role, standIn } from "./roles.ts";
+import { type ProcessRole, standIn } from "./roles.ts";
 import type { Config } from "./schema.ts";
 import { isSecretKey } from "./secrets.ts";
 
@@ -17,7 +17,7 @@ interface Options {
   /** Default: process.env. */
   env?: Environment;
   /** Variables that this role never reads may be missing; their settings then hold stand-ins. Default: "all". */
-  role?: Role;
+  role?: ProcessRole;
   /** Platforms whose adapters an embedding program brings. */
   platforms?: string[];
 }

@@ -1,16 +1,16 @@
 /** What a process does, and so which secrets it needs. A "reader" only looks at the store or the rules. */
-export type Role = "all" | "gateway" | "worker" | "reader";
+export type ProcessRole = "all" | "gateway" | "worker" | "reader";
 
 const CHAT = ["slack", "discord", "web", "triggers"];
 const WORK = ["models", "mcp", "tools"];
-const UNUSED: Record<Role, string[]> = { all: [], gateway: WORK, worker: CHAT, reader: [...CHAT, ...WORK] };
+const UNUSED: Record<ProcessRole, string[]> = { all: [], gateway: WORK, worker: CHAT, reader: [...CHAT, ...WORK] };
 
-export const uses = (role: Role, section: string): boolean => !UNUSED[role].includes(section);
+export const uses = (role: ProcessRole, section: string): boolean => !UNUSED[role].includes(section);
 
 const UNSET = "not-set-in-this-process";
 
 /** A value that passes the schema in place of a variable that this role never reads. */
-export function standIn(role: Role, path: PropertyKey[]): string | undefined {
+export function standIn(role: ProcessRole, path: PropertyKey[]): string | undefined {
   if (uses(role, String(path[0]))) return undefined;
   const key = String(path.at(-1));
   if (key === "botToken") return `xoxb-${UNSET}`;

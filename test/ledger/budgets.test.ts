@@ -106,7 +106,7 @@ test("a grant lets the call through in every process, once for each request, for
   const { meter } = await books();
   const [worker, other] = [meter({ monthly: 0.05 }), meter({ monthly: 0.05 })];
   const shortfall = await refused(worker);
-  await Promise.all([other, meter()].map((one) => one.grant("request-1", shortfall, ["slack:U9"])));
+  await Promise.all([other, meter()].map((one) => one.topUp("request-1", shortfall, ["slack:U9"])));
   await spend(worker, cents(10));
   expect((await refused(worker, { worst: cents(500) })).cap).toBe(shortfall.cap + shortfall.extra);
   expect((await refused(worker, { at: NOON + 20 * DAY })).cap).toBe(toNano(0.05));

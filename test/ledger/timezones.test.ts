@@ -65,7 +65,7 @@ test("a call that was under way at the change is recovered once", async () => {
 test("what was allowed for today holds after the change, and not again tomorrow", async () => {
   const { meter } = await zones();
   const budget = { daily: 0.05 };
-  await meter(EAST).grant("card", await refused(meter(EAST, budget)), ["slack:U9"]);
+  await meter(EAST).topUp("card", await refused(meter(EAST, budget)), ["slack:U9"]);
   await reserved(meter(WEST, budget));
   expect((await refused(meter(WEST, budget), { at: NOON + 24 * HOUR })).cap).toBe(toNano(0.05));
 });

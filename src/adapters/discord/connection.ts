@@ -6,8 +6,8 @@ import { messageOf, SetupError } from "../../base/errors.ts";
 import type { Listener } from "../../channels/adapter.ts";
 import { NETWORK_FIX } from "./errors.ts";
 import { proxiedStrategy } from "./internals.ts";
-import { Session } from "./session.ts";
 import type { DiscordSettings } from "./settings.ts";
+import { DiscordSocket } from "./socket.ts";
 import { Identified } from "./wire.ts";
 
 const Ready = z.object({ user: Identified, application: Identified });
@@ -24,9 +24,9 @@ export class Connection {
   /** The bot's user id and its application's, once connected. */
   self = "";
   application = "";
-  #session: Session | undefined;
+  #session: DiscordSocket | undefined;
   /** Its servers stand in while a new session waits for its own. */
-  #lastReady: Session | undefined;
+  #lastReady: DiscordSocket | undefined;
   readonly #stopping = new AbortController();
 
   constructor(
@@ -79,7 +79,7 @@ export class Connection {
       await hooks.beforeLogin();
       if (this.stopping.aborted) return;
       const began = Date.now();
-      const session: Session = new Session(
+      const session: DiscordSocket = new DiscordSocket(
         this.settings,
         {
           pulseMs: this.pulseMs,

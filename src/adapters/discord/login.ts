@@ -9,7 +9,7 @@ const CONTENT_INTENT = ApplicationFlags.GatewayMessageContent | ApplicationFlags
 /** Logins that are left unused, for those that discord.js makes by itself. */
 const SPARE_LOGINS = 10;
 
-const Gateway = z.object({ session_start_limit: z.object({ remaining: z.number(), reset_after: z.number() }) });
+const LoginInfo = z.object({ session_start_limit: z.object({ remaining: z.number(), reset_after: z.number() }) });
 
 export const lacksIntent = ({ flags }: Application): boolean => flags !== undefined && !(flags & CONTENT_INTENT);
 
@@ -20,7 +20,7 @@ export const lacksIntent = ({ flags }: Application): boolean => flags !== undefi
 export async function checkLogin(api: Api): Promise<void> {
   const [application, gateway] = await Promise.all([
     api.read(Application, "GET", Routes.currentApplication()).catch(() => undefined),
-    api.read(Gateway, "GET", Routes.gatewayBot()).catch(() => undefined),
+    api.read(LoginInfo, "GET", Routes.gatewayBot()).catch(() => undefined),
   ]);
   if (api.revoked) throw badToken();
   if (application && lacksIntent(application)) throw intentOff();

@@ -39,7 +39,7 @@ export const clientOptions = (apiUrl: string): WebClientOptions => ({
 });
 
 /** Slack's `ok: false`. */
-export class Refusal extends PlatformError {
+export class SlackApiError extends PlatformError {
   constructor(
     readonly code: string,
     kind: PlatformError["kind"],
@@ -50,7 +50,7 @@ export class Refusal extends PlatformError {
 }
 
 export const refusedWith = (error: unknown, codes: string[]): boolean =>
-  error instanceof Refusal && codes.includes(error.code);
+  error instanceof SlackApiError && codes.includes(error.code);
 
 const DEAD_TOKEN = ["invalid_auth", "not_authed", "account_inactive", "token_revoked", "token_expired"];
 const GONE = ["message_not_found", "thread_not_found"];
@@ -91,7 +91,7 @@ function refusalOf(method: string, { error, ...data }: WebAPIPlatformError["data
   if (typeof error !== "string" || !/^\w+$/.test(error))
     return new PlatformError("passing", `Slack's answer to ${method} was unreadable. Check slack.apiUrl.`);
   const refusal = (kind: PlatformError["kind"], fix = "") =>
-    new Refusal(error, kind, `Slack refused ${method} (${error}). ${fix}`.trim());
+    new SlackApiError(error, kind, `Slack refused ${method} (${error}). ${fix}`.trim());
   if (GONE.includes(error)) return refusal("gone");
   if (LIMITED.includes(error)) return refusal("limited");
   if (PASSING.includes(error)) return refusal("passing");

@@ -2,7 +2,7 @@ import type { App } from "@slack/bolt";
 import { pause } from "../../base/async.ts";
 import { SetupError } from "../../base/errors.ts";
 import type { Listener, PlatformError } from "../../channels/adapter.ts";
-import { platformError, Refusal } from "./api.ts";
+import { platformError, SlackApiError } from "./api.ts";
 import { TOKENS, type TokenKind } from "./settings.ts";
 
 const FIRST_TRIES = 4;
@@ -18,7 +18,7 @@ export interface Connection {
 /** Why the bot cannot work with this token, and what to do about it. */
 export function tokenError(kind: TokenKind, error: PlatformError): SetupError {
   const { name, where } = TOKENS[kind];
-  if (!(error instanceof Refusal) || error.kind !== "refused")
+  if (!(error instanceof SlackApiError) || error.kind !== "refused")
     return new SetupError(error.message, NETWORK_FIX, { cause: error });
   const needs = kind === "app" ? " It needs the scope connections:write, and Socket Mode must be on." : "";
   const fix = `Copy it from ${where} in the app's settings.${needs}`;

@@ -4,7 +4,7 @@ import { Bell, backoff, pause } from "../../base/async.ts";
 import { messageOf, SetupError } from "../../base/errors.ts";
 import { proxyDispatcher } from "../../base/proxy.ts";
 import type { Listener } from "../../channels/adapter.ts";
-import { platformError, Refusal } from "./api.ts";
+import { platformError, SlackApiError } from "./api.ts";
 import { atStartUp, type Connection, tokenError } from "./connection.ts";
 import { SocketClient } from "./socket-client.ts";
 
@@ -103,7 +103,7 @@ export class SocketConnection implements Connection {
         if (signal.aborted) return { failures, seamless: false };
         const error = platformError("a connection", cause);
         // Only Slack's own word is final; a proxy's 403 may pass.
-        if (error instanceof Refusal && error.kind === "refused") throw tokenError("app", error);
+        if (error instanceof SlackApiError && error.kind === "refused") throw tokenError("app", error);
         askedMs = error.kind === "limited" ? error.retryAfterMs : 0;
         this.log.warn({ failures: failures + 1, reason: error.message }, "Slack could not be reconnected yet");
       }

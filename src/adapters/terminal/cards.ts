@@ -1,7 +1,7 @@
 import { showInvisible } from "../../base/text.ts";
 import type { Action, Choice, Control } from "../../channels/adapter.ts";
 import { CANCEL, type Keyboard, type Typed } from "./keyboard.ts";
-import type { Screen } from "./screen.ts";
+import type { TerminalScreen } from "./screen.ts";
 import { paint } from "./text.ts";
 
 type Options = Extract<Control, { type: "options" }>;
@@ -15,7 +15,7 @@ const LETTERS: Partial<Record<Action, string>> = { approve: "y", always: "a", de
 const OTHER = -1;
 
 /** Asks for what a card's controls offer. */
-export function askFor(controls: Control[], screen: Screen, keyboard: Keyboard): Promise<Typed<Choice>> {
+export function askFor(controls: Control[], screen: TerminalScreen, keyboard: Keyboard): Promise<Typed<Choice>> {
   const buttons = controls.filter((control) => control.type === "button");
   if (buttons.length) return decide(buttons, screen, keyboard);
   const options = controls.find((control) => control.type === "options");
@@ -25,7 +25,7 @@ export function askFor(controls: Control[], screen: Screen, keyboard: Keyboard):
 }
 
 /** There is no default, so a stray Enter decides nothing. */
-async function decide(buttons: Extract<Control, { type: "button" }>[], screen: Screen, keyboard: Keyboard) {
+async function decide(buttons: Extract<Control, { type: "button" }>[], screen: TerminalScreen, keyboard: Keyboard) {
   const menu = buttons.map(({ action, label }) => `${paint(`[${LETTERS[action]}]`, "cyan", "bold")} ${label}`);
   for (;;) {
     const typed = await keyboard.answer(`${menu.join("  ")} ${paint("›", "cyan", "bold")} `);
@@ -58,7 +58,11 @@ async function pick({ labels, multiple }: Options, open: boolean, keyboard: Keyb
   return typeof typed === "symbol" ? typed : { ...typed, choices };
 }
 
-async function pickByNumber({ labels, multiple }: Options, screen: Screen, keyboard: Keyboard): Promise<Typed<Choice>> {
+async function pickByNumber(
+  { labels, multiple }: Options,
+  screen: TerminalScreen,
+  keyboard: Keyboard,
+): Promise<Typed<Choice>> {
   for (const [index, label] of labels.entries()) screen.line(`  ${index + 1}. ${label}`);
   const typed = await typeAnswer(keyboard);
   if (typeof typed === "symbol") return typed;

@@ -4,11 +4,11 @@ import { oneLine } from "../../base/text.ts";
 import { cardView, statusOf } from "../../channels/outbound/views/card.ts";
 import { activityOf } from "../../channels/outbound/views/reply.ts";
 import type { DirectAdapter } from "../direct/adapter.ts";
-import type { Conversation } from "../direct/conversation.ts";
 import { summaryOf } from "../direct/narrator.ts";
+import type { DirectThread } from "../direct/thread.ts";
 import { askFor } from "./cards.ts";
 import { CANCEL, END, Keyboard } from "./keyboard.ts";
-import { describeCall, type Screen } from "./screen.ts";
+import { describeCall, type TerminalScreen } from "./screen.ts";
 
 const KEYS = `- \`/exit\` Leave, as Ctrl-D does
 
@@ -32,14 +32,14 @@ function statusLine(state: State): string {
 }
 
 /** The interactive chat: a prompt, the run, its cards, and a prompt again. */
-export class Chat {
+export class TerminalChat {
   readonly #keyboard: Keyboard;
   readonly #offered = new Set<Card>();
 
   constructor(
-    private readonly conversation: Conversation,
+    private readonly conversation: DirectThread,
     private readonly adapter: DirectAdapter,
-    private readonly screen: Screen,
+    private readonly screen: TerminalScreen,
     /** The demo's requests, which their numbers stand for. */
     private readonly starters: string[],
   ) {

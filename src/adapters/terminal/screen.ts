@@ -32,7 +32,7 @@ export function describeCall({ tool, args, member }: { tool: string; args: unkno
 const withoutCost = (line: string) => line.replace(/ · \$[\d.,]+$/, "");
 
 /** The chat's output. It only ever appends, apart from one status line at the bottom. */
-export class Screen {
+export class TerminalScreen {
   /** How many line ends close what has been written. */
   #ends = 2;
   #spinning = false;

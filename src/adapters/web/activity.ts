@@ -1,4 +1,4 @@
-import type { Chat } from "./chat.ts";
+import type { WebChat } from "./chat.ts";
 import type { Activity, Change, Summary } from "./protocol.ts";
 
 /** How many of a channel's newest threads are read after a start. An older one counts as soon as it changes. */
@@ -10,7 +10,7 @@ export class ActivityCounter {
   #loaded: Promise<void> | undefined;
 
   constructor(
-    private readonly chat: Chat,
+    private readonly chat: WebChat,
     channels: string[],
   ) {
     this.#channels = new Map(channels.map((channel) => [channel, { waiting: new Set(), lastPostAt: 0 }]));

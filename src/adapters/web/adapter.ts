@@ -10,7 +10,7 @@ import { type Adapter, PlatformError } from "../../channels/adapter.ts";
 import { UnreadableRecord } from "../../store/log.ts";
 import type { Store } from "../../store/store.ts";
 import { Archive } from "./archive.ts";
-import { addressOf, Chat } from "./chat.ts";
+import { addressOf, WebChat } from "./chat.ts";
 import { guard, storedToken } from "./guard.ts";
 import { Acts, toChatMessage } from "./inbound.ts";
 import { BOT, IDENTITIES } from "./protocol.ts";
@@ -59,7 +59,7 @@ export async function createWebAdapter(settings: WebSettings, surroundings: Surr
   const token = settings.token ?? ownToken;
   const channels = [...new Set(settings.channels)].map((name) => `web:${name}`);
   const archive = new Archive(store);
-  const chat = new Chat(archive);
+  const chat = new WebChat(archive);
   let running: Running | undefined;
 
   const admit = guard(token, host, settings.hosts);
@@ -67,7 +67,7 @@ export async function createWebAdapter(settings: WebSettings, surroundings: Surr
 
   const placeOf = ({ channel, thread }: Target, message: string): Place => ({ channel, thread: thread ?? message });
 
-  async function add(...[target, sending]: Parameters<Chat["add"]>): Promise<string> {
+  async function add(...[target, sending]: Parameters<WebChat["add"]>): Promise<string> {
     if (!channels.includes(target.channel)) {
       const name = bareId(target.channel);
       throw new PlatformError("refused", `The web chat has no channel "${name}". Add it to web.channels.`);

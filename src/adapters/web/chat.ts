@@ -23,7 +23,7 @@ interface Sending {
 }
 
 /** The chat's threads. Changes to one thread happen one at a time, and watchers hear of each once it is stored. */
-export class Chat {
+export class WebChat {
   readonly #turns = new Turns();
   readonly #recent = new Map<string, Message[]>();
   /** Live frames by message id. They come many times a second, and are not worth a write each. */

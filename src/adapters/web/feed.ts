@@ -3,7 +3,7 @@ import type { SSEStreamingApi } from "hono/streaming";
 import { Bell } from "../../base/async.ts";
 import type { Target } from "../../base/place.ts";
 import type { ActivityCounter } from "./activity.ts";
-import type { Chat } from "./chat.ts";
+import type { WebChat } from "./chat.ts";
 import type { Activity, Change, Site, Update } from "./protocol.ts";
 
 /** Keeps a proxy from closing a quiet stream. */
@@ -22,7 +22,7 @@ function slotOf(change: Change, { channel, thread }: Target): string | undefined
 }
 
 interface Feed {
-  chat: Chat;
+  chat: WebChat;
   counter: ActivityCounter;
   site: Site;
   target: Target;

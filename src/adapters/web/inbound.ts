@@ -3,7 +3,7 @@ import { digest } from "../../base/ids.ts";
 import { clip, plural, showInvisible } from "../../base/text.ts";
 import { ACTIONS, type ChatMessage, type Inbound, type Listener } from "../../channels/adapter.ts";
 import { fileKey } from "./archive.ts";
-import { addressOf, type Chat } from "./chat.ts";
+import { addressOf, type WebChat } from "./chat.ts";
 import {
   BOT,
   type Clicked,
@@ -61,7 +61,7 @@ const STARTED = /^Started( in a new thread)?\.$/;
 /** Turns what the visitor does into the bot's events. */
 export class Acts {
   constructor(
-    private readonly chat: Chat,
+    private readonly chat: WebChat,
     private readonly listener: Listener,
     private readonly redact: (text: string) => string,
     private readonly messageChars = Number.POSITIVE_INFINITY,

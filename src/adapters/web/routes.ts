@@ -8,7 +8,7 @@ import { z } from "zod";
 import { packagePath } from "../../base/paths.ts";
 import { ActivityCounter } from "./activity.ts";
 import { type Archive, fileKey } from "./archive.ts";
-import type { Chat } from "./chat.ts";
+import type { WebChat } from "./chat.ts";
 import { feed } from "./feed.ts";
 import { type Acts, actSchemas, BadAct, Id } from "./inbound.ts";
 import { MOST_FILES, type Site } from "./protocol.ts";
@@ -25,7 +25,7 @@ export interface Running {
 interface Parts {
   log: Logger;
   guard: MiddlewareHandler;
-  chat: Chat;
+  chat: WebChat;
   archive: Archive;
   channels: string[];
   attachmentBytes: number;

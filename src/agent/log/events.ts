@@ -3,8 +3,8 @@ import { Part } from "../messages.ts";
 import { Charge, Purpose } from "../meter.ts";
 import { ModelFailure } from "../models/model.ts";
 import { Traces } from "../tools/tool.ts";
+import { CardRequest } from "./card-request.ts";
 import { Input } from "./inputs.ts";
-import { Request } from "./requests.ts";
 
 export const Ending = z.enum(["completed", "stopped", "failed", "limit", "budget"]);
 export type Ending = z.infer<typeof Ending>;
@@ -14,13 +14,13 @@ export const Outcome = z.enum(["ok", "failed", "denied", "stopped", "expired", "
 export type Outcome = z.infer<typeof Outcome>;
 
 /** Who works in a frame. Its rights can only be narrower than those of the frame above it. */
-export const Role = z.object({
+export const FrameRole = z.object({
   member: z.string().optional(),
   reviewer: z.boolean().optional(),
   model: z.string().optional(),
   output: z.record(z.string(), z.unknown()).optional(),
 });
-export type Role = z.infer<typeof Role>;
+export type FrameRole = z.infer<typeof FrameRole>;
 
 /** The settings that `next` needs, recorded with the run because the fold reads no config. */
 export const Terms = z.object({
@@ -49,7 +49,7 @@ export const Event = z.discriminatedUnion("type", [
 
   event("frame.opened", {
     frame: z.string(),
-    role: Role,
+    role: FrameRole,
     prompt: z.string(),
     /** The `delegate` call that waits for it. */
     caller: z.string().optional(),
@@ -90,7 +90,7 @@ export const Event = z.discriminatedUnion("type", [
     ruling: Ruling.optional(),
   }),
 
-  event("request.opened", { request: Request }),
+  event("request.opened", { request: CardRequest }),
   event("request.closed", { request: z.string(), result: z.enum(["expired", "withdrawn", "raised"]) }),
 
   event("check.started", { frame: z.string(), command: z.string() }),

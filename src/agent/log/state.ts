@@ -4,9 +4,9 @@ import type { Message } from "../messages.ts";
 import type { Purpose } from "../meter.ts";
 import type { ModelFailure } from "../models/model.ts";
 import type { Traces } from "../tools/tool.ts";
-import type { Ending, EventOf, Outcome, Role, Terms } from "./events.ts";
+import type { CardRequest } from "./card-request.ts";
+import type { Ending, EventOf, FrameRole, Outcome, Terms } from "./events.ts";
 import type { Actor, InputOf, Job, ToFetch } from "./inputs.ts";
-import type { Request } from "./requests.ts";
 
 /** All that a session's log says, as `fold` builds it. Only the fold changes it. */
 export interface State {
@@ -112,7 +112,7 @@ export const ROOT = "root";
 /** One agent at work within a run: the leader, a team member, a runbook step or its reviewer. */
 export interface Frame {
   id: string;
-  role: Role;
+  role: FrameRole;
   caller?: Call;
   /** The task that it was opened with; empty for the leader. */
   brief: string;
@@ -163,7 +163,7 @@ export interface Call {
   result?: { outcome: Outcome; output: string; at: number; image?: FileRef; moreImages?: FileRef[] };
 }
 
-export interface Card<Asked extends Request = Request> {
+export interface Card<Asked extends CardRequest = CardRequest> {
   id: string;
   request: Asked;
   run: Run;
@@ -171,7 +171,7 @@ export interface Card<Asked extends Request = Request> {
   refusals: InputOf<"refusal">[];
   settlement?: Settlement;
 }
-export type CardOf<Kind extends Request["kind"]> = Card<Extract<Request, { kind: Kind }>>;
+export type CardOf<Kind extends CardRequest["kind"]> = Card<Extract<CardRequest, { kind: Kind }>>;
 
 export interface Settlement {
   /** "raised": the cap of a budget card was raised in another thread. */
@@ -209,7 +209,7 @@ export const emptyState = (session: string): State => ({
   spend: noSpend(),
 });
 
-export const newFrame = (id: string, role: Role, conversation: Conversation): Frame => ({
+export const newFrame = (id: string, role: FrameRole, conversation: Conversation): Frame => ({
   id,
   role,
   brief: "",
@@ -229,10 +229,10 @@ export const newFrame = (id: string, role: Role, conversation: Conversation): Fr
 /** Ids of runs, calls and cards start with their session's, so an id alone finds its log. */
 export const sessionOf = (id: string): string => id.split("-", 1)[0] ?? id;
 
-export const isKind = <Kind extends Request["kind"]>(card: Card, kind: Kind): card is CardOf<Kind> =>
+export const isKind = <Kind extends CardRequest["kind"]>(card: Card, kind: Kind): card is CardOf<Kind> =>
   card.request.kind === kind;
 
-export const cardsOf = <Kind extends Request["kind"]>(run: Run, kind: Kind): CardOf<Kind>[] =>
+export const cardsOf = <Kind extends CardRequest["kind"]>(run: Run, kind: Kind): CardOf<Kind>[] =>
   run.cards.filter((card) => isKind(card, kind));
 
 export const isOpen = (card: Card | undefined): boolean => card !== undefined && !card.settlement;

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { optional, parseJson } from "./json.ts";
-import { Refusal } from "./transport.ts";
+import { ProviderError } from "./transport.ts";
 
 /** What the provider said was wrong. Nothing in it is taken from the conversation. */
 export interface Complaint {
@@ -55,7 +55,10 @@ const UNIT_MS: Record<string, number> = { ms: 1, mil: 1, s: 1000, sec: 1000, m: 
 /** A page of HTML, or JSON that was cut short, says nothing. */
 const bodyIn = (text: string): unknown => parseJson(text) ?? (/^\s*[<{[]/.test(text) ? undefined : text);
 
-function retryAfterOf({ "retry-after": after, "retry-after-ms": afterMs }: Refusal["headers"]): number | undefined {
+function retryAfterOf({
+  "retry-after": after,
+  "retry-after-ms": afterMs,
+}: ProviderError["headers"]): number | undefined {
   const wait = [Number(afterMs), Number(after) * 1000, Date.parse(after ?? "") - Date.now()].find(Number.isFinite);
   return wait === undefined ? undefined : Math.max(0, Math.round(wait));
 }
@@ -69,7 +72,7 @@ function waitIn(message: string): number | undefined {
   );
 }
 
-function complaintIn(body: unknown, refusal?: Refusal): Complaint {
+function complaintIn(body: unknown, refusal?: ProviderError): Complaint {
   const {
     code,
     type,
@@ -95,7 +98,7 @@ function complaintIn(body: unknown, refusal?: Refusal): Complaint {
 
 /** Undefined for a fault of the network or of parsing, whose text may quote the model's own words. */
 export function complaintOf(error: unknown): Complaint | undefined {
-  if (error instanceof Refusal) return complaintIn(bodyIn(error.body), error);
+  if (error instanceof ProviderError) return complaintIn(bodyIn(error.body), error);
   if (!(error instanceof Error)) return complaintIn(error);
   // The SDKs raise an error event that follows HTTP 200 in this shape.
   if ("statusCode" in error && Number(error.statusCode) >= 400) {

@@ -1,13 +1,13 @@
 /** A request format. "compatible" is Chat Completions, and "bedrock" is Converse. */
 export type Wire = "anthropic" | "openai" | "google" | "bedrock" | "compatible";
 
-type Place = "baseUrl" | "region" | "project";
+type Location = "baseUrl" | "region" | "project";
 
 interface Cloud {
   /** The setting from which its address is made. */
-  needs: Place;
+  needs: Location;
   /** The usual variables for its settings, the preferred one first. */
-  variables: Partial<Record<Place, string[]>>;
+  variables: Partial<Record<Location, string[]>>;
   /** The usual variable for each key of `credentials`. */
   credentials: Record<string, string>;
 }

@@ -6,7 +6,7 @@ import { streamOf } from "./gather.ts";
 const ERROR_BODY_CHARS = 16_384;
 
 /** The provider answered with an HTTP error. */
-export class Refusal extends Error {
+export class ProviderError extends Error {
   constructor(
     readonly status: number,
     readonly headers: IncomingMessage["headers"],
@@ -65,7 +65,7 @@ export const send: typeof fetch = async (url, { method = "POST", headers, body, 
 
   const status = response.statusCode ?? 0;
   exchange.mayBeBilled = status >= 200 && status < 300;
-  if (!exchange.mayBeBilled) throw new Refusal(status, response.headers, await errorBody(response));
+  if (!exchange.mayBeBilled) throw new ProviderError(status, response.headers, await errorBody(response));
   const stream = streamOf(response, (error) => {
     exchange.broke = error;
   });

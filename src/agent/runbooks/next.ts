@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { oneLine, plural } from "../../base/text.ts";
+import type { CardRequest } from "../log/card-request.ts";
 import type { Event } from "../log/events.ts";
-import type { Request } from "../log/requests.ts";
 import { type Frame, isOpen, namesOf, openOffers, quorumOf, type Run, type State } from "../log/state.ts";
 import { type Move, record, work } from "../moves.ts";
 import { executorBrief, reviewerBrief, type Setting, Verdict } from "./briefs.ts";
@@ -22,7 +22,7 @@ import {
 
 const ROLL_BACK = "Roll back";
 
-const open = (request: Request): Event => ({ type: "request.opened", request });
+const open = (request: CardRequest): Event => ({ type: "request.opened", request });
 
 /** What a runbook needs next. The frames that it opens are driven like any other. */
 export function nextInRunbook(state: State, run: Run, job: RunbookJob, now: number): Move {

@@ -56,7 +56,7 @@ async function applyGrants({ meter, run }: TaskContext): Promise<number> {
     if (settlement?.result !== "approved") continue;
     const by = settlement.by.map((person) => person.id);
     if (request.shortfall.scope === "run") runGranted += request.shortfall.extra;
-    else await meter.grant(id, request.shortfall, by);
+    else await meter.topUp(id, request.shortfall, by);
   }
   return runGranted;
 }

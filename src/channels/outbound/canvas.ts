@@ -4,7 +4,7 @@ import { type Session, StoreFault } from "../../sessions/sessions.ts";
 import { type Adapter, PlatformError } from "../adapter.ts";
 import type { Brush } from "./brush.ts";
 import type { Easel } from "./easel.ts";
-import type { Grant, Pacer } from "./pacer.ts";
+import type { Pacer, Slot } from "./pacer.ts";
 import { Paces, type StrokeNeed } from "./paces.ts";
 import type { Recovery } from "./recovery.ts";
 import type { ScreenRecord } from "./screen-record.ts";
@@ -130,7 +130,7 @@ export class Canvas {
     return { items, now, ...differenceOf(items, screen, now) };
   }
 
-  async #apply(grant: Grant<StrokeNeed>): Promise<void> {
+  async #apply(grant: Slot<StrokeNeed>): Promise<void> {
     const { brush, recovery, log, closing } = this.parts;
     const { key, operation } = grant.need.stroke;
     // The wait may have been long, so the stroke is drawn afresh.

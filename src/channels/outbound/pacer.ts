@@ -5,7 +5,7 @@ import { HEADROOM, RANKS, type Rank, SCARCE_HEADROOM } from "./ranks.ts";
 import { RateWindow } from "./rate-window.ts";
 
 /** A draft's place in the scarce edit budget, which is kept for its last edit. */
-export interface Hold {
+export interface ReservedEdit {
   window?: RateWindow;
 }
 
@@ -17,10 +17,10 @@ export interface Need {
   since: number;
   notBefore?: number;
   /** Of the message that it writes. A draft takes a place in it; any other write uses that place up. */
-  hold?: Hold;
+  hold?: ReservedEdit;
 }
 
-export interface Grant<Wanted extends Need> {
+export interface Slot<Wanted extends Need> {
   need: Wanted;
   use<T>(call: () => Promise<T>): Promise<T>;
   /** Gives the turn back unused. Harmless after `use`. */
@@ -67,8 +67,8 @@ export class Pacer {
   }
 
   /** Waits until one of the needs is granted, or until the bell rings or the time is up. */
-  async turn<Wanted extends Need>(needs: Wanted[], bell: Bell, timeoutMs?: number): Promise<Grant<Wanted> | undefined> {
-    let granted: Grant<Wanted> | undefined;
+  async turn<Wanted extends Need>(needs: Wanted[], bell: Bell, timeoutMs?: number): Promise<Slot<Wanted> | undefined> {
+    let granted: Slot<Wanted> | undefined;
     const withdraw = () => {
       for (const claim of claims) this.#claims.delete(claim);
     };
@@ -100,7 +100,7 @@ export class Pacer {
     return grant.use(call);
   }
 
-  release(hold: Hold): void {
+  release(hold: ReservedEdit): void {
     if (!hold.window) return;
     hold.window.held--;
     hold.window = undefined;
@@ -108,7 +108,7 @@ export class Pacer {
     this.#serveSoon();
   }
 
-  #grant<Wanted extends Need>(need: Wanted, windows: RateWindow[]): Grant<Wanted> {
+  #grant<Wanted extends Need>(need: Wanted, windows: RateWindow[]): Slot<Wanted> {
     const end = (usedAt?: number) => {
       if (!windows.length) return;
       for (const window of windows.splice(0)) window.end(usedAt);

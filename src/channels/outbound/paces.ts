@@ -1,7 +1,7 @@
 import type { State } from "../../agent/log/state.ts";
 import type { Session } from "../../sessions/sessions.ts";
 import type { Adapter } from "../adapter.ts";
-import type { Hold, Need, Pacer } from "./pacer.ts";
+import type { Need, Pacer, ReservedEdit } from "./pacer.ts";
 import type { Rank } from "./ranks.ts";
 import type { ScreenRecord } from "./screen-record.ts";
 import type { Stroke } from "./strokes.ts";
@@ -16,7 +16,7 @@ const UPDATE_MS = 3000;
 
 /** What is known of one message's turn, in memory only. */
 interface Pace {
-  hold: Hold;
+  hold: ReservedEdit;
   waiting?: { rank: Rank; since: number };
   notBefore: number;
   paintedAt: number;

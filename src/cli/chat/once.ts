@@ -1,6 +1,6 @@
 import type { DirectAdapter } from "../../adapters/direct/adapter.ts";
-import type { Conversation } from "../../adapters/direct/conversation.ts";
 import type { Happening } from "../../adapters/direct/narrator.ts";
+import type { DirectThread } from "../../adapters/direct/thread.ts";
 import { commandIn } from "../../adapters/terminal/chat.ts";
 import { describeCall } from "../../adapters/terminal/screen.ts";
 import { harmless, jsonLine } from "../../adapters/terminal/text.ts";
@@ -24,7 +24,7 @@ function printPlain(happening: Happening): void {
 }
 
 /** `chat -p`. Resolves with the exit code. */
-export async function once(conversation: Conversation, adapter: DirectAdapter, text: string, json: boolean) {
+export async function once(conversation: DirectThread, adapter: DirectAdapter, text: string, json: boolean) {
   const { thread } = conversation.place;
   if (conversation.busy) {
     throw new SetupError(

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import type { Logger } from "pino";
 import { DirectAdapter } from "../../adapters/direct/adapter.ts";
-import { Conversation } from "../../adapters/direct/conversation.ts";
+import { DirectThread } from "../../adapters/direct/thread.ts";
 import type { Middleware } from "../../agent/hooks.ts";
 import { type Card, isKind, type Run, type State } from "../../agent/log/state.ts";
 import type { ModelRequest } from "../../agent/models/model.ts";
@@ -45,7 +45,7 @@ export class Rig {
   readonly adapter = new DirectAdapter("checkup", "Checkup");
   readonly settings: Settings;
   readonly workspace: string;
-  readonly conversations: Conversation[] = [];
+  readonly conversations: DirectThread[] = [];
   /** The latest that went to the model. */
   request: ModelRequest | undefined;
   /** Awaited between a model's reply and its record. */
@@ -91,14 +91,14 @@ export class Rig {
     this.#app = undefined;
   }
 
-  async converse(): Promise<Conversation> {
-    const conversation = await Conversation.open(this.app, this.adapter);
+  async converse(): Promise<DirectThread> {
+    const conversation = await DirectThread.open(this.app, this.adapter);
     this.conversations.push(conversation);
     return conversation;
   }
 
   /** One run, to its end. Questions are answered, and every card that `approves` does not want is denied. */
-  async ask(conversation: Conversation, text: string, approves = (_: Card, __: State) => false): Promise<Run> {
+  async ask(conversation: DirectThread, text: string, approves = (_: Card, __: State) => false): Promise<Run> {
     const { patienceMs, signal } = this.options;
     const late = AbortSignal.timeout(patienceMs);
     const over = AbortSignal.any([signal, late]);

@@ -3,7 +3,7 @@ import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { Prose } from "../../../src/adapters/terminal/prose.ts";
-import { Screen } from "../../../src/adapters/terminal/screen.ts";
+import { TerminalScreen } from "../../../src/adapters/terminal/screen.ts";
 import { MAIN } from "../../support/process.ts";
 import { has } from "../../support/programs.ts";
 import { callsThenSays } from "../../support/story.ts";
@@ -45,7 +45,7 @@ test("a checklist's step is printed when its state changes, not whenever its cos
     shown += text;
     return true;
   });
-  const screen = new Screen();
+  const screen = new TerminalScreen();
   for (const state of ["working", "working · $0.0045", "working · $0.0101", "verified · $0.0143"]) {
     screen.show({ type: "progress", text: `⏳ 1. deploy · ${state}` }, undefined);
   }

@@ -2,7 +2,7 @@ import { spawnSync } from "node:child_process";
 import { readdirSync } from "node:fs";
 import fc from "fast-check";
 import { expect, it } from "vitest";
-import { newBudget, stepsOf } from "../../../src/agent/permissions/shell/parse.ts";
+import { newParseAllowance, stepsOf } from "../../../src/agent/permissions/shell/parse.ts";
 import { bashArgv } from "../../../src/workspace/local/process/run.ts";
 import { scene } from "./support.ts";
 
@@ -25,7 +25,7 @@ it("reads a plain command's words exactly as bash does", () => {
   const tails = fc.array(fc.constantFrom(...PIECES), { minLength: 1, maxLength: 7 });
   const plain = fc.sample(tails, { seed: 11, numRuns: 1000 }).flatMap((pieces) => {
     const command = `printf '<%s>' a ${pieces.join("")}`;
-    const [step, ...more] = stepsOf(command, newBudget()) ?? [];
+    const [step, ...more] = stepsOf(command, newParseAllowance()) ?? [];
     const isPlain = step && !more.length && !step.dressed && step.words.every(({ kind }) => kind === "fixed");
     return isPlain
       ? [

@@ -1,7 +1,7 @@
 import type { Workspace } from "../../../workspace/local/workspace.ts";
 import type { Act, Effect } from "../effect.ts";
 import { mentionNoter } from "./cautions.ts";
-import { newBudget, stepsOf } from "./parse.ts";
+import { newParseAllowance, stepsOf } from "./parse.ts";
 import { proveReadOnly } from "./prove.ts";
 import { Reach } from "./reach.ts";
 import { readingsOf } from "./readings.ts";
@@ -13,7 +13,7 @@ const LONGEST_SUBJECT = 32_000;
 
 /** What a shell command would do: one act for each simple command, wherever it is nested. */
 export async function classify(command: string, workspace: Workspace): Promise<Effect> {
-  const budget = newBudget();
+  const budget = newParseAllowance();
   const steps = stepsOf(command, budget);
   if (!steps?.length) {
     const subject = command.slice(0, LONGEST_SUBJECT);

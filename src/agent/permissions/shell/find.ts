@@ -1,4 +1,4 @@
-import { type Access, orHere, type Reader, touching } from "./options.ts";
+import { orHere, type PathAccess, type Reader, touching } from "./options.ts";
 
 const words = (list: string) => new Set(list.split(/\s+/));
 const BARE = words(`( ) ! , -not -a -and -o -or -print -print0 -ls -prune -quit -empty -depth -xdev -mount -true -false
@@ -10,7 +10,7 @@ const WITH_PATH = words("-newer -anewer -cnewer -samefile");
 export const find: Reader = (args) => {
   const first = args.findIndex(({ value }) => /^(-|[(!]$)/.test(value));
   const expression = first < 0 ? [] : args.slice(first);
-  const accesses: Access[] = touching(orHere(args.slice(0, args.length - expression.length)), "names");
+  const accesses: PathAccess[] = touching(orHere(args.slice(0, args.length - expression.length)), "names");
   if (expression.some(({ globbed }) => globbed)) return undefined;
   for (let at = 0; at < expression.length; at++) {
     const word = expression[at]?.value ?? "";

@@ -1,10 +1,10 @@
-import { type Access, type Argument, grammar, type Parsed } from "./options.ts";
+import { type Argument, grammar, type Parsed, type PathAccess } from "./options.ts";
 
 /** A git command that only reads, provided that its repository is safe. */
 export interface GitRead {
   /** From `-C`. */
   folder: string;
-  accesses: Access[];
+  accesses: PathAccess[];
   /** The pathspecs of the files whose content it may print; none means all. */
   prints?: string[];
   /** Whether it prints from its revisions alone, also from their parents, or from any commit. */
@@ -149,7 +149,7 @@ export function readGit(all: Argument[]): GitRead | undefined {
   const narrowed = stored.length === 0 && name !== "show" && !parsed.has("--follow");
   return {
     folder,
-    accesses: [...parsed.accesses, ...named.map((path): Access => ({ path, shows }))],
+    accesses: [...parsed.accesses, ...named.map((path): PathAccess => ({ path, shows }))],
     prints: prints ? (narrowed ? parsed.separated.map(({ value }) => value) : []) : undefined,
     depth: depthOf(name, parsed, objects),
     stored: stored.map((object) => object.replace(STORED, "$2")),

@@ -6,7 +6,7 @@ export interface Argument {
 }
 
 /** How a command touches a path. */
-export interface Access {
+export interface PathAccess {
   path: string;
   /** "name" is its metadata, "names" also that of all below it; "content" and "contents" likewise. */
   shows: "name" | "names" | "content" | "contents";
@@ -18,7 +18,7 @@ export interface Access {
 }
 
 /** Says what a program's arguments would touch, or undefined unless they provably only read. */
-export type Reader = (args: Argument[]) => Access[] | undefined;
+export type Reader = (args: Argument[]) => PathAccess[] | undefined;
 
 export interface Parsed {
   /** Whether any of these options, separated by blanks, was given. */
@@ -30,7 +30,7 @@ export interface Parsed {
   /** Whether nothing but operands follows the first operand. */
   optionsFirst: boolean;
   /** What the options touch. */
-  accesses: Access[];
+  accesses: PathAccess[];
 }
 
 /**
@@ -46,7 +46,7 @@ export function grammar(list: string): (args: Argument[]) => Parsed | undefined 
 
   return (args) => {
     const given: [option: string, value: string][] = [];
-    const accesses: Access[] = [];
+    const accesses: PathAccess[] = [];
     const operands: Argument[] = [];
     const rest = args.toReversed();
 
@@ -89,7 +89,7 @@ export function grammar(list: string): (args: Argument[]) => Parsed | undefined 
 }
 
 /** A reader from an allow-list of options and what the operands mean. */
-export function program(list: string, operands: (parsed: Parsed) => Access[] | undefined): Reader {
+export function program(list: string, operands: (parsed: Parsed) => PathAccess[] | undefined): Reader {
   const parse = grammar(list);
   return (args) => {
     const parsed = parse(args);
@@ -98,7 +98,7 @@ export function program(list: string, operands: (parsed: Parsed) => Access[] | u
   };
 }
 
-export const touching = (operands: Argument[], shows: Access["shows"], more?: Partial<Access>): Access[] =>
+export const touching = (operands: Argument[], shows: PathAccess["shows"], more?: Partial<PathAccess>): PathAccess[] =>
   operands.map(({ value }) => ({ path: value, shows, ...more }));
 
 export const orHere = (operands: Argument[]): Argument[] => (operands.length > 0 ? operands : [{ value: "." }]);

@@ -22,8 +22,8 @@ export interface Step {
 }
 
 /** Bounds on the work for one command, the scripts that it hands to `sh -c` included. */
-export const newBudget = () => ({ characters: 32_000, nodes: 4000, steps: 300 });
-export type Budget = ReturnType<typeof newBudget>;
+export const newParseAllowance = () => ({ characters: 32_000, nodes: 4000, steps: 300 });
+export type ParseAllowance = ReturnType<typeof newParseAllowance>;
 
 const DEEPEST = 60;
 const MOST_FOLDERS = 16;
@@ -68,7 +68,7 @@ function destinations({ words: [program, target], folders }: Step): string[] | u
 }
 
 /** Every step of a script, however deeply nested. Undefined if it is malformed or beyond the budget. */
-export function stepsOf(script: string, budget: Budget): Step[] | undefined {
+export function stepsOf(script: string, budget: ParseAllowance): Step[] | undefined {
   const steps: Step[] = [];
   const visited = new Set(["."]);
   let sound = true;

@@ -1,6 +1,6 @@
 import { dirname, join, resolve } from "node:path";
 import { readGit } from "./git.ts";
-import { type Access, type Argument, touching } from "./options.ts";
+import { type Argument, type PathAccess, touching } from "./options.ts";
 import type { Step } from "./parse.ts";
 import { PROGRAMS } from "./programs.ts";
 import { isWithin, paced, type Reach, Unproven } from "./reach.ts";
@@ -10,7 +10,7 @@ import type { Word } from "./words.ts";
 const HARMLESS_ASSIGNMENT = /^(LANG|LC_[A-Z]+|NO_COLOR)=[\w.-]*$|^TZ=\w[\w+/-]*$|^(GIT_)?PAGER=cat$/;
 
 /** Goes on after a failure, so that a path outside the workspace cannot hide a later one from the rules. */
-async function checkAll(reach: Reach, folder: string, accesses: Access[]): Promise<void> {
+async function checkAll(reach: Reach, folder: string, accesses: PathAccess[]): Promise<void> {
   let failures = 0;
   for await (const access of paced(accesses)) await reach.check(folder, access).catch(() => failures++);
   if (failures > 0) throw new Unproven();
@@ -34,7 +34,7 @@ async function proveGit(reach: Reach, from: string, args: Argument[]): Promise<v
   if (!read) throw new Unproven();
   const folder = await reach.resolve(from, read.folder);
   const top = await findRepository(folder);
-  const compared = top === reach.root ? [] : read.compares.map((path): Access => ({ path, shows: "contents" }));
+  const compared = top === reach.root ? [] : read.compares.map((path): PathAccess => ({ path, shows: "contents" }));
   await checkAll(reach, folder, [...read.accesses, ...compared]);
   if (top === undefined) return;
   if (!isWithin(top, reach.root)) throw new Unproven();

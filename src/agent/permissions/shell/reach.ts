@@ -3,7 +3,7 @@ import { readdir, readFile, readlink, realpath, stat } from "node:fs/promises";
 import { dirname, isAbsolute, join, relative, resolve } from "node:path";
 import { fileCaution } from "../../../workspace/cautions.ts";
 import type { Workspace } from "../../../workspace/local/workspace.ts";
-import type { Access, Argument } from "./options.ts";
+import type { Argument, PathAccess } from "./options.ts";
 import type { Word } from "./words.ts";
 
 const MOST_ENTRIES = 50_000;
@@ -114,7 +114,7 @@ export class Reach {
   }
 
   /** Notes what `access` shows. Throws if that may lie outside the workspace. */
-  async check(folder: string, access: Access): Promise<void> {
+  async check(folder: string, access: PathAccess): Promise<void> {
     const { path, shows } = access;
     if (path === "/dev/null") return;
     const absolute = await this.resolve(folder, path);
@@ -161,7 +161,7 @@ export class Reach {
     return false;
   }
 
-  async #walk(top: string, { followsLinks, skipsDotfiles, onlyFiles, exceptFolders = [] }: Access): Promise<void> {
+  async #walk(top: string, { followsLinks, skipsDotfiles, onlyFiles, exceptFolders = [] }: PathAccess): Promise<void> {
     const [only, except] = [onlyFiles?.map(nameTest), exceptFolders.map(nameTest)];
     let skipsHere = skipsDotfiles;
     for (let up = top; skipsHere && up !== dirname(up); up = dirname(up))

@@ -1,5 +1,5 @@
 import { posix } from "node:path";
-import { type Budget, type Step, stepsOf } from "./parse.ts";
+import { type ParseAllowance, type Step, stepsOf } from "./parse.ts";
 import type { Word } from "./words.ts";
 
 /** All that a step might turn out to run, for deny and ask rules. Too many readings are safe; too few are not. */
@@ -54,7 +54,7 @@ function runsHiddenCode(name: string, values: string[]): boolean {
   return /^(printf|test|\[|read|unset|wait|export)$/.test(name) && any(/\w\[/);
 }
 
-export function readingsOf(step: Step, budget: Budget): Readings {
+export function readingsOf(step: Step, budget: ParseAllowance): Readings {
   const [aliases, unfinished] = [new Set<string>(), new Set<string>()];
   const inner: Step[] = [];
   let wraps = false;

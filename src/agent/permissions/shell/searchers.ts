@@ -1,4 +1,4 @@
-import { type Access, type Argument, orHere, type Parsed, program, type Reader, touching } from "./options.ts";
+import { type Argument, orHere, type Parsed, type PathAccess, program, type Reader, touching } from "./options.ts";
 import { awkOnlyPrints, jqOnlyPrints, sedOnlyPrints } from "./scripts.ts";
 
 /** Splits the operands of a program whose first is its script, unless one of `options` gave that. */
@@ -56,7 +56,7 @@ const rg = program(
 
 const filter =
   (onlyPrints: (script: string) => boolean, options?: string) =>
-  (parsed: Parsed): Access[] | undefined => {
+  (parsed: Parsed): PathAccess[] | undefined => {
     const found = scripted(parsed, options);
     return found && onlyPrints(found.script) ? touching(found.files, "content") : undefined;
   };

@@ -8,16 +8,17 @@ import type { Tool, ToolContext } from "../tool.ts";
 import { EDITABLE_BYTES, fileEffect, Path, versionOfBytes } from "./access.ts";
 import { unifiedDiff } from "./diff.ts";
 import { isText } from "./encoding.ts";
+import { type FileToWrite, fileToWrite, replace } from "./file-to-write.ts";
 import { holdsSecret, lineOfLostSecret } from "./secrets.ts";
-import { inspect, replace, type Target } from "./target.ts";
 
 /** Threads share a workspace, so checking a file and replacing it must not interleave. */
 const writes = new Turns();
 
 const toLf = (text: string): string => text.replaceAll("\r\n", "\n");
-const withEndings = (text: string, { crlf }: Target): string => (crlf ? toLf(text).replaceAll("\n", "\r\n") : text);
+const withEndings = (text: string, { crlf }: FileToWrite): string =>
+  crlf ? toLf(text).replaceAll("\n", "\r\n") : text;
 
-function checkSeen({ relative, version, stats }: Target, context: ToolContext): void {
+function checkSeen({ relative, version, stats }: FileToWrite, context: ToolContext): void {
   if (!stats) return;
   const seen = context.lastRead(relative);
   if (seen === undefined) throw new Error(`${relative} exists. Read it with read_file before changing it.`);
@@ -26,7 +27,12 @@ function checkSeen({ relative, version, stats }: Target, context: ToolContext): 
 }
 
 /** The model cannot write back what it never saw: a secret, or all but the text of a document. */
-async function checkNothingLost(target: Target, text: string, redactor: Redactor, context: ToolContext): Promise<void> {
+async function checkNothingLost(
+  target: FileToWrite,
+  text: string,
+  redactor: Redactor,
+  context: ToolContext,
+): Promise<void> {
   const { relative, format = "binary" } = target;
   if (format === "binary") return;
   if (!isText(format)) throw new Error(`${relative} is not plain text, and text would destroy it. Write a new file.`);
@@ -41,7 +47,7 @@ async function checkNothingLost(target: Target, text: string, redactor: Redactor
     throw new Error(`Line ${line} of ${relative} holds a secret, hidden from you, that this would lose. ${advice}`);
 }
 
-function bytesOf(text: string, { relative, bom, encoding }: Target): Buffer {
+function bytesOf(text: string, { relative, bom, encoding }: FileToWrite): Buffer {
   const whole = (bom + text).toWellFormed();
   const bytes = encode(whole, encoding);
   const stored = decode(bytes, encoding);
@@ -55,10 +61,10 @@ function writingTool<Input extends { path: string }>(
   about: Pick<Tool<Input>, "name" | "description" | "input">,
   verb: string,
   redactor: Redactor,
-  change: (input: Input, target: Target) => string,
+  change: (input: Input, target: FileToWrite) => string,
 ): Tool<Input> {
   async function plan(input: Input, context: ToolContext) {
-    const target = await inspect(input.path, context);
+    const target = await fileToWrite(input.path, context);
     checkSeen(target, context);
     const text = change(input, target);
     await checkNothingLost(target, text, redactor, context);
@@ -84,7 +90,7 @@ function writingTool<Input extends { path: string }>(
       };
     },
     async fingerprint({ path }, context) {
-      const { relative, version } = await inspect(path, context);
+      const { relative, version } = await fileToWrite(path, context);
       return `${relative} ${version}`;
     },
     async run(input, context) {

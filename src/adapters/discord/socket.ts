@@ -34,7 +34,7 @@ const MAX_TRIES = 3;
 const PROBE_AFTER = 4;
 const GIVE_UP_AFTER = 7;
 
-export interface SessionHooks {
+export interface SocketHooks {
   event(type: string, data: unknown): void;
   /** The servers have arrived. */
   ready(): void;
@@ -45,7 +45,7 @@ export interface SessionHooks {
  * One login. discord.js resumes it after a dropped socket, but would try for ever and takes up to two minutes to notice
  * silence, so this watches it, and ends it when it is beyond saving.
  */
-export class Session {
+export class DiscordSocket {
   readonly client: Client;
   /** Why it ended: a SetupError if another login cannot help. Never rejects. */
   readonly ended: Promise<unknown>;
@@ -60,7 +60,7 @@ export class Session {
   #sequence: number | null = null;
   readonly #pulse: NodeJS.Timeout;
 
-  constructor({ token, apiUrl }: DiscordSettings, hooks: SessionHooks, Sockets: Strategy = SimpleShardingStrategy) {
+  constructor({ token, apiUrl }: DiscordSettings, hooks: SocketHooks, Sockets: Strategy = SimpleShardingStrategy) {
     this.ended = new Promise((resolve) => {
       this.#resolve = resolve;
     });

@@ -28,7 +28,7 @@ interface Host {
 type Manner = Pick<Extract<Job, { type: "message" }>, "unattended" | "output">;
 
 /** The operator's side of one thread. Its session is made with the first request. */
-export class Conversation {
+export class DirectThread {
   readonly place: Place;
   onHappening: (happening: Happening) => void = () => {};
   /** Awaited with each request that becomes a run. */
@@ -50,8 +50,8 @@ export class Conversation {
     this.place = { channel: adapter.channel, thread };
   }
 
-  static async open(host: Host, adapter: DirectAdapter, thread = randomId()): Promise<Conversation> {
-    const conversation = new Conversation(host, adapter, thread);
+  static async open(host: Host, adapter: DirectAdapter, thread = randomId()): Promise<DirectThread> {
+    const conversation = new DirectThread(host, adapter, thread);
     await conversation.#listen();
     return conversation;
   }

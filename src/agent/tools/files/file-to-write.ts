@@ -10,7 +10,7 @@ import { type Format, formatOf, isText } from "./encoding.ts";
 import { countLineFeeds, sampleOf } from "./text.ts";
 
 /** A file about to be written, as it is now. */
-export interface Target extends Resolved {
+export interface FileToWrite extends Resolved {
   version: string;
   /** Absent for a new file. */
   stats?: Stats;
@@ -24,7 +24,7 @@ export interface Target extends Resolved {
   lossy?: boolean;
 }
 
-export async function inspect(path: string, { workspace }: ToolContext): Promise<Target> {
+export async function fileToWrite(path: string, { workspace }: ToolContext): Promise<FileToWrite> {
   if (path.endsWith("/")) throw new Error(`${path} names a folder. Give the path of a file.`);
   const blank = { ...(await workspace.resolve(path)), encoding: "utf-8" as const, bom: "", crlf: false };
   const stats = await lstat(blank.absolute).catch((error) => {
@@ -49,7 +49,7 @@ export async function inspect(path: string, { workspace }: ToolContext): Promise
 }
 
 /** A reader, or a restart, finds the old content or the new, never a part of it. */
-export async function replace({ absolute, relative, stats }: Target, bytes: Buffer): Promise<void> {
+export async function replace({ absolute, relative, stats }: FileToWrite, bytes: Buffer): Promise<void> {
   const draft = join(dirname(absolute), `.threadhand-${randomUUID()}.tmp`);
   try {
     await mkdir(dirname(absolute), { recursive: true });

@@ -3,7 +3,7 @@ import { type Books, TOPIC } from "./books.ts";
 import { grantDayOf, grantedTo } from "./caps.ts";
 
 /** What approvers add to caps in one thread, and how other threads at those caps learn of it. */
-export class ThreadGrants {
+export class ThreadTopUps {
   /** By request. */
   readonly #raised = new Map<string, { scope: string; woken: boolean }>();
 

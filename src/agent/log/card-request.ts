@@ -10,7 +10,7 @@ const request = <Kind extends string, Shape extends z.ZodRawShape>(kind: Kind, s
 const quorum = { needed: z.number(), unreachable: z.boolean().optional() };
 
 /** What a card asks of people. */
-export const Request = z.discriminatedUnion("kind", [
+export const CardRequest = z.discriminatedUnion("kind", [
   request("approval", {
     call: z.string(),
     preview: Preview,
@@ -36,4 +36,4 @@ export const Request = z.discriminatedUnion("kind", [
   /** Outlives its run: an answer starts the chosen job as a new one. */
   request("offer", { text: z.string(), options: z.array(z.object({ label: z.string(), job: Job })) }),
 ]);
-export type Request = z.infer<typeof Request>;
+export type CardRequest = z.infer<typeof CardRequest>;
