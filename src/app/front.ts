@@ -29,9 +29,9 @@ export class Front {
     return this.#desk;
   }
 
-  get standing(): Pick<ProcessStatus, "gateway" | "outlets"> {
+  get standing(): Pick<ProcessStatus, "gateway" | "pacedAdapters"> {
     if (this.#clustered && this.#seat?.ended.aborted !== false) return { gateway: "standby" };
-    return { gateway: "active", outlets: [...(this.#desk?.gateway.outlets.values() ?? [])] };
+    return { gateway: "active", pacedAdapters: [...(this.#desk?.gateway.pacedAdapters.values() ?? [])] };
   }
 
   /** Loads the platforms without connecting, so that a standby is quick to take over. */

@@ -115,7 +115,7 @@ export async function startApp(settings: Settings, options: AppOptions): Promise
             adapters: options.adapters ?? [],
             port: () => port ?? 0,
           });
-    const limitsOf = (channel: string) => front?.desk?.gateway.outlets.get(platformOf(channel))?.adapter.limits;
+    const limitsOf = (channel: string) => front?.desk?.gateway.pacedAdapters.get(platformOf(channel))?.adapter.limits;
     const [runner] = await Promise.all([
       role === "gateway" ? undefined : createRunner(core, { ...options, tools, middleware }, limitsOf, closers),
       front?.prepare(),

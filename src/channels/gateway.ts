@@ -12,14 +12,14 @@ import { Missed } from "./inbound/missed.ts";
 import { Reception } from "./inbound/reception.ts";
 import { runStarter, type StartRun } from "./inbound/start-run.ts";
 import type { IsPosting } from "./inbound/stops.ts";
-import { Outlet } from "./outbound/outlet.ts";
-import { Painter } from "./outbound/painter.ts";
+import { PacedAdapter } from "./outbound/paced-adapter.ts";
 import { screensIn } from "./outbound/screen.ts";
+import { ScreenSync } from "./outbound/screen-sync.ts";
 import type { Policy } from "./policy.ts";
 
 const SETTLING_MS = 500;
 
-export interface GatewayParts extends Omit<IntakeParts, "outlets"> {
+export interface GatewayParts extends Omit<IntakeParts, "pacedAdapters"> {
   adapters: Adapter[];
   /** Those that the config names. */
   channels: string[];
@@ -36,58 +36,64 @@ export interface GatewayParts extends Omit<IntakeParts, "outlets"> {
 
 /** The half that holds the chat connections: events go from here into the logs, and views from the logs to the screen. */
 export class Gateway {
-  readonly outlets: ReadonlyMap<string, Outlet>;
+  readonly pacedAdapters: ReadonlyMap<string, PacedAdapter>;
   readonly intake: Intake;
   readonly startRun: StartRun;
-  readonly painter: Painter;
+  readonly screenSync: ScreenSync;
   readonly #fetcher: Fetcher;
-  readonly #doors: { outlet: Outlet; reception: Reception; catchUp: CatchUp; missed: Missed }[];
+  readonly #doors: { pacedAdapter: PacedAdapter; reception: Reception; catchUp: CatchUp; missed: Missed }[];
   readonly #closing = new AbortController();
   readonly #commands: Command[];
 
   constructor(private readonly parts: GatewayParts) {
     const { store, sessions, adapters, redactor, limits, policyOf, workspaceOf } = parts;
-    const outlets = new Map(adapters.map((adapter) => [adapter.platform, new Outlet(adapter)]));
-    const intake = new Intake({ ...parts, outlets });
-    const isPosting: IsPosting = (session, run) => this.painter.isPosting(session, run);
+    const pacedAdapters = new Map(adapters.map((adapter) => [adapter.platform, new PacedAdapter(adapter)]));
+    const intake = new Intake({ ...parts, pacedAdapters });
+    const isPosting: IsPosting = (session, run) => this.screenSync.isPosting(session, run);
     const commands = parts.commandsOf(intake, isPosting);
     const fetcher = new Fetcher({
       queue: parts.fetches,
       sessions,
       intake,
-      readerOf: (channel) => ({ outlet: intake.outletOf(channel), limits, log: parts.log, policyOf, workspaceOf }),
+      readerOf: (channel) => ({
+        pacedAdapter: intake.pacedAdapterOf(channel),
+        limits,
+        log: parts.log,
+        policyOf,
+        workspaceOf,
+      }),
     });
     const startRun = runStarter({ intake, sessions, fetcher, limits, log: parts.log, policyOf });
     this.#fetcher = fetcher;
     this.startRun = startRun;
-    this.outlets = outlets;
+    this.pacedAdapters = pacedAdapters;
     this.intake = intake;
     this.#commands = commands;
-    this.painter = new Painter({
+    this.screenSync = new ScreenSync({
       ...parts,
-      outlets,
+      pacedAdapters,
       screens: screensIn(store),
       readFile: (channel, { path }) => workspaceOf(channel).readBytes(path),
       notify: (session, id, text) => intake.notify(session, id, text),
       undelivered: (session, request, reason) =>
         intake.submit(session, [{ type: "undelivered", id: `undelivered:${request}`, actor: BOT, request, reason }]),
     });
-    this.#doors = [...outlets.values()].map((outlet) => {
-      const log = parts.log.child({ platform: outlet.adapter.platform });
-      const missed = new Missed(store, parts.sessions, outlet.adapter.platform, this.#closing.signal);
+    this.#doors = [...pacedAdapters.values()].map((pacedAdapter) => {
+      const log = parts.log.child({ platform: pacedAdapter.adapter.platform });
+      const missed = new Missed(store, parts.sessions, pacedAdapter.adapter.platform, this.#closing.signal);
       const reception = new Reception(
-        { ...parts, outlet, intake, startRun, isPosting, commands, log },
+        { ...parts, pacedAdapter, intake, startRun, isPosting, commands, log },
         redactor,
         (place) => catchUp.note(place),
         (message) => missed.refused(message),
       );
       const catchUp: CatchUp = new CatchUp(
         store,
-        outlet,
+        pacedAdapter,
         async (message) => (await missed.includes(message)) && reception.receive({ type: "message", ...message }),
         log,
       );
-      return { outlet, reception, catchUp, missed };
+      return { pacedAdapter, reception, catchUp, missed };
     });
   }
 
@@ -95,23 +101,23 @@ export class Gateway {
     const { failed, log } = this.parts;
     const commands = this.#commands.map(({ name, description }) => ({ name, description }));
     await Promise.all(
-      this.#doors.map(async ({ outlet: { adapter }, reception, catchUp, missed }) => {
+      this.#doors.map(async ({ pacedAdapter: { adapter }, reception, catchUp, missed }) => {
         const [ranBefore] = await Promise.all([catchUp.load(this.parts.channels), missed.load()]);
         await adapter.start({ receive: reception.receive, commands, failed, reconnected: () => void catchUp.read() });
         log.info({ platform: adapter.platform }, "connected");
         if (ranBefore) void catchUp.read();
       }),
     );
-    await Promise.all([this.painter.start(), this.#fetcher.start()]);
+    await Promise.all([this.screenSync.start(), this.#fetcher.start()]);
   }
 
   /** Lets the screens catch up for `graceMs`, then disconnects. */
   async stop(graceMs: number): Promise<void> {
     this.#fetcher.stop();
-    await this.painter.stop(graceMs);
+    await this.screenSync.stop(graceMs);
     await Promise.allSettled(
-      this.#doors.map(async ({ outlet, reception, catchUp }) => {
-        await Promise.all([catchUp.stop(), outlet.adapter.stop()]);
+      this.#doors.map(async ({ pacedAdapter, reception, catchUp }) => {
+        await Promise.all([catchUp.stop(), pacedAdapter.adapter.stop()]);
         await atMost(SETTLING_MS, reception.settled());
       }),
     );

@@ -3,7 +3,7 @@ import type { Logger } from "pino";
 import type { Middleware } from "../agent/hooks.ts";
 import { within } from "../base/deadline.ts";
 import type { Redactor } from "../base/redact.ts";
-import type { Outlet } from "../channels/outbound/outlet.ts";
+import type { PacedAdapter } from "../channels/outbound/paced-adapter.ts";
 import type { Queue } from "../scheduler/scheduler.ts";
 import type { Watcher } from "../sessions/sessions.ts";
 import type { Store } from "../store/store.ts";
@@ -20,7 +20,7 @@ export interface ProcessStatus {
   /** Undefined in a worker. */
   gateway?: "active" | "standby";
   /** Of the active gateway. */
-  outlets?: Outlet[];
+  pacedAdapters?: PacedAdapter[];
 }
 
 interface Watched {
@@ -61,8 +61,8 @@ export class Monitor {
 
     http.get("/readyz", async (context) => {
       const checks = { ...(await checkStorage()) };
-      const { role, phase, gateway, outlets = [] } = standing();
-      for (const { adapter } of outlets) checks[adapter.platform] = adapter.connected() ? "ok" : "not connected";
+      const { role, phase, gateway, pacedAdapters = [] } = standing();
+      for (const { adapter } of pacedAdapters) checks[adapter.platform] = adapter.connected() ? "ok" : "not connected";
       const well = Object.values(checks).every((verdict) => verdict === "ok");
       const status = phase !== "running" ? phase : !well ? "failing" : gateway === "standby" ? "standby" : "ready";
       const ready = status === "ready" || (status === "standby" && context.req.query("active") === undefined);
@@ -71,14 +71,14 @@ export class Monitor {
 
     http.get("/metrics", async () => {
       const depths = await Promise.all([depthOf("run", watched.runs), depthOf("paint", watched.paints)]);
-      const { gateway, outlets = [] } = standing();
+      const { gateway, pacedAdapters = [] } = standing();
       const active: Reading = ["gateway_active", Number(gateway === "active")];
-      return this.#metrics.respond([...depths.flat(), active, ...outlets.flatMap(readOutlet)]);
+      return this.#metrics.respond([...depths.flat(), active, ...pacedAdapters.flatMap(readOutlet)]);
     });
   }
 }
 
-const readOutlet = ({ adapter, pacer }: Outlet): Reading[] => [
+const readOutlet = ({ adapter, pacer }: PacedAdapter): Reading[] => [
   ["pacer_backlog", pacer.backlog, adapter.platform],
   ["platform_connected", Number(adapter.connected()), adapter.platform],
 ];

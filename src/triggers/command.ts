@@ -51,7 +51,7 @@ async function remove(
     return "That one is in the config. An operator can remove it from `triggers`.";
   if (!schedule) return `There is no schedule ${inlineCode(oneLine(id, 40))} to remove here. \`/schedule\` lists them.`;
   if (schedule.by.id !== actor.id) {
-    const access = new Access(intake.outletOf(channel).adapter, policy, channel);
+    const access = new Access(intake.pacedAdapterOf(channel).adapter, policy, channel);
     if (!(await access.mayApprove(await access.clicker(actor.id))))
       return "Only its author or an approver can remove a schedule.";
   }
@@ -70,7 +70,7 @@ export const scheduleCommand = (parts: Parts): Command => ({
     if (verb.toLowerCase() === "remove") return remove(parts, invocation, rest.replaceAll("`", "").toLowerCase());
     const addition = verb.toLowerCase() === "add" ? readAddition(rest) : undefined;
     if (!addition) return USAGE;
-    const { threadsInDms } = parts.intake.outletOf(channel).adapter;
+    const { threadsInDms } = parts.intake.pacedAdapterOf(channel).adapter;
     if (invocation.direct && !threadsInDms && (session?.place.thread ?? bareId(channel)) === bareId(channel)) {
       return "A schedule opens a thread each time, so add it in a channel.";
     }

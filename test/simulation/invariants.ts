@@ -213,7 +213,7 @@ async function comesToRest(world: World): Promise<void> {
     wakes.filter((key) => disk.data.has(key)),
     "wake left pending",
   );
-  const pacer = app?.gateway?.outlets.get("chat")?.pacer;
+  const pacer = app?.gateway?.pacedAdapters.get("chat")?.pacer;
   assert.deepEqual([pacer?.backlog, pacer?.held], [0, 0], "the pacer still waits or holds a place");
   const isInjected = ({ msg, err }) =>
     !err || /disk I\/O|It failed|Too many|gateway closed|is closed/.test(`${msg} ${err.message}`);

@@ -6,7 +6,7 @@ import { type Place, platformOf, type Target } from "../../base/place.ts";
 import { Records } from "../../store/log.ts";
 import type { Store } from "../../store/store.ts";
 import { type ChatMessage, PlatformError } from "../adapter.ts";
-import type { Outlet } from "../outbound/outlet.ts";
+import type { PacedAdapter } from "../outbound/paced-adapter.ts";
 
 const HEARTBEAT_MS = 30_000;
 // Covers a heartbeat, a socket that was dead before anyone noticed, and events acknowledged but not yet stored.
@@ -40,7 +40,7 @@ export class CatchUp {
 
   constructor(
     store: Store,
-    private readonly outlet: Outlet,
+    private readonly pacedAdapter: PacedAdapter,
     private readonly deliver: (message: ChatMessage) => Promise<unknown>,
     private readonly log: Logger,
   ) {
@@ -49,9 +49,9 @@ export class CatchUp {
 
   /** Call it before the adapter starts. True if the bot has run before. */
   async load(configured: string[]): Promise<boolean> {
-    const stored = await this.#records.get(this.outlet.adapter.platform);
+    const stored = await this.#records.get(this.pacedAdapter.adapter.platform);
     this.#presence = stored ?? this.#presence;
-    const ours = configured.filter((channel) => platformOf(channel) === this.outlet.adapter.platform);
+    const ours = configured.filter((channel) => platformOf(channel) === this.pacedAdapter.adapter.platform);
     this.#presence.channels = [...new Set([...this.#presence.channels, ...ours])].slice(0, MOST_CHANNELS);
     if (!stored) this.#save();
     this.#timer = setInterval(() => this.#beat(), HEARTBEAT_MS).unref();
@@ -93,7 +93,7 @@ export class CatchUp {
   async #readOne(target: Target, from: number, lastTry: boolean): Promise<boolean> {
     if (this.#stopped) return true;
     try {
-      for (const message of await this.outlet.history(target, "nicety", HISTORY_PATIENCE_MS, from)) {
+      for (const message of await this.pacedAdapter.history(target, "optional", HISTORY_PATIENCE_MS, from)) {
         if (message.at >= from && !this.#stopped) await this.deliver(message);
       }
     } catch (error) {
@@ -108,7 +108,7 @@ export class CatchUp {
   }
 
   #beat(): void {
-    if (this.#reading || this.#stopped || !this.outlet.adapter.connected()) return;
+    if (this.#reading || this.#stopped || !this.pacedAdapter.adapter.connected()) return;
     this.#presence.at = Date.now();
     this.#save();
   }
@@ -120,7 +120,7 @@ export class CatchUp {
     this.#saves
       .take(() => {
         this.#dirty = false;
-        return this.#records.set(this.outlet.adapter.platform, this.#presence);
+        return this.#records.set(this.pacedAdapter.adapter.platform, this.#presence);
       })
       .catch((error) => this.log.warn({ problem: messageOf(error) }, "could not record where the bot is active"));
   }

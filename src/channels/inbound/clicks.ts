@@ -16,7 +16,7 @@ const RECORDED_REFUSALS = 20;
 
 /** A button carries only a card's id. What it means, and whether this person may, is decided here. */
 export async function handleClick(parts: InboundParts, click: Click): Promise<string | undefined> {
-  const { sessions, intake, outlet, log } = parts;
+  const { sessions, intake, pacedAdapter, log } = parts;
   const session = await sessions.open(sessionOf(click.request));
   const card = session?.place.channel === click.channel ? session.state.cards.get(click.request) : undefined;
   if (!session || !card) return "This card is no longer on record. Ask again.";
@@ -24,7 +24,7 @@ export async function handleClick(parts: InboundParts, click: Click): Promise<st
     `This card is already settled. ${escapeMarkdown((card.settlement && statusOf(card)) ?? "It has expired or was withdrawn.")}`;
   if (!acceptsClicks(card, Date.now()) || expiryOf(card) <= Date.now()) return tooLate();
 
-  const access = new Access(outlet.adapter, parts.policyOf(click.channel), click.channel);
+  const access = new Access(pacedAdapter.adapter, parts.policyOf(click.channel), click.channel);
   let actor: Actor = { id: click.user, name: click.user };
   let refusal: string | undefined;
   try {

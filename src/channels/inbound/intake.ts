@@ -9,7 +9,7 @@ import type { Queue } from "../../scheduler/scheduler.ts";
 import type { Session, Sessions } from "../../sessions/sessions.ts";
 import { Records } from "../../store/log.ts";
 import type { Store } from "../../store/store.ts";
-import type { Outlet } from "../outbound/outlet.ts";
+import type { PacedAdapter } from "../outbound/paced-adapter.ts";
 import type { LimitSettings } from "../settings.ts";
 
 /** Something was turned away. The message is for the person, and says what to do. */
@@ -38,7 +38,7 @@ export interface IntakeParts {
   limiter: Limiter;
   limits: LimitSettings;
   redactor: Redactor;
-  outlets: ReadonlyMap<string, Outlet>;
+  pacedAdapters: ReadonlyMap<string, PacedAdapter>;
 }
 
 /** The one way into a session's log from outside. An input whose id the session has seen is dropped. */
@@ -51,15 +51,15 @@ export class Intake {
     this.roots = new Records(parts.store, "root", Root);
   }
 
-  outletOf(channel: string): Outlet {
-    const outlet = this.parts.outlets.get(platformOf(channel));
-    if (!outlet) throw new Refusal(`${platformOf(channel)} is not configured.`);
-    return outlet;
+  pacedAdapterOf(channel: string): PacedAdapter {
+    const pacedAdapter = this.parts.pacedAdapters.get(platformOf(channel));
+    if (!pacedAdapter) throw new Refusal(`${platformOf(channel)} is not configured.`);
+    return pacedAdapter;
   }
 
   sessionAt(place: Place, title: string, direct = false): Promise<Session> {
-    const { sessions, redactor, outlets } = this.parts;
-    const isPrivate = outlets.get(platformOf(place.channel))?.adapter.isPrivate?.(place);
+    const { sessions, redactor, pacedAdapters } = this.parts;
+    const isPrivate = pacedAdapters.get(platformOf(place.channel))?.adapter.isPrivate?.(place);
     const marks = { ...(isPrivate && { private: true }), ...(direct && { direct }) };
     return sessions.ensure(place, oneLine(redactor.text(title), TITLE_LENGTH) || BOT.name, marks);
   }
@@ -106,7 +106,12 @@ export class Intake {
       let thread = known?.thread;
       if (thread === undefined) {
         if (!known) await this.roots.set(key, { at: Date.now() });
-        thread = await this.outletOf(channel).say({ channel }, this.parts.redactor.text(markdown), key, known?.at);
+        thread = await this.pacedAdapterOf(channel).say(
+          { channel },
+          this.parts.redactor.text(markdown),
+          key,
+          known?.at,
+        );
         await this.roots.set(key, { at: Date.now(), thread });
       }
       return this.sessionAt({ channel, thread }, title);

@@ -46,7 +46,7 @@ export async function handleMessage(
   message: ChatMessage,
   overtaken?: Promise<void>,
 ): Promise<Awaited<ReturnType<StartRun>> | undefined> {
-  const { intake, outlet, startRun, limits, log } = parts;
+  const { intake, pacedAdapter, startRun, limits, log } = parts;
   const { author, channel, thread, direct, text } = message;
   const id = inputIdOf(message.id);
   const existing = await sessionOf(parts, message);
@@ -71,7 +71,7 @@ export async function handleMessage(
   }
 
   const policy = parts.policyOf(channel);
-  const actor = await new Access(outlet.adapter, policy, channel).asker(author.id, direct, log);
+  const actor = await new Access(pacedAdapter.adapter, policy, channel).asker(author.id, direct, log);
   checkLength(text, limits);
   const session = existing ?? (await intake.sessionAt({ channel, thread }, text, direct));
   const unread = isHistoryUnread(session, message.id);

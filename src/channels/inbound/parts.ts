@@ -2,7 +2,7 @@ import type { Logger } from "pino";
 import type { Run } from "../../agent/log/state.ts";
 import type { Session, Sessions } from "../../sessions/sessions.ts";
 import type { Workspace } from "../../workspace/local/workspace.ts";
-import type { Outlet } from "../outbound/outlet.ts";
+import type { PacedAdapter } from "../outbound/paced-adapter.ts";
 import type { Policy } from "../policy.ts";
 import type { LimitSettings } from "../settings.ts";
 import type { Command } from "./commands/command.ts";
@@ -11,7 +11,7 @@ import type { StartRun } from "./start-run.ts";
 
 /** What the handlers of one platform's events work with. */
 export interface InboundParts {
-  outlet: Outlet;
+  pacedAdapter: PacedAdapter;
   intake: Intake;
   startRun: StartRun;
   sessions: Sessions;

@@ -39,7 +39,7 @@ export class Reception {
     this.#underWay.add(handling);
     const text = await handling;
     this.#underWay.delete(handling);
-    return text ? paginate(this.redactor.text(text), this.parts.outlet.adapter.limits) : undefined;
+    return text ? paginate(this.redactor.text(text), this.parts.pacedAdapter.adapter.limits) : undefined;
   };
 
   /** Resolves when the events received so far are stored or refused. */
@@ -85,7 +85,7 @@ export class Reception {
 
   #refuse(message: ChatMessage, text: string, deliberate: boolean): void {
     const { id, channel, thread, author, mentioned, direct } = message;
-    const { outlet, log } = this.parts;
+    const { pacedAdapter, log } = this.parts;
     // Where the store is down, it is not known whether a message without a mention was for the bot.
     if (author.kind !== "person" || !(deliberate || mentioned || direct)) return;
     const key = `${author.id}:${channel}:${thread}:${text}`;
@@ -96,7 +96,7 @@ export class Reception {
     }
     this.#refusedAt.set(key, [...told, Date.now()]);
     const last = told.length + 1 === REFUSALS.most ? " The same goes for any more that you send just now." : "";
-    outlet
+    pacedAdapter
       .say({ channel, thread }, this.redactor.text(text + last), `refusal:${channel}:${id}`)
       .then(() => this.onRefused(message))
       .catch((error) => log.error({ channel, err: error }, "a refusal could not be delivered"));

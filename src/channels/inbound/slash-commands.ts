@@ -12,10 +12,10 @@ export async function handleCommand(
   parts: InboundParts,
   event: Extract<Inbound, { type: "command" }>,
 ): Promise<string | undefined> {
-  const { sessions, outlet, startRun, limits, log } = parts;
+  const { sessions, pacedAdapter, startRun, limits, log } = parts;
   const { channel, thread, direct, args } = event;
   const policy = parts.policyOf(channel);
-  const actor = await new Access(outlet.adapter, policy, channel).asker(event.user, direct, log);
+  const actor = await new Access(pacedAdapter.adapter, policy, channel).asker(event.user, direct, log);
   const command = parts.commands.find(({ name }) => name === event.name.toLowerCase());
   if (!command) return unknownCommand(`/${event.name}`) ?? "There is no such command. Try /help.";
   checkLength(args, limits);

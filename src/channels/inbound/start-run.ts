@@ -59,12 +59,12 @@ export const runStarter =
     const existing = where instanceof Session ? where : undefined;
     const { channel, thread } = where instanceof Session ? where.place : where;
     const direct = Boolean(message?.direct ?? (where instanceof Session ? where.header : where).direct);
-    const outlet = intake.outletOf(channel);
+    const pacedAdapter = intake.pacedAdapterOf(channel);
     const policy = policyOf(channel);
 
     const actor =
       "person" in by
-        ? await new Access(outlet.adapter, policy, channel).asker(by.person, direct, log)
+        ? await new Access(pacedAdapter.adapter, policy, channel).asker(by.person, direct, log)
         : "trigger" in by
           ? by.trigger
           : by.program;
@@ -95,7 +95,7 @@ export const runStarter =
       intake.submit(session, [...titleRemarks(message), ...before, { type: "job", id, actor, job, toFetch }]);
     const fetching = toFetch ? await fetcher.storeThenFetch(session, id, toFetch, store) : await store();
     // The acknowledgement means that the request is safe, so it comes only now.
-    if (message) outlet.acknowledge(message, message.id);
+    if (message) pacedAdapter.acknowledge(message, message.id);
     return { session, fetched: fetching?.done };
   };
 

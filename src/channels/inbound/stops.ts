@@ -32,7 +32,7 @@ export async function handleStop(
   parts: InboundParts,
   { user, channel, message }: Extract<Inbound, { type: "stop" }>,
 ): Promise<string | undefined> {
-  const { sessions, intake, outlet } = parts;
+  const { sessions, intake, pacedAdapter } = parts;
   let known = await sessions.messages.get(`${channel}:${message}`);
   // A message can be seen, and reacted to, before the call that posted it has come back and been recorded.
   for (let tries = 1; !known && tries <= OWNER_TRIES; tries++) {
@@ -45,8 +45,8 @@ export async function handleStop(
   let actor = run.requester;
   // The requester needs no look-up, so none that fails or is slow can keep them from stopping.
   if (user !== actor.id) {
-    const person = await outlet.adapter.person(user, channel);
-    const access = new Access(outlet.adapter, parts.policyOf(channel), channel);
+    const person = await pacedAdapter.adapter.person(user, channel);
+    const access = new Access(pacedAdapter.adapter, parts.policyOf(channel), channel);
     if (!(await access.mayAsk(person, false)) && !(await access.mayApprove(person)))
       return "You are not allowed to stop this.";
     actor = actorOf(person);

@@ -18,7 +18,7 @@ const EARLIER_MESSAGES_WITH_FILES = 5;
 const LONGEST_QUOTE_IN_REMARK = 200;
 
 /** What it takes to read a platform's messages and files. */
-export type Reader = Pick<InboundParts, "outlet" | "limits" | "log" | "policyOf" | "workspaceOf">;
+export type Reader = Pick<InboundParts, "pacedAdapter" | "limits" | "log" | "policyOf" | "workspaceOf">;
 
 type Said = Pick<ChatMessage, "id" | "author" | "text" | "files" | "repliesTo">;
 
@@ -40,7 +40,7 @@ export async function saveFiles(parts: Reader, session: Session, attachments: At
   for (const file of attachments) {
     try {
       if (file.bytes > maxBytes) throw new Error(`It is over the limit of ${attachmentMb} MB (limits.attachmentMb).`);
-      const content = await parts.outlet.adapter.download(file);
+      const content = await parts.pacedAdapter.adapter.download(file);
       const folder = attachmentFolder(session.id);
       files.push(
         await parts
@@ -61,7 +61,7 @@ export async function remarkOf(
   message: Said,
   withFiles = true,
 ): Promise<InputOf<"remark">> {
-  const { adapter } = parts.outlet;
+  const { adapter } = parts.pacedAdapter;
   const { author, repliesTo } = message;
   const { channel } = session.place;
   const person = author.kind === "person" ? await adapter.person(author.id, channel).catch(() => undefined) : undefined;
@@ -115,7 +115,7 @@ export async function earlierRemarks(
   at: number,
 ): Promise<Input[]> {
   try {
-    const history = await parts.outlet.history(session.place, "final", HISTORY_PATIENCE_MS);
+    const history = await parts.pacedAdapter.history(session.place, "final", HISTORY_PATIENCE_MS);
     const position = history.findIndex(({ id }) => id === message);
     const earlier = position < 0 ? history.filter((each) => each.at <= at) : history.slice(0, position);
     const withFiles = earlier.filter(({ files }) => files.length).slice(-EARLIER_MESSAGES_WITH_FILES);

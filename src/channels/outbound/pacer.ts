@@ -9,7 +9,7 @@ export interface ReservedEdit {
   window?: RateWindow;
 }
 
-export interface Need {
+export interface SlotRequest {
   operation: Operation;
   target: Target;
   rank: Rank;
@@ -20,15 +20,15 @@ export interface Need {
   hold?: ReservedEdit;
 }
 
-export interface Slot<Wanted extends Need> {
+export interface Slot<Wanted extends SlotRequest> {
   need: Wanted;
   use<T>(call: () => Promise<T>): Promise<T>;
   /** Gives the turn back unused. Harmless after `use`. */
   forgo(): void;
 }
 
-interface Claim {
-  need: Need;
+interface Waiter {
+  need: SlotRequest;
   rates: Rate[];
   order: number;
   /** As last worked out. */
@@ -36,7 +36,7 @@ interface Claim {
   grant(windows: RateWindow[]): void;
 }
 
-const isDraft = ({ rank }: Need) => rank === "opening" || rank === "frame";
+const isDraft = ({ rank }: SlotRequest) => rank === "opening" || rank === "frame";
 const SWEEP_ABOVE = 500;
 
 /** Spends one platform's rate limits for all threads. It never opens a draft that it cannot afford to finish. */
@@ -44,7 +44,7 @@ export class Pacer {
   /** How often the platform said "too many" all the same. */
   limited = 0;
   readonly #windows = new Map<string, RateWindow>();
-  readonly #claims = new Set<Claim>();
+  readonly #claims = new Set<Waiter>();
   #sweepAt = SWEEP_ABOVE;
   #timer: NodeJS.Timeout | undefined;
   #queued = false;
@@ -62,18 +62,22 @@ export class Pacer {
   }
 
   /** Until when the platform has asked for no such calls. */
-  blockedUntil({ operation, target }: Need): number {
+  blockedUntil({ operation, target }: SlotRequest): number {
     return Math.max(0, ...this.limits.rates(operation, target).map((rate) => this.#window(rate).blockedUntil));
   }
 
   /** Waits until one of the needs is granted, or until the bell rings or the time is up. */
-  async turn<Wanted extends Need>(needs: Wanted[], bell: Bell, timeoutMs?: number): Promise<Slot<Wanted> | undefined> {
+  async turn<Wanted extends SlotRequest>(
+    needs: Wanted[],
+    bell: Bell,
+    timeoutMs?: number,
+  ): Promise<Slot<Wanted> | undefined> {
     let granted: Slot<Wanted> | undefined;
     const withdraw = () => {
       for (const claim of claims) this.#claims.delete(claim);
     };
     const claims = needs.map(
-      (need): Claim => ({
+      (need): Waiter => ({
         need,
         rates: this.limits.rates(need.operation, need.target),
         order: RANKS.indexOf(need.rank),
@@ -94,7 +98,7 @@ export class Pacer {
   }
 
   /** One call in its turn. It fails as "limited" if none comes within `patienceMs`. */
-  async call<T>(need: Omit<Need, "since">, patienceMs: number, call: () => Promise<T>): Promise<T> {
+  async call<T>(need: Omit<SlotRequest, "since">, patienceMs: number, call: () => Promise<T>): Promise<T> {
     const grant = await this.turn([{ ...need, since: Date.now() }], new Bell(), patienceMs);
     if (!grant) throw new PlatformError("limited", "The platform's rate limit left no room.");
     return grant.use(call);
@@ -108,7 +112,7 @@ export class Pacer {
     this.#serveSoon();
   }
 
-  #grant<Wanted extends Need>(need: Wanted, windows: RateWindow[]): Slot<Wanted> {
+  #grant<Wanted extends SlotRequest>(need: Wanted, windows: RateWindow[]): Slot<Wanted> {
     const end = (usedAt?: number) => {
       if (!windows.length) return;
       for (const window of windows.splice(0)) window.end(usedAt);
@@ -163,7 +167,7 @@ export class Pacer {
     this.#sweep(now);
   }
 
-  #readyAt({ need, rates }: Claim, now: number): number {
+  #readyAt({ need, rates }: Waiter, now: number): number {
     const { rank, hold, notBefore = 0 } = need;
     const placeIn = isDraft(need) && hold && !hold.window ? this.#scarceWindow(need.target) : undefined;
     const times = rates.map((rate) => {
@@ -175,7 +179,7 @@ export class Pacer {
     return Math.max(notBefore, placeIn?.roomAt(now, 1, SCARCE_HEADROOM[rank]) ?? 0, ...times);
   }
 
-  #take({ need, rates }: Claim, now: number): RateWindow[] {
+  #take({ need, rates }: Waiter, now: number): RateWindow[] {
     const windows = rates.map((rate) => this.#window(rate));
     for (const window of windows) window.begin(need.rank === "frame" ? now : undefined);
     const { hold } = need;

@@ -1,11 +1,11 @@
 import type { State } from "../../agent/log/state.ts";
 import type { Session } from "../../sessions/sessions.ts";
 import type { Adapter } from "../adapter.ts";
-import type { Need, Pacer, ReservedEdit } from "./pacer.ts";
+import type { ScreenOp } from "./diff.ts";
+import type { Pacer, ReservedEdit, SlotRequest } from "./pacer.ts";
 import type { Rank } from "./ranks.ts";
 import type { ScreenRecord } from "./screen-record.ts";
-import type { Stroke } from "./strokes.ts";
-import type { Item } from "./views/item.ts";
+import type { WantedMessage } from "./views/wanted-message.ts";
 
 /** How long an answer waits for an edit for which no place was kept, before it is posted anew. */
 const EDIT_PATIENCE_MS = 3000;
@@ -24,7 +24,7 @@ interface Pace {
   failures: { writes: number; lookUps: number };
 }
 
-export type StrokeNeed = Need & { stroke: Stroke };
+export type OpSlotRequest = SlotRequest & { op: ScreenOp };
 
 /** Says when each of one thread's strokes may ask the pacer for a turn. */
 export class Paces {
@@ -33,12 +33,12 @@ export class Paces {
   constructor(private readonly parts: { session: Session; adapter: Adapter; pacer: Pacer; record: ScreenRecord }) {}
 
   /** Only a message that is on the screen, or may be, and has an edit to come, keeps its place in the edit budget. */
-  prune(items: Item[], strokes: Stroke[]): void {
+  prune(items: WantedMessage[], ops: ScreenOp[]): void {
     const { record, pacer } = this.parts;
     for (const [key, pace] of this.#paces) {
       const mark = record.screen.marks[key];
       const item = items.find((each) => each.key === key);
-      const wanted = strokes.some((stroke) => stroke.key === key);
+      const wanted = ops.some((op) => op.key === key);
       const isUp = (mark?.id ?? mark?.postingAt) !== undefined;
       if (!isUp || !(wanted || item?.kind === "draft")) pacer.release(pace.hold);
       if (!wanted) pace.waiting = undefined;
@@ -46,19 +46,19 @@ export class Paces {
     }
   }
 
-  needOf(stroke: Stroke, now: number): StrokeNeed | undefined {
+  needOf(op: ScreenOp, now: number): OpSlotRequest | undefined {
     const { session, adapter, record } = this.parts;
-    const { operation, rank } = stroke;
-    const pace = this.of(stroke.key);
+    const { operation, rank } = op;
+    const pace = this.of(op.key);
     if (pace.waiting?.rank !== rank) pace.waiting = { rank, since: now };
     const { since } = pace.waiting;
     const notBefore = Math.max(pace.notBefore, isActingOnApproval(session.state) ? since + HEAD_START_MS : 0);
-    const need = { stroke, operation, rank, since, target: record.targetOf(operation, stroke.key), notBefore };
-    if ("instead" in stroke) {
+    const need = { op, operation, rank, since, target: record.targetOf(operation, op.key), notBefore };
+    if ("instead" in op) {
       return pace.hold.window ? undefined : { ...need, notBefore: Math.max(since + EDIT_PATIENCE_MS, notBefore) };
     }
     if (rank === "frame") need.notBefore = Math.max(notBefore, pace.paintedAt + adapter.limits.frameMs);
-    const writtenAt = record.screen.marks[stroke.key]?.writtenAt;
+    const writtenAt = record.screen.marks[op.key]?.writtenAt;
     if (writtenAt !== undefined) need.notBefore = Math.max(notBefore, writtenAt + UPDATE_MS);
     return operation === "post" || operation === "edit" ? { ...need, hold: pace.hold } : need;
   }

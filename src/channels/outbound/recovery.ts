@@ -4,11 +4,11 @@ import { escapeMarkdown } from "../../base/markdown.ts";
 import { oneLine } from "../../base/text.ts";
 import type { Session } from "../../sessions/sessions.ts";
 import type { Limits, PlatformError } from "../adapter.ts";
+import { isAnswer, isOptional, type ScreenOp } from "./diff.ts";
 import { type Layout, layoutFor } from "./layout.ts";
 import type { ScreenRecord } from "./screen-record.ts";
-import { isAnswer, isOptional, type Stroke } from "./strokes.ts";
 import { hasChannel, isLasting, isThreadless } from "./threads.ts";
-import type { Item } from "./views/item.ts";
+import type { WantedMessage } from "./views/wanted-message.ts";
 
 const EDITS_BEFORE_REPOSTING = 5;
 const POSTS_BEFORE_UNDELIVERED = 8;
@@ -34,7 +34,7 @@ export class Recovery {
   ) {}
 
   /** True if the next call for this item is a different one, which need not wait. */
-  async recover({ key, operation, item }: Stroke, error: PlatformError, failures: number): Promise<boolean> {
+  async recover({ key, operation, item }: ScreenOp, error: PlatformError, failures: number): Promise<boolean> {
     const { record } = this;
     const lasting = isLasting(error);
     if (operation === "edit") {
@@ -68,13 +68,13 @@ export class Recovery {
   }
 
   /** A draft whose text was refused shows only its footer from then on. */
-  #withholdDraft(item: Item): boolean {
+  #withholdDraft(item: WantedMessage): boolean {
     if (!isOptional(item) || item.part !== "page") return false;
     this.record.layOut(item, { ...this.#layoutOf(item), refusedFrom: item.page });
     return true;
   }
 
-  async #undeliverable(item: Item, error: PlatformError): Promise<boolean> {
+  async #undeliverable(item: WantedMessage, error: PlatformError): Promise<boolean> {
     const { session, record, parts } = this;
     const { card, closed, content, key, run } = item;
     const { message } = error;
@@ -104,7 +104,7 @@ export class Recovery {
   }
 
   /** The next way to show a post: smaller pages, then a file, then one line. A card cannot do without its text. */
-  #stepDown(item: Item): Layout | undefined {
+  #stepDown(item: WantedMessage): Layout | undefined {
     const { card, closed, content, page, part } = item;
     const layout = this.#layoutOf(item);
     if (part === undefined || (card && (closed || part !== "page"))) return undefined;
@@ -123,7 +123,7 @@ export class Recovery {
     return { ...layout, refusedFrom: page };
   }
 
-  #layoutOf({ post, version = "" }: Item): Layout {
+  #layoutOf({ post, version = "" }: WantedMessage): Layout {
     return layoutFor(this.record.screen.layouts?.[post], version);
   }
 }

@@ -2,11 +2,11 @@ import { digest } from "../../base/ids.ts";
 import type { Target } from "../../base/place.ts";
 import { asStoreFault, type Session } from "../../sessions/sessions.ts";
 import type { Records } from "../../store/log.ts";
+import { surplusOf } from "./diff.ts";
 import type { Layout } from "./layout.ts";
-import { finishPost, type Mark, postOfKey, type Screen } from "./screen.ts";
-import { surplusOf } from "./strokes.ts";
+import { finishPost, type PostedMessage, postOfKey, type Screen } from "./screen.ts";
 import { channelOf } from "./threads.ts";
-import type { Item } from "./views/item.ts";
+import type { WantedMessage } from "./views/wanted-message.ts";
 
 /**
  * One session's screen record, and every change to it. Only "a post has begun" must be stored before it happens;
@@ -33,7 +33,7 @@ export class ScreenRecord {
   }
 
   /** A gateway that stood in while this one was frozen may have posted the item already. Its record then counts. */
-  async catchUp({ key, post }: Item): Promise<boolean> {
+  async catchUp({ key, post }: WantedMessage): Promise<boolean> {
     const stored = await this.screens.get(this.session.id).catch(asStoreFault);
     if (!stored) return false;
     const theirs = stored.marks[key];
@@ -62,11 +62,11 @@ export class ScreenRecord {
     return (isNew ? this.usesChannel : this.markOf(key).inChannel) ? channelOf(place) : place;
   }
 
-  markOf(key: string): Mark {
+  markOf(key: string): PostedMessage {
     return this.screen.marks[key] ?? { generation: 0 };
   }
 
-  mark(key: string, mark: Mark): void {
+  mark(key: string, mark: PostedMessage): void {
     this.screen.marks[key] = mark;
     this.#unsaved = true;
   }
@@ -79,7 +79,7 @@ export class ScreenRecord {
     this.mark(key, { ...this.markOf(key), postingAt: Date.now(), inChannel: this.usesChannel || undefined });
   }
 
-  landed(key: string, shown: Pick<Mark, "id" | "hash" | "writtenAt">): void {
+  landed(key: string, shown: Pick<PostedMessage, "id" | "hash" | "writtenAt">): void {
     const { generation, replaces, inChannel } = this.markOf(key);
     if (replaces) this.screen.litter.push(replaces);
     this.mark(key, { generation, inChannel, ...shown });
@@ -106,7 +106,7 @@ export class ScreenRecord {
   }
 
   /** Turns the messages that no item stands for into litter. */
-  discardSurplus(items: Item[]): void {
+  discardSurplus(items: WantedMessage[]): void {
     for (const [key, { postingAt }] of surplusOf(items, this.screen)) if (postingAt === undefined) this.discard(key);
   }
 
@@ -117,7 +117,7 @@ export class ScreenRecord {
   }
 
   /** Lays a post out anew from `item` on. Its later pages are posted again, so that they stay in order. */
-  layOut({ post, page }: Item, layout: Layout): void {
+  layOut({ post, page }: WantedMessage, layout: Layout): void {
     this.update({ layouts: { ...this.screen.layouts, [post]: layout } });
     for (const [key, { id }] of Object.entries(this.screen.marks)) {
       if (id && postOfKey(key) === post && Number(key.split(".")[1]) > page) this.renew(key, true);

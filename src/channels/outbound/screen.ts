@@ -3,7 +3,7 @@ import { Records } from "../../store/log.ts";
 import type { Store } from "../../store/store.ts";
 import { Layout } from "./layout.ts";
 
-const Mark = z.object({
+const PostedMessage = z.object({
   id: z.string().optional(),
   /** Of what the message is known to show. */
   hash: z.string().optional(),
@@ -20,7 +20,7 @@ const Mark = z.object({
   /** The platform will not take it, and the log says why. */
   abandoned: z.boolean().optional(),
 });
-export type Mark = z.infer<typeof Mark>;
+export type PostedMessage = z.infer<typeof PostedMessage>;
 
 /** What a session has on the screen. Finished posts drop out, so it does not grow with the thread. */
 const Screen = z.object({
@@ -28,7 +28,7 @@ const Screen = z.object({
   /** Every post before this one is finished, and so are those in `done`. */
   from: z.number(),
   done: z.array(z.number()),
-  marks: z.record(z.string(), Mark),
+  marks: z.record(z.string(), PostedMessage),
   /** Messages that are still to be removed. */
   litter: z.array(z.string()).default([]),
   /** Those of them, and of the copies that marks replace, that are in the channel. */

@@ -37,7 +37,7 @@ async function streams(rig: Rig): Promise<string> {
   const run = await rig.ask(conversation, PROMPTS.stream).finally(stopListening);
   mustEnd(run, "completed");
   must(pieces > 0, "No text arrived while the model was writing.");
-  await rig.app.gateway?.painter.converge(conversation.state.session);
+  await rig.app.gateway?.screenSync.converge(conversation.state.session);
   must(shown, "The answer never reached the screen.");
   const { tokens, estimated } = run.spend;
   must(tokens > 0, "The run counted no tokens.");

@@ -81,7 +81,7 @@ export const threadCommands = (intake: Intake, isPosting: IsPosting): Command[] 
     description: "Continue from here in a new thread",
     async run({ id, actor, channel, session }) {
       if (!session) return needsThread("fork");
-      const hasThreads = session.header.direct && intake.outletOf(channel).adapter.threadsInDms;
+      const hasThreads = session.header.direct && intake.pacedAdapterOf(channel).adapter.threadsInDms;
       if (session.place.thread === bareId(channel) && !hasThreads)
         return "This conversation has no threads to fork into.";
       if (session.header.private) return "This thread is private and a fork would not be, so it cannot be forked.";

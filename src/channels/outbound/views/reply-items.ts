@@ -4,10 +4,10 @@ import { oneLine, plural } from "../../../base/text.ts";
 import type { View } from "../../adapter.ts";
 import type { Layout } from "../layout.ts";
 import type { Split } from "../markdown/paginate.ts";
-import { NEVER, type Unplaced } from "./item.ts";
 import { lines } from "./lines.ts";
 import { endingOf, isLive, type Reply, startedCallLines } from "./reply.ts";
 import { restFile, restLine } from "./rest.ts";
+import { NEVER, type Unplaced } from "./wanted-message.ts";
 
 /** A run that shows nothing for this long gets a message that says it is working. */
 const SILENCE_MS = 2000;

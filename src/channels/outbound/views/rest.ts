@@ -1,6 +1,6 @@
 import { escapeMarkdown, inlineCode } from "../../../base/markdown.ts";
 import type { Layout } from "../layout.ts";
-import type { Unplaced } from "./item.ts";
+import type { Unplaced } from "./wanted-message.ts";
 
 /** The most messages that one text is split into. The rest comes as a file. */
 export const MOST_PAGES = 20;

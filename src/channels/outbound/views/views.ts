@@ -5,10 +5,10 @@ import { type Layout, layoutFor } from "../layout.ts";
 import { Paginator, paginate } from "../markdown/paginate.ts";
 import type { Screen } from "../screen.ts";
 import { cardView } from "./card.ts";
-import { type Item, NEVER, type Unplaced } from "./item.ts";
 import { type Draft, isLive, replyOf } from "./reply.ts";
 import { backlogOf, type PagedReply, replyItems } from "./reply-items.ts";
 import { MOST_PAGES, restFile, restLine } from "./rest.ts";
+import { NEVER, type Unplaced, type WantedMessage } from "./wanted-message.ts";
 
 /** What of the screen bears on the views: which pages are out, and what the platform has refused. */
 type Shown = Pick<Screen, "marks" | "layouts">;
@@ -29,7 +29,7 @@ export class Views {
   }
 
   /** The items of the posts from index `from` on, less those that `done` names. */
-  of(state: State, draft: Draft | undefined, from: number, done: readonly number[], shown = BLANK): Item[] {
+  of(state: State, draft: Draft | undefined, from: number, done: readonly number[], shown = BLANK): WantedMessage[] {
     return unfinished(state, from, done).flatMap(([index, post]) => {
       const { version } = layoutOf(post, index, shown);
       return this.#itemsOf(state, post, index, draft, shown).map(({ name, ...item }, page) => ({

@@ -2,46 +2,46 @@ import type { Logger } from "pino";
 import { backoff, pause } from "../../base/async.ts";
 import { type Session, StoreFault } from "../../sessions/sessions.ts";
 import { type Adapter, PlatformError } from "../adapter.ts";
-import type { Brush } from "./brush.ts";
-import type { Easel } from "./easel.ts";
+import { type Difference, differenceOf, isOwed, type ScreenOp } from "./diff.ts";
+import type { MessageWriter } from "./message-writer.ts";
 import type { Pacer, Slot } from "./pacer.ts";
-import { Paces, type StrokeNeed } from "./paces.ts";
+import { type OpSlotRequest, Paces } from "./paces.ts";
 import type { Recovery } from "./recovery.ts";
 import type { ScreenRecord } from "./screen-record.ts";
-import { type Difference, differenceOf, isOwed, type Stroke } from "./strokes.ts";
+import type { SyncSignals } from "./sync-signals.ts";
 import { asPlatformError, openThread } from "./threads.ts";
-import type { Item } from "./views/item.ts";
 import type { Views } from "./views/views.ts";
+import type { WantedMessage } from "./views/wanted-message.ts";
 
 // The bus may lose news, so a canvas with a run in progress also looks at the log this often.
 const REREAD_MS = 5000;
 const MOST_ERRORS = 10;
 
-export interface CanvasParts {
+export interface ThreadSyncDeps {
   session: Session;
-  easel: Easel;
+  signals: SyncSignals;
   adapter: Adapter;
   pacer: Pacer;
   views: Views;
   record: ScreenRecord;
-  brush: Brush;
+  writer: MessageWriter;
   recovery: Recovery;
   log: Logger;
   closing: AbortSignal;
 }
 
 /** Makes one thread's screen converge on its views, one call at a time. */
-export class Canvas {
+export class ThreadSync {
   readonly #paces: Paces;
   #rereadAt = Date.now() + REREAD_MS;
 
-  constructor(private readonly parts: CanvasParts) {
+  constructor(private readonly parts: ThreadSyncDeps) {
     this.#paces = new Paces(parts);
   }
 
   /** Resolves when the screen is right and no run is in progress, or when the process closes. */
   async paint(): Promise<void> {
-    const { easel, record, log, closing } = this.parts;
+    const { signals, record, log, closing } = this.parts;
     try {
       for (let errors = 0; !closing.aborted; ) {
         try {
@@ -51,7 +51,7 @@ export class Canvas {
           // What the record lacks is still in memory, so staying here keeps a landed upload from being repeated.
           if (++errors === 1) log.error({ err: error }, "painting failed, and is tried again");
           if (!(error instanceof StoreFault) && errors > MOST_ERRORS) throw error;
-          easel.stale = true;
+          signals.stale = true;
           await pause(backoff(errors, 100, 2000), closing);
         }
       }
@@ -63,9 +63,9 @@ export class Canvas {
 
   /** False once there is nothing left to wait for. */
   async #step(): Promise<boolean> {
-    const { session, easel, pacer, record } = this.parts;
-    if (easel.stale || Date.now() >= this.#rereadAt) {
-      easel.stale = false;
+    const { session, signals, pacer, record } = this.parts;
+    if (signals.stale || Date.now() >= this.#rereadAt) {
+      signals.stale = false;
       this.#rereadAt = Date.now() + REREAD_MS;
       await session.sync();
     }
@@ -73,43 +73,43 @@ export class Canvas {
     await this.#prepare();
     const { active } = session.state;
     const working = active !== undefined && !active.parked;
-    const { items, strokes, finished, now } = this.#plan();
-    if (this.#needsThread(items, strokes)) {
+    const { items, ops, finished, now } = this.#plan();
+    if (this.#needsThread(items, ops)) {
       await this.#openThread();
       return true;
     }
     for (const post of finished) record.finish(post);
-    this.#paces.prune(items, strokes);
-    easel.framePending = strokes.some(({ item }) => item?.kind === "draft");
+    this.#paces.prune(items, ops);
+    signals.framePending = ops.some(({ item }) => item?.kind === "draft");
     await record.save();
 
-    if (!easel.stale && !strokes.some(isOwed)) {
-      easel.converged();
-      if (!strokes.length && !working) return false;
+    if (!signals.stale && !ops.some(isOwed)) {
+      signals.converged();
+      if (!ops.length && !working) return false;
     }
-    const needs = strokes.flatMap((stroke) => this.#paces.needOf(stroke, now) ?? []);
+    const needs = ops.flatMap((op) => this.#paces.needOf(op, now) ?? []);
     const dueAt = Math.min(this.#rereadAt, ...items.map(({ postFrom }) => postFrom).filter((time) => time > now));
-    const grant = await pacer.turn(needs, easel.bell, Math.max(0, dueAt - Date.now()));
+    const grant = await pacer.turn(needs, signals.bell, Math.max(0, dueAt - Date.now()));
     if (grant) await this.#apply(grant).finally(grant.forgo);
     return true;
   }
 
   /** A thread is made as soon as it will be needed. For a deleted request, that is only if there is something to say. */
-  #needsThread(items: Item[], strokes: Stroke[]): boolean {
+  #needsThread(items: WantedMessage[], ops: ScreenOp[]): boolean {
     const { adapter, record } = this.parts;
     if (!adapter.open || record.screen.opened || record.usesChannel) return false;
-    const isPost = ({ operation }: Stroke) => operation === "post" || operation === "upload";
-    return strokes.some(isPost) || items.some(({ run, closed }) => run && !run.deleted && !closed);
+    const isPost = ({ operation }: ScreenOp) => operation === "post" || operation === "upload";
+    return ops.some(isPost) || items.some(({ run, closed }) => run && !run.deleted && !closed);
   }
 
   async #openThread(): Promise<void> {
-    const { session, easel, record, recovery, closing } = this.parts;
+    const { session, signals, record, recovery, closing } = this.parts;
     const problem = await openThread(
       this.parts,
       session.place,
       session.header.title,
       () => closing.aborted,
-      easel.bell,
+      signals.bell,
     );
     if (closing.aborted) return;
     // A private thread is there already, whatever the platform says about making it.
@@ -117,30 +117,30 @@ export class Canvas {
   }
 
   #prepare(): Promise<void> {
-    const { session, easel, views, record } = this.parts;
-    return views.prepare(session.state, easel.draft, record.screen);
+    const { session, signals, views, record } = this.parts;
+    return views.prepare(session.state, signals.draft, record.screen);
   }
 
-  #plan(): Difference & { items: Item[]; now: number } {
-    const { session, easel, views, record } = this.parts;
+  #plan(): Difference & { items: WantedMessage[]; now: number } {
+    const { session, signals, views, record } = this.parts;
     const { screen } = record;
     const now = Date.now();
-    const items = views.of(session.state, easel.draft, screen.from, screen.done, screen);
+    const items = views.of(session.state, signals.draft, screen.from, screen.done, screen);
     record.discardSurplus(items);
     return { items, now, ...differenceOf(items, screen, now) };
   }
 
-  async #apply(grant: Slot<StrokeNeed>): Promise<void> {
-    const { brush, recovery, log, closing } = this.parts;
-    const { key, operation } = grant.need.stroke;
+  async #apply(grant: Slot<OpSlotRequest>): Promise<void> {
+    const { writer, recovery, log, closing } = this.parts;
+    const { key, operation } = grant.need.op;
     // The wait may have been long, so the stroke is drawn afresh.
     await this.#prepare();
-    const stroke = this.#plan().strokes.find((each) => each.key === key && each.operation === operation);
-    if (!stroke || closing.aborted) return;
+    const op = this.#plan().ops.find((each) => each.key === key && each.operation === operation);
+    if (!op || closing.aborted) return;
     const pace = this.#paces.of(key);
     const counter = operation === "history" ? "lookUps" : "writes";
     try {
-      await brush.paint(stroke, (call) =>
+      await writer.paint(op, (call) =>
         grant.use(() => call().catch((error) => Promise.reject(asPlatformError(error)))),
       );
       pace.paintedAt = Date.now();
@@ -151,7 +151,7 @@ export class Canvas {
       log.warn({ operation, kind: error.kind, problem: error.message }, "a platform call failed");
       const waitMs = error.kind === "limited" ? error.retryAfterMs : backoff(++pace.failures[counter], 250, 8000);
       pace.notBefore = Date.now() + waitMs;
-      if (await recovery.recover(stroke, error, pace.failures.writes)) pace.notBefore = pace.failures.writes = 0;
+      if (await recovery.recover(op, error, pace.failures.writes)) pace.notBefore = pace.failures.writes = 0;
     }
   }
 }

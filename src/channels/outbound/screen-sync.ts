@@ -8,21 +8,21 @@ import type { Queue } from "../../scheduler/scheduler.ts";
 import type { Live } from "../../sessions/bus.ts";
 import { asStoreFault, type Session } from "../../sessions/sessions.ts";
 import type { Records } from "../../store/log.ts";
-import { Brush, type BrushParts } from "./brush.ts";
-import { Canvas } from "./canvas.ts";
-import { Easel } from "./easel.ts";
-import type { Outlet } from "./outlet.ts";
+import { MessageWriter, type MessageWriterDeps } from "./message-writer.ts";
+import type { PacedAdapter } from "./paced-adapter.ts";
 import { Recovery, type RecoveryParts } from "./recovery.ts";
 import { type Screen, takeOver } from "./screen.ts";
 import { ScreenRecord } from "./screen-record.ts";
+import { SyncSignals } from "./sync-signals.ts";
+import { ThreadSync } from "./thread-sync.ts";
 import { Views } from "./views/views.ts";
 
 // Time for a call that is under way at the end to come back and be recorded.
 const LAST_CALL_MS = 300;
 
-export interface PainterParts extends BrushParts, RecoveryParts {
+export interface ScreenSyncDeps extends MessageWriterDeps, RecoveryParts {
   screens: Records<Screen>;
-  outlets: ReadonlyMap<string, Outlet>;
+  pacedAdapters: ReadonlyMap<string, PacedAdapter>;
   paints: Queue;
   live: Live;
   log: Logger;
@@ -32,21 +32,23 @@ export interface PainterParts extends BrushParts, RecoveryParts {
  * Keeps a canvas for each session that has something to show. News from the bus makes it quick; the wake that every
  * runner leaves behind makes it certain.
  */
-export class Painter {
+export class ScreenSync {
   readonly #id = randomId();
-  readonly #easels = new Map<string, { easel: Easel; painting: Promise<void> }>();
+  readonly #syncs = new Map<string, { signals: SyncSignals; painting: Promise<void> }>();
   readonly #closing = new AbortController();
   #stopListening: (() => void)[] = [];
 
-  constructor(private readonly parts: PainterParts) {
+  constructor(private readonly parts: ScreenSyncDeps) {
     setMaxListeners(0, this.#closing.signal);
   }
 
   async start(): Promise<void> {
     const { live, paints } = this.parts;
     this.#stopListening = await Promise.all([
-      live.listen("changed", ({ session }) => this.#easelOf(session).easel.touch()),
-      live.listen("draft", ({ session, call, offset, text }) => this.#easelOf(session).easel.write(call, offset, text)),
+      live.listen("changed", ({ session }) => this.#syncOf(session).signals.touch()),
+      live.listen("draft", ({ session, call, offset, text }) =>
+        this.#syncOf(session).signals.write(call, offset, text),
+      ),
     ]);
     await paints.serve((session) => this.converge(session));
   }
@@ -54,64 +56,64 @@ export class Painter {
   /** Resolves once the screen shows all that the session's log holds now. */
   async converge(session: string): Promise<void> {
     while (!this.#closing.signal.aborted) {
-      const { easel, painting } = this.#easelOf(session);
+      const { signals, painting } = this.#syncOf(session);
       // A canvas that was just leaving ends without an answer.
-      if (await Promise.race([easel.convergence(), painting])) return;
+      if (await Promise.race([signals.convergence(), painting])) return;
     }
     throw new Error("The gateway closed before the screen caught up.");
   }
 
   /** Whether pages of an ended run's answer are still to come, which a stop would leave out. */
   async isPosting(session: Session, run: Run): Promise<boolean> {
-    const outlet = this.parts.outlets.get(platformOf(session.place.channel));
-    if (!outlet || run.silencedBy || run.deleted) return false;
+    const pacedAdapter = this.parts.pacedAdapters.get(platformOf(session.place.channel));
+    if (!pacedAdapter || run.silencedBy || run.deleted) return false;
     const screen = takeOver(await this.parts.screens.get(session.id).catch(asStoreFault), this.#id);
-    const views = new Views(outlet.adapter.limits);
+    const views = new Views(pacedAdapter.adapter.limits);
     await views.prepare(session.state, undefined, screen);
     return views.hasBacklog(session.state, run, screen);
   }
 
   /** Gives what is owed `graceMs` to arrive. The rest stays pending for the next gateway. */
   async stop(graceMs: number): Promise<void> {
-    const converging = [...this.#easels.keys()].map((session) => this.converge(session));
+    const converging = [...this.#syncs.keys()].map((session) => this.converge(session));
     await atMost(graceMs, Promise.allSettled([...converging, this.parts.paints.drain()]));
     for (const stop of this.#stopListening) stop();
     this.#closing.abort();
-    const open = [...this.#easels.values()];
-    for (const { easel } of open) easel.bell.ring();
+    const open = [...this.#syncs.values()];
+    for (const { signals } of open) signals.bell.ring();
     await atMost(Math.min(graceMs, LAST_CALL_MS), Promise.allSettled(open.map(({ painting }) => painting)));
   }
 
-  #easelOf(session: string) {
-    const known = this.#easels.get(session);
+  #syncOf(session: string) {
+    const known = this.#syncs.get(session);
     if (known) return known;
-    const easel = new Easel();
-    const painting = this.#paint(session, easel).finally(() => this.#easels.delete(session));
+    const signals = new SyncSignals();
+    const painting = this.#paint(session, signals).finally(() => this.#syncs.delete(session));
     painting.then(
       // News that came while the canvas was leaving needs a new one.
-      () => easel.stale && !this.#closing.signal.aborted && this.#easelOf(session).easel.touch(),
+      () => signals.stale && !this.#closing.signal.aborted && this.#syncOf(session).signals.touch(),
       (error) => this.parts.log.error({ session, err: error }, "a thread could not be painted"),
     );
-    this.#easels.set(session, { easel, painting });
-    return { easel, painting };
+    this.#syncs.set(session, { signals, painting });
+    return { signals, painting };
   }
 
-  async #paint(id: string, easel: Easel): Promise<void> {
-    const { sessions, screens, outlets } = this.parts;
+  async #paint(id: string, signals: SyncSignals): Promise<void> {
+    const { sessions, screens, pacedAdapters } = this.parts;
     const [session, screen] = await Promise.all([sessions.open(id), screens.get(id)]);
-    const outlet = session && outlets.get(platformOf(session.place.channel));
-    if (!session || !outlet) {
-      easel.stale = false;
-      easel.converged();
+    const pacedAdapter = session && pacedAdapters.get(platformOf(session.place.channel));
+    if (!session || !pacedAdapter) {
+      signals.stale = false;
+      signals.converged();
       return;
     }
-    const { adapter, pacer } = outlet;
+    const { adapter, pacer } = pacedAdapter;
     const log = this.parts.log.child({ session: id, channel: session.place.channel });
     const record = new ScreenRecord(session, takeOver(screen, this.#id), screens);
-    const brush = new Brush(session, record, adapter, this.parts);
+    const writer = new MessageWriter(session, record, adapter, this.parts);
     const recovery = new Recovery(session, record, adapter.limits, this.parts, log);
     const views = new Views(adapter.limits);
     const closing = this.#closing.signal;
-    await new Canvas({ session, easel, adapter, pacer, views, record, brush, recovery, log, closing }).paint();
+    await new ThreadSync({ session, signals, adapter, pacer, views, record, writer, recovery, log, closing }).paint();
   }
 }

@@ -10,7 +10,7 @@ const PATIENCE_MS = 30_000;
 const MOST_TRIES = 4;
 
 /** One platform: its adapter, its pacer, and the few paced calls that belong to no session's screen. */
-export class Outlet {
+export class PacedAdapter {
   readonly pacer: Pacer;
 
   constructor(readonly adapter: Adapter) {
@@ -22,7 +22,7 @@ export class Outlet {
     const { adapter, pacer } = this;
     if (!adapter.acknowledge) return;
     pacer
-      .call({ operation: "acknowledge", target: place, rank: "nicety" }, 1000, async () =>
+      .call({ operation: "acknowledge", target: place, rank: "optional" }, 1000, async () =>
         adapter.acknowledge?.(place, message),
       )
       .catch(() => {});

@@ -2,7 +2,7 @@ import { Bell } from "../../base/async.ts";
 import type { Draft } from "./views/reply.ts";
 
 /** What the painter tells a canvas. It exists before the canvas does, so that no news is missed while that loads. */
-export class Easel {
+export class SyncSignals {
   readonly bell = new Bell();
   draft: Draft | undefined;
   /** The log may hold more than the canvas has read. */

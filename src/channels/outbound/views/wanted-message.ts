@@ -3,7 +3,7 @@ import type { FileRef } from "../../../workspace/files.ts";
 import type { View } from "../../adapter.ts";
 
 /** One message that belongs on the screen. */
-export interface Item {
+export interface WantedMessage {
   /** `post.page`, or `post.name` for a message that follows the pages. */
   key: string;
   /** The index of its post in the session. */
@@ -29,6 +29,6 @@ export interface Item {
 }
 
 /** An item before it has its place. With a `name`, its key does not depend on the number of pages before it. */
-export type Unplaced = Omit<Item, "key" | "post" | "page"> & { name?: string };
+export type Unplaced = Omit<WantedMessage, "key" | "post" | "page"> & { name?: string };
 
 export const NEVER = Number.POSITIVE_INFINITY;

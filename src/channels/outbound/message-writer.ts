@@ -3,48 +3,48 @@ import { bareId } from "../../base/place.ts";
 import { asStoreFault, type Session, type Sessions } from "../../sessions/sessions.ts";
 import type { FileRef } from "../../workspace/files.ts";
 import { type Adapter, PlatformError, type Upload } from "../adapter.ts";
+import { hashOf, type ScreenOp } from "./diff.ts";
 import type { ScreenRecord } from "./screen-record.ts";
-import { hashOf, type Stroke } from "./strokes.ts";
-import type { Item } from "./views/item.ts";
+import type { WantedMessage } from "./views/wanted-message.ts";
 
-export interface BrushParts {
+export interface MessageWriterDeps {
   sessions: Sessions;
   readFile(channel: string, file: FileRef): Promise<Uint8Array>;
 }
 
 type Paced = <T>(call: () => Promise<T>) => Promise<T>;
 
-const writtenAt = (item: Item | undefined) => (item?.kind === "notice" ? Date.now() : undefined);
+const writtenAt = (item: WantedMessage | undefined) => (item?.kind === "notice" ? Date.now() : undefined);
 
 /** Carries out one session's strokes, and notes what came of each in its screen record. */
-export class Brush {
+export class MessageWriter {
   constructor(
     private readonly session: Session,
     private readonly record: ScreenRecord,
     private readonly adapter: Adapter,
-    private readonly parts: BrushParts,
+    private readonly parts: MessageWriterDeps,
   ) {}
 
-  async paint(stroke: Stroke, paced: Paced): Promise<void> {
+  async paint(op: ScreenOp, paced: Paced): Promise<void> {
     const { adapter, record } = this;
-    const { key } = stroke;
-    const target = record.targetOf(stroke.operation, key);
-    switch (stroke.operation) {
+    const { key } = op;
+    const target = record.targetOf(op.operation, key);
+    switch (op.operation) {
       case "history": {
         const id = await paced(() => adapter.find(target, record.postKey(key), record.markOf(key).postingAt ?? 0));
-        return id === undefined ? record.notLanded(key) : this.#landed(key, id, stroke.item);
+        return id === undefined ? record.notLanded(key) : this.#landed(key, id, op.item);
       }
       case "remove":
         await paced(() => adapter.remove(target, key));
         return record.removed(key);
       case "edit":
-        return this.#edit(stroke.item, paced);
+        return this.#edit(op.item, paced);
       default:
-        return this.#post(stroke.item, paced);
+        return this.#post(op.item, paced);
     }
   }
 
-  async #post(item: Item, paced: Paced): Promise<void> {
+  async #post(item: WantedMessage, paced: Paced): Promise<void> {
     const { adapter, record } = this;
     const { content, key } = item;
     if (record.markOf(key).id !== undefined) record.renew(key, true);
@@ -63,7 +63,7 @@ export class Brush {
     }
   }
 
-  async #uploadOf(content: Exclude<Item["content"], { view: unknown }>): Promise<Upload> {
+  async #uploadOf(content: Exclude<WantedMessage["content"], { view: unknown }>): Promise<Upload> {
     const refuse = (problem: unknown): never => {
       throw new PlatformError("refused", messageOf(problem));
     };
@@ -76,7 +76,7 @@ export class Brush {
     return fits ? upload : refuse("It is larger than the platform takes.");
   }
 
-  async #edit(item: Item, paced: Paced): Promise<void> {
+  async #edit(item: WantedMessage, paced: Paced): Promise<void> {
     const { adapter, record } = this;
     const { content, key, kind } = item;
     const mark = record.markOf(key);
@@ -93,7 +93,7 @@ export class Brush {
    * The message is noted first, for 🛑 and for replies to it in a channel: after a store fault in between, it is looked
    * for and noted again.
    */
-  async #landed(key: string, id: string, item?: Item, hash?: string): Promise<void> {
+  async #landed(key: string, id: string, item?: WantedMessage, hash?: string): Promise<void> {
     const { session, record, parts } = this;
     if (item?.run || record.markOf(key).inChannel) {
       const owner = { session: session.id, job: item?.run?.input ?? "" };
