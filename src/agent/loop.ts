@@ -132,14 +132,14 @@ class RunDriver {
         this.#start(tasks);
         // A deadline that has passed was seen by `next`, which puts it off while the run winds up or recovers.
         const deadline = deadlineOf(run.cards) ?? 0;
-        await journal.bell.wait(deadline > decidedAt ? Math.min(REREAD_MS, deadline - Date.now()) : REREAD_MS);
+        await journal.wakeup.wait(deadline > decidedAt ? Math.min(REREAD_MS, deadline - Date.now()) : REREAD_MS);
         await journal.sync();
       }
       if (run.end) this.#context.log.info({ reason: run.end.reason, ms: run.workedMs }, "run ended");
     } finally {
       // A superseded runner lets a tool finish: killing a deploy halfway is worse than not recording its end.
       this.#waiting.abort();
-      while (this.#busy.size) await journal.bell.wait();
+      while (this.#busy.size) await journal.wakeup.wait();
       draining.removeEventListener("abort", this.#heed);
       closing.removeEventListener("abort", this.#heed);
       await this.#slot?.release();
@@ -180,7 +180,7 @@ class RunDriver {
       })
       .finally(() => {
         this.#busy.delete(key);
-        this.runtime.journal.bell.ring();
+        this.runtime.journal.wakeup.notify();
       });
   }
 

@@ -1,5 +1,5 @@
 import type { Logger } from "pino";
-import type { Bell } from "../base/async.ts";
+import type { Wakeup } from "../base/async.ts";
 import type { Limiter } from "../base/limiter.ts";
 import type { Redactor } from "../base/redact.ts";
 import type { Sandbox } from "../workspace/local/process/sandbox.ts";
@@ -24,7 +24,7 @@ export interface Journal {
   /** The last runner was in another process, so unfinished work means that it died. */
   readonly inherited: boolean;
   /** Rings when there may be something new to read. */
-  readonly bell: Bell;
+  readonly wakeup: Wakeup;
   sync(): Promise<void>;
   /** Appends the events as one entry. If an input gets there first, `decide` is asked again. False if there were none. */
   commit(decide: () => Event[]): Promise<boolean>;

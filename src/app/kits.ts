@@ -9,8 +9,8 @@ import { commandTool } from "../agent/tools/commands.ts";
 import type { McpServers } from "../agent/tools/mcp/servers.ts";
 import { shellTool } from "../agent/tools/shell.ts";
 import type { Tool } from "../agent/tools/tool.ts";
+import { LruMap } from "../base/lru-map.ts";
 import { VERSION } from "../base/paths.ts";
-import { Recent } from "../base/recent.ts";
 import type { Redactor } from "../base/redact.ts";
 import type { Limits } from "../channels/adapter.ts";
 import { usageTool } from "../channels/inbound/commands/channel.ts";
@@ -42,7 +42,7 @@ interface Shared {
 
 /** Gives each channel its policy, workspace, sandbox, tools and prompt. */
 export function kits(shared: Shared): (channel: string) => Kit {
-  const known = new Recent<Kit>(CACHED_CHANNELS);
+  const known = new LruMap<Kit>(CACHED_CHANNELS);
   const { settings, redactor } = shared;
   const maxBytes = settings.limits.toolOutputMb * MB;
   const commands = Object.entries(settings.tools).map(([name, tool]) =>

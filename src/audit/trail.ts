@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { Turns } from "../base/async.ts";
+import { KeyedMutex } from "../base/async.ts";
 import type { Place } from "../base/place.ts";
 import { Log, Records, UnreadableRecord } from "../store/log.ts";
 import type { Store } from "../store/store.ts";
@@ -24,7 +24,7 @@ export class AuditTrail {
   readonly #heads: Records<Head>;
   readonly #cursors: Records<z.infer<typeof Cursor>>;
   readonly #blocks: Blocks;
-  readonly #turns = new Turns();
+  readonly #mutex = new KeyedMutex();
   #head: Head | undefined;
 
   constructor(store: Store) {
@@ -37,7 +37,7 @@ export class AuditTrail {
   /** Copies what the session's log has gained, exactly once however often it is called or cut short. */
   async catchUp({ id, place, auditables }: { id: string; place: Place; auditables: Auditable[] }): Promise<void> {
     if (!auditables.length) return;
-    await this.#turns.take(async () => {
+    await this.#mutex.run(async () => {
       let head = this.#head ?? (await this.#heads.get("audit")) ?? (await this.#begin());
       const cursor = await this.#cursors.get(id);
       const tried = cursor && (await this.#links.get(cursor.trying));

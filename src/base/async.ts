@@ -17,10 +17,10 @@ export const backoff = (failures: number, firstMs: number, capMs: number): numbe
   Math.min(capMs, firstMs * 2 ** Math.max(0, failures - 1));
 
 /** Runs work that shares a key one piece at a time, in the order it came. */
-export class Turns {
+export class KeyedMutex {
   readonly #last = new Map<string, Promise<unknown>>();
 
-  take<T>(work: () => Promise<T>, key = ""): Promise<T> {
+  run<T>(work: () => Promise<T>, key = ""): Promise<T> {
     const result = (this.#last.get(key) ?? Promise.resolve()).then(work);
     const leave = () => this.#last.get(key) === turn && this.#last.delete(key);
     const turn: Promise<unknown> = result.then(leave, leave);
@@ -30,18 +30,18 @@ export class Turns {
 }
 
 /** Lets one waiter sleep until something happens. A ring that comes first is kept for the next wait. */
-export class Bell {
+export class Wakeup {
   #rung = false;
   #wake: (() => void) | undefined;
 
-  readonly ring = (): void => {
+  readonly notify = (): void => {
     this.#rung = true;
     this.#wake?.();
   };
 
   async wait(timeoutMs?: number): Promise<void> {
     if (!this.#rung) {
-      const timer = timeoutMs === undefined ? undefined : setTimeout(this.ring, timeoutMs);
+      const timer = timeoutMs === undefined ? undefined : setTimeout(this.notify, timeoutMs);
       await new Promise<void>((resolve) => {
         this.#wake = resolve;
       });

@@ -1,8 +1,8 @@
 import { type Document, isAlias, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, visit } from "yaml";
 import type { z } from "zod";
 import { messageOf } from "./errors.ts";
-import { explainIssues, type Mistake, mistakesError } from "./mistakes.ts";
-import { accepts, choicesOf, formsOf, formsUnder, isRecord } from "./shape.ts";
+import { explainIssues, type Mistake, mistakesError } from "./issues.ts";
+import { accepts, choicesOf, formsOf, formsUnder, isRecord } from "./schema-walk.ts";
 
 type Forms = z.core.$ZodType[];
 type Path = PropertyKey[];

@@ -1,4 +1,4 @@
-import { Turns } from "../base/async.ts";
+import { KeyedMutex } from "../base/async.ts";
 import { dayOf } from "../base/calendar.ts";
 import { Log } from "../store/log.ts";
 import type { Store } from "../store/store.ts";
@@ -16,7 +16,7 @@ export class Day implements DaySpend {
   readonly #log: Log<LedgerEntry>;
   readonly #snapshots;
   readonly #stretches;
-  readonly #turns = new Turns();
+  readonly #mutex = new KeyedMutex();
   /** Of the current stretch. */
   #threads: ThreadColumns[] = [];
   #slot = 0;
@@ -40,12 +40,12 @@ export class Day implements DaySpend {
   /** Takes in what other processes have written, unless that was done within `maxAgeMs`. */
   async refresh(maxAgeMs = 0): Promise<void> {
     if (this.#readAt !== undefined && performance.now() - this.#readAt < maxAgeMs) return;
-    await this.#turns.take(() => this.#catchUp());
+    await this.#mutex.run(() => this.#catchUp());
   }
 
   /** Appends what `decide` makes of the current state. If another writer gets in first, it decides again. */
   write<T>(decide: () => Promise<{ change?: Change; result: T }> | { change?: Change; result: T }): Promise<T> {
-    return this.#turns.take(async () => {
+    return this.#mutex.run(async () => {
       for (;;) {
         await this.#catchUp();
         const { change, result } = await decide();
@@ -150,7 +150,7 @@ export class Day implements DaySpend {
 
   /** Leaves readers of a past day nothing to replay. */
   #wrapUp(): Promise<void> {
-    return this.#turns.take(async () => {
+    return this.#mutex.run(async () => {
       await this.#catchUp();
       if (this.#slot > 0) await this.#snapshots.set(this.date, this.#snapshot());
     });

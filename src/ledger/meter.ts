@@ -1,5 +1,5 @@
 import type { Charge, Meter, MeteredCall, Reservation, Shortfall } from "../agent/meter.ts";
-import { Bell } from "../base/async.ts";
+import { Wakeup } from "../base/async.ts";
 import { addDays, datesAround, daysIn, monthOf } from "../base/calendar.ts";
 import { type Nano, toNano } from "../base/money.ts";
 import { type Books, TOPIC } from "./books.ts";
@@ -44,10 +44,10 @@ export class ThreadMeter implements Meter {
 
   async reserve(call: MeteredCall, signal: AbortSignal): Promise<Reservation | { shortfall: Shortfall } | undefined> {
     const day = this.books.day(this.books.dateOf(call.at));
-    const bell = new Bell();
+    const wakeup = new Wakeup();
     let listening = false;
     let unsubscribe: (() => void) | undefined;
-    signal.addEventListener("abort", bell.ring);
+    signal.addEventListener("abort", wakeup.notify);
     try {
       while (!signal.aborted) {
         let verdict = await this.#tryReserve(call, day, QUIET_DAY_MS);
@@ -60,13 +60,13 @@ export class ThreadMeter implements Meter {
             release: () => this.#release(call, day),
           };
         }
-        if (listening) await bell.wait(LOOK_AGAIN_MS);
-        else unsubscribe = await this.books.bus?.subscribe(TOPIC, bell.ring);
+        if (listening) await wakeup.wait(LOOK_AGAIN_MS);
+        else unsubscribe = await this.books.bus?.subscribe(TOPIC, wakeup.notify);
         listening = true;
       }
       return undefined;
     } finally {
-      signal.removeEventListener("abort", bell.ring);
+      signal.removeEventListener("abort", wakeup.notify);
       unsubscribe?.();
       // The thread in which more was allowed reserves first. A failure is made good by its next call.
       await this.#grants.wakeWaiting().catch(() => {});

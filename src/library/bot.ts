@@ -3,7 +3,7 @@ import type { z } from "zod";
 import { DirectAdapter } from "../adapters/direct/adapter.ts";
 import { DirectThread } from "../adapters/direct/thread.ts";
 import { type App, type AppOptions, startApp } from "../app/start.ts";
-import { atMost, Turns } from "../base/async.ts";
+import { atMost, KeyedMutex } from "../base/async.ts";
 import { SetupError } from "../base/errors.ts";
 import { createRedactor } from "../base/redact.ts";
 import type { Adapter } from "../channels/adapter.ts";
@@ -62,7 +62,7 @@ class LibraryBot implements Bot {
   readonly #adapter = new DirectAdapter(PLATFORM, "program", true);
   readonly #questions = new Questions();
   readonly #asking = new Set<Promise<unknown>>();
-  readonly #turns = new Turns();
+  readonly #mutex = new KeyedMutex();
   readonly #wiring: AppOptions;
   #running: { app: App; stopping: AbortController } | undefined;
 
@@ -89,7 +89,7 @@ class LibraryBot implements Bot {
   }
 
   start(): Promise<void> {
-    return this.#turns.take(async () => {
+    return this.#mutex.run(async () => {
       if (this.#running) return;
       const app = await startApp(this.#adapter.admittedBy(this.settings), this.#wiring);
       this.#running = { app, stopping: new AbortController() };
@@ -101,7 +101,7 @@ class LibraryBot implements Bot {
   }
 
   stop(): Promise<void> {
-    return this.#turns.take(async () => {
+    return this.#mutex.run(async () => {
       const running = this.#running;
       this.#running = undefined;
       running?.stopping.abort();

@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import { z } from "zod";
 import { defineTool, type Tool, type ToolContext } from "../agent/tools/tool.ts";
-import { Turns } from "../base/async.ts";
+import { KeyedMutex } from "../base/async.ts";
 import type { Redactor } from "../base/redact.ts";
 import { headersIn } from "../store/directory.ts";
 import { Records } from "../store/log.ts";
@@ -28,7 +28,7 @@ const prefixOf = (channel: string): string => `${encodeURIComponent(channel)}:`;
 /** Facts that outlive a thread. Each belongs to the channel where it was saved, and appears nowhere else. */
 export class Memory {
   readonly #records: Records<z.infer<typeof Saved>>;
-  readonly #saves = new Turns();
+  readonly #saves = new KeyedMutex();
 
   constructor(
     private readonly store: Store,
@@ -44,7 +44,7 @@ export class Memory {
         description: "Remember one lasting fact for later threads in this channel. Never a secret.",
         input: z.object({ text: z.string().trim().min(1).max(MEMORY_CHARS) }),
         effect: ({ text }) => ({ acts: [{ kind: "note", subject: text }] }),
-        run: ({ text }, context) => this.#saves.take(() => this.#save(text, context), context.channel),
+        run: ({ text }, context) => this.#saves.run(() => this.#save(text, context), context.channel),
       }),
       defineTool({
         name: "memory_search",

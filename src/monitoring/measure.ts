@@ -2,8 +2,8 @@ import type { Middleware } from "../agent/hooks.ts";
 import { Ending, type Entry, type Event, Outcome } from "../agent/log/events.ts";
 import { type Card, isOpen, type State } from "../agent/log/state.ts";
 import type { ModelFailure } from "../agent/models/model.ts";
+import { LruMap } from "../base/lru-map.ts";
 import { toDollars } from "../base/money.ts";
-import { Recent } from "../base/recent.ts";
 import { type Adapter, PlatformError } from "../channels/adapter.ts";
 import { intercept, READS, WRITES } from "../channels/intercept.ts";
 import type { Live } from "../sessions/bus.ts";
@@ -17,7 +17,7 @@ const isRateLimit = ({ message }: ModelFailure) => message.startsWith("The model
 /** Turns log entries and hook calls into samples. Each entry is seen by its writer alone, so processes add up. */
 export class Measure {
   /** When each run that has no text yet was asked for. */
-  readonly #askedAt = new Recent<number>(AWAITED_RUNS);
+  readonly #askedAt = new LruMap<number>(AWAITED_RUNS);
 
   constructor(private readonly metrics: Metrics) {
     // A rate needs a counter to be seen at zero first.

@@ -2,7 +2,7 @@ import type { Logger } from "pino";
 import type { Event } from "../agent/log/events.ts";
 import type { State } from "../agent/log/state.ts";
 import { type Journal, Superseded } from "../agent/runtime.ts";
-import { Bell, backoff, pause, Turns } from "../base/async.ts";
+import { backoff, KeyedMutex, pause, Wakeup } from "../base/async.ts";
 import { type Session, StoreFault } from "./sessions.ts";
 
 export interface JournalOptions {
@@ -17,9 +17,9 @@ export interface JournalOptions {
 
 /** A runner's side of a session. It may write only while the last runner's entry is one that it knows. */
 export class SessionJournal implements Journal {
-  readonly bell = new Bell();
+  readonly wakeup = new Wakeup();
   readonly state: State;
-  readonly #turns = new Turns();
+  readonly #mutex = new KeyedMutex();
   #known: number | undefined;
   #written = false;
 
@@ -44,7 +44,7 @@ export class SessionJournal implements Journal {
   /** Commits take turns, so an entry of ours in the slot that we tried is that very commit, however the store answered. */
   commit(decide: () => Event[]): Promise<boolean> {
     const { session, options } = this;
-    return this.#turns.take(async () => {
+    return this.#mutex.run(async () => {
       this.#checkFence();
       const before = this.#known;
       let tries = 0;

@@ -55,7 +55,7 @@ export class Runner {
   async start(): Promise<void> {
     const { live, runs } = this.parts;
     this.#stopListening = await live.listen("changed", ({ session }) =>
-      this.#running.get(session)?.journal.bell.ring(),
+      this.#running.get(session)?.journal.wakeup.notify(),
     );
     await runs.serve((id, lost) => this.#handle(id, lost));
   }

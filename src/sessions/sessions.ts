@@ -5,11 +5,11 @@ import { fold } from "../agent/log/fold.ts";
 import { formatOf } from "../agent/log/format.ts";
 import { emptyState, type State } from "../agent/log/state.ts";
 import { type Auditable, auditablesOf } from "../audit/records.ts";
-import { Turns } from "../base/async.ts";
+import { KeyedMutex } from "../base/async.ts";
 import { messageOf } from "../base/errors.ts";
 import { randomId } from "../base/ids.ts";
+import { LruMap } from "../base/lru-map.ts";
 import type { Place } from "../base/place.ts";
-import { Recent } from "../base/recent.ts";
 import type { Redactor } from "../base/redact.ts";
 import { addressOf, type Header, headersIn, threadsIn } from "../store/directory.ts";
 import { Log, Records, UnreadableRecord } from "../store/log.ts";
@@ -42,7 +42,7 @@ export class Session {
   /** The latest entry that a runner wrote. */
   lastRunner: { slot: number; writer: string } | undefined;
   #length = 0;
-  readonly #turns = new Turns();
+  readonly #mutex = new KeyedMutex();
 
   constructor(
     readonly id: string,
@@ -61,12 +61,12 @@ export class Session {
   }
 
   sync(): Promise<void> {
-    return this.#turns.take(() => this.#read());
+    return this.#mutex.run(() => this.#read());
   }
 
   /** Appends what `make` gives, asking again whenever another writer took the slot. False if it gave nothing. */
   append(writer: string, make: () => Pick<Entry, "inputs" | "events"> | undefined): Promise<boolean> {
-    return this.#turns.take(async () => {
+    return this.#mutex.run(async () => {
       for (let body = make(); body; body = make()) {
         // Folding the same JSON that is stored keeps this process and the next in step, byte for byte.
         const json = JSON.parse(JSON.stringify({ at: Date.now(), writer, ...body }));
@@ -117,7 +117,7 @@ export class Sessions {
   readonly threads: Records<{ session: string }>;
   /** Reactions name only a message. `job` is the input whose run the message belongs to. */
   readonly messages: Records<{ session: string; job: string }>;
-  readonly #cache = new Recent<Session>(CACHED_SESSIONS);
+  readonly #cache = new LruMap<Session>(CACHED_SESSIONS);
 
   constructor(
     private readonly store: Store,

@@ -2,7 +2,7 @@ import { homedir } from "node:os";
 import { resolve } from "node:path";
 import { WebSettings } from "../adapters/web/settings.ts";
 import { keyVariableOf, ModelSettings, modelFromEnvironment, withEnvironment } from "../agent/models/settings.ts";
-import type { Mistake } from "../base/mistakes.ts";
+import type { Mistake } from "../base/issues.ts";
 import type { PolicySettings } from "../channels/settings.ts";
 import { crossCheck } from "./cross-checks.ts";
 import type { Environment } from "./environment.ts";

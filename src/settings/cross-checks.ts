@@ -1,7 +1,7 @@
 import { Cron } from "croner";
 import { IDENTITIES } from "../adapters/web/protocol.ts";
 import { messageOf } from "../base/errors.ts";
-import type { Mistake } from "../base/mistakes.ts";
+import type { Mistake } from "../base/issues.ts";
 import { platformOf } from "../base/place.ts";
 import { closest, suggest } from "../base/suggest.ts";
 import { plural } from "../base/text.ts";

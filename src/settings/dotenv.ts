@@ -1,4 +1,4 @@
-import { mistakesError } from "../base/mistakes.ts";
+import { mistakesError } from "../base/issues.ts";
 
 const NAME = /^\s*(?:export\s+|set\s+|\$env:)?([A-Za-z_][\w.-]*)\s*(?:=|:\s)\s*/i;
 const CLOSERS: Record<string, string> = { '"': '"', "'": "'", "`": "`", "“": "”", "‘": "’" };

@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { dirname, join, relative, resolve } from "node:path";
 import type { z } from "zod";
 import { SetupError } from "../base/errors.ts";
-import { explainIssues, type Mistake, mistakesError } from "../base/mistakes.ts";
+import { explainIssues, type Mistake, mistakesError } from "../base/issues.ts";
 import { parseYaml } from "../base/yaml.ts";
 import { type Settings, type Surroundings, settingsSchema } from "./complete.ts";
 import { type Environment, expandVariables, missingVariable, readEnvironment, readText, tidy } from "./environment.ts";

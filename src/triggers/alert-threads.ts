@@ -1,5 +1,5 @@
 import type { Input } from "../agent/log/inputs.ts";
-import { Turns } from "../base/async.ts";
+import { KeyedMutex } from "../base/async.ts";
 import { randomId } from "../base/ids.ts";
 import { escapeMarkdown } from "../base/markdown.ts";
 import { grouped, plural } from "../base/text.ts";
@@ -51,7 +51,7 @@ const flagOf = (alerts: Alert[]): string =>
 /** Gives each alert or group one thread, and decides which of its deliveries start a run there. */
 export class AlertThreads {
   readonly #episodes;
-  readonly #turns = new Turns();
+  readonly #mutex = new KeyedMutex();
 
   constructor(
     private readonly parts: FiringParts,
@@ -63,7 +63,7 @@ export class AlertThreads {
   /** Safe to repeat after a failure: the episode moves on last, and every input's id follows from it. */
   deliver(name: string, trigger: TriggerSettings, delivery: Delivery) {
     const key = `${name}:${delivery.identity}`;
-    return this.#turns.take(() => this.#deliver(key, name, trigger, delivery), key);
+    return this.#mutex.run(() => this.#deliver(key, name, trigger, delivery), key);
   }
 
   async #deliver(key: string, name: string, trigger: TriggerSettings, delivery: Delivery) {

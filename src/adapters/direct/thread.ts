@@ -1,6 +1,6 @@
 import type { Job } from "../../agent/log/inputs.ts";
 import { acceptsClicks, type Card, emptyState, type State } from "../../agent/log/state.ts";
-import { Bell } from "../../base/async.ts";
+import { Wakeup } from "../../base/async.ts";
 import { SetupError } from "../../base/errors.ts";
 import { randomId } from "../../base/ids.ts";
 import type { Place } from "../../base/place.ts";
@@ -35,7 +35,7 @@ export class DirectThread {
   onRequest: () => Promise<void> = async () => {};
   readonly #intake: Intake;
   readonly #startRun: StartRun;
-  readonly #bell = new Bell();
+  readonly #wakeup = new Wakeup();
   #following: { session: Session; narrator: Narrator } | undefined;
   #stopListening: (() => void)[] = [];
 
@@ -128,7 +128,7 @@ export class DirectThread {
 
   /** Follows the work until it is all done, or until it can go no further without the card that this resolves with. */
   async rest(signal?: AbortSignal): Promise<Card | undefined> {
-    for (; !signal?.aborted; await this.#bell.wait(REREAD_MS)) {
+    for (; !signal?.aborted; await this.#wakeup.wait(REREAD_MS)) {
       await this.#read();
       if (!this.busy) break;
       if (this.card && this.state.active?.parked) return this.card;
@@ -151,7 +151,7 @@ export class DirectThread {
     const { live, sessions, runs } = this.host;
     const isOurs = (session: string) => session === this.#following?.session.id;
     this.#stopListening = await Promise.all([
-      live.listen("changed", ({ session }) => isOurs(session) && this.#bell.ring()),
+      live.listen("changed", ({ session }) => isOurs(session) && this.#wakeup.notify()),
       live.listen("draft", ({ session, call, offset, text }) => {
         if (isOurs(session)) this.#following?.narrator.draft(call, offset, text);
       }),

@@ -1,6 +1,6 @@
 import type { RequestData, RequestMethod, RouteLike } from "discord.js";
 import type { z } from "zod";
-import { Turns } from "../../base/async.ts";
+import { KeyedMutex } from "../../base/async.ts";
 import { PlatformError } from "../../channels/adapter.ts";
 import { badToken, toPlatformError } from "./errors.ts";
 import { abandonQueues } from "./internals.ts";
@@ -21,7 +21,7 @@ interface Call extends Pick<RequestData, "body" | "files" | "query" | "auth"> {
 export class Api {
   readonly #rest: REST;
   readonly #uploads: REST;
-  readonly #buckets = new Turns();
+  readonly #buckets = new KeyedMutex();
   #revoked = false;
 
   constructor(
@@ -85,7 +85,7 @@ export class Api {
               next();
             });
         });
-      void this.#buckets.take(turn, bucket);
+      void this.#buckets.run(turn, bucket);
     });
   }
 }

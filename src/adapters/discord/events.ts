@@ -1,8 +1,8 @@
 import type { Logger } from "pino";
 import { z } from "zod";
-import { Turns } from "../../base/async.ts";
+import { KeyedMutex } from "../../base/async.ts";
 import { messageOf } from "../../base/errors.ts";
-import { Recent } from "../../base/recent.ts";
+import { LruMap } from "../../base/lru-map.ts";
 import type { Inbound, Receive } from "../../channels/adapter.ts";
 import type { Api } from "./api.ts";
 import type { Connection } from "./connection.ts";
@@ -33,8 +33,8 @@ interface Parts {
 /** Turns the gateway's events into the port's. */
 export function eventReader({ api, connection, rooms, people, posts, servers, log }: Parts, receive: Receive) {
   const interactions = new Interactions(api, receive);
-  const order = new Turns();
-  const lastEdits = new Recent<string>(2000);
+  const order = new KeyedMutex();
+  const lastEdits = new LruMap<string>(2000);
 
   /** Keeps a room's events in order while the first of them waits for a look-up. */
   function deliver(
@@ -44,7 +44,7 @@ export function eventReader({ api, connection, rooms, people, posts, servers, lo
   ): Promise<void> {
     if (!guild) rooms.learn({ id, type: ChannelType.DM });
     const turn = async () => void receive(await event(await persist(() => rooms.get(id), connection.stopping)));
-    return order.take(turn, id);
+    return order.run(turn, id);
   }
 
   /** Discord does not always send the message that is replied to. If the look-up fails too, the text says so. */
@@ -86,7 +86,7 @@ export function eventReader({ api, connection, rooms, people, posts, servers, lo
 
   /** A forum post's first message goes with its thread, and gets no event of its own. */
   function onThreadDeletion({ id, parent_id }: Channel): Promise<void> {
-    return order.take(async () => {
+    return order.run(async () => {
       rooms.forget(id);
       if (parent_id && connection.channel(parent_id)?.isThreadOnly())
         void receive({ type: "deleted", channel: qualified(parent_id), message: id });

@@ -1,4 +1,4 @@
-import { Recent } from "../../base/recent.ts";
+import { LruMap } from "../../base/lru-map.ts";
 import type { Choice, Notice, Receive } from "../../channels/adapter.ts";
 import type { Api } from "./api.ts";
 import { dialog, type Handle, readHandle } from "./controls.ts";
@@ -12,7 +12,7 @@ const indexes = (values: string[]): number[] => values.filter((value) => /^\d+$/
 /** Answers slash commands, clicks and dialogs. The work starts while the acknowledgement is still on its way. */
 export class Interactions {
   /** What each person has picked so far in a choice that spans several menus, by menu. */
-  readonly #picks = new Recent<Record<string, number[]>>(500);
+  readonly #picks = new LruMap<Record<string, number[]>>(500);
 
   constructor(
     private readonly api: Api,

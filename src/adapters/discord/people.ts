@@ -1,6 +1,6 @@
 import type { Guild } from "discord.js";
+import { LruMap } from "../../base/lru-map.ts";
 import { bareId, platformOf } from "../../base/place.ts";
-import { Recent } from "../../base/recent.ts";
 import { type Person, PlatformError } from "../../channels/adapter.ts";
 import type { Api } from "./api.ts";
 import type { Connection } from "./connection.ts";
@@ -22,7 +22,7 @@ interface Profile {
 
 /** Who people are. Events carry their author's roles, so a mention or a click takes no look-up. */
 export class People {
-  readonly #profiles = new Recent<Profile>(2000);
+  readonly #profiles = new LruMap<Profile>(2000);
   readonly #pending = new Map<string, Promise<Profile>>();
 
   constructor(

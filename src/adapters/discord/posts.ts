@@ -1,6 +1,6 @@
 import type { RawFile } from "discord.js";
+import { LruMap } from "../../base/lru-map.ts";
 import { bareId, type Place, type Target } from "../../base/place.ts";
-import { Recent } from "../../base/recent.ts";
 import { oneLine } from "../../base/text.ts";
 import { PlatformError, type Upload, type View } from "../../channels/adapter.ts";
 import type { Api } from "./api.ts";
@@ -21,9 +21,9 @@ const sending = (target: Target) => (inThread(target) ? "Send Messages in Thread
 /** All that the bot writes in channels and threads. */
 export class Posts {
   /** By message. An edit replaces every component, so it must bring the post's mark along. */
-  readonly #marks = new Recent<number>(2000);
+  readonly #marks = new LruMap<number>(2000);
   /** Message ids by key, from the gateway's echo of each post. */
-  readonly #landed = new Recent<string>(2000);
+  readonly #landed = new LruMap<string>(2000);
 
   constructor(
     private readonly api: Api,

@@ -1,5 +1,5 @@
+import { LruMap } from "../../base/lru-map.ts";
 import { bareId, type Target } from "../../base/place.ts";
-import { Recent } from "../../base/recent.ts";
 import type { Api } from "./api.ts";
 import type { Connection } from "./connection.ts";
 import { ChannelType, Routes } from "./sdk.ts";
@@ -36,7 +36,7 @@ function toRoom({ id, type, guild_id, parent_id }: Channel): Room {
 
 /** Says which channel a thread belongs to, and which server a channel. */
 export class Rooms {
-  readonly #recent = new Recent<Room>(5000);
+  readonly #recent = new LruMap<Room>(5000);
 
   constructor(
     private readonly api: Api,

@@ -1,7 +1,7 @@
 import type { Logger } from "pino";
 import { z } from "zod";
 import { messageOf } from "../../base/errors.ts";
-import { Recent } from "../../base/recent.ts";
+import { LruMap } from "../../base/lru-map.ts";
 import { Records } from "../../store/log.ts";
 import type { Store } from "../../store/store.ts";
 import { unservedFix } from "./errors.ts";
@@ -35,7 +35,7 @@ export class Servers {
   #saving: Promise<void> | undefined;
   /** When the bot joined each server that it is in. Undefined until the server's details arrive. */
   #joined = new Map<string, number | undefined>();
-  readonly #reported = new Recent<true>(500);
+  readonly #reported = new LruMap<true>(500);
 
   constructor(
     private readonly listed: string[] | undefined,

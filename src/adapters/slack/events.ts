@@ -1,6 +1,6 @@
 import type { App } from "@slack/bolt";
 import { z } from "zod";
-import { Turns } from "../../base/async.ts";
+import { KeyedMutex } from "../../base/async.ts";
 import type { Inbound, Receive } from "../../channels/adapter.ts";
 import { type Identity, slackId } from "./api.ts";
 import { authorOf, isSelf, isSpoken, SlackMessage } from "./messages.ts";
@@ -44,7 +44,7 @@ function writtenIn(event: MessageEvent, self: Identity): SlackMessage | undefine
 
 /** Hands on messages, edits, deletions and stop signs, in the order in which each channel's arrived. */
 export function listenToEvents(app: App, receive: Receive, self: Identity, reader: MessageReader): void {
-  const turns = new Turns();
+  const turns = new KeyedMutex();
 
   async function translate(event: z.infer<typeof Event>): Promise<Inbound | undefined> {
     if (event.type === "reaction_added") {
@@ -60,7 +60,7 @@ export function listenToEvents(app: App, receive: Receive, self: Identity, reade
   app.event(/^(message|app_mention|reaction_added)$/, async ({ body }) => {
     const event = Event.safeParse(body.event).data;
     if (!event) return;
-    await turns.take(
+    await turns.run(
       async () => {
         const inbound = await translate(event);
         // Not awaited: a stop must not queue behind the handling of an earlier message.

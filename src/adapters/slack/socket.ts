@@ -1,6 +1,6 @@
 import type { App, ReceiverEvent } from "@slack/bolt";
 import type { Logger } from "pino";
-import { Bell, backoff, pause } from "../../base/async.ts";
+import { backoff, pause, Wakeup } from "../../base/async.ts";
 import { messageOf, SetupError } from "../../base/errors.ts";
 import { proxyDispatcher } from "../../base/proxy.ts";
 import type { Listener } from "../../channels/adapter.ts";
@@ -17,7 +17,7 @@ const OVERLAP_MS = 15_000;
 /** Socket Mode. When Slack asks for a new socket, the old one stays open until after the new one is. */
 export class SocketConnection implements Connection {
   readonly #closing = new AbortController();
-  readonly #change = new Bell();
+  readonly #change = new Wakeup();
   /** Every socket that is open or opening. */
   readonly #sockets = new Set<SocketClient>();
   #current: SocketClient | undefined;
@@ -55,7 +55,7 @@ export class SocketConnection implements Connection {
     );
     socket.on("change", () => {
       if (!socket.up) this.#ended(socket);
-      this.#change.ring();
+      this.#change.notify();
     });
     try {
       await socket.open();

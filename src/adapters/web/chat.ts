@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import { Turns } from "../../base/async.ts";
+import { KeyedMutex } from "../../base/async.ts";
 import type { Place, Target } from "../../base/place.ts";
 import type { Upload, View } from "../../channels/adapter.ts";
 import { type Archive, keyOf } from "./archive.ts";
@@ -24,7 +24,7 @@ interface Sending {
 
 /** The chat's threads. Changes to one thread happen one at a time, and watchers hear of each once it is stored. */
 export class WebChat {
-  readonly #turns = new Turns();
+  readonly #mutex = new KeyedMutex();
   readonly #recent = new Map<string, Message[]>();
   /** Live frames by message id. They come many times a second, and are not worth a write each. */
   readonly #drafts = new Map<string, Message>();
@@ -139,7 +139,7 @@ export class WebChat {
 
   #inThread<T>(place: Place, work: (messages: Message[]) => Promise<T>): Promise<T> {
     const key = keyOf(place);
-    return this.#turns.take(async () => {
+    return this.#mutex.run(async () => {
       const messages =
         this.#recent.get(key) ?? (await this.archive.thread(place)).map((old) => this.#drafts.get(old.id) ?? old);
       this.#recent.delete(key);

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import type { SSEStreamingApi } from "hono/streaming";
-import { Bell } from "../../base/async.ts";
+import { Wakeup } from "../../base/async.ts";
 import type { Target } from "../../base/place.ts";
 import type { ActivityCounter } from "./activity.ts";
 import type { WebChat } from "./chat.ts";
@@ -34,7 +34,7 @@ interface Feed {
 export async function feed(stream: SSEStreamingApi, parts: Feed): Promise<void> {
   const { chat, counter, site, target, count, closing } = parts;
   const pending = new Map<string, Change>();
-  const bell = new Bell();
+  const wakeup = new Wakeup();
   let sentAt = 0;
   function write(text: string) {
     sentAt = Date.now();
@@ -50,7 +50,7 @@ export async function feed(stream: SSEStreamingApi, parts: Feed): Promise<void> 
       pending.set(slot, change);
     }
     // A change in any channel may alter the activity.
-    bell.ring();
+    wakeup.notify();
   });
   let sentActivity: Activity | undefined;
   async function sendActivity() {
@@ -58,15 +58,15 @@ export async function feed(stream: SSEStreamingApi, parts: Feed): Promise<void> 
     if (!isDeepStrictEqual(activity, sentActivity)) await send({ type: "activity", activity });
     sentActivity = activity;
   }
-  stream.onAbort(bell.ring);
-  closing.addEventListener("abort", bell.ring);
+  stream.onAbort(wakeup.notify);
+  closing.addEventListener("abort", wakeup.notify);
   try {
     const { channel, thread } = target;
     const messages = thread ? await chat.thread({ channel, thread }) : [];
     await send({ type: "snapshot", site, channel, messages, ...(await chat.channel(channel, count)) });
     while (!stream.aborted && !closing.aborted) {
       await sendActivity();
-      await bell.wait(HEARTBEAT_MS);
+      await wakeup.wait(HEARTBEAT_MS);
       const changes = [...pending.values()];
       pending.clear();
       if (Date.now() - sentAt >= HEARTBEAT_MS / 2) await write(":\n\n");
@@ -74,6 +74,6 @@ export async function feed(stream: SSEStreamingApi, parts: Feed): Promise<void> 
     }
   } finally {
     unwatch();
-    closing.removeEventListener("abort", bell.ring);
+    closing.removeEventListener("abort", wakeup.notify);
   }
 }

@@ -1,7 +1,7 @@
 import type { LanguageModelV3FunctionTool } from "@ai-sdk/provider";
 import { messageOf } from "../../base/errors.ts";
 import { digest } from "../../base/ids.ts";
-import { Recent } from "../../base/recent.ts";
+import { LruMap } from "../../base/lru-map.ts";
 import { oneLine } from "../../base/text.ts";
 import type { FileRef } from "../../workspace/files.ts";
 import type { Complaint } from "./complaint.ts";
@@ -50,8 +50,8 @@ function blamedIn(words: string, tools: ToolSpec[]): ToolSpec[] {
  */
 export class Adaptations {
   readonly quirks: Set<QuirkName>;
-  readonly #threads = new Recent<ThreadLessons>(REMEMBERED);
-  readonly #refusedTools = new Recent<string>(REMEMBERED);
+  readonly #threads = new LruMap<ThreadLessons>(REMEMBERED);
+  readonly #refusedTools = new LruMap<string>(REMEMBERED);
   /** A tool as it is sent, or why it cannot be. */
   readonly #converted = new WeakMap<ToolSpec, LanguageModelV3FunctionTool | string>();
 

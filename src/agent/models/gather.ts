@@ -1,5 +1,5 @@
 import type { Readable } from "node:stream";
-import { Bell } from "../../base/async.ts";
+import { Wakeup } from "../../base/async.ts";
 
 const GATHER_MS = { forEachOther: 15, most: 600 };
 
@@ -14,7 +14,7 @@ export function streamOf(response: Readable, onBreak: (error: Error) => void): R
   const gathered: Buffer[] = [];
   let ending = false;
   let resting: NodeJS.Timeout | undefined;
-  const bell = new Bell();
+  const wakeup = new Wakeup();
 
   const end = (error?: Error) => {
     if (ending) return;
@@ -22,12 +22,12 @@ export function streamOf(response: Readable, onBreak: (error: Error) => void): R
     if (error) onBreak(error);
     open--;
     clearTimeout(resting);
-    bell.ring();
+    wakeup.notify();
   };
   open++;
   response.on("data", (chunk: Buffer) => {
     gathered.push(chunk);
-    if (!resting) bell.ring();
+    if (!resting) wakeup.notify();
   });
   response.on("end", end).on("error", end);
   response.on("close", () => end(new Error("The connection closed before the answer was complete.")));
@@ -37,14 +37,14 @@ export function streamOf(response: Readable, onBreak: (error: Error) => void): R
     if (ending || ms <= 0) return;
     resting = setTimeout(() => {
       resting = undefined;
-      bell.ring();
+      wakeup.notify();
     }, ms);
   }
 
   return new ReadableStream(
     {
       async pull(controller) {
-        while (!ending && (resting || !gathered.length)) await bell.wait();
+        while (!ending && (resting || !gathered.length)) await wakeup.wait();
         if (gathered.length) controller.enqueue(Buffer.concat(gathered.splice(0)));
         else controller.close();
         rest();

@@ -1,4 +1,4 @@
-import type { Mistake } from "../../base/mistakes.ts";
+import type { Mistake } from "../../base/issues.ts";
 import { suggest } from "../../base/suggest.ts";
 import type { InputSettings } from "../tools/command-settings.ts";
 import { inputProblem, PLACEHOLDER, type RunbookInput, type Step, variableOf, variablesIn } from "./definition.ts";

@@ -1,6 +1,6 @@
 import { once } from "node:events";
 import { Worker } from "node:worker_threads";
-import { Turns } from "../../base/async.ts";
+import { KeyedMutex } from "../../base/async.ts";
 import { untilAborted, withDeadline } from "./deadline.ts";
 
 const TIMEOUT_MS = 60_000;
@@ -9,7 +9,7 @@ const MOST_THREADS = 3;
 
 type Job<Input> = (input: Input, load: NodeJS.Require) => Promise<string>;
 
-const lanes = new Turns();
+const lanes = new KeyedMutex();
 let started = 0;
 
 /**
@@ -20,7 +20,7 @@ export function isolated<Input>(job: Job<Input>, input: Input, signal: AbortSign
   const lane = String(started++ % MOST_THREADS);
   return withDeadline(signal, TIMEOUT_MS, (bounded) =>
     untilAborted(
-      lanes.take(() => inWorker(job, input, bounded), lane),
+      lanes.run(() => inWorker(job, input, bounded), lane),
       bounded,
     ),
   );

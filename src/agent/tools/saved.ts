@@ -1,6 +1,6 @@
 import { lstat, readdir, rm } from "node:fs/promises";
 import { join } from "node:path";
-import { Turns } from "../../base/async.ts";
+import { KeyedMutex } from "../../base/async.ts";
 import { SECRETS_FOLDER } from "../../workspace/cautions.ts";
 import type { FileRef } from "../../workspace/files.ts";
 import { megabytes, type Workspace } from "../../workspace/local/workspace.ts";
@@ -24,7 +24,7 @@ export interface Saver {
 }
 
 const counts = new Map<string, { bytes: number; at: number }>();
-const counting = new Turns();
+const counting = new KeyedMutex();
 
 /** Oldest first. Links are not followed. */
 async function filesIn(top: string) {
@@ -68,7 +68,7 @@ export function saveOutput(
 ): Promise<FileRef> {
   async function* counted() {
     for await (const chunk of content instanceof Uint8Array ? [content] : content) {
-      await counting.take(() => makeRoom(workspace, chunk.length), workspace.root);
+      await counting.run(() => makeRoom(workspace, chunk.length), workspace.root);
       yield chunk;
     }
   }

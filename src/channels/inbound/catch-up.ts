@@ -1,6 +1,6 @@
 import type { Logger } from "pino";
 import { z } from "zod";
-import { backoff, pause, Turns } from "../../base/async.ts";
+import { backoff, KeyedMutex, pause } from "../../base/async.ts";
 import { messageOf } from "../../base/errors.ts";
 import { type Place, platformOf, type Target } from "../../base/place.ts";
 import { Records } from "../../store/log.ts";
@@ -30,7 +30,7 @@ type Presence = z.infer<typeof Presence>;
 /** Finds the messages that one platform delivered to nobody while the bot was down or cut off. */
 export class CatchUp {
   readonly #records: Records<Presence>;
-  readonly #saves = new Turns();
+  readonly #saves = new KeyedMutex();
   #presence: Presence = { at: Date.now(), since: Date.now(), channels: [], threads: [] };
   /** While above zero there is a gap still to read, so the heartbeat must not close it. */
   #reading = 0;
@@ -86,7 +86,7 @@ export class CatchUp {
   async stop(): Promise<void> {
     this.#stopping.abort();
     clearInterval(this.#timer);
-    await this.#saves.take(async () => {});
+    await this.#saves.run(async () => {});
   }
 
   /** False if it is worth another try. */
@@ -118,7 +118,7 @@ export class CatchUp {
     if (this.#dirty || this.#stopped) return;
     this.#dirty = true;
     this.#saves
-      .take(() => {
+      .run(() => {
         this.#dirty = false;
         return this.#records.set(this.pacedAdapter.adapter.platform, this.#presence);
       })

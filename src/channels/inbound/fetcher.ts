@@ -1,5 +1,5 @@
 import type { Input, ToFetch } from "../../agent/log/inputs.ts";
-import { Turns } from "../../base/async.ts";
+import { KeyedMutex } from "../../base/async.ts";
 import { escapeMarkdown } from "../../base/markdown.ts";
 import type { Queue } from "../../scheduler/scheduler.ts";
 import type { Session, Sessions } from "../../sessions/sessions.ts";
@@ -16,7 +16,7 @@ interface Dependencies {
 
 /** Fetches a stored request's files and context from the platform, and then lets its run start. */
 export class Fetcher {
-  readonly #sessions = new Turns();
+  readonly #sessions = new KeyedMutex();
   #stopped = false;
 
   constructor(private readonly dependencies: Dependencies) {}
@@ -50,7 +50,7 @@ export class Fetcher {
 
   #fetch(session: Session, job: string, toFetch: ToFetch): Promise<void> {
     const { intake, readerOf } = this.dependencies;
-    return this.#sessions.take(async () => {
+    return this.#sessions.run(async () => {
       if (!session.state.queue.some((run) => run.input === job && run.toFetch)) return;
       const reader = readerOf(session.place.channel);
       const earlier = toFetch.history ? await earlierRemarks(reader, session, toFetch.message, toFetch.at) : [];

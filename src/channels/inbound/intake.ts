@@ -1,6 +1,6 @@
 import { z } from "zod";
 import type { Actor, Input } from "../../agent/log/inputs.ts";
-import { Turns } from "../../base/async.ts";
+import { KeyedMutex } from "../../base/async.ts";
 import type { Limiter } from "../../base/limiter.ts";
 import { type Place, platformOf } from "../../base/place.ts";
 import type { Redactor } from "../../base/redact.ts";
@@ -45,7 +45,7 @@ export interface IntakeParts {
 export class Intake {
   /** The first messages of the threads that the bot opened, by the key they were asked for with. */
   readonly roots: Records<z.infer<typeof Root>>;
-  readonly #opening = new Turns();
+  readonly #opening = new KeyedMutex();
 
   constructor(private readonly parts: IntakeParts) {
     this.roots = new Records(parts.store, "root", Root);
@@ -101,7 +101,7 @@ export class Intake {
 
   /** Posts `markdown` in a channel and gives the session of the thread under it. One key gives one thread, for good. */
   openThread(channel: string, key: string, markdown: string, title: string): Promise<Session> {
-    return this.#opening.take(async () => {
+    return this.#opening.run(async () => {
       const known = await this.roots.get(key);
       let thread = known?.thread;
       if (thread === undefined) {

@@ -1,7 +1,7 @@
-import { Turns } from "../../base/async.ts";
+import { KeyedMutex } from "../../base/async.ts";
+import { LruMap } from "../../base/lru-map.ts";
 import { escapeMarkdown } from "../../base/markdown.ts";
 import type { Place } from "../../base/place.ts";
-import { Recent } from "../../base/recent.ts";
 import type { Redactor } from "../../base/redact.ts";
 import { UnreadableRecord } from "../../store/log.ts";
 import { type ChatMessage, type Inbound, type Notice, PlatformError } from "../adapter.ts";
@@ -21,9 +21,9 @@ const REFUSALS = { most: 3, perMs: 10_000 };
 /** Receives one platform's events. Whatever is not accepted, the person is told so. */
 export class Reception {
   /** The log drops repeats of what was accepted; this also drops those of what was refused or is still under way. */
-  readonly #handled = new Recent<{ stored: Promise<unknown>; mentioned: boolean }>(REMEMBERED_MESSAGES);
-  readonly #refusedAt = new Recent<number[]>(REMEMBERED_MESSAGES);
-  readonly #threads = new Turns();
+  readonly #handled = new LruMap<{ stored: Promise<unknown>; mentioned: boolean }>(REMEMBERED_MESSAGES);
+  readonly #refusedAt = new LruMap<number[]>(REMEMBERED_MESSAGES);
+  readonly #threads = new KeyedMutex();
   readonly #underWay = new Set<Promise<unknown>>();
 
   constructor(
@@ -76,7 +76,7 @@ export class Reception {
       }
     };
     const immediate = commandIn(text, this.parts.commands)?.command.immediate;
-    const inTurn = <T>(work: () => Promise<T>) => this.#threads.take(work, `${channel}:${thread}`);
+    const inTurn = <T>(work: () => Promise<T>) => this.#threads.run(work, `${channel}:${thread}`);
     const stored = immediate ? handle(inTurn(async () => {})) : inTurn(() => handle());
     this.#handled.set(key, { stored, mentioned });
     // Later messages wait for this one's history, so that the model reads the thread in order.

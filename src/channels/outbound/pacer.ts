@@ -1,4 +1,4 @@
-import { Bell } from "../../base/async.ts";
+import { Wakeup } from "../../base/async.ts";
 import type { Target } from "../../base/place.ts";
 import { type Limits, type Operation, PlatformError, type Rate } from "../adapter.ts";
 import { HEADROOM, RANKS, type Rank, SCARCE_HEADROOM } from "./ranks.ts";
@@ -69,7 +69,7 @@ export class Pacer {
   /** Waits until one of the needs is granted, or until the bell rings or the time is up. */
   async turn<Wanted extends SlotRequest>(
     needs: Wanted[],
-    bell: Bell,
+    wakeup: Wakeup,
     timeoutMs?: number,
   ): Promise<Slot<Wanted> | undefined> {
     let granted: Slot<Wanted> | undefined;
@@ -85,13 +85,13 @@ export class Pacer {
         grant: (windows) => {
           withdraw();
           granted = this.#grant(need, windows);
-          bell.ring();
+          wakeup.notify();
         },
       }),
     );
     for (const claim of claims) this.#claims.add(claim);
     this.#serveSoon();
-    await bell.wait(timeoutMs);
+    await wakeup.wait(timeoutMs);
     withdraw();
     if (!this.#claims.size) clearTimeout(this.#timer);
     return granted;
@@ -99,7 +99,7 @@ export class Pacer {
 
   /** One call in its turn. It fails as "limited" if none comes within `patienceMs`. */
   async call<T>(need: Omit<SlotRequest, "since">, patienceMs: number, call: () => Promise<T>): Promise<T> {
-    const grant = await this.turn([{ ...need, since: Date.now() }], new Bell(), patienceMs);
+    const grant = await this.turn([{ ...need, since: Date.now() }], new Wakeup(), patienceMs);
     if (!grant) throw new PlatformError("limited", "The platform's rate limit left no room.");
     return grant.use(call);
   }

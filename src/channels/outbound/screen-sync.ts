@@ -80,7 +80,7 @@ export class ScreenSync {
     for (const stop of this.#stopListening) stop();
     this.#closing.abort();
     const open = [...this.#syncs.values()];
-    for (const { signals } of open) signals.bell.ring();
+    for (const { signals } of open) signals.wakeup.notify();
     await atMost(Math.min(graceMs, LAST_CALL_MS), Promise.allSettled(open.map(({ painting }) => painting)));
   }
 

@@ -1,9 +1,9 @@
-import { Bell } from "../../base/async.ts";
+import { Wakeup } from "../../base/async.ts";
 import type { Draft } from "./views/reply.ts";
 
 /** What the painter tells a canvas. It exists before the canvas does, so that no news is missed while that loads. */
 export class SyncSignals {
-  readonly bell = new Bell();
+  readonly wakeup = new Wakeup();
   draft: Draft | undefined;
   /** The log may hold more than the canvas has read. */
   stale = false;
@@ -13,7 +13,7 @@ export class SyncSignals {
 
   touch(): void {
     this.stale = true;
-    this.bell.ring();
+    this.wakeup.notify();
   }
 
   write(call: string, offset: number, text: string): void {
@@ -21,7 +21,7 @@ export class SyncSignals {
     // After a lost piece the draft stands still until the whole text is committed.
     else if (this.draft?.call === call && this.draft.text.length === offset) this.draft.text += text;
     else return;
-    if (!this.framePending || offset === 0) this.bell.ring();
+    if (!this.framePending || offset === 0) this.wakeup.notify();
   }
 
   /** Resolves with true once all that the log owes the screen by now has arrived. */

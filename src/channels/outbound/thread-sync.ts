@@ -89,7 +89,7 @@ export class ThreadSync {
     }
     const needs = ops.flatMap((op) => this.#paces.needOf(op, now) ?? []);
     const dueAt = Math.min(this.#rereadAt, ...items.map(({ postFrom }) => postFrom).filter((time) => time > now));
-    const grant = await pacer.turn(needs, signals.bell, Math.max(0, dueAt - Date.now()));
+    const grant = await pacer.turn(needs, signals.wakeup, Math.max(0, dueAt - Date.now()));
     if (grant) await this.#apply(grant).finally(grant.forgo);
     return true;
   }
@@ -109,7 +109,7 @@ export class ThreadSync {
       session.place,
       session.header.title,
       () => closing.aborted,
-      signals.bell,
+      signals.wakeup,
     );
     if (closing.aborted) return;
     // A private thread is there already, whatever the platform says about making it.

@@ -1,4 +1,4 @@
-import { Bell, backoff } from "../../base/async.ts";
+import { backoff, Wakeup } from "../../base/async.ts";
 import { messageOf } from "../../base/errors.ts";
 import { bareId, type Place, type Target } from "../../base/place.ts";
 import { type Adapter, PlatformError } from "../adapter.ts";
@@ -31,13 +31,13 @@ export async function openThread(
   place: Place,
   title: string,
   isOver: () => boolean,
-  bell = new Bell(),
+  wakeup = new Wakeup(),
 ): Promise<PlatformError | undefined> {
   if (!adapter.open) return undefined;
   const need = { operation: "open" as const, target: place, rank: "final" as const, since: Date.now(), notBefore: 0 };
   for (let failures = 0, firstTryAt: number | undefined; ; ) {
     if (pacer.blockedUntil(need) > Date.now() + PATIENCE_MS) return limited();
-    const grant = await pacer.turn([need], bell, RECHECK_MS);
+    const grant = await pacer.turn([need], wakeup, RECHECK_MS);
     if (isOver()) {
       grant?.forgo();
       return limited();

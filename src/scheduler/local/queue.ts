@@ -1,5 +1,5 @@
 import type { Logger } from "pino";
-import { Bell, pause, Turns } from "../../base/async.ts";
+import { KeyedMutex, pause, Wakeup } from "../../base/async.ts";
 import type { Queue, WakeHandler } from "../scheduler.ts";
 import { dueTime, retryMs } from "../timing.ts";
 import { parsePending, timerKey, timerPrefix, type WakeStore, wakePrefix } from "./pending.ts";
@@ -18,14 +18,14 @@ class Slot {
   /** Woken since the last handler began. */
   due = false;
   running: Promise<void> | undefined;
-  readonly bell = new Bell();
+  readonly wakeup = new Wakeup();
   readonly lost = new AbortController();
 }
 
 export class LocalQueue implements Queue {
   readonly #slots = new Map<string, Slot>();
-  readonly #markWrites = new Turns();
-  readonly #alarm = new Bell();
+  readonly #markWrites = new KeyedMutex();
+  readonly #alarm = new Wakeup();
   #nextTimer = 0;
   #handler: WakeHandler | undefined;
   #clock: Promise<void> | undefined;
@@ -41,7 +41,7 @@ export class LocalQueue implements Queue {
     const slot = this.#slot(key);
     slot.waking++;
     try {
-      await this.#markWrites.take(async () => {
+      await this.#markWrites.run(async () => {
         this.#assertOpen();
         if (!slot.marked) await this.store.set(wakePrefix(this.name) + key, true);
         slot.marked = true;
@@ -63,7 +63,7 @@ export class LocalQueue implements Queue {
     } finally {
       if (due < this.#nextTimer) {
         this.#nextTimer = due;
-        this.#alarm.ring();
+        this.#alarm.notify();
       }
     }
   }
@@ -97,8 +97,8 @@ export class LocalQueue implements Queue {
 
   #stop(): void {
     this.#handler = undefined;
-    this.#alarm.ring();
-    for (const slot of this.#slots.values()) slot.bell.ring();
+    this.#alarm.notify();
+    for (const slot of this.#slots.values()) slot.wakeup.notify();
   }
 
   #assertOpen(): void {
@@ -114,7 +114,7 @@ export class LocalQueue implements Queue {
   #start(key: string, slot: Slot): void {
     slot.due = true;
     // A new wake does not wait out the backoff of an old one.
-    if (slot.running) slot.bell.ring();
+    if (slot.running) slot.wakeup.notify();
     else slot.running = Promise.resolve().then(() => this.#run(key, slot));
   }
 
@@ -123,13 +123,13 @@ export class LocalQueue implements Queue {
       slot.due = false;
       try {
         await this.#handler(key, slot.lost.signal);
-        await this.#markWrites.take(() => this.#unmark(key, slot), key);
+        await this.#markWrites.run(() => this.#unmark(key, slot), key);
         failures = 0;
       } catch (err) {
         slot.due = true;
         if (!this.#handler) break;
         this.log.warn({ err, queue: this.name, key, failures: ++failures }, "A wake failed and will be tried again");
-        await slot.bell.wait(retryMs(failures));
+        await slot.wakeup.wait(retryMs(failures));
       }
     }
     slot.running = undefined;

@@ -1,7 +1,7 @@
 import { type Job, Worker } from "bullmq";
 import type { Redis } from "ioredis";
 import type { Logger } from "pino";
-import { Turns } from "../../base/async.ts";
+import { KeyedMutex } from "../../base/async.ts";
 import { within } from "../../base/deadline.ts";
 import type { WakeHandler } from "../scheduler.ts";
 import { ANSWER_MS, patientClient } from "./connection.ts";
@@ -19,7 +19,7 @@ export class Consumer {
   readonly #leases = new Map<string | undefined, Lease>();
   readonly #running = new Set<Promise<unknown>>();
   /** A key that this process lost may come back to it while the old handler is still ending. */
-  readonly #turns = new Turns();
+  readonly #mutex = new KeyedMutex();
   #stopping = false;
 
   constructor(
@@ -75,7 +75,7 @@ export class Consumer {
     const lease = new Lease();
     this.#leases.get(job.id)?.lose();
     this.#leases.set(job.id, lease);
-    const run = this.#turns.take(() => this.#handle(key, lease.signal), key);
+    const run = this.#mutex.run(() => this.#handle(key, lease.signal), key);
     this.#running.add(run);
     try {
       if (!(await run)) await this.jobs.wake(key, failures);

@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { z } from "zod";
-import { Bell, Turns } from "../../base/async.ts";
+import { KeyedMutex, Wakeup } from "../../base/async.ts";
 import type { Limit, Limiter, Permit } from "../../base/limiter.ts";
 import type { Bus } from "../scheduler.ts";
 import type { Connection } from "./connection.ts";
@@ -18,9 +18,9 @@ const Answer = z.number();
 
 /** Each process keeps its own line for a key, and the first of each line waits in Redis. */
 export class RedisLimiter implements Limiter {
-  readonly #lines = new Turns();
+  readonly #lines = new KeyedMutex();
   readonly #leases = new Set<Lease | HeldLock>();
-  readonly #waiting = new Set<Bell>();
+  readonly #waiting = new Set<Wakeup>();
   /** Keys by token, of tries that got no answer. Redis may still grant them, and nobody would hold those permits. */
   readonly #unanswered = new Map<string, string>();
   #noLocksUntil = 0;
@@ -62,7 +62,7 @@ export class RedisLimiter implements Limiter {
         signal.removeEventListener("abort", leave);
         resolve(this.#permit(key, token, limit, answer));
       };
-      this.#lines.take(turn, key).catch(reject);
+      this.#lines.run(turn, key).catch(reject);
     });
   }
 
@@ -73,15 +73,15 @@ export class RedisLimiter implements Limiter {
   close(): void {
     this.#closed = true;
     for (const lease of this.#leases) lease.lose();
-    for (const bell of this.#waiting) bell.ring();
+    for (const wakeup of this.#waiting) wakeup.notify();
   }
 
   /** The answer that granted the permit, if one came. An outage only makes the wait longer. */
   async #wait(key: string, token: string, limit: Limit, signal: AbortSignal): Promise<number | undefined> {
-    const bell = new Bell();
+    const wakeup = new Wakeup();
     let unsubscribe: (() => void) | undefined;
-    signal.addEventListener("abort", bell.ring);
-    this.#waiting.add(bell);
+    signal.addEventListener("abort", wakeup.notify);
+    this.#waiting.add(wakeup);
     try {
       while (!signal.aborted && !this.#closed) {
         const wait = await this.#take(key, token, limit, "wait").catch(() => ASK_MS);
@@ -91,16 +91,16 @@ export class RedisLimiter implements Limiter {
           return wait;
         }
         if (!unsubscribe) {
-          unsubscribe = await this.bus.subscribe(`limit:${key}`, bell.ring).catch(() => undefined);
+          unsubscribe = await this.bus.subscribe(`limit:${key}`, wakeup.notify).catch(() => undefined);
           if (unsubscribe) continue;
         }
-        await bell.wait(Math.min(wait, ASK_MS));
+        await wakeup.wait(Math.min(wait, ASK_MS));
       }
       return undefined;
     } finally {
       unsubscribe?.();
-      signal.removeEventListener("abort", bell.ring);
-      this.#waiting.delete(bell);
+      signal.removeEventListener("abort", wakeup.notify);
+      this.#waiting.delete(wakeup);
     }
   }
 

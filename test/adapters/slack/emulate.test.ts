@@ -4,7 +4,7 @@ import { expect, test } from "vitest";
 import { SlackSettings } from "../../../src/adapters/slack/settings.ts";
 import { diagnoseSlack } from "../../../src/adapters/slack/setup.ts";
 import { startApp } from "../../../src/app/start.ts";
-import { Bell } from "../../../src/base/async.ts";
+import { Wakeup } from "../../../src/base/async.ts";
 import { loadSettings } from "../../../src/settings/load.ts";
 import { startEmulator } from "../../support/slack/emulator.ts";
 import { type Json, widgetsOf } from "../../support/slack/screen.ts";
@@ -54,14 +54,14 @@ test("a mention is acknowledged and answered with the thread's history, and a fo
 
 test("a draft is edited into the answer, and a long answer is paged", async () => {
   const { slack, model, say, shows } = await emulated();
-  const rest = new Bell();
+  const rest = new Wakeup();
   model.script(() => ({
     text: ["Looking. ", () => rest.wait(), `${"a line of the report\n".repeat(700)}The end.`],
     chunkSize: 5000,
   }));
   const root = await say("<@UBOT> report");
   const draft = await shows(root, "Looking.");
-  rest.ring();
+  rest.notify();
   await shows(root, "The end.");
   await expect.poll(async () => (await shows(root, "a line of the report")).ts).toBe(draft.ts);
   const pages = await slack.replies(GENERAL, root.ts);

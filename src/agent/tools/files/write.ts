@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { Turns } from "../../../base/async.ts";
+import { KeyedMutex } from "../../../base/async.ts";
 import { decode, encode } from "../../../base/decode.ts";
 import type { Redactor } from "../../../base/redact.ts";
 import { plural } from "../../../base/text.ts";
@@ -12,7 +12,7 @@ import { type FileToWrite, fileToWrite, replace } from "./file-to-write.ts";
 import { holdsSecret, lineOfLostSecret } from "./secrets.ts";
 
 /** Threads share a workspace, so checking a file and replacing it must not interleave. */
-const writes = new Turns();
+const writes = new KeyedMutex();
 
 const toLf = (text: string): string => text.replaceAll("\r\n", "\n");
 const withEndings = (text: string, { crlf }: FileToWrite): string =>
@@ -103,7 +103,7 @@ function writingTool<Input extends { path: string }>(
           read: { path: target.relative, version: versionOfBytes(bytes) },
         };
       };
-      return writes.take(write, (await context.workspace.resolve(input.path)).absolute);
+      return writes.run(write, (await context.workspace.resolve(input.path)).absolute);
     },
   };
 }

@@ -3,7 +3,7 @@ import { randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { PassThrough } from "node:stream";
 import { StringDecoder } from "node:string_decoder";
-import { Bell } from "../../../base/async.ts";
+import { Wakeup } from "../../../base/async.ts";
 import { messageOf } from "../../../base/errors.ts";
 import { bothEnds, type Capture } from "./capture.ts";
 import { baseEnvironment, proxyEnvironment } from "./environment.ts";
@@ -58,16 +58,16 @@ export async function runProcess(job: Job): Promise<Ran> {
   const resume = () => {
     for (const pipe of pipes) pipe.resume();
   };
-  const [over, exited, closed] = [new Bell(), new Bell(), new Bell()];
+  const [over, exited, closed] = [new Wakeup(), new Wakeup(), new Wakeup()];
   let ended: Ran["ended"] | undefined;
   const end = (why: Ran["ended"]) => {
     ended ??= why;
     // What is left in the pipes must be read before they are closed, however slow the disk is.
     resume();
-    over.ring();
+    over.notify();
   };
-  child.once("exit", () => end("exit")).once("exit", exited.ring);
-  child.once("close", closed.ring);
+  child.once("exit", () => end("exit")).once("exit", exited.notify);
+  child.once("close", closed.notify);
 
   const pieces = new PassThrough({ encoding: "utf8" }).on("drain", resume);
   const output = capture(pieces);
@@ -101,7 +101,7 @@ export async function runProcess(job: Job): Promise<Ran> {
   return { exitCode: ended === "exit" ? child.exitCode : null, output: await output, ended };
 }
 
-async function endTree(leader: number, mark: string, exited: Bell): Promise<void> {
+async function endTree(leader: number, mark: string, exited: Wakeup): Promise<void> {
   // Freeze the group while looking: a parent's death would cut the trail, and its script must not go on meanwhile.
   signalProcess(-leader, "SIGSTOP");
   const tree = [-leader, ...(await findTree(leader, mark))];

@@ -1,5 +1,5 @@
 /** A map that forgets its longest-unwritten entry when full, so that memory stays flat. */
-export class Recent<Value> extends Map<string, Value> {
+export class LruMap<Value> extends Map<string, Value> {
   constructor(private readonly capacity: number) {
     super();
   }

@@ -1,6 +1,6 @@
 import type { z } from "zod";
 import { SetupError } from "./errors.ts";
-import { choicesOf, formsOf, formsUnder, isRecord, keysOf } from "./shape.ts";
+import { choicesOf, formsOf, formsUnder, isRecord, keysOf } from "./schema-walk.ts";
 import { closest, suggest } from "./suggest.ts";
 import { plural, showInvisible } from "./text.ts";
 
