@@ -22,7 +22,7 @@ const SLOT = "slot";
 
 /** Works through a session's runs until none can go on without people, or the process drains. */
 export async function drive(runtime: Runtime): Promise<void> {
-  while (!runtime.draining.aborted) {
+  while (!runtime.shutdownStarted.aborted) {
     const run = await takeUp(runtime);
     if (run) await driveThroughHooks(runtime, run);
     else if (!(await closeCardIfCapRaised(runtime))) return;
@@ -49,21 +49,21 @@ async function driveThroughHooks(runtime: Runtime, run: Run): Promise<void> {
   await work();
 }
 
-async function takeUp({ journal, kit, approvers }: Runtime): Promise<Run | undefined> {
+async function takeUp({ journal, setup, approvers }: Runtime): Promise<Run | undefined> {
   const { state } = journal;
   await journal.sync();
   await journal.commit(() => (state.active && !state.active.parked ? [] : expiredOffers(state, Date.now())));
   const prompt =
-    state.active || !state.queue.length ? "" : await kit.systemPrompt(state.session).then(digest, () => "");
+    state.active || !state.queue.length ? "" : await setup.systemPrompt(state.session).then(digest, () => "");
   const taken = await journal.commit((): Event[] => {
     const { active, queue } = state;
     if (!active) {
       const [first] = queue;
       if (!first || first.toFetch) return [];
-      const { approvals, approvalTimeout } = kit.policy;
+      const { approvals, approvalTimeout } = setup.policy;
       const otherApprovers = approvers?.filter((id) => id !== first.requester.id).length;
       const terms = { approvals, approvalTimeout, otherApprovers };
-      return [{ type: "run.started", run: first.id, terms, versions: { ...kit.versions, prompt } }];
+      return [{ type: "run.started", run: first.id, terms, versions: { ...setup.versions, prompt } }];
     }
     if (!active.parked) return [{ type: "run.resumed", crashed: journal.inherited }];
     const { events, tasks } = next(state, active, new Set(), Date.now());
@@ -75,7 +75,7 @@ async function takeUp({ journal, kit, approvers }: Runtime): Promise<Run | undef
 async function perform(context: TaskContext, task: Task): Promise<void> {
   // A run can wait on a card across a change of config.
   const runbook = runbookNameOf(context.run);
-  if (runbook !== undefined && context.kit.policy.disable.includes(runbook) && !context.run.halt) {
+  if (runbook !== undefined && context.setup.policy.disable.includes(runbook) && !context.run.halt) {
     await commit(context, { type: "run.halted", reason: "stopped", detail: `Stopped: ${runbook} is disabled here.` });
     return;
   }
@@ -108,14 +108,14 @@ class RunDriver {
     private readonly run: Run,
   ) {
     const log = runtime.log.child({ run: run.id });
-    this.#context = { ...runtime, log, run, signal: this.#work.signal, patience: this.#waiting.signal };
+    this.#context = { ...runtime, log, run, workSignal: this.#work.signal, waitSignal: this.#waiting.signal };
   }
 
   async go(): Promise<void> {
-    const { journal, draining, closing } = this.runtime;
+    const { journal, shutdownStarted, shutdownDeadline } = this.runtime;
     const { run } = this;
-    draining.addEventListener("abort", this.#heed);
-    closing.addEventListener("abort", this.#heed);
+    shutdownStarted.addEventListener("abort", this.#heed);
+    shutdownDeadline.addEventListener("abort", this.#heed);
     try {
       while (!run.end && !run.parked) {
         this.#heed();
@@ -124,7 +124,7 @@ class RunDriver {
         let tasks: Task[] = [];
         const recorded = await journal.commit(() => {
           const move = next(journal.state, run, this.#busy, Date.now());
-          tasks = draining.aborted ? [] : move.tasks;
+          tasks = shutdownStarted.aborted ? [] : move.tasks;
           const idle = !move.events.length && !tasks.length && !this.#busy.size;
           return idle ? [{ type: "run.parked" }] : move.events;
         });
@@ -140,16 +140,16 @@ class RunDriver {
       // A superseded runner lets a tool finish: killing a deploy halfway is worse than not recording its end.
       this.#waiting.abort();
       while (this.#busy.size) await journal.wakeup.wait();
-      draining.removeEventListener("abort", this.#heed);
-      closing.removeEventListener("abort", this.#heed);
+      shutdownStarted.removeEventListener("abort", this.#heed);
+      shutdownDeadline.removeEventListener("abort", this.#heed);
       await this.#slot?.release();
     }
   }
 
   readonly #heed = (): void => {
-    const { draining, closing } = this.runtime;
-    if (this.run.halt || closing.aborted) this.#work.abort();
-    if (this.#work.signal.aborted || draining.aborted) this.#waiting.abort();
+    const { shutdownStarted, shutdownDeadline } = this.runtime;
+    if (this.run.halt || shutdownDeadline.aborted) this.#work.abort();
+    if (this.#work.signal.aborted || shutdownStarted.aborted) this.#waiting.abort();
   };
 
   #start(tasks: Task[]): void {
@@ -163,12 +163,12 @@ class RunDriver {
   }
 
   async #takeSlot(): Promise<void> {
-    const { limiter, kit, patience } = this.#context;
-    const limit = { concurrent: kit.concurrentRuns };
+    const { limiter, setup, waitSignal } = this.#context;
+    const limit = { concurrent: setup.concurrentRuns };
     this.#slot = await limiter.tryAcquire("runs", limit);
     if (this.#slot) return;
     await begin(this.#context, () => [{ type: "run.waiting", reason: "Waiting for a free slot: the bot is busy" }]);
-    this.#slot = await limiter.acquire("runs", limit, patience);
+    this.#slot = await limiter.acquire("runs", limit, waitSignal);
   }
 
   #launch(key: string, task: () => Promise<void>): void {
@@ -198,6 +198,6 @@ class RunDriver {
       return;
     }
     await commit(context, { type: "run.waiting", reason: "Trying again after an error" });
-    await pause(backoff(this.#faults, 500, 2000), context.patience);
+    await pause(backoff(this.#faults, 500, 2000), context.waitSignal);
   }
 }

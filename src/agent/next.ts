@@ -163,10 +163,10 @@ const endFrame = (frame: Frame, reason: Ending, text: string): Move =>
 const tell = (frame: Frame, text: string): Move => record({ type: "frame.told", frame: frame.id, text });
 
 function afterAnswer(run: Run, frame: Frame, answer: string, now: number): Move {
-  const isPlan = frame.id === ROOT && run.job.type === "message" && run.job.plan && !frame.told;
+  const isPlan = frame.id === ROOT && run.job.type === "message" && run.job.plan && !frame.followUps;
   if (isPlan && answer.trim()) return afterPlan(run, frame, answer, now);
   if (frame.role.output && !isPlan) {
-    return frame.told < MOST_REMINDERS
+    return frame.followUps < MOST_REMINDERS
       ? tell(frame, `[Give your result by calling the ${SUBMIT} tool.]`)
       : endFrame(frame, "failed", "The model did not give its result in the form that was asked for.");
   }

@@ -5,7 +5,7 @@ import type { Redactor } from "../base/redact.ts";
 import type { Sandbox } from "../workspace/local/process/sandbox.ts";
 import type { Workspace } from "../workspace/local/workspace.ts";
 import type { Middleware, RunInfo } from "./hooks.ts";
-import type { Event, Terms } from "./log/events.ts";
+import type { ApprovalSettings, Event } from "./log/events.ts";
 import type { Frame, Run, State } from "./log/state.ts";
 import type { Meter } from "./meter.ts";
 import type { Model } from "./models/model.ts";
@@ -31,9 +31,9 @@ export interface Journal {
 }
 
 /** What one channel gives its agents. */
-export interface Kit {
+export interface AgentSetup {
   policy: PermissionSettings &
-    Terms & {
+    ApprovalSettings & {
       model: string;
       maxSteps: number;
       shellTimeout: number;
@@ -58,7 +58,7 @@ export interface Kit {
 /** All that the loop is handed. */
 export interface Runtime {
   channel: string;
-  kit: Kit;
+  setup: AgentSetup;
   /** The ids of all who could approve in this thread, where that is known without asking the platform. */
   approvers?: string[];
   journal: Journal;
@@ -70,18 +70,18 @@ export interface Runtime {
   /** Shows more of an answer that is being written. */
   draft(call: string, offset: number, text: string): void;
   /** Start nothing new; what is under way may finish. */
-  draining: AbortSignal;
+  shutdownStarted: AbortSignal;
   /** Time is up: end what is under way. */
-  closing: AbortSignal;
+  shutdownDeadline: AbortSignal;
 }
 
 /** A task's view of the runtime. */
 export interface TaskContext extends Runtime {
   run: Run;
   /** Ends work under way: the run was stopped, or the process is closing. */
-  signal: AbortSignal;
+  workSignal: AbortSignal;
   /** Ends a wait for something that has not begun: also aborts on draining. */
-  patience: AbortSignal;
+  waitSignal: AbortSignal;
 }
 
 export const infoOf = ({ channel, journal }: Runtime, run: Run, frame?: Frame): RunInfo & { member?: string } => ({
@@ -93,21 +93,21 @@ export const infoOf = ({ channel, journal }: Runtime, run: Run, frame?: Frame): 
 });
 
 /** Commits an intent, unless the run was halted or deleted, or the process began to drain in the meantime. */
-export const begin = ({ journal, run, patience }: TaskContext, events: () => Event[]): Promise<boolean> =>
-  journal.commit(() => (run.halt || run.deleted || patience.aborted ? [] : events()));
+export const begin = ({ journal, run, waitSignal }: TaskContext, events: () => Event[]): Promise<boolean> =>
+  journal.commit(() => (run.halt || run.deleted || waitSignal.aborted ? [] : events()));
 
 export const commit = ({ journal }: Runtime, ...events: Event[]): Promise<boolean> => journal.commit(() => events);
 
-export function modelNamed({ models }: Kit, name: string): Model {
+export function modelNamed({ models }: AgentSetup, name: string): Model {
   const model = models.get(name);
   if (!model) throw new Error(`There is no model "${name}". Add it under models: in the config.`);
   return model;
 }
 
 /** A frame's own model, else its leader's, else the router's pick, else the channel's. */
-export function modelOf(kit: Kit, run: Run, frame: Frame): Model {
-  const own = frame.role.model ?? (frame.role.member && kit.members[frame.role.member]?.model);
-  if (own) return modelNamed(kit, own);
-  if (frame.caller) return modelOf(kit, run, frame.caller.frame);
-  return kit.models.get(run.route?.model ?? "") ?? modelNamed(kit, kit.policy.model);
+export function modelOf(setup: AgentSetup, run: Run, frame: Frame): Model {
+  const own = frame.role.model ?? (frame.role.member && setup.members[frame.role.member]?.model);
+  if (own) return modelNamed(setup, own);
+  if (frame.caller) return modelOf(setup, run, frame.caller.frame);
+  return setup.models.get(run.route?.model ?? "") ?? modelNamed(setup, setup.policy.model);
 }

@@ -1,5 +1,5 @@
 import type { WebAdapter } from "../adapters/web/adapter.ts";
-import type { RunbookShelf } from "../agent/runbooks/shelf.ts";
+import type { RunbookFolder } from "../agent/runbooks/folder.ts";
 import type { Tool } from "../agent/tools/tool.ts";
 import { platformOf } from "../base/place.ts";
 import { oneLine } from "../base/text.ts";
@@ -43,14 +43,14 @@ export class Chores {
   /** Adds the routes, so it must come before the HTTP server listens. */
   mount(
     { intake, startRun }: Pick<Gateway, "intake" | "startRun">,
-    shelf: RunbookShelf,
+    runbookFolder: RunbookFolder,
     web: WebAdapter | undefined,
   ): void {
     const { settings, store, scheduler, redactor, http, log } = this.core;
     const parts: FiringParts = {
       intake,
       startRun,
-      runbookJob: (channel, name, inputs) => shelf.job(name, inputs, policyOf(settings, channel).disable),
+      runbookJob: (channel, name, inputs) => runbookFolder.job(name, inputs, policyOf(settings, channel).disable),
       workspaceOf: (channel) => workspaceOf(settings, channel),
       redact: redactor.text,
     };

@@ -1,6 +1,6 @@
 import { Hono } from "hono";
 import type { WebAdapter } from "../adapters/web/adapter.ts";
-import type { RunbookShelf } from "../agent/runbooks/shelf.ts";
+import type { RunbookFolder } from "../agent/runbooks/folder.ts";
 import type { Adapter } from "../channels/adapter.ts";
 import { Gateway } from "../channels/gateway.ts";
 import { costCommand, helpCommand, memoryCommand } from "../channels/inbound/commands/channel.ts";
@@ -17,7 +17,7 @@ import { workspaceOf } from "./workspaces.ts";
 
 export interface DeskParts {
   core: Core;
-  shelf: RunbookShelf;
+  runbookFolder: RunbookFolder;
   measure: Measure;
   /** It has only `adapters`, and does no chores. */
   sidecar: boolean;
@@ -42,7 +42,7 @@ export interface Desk {
 
 /** In a cluster, `hold` says whether this is still the active gateway. */
 export async function createDesk(parts: DeskParts, hold?: () => Promise<LeaseStatus>): Promise<Desk> {
-  const { shelf, measure, sidecar, port, failed } = parts;
+  const { runbookFolder, measure, sidecar, port, failed } = parts;
   const store = hold ? fencedStore(parts.core.store, hold) : parts.core.store;
   const core = { ...parts.core, store, http: new Hono() };
   const { settings, ledger, memory, scheduler } = core;
@@ -63,14 +63,14 @@ export async function createDesk(parts: DeskParts, hold?: () => Promise<LeaseSta
       const commands = [
         costCommand(ledger),
         ...threadCommands(intake, isPosting),
-        ...workCommands(shelf),
+        ...workCommands(runbookFolder),
         memoryCommand(memory),
       ];
       if (chores) commands.push(chores.command(intake));
       return [...commands, helpCommand(commands)];
     },
   });
-  chores?.mount(gateway, shelf, platforms?.web);
+  chores?.mount(gateway, runbookFolder, platforms?.web);
 
   let stopTiming: (() => void) | undefined;
   return {

@@ -1,6 +1,6 @@
 import { readRunbook } from "../agent/runbooks/files.ts";
+import { RunbookFolder } from "../agent/runbooks/folder.ts";
 import type { Known } from "../agent/runbooks/references.ts";
-import { RunbookShelf } from "../agent/runbooks/shelf.ts";
 import { type Finding, messageOf } from "../base/errors.ts";
 import { plural } from "../base/text.ts";
 import { policyOf } from "../channels/policy.ts";
@@ -31,11 +31,11 @@ export const checkRunbooks = (settings: Settings, files: string[]): Promise<Find
 
 /** The triggers whose runbook could not start, which would otherwise show only when one fires. */
 export async function checkTriggers(settings: Settings): Promise<Finding[]> {
-  const shelf = new RunbookShelf(settings.runbooks, knownTo(settings));
+  const runbookFolder = new RunbookFolder(settings.runbooks, knownTo(settings));
   const findings: Finding[] = [];
   for (const [name, { runbook, inputs = {}, channel }] of Object.entries(settings.triggers)) {
     if (!runbook) continue;
-    await shelf.job(runbook, inputs, policyOf(settings, channel).disable).catch((error) => {
+    await runbookFolder.job(runbook, inputs, policyOf(settings, channel).disable).catch((error) => {
       const detail = `triggers.${name}: ${messageOf(error)}`;
       findings.push({ check: "Runbook", status: "fail", detail, fix: "Correct the trigger or its runbook." });
     });

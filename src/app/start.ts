@@ -4,7 +4,7 @@ import type { WebAdapter } from "../adapters/web/adapter.ts";
 import type { Middleware } from "../agent/hooks.ts";
 import { optionWarnings } from "../agent/models/diagnose.ts";
 import type { Model } from "../agent/models/model.ts";
-import { RunbookShelf } from "../agent/runbooks/shelf.ts";
+import { RunbookFolder } from "../agent/runbooks/folder.ts";
 import { McpServers } from "../agent/tools/mcp/servers.ts";
 import type { Tool } from "../agent/tools/tool.ts";
 import { AuditTrail } from "../audit/trail.ts";
@@ -14,7 +14,7 @@ import { createRedactor } from "../base/redact.ts";
 import type { Adapter, Limits } from "../channels/adapter.ts";
 import type { Gateway } from "../channels/gateway.ts";
 import { policyOf } from "../channels/policy.ts";
-import { patientLimiter } from "../cluster/patient-limiter.ts";
+import { outageTolerantLimiter } from "../cluster/outage-tolerant-limiter.ts";
 import { claimQueueName, joinWorkers } from "../cluster/shared-redis.ts";
 import { watchVolumes } from "../cluster/volumes.ts";
 import { Ledger } from "../ledger/ledger.ts";
@@ -30,11 +30,11 @@ import type { Settings } from "../settings/load.ts";
 import { openStore } from "../store/open.ts";
 import type { Store } from "../store/store.ts";
 import { probeSandbox } from "../workspace/local/process/sandbox.ts";
+import { agentSetups } from "./agent-setups.ts";
 import { Chores } from "./chores.ts";
 import type { Core } from "./core.ts";
 import { Front } from "./front.ts";
 import { serve } from "./http.ts";
-import { kits } from "./kits.ts";
 import { createModels, unkeepableBudgets } from "./models.ts";
 import { knownTo } from "./runbooks.ts";
 
@@ -109,7 +109,7 @@ export async function startApp(settings: Settings, options: AppOptions): Promise
         : new Front({
             core,
             failed,
-            shelf: new RunbookShelf(settings.runbooks, knownTo(settings, toolNames)),
+            runbookFolder: new RunbookFolder(settings.runbooks, knownTo(settings, toolNames)),
             measure: monitor.measure,
             sidecar: sidecar !== undefined,
             adapters: options.adapters ?? [],
@@ -213,9 +213,9 @@ async function createRunner(
   closers.push(() => mcp.close());
   return new Runner({
     ...core,
-    limiter: patientLimiter(scheduler.limiter),
+    limiter: outageTolerantLimiter(scheduler.limiter),
     middleware: options.middleware ?? [],
-    kitOf: kits({ ...core, mcp, models, limitsOf, tools: [...memory.tools(), ...(options.tools ?? [])] }),
+    setupOf: agentSetups({ ...core, mcp, models, limitsOf, tools: [...memory.tools(), ...(options.tools ?? [])] }),
     approversOf: (channel) => knownApprovers(policyOf(settings, channel).approvers, platformOf(channel)),
     meterOf: (place) => ledger.meter(place, policyOf(settings, place.channel).budget),
   });

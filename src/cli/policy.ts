@@ -6,7 +6,7 @@ import { decide } from "../agent/permissions/decide.ts";
 import type { Decision, Effect } from "../agent/permissions/effect.ts";
 import { splitRule } from "../agent/permissions/rules.ts";
 import { newParseAllowance, stepsOf } from "../agent/permissions/shell/parse.ts";
-import type { Kit } from "../agent/runtime.ts";
+import type { AgentSetup } from "../agent/runtime.ts";
 import { approvalsFor, effectOf, inputOf } from "../agent/tasks/inspect.ts";
 import { fileEffect } from "../agent/tools/files/access.ts";
 import type { ToolContext } from "../agent/tools/tool.ts";
@@ -17,7 +17,7 @@ import { messageOf, SetupError } from "../base/errors.ts";
 import { plural, showInvisible } from "../base/text.ts";
 import { PlatformId } from "../channels/settings.ts";
 import { loadSettings, type Settings } from "../settings/load.ts";
-import { withScratchKits } from "./scratch-kits.ts";
+import { withScratchSetups } from "./scratch-setups.ts";
 
 /** The inputs that a built-in tool's rule pattern may stand for. */
 const SUBJECTS = ["command", "path", "url", "agent", "name", "text", "query"];
@@ -40,27 +40,27 @@ const serverOf = (name: string, { mcp }: Settings) =>
   Object.entries(mcp).find(([key]) => name.startsWith(`${key.replace(/[^\w-]/g, "_")}__`));
 
 /** Lends the channel's real kit, on a store that is thrown away and, while the workspace does not exist, an empty one. */
-async function withKit<T>(settings: Settings, channel: string, name: string, use: (kit: Kit) => Promise<T>) {
+async function withKit<T>(settings: Settings, channel: string, name: string, use: (setup: AgentSetup) => Promise<T>) {
   const server = serverOf(name, settings);
   // Only a trusted server's own word can change the verdict, so no other is started.
   const servers = Object.fromEntries(server?.[1].trust ? [server] : []);
-  return withScratchKits(settings, { models: await createModels(settings), servers }, (kitOf, scratch) => {
-    const kit = kitOf(channel);
+  return withScratchSetups(settings, { models: await createModels(settings), servers }, (setupOf, scratch) => {
+    const setup = setupOf(channel);
     const workspace = workspaceOf(settings, channel, join(scratch, "workspace"));
-    return use(existsSync(kit.workspace.root) ? kit : { ...kit, workspace });
+    return use(existsSync(setup.workspace.root) ? setup : { ...setup, workspace });
   });
 }
 
 type Judged = Pick<AnyTool, "name" | "group" | "approvals" | "effect" | "input">;
 
-async function findTool(name: string, settings: Settings, kit: Kit): Promise<Judged> {
+async function findTool(name: string, settings: Settings, setup: AgentSetup): Promise<Judged> {
   // Disabled tools are looked for too, so that the verdict can say so.
-  const enabled = { ...kit, policy: { ...kit.policy, disable: [] } };
-  const tools = await toolsOf({ kit: enabled }, { ...newFrame(ROOT, {}, newConversation()), fixed: true });
+  const enabled = { ...setup, policy: { ...setup.policy, disable: [] } };
+  const tools = await toolsOf({ setup: enabled }, { ...newFrame(ROOT, {}, newConversation()), fixed: true });
   const tool = tools.find((each) => each.name === name);
   if (tool) return tool;
   const [group, server] = serverOf(name, settings) ?? [];
-  if (group && (!server?.trust || kit.policy.disable.includes(group))) return { name, group, input: z.unknown() };
+  if (group && (!server?.trust || setup.policy.disable.includes(group))) return { name, group, input: z.unknown() };
   const names = [...tools.map((each) => each.name), ...Object.keys(settings.mcp).map((key) => `${key}__TOOL`)];
   throw new SetupError(`There is no tool ${name}.`, `Name one of: ${names.join(", ")}.`);
 }
@@ -80,9 +80,9 @@ async function effectOfWritten(
   return effectOf(tool, input, context);
 }
 
-async function explain(settings: Settings, channel: string, kit: Kit, name: string, written: string) {
-  const { policy, workspace } = kit;
-  const tool = await findTool(name, settings, kit);
+async function explain(settings: Settings, channel: string, setup: AgentSetup, name: string, written: string) {
+  const { policy, workspace } = setup;
+  const tool = await findTool(name, settings, setup);
   const context: ToolContext = {
     call: "explain",
     session: "explain",
@@ -104,7 +104,7 @@ async function explain(settings: Settings, channel: string, kit: Kit, name: stri
     Verdict: verdict,
     Reason: reason,
     Rule: rule ?? "none",
-    Needs: verdict === "ask" ? plural(approvalsFor(kit, tool), "approval") : undefined,
+    Needs: verdict === "ask" ? plural(approvalsFor(setup, tool), "approval") : undefined,
     Policy: Object.hasOwn(settings.channels, channel) ? channel : "defaults",
   };
 }
@@ -120,7 +120,7 @@ export async function run(options: { config?: string; channel?: string }, call: 
   // The rules can be read without any token. Only starting a trusted MCP server may take one.
   const rules = await loadSettings({ config, role: "reader" });
   const settings = serverOf(name, rules)?.[1].trust ? await loadSettings({ config, role: "worker" }) : rules;
-  const rows = await withKit(settings, channel, name, (kit) => explain(settings, channel, kit, name, pattern));
+  const rows = await withKit(settings, channel, name, (setup) => explain(settings, channel, setup, name, pattern));
   for (const [label, value] of Object.entries(rows))
     if (value) console.log(`${`${label}:`.padEnd(9)}${showInvisible(value)}`);
 }

@@ -10,7 +10,7 @@ export interface JournalOptions {
   writer: string;
   inherited: boolean;
   /** Stop waiting for a store that is down. */
-  closing: AbortSignal;
+  shutdownDeadline: AbortSignal;
   log: Logger;
   onRead(): void;
 }
@@ -65,15 +65,16 @@ export class SessionJournal implements Journal {
 
   /** Waits out a store fault, because the result of a finished call must not be dropped for one. */
   async persist<T>(work: () => Promise<T>): Promise<T> {
-    const { closing, log } = this.options;
+    const { shutdownDeadline, log } = this.options;
     for (let failures = 1; ; failures++) {
       try {
         return await work();
       } catch (error) {
         if (!(error instanceof StoreFault)) throw error;
-        if (closing.aborted) throw new Superseded("The store was down when the process closed.", { cause: error });
+        if (shutdownDeadline.aborted)
+          throw new Superseded("The store was down when the process closed.", { cause: error });
         if (failures === 1) log.error({ err: error }, "the store failed; this run waits for it");
-        await pause(backoff(failures, 50, 2000), closing);
+        await pause(backoff(failures, 50, 2000), shutdownDeadline);
       }
     }
   }

@@ -4,7 +4,7 @@ import { openOffers } from "../agent/log/state.ts";
 import { drive } from "../agent/loop.ts";
 import type { Meter } from "../agent/meter.ts";
 import { deadlineOf } from "../agent/next.ts";
-import { type Kit, Superseded } from "../agent/runtime.ts";
+import { type AgentSetup, Superseded } from "../agent/runtime.ts";
 import type { AuditTrail } from "../audit/trail.ts";
 import { atMost } from "../base/async.ts";
 import { randomId } from "../base/ids.ts";
@@ -29,15 +29,15 @@ export interface RunnerParts {
   redactor: Redactor;
   middleware: readonly Middleware[];
   log: Logger;
-  kitOf(channel: string): Kit;
+  setupOf(channel: string): AgentSetup;
   approversOf(channel: string): string[] | undefined;
   meterOf(place: Place): Meter;
 }
 
 interface Running {
   journal: SessionJournal;
-  draining: AbortController;
-  closing: AbortController;
+  shutdownStarted: AbortController;
+  shutdownDeadline: AbortController;
 }
 
 /** The worker half: when a session is woken, it drives that session until it has nothing left to do. */
@@ -63,10 +63,10 @@ export class Runner {
   /** Starts nothing new, lets what is under way finish for `graceMs`, then ends it. Unfinished runs stay pending. */
   async stop(graceMs: number): Promise<void> {
     this.#stopping = true;
-    for (const { draining } of this.#running.values()) draining.abort();
+    for (const { shutdownStarted } of this.#running.values()) shutdownStarted.abort();
     const drained = this.parts.runs.drain();
     await atMost(graceMs, drained);
-    for (const { closing } of this.#running.values()) closing.abort();
+    for (const { shutdownDeadline } of this.#running.values()) shutdownDeadline.abort();
     await atMost(LAST_WORDS_MS, drained);
     this.#stopListening?.();
   }
@@ -76,7 +76,7 @@ export class Runner {
     const session = await sessions.open(id);
     if (!session) return;
     const running = this.#prepare(session);
-    const drain = () => running.draining.abort();
+    const drain = () => running.shutdownStarted.abort();
     if (lost.aborted || this.#stopping) drain();
     lost.addEventListener("abort", drain);
     this.#running.set(id, running);
@@ -93,18 +93,18 @@ export class Runner {
     const { active, queue } = session.state;
     const deadline = deadlineOf([...(active?.cards ?? []), ...openOffers(session.state)]);
     await Promise.all([audit.catchUp(session), paints.wake(id), deadline && runs.wakeAt(id, deadline)]);
-    if (running.draining.signal.aborted && (active || queue.length)) await runs.wake(id);
+    if (running.shutdownStarted.signal.aborted && (active || queue.length)) await runs.wake(id);
   }
 
   #prepare(session: Session): Running {
     const { audit, log } = this.parts;
-    const closing = new AbortController();
+    const shutdownDeadline = new AbortController();
     // From zero, so that the vote that woke the run is on the trail while its call runs.
     let audited = 0;
     const journal = new SessionJournal(session, {
       writer: `${this.#process}.${++this.#wakes}`,
       inherited: this.#threw.delete(session.id) || !session.lastRunner?.writer.startsWith(this.#process),
-      closing: closing.signal,
+      shutdownDeadline: shutdownDeadline.signal,
       log: log.child({ session: session.id }),
       onRead() {
         if (audited === session.auditables.length) return;
@@ -113,31 +113,31 @@ export class Runner {
         audit.catchUp(session).catch(() => {});
       },
     });
-    return { journal, draining: new AbortController(), closing };
+    return { journal, shutdownStarted: new AbortController(), shutdownDeadline };
   }
 
-  #drive({ id, place, header }: Session, { journal, draining, closing }: Running): Promise<void> {
-    const { limiter, redactor, middleware, live, log, kitOf, approversOf, meterOf } = this.parts;
+  #drive({ id, place, header }: Session, { journal, shutdownStarted, shutdownDeadline }: Running): Promise<void> {
+    const { limiter, redactor, middleware, live, log, setupOf, approversOf, meterOf } = this.parts;
     return drive({
       channel: place.channel,
-      kit: kitOf(place.channel),
+      setup: setupOf(place.channel),
       // Nobody else sees a card in a direct message.
       approvers: header.direct ? [] : approversOf(place.channel),
       journal,
-      meter: patientMeter(meterOf(place), journal),
+      meter: retryingMeter(meterOf(place), journal),
       limiter,
       redactor,
       middleware,
       log: log.child({ session: id, channel: place.channel }),
       draft: (call, offset, text) => live.announce({ type: "draft", session: id, call, offset, text }),
-      draining: draining.signal,
-      closing: closing.signal,
+      shutdownStarted: shutdownStarted.signal,
+      shutdownDeadline: shutdownDeadline.signal,
     });
   }
 }
 
 /** Settling waits out a store fault like any other result, so that the exact usage and the answer are kept. */
-function patientMeter(meter: Meter, journal: SessionJournal): Meter {
+function retryingMeter(meter: Meter, journal: SessionJournal): Meter {
   const patiently = <T>(work: () => Promise<T>) => journal.persist(() => work().catch(asStoreFault));
   return {
     recover: (call, at) => patiently(() => meter.recover(call, at)),

@@ -23,7 +23,7 @@ export function outlineOf(session: string, entries: unknown[]) {
     cards: [...state.cards.values()].map(({ id, request, settlement }) => ({ id, kind: request.kind, settlement })),
     calls: [...state.calls.values()].map(({ id, name, result }) => `${id} ${name}: ${result?.outcome}`),
     messages: state.conversation.messages,
-    unheard: state.unheard,
+    unheard: state.pendingContext,
     grants: state.grants,
     spend: state.spend,
   };

@@ -2,7 +2,7 @@ import { z } from "zod";
 import { Part } from "../messages.ts";
 import { Charge, Purpose } from "../meter.ts";
 import { ModelFailure } from "../models/model.ts";
-import { Traces } from "../tools/tool.ts";
+import { ToolExtras } from "../tools/tool.ts";
 import { CardRequest } from "./card-request.ts";
 import { Input } from "./inputs.ts";
 
@@ -23,13 +23,13 @@ export const FrameRole = z.object({
 export type FrameRole = z.infer<typeof FrameRole>;
 
 /** The settings that `next` needs, recorded with the run because the fold reads no config. */
-export const Terms = z.object({
+export const ApprovalSettings = z.object({
   approvals: z.number(),
   approvalTimeout: z.number(),
   /** How many people besides the requester could approve, where that is known. */
   otherApprovers: z.number().optional(),
 });
-export type Terms = z.infer<typeof Terms>;
+export type ApprovalSettings = z.infer<typeof ApprovalSettings>;
 
 const Ruling = z.object({ reason: z.string(), rule: z.string().optional() });
 
@@ -38,7 +38,7 @@ const event = <Type extends string, Shape extends z.ZodRawShape>(type: Type, sha
 
 /** What a runner records. A thread has one active run, so every event belongs to that one. */
 export const Event = z.discriminatedUnion("type", [
-  event("run.started", { run: z.string(), terms: Terms, versions: z.record(z.string(), z.string()) }),
+  event("run.started", { run: z.string(), terms: ApprovalSettings, versions: z.record(z.string(), z.string()) }),
   event("run.joined", { run: z.string() }),
   event("run.waiting", { reason: z.string() }),
   event("run.parked", {}),
@@ -85,7 +85,7 @@ export const Event = z.discriminatedUnion("type", [
     call: z.string(),
     outcome: Outcome,
     output: z.string(),
-    traces: Traces.optional(),
+    traces: ToolExtras.optional(),
     /** Of a call that policy refused. */
     ruling: Ruling.optional(),
   }),

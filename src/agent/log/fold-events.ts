@@ -21,7 +21,7 @@ export function foldEvent(state: State, event: Event, at: number): void {
       if (!joining) break;
       joining.joinedTo = run;
       run.joined.push(joining.input);
-      hear(state, run, joining);
+      addUserMessage(state, run, joining);
       break;
     }
     case "run.parked":
@@ -47,7 +47,7 @@ export function foldEvent(state: State, event: Event, at: number): void {
       if (!frame) break;
       frame.conversation.messages.push({ role: "user", text: event.text });
       frame.answer = undefined;
-      frame.told++;
+      frame.followUps++;
       break;
     case "frame.ended":
       if (frame) frame.end = { reason: event.reason, text: event.text };
@@ -61,7 +61,7 @@ export function foldEvent(state: State, event: Event, at: number): void {
       if (frame) foldModelFinished(state, run, frame, event);
       break;
     case "audio.heard":
-      run.unheardAudio = run.unheardAudio.filter(({ path }) => path !== event.path);
+      run.pendingAudio = run.pendingAudio.filter(({ path }) => path !== event.path);
       state.conversation.messages.push({ role: "user", text: `[Voice note ${event.path}] ${event.text}` });
       break;
     case "context.compacted":
@@ -105,7 +105,7 @@ function start(state: State, event: EventOf<"run.started">, at: number): void {
   run.terms = event.terms;
   run.config = event.versions.config;
   const { job } = run;
-  if (job.type === "compact" && job.forgetUnheard) state.unheard = [];
+  if (job.type === "compact" && job.forgetUnheard) state.pendingContext = [];
   if (job.type === "runbook") {
     run.context = job.context ?? saidSoFar(state);
     return;
@@ -113,26 +113,26 @@ function start(state: State, event: EventOf<"run.started">, at: number): void {
   const leader = newFrame(ROOT, job.type === "message" ? { output: job.output } : {}, state.conversation);
   leader.mustCompact = job.type === "compact";
   run.frames.set(ROOT, leader);
-  hear(state, run, run);
+  addUserMessage(state, run, run);
 }
 
 const PLAN_FIRST =
   "[Plan first. Only read-only tools work for now. Explore, then answer with the plan alone, as numbered steps.]";
 
 /** What was said in the thread since the model's last message, in the form that the model gets it. */
-export const unheardMessages = ({ unheard }: State): Message[] =>
+export const pendingMessages = ({ pendingContext: unheard }: State): Message[] =>
   unheard.length ? [{ role: "user", text: asData("thread", unheard.join("\n")) }] : [];
 
 /** Puts a message into the thread's conversation, after whatever was said since the last one. */
-function hear(state: State, run: Run, { job, requester }: Run): void {
+function addUserMessage(state: State, run: Run, { job, requester }: Run): void {
   if (job.type !== "message") return;
   const { messages } = state.conversation;
-  messages.push(...unheardMessages(state));
-  state.unheard = [];
+  messages.push(...pendingMessages(state));
+  state.pendingContext = [];
   const text = spoken(requester, job.text, job.files);
   const files = job.files.filter(({ mediaType }) => mediaType.startsWith("image/"));
   messages.push({ role: "user", text: job.plan ? `${text}\n${PLAN_FIRST}` : text, ...(files.length && { files }) });
-  run.unheardAudio.push(...job.files.filter(({ mediaType }) => mediaType.startsWith("audio/")));
+  run.pendingAudio.push(...job.files.filter(({ mediaType }) => mediaType.startsWith("audio/")));
 }
 
 function end(state: State, run: Run, { reason, detail }: EventOf<"run.ended">, at: number): void {
@@ -142,11 +142,11 @@ function end(state: State, run: Run, { reason, detail }: EventOf<"run.ended">, a
   if (job.type === "runbook") {
     const results = [...run.frames.values()].filter((frame) => frame.check).map((frame) => frame.end?.text);
     const name = job.menu ? "" : ` ${job.runbooks[0]?.name}`;
-    state.unheard.push(
+    state.pendingContext.push(
       [`[${run.requester.name} ran the runbook${name}: ${reason}. ${detail ?? ""}]`, ...results.slice(-5)].join("\n"),
     );
   } else if (reason === "stopped") {
-    state.unheard.push(`[${detail}]`);
+    state.pendingContext.push(`[${detail}]`);
   }
 }
 

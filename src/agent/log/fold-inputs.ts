@@ -5,7 +5,7 @@ import type { Input, InputOf } from "./inputs.ts";
 import { dequeue, enqueue } from "./queue.ts";
 import { acceptsClicks, type CardOf, cardsOf, isOpen, newConversation, type Run, type State } from "./state.ts";
 
-const MOST_UNHEARD = 200;
+const MOST_PENDING = 200;
 const LONGEST_REMARK = 8000;
 
 export function foldInput(state: State, input: Input, at: number): void {
@@ -18,9 +18,9 @@ export function foldInput(state: State, input: Input, at: number): void {
       break;
     case "remark":
       if (input.person) state.people.add(input.actor.id);
-      state.unheard.push(spoken(input.actor, clip(input.text, LONGEST_REMARK), input.files));
+      state.pendingContext.push(spoken(input.actor, clip(input.text, LONGEST_REMARK), input.files));
       // The first remark is often the alert that the thread is about.
-      if (state.unheard.length > MOST_UNHEARD) state.unheard.splice(1, 2, LEFT_OUT);
+      if (state.pendingContext.length > MOST_PENDING) state.pendingContext.splice(1, 2, LEFT_OUT);
       break;
     case "stop":
       stop(state, runToStop(state, input.job), `Stopped by ${input.actor.name}.`, at);
@@ -80,7 +80,7 @@ function fetched(state: State, { job, files, problems }: InputOf<"fetched">, at:
   if (!run) return;
   run.toFetch = undefined;
   if (run.job.type !== "message") {
-    if (files.length) state.unheard.push(spoken(run.requester, "", files));
+    if (files.length) state.pendingContext.push(spoken(run.requester, "", files));
     return;
   }
   const text = [run.job.text, ...problems.map((problem) => `[${problem}]`)].join("\n");
@@ -97,7 +97,7 @@ function fetched(state: State, { job, files, problems }: InputOf<"fetched">, at:
   dequeue(state, run.id);
   run.joinedTo = question.run;
   question.run.joined.push(job);
-  question.run.unheardAudio.push(...files.filter(({ mediaType }) => mediaType.startsWith("audio/")));
+  question.run.pendingAudio.push(...files.filter(({ mediaType }) => mediaType.startsWith("audio/")));
 }
 
 /** Whether the input `job` asked for this run, or became part of it. */

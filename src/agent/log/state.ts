@@ -3,9 +3,9 @@ import type { FileRef } from "../../workspace/files.ts";
 import type { Message } from "../messages.ts";
 import type { Purpose } from "../meter.ts";
 import type { ModelFailure } from "../models/model.ts";
-import type { Traces } from "../tools/tool.ts";
+import type { ToolExtras } from "../tools/tool.ts";
 import type { CardRequest } from "./card-request.ts";
-import type { Ending, EventOf, FrameRole, Outcome, Terms } from "./events.ts";
+import type { ApprovalSettings, Ending, EventOf, FrameRole, Outcome } from "./events.ts";
 import type { Actor, InputOf, Job, ToFetch } from "./inputs.ts";
 
 /** All that a session's log says, as `fold` builds it. Only the fold changes it. */
@@ -17,7 +17,7 @@ export interface State {
   /** Ids of the people who have written here. */
   people: Set<string>;
   /** What the model is yet to be told along with the next message. */
-  unheard: string[];
+  pendingContext: string[];
   conversation: Conversation;
   runs: Run[];
   queue: Run[];
@@ -66,7 +66,7 @@ export interface Run {
   job: Job;
   queuedAt: number;
   startedAt?: number;
-  terms: Terms;
+  terms: ApprovalSettings;
   /** The version of the config that it started under. */
   config?: string;
   /** It cannot start until the gateway has fetched this. */
@@ -95,12 +95,12 @@ export interface Run {
   route?: { model?: string };
   /** What the thread had said when a runbook began. */
   context: string;
-  unheardAudio: FileRef[];
+  pendingAudio: FileRef[];
   frames: Map<string, Frame>;
   cards: Card[];
   /** What its reply shows: the leader's words and everyone's calls. */
   timeline: (string | Call)[];
-  todos: NonNullable<Traces["todos"]>;
+  todos: NonNullable<ToolExtras["todos"]>;
   modelCalls: number;
   /** The model that last answered. */
   model?: { name: string; id: string };
@@ -123,7 +123,7 @@ export interface Frame {
   planned: boolean;
   turns: number;
   /** How often it was sent back to work after answering. */
-  told: number;
+  followUps: number;
   pending?: { call: string; at: number; purpose: Purpose; model: string; modelId: string };
   /** The model that gave its last turn, which may be a fallback. */
   model?: string;
@@ -198,7 +198,7 @@ export const emptyState = (session: string): State => ({
   lastAt: 0,
   seen: new Set(),
   people: new Set(),
-  unheard: [],
+  pendingContext: [],
   conversation: newConversation(),
   runs: [],
   queue: [],
@@ -218,7 +218,7 @@ export const newFrame = (id: string, role: FrameRole, conversation: Conversation
   batch: [],
   planned: false,
   turns: 0,
-  told: 0,
+  followUps: 0,
   failures: [],
   compactions: 0,
   compactionFailures: [],

@@ -25,7 +25,7 @@ export interface Setting {
 const paragraphs = (...parts: (string | false | undefined)[]) => parts.filter(Boolean).join("\n\n");
 
 /** What people, triggers and the bot have said in the thread, without the tools' results. */
-export function saidSoFar({ conversation, unheard }: State): string {
+export function saidSoFar({ conversation, pendingContext: unheard }: State): string {
   const heard = conversation.messages.filter(({ role }) => role !== "tool").map(transcribeMessage);
   return excerpt([...heard, ...unheard].join("\n"), CONTEXT_TOKENS);
 }

@@ -6,14 +6,14 @@ import type { Inspection } from "./inspect.ts";
 
 /** Whether the settings that decide what the call does are no longer those that its card was drawn under. */
 export function settingsChanged(
-  { kit, run }: TaskContext,
+  { setup, run }: TaskContext,
   { approval }: Call,
   { tool, settings }: Inspection,
 ): boolean {
   if (!approval) return false;
   const bound = approval.request.settings;
   // A card of format 1 has no digest, so only the version of the whole config can tell.
-  return bound === undefined ? tool.settings !== undefined && run.config !== kit.versions.config : bound !== settings;
+  return bound === undefined ? tool.settings !== undefined && run.config !== setup.versions.config : bound !== settings;
 }
 
 const ASKED_AGAIN =
@@ -47,7 +47,7 @@ export async function cardFor(context: TaskContext, call: Call, inspection: Insp
     throw new Error("Not run: part of it looks like a secret, so a card could not show all that it would do.");
   }
   const grantable = needed === 1 && !call.frame.fixed;
-  const grant = grantable ? suggestGrant(context.kit.policy, tool.name, effect) : undefined;
+  const grant = grantable ? suggestGrant(context.setup.policy, tool.name, effect) : undefined;
   const expiresAt = Date.now() + context.run.terms.approvalTimeout;
   const reason = decision.rule ? `${decision.reason} The rule is ${decision.rule}.` : decision.reason;
   return {

@@ -62,8 +62,11 @@ export async function compact(context: TaskContext, frame: Frame, reader: Model,
   const { messages } = frame.conversation;
   const failures = frame.compactionFailures.length;
   // After a failure another model tries, if there is one, and with half as much, in case the window is not as configured.
-  const model = modelNamed(context.kit, [reader.name, ...reader.fallback].slice(0, failures + 1).pop() ?? reader.name);
-  if (failures) await pause(backoff(failures, 500, 4000), context.patience);
+  const model = modelNamed(
+    context.setup,
+    [reader.name, ...reader.fallback].slice(0, failures + 1).pop() ?? reader.name,
+  );
+  if (failures) await pause(backoff(failures, 500, 4000), context.waitSignal);
   const summaryTokens = Math.ceil(Math.min(SUMMARY_TOKENS, model.maxOutputTokens, fit.space / 4));
   const room = model.contextWindow * 0.85 - summaryTokens;
   const budget = failures ? Math.min(room, Math.max(SMALL_HISTORY_TOKENS, tokensOf(messages))) / 2 ** failures : room;
@@ -154,7 +157,7 @@ export async function compactOnRequest(
   } else {
     const model = await nextModel(context, frame);
     if (typeof model === "string") return void (await end("failed", `${model} The history is unchanged.`));
-    await model.askWindow?.(context.patience);
+    await model.askWindow?.(context.waitSignal);
     await compact(context, frame, model, fitOf(model, { system: "", tools: [] }, frame.conversation), job.focus);
   }
 }

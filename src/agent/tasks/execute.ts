@@ -7,7 +7,7 @@ import type { Event, Outcome } from "../log/events.ts";
 import type { Call, Frame } from "../log/state.ts";
 import { begin, commit, infoOf, type TaskContext } from "../runtime.ts";
 import { keepOutput } from "../tools/output.ts";
-import { type Tool, type ToolResult, Traces } from "../tools/tool.ts";
+import { type Tool, ToolExtras, type ToolResult } from "../tools/tool.ts";
 import { cardFor, settingsChanged } from "./approval.ts";
 import { type Inspection, inspect } from "./inspect.ts";
 
@@ -41,7 +41,7 @@ export async function lookAhead(context: TaskContext, frame: Frame): Promise<voi
 
 /** Runs a call whose turn it is, or records why it does not run. */
 export async function execute(context: TaskContext, call: Call): Promise<void> {
-  let cleared = await clear(context, call);
+  let cleared = await authorize(context, call);
   const key = "tool" in cleared ? cleared.tool.lock?.(cleared.input) : undefined;
   let lock: Permit | undefined;
   try {
@@ -50,7 +50,7 @@ export async function execute(context: TaskContext, call: Call): Promise<void> {
       if (!lock) return;
       if (lock.tookOver) await commit(context, { type: "notice.given", text: tookOver(call) });
       // The wait may have been long.
-      cleared = await clear(context, call);
+      cleared = await authorize(context, call);
     }
     const verdict = cleared;
     if (!("tool" in verdict)) await begin(context, () => [withinLimits(call, verdict)]);
@@ -69,7 +69,7 @@ const lostLock = ({ name }: Call) =>
   `⚠ The bot lost the lock while a ${name} call ran, so another call with that lock may have run at the same time.`;
 
 /** The inspection, if the call may run now; otherwise the event that says why not. */
-async function clear(context: TaskContext, call: Call): Promise<Inspection | Event> {
+async function authorize(context: TaskContext, call: Call): Promise<Inspection | Event> {
   try {
     const inspection = await inspect(context, call);
     const { tool, input, toolContext, decision, needed } = inspection;
@@ -97,11 +97,11 @@ async function clear(context: TaskContext, call: Call): Promise<Inspection | Eve
 }
 
 async function takeLock(context: TaskContext, name: string): Promise<Permit | undefined> {
-  const { limiter, patience } = context;
+  const { limiter, waitSignal } = context;
   const free = await limiter.tryAcquire(`lock:${name}`, LOCK);
   if (free) return free;
   await begin(context, () => [{ type: "run.waiting", reason: `Waiting for the lock ${name}` }]);
-  return limiter.acquire(`lock:${name}`, LOCK, patience);
+  return limiter.acquire(`lock:${name}`, LOCK, waitSignal);
 }
 
 async function start(context: TaskContext, call: Call, inspection: Inspection): Promise<void> {
@@ -127,7 +127,7 @@ async function resultOf(
   tool: Tool,
   { input, toolContext }: Inspection,
 ): Promise<Event> {
-  const { run, kit, middleware, redactor } = context;
+  const { run, setup, middleware, redactor } = context;
   const info = {
     ...infoOf(context, run, call.frame),
     call: call.id,
@@ -139,10 +139,12 @@ async function resultOf(
     const result = await tool.run(input, toolContext);
     return typeof result === "string" ? { output: result } : result;
   })
-    .then((result): ToolResult => ({ ...Traces.parse(result), output: String(result.output), failed: result.failed }))
+    .then(
+      (result): ToolResult => ({ ...ToolExtras.parse(result), output: String(result.output), failed: result.failed }),
+    )
     .catch((error): ToolResult => ({ output: messageOf(error), failed: true }));
 
-  const kept = await keepOutput(output, { ...toolContext, maxBytes: kit.toolOutputBytes, redactor });
+  const kept = await keepOutput(output, { ...toolContext, maxBytes: setup.toolOutputBytes, redactor });
   const [outcome, preface] = outcomeOf(context, toolContext.signal.aborted, Boolean(failed));
   return { type: "tool.finished", call: call.id, outcome, output: `${preface}${kept}` || "(no output)", traces };
 }

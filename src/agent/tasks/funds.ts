@@ -27,7 +27,7 @@ export async function reserve(
   planned: { purpose: Purpose; model: Model; request: ModelRequest },
   { call, at }: { call: string; at: number },
 ): Promise<Funds | { shortfall: Shortfall } | undefined> {
-  const { meter, run, patience } = context;
+  const { meter, run, waitSignal } = context;
   const { purpose, model } = planned;
   const user = { id: run.requester.id, name: run.requester.name };
   const runGranted = await applyGrants(context);
@@ -36,7 +36,7 @@ export async function reserve(
   let ifCutShort: string | undefined;
   for (;;) {
     const worst = worstCase(request, model);
-    const outcome = await meter.reserve({ ...asked, worst, likely: likelyUsage(request, []) }, patience);
+    const outcome = await meter.reserve({ ...asked, worst, likely: likelyUsage(request, []) }, waitSignal);
     if (!outcome || !("shortfall" in outcome)) return outcome && { ...outcome, request, ifCutShort };
     const { cap, spent, label } = outcome.shortfall;
     const price = model.price(worst);

@@ -9,7 +9,7 @@ import { type Call, isPlanning, lineageOf, type State } from "../log/state.ts";
 import { decide, isRestricted } from "../permissions/decide.ts";
 import type { Decision, Effect } from "../permissions/effect.ts";
 import type { PermissionSettings } from "../permissions/settings.ts";
-import { infoOf, type Kit, modelOf, type TaskContext } from "../runtime.ts";
+import { type AgentSetup, infoOf, modelOf, type TaskContext } from "../runtime.ts";
 import { askUser } from "../tools/control.ts";
 import type { ToolContext } from "../tools/tool.ts";
 import { type AnyTool, toolsOf } from "../tools/toolbox.ts";
@@ -47,12 +47,12 @@ export function inputOf(tool: Pick<AnyTool, "input">, args: unknown): unknown {
 export const effectOf = async (tool: Pick<AnyTool, "effect">, input: unknown, context: ToolContext): Promise<Effect> =>
   (await tool.effect?.(input, context)) ?? { acts: [{ kind: "run", subject: "" }] };
 
-export const approvalsFor = ({ policy }: Kit, tool: Pick<AnyTool, "approvals">): number =>
+export const approvalsFor = ({ policy }: AgentSetup, tool: Pick<AnyTool, "approvals">): number =>
   Math.max(policy.approvals, tool.approvals ?? 1);
 
 /** The one permission path. It throws, with words for the model, if the call cannot be made at all. */
 export async function inspect(context: TaskContext, call: Call): Promise<Inspection> {
-  const { kit, run, journal, channel, signal } = context;
+  const { setup, run, journal, channel, workSignal: signal } = context;
   const { frame } = call;
   if (call.repeated)
     throw new Error("This call repeats the id of another, so it was not run. If you mean it, make a new call.");
@@ -70,22 +70,22 @@ export async function inspect(context: TaskContext, call: Call): Promise<Inspect
     session: journal.state.session,
     channel,
     requester: run.requester,
-    workspace: kit.workspace,
+    workspace: setup.workspace,
     signal,
     lastRead: (path) => frame.conversation.reads.get(path),
-    outputChars: outputCharsOf(modelOf(kit, run, frame), frame.batch.length),
+    outputChars: outputCharsOf(modelOf(setup, run, frame), frame.batch.length),
   };
   const effect = await effectOf(tool, input, toolContext);
-  toolContext.restricted = isRestricted(kit.policy, effect);
+  toolContext.restricted = isRestricted(setup.policy, effect);
   const onlyReads = tool.name !== "shell" && effect.acts.every(({ kind }) => kind === "read");
   if (!onlyReads && JSON.stringify(call.args ?? "").includes(MARK)) throw new Error(HOLDS_MARK);
-  const needed = approvalsFor(kit, tool);
-  const settings = await settingsOf(kit, tool);
+  const needed = approvalsFor(setup, tool);
+  const settings = await settingsOf(setup, tool);
   const decision = await judge(context, call, effect, needed === 1 ? grantsUnder(journal.state, settings) : []);
   return { tool, input, toolContext, effect, needed, settings, decision };
 }
 
-async function settingsOf({ workspace, policy }: Kit, tool: AnyTool): Promise<string> {
+async function settingsOf({ workspace, policy }: AgentSetup, tool: AnyTool): Promise<string> {
   // The real path, since a workspace may be a link that now leads elsewhere.
   const { absolute } = await workspace.resolve(".");
   return digest(canonicalJson([tool.settings, absolute, policy.sandbox, policy.network]));
@@ -100,10 +100,10 @@ const grantsUnder = ({ grants, cards }: State, settings: string): string[] =>
     ),
   );
 
-function permissionsOf({ kit, run }: TaskContext, { frame }: Call): PermissionSettings {
+function permissionsOf({ setup, run }: TaskContext, { frame }: Call): PermissionSettings {
   if (isPlanning(run) || lineageOf(frame).some(({ role }) => role.reviewer))
-    return { ...kit.policy, mode: "read-only", allow: [] };
-  return kit.policy;
+    return { ...setup.policy, mode: "read-only", allow: [] };
+  return setup.policy;
 }
 
 async function judge(context: TaskContext, call: Call, effect: Effect, grants: string[]): Promise<Decision> {

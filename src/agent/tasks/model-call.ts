@@ -38,13 +38,13 @@ export interface ModelCall {
  * Undefined if there is no reply to act on, because the run was halted or is out of money.
  */
 export async function callModel(context: TaskContext, planned: ModelCall): Promise<ModelReply | undefined> {
-  const { limiter, run, patience } = context;
+  const { limiter, run, waitSignal } = context;
   const { frame, purpose, model } = planned;
   const key = keyOf(model);
   let permit = await limiter.tryAcquire(key, model.limit);
   if (!permit) {
     await begin(context, () => [{ type: "run.waiting", reason: `Waiting for ${model.name}'s rate limit` }]);
-    permit = await limiter.acquire(key, model.limit, patience);
+    permit = await limiter.acquire(key, model.limit, waitSignal);
   }
   try {
     const started = await begin(context, () => [
@@ -69,7 +69,7 @@ export async function callModel(context: TaskContext, planned: ModelCall): Promi
       await funds.release();
       throw error;
     });
-    return await spend(context, { ...planned, request: funds.request }, call, funds);
+    return await invokeAndSettle(context, { ...planned, request: funds.request }, call, funds);
   } finally {
     await permit?.release();
   }
@@ -84,20 +84,20 @@ const cutOff = (frame: Frame, call: string): Extract<Event, { type: "model.finis
 });
 
 /** Whether the provider has asked for a long pause that is not over. */
-export async function isResting({ limiter }: TaskContext, model: Model): Promise<boolean> {
+export async function isPaused({ limiter }: TaskContext, model: Model): Promise<boolean> {
   const permit = await limiter.tryAcquire(restKeyOf(model), {});
   await permit?.release();
   return !permit;
 }
 
 /** Holds the model's calls in every thread. */
-async function rest({ limiter }: TaskContext, model: Model, asked: number): Promise<void> {
+async function pauseModel({ limiter }: TaskContext, model: Model, asked: number): Promise<void> {
   const keys = asked > LONG_PAUSE_MS ? [keyOf(model), restKeyOf(model)] : [keyOf(model)];
   await Promise.all(keys.map((key) => limiter.pause(key, Math.min(asked, LONGEST_PAUSE_MS))));
 }
 
 /** The log redacts part by part, which would miss a secret that runs from one text part into the next. */
-function sealed(parts: Part[], redactor: Redactor): Part[] {
+function redactAcrossParts(parts: Part[], redactor: Redactor): Part[] {
   const texts = parts.filter((part) => part.type === "text");
   if (texts.length < 2) return parts;
   const whole = redactor.text(textOf(texts));
@@ -113,11 +113,12 @@ function settle(funds: Funds, { model, request }: ModelCall, { usage, parts, dis
   return funds.settle(likelyUsage(request, [...parts, ...discarded]), true);
 }
 
-async function spend(context: TaskContext, planned: ModelCall, call: string, funds: Funds) {
+async function invokeAndSettle(context: TaskContext, planned: ModelCall, call: string, funds: Funds) {
   const { frame, model, request, conclude } = planned;
-  const { reply, actual, shown } = await converse(context, planned, call);
+  const { reply, actual, shown } = await invoke(context, planned, call);
   const wait = actual?.failure?.retryAfterMs;
-  if (wait) await rest(context, model, wait).catch((err) => context.log.warn({ err }, "a pause could not be set"));
+  if (wait)
+    await pauseModel(context, model, wait).catch((err) => context.log.warn({ err }, "a pause could not be set"));
   // Billing follows what the provider did, whatever a hook made of it.
   const settled = actual?.billed ? await settle(funds, planned, actual) : await funds.release().then(() => undefined);
   const { failure, truncated } = reply;
@@ -125,7 +126,7 @@ async function spend(context: TaskContext, planned: ModelCall, call: string, fun
   if (failure && !aborted)
     context.log.warn({ call, kind: failure.kind, problem: failure.message }, "a model call failed");
   // Of a reply that broke off, only the text already shown is kept: the rest could be half a secret.
-  const parts = failure ? [{ type: "text" as const, text: shown }] : sealed(reply.parts, context.redactor);
+  const parts = failure ? [{ type: "text" as const, text: shown }] : redactAcrossParts(reply.parts, context.redactor);
   const notices = [
     ...newNotices(context, planned, actual),
     ...(settled?.warnings ?? []),
@@ -149,8 +150,8 @@ async function spend(context: TaskContext, planned: ModelCall, call: string, fun
   return aborted ? undefined : reply;
 }
 
-async function converse(context: TaskContext, { frame, purpose, model, request }: ModelCall, call: string) {
-  const { run, kit, signal, middleware } = context;
+async function invoke(context: TaskContext, { frame, purpose, model, request }: ModelCall, call: string) {
+  const { run, setup, workSignal: signal, middleware } = context;
   const safe = context.redactor.stream();
   let shown = "";
   const onText = (delta: string) => {
@@ -158,7 +159,7 @@ async function converse(context: TaskContext, { frame, purpose, model, request }
     if (text) context.draft(call, shown.length, text);
     shown += text;
   };
-  const readFile = ({ path }: { path: string }) => kit.workspace.readBytes(path).catch(() => undefined);
+  const readFile = ({ path }: { path: string }) => setup.workspace.readBytes(path).catch(() => undefined);
   const info = { ...infoOf(context, run, frame), call, purpose, provider: model.provider, model: model.id, request };
   let actual: ModelReply | undefined;
   const reply = await through(middleware, "modelCall", info, async () => {

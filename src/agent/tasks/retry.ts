@@ -3,7 +3,7 @@ import { plural } from "../../base/text.ts";
 import type { Frame } from "../log/state.ts";
 import { MOST_ADAPTATIONS, type Model, type ModelFailure } from "../models/model.ts";
 import { begin, modelNamed, modelOf, type TaskContext } from "../runtime.ts";
-import { isResting } from "./model-call.ts";
+import { isPaused } from "./model-call.ts";
 
 const TRIES_BEFORE_FALLBACK = 2;
 /** Of the last model. The waits between its throttled tries outlast a limit that is counted by the minute. */
@@ -13,11 +13,11 @@ const isThrottle = ({ cause }: ModelFailure) => cause === "throttle";
 
 /** The model to call next, after the wait that the frame's failures call for. A text says why no more is tried. */
 export async function nextModel(context: TaskContext, frame: Frame): Promise<Model | string> {
-  const { kit, run } = context;
-  const first = modelOf(kit, run, frame);
+  const { setup, run } = context;
+  const first = modelOf(setup, run, frame);
   const all = [first.name, ...first.fallback];
   // A frame that has moved to a fallback stays there.
-  const left = all.slice(Math.max(0, all.indexOf(frame.model ?? ""))).map((name) => modelNamed(kit, name));
+  const left = all.slice(Math.max(0, all.indexOf(frame.model ?? ""))).map((name) => modelNamed(setup, name));
   const failures = frame.failures.filter(({ kind }) => kind !== "overflow");
   let ofThisModel: ModelFailure[] = [];
   let adaptations = 0;
@@ -43,15 +43,15 @@ export async function nextModel(context: TaskContext, frame: Frame): Promise<Mod
   // A wait that the provider stated is kept by the limiter.
   if (isThrottle(last) && last.retryAfterMs === undefined) {
     await begin(context, () => [{ type: "run.waiting", reason: `Waiting for ${model.name}'s rate limit` }]);
-    await pause(backoff(throttles, 1000, 30_000), context.patience);
-  } else await pause(backoff(ofThisModel.length, 500, 4000), context.patience);
+    await pause(backoff(throttles, 1000, 30_000), context.waitSignal);
+  } else await pause(backoff(ofThisModel.length, 500, 4000), context.waitSignal);
   return model;
 }
 
 /** Nobody sits out a long Retry-After while a fallback could answer. */
 async function firstAvailable(context: TaskContext, models: Model[]): Promise<Model | undefined> {
   for (const model of models.slice(0, -1)) {
-    if (!(await isResting(context, model))) return model;
+    if (!(await isPaused(context, model))) return model;
   }
   return models.at(-1);
 }

@@ -4,8 +4,8 @@ import { tokensOf } from "../context/window.ts";
 import { asData } from "../context/wording.ts";
 import type { Frame } from "../log/state.ts";
 import { type Message, textOf } from "../messages.ts";
-import { begin, type Kit, modelNamed, type TaskContext } from "../runtime.ts";
-import { callModel, isResting } from "./model-call.ts";
+import { type AgentSetup, begin, modelNamed, type TaskContext } from "../runtime.ts";
+import { callModel, isPaused } from "./model-call.ts";
 
 // "Yes, do it" looks trivial on its own, so the router also sees what came before.
 const RECENT_MESSAGES = 8;
@@ -19,13 +19,13 @@ export async function route(
   frame: Frame,
   router: { model: string; among: string[] },
 ): Promise<void> {
-  const { kit } = context;
-  const model = modelNamed(kit, router.model);
-  if (await isResting(context, model)) {
+  const { setup } = context;
+  const model = modelNamed(setup, router.model);
+  if (await isPaused(context, model)) {
     await begin(context, () => [{ type: "run.routed" }]);
     return;
   }
-  const menu = router.among.map((name) => `- ${name}: ${modelNamed(kit, name).description ?? ""}`).join("\n");
+  const menu = router.among.map((name) => `- ${name}: ${modelNamed(setup, name).description ?? ""}`).join("\n");
   const system = `Pick the model that should do the work that this chat now asks for. Answer with its name alone, or "unsure".\n${menu}`;
   const recent = frame.conversation.messages
     .slice(-RECENT_MESSAGES)
@@ -53,14 +53,14 @@ export async function route(
               .replace(/^[\s"'`*]+|[\s"'`*.]+$/g, "")
               .toLowerCase();
       const pick = router.among.find((name) => name.toLowerCase() === answer);
-      return [{ type: "run.routed", model: pick && hasRoom(kit, pick, frame) ? pick : undefined }];
+      return [{ type: "run.routed", model: pick && hasRoom(setup, pick, frame) ? pick : undefined }];
     },
   });
 }
 
 /** A saving on one run is not worth compacting a thread that the default model could read whole. */
-function hasRoom(kit: Kit, pick: string, { conversation }: Frame): boolean {
-  const { contextWindow } = modelNamed(kit, pick);
-  const usual = modelNamed(kit, kit.policy.model).contextWindow;
+function hasRoom(setup: AgentSetup, pick: string, { conversation }: Frame): boolean {
+  const { contextWindow } = modelNamed(setup, pick);
+  const usual = modelNamed(setup, setup.policy.model).contextWindow;
   return contextWindow >= usual || tokensOf(conversation.messages) < contextWindow / 2;
 }

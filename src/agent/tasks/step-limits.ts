@@ -10,10 +10,10 @@ const MOST_CUT_OFF_CALLS = 3;
 const stepsOf = ({ turns, pending }: Frame) => turns + (pending && TURN_PURPOSES.includes(pending.purpose) ? 1 : 0);
 
 /** A frame's steps are its own and those of every member below it. A runbook's step is a frame with none above it. */
-function reachedSteps({ kit, run }: TaskContext, frame: Frame): number | undefined {
+function reachedSteps({ setup, run }: TaskContext, frame: Frame): number | undefined {
   for (const above of lineageOf(frame)) {
-    const own = kit.members[above.role.member ?? ""]?.maxSteps;
-    const limit = own ?? (above.caller ? undefined : kit.policy.maxSteps);
+    const own = setup.members[above.role.member ?? ""]?.maxSteps;
+    const limit = own ?? (above.caller ? undefined : setup.policy.maxSteps);
     if (limit === undefined) continue;
     const team = [...run.frames.values()].filter((other) => lineageOf(other).includes(above));
     if (team.reduce((sum, member) => sum + stepsOf(member), 0) >= limit) return limit;

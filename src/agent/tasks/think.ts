@@ -39,11 +39,11 @@ export async function think(context: TaskContext, frame: Frame): Promise<void> {
 }
 
 async function advance(context: TaskContext, frame: Frame): Promise<void> {
-  const { run, kit } = context;
-  const [audio] = run.unheardAudio;
+  const { run, setup } = context;
+  const [audio] = run.pendingAudio;
   if (run.job.type === "compact") return compactOnRequest(context, frame, run.job);
   if (audio && frame.id === ROOT) return transcribe(context, frame, audio);
-  if (kit.policy.router && !run.route && frame.id === ROOT) return route(context, frame, kit.policy.router);
+  if (setup.policy.router && !run.route && frame.id === ROOT) return route(context, frame, setup.policy.router);
   return takeTurn(context, frame);
 }
 
@@ -52,15 +52,15 @@ async function end(context: TaskContext, frame: Frame, reason: Ending, text: str
 }
 
 async function takeTurn(context: TaskContext, frame: Frame): Promise<void> {
-  const { kit, patience } = context;
+  const { setup, waitSignal } = context;
   const { member, reviewer } = frame.role;
-  if (member && !kit.members[member])
+  if (member && !setup.members[member])
     return end(context, frame, "failed", `There is no agent "${member}" in this channel.`);
   const atLimit = endAtLimit(context, frame);
   if (atLimit) return void (await begin(context, () => [atLimit]));
   const model = await nextModel(context, frame);
   if (typeof model === "string") return end(context, frame, "failed", model);
-  await model.askWindow?.(patience);
+  await model.askWindow?.(waitSignal);
 
   const system = await systemOf(context, frame);
   if (typeof system !== "string") return end(context, frame, "failed", system.problem);
@@ -82,16 +82,16 @@ async function takeTurn(context: TaskContext, frame: Frame): Promise<void> {
 
 /** The system text, or a problem that another try would not cure. */
 async function systemOf(context: TaskContext, frame: Frame): Promise<string | { problem: string }> {
-  const { kit, run, journal, middleware, redactor } = context;
+  const { setup, run, journal, middleware, redactor } = context;
   const { member } = frame.role;
   let shared: string;
   try {
-    shared = await kit.systemPrompt(journal.state.session);
+    shared = await setup.systemPrompt(journal.state.session);
   } catch (error) {
     if (error instanceof SetupError) return { problem: error.message };
     throw error;
   }
-  const own = member ? `${shared}\n\n# Your role: ${member}\n${kit.members[member]?.prompt}` : shared;
+  const own = member ? `${shared}\n\n# Your role: ${member}\n${setup.members[member]?.prompt}` : shared;
   try {
     const written = await through(middleware, "systemPrompt", infoOf(context, run, frame), async () => own);
     if (typeof written !== "string") throw new Error("it returned no text.");
@@ -102,10 +102,10 @@ async function systemOf(context: TaskContext, frame: Frame): Promise<string | { 
 }
 
 async function requestOf(context: TaskContext, frame: Frame, system: string): Promise<ModelRequest> {
-  const { kit, journal } = context;
+  const { setup, journal } = context;
   const { conversation } = frame;
   const tools = offeredTo(frame, await toolsOf(context, frame));
-  const prefix = digest(JSON.stringify([kit.versions.bot, conversation.compactions, system, tools]));
+  const prefix = digest(JSON.stringify([setup.versions.bot, conversation.compactions, system, tools]));
   return { system, tools, messages: conversation.messages.slice(), prefix, cacheKey: journal.state.session };
 }
 

@@ -7,19 +7,19 @@ import { begin, modelNamed, type TaskContext } from "../runtime.ts";
 import { callModel } from "./model-call.ts";
 
 export async function transcribe(context: TaskContext, frame: Frame, file: FileRef): Promise<void> {
-  const { kit } = context;
+  const { setup } = context;
   const unheard = (why: string): Event[] => [
     { type: "audio.heard", path: file.path, text: "It was not transcribed, so you cannot know what it says." },
     { type: "notice.given", text: `I cannot listen to that recording. ${why}` },
   ];
-  if (!kit.policy.transcription) {
+  if (!setup.policy.transcription) {
     await begin(context, () => unheard("Type it out, or have `transcription` set to a model in the config."));
     return;
   }
   await callModel(context, {
     frame,
     purpose: "transcription",
-    model: modelNamed(kit, kit.policy.transcription),
+    model: modelNamed(setup, setup.policy.transcription),
     request: { system: "", messages: [{ role: "user", text: "", files: [file] }], tools: [], prefix: "", cacheKey: "" },
     conclude: ({ parts, failure }) =>
       failure

@@ -10,7 +10,7 @@ const FEEDBACK_TOKENS = 2000;
 
 /** Runs a step's check. It only looks, so one that a crash cut short is simply run again. */
 export async function verify(context: TaskContext, task: Extract<Task, { type: "verify" }>): Promise<void> {
-  const { kit, signal, redactor } = context;
+  const { setup, workSignal: signal, redactor } = context;
   const frame = task.frame.id;
   if (JSON.stringify([task.command, task.variables]).includes(MARK)) {
     const notes =
@@ -21,15 +21,15 @@ export async function verify(context: TaskContext, task: Extract<Task, { type: "
   if (!(await begin(context, () => [{ type: "check.started", frame, command: task.command }]))) return;
   const ran = await runProcess({
     argv: bashArgv(task.command),
-    cwd: (await kit.workspace.resolve(".")).absolute,
+    cwd: (await setup.workspace.resolve(".")).absolute,
     env: task.variables,
-    timeoutMs: kit.policy.shellTimeout,
-    maxBytes: kit.toolOutputBytes,
+    timeoutMs: setup.policy.shellTimeout,
+    maxBytes: setup.toolOutputBytes,
     signal,
-    sandbox: kit.sandbox,
+    sandbox: setup.sandbox,
   });
   if (ran.ended === "stopped") return;
-  const { output, failed } = resultOf(ran, kit.policy.shellTimeout);
+  const { output, failed } = resultOf(ran, setup.policy.shellTimeout);
   const advice = ran.ended === "timeout" ? "\nIf it needs longer, raise shellTimeout." : "";
   const command = oneLine(task.command, 200);
   const notes = failed

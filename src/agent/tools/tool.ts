@@ -6,7 +6,7 @@ import type { Effect } from "../permissions/effect.ts";
 export const Todo = z.object({ text: z.string(), status: z.enum(["pending", "active", "done"]) });
 
 /** What a call leaves in the session besides its output. */
-export const Traces = z.object({
+export const ToolExtras = z.object({
   /** A file version that the model has now seen or written. */
   read: z.object({ path: z.string(), version: z.string() }).optional(),
   /** An image for the model to look at. */
@@ -19,9 +19,9 @@ export const Traces = z.object({
   /** On-demand tools whose schemas the model gets from now on. */
   loaded: z.array(z.string()).optional(),
 });
-export type Traces = z.infer<typeof Traces>;
+export type ToolExtras = z.infer<typeof ToolExtras>;
 
-export interface ToolResult extends Traces {
+export interface ToolResult extends ToolExtras {
   output: string;
   failed?: boolean;
 }

@@ -12,20 +12,20 @@ export type AnyTool = Tool | WaitingTool;
 const DEEPEST = 2;
 
 /** The tools that a frame may call: the channel's, narrowed by every role above it. */
-export async function toolsOf({ kit }: Pick<TaskContext, "kit">, frame: Frame): Promise<AnyTool[]> {
+export async function toolsOf({ setup }: Pick<TaskContext, "setup">, frame: Frame): Promise<AnyTool[]> {
   const lineage = lineageOf(frame);
   const { reviewer, output } = frame.role;
   const working = lineage.flatMap(({ role }) => role.member ?? []);
-  const free = Object.entries(kit.members).filter(([name]) => !working.includes(name));
+  const free = Object.entries(setup.members).filter(([name]) => !working.includes(name));
   const control: AnyTool[] = reviewer ? [] : [askUser, todo];
   if (!reviewer && free.length && lineage.length <= DEEPEST) control.push(delegate(Object.fromEntries(free)));
 
   const isNamed = (tool: AnyTool, names: string[]) =>
     names.includes(tool.name) || names.includes(tool.group ?? tool.name);
-  const allowLists = working.map((name) => kit.members[name]?.tools).filter((names) => names !== undefined);
-  const tools = [...(await kit.tools()), ...control].filter(
+  const allowLists = working.map((name) => setup.members[name]?.tools).filter((names) => names !== undefined);
+  const tools = [...(await setup.tools()), ...control].filter(
     (tool) =>
-      !isNamed(tool, kit.policy.disable) &&
+      !isNamed(tool, setup.policy.disable) &&
       allowLists.every((names) => isNamed(tool, names)) &&
       (frame.fixed || !tool.unlisted) &&
       // A reviewer is not offered what it could never use.

@@ -5,15 +5,15 @@ import { offeredTo, toolsOf } from "../../agent/tools/toolbox.ts";
 import { createModels, unkeepableBudgets } from "../../app/models.ts";
 import type { Finding } from "../../base/errors.ts";
 import type { Settings } from "../../settings/load.ts";
-import { withScratchKits } from "../scratch-kits.ts";
+import { withScratchSetups } from "../scratch-setups.ts";
 
 /** Every tool that some channel offers, also those that load on demand. */
 const realTools = (settings: Settings, models: Model[]): Promise<ToolSpec[]> =>
-  withScratchKits(settings, { models, servers: settings.mcp }, async (kitOf) => {
+  withScratchSetups(settings, { models, servers: settings.mcp }, async (setupOf) => {
     const specs = new Map<string, ToolSpec>();
     for (const channel of ["", ...Object.keys(settings.channels)]) {
       const frame = newFrame(ROOT, {}, newConversation());
-      const tools = await toolsOf({ kit: kitOf(channel) }, frame);
+      const tools = await toolsOf({ setup: setupOf(channel) }, frame);
       for (const { name } of tools) frame.conversation.loadedTools.add(name);
       for (const spec of offeredTo(frame, tools)) specs.set(spec.name, spec);
     }

@@ -90,8 +90,8 @@ describe("a reply to an open question", () => {
 it("keeps the first remark and the newest, and marks what it leaves out", () => {
   const log = memoryLog();
   for (let n = 0; n < 300; n++) log.input("remark", "ben", { text: `remark ${n}`, files: [], person: true });
-  expect(log.state.unheard.slice(0, 3)).toEqual(["ben: remark 0", LEFT_OUT, "ben: remark 102"]);
-  expect(log.state.unheard).toHaveLength(200);
+  expect(log.state.pendingContext.slice(0, 3)).toEqual(["ben: remark 0", LEFT_OUT, "ben: remark 102"]);
+  expect(log.state.pendingContext).toHaveLength(200);
 });
 
 it("takes no reminder for the approval of a plan", () => {

@@ -1,5 +1,5 @@
 import type { Ending } from "../../../agent/log/events.ts";
-import { unheardMessages } from "../../../agent/log/fold-events.ts";
+import { pendingMessages } from "../../../agent/log/fold-events.ts";
 import { isOpen, openOffers, type State } from "../../../agent/log/state.ts";
 import { escapeMarkdown, inlineCode } from "../../../base/markdown.ts";
 import { bareId } from "../../../base/place.ts";
@@ -90,7 +90,7 @@ export const threadCommands = (intake: Intake, isPosting: IsPosting): Command[] 
       // Calls that have no results yet stay behind, with their cards.
       const last = messages.at(-1);
       if (last?.role === "assistant" && last.parts.some(({ type }) => type === "call")) messages.pop();
-      messages.push(...unheardMessages(session.state));
+      messages.push(...pendingMessages(session.state));
       const { title } = session.header;
       const opening = `${escapeMarkdown(actor.name)} forked “${escapeMarkdown(title)}”.`;
       const fork = await intake.openThread(channel, `${channel}:${id}`, opening, `Fork of ${title}`);

@@ -1,5 +1,5 @@
 import { oneStep } from "../../../agent/runbooks/definition.ts";
-import type { RunbookShelf } from "../../../agent/runbooks/shelf.ts";
+import type { RunbookFolder } from "../../../agent/runbooks/folder.ts";
 import { SetupError } from "../../../base/errors.ts";
 import { escapeMarkdown } from "../../../base/markdown.ts";
 import { oneLine } from "../../../base/text.ts";
@@ -25,7 +25,7 @@ function parseAssignments(text: string): Record<string, string> {
 }
 
 /** The commands that start a run of a special kind. */
-export const workCommands = (shelf: RunbookShelf): Command[] => [
+export const workCommands = (runbookFolder: RunbookFolder): Command[] => [
   {
     name: "plan",
     usage: "TASK",
@@ -55,7 +55,9 @@ export const workCommands = (shelf: RunbookShelf): Command[] => [
     async run({ args, policy }) {
       const [, name, rest = ""] = /^(\S+)\s*(.*)$/s.exec(args.trim()) ?? [];
       try {
-        return await (name ? shelf.job(name, parseAssignments(rest), policy.disable) : shelf.menu(policy.disable));
+        return await (name
+          ? runbookFolder.job(name, parseAssignments(rest), policy.disable)
+          : runbookFolder.menu(policy.disable));
       } catch (error) {
         if (error instanceof SetupError) return escapeMarkdown(error.message);
         throw error;

@@ -3,7 +3,7 @@ import { UPLOAD_BYTES as DISCORD_UPLOAD_BYTES } from "../adapters/discord/upload
 import { hasBootstrap, systemPrompt } from "../agent/context/prompts.ts";
 import { listSkills, skillTool } from "../agent/context/skills.ts";
 import type { Model } from "../agent/models/model.ts";
-import type { Kit } from "../agent/runtime.ts";
+import type { AgentSetup } from "../agent/runtime.ts";
 import { workspaceTools } from "../agent/tools/builtin.ts";
 import { commandTool } from "../agent/tools/commands.ts";
 import type { McpServers } from "../agent/tools/mcp/servers.ts";
@@ -41,8 +41,8 @@ interface Shared {
 }
 
 /** Gives each channel its policy, workspace, sandbox, tools and prompt. */
-export function kits(shared: Shared): (channel: string) => Kit {
-  const known = new LruMap<Kit>(CACHED_CHANNELS);
+export function agentSetups(shared: Shared): (channel: string) => AgentSetup {
+  const known = new LruMap<AgentSetup>(CACHED_CHANNELS);
   const { settings, redactor } = shared;
   const maxBytes = settings.limits.toolOutputMb * MB;
   const commands = Object.entries(settings.tools).map(([name, tool]) =>
@@ -50,13 +50,16 @@ export function kits(shared: Shared): (channel: string) => Kit {
   );
   const tools = [...shared.tools, ...commands];
   return (channel) => {
-    const kit = known.get(channel) ?? kitOf({ ...shared, tools }, channel);
-    known.set(channel, kit);
-    return kit;
+    const setup = known.get(channel) ?? setupOf({ ...shared, tools }, channel);
+    known.set(channel, setup);
+    return setup;
   };
 }
 
-function kitOf({ settings, store, ledger, redactor, mcp, models, tools, limitsOf }: Shared, channel: string): Kit {
+function setupOf(
+  { settings, store, ledger, redactor, mcp, models, tools, limitsOf }: Shared,
+  channel: string,
+): AgentSetup {
   const policy = policyOf(settings, channel);
   const workspace = workspaceOf(settings, channel);
   const sandbox = createSandbox({ kind: policy.sandbox, network: policy.network, hidden: workspace.hidden });

@@ -9,7 +9,7 @@ import type { Known } from "./references.ts";
 const MOST_ON_MENU = 100;
 
 /** The runbook folder, read afresh each time so that edits need no restart. Mistakes throw a SetupError. */
-export class RunbookShelf {
+export class RunbookFolder {
   constructor(
     private readonly folder: string | undefined,
     private readonly known: Known,

@@ -3,9 +3,9 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { pino } from "pino";
 import type { Model } from "../agent/models/model.ts";
-import type { Kit } from "../agent/runtime.ts";
+import type { AgentSetup } from "../agent/runtime.ts";
 import { McpServers } from "../agent/tools/mcp/servers.ts";
-import { kits } from "../app/kits.ts";
+import { agentSetups } from "../app/agent-setups.ts";
 import { createRedactor } from "../base/redact.ts";
 import { Ledger } from "../ledger/ledger.ts";
 import { Memory } from "../memory/memory.ts";
@@ -13,10 +13,10 @@ import type { Settings } from "../settings/load.ts";
 import { openStore } from "../store/open.ts";
 
 /** Lends the channels' real kits to a command, on a store in a folder that is thrown away. */
-export async function withScratchKits<T>(
+export async function withScratchSetups<T>(
   settings: Settings,
   { models, servers }: { models: Model[]; servers: Settings["mcp"] },
-  use: (kitOf: (channel: string) => Kit, scratch: string) => Promise<T>,
+  use: (setupOf: (channel: string) => AgentSetup, scratch: string) => Promise<T>,
 ): Promise<T> {
   const scratch = await mkdtemp(join(tmpdir(), "threadhand-scratch-"));
   const store = await openStore({ dataDir: scratch });
@@ -25,7 +25,7 @@ export async function withScratchKits<T>(
     const redactor = createRedactor(settings.secrets);
     const ledger = new Ledger(store, { timezone: settings.timezone });
     const tools = new Memory(store, redactor).tools();
-    return await use(kits({ settings, store, ledger, redactor, mcp, models, tools }), scratch);
+    return await use(agentSetups({ settings, store, ledger, redactor, mcp, models, tools }), scratch);
   } finally {
     await Promise.all([mcp.close(), store.close()]);
     await rm(scratch, { recursive: true, force: true });
