@@ -23,7 +23,7 @@ const PACKAGE_RULES = [
 ];
 
 const roomOf = (path) => path.split("/")[0];
-const layerOf = (path) => LAYERS.findIndex((rooms) => rooms.includes(roomOf(path)));
+const layerOf = (path) => LAYERS.findIndex((channelCache) => channelCache.includes(roomOf(path)));
 
 function problemWith(file, specifier) {
   if (!specifier.startsWith("."))
@@ -31,7 +31,7 @@ function problemWith(file, specifier) {
   if (layerOf(file) < 0) return `Give ${roomOf(file)} a row in scripts/check-imports.js.`;
   const target = posix.join(posix.dirname(file), specifier);
   if (roomOf(target) === roomOf(file) || layerOf(target) > layerOf(file)) return undefined;
-  return `Imports point one way: ${LAYERS.map((rooms) => rooms.join(", ")).join(" > ")}.`;
+  return `Imports point one way: ${LAYERS.map((channelCache) => channelCache.join(", ")).join(" > ")}.`;
 }
 
 for (const file of readdirSync("src", { recursive: true }).filter((name) => /\.tsx?$/.test(name))) {

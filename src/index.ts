@@ -2,7 +2,7 @@
 
 export { SetupError } from "./base/errors.ts";
 export { type Adapter, PlatformError } from "./channels/adapter.ts";
-export { RunError } from "./library/ask.ts";
 export { type Bot, type BotOptions, createBot } from "./library/bot.ts";
 export type { Middleware } from "./library/hooks.ts";
+export { RunError } from "./library/program-runs.ts";
 export { defineTool, type Tool, type ToolContext } from "./library/tools.ts";

@@ -17,7 +17,7 @@ import { EPISODE_MS, episodesIn } from "../triggers/episodes.ts";
 import { type FiringParts, triggerActor } from "../triggers/firing.ts";
 import { SCHEDULE_KEY, Schedules } from "../triggers/schedules.ts";
 import { Webhooks } from "../triggers/webhooks.ts";
-import type { Core } from "./core.ts";
+import type { Services } from "./services.ts";
 import { workspaceOf } from "./workspaces.ts";
 
 const CONFIG_KEY = "config:";
@@ -28,8 +28,8 @@ export class Chores {
   #webhooks: Webhooks | undefined;
   #start: (() => Promise<void>) | undefined;
 
-  constructor(private readonly core: Core) {
-    this.#schedules = new Schedules(core.store, core.scheduler.queue("cron"));
+  constructor(private readonly services: Services) {
+    this.#schedules = new Schedules(services.store, services.scheduler.queue("cron"));
   }
 
   tool(): Tool {
@@ -37,7 +37,7 @@ export class Chores {
   }
 
   command(intake: Intake): Command {
-    return scheduleCommand({ ...this.core.settings, schedules: this.#schedules, intake });
+    return scheduleCommand({ ...this.services.settings, schedules: this.#schedules, intake });
   }
 
   /** Adds the routes, so it must come before the HTTP server listens. */
@@ -46,7 +46,7 @@ export class Chores {
     runbookFolder: RunbookFolder,
     web: WebAdapter | undefined,
   ): void {
-    const { settings, store, scheduler, redactor, http, log } = this.core;
+    const { settings, store, scheduler, redactor, http, log } = this.services;
     const parts: FiringParts = {
       intake,
       startRun,
@@ -63,7 +63,7 @@ export class Chores {
     });
     this.#webhooks.mount(http);
     const retention = new Retention({
-      ...this.core,
+      ...this.services,
       ...parts,
       screens: screensIn(store),
       retentionMs: settings.retention,
@@ -91,12 +91,12 @@ export class Chores {
   /** What is cut short stays pending. */
   async stop(): Promise<void> {
     if (this.#webhooks) this.#webhooks.open = false;
-    await Promise.allSettled(["cron", "retention"].map((name) => this.core.scheduler.queue(name).drain()));
+    await Promise.allSettled(["cron", "retention"].map((name) => this.services.scheduler.queue(name).drain()));
   }
 
   async #find(key: string): Promise<Recurring | undefined> {
     if (key.startsWith(SCHEDULE_KEY)) return this.#schedules.find(key);
-    const { triggers, timezone } = this.core.settings;
+    const { triggers, timezone } = this.services.settings;
     const name = key.slice(CONFIG_KEY.length);
     const trigger = triggers[name];
     if (!trigger?.cron) return undefined;

@@ -4,7 +4,7 @@ import { getRequestListener } from "@hono/node-server";
 import type { Hono } from "hono";
 import { messageOf, SetupError } from "../base/errors.ts";
 import type { Settings } from "../settings/load.ts";
-import type { Core } from "./core.ts";
+import type { Services } from "./services.ts";
 
 interface Listening {
   port: number;
@@ -18,7 +18,7 @@ const takesRequests = ({ web, slack, triggers }: Settings): boolean =>
   Boolean(web || (slack && !slack.appToken) || Object.values(triggers).some(({ webhook }) => webhook));
 
 /** Serves on the `chosen` port, else on `http.port`. A cluster's processes share a config, so they may move up. */
-export async function serve({ http, settings, log }: Core, role: string, chosen?: number): Promise<Listening> {
+export async function serve({ http, settings, log }: Services, role: string, chosen?: number): Promise<Listening> {
   const { host, port } = settings.http;
   const movable = chosen === undefined && settings.redis && (role === "worker" || !takesRequests(settings));
   const server = await listen(http, { host, port: chosen ?? port }, movable ? SPARE_PORTS : 0);

@@ -22,7 +22,7 @@ import { Memory } from "../memory/memory.ts";
 import { Monitor, type ProcessStatus } from "../monitoring/monitor.ts";
 import { startTracing } from "../monitoring/tracing.ts";
 import { localScheduler } from "../scheduler/local.ts";
-import { Live } from "../sessions/bus.ts";
+import { SessionBus } from "../sessions/bus.ts";
 import { Runner } from "../sessions/runner.ts";
 import { Sessions } from "../sessions/sessions.ts";
 import { knownApprovers } from "../settings/cross-checks.ts";
@@ -32,11 +32,11 @@ import type { Store } from "../store/store.ts";
 import { probeSandbox } from "../workspace/local/process/sandbox.ts";
 import { agentSetups } from "./agent-setups.ts";
 import { Chores } from "./chores.ts";
-import type { Core } from "./core.ts";
-import { Front } from "./front.ts";
+import { GatewaySupervisor } from "./gateway-supervisor.ts";
 import { serve } from "./http.ts";
 import { createModels, unkeepableBudgets } from "./models.ts";
 import { knownTo } from "./runbooks.ts";
+import type { Services } from "./services.ts";
 
 export interface AppOptions {
   log: Logger;
@@ -59,7 +59,7 @@ export interface AppOptions {
   store?: Store;
 }
 
-export interface App extends Core {
+export interface App extends Services {
   gateway?: Gateway;
   web?: WebAdapter;
   port?: number;
@@ -94,20 +94,20 @@ export async function startApp(settings: Settings, options: AppOptions): Promise
     const spans = await startTracing(log);
     closers.push(() => spans?.close());
     const monitor = new Monitor(log, spans);
-    const core = await openCore(settings, options, monitor, closers);
-    const tools = [...(sidecar ? [] : [new Chores(core).tool()]), ...(options.tools ?? [])];
+    const services = await openServices(settings, options, monitor, closers);
+    const tools = [...(sidecar ? [] : [new Chores(services).tool()]), ...(options.tools ?? [])];
     const middleware = [...(options.middleware ?? []), ...monitor.middleware];
     const toolNames = tools.map(({ name }) => name);
     if (settings.redis && !sidecar && role !== "gateway") {
-      const permit = await joinWorkers(core.store, core.scheduler.limiter, options.extensions ?? []);
+      const permit = await joinWorkers(services.store, services.scheduler.limiter, options.extensions ?? []);
       closers.push(() => permit?.release());
     }
     let port: number | undefined;
-    const front =
+    const supervisor =
       role === "worker"
         ? undefined
-        : new Front({
-            core,
+        : new GatewaySupervisor({
+            services,
             failed,
             runbookFolder: new RunbookFolder(settings.runbooks, knownTo(settings, toolNames)),
             measure: monitor.measure,
@@ -115,33 +115,38 @@ export async function startApp(settings: Settings, options: AppOptions): Promise
             adapters: options.adapters ?? [],
             port: () => port ?? 0,
           });
-    const limitsOf = (channel: string) => front?.desk?.gateway.pacedAdapters.get(platformOf(channel))?.adapter.limits;
+    const limitsOf = (channel: string) =>
+      supervisor?.active?.gateway.pacedAdapters.get(platformOf(channel))?.adapter.limits;
     const [runner] = await Promise.all([
-      role === "gateway" ? undefined : createRunner(core, { ...options, tools, middleware }, limitsOf, closers),
-      front?.prepare(),
+      role === "gateway" ? undefined : createRunner(services, { ...options, tools, middleware }, limitsOf, closers),
+      supervisor?.prepare(),
     ]);
 
     if (!sidecar) {
-      monitor.serve(core.http, core, () => ({ role, phase, ...front?.standing }));
-      core.http.all("*", (context) => front?.desk?.http.fetch(context.req.raw, context.env) ?? context.notFound());
-      const server = await serve(core, role, options.port);
+      monitor.serve(services.http, services, () => ({ role, phase, ...supervisor?.standing }));
+      services.http.all(
+        "*",
+        (context) => supervisor?.active?.http.fetch(context.req.raw, context.env) ?? context.notFound(),
+      );
+      const server = await serve(services, role, options.port);
       port = server.port;
       closers.push(server.close);
     }
-    closers.push(() => front?.stop());
-    await front?.start();
-    if (runner && settings.redis && !sidecar) closers.push(await watchVolumes({ ...core, bus: core.scheduler.bus }));
+    closers.push(() => supervisor?.stop());
+    await supervisor?.start();
+    if (runner && settings.redis && !sidecar)
+      closers.push(await watchVolumes({ ...services, bus: services.scheduler.bus }));
     closers.push((graceMs) => runner?.stop(graceMs));
     await runner?.start();
-    closers.push(() => front?.quiet());
+    closers.push(() => supervisor?.quiet());
     phase = "running";
     return {
-      ...core,
+      ...services,
       get gateway() {
-        return front?.desk?.gateway;
+        return supervisor?.active?.gateway;
       },
       get web() {
-        return front?.desk?.web;
+        return supervisor?.active?.web;
       },
       port,
       failure,
@@ -153,7 +158,12 @@ export async function startApp(settings: Settings, options: AppOptions): Promise
   }
 }
 
-async function openCore(settings: Settings, options: AppOptions, monitor: Monitor, closers: Closer[]): Promise<Core> {
+async function openServices(
+  settings: Settings,
+  options: AppOptions,
+  monitor: Monitor,
+  closers: Closer[],
+): Promise<Services> {
   const { log, sidecar } = options;
   const { redis, dataDir, timezone, budget } = settings;
   if (!redis && !options.store)
@@ -169,7 +179,7 @@ async function openCore(settings: Settings, options: AppOptions, monitor: Monito
   const claimed = redis && sidecar ? await claimQueueName(scheduler.limiter, sidecar) : undefined;
   if (claimed) closers.push(() => claimed.permit.release());
   const scope = claimed?.name ?? sidecar;
-  const live = new Live(scheduler.bus, scope);
+  const sessionBus = new SessionBus(scheduler.bus, scope);
   const queue = (name: string) => scheduler.queue(scope ? `${scope}-${name}` : name);
   return {
     settings,
@@ -180,8 +190,8 @@ async function openCore(settings: Settings, options: AppOptions, monitor: Monito
     runs: queue("run"),
     paints: queue("paint"),
     fetches: queue("fetch"),
-    live,
-    sessions: new Sessions(store, redactor, live, monitor.watch),
+    sessionBus,
+    sessions: new Sessions(store, redactor, sessionBus, monitor.watch),
     ledger: new Ledger(store, {
       timezone,
       botBudget: budget,
@@ -195,12 +205,12 @@ async function openCore(settings: Settings, options: AppOptions, monitor: Monito
 }
 
 async function createRunner(
-  core: Core,
+  services: Services,
   options: AppOptions,
   limitsOf: (channel: string) => Limits | undefined,
   closers: Closer[],
 ): Promise<Runner> {
-  const { settings, log, ledger, memory, scheduler } = core;
+  const { settings, log, ledger, memory, scheduler } = services;
   const models = options.models ?? (await createModels(settings));
   for (const { detail, fix } of models.flatMap(optionWarnings)) log.warn(`${detail} ${fix}`);
   const [unkeepable] = unkeepableBudgets(settings, models);
@@ -212,10 +222,10 @@ async function createRunner(
   const mcp = new McpServers(settings.mcp, { log, configDir: settings.configDir });
   closers.push(() => mcp.close());
   return new Runner({
-    ...core,
+    ...services,
     limiter: outageTolerantLimiter(scheduler.limiter),
     middleware: options.middleware ?? [],
-    setupOf: agentSetups({ ...core, mcp, models, limitsOf, tools: [...memory.tools(), ...(options.tools ?? [])] }),
+    setupOf: agentSetups({ ...services, mcp, models, limitsOf, tools: [...memory.tools(), ...(options.tools ?? [])] }),
     approversOf: (channel) => knownApprovers(policyOf(settings, channel).approvers, platformOf(channel)),
     meterOf: (place) => ledger.meter(place, policyOf(settings, place.channel).budget),
   });

@@ -1,15 +1,15 @@
 import type { Logger } from "pino";
 import { atMost } from "../base/async.ts";
 import type { Queue } from "../scheduler/scheduler.ts";
-import type { Live } from "../sessions/bus.ts";
+import type { SessionBus } from "../sessions/bus.ts";
 import type { Workspace } from "../workspace/local/workspace.ts";
 import type { Adapter } from "./adapter.ts";
 import { CatchUp } from "./inbound/catch-up.ts";
 import type { Command } from "./inbound/commands/command.ts";
+import { EventRouter } from "./inbound/event-router.ts";
 import { Fetcher } from "./inbound/fetcher.ts";
 import { BOT, Intake, type IntakeParts } from "./inbound/intake.ts";
 import { Missed } from "./inbound/missed.ts";
-import { Reception } from "./inbound/reception.ts";
 import { runStarter, type StartRun } from "./inbound/start-run.ts";
 import type { IsPosting } from "./inbound/stops.ts";
 import { PacedAdapter } from "./outbound/paced-adapter.ts";
@@ -25,7 +25,7 @@ export interface GatewayParts extends Omit<IntakeParts, "pacedAdapters"> {
   channels: string[];
   paints: Queue;
   fetches: Queue;
-  live: Live;
+  sessionBus: SessionBus;
   log: Logger;
   commandsOf(intake: Intake, isPosting: IsPosting): Command[];
   policyOf(channel: string): Policy;
@@ -41,7 +41,7 @@ export class Gateway {
   readonly startRun: StartRun;
   readonly screenSync: ScreenSync;
   readonly #fetcher: Fetcher;
-  readonly #doors: { pacedAdapter: PacedAdapter; reception: Reception; catchUp: CatchUp; missed: Missed }[];
+  readonly #platforms: { pacedAdapter: PacedAdapter; router: EventRouter; catchUp: CatchUp; missed: Missed }[];
   readonly #closing = new AbortController();
   readonly #commands: Command[];
 
@@ -78,10 +78,10 @@ export class Gateway {
       undelivered: (session, request, reason) =>
         intake.submit(session, [{ type: "undelivered", id: `undelivered:${request}`, actor: BOT, request, reason }]),
     });
-    this.#doors = [...pacedAdapters.values()].map((pacedAdapter) => {
+    this.#platforms = [...pacedAdapters.values()].map((pacedAdapter) => {
       const log = parts.log.child({ platform: pacedAdapter.adapter.platform });
       const missed = new Missed(store, parts.sessions, pacedAdapter.adapter.platform, this.#closing.signal);
-      const reception = new Reception(
+      const router = new EventRouter(
         { ...parts, pacedAdapter, intake, startRun, isPosting, commands, log },
         redactor,
         (place) => catchUp.note(place),
@@ -90,10 +90,10 @@ export class Gateway {
       const catchUp: CatchUp = new CatchUp(
         store,
         pacedAdapter,
-        async (message) => (await missed.includes(message)) && reception.receive({ type: "message", ...message }),
+        async (message) => (await missed.includes(message)) && router.receive({ type: "message", ...message }),
         log,
       );
-      return { pacedAdapter, reception, catchUp, missed };
+      return { pacedAdapter, router, catchUp, missed };
     });
   }
 
@@ -101,9 +101,9 @@ export class Gateway {
     const { failed, log } = this.parts;
     const commands = this.#commands.map(({ name, description }) => ({ name, description }));
     await Promise.all(
-      this.#doors.map(async ({ pacedAdapter: { adapter }, reception, catchUp, missed }) => {
+      this.#platforms.map(async ({ pacedAdapter: { adapter }, router, catchUp, missed }) => {
         const [ranBefore] = await Promise.all([catchUp.load(this.parts.channels), missed.load()]);
-        await adapter.start({ receive: reception.receive, commands, failed, reconnected: () => void catchUp.read() });
+        await adapter.start({ receive: router.receive, commands, failed, reconnected: () => void catchUp.read() });
         log.info({ platform: adapter.platform }, "connected");
         if (ranBefore) void catchUp.read();
       }),
@@ -116,9 +116,9 @@ export class Gateway {
     this.#fetcher.stop();
     await this.screenSync.stop(graceMs);
     await Promise.allSettled(
-      this.#doors.map(async ({ pacedAdapter, reception, catchUp }) => {
+      this.#platforms.map(async ({ pacedAdapter, router, catchUp }) => {
         await Promise.all([catchUp.stop(), pacedAdapter.adapter.stop()]);
-        await atMost(SETTLING_MS, reception.settled());
+        await atMost(SETTLING_MS, router.settled());
       }),
     );
     this.#closing.abort();

@@ -7,7 +7,7 @@ import { SetupError } from "../base/errors.ts";
 import { formatDollars } from "../base/money.ts";
 import { createRedactor } from "../base/redact.ts";
 import { oneLine } from "../base/text.ts";
-import { Live } from "../sessions/bus.ts";
+import { SessionBus } from "../sessions/bus.ts";
 import { type Session, Sessions } from "../sessions/sessions.ts";
 import { loadSettings } from "../settings/load.ts";
 import { openStore } from "../store/open.ts";
@@ -23,7 +23,7 @@ export async function run(options: { config?: string; json?: boolean; csv?: bool
   const store = await openStore(settings);
   try {
     const id = given.trim();
-    const { session, run } = await find(new Sessions(store, createRedactor([]), new Live(NO_BUS)), id);
+    const { session, run } = await find(new Sessions(store, createRedactor([]), new SessionBus(NO_BUS)), id);
     // A message that joined a run is answered by that run.
     const shown = run && [run.id, run.joinedTo?.id];
     const steps = [];

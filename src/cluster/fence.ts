@@ -1,7 +1,7 @@
 import { type Adapter, PlatformError } from "../channels/adapter.ts";
 import { intercept, WRITES } from "../channels/intercept.ts";
 import type { Store } from "../store/store.ts";
-import type { LeaseStatus } from "./seat.ts";
+import type { LeaseStatus } from "./leader-lease.ts";
 
 const NOT_SEATED = "This gateway cannot confirm that it is the active one.";
 

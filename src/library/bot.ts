@@ -8,8 +8,8 @@ import { SetupError } from "../base/errors.ts";
 import { createRedactor } from "../base/redact.ts";
 import type { Adapter } from "../channels/adapter.ts";
 import { loadSettings, parseSettings, type Settings, type SettingsInput } from "../settings/load.ts";
-import { Questions } from "./ask.ts";
 import { fullMiddleware, type Middleware } from "./hooks.ts";
+import { ProgramRuns } from "./program-runs.ts";
 import { fullTools, type Tool } from "./tools.ts";
 
 export interface BotOptions {
@@ -60,7 +60,7 @@ function loggerOf({ secrets }: Settings, write: BotOptions["log"]): Logger {
 
 class LibraryBot implements Bot {
   readonly #adapter = new DirectAdapter(PLATFORM, "program", true);
-  readonly #questions = new Questions();
+  readonly #programRuns = new ProgramRuns();
   readonly #asking = new Set<Promise<unknown>>();
   readonly #mutex = new KeyedMutex();
   readonly #wiring: AppOptions;
@@ -80,7 +80,7 @@ class LibraryBot implements Bot {
       sidecar: listens ? undefined : PLATFORM,
       adapters: [this.#adapter, ...adapters],
       tools: fullTools(tools, settings),
-      middleware: [...(listens ? [] : [this.#questions.ownRunsOnly]), ...hooks, this.#questions.middleware],
+      middleware: [...(listens ? [] : [this.#programRuns.ownRunsOnly]), ...hooks, this.#programRuns.middleware],
       extensions: [
         ...(tools.length ? ["tools of its own"] : []),
         ...hooks.flatMap((each) => Object.keys(each).map((hook) => `a ${hook} hook`)),
@@ -124,7 +124,7 @@ class LibraryBot implements Bot {
     signal?.throwIfAborted();
     const stop = AbortSignal.any([stopping.signal, signal ?? []].flat());
     const conversation = await DirectThread.open(app, this.#adapter);
-    return this.#questions.ask(conversation, text, schema, stop).finally(() => conversation.close());
+    return this.#programRuns.ask(conversation, text, schema, stop).finally(() => conversation.close());
   }
 }
 

@@ -6,7 +6,7 @@ import { LruMap } from "../base/lru-map.ts";
 import { toDollars } from "../base/money.ts";
 import { type Adapter, PlatformError } from "../channels/adapter.ts";
 import { intercept, READS, WRITES } from "../channels/intercept.ts";
-import type { Live } from "../sessions/bus.ts";
+import type { SessionBus } from "../sessions/bus.ts";
 import type { Metrics } from "./metrics.ts";
 
 const AWAITED_RUNS = 2000;
@@ -55,8 +55,8 @@ export class Measure {
   }
 
   /** For the gateway, which stores a request and hears its drafts on one clock. Resolves with the way to stop. */
-  timeFirstTexts(live: Live): Promise<() => void> {
-    return live.listen("draft", ({ call, offset }) => {
+  timeFirstTexts(sessionBus: SessionBus): Promise<() => void> {
+    return sessionBus.listen("draft", ({ call, offset }) => {
       if (offset > 0) return;
       const run = call.slice(0, call.lastIndexOf("-"));
       const askedAt = this.#askedAt.get(run);

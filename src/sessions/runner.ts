@@ -12,7 +12,7 @@ import type { Limiter } from "../base/limiter.ts";
 import type { Place } from "../base/place.ts";
 import type { Redactor } from "../base/redact.ts";
 import type { Queue } from "../scheduler/scheduler.ts";
-import type { Live } from "./bus.ts";
+import type { SessionBus } from "./bus.ts";
 import { SessionJournal } from "./journal.ts";
 import { asStoreFault, type Session, type Sessions } from "./sessions.ts";
 
@@ -23,7 +23,7 @@ export interface RunnerParts {
   sessions: Sessions;
   runs: Queue;
   paints: Queue;
-  live: Live;
+  sessionBus: SessionBus;
   limiter: Limiter;
   audit: AuditTrail;
   redactor: Redactor;
@@ -53,8 +53,8 @@ export class Runner {
   constructor(private readonly parts: RunnerParts) {}
 
   async start(): Promise<void> {
-    const { live, runs } = this.parts;
-    this.#stopListening = await live.listen("changed", ({ session }) =>
+    const { sessionBus, runs } = this.parts;
+    this.#stopListening = await sessionBus.listen("changed", ({ session }) =>
       this.#running.get(session)?.journal.wakeup.notify(),
     );
     await runs.serve((id, lost) => this.#handle(id, lost));
@@ -117,7 +117,7 @@ export class Runner {
   }
 
   #drive({ id, place, header }: Session, { journal, shutdownStarted, shutdownDeadline }: Running): Promise<void> {
-    const { limiter, redactor, middleware, live, log, setupOf, approversOf, meterOf } = this.parts;
+    const { limiter, redactor, middleware, sessionBus, log, setupOf, approversOf, meterOf } = this.parts;
     return drive({
       channel: place.channel,
       setup: setupOf(place.channel),
@@ -129,7 +129,7 @@ export class Runner {
       redactor,
       middleware,
       log: log.child({ session: id, channel: place.channel }),
-      draft: (call, offset, text) => live.announce({ type: "draft", session: id, call, offset, text }),
+      draft: (call, offset, text) => sessionBus.announce({ type: "draft", session: id, call, offset, text }),
       shutdownStarted: shutdownStarted.signal,
       shutdownDeadline: shutdownDeadline.signal,
     });

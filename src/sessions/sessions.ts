@@ -14,7 +14,7 @@ import type { Redactor } from "../base/redact.ts";
 import { addressOf, type Header, headersIn, threadsIn } from "../store/directory.ts";
 import { Log, Records, UnreadableRecord } from "../store/log.ts";
 import type { Store } from "../store/store.ts";
-import type { Live } from "./bus.ts";
+import type { SessionBus } from "./bus.ts";
 
 // Only a convenience: two copies of one session are harmless, since the log orders their writes.
 const CACHED_SESSIONS = 256;
@@ -49,7 +49,7 @@ export class Session {
     readonly header: Header,
     readonly log: Log<Entry>,
     private readonly redactor: Redactor,
-    private readonly live: Live,
+    private readonly sessionBus: SessionBus,
     private readonly watch?: Watcher,
   ) {
     this.state = emptyState(id);
@@ -74,7 +74,7 @@ export class Session {
         if (await this.#write(entry)) {
           this.watch?.(entry, this);
           this.#apply(entry);
-          this.live.announce({ type: "changed", session: this.id });
+          this.sessionBus.announce({ type: "changed", session: this.id });
           return true;
         }
         await this.#read();
@@ -122,7 +122,7 @@ export class Sessions {
   constructor(
     private readonly store: Store,
     private readonly redactor: Redactor,
-    private readonly live: Live,
+    private readonly sessionBus: SessionBus,
     private readonly watch?: Watcher,
   ) {
     this.headers = headersIn(store);
@@ -137,7 +137,14 @@ export class Sessions {
     if (!header) return undefined;
     const session =
       cached ??
-      new Session(id, header, new Log(this.store, `log:${id}`, Entry, formatOf), this.redactor, this.live, this.watch);
+      new Session(
+        id,
+        header,
+        new Log(this.store, `log:${id}`, Entry, formatOf),
+        this.redactor,
+        this.sessionBus,
+        this.watch,
+      );
     this.#cache.set(id, session);
     await session.sync();
     return session;

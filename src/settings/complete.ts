@@ -23,7 +23,7 @@ export type Settings = Omit<Config, "web" | "$schema"> & {
   demo: boolean;
 };
 
-export interface Surroundings {
+export interface LoadContext {
   configDir: string;
   env: Environment;
   role: ProcessRole;
@@ -77,7 +77,7 @@ function withFolders(config: Config, configDir: string): Config {
 }
 
 /** The schema of a whole config. As one schema, so that cross-checks are located in the file like any mistake. */
-export const settingsSchema = ({ configDir, env, role, platforms, variables }: Surroundings) =>
+export const settingsSchema = ({ configDir, env, role, platforms, variables }: LoadContext) =>
   Config.transform((written, context): Settings => {
     const mistakes: Mistake[] = [];
     let models = mapValues(written.models, (model) => withEnvironment(model, env));

@@ -4,7 +4,7 @@ import type { z } from "zod";
 import { SetupError } from "../base/errors.ts";
 import { explainIssues, type Mistake, mistakesError } from "../base/issues.ts";
 import { parseYaml } from "../base/yaml.ts";
-import { type Settings, type Surroundings, settingsSchema } from "./complete.ts";
+import { type LoadContext, type Settings, settingsSchema } from "./complete.ts";
 import { type Environment, expandVariables, missingVariable, readEnvironment, readText, tidy } from "./environment.ts";
 import { type ProcessRole, standIn } from "./roles.ts";
 import type { Config } from "./schema.ts";
@@ -25,7 +25,7 @@ interface Options {
 export const findConfig = (folder: string): string | undefined =>
   ["threadhand.yaml", "threadhand.yml"].map((name) => join(folder, name)).find(existsSync);
 
-function check(label: string, input: unknown, around: Surroundings, reword = (mistake: Mistake) => mistake): Settings {
+function check(label: string, input: unknown, around: LoadContext, reword = (mistake: Mistake) => mistake): Settings {
   const schema = settingsSchema(around);
   const result = schema.safeParse(input, { reportInput: true });
   if (result.success) return result.data;
@@ -41,7 +41,7 @@ const VARIABLES: Record<string, string> = {
   "http.port": "PORT",
 };
 
-function fromEnvironment(around: Surroundings): Settings {
+function fromEnvironment(around: LoadContext): Settings {
   const input: Record<string, object> = {};
   for (const [path, variable] of Object.entries(VARIABLES)) {
     const [section = "", key = ""] = path.split(".");
@@ -56,7 +56,7 @@ function fromEnvironment(around: Surroundings): Settings {
   });
 }
 
-function fromFile(file: string, around: Surroundings): Settings {
+function fromFile(file: string, around: LoadContext): Settings {
   const expand = (text: string, path: PropertyKey[]) => {
     const secret = isSecretKey(path.at(-1));
     if (secret && /^\$[A-Z][A-Z_]*$/.test(text)) throw new Error(`A variable needs braces: \${${text.slice(1)}}.`);

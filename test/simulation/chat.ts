@@ -1,5 +1,5 @@
+import type { ChannelCache } from "../../src/adapters/discord/channel-cache.ts";
 import { discordLimits } from "../../src/adapters/discord/limits.ts";
-import type { Rooms } from "../../src/adapters/discord/rooms.ts";
 import { LIMITS } from "../../src/adapters/slack/limits.ts";
 import { bareId, type Place, type Target } from "../../src/base/place.ts";
 import { type Adapter, type ChatMessage, type Listener, PlatformError, type View } from "../../src/channels/adapter.ts";
@@ -65,8 +65,8 @@ export class Chat {
   ) {}
 
   get limits() {
-    const rooms = { isOpen: ({ thread }: Target) => this.#threads.has(thread) } as Rooms;
-    const limits = this.flavour === "slack" ? LIMITS : discordLimits(rooms);
+    const channelCache = { isOpen: ({ thread }: Target) => this.#threads.has(thread) } as ChannelCache;
+    const limits = this.flavour === "slack" ? LIMITS : discordLimits(channelCache);
     return { ...limits, text: this.pageLength ?? limits.text };
   }
 

@@ -9,10 +9,10 @@ import type { Gateway } from "../../channels/gateway.ts";
 import { BOT, type Intake, Refusal } from "../../channels/inbound/intake.ts";
 import type { StartRun } from "../../channels/inbound/start-run.ts";
 import type { Queue } from "../../scheduler/scheduler.ts";
-import type { Live } from "../../sessions/bus.ts";
+import type { SessionBus } from "../../sessions/bus.ts";
 import type { Session, Sessions } from "../../sessions/sessions.ts";
 import type { DirectAdapter } from "./adapter.ts";
-import { type Happening, Narrator } from "./narrator.ts";
+import { EventStream, type StreamEvent } from "./event-stream.ts";
 
 // The bus may lose a nudge.
 const REREAD_MS = 1000;
@@ -21,7 +21,7 @@ const REREAD_MS = 1000;
 interface Host {
   gateway?: Gateway;
   sessions: Sessions;
-  live: Live;
+  sessionBus: SessionBus;
   runs: Queue;
 }
 
@@ -30,13 +30,13 @@ type Manner = Pick<Extract<Job, { type: "message" }>, "unattended" | "output">;
 /** The operator's side of one thread. Its session is made with the first request. */
 export class DirectThread {
   readonly place: Place;
-  onHappening: (happening: Happening) => void = () => {};
+  onHappening: (happening: StreamEvent) => void = () => {};
   /** Awaited with each request that becomes a run. */
   onRequest: () => Promise<void> = async () => {};
   readonly #intake: Intake;
   readonly #startRun: StartRun;
   readonly #wakeup = new Wakeup();
-  #following: { session: Session; narrator: Narrator } | undefined;
+  #following: { session: Session; stream: EventStream } | undefined;
   #stopListening: (() => void)[] = [];
 
   private constructor(
@@ -148,12 +148,12 @@ export class DirectThread {
   }
 
   async #listen(): Promise<void> {
-    const { live, sessions, runs } = this.host;
+    const { sessionBus, sessions, runs } = this.host;
     const isOurs = (session: string) => session === this.#following?.session.id;
     this.#stopListening = await Promise.all([
-      live.listen("changed", ({ session }) => isOurs(session) && this.#wakeup.notify()),
-      live.listen("draft", ({ session, call, offset, text }) => {
-        if (isOurs(session)) this.#following?.narrator.draft(call, offset, text);
+      sessionBus.listen("changed", ({ session }) => isOurs(session) && this.#wakeup.notify()),
+      sessionBus.listen("draft", ({ session, call, offset, text }) => {
+        if (isOurs(session)) this.#following?.stream.draft(call, offset, text);
       }),
     ]);
     const known = await sessions.find(this.place);
@@ -162,14 +162,14 @@ export class DirectThread {
   }
 
   #follow(session: Session, fromStart: boolean): Session {
-    const narrator = new Narrator(session.state, (happening) => this.onHappening(happening), fromStart);
-    this.#following = { session, narrator };
+    const stream = new EventStream(session.state, (happening) => this.onHappening(happening), fromStart);
+    this.#following = { session, stream };
     return session;
   }
 
   async #read(): Promise<void> {
     await this.#following?.session.sync();
-    this.#following?.narrator.catchUp();
+    this.#following?.stream.catchUp();
   }
 
   #act() {

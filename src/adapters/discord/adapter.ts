@@ -2,6 +2,7 @@ import { messageOf } from "../../base/errors.ts";
 import { bareId, type Target } from "../../base/place.ts";
 import { type Adapter, type ChatMessage, PlatformError } from "../../channels/adapter.ts";
 import { Api } from "./api.ts";
+import { ChannelCache, channelIdOf } from "./channel-cache.ts";
 import { registerCommands } from "./commands.ts";
 import { Connection } from "./connection.ts";
 import { download } from "./download.ts";
@@ -14,7 +15,6 @@ import { People } from "./people.ts";
 import { persist } from "./persist.ts";
 import { Posts } from "./posts.ts";
 import { toChatMessage } from "./read.ts";
-import { Rooms, roomId } from "./rooms.ts";
 import { type ServerSources, Servers } from "./servers.ts";
 import type { DiscordSettings } from "./settings.ts";
 
@@ -28,27 +28,31 @@ export function createDiscordAdapter(settings: DiscordSettings, around: Surround
   const servers = new Servers(settings.servers, around);
   const connection = new Connection(settings, log, pulseMs);
   const api = new Api(settings, () => connection.fail(badToken()));
-  const rooms = new Rooms(api, connection);
-  const people = new People(api, connection, rooms, servers);
-  const posts = new Posts(api, connection, rooms);
+  const channelCache = new ChannelCache(api, connection);
+  const people = new People(api, connection, channelCache, servers);
+  const posts = new Posts(api, connection, channelCache);
 
   /** A thread or a schedule may date from when its server was served. Nothing is read or shown there any more. */
   async function ifServed<Result>({ channel }: Target, act: () => Promise<Result>): Promise<Result> {
-    const guild = rooms.known(bareId(channel))?.guild;
+    const guild = channelCache.known(bareId(channel))?.guild;
     if (!guild || servers.serves(guild)) return act();
     throw new PlatformError("refused", `This Discord server is not served. ${unservedFix(guild)}`);
   }
 
   async function history(target: Target, since: number): Promise<ChatMessage[]> {
     const [parent, { messages, afterGap }] = await Promise.all([
-      rooms.get(bareId(target.channel)),
+      channelCache.get(bareId(target.channel)),
       fetchHistory(api, target, since),
     ]);
-    const room = { ...parent, thread: target.thread ?? parent.thread, title: rooms.known(roomId(target))?.title };
+    const room = {
+      ...parent,
+      thread: target.thread ?? parent.thread,
+      title: channelCache.known(channelIdOf(target))?.title,
+    };
     // The channel's server may have become known only now.
     return ifServed(target, async () =>
       messages.map((message) => ({
-        ...toChatMessage(message, room, connection, rooms),
+        ...toChatMessage(message, room, connection, channelCache),
         afterGap: message === afterGap || undefined,
       })),
     );
@@ -56,12 +60,14 @@ export function createDiscordAdapter(settings: DiscordSettings, around: Surround
 
   return {
     platform: "discord",
-    limits: discordLimits(rooms),
+    limits: discordLimits(channelCache),
     async start(listener) {
       await servers.load();
       await connection.start({
         beforeLogin: () => checkLogin(api),
-        event: eventReader({ api, connection, rooms, people, posts, servers, log }, (event) => listener.receive(event)),
+        event: eventReader({ api, connection, channelCache, people, posts, servers, log }, (event) =>
+          listener.receive(event),
+        ),
         reconnected: () => listener.reconnected(),
         failed: (error) => listener.failed(error),
       });
@@ -74,7 +80,7 @@ export function createDiscordAdapter(settings: DiscordSettings, around: Surround
     connected: () => connection.up,
     person: (user, channel, fresh) => people.person(user, channel, fresh),
     inGroup: (user, groups, channel) => people.inGroup(user, groups, channel),
-    isPrivate: ({ thread }) => Boolean(rooms.known(thread)?.private),
+    isPrivate: ({ thread }) => Boolean(channelCache.known(thread)?.private),
     open: (place, title) => ifServed(place, () => posts.open(place, title)),
     post: (target, view, key) => ifServed(target, () => posts.post(target, view, key)),
     find: (target, key, since) => posts.find(target, key, since),

@@ -5,13 +5,13 @@ import { messageOf } from "../../base/errors.ts";
 import { LruMap } from "../../base/lru-map.ts";
 import type { Inbound, Receive } from "../../channels/adapter.ts";
 import type { Api } from "./api.ts";
+import type { CachedChannel, ChannelCache } from "./channel-cache.ts";
 import type { Connection } from "./connection.ts";
 import { Interactions } from "./interactions.ts";
 import type { People } from "./people.ts";
 import { persist } from "./persist.ts";
 import type { Posts } from "./posts.ts";
 import { isSpoken, toChatMessage } from "./read.ts";
-import type { Room, Rooms } from "./rooms.ts";
 import { ChannelType, MessageType, Routes } from "./sdk.ts";
 import type { Servers } from "./servers.ts";
 import { Channel, Deletion, Identified, Interaction, Message, qualified, Reaction } from "./wire.ts";
@@ -23,7 +23,7 @@ const Edited = z.object({ edited_timestamp: z.string(), author: z.object({ id: z
 interface Parts {
   api: Api;
   connection: Connection;
-  rooms: Rooms;
+  channelCache: ChannelCache;
   people: People;
   posts: Posts;
   servers: Servers;
@@ -31,7 +31,7 @@ interface Parts {
 }
 
 /** Turns the gateway's events into the port's. */
-export function eventReader({ api, connection, rooms, people, posts, servers, log }: Parts, receive: Receive) {
+export function eventReader({ api, connection, channelCache, people, posts, servers, log }: Parts, receive: Receive) {
   const interactions = new Interactions(api, receive);
   const order = new KeyedMutex();
   const lastEdits = new LruMap<string>(2000);
@@ -40,10 +40,10 @@ export function eventReader({ api, connection, rooms, people, posts, servers, lo
   function deliver(
     id: string,
     guild: string | null | undefined,
-    event: (room: Room) => Inbound | Promise<Inbound>,
+    event: (room: CachedChannel) => Inbound | Promise<Inbound>,
   ): Promise<void> {
-    if (!guild) rooms.learn({ id, type: ChannelType.DM });
-    const turn = async () => void receive(await event(await persist(() => rooms.get(id), connection.stopping)));
+    if (!guild) channelCache.learn({ id, type: ChannelType.DM });
+    const turn = async () => void receive(await event(await persist(() => channelCache.get(id), connection.stopping)));
     return order.run(turn, id);
   }
 
@@ -62,7 +62,7 @@ export function eventReader({ api, connection, rooms, people, posts, servers, lo
       people.learn(message.guild_id, message.author, message.member);
       await deliver(message.channel_id, message.guild_id, async (room) => ({
         type: "message",
-        ...toChatMessage(await withTarget(message), room, connection, rooms),
+        ...toChatMessage(await withTarget(message), room, connection, channelCache),
       }));
     }
   }
@@ -87,7 +87,7 @@ export function eventReader({ api, connection, rooms, people, posts, servers, lo
   /** A forum post's first message goes with its thread, and gets no event of its own. */
   function onThreadDeletion({ id, parent_id }: Channel): Promise<void> {
     return order.run(async () => {
-      rooms.forget(id);
+      channelCache.forget(id);
       if (parent_id && connection.channel(parent_id)?.isThreadOnly())
         void receive({ type: "deleted", channel: qualified(parent_id), message: id });
     }, id);
@@ -110,7 +110,7 @@ export function eventReader({ api, connection, rooms, people, posts, servers, lo
     const user = member?.user ?? interaction.user;
     if (!user) return;
     people.learn(guild_id, user, member);
-    await interactions.handle(interaction, qualified(user.id), rooms.learn({ ...channel, guild_id }));
+    await interactions.handle(interaction, qualified(user.id), channelCache.learn({ ...channel, guild_id }));
   }
 
   async function read(type: string, data: unknown): Promise<unknown> {
@@ -131,7 +131,7 @@ export function eventReader({ api, connection, rooms, people, posts, servers, lo
         return onInteraction(Interaction.parse(data));
       case "THREAD_CREATE":
       case "THREAD_UPDATE":
-        return rooms.learn(Channel.parse(data));
+        return channelCache.learn(Channel.parse(data));
       case "THREAD_DELETE":
         return onThreadDeletion(Channel.parse(data));
       case "GUILD_CREATE":
@@ -139,7 +139,7 @@ export function eventReader({ api, connection, rooms, people, posts, servers, lo
         const { id, threads } = Threads.parse(data);
         // A forum's tags are known only once discord.js has read this event too.
         await Promise.resolve();
-        return threads.map((thread) => rooms.learn({ guild_id: id, ...thread }));
+        return threads.map((thread) => channelCache.learn({ guild_id: id, ...thread }));
       }
       default:
         return undefined;

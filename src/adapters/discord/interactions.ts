@@ -1,9 +1,9 @@
 import { LruMap } from "../../base/lru-map.ts";
 import type { Choice, Notice, Receive } from "../../channels/adapter.ts";
 import type { Api } from "./api.ts";
+import type { CachedChannel } from "./channel-cache.ts";
 import { dialog, type Handle, readHandle } from "./controls.ts";
 import { render } from "./render.ts";
-import type { Room } from "./rooms.ts";
 import { InteractionType, MessageFlags, InteractionResponseType as Reply, Routes } from "./sdk.ts";
 import { flatten, type Interaction } from "./wire.ts";
 
@@ -19,7 +19,7 @@ export class Interactions {
     private readonly receive: Receive,
   ) {}
 
-  async handle(interaction: Interaction, user: string, room: Room): Promise<void> {
+  async handle(interaction: Interaction, user: string, room: CachedChannel): Promise<void> {
     if (interaction.type === InteractionType.ApplicationCommand) return this.#command(interaction, user, room);
     const handle = readHandle(interaction.data.custom_id);
     if (handle?.kind === "ask") return this.#respond(interaction, Reply.Modal, dialog(handle));
@@ -30,7 +30,7 @@ export class Interactions {
     await this.#whisper(interaction, notice ?? []);
   }
 
-  async #command(interaction: Interaction, user: string, { channel, thread, guild }: Room): Promise<void> {
+  async #command(interaction: Interaction, user: string, { channel, thread, guild }: CachedChannel): Promise<void> {
     const { id, data, application_id, token } = interaction;
     const args = String(data.options[0]?.value ?? "").trim();
     const [, [first, ...rest] = []] = await Promise.all([
@@ -43,7 +43,12 @@ export class Interactions {
     await this.#whisper(interaction, rest);
   }
 
-  async #click({ id, data }: Interaction, handle: Handle, user: string, room: Room): Promise<Notice | undefined> {
+  async #click(
+    { id, data }: Interaction,
+    handle: Handle,
+    user: string,
+    room: CachedChannel,
+  ): Promise<Notice | undefined> {
     const { kind, action, detail, request } = handle;
     const picker = `${user}/${request}`;
     if (kind === "part") {

@@ -1,7 +1,7 @@
 import { bareId, type Target } from "../../base/place.ts";
 import type { Limits, Operation, Rate } from "../../channels/adapter.ts";
+import { type ChannelCache, channelIdOf } from "./channel-cache.ts";
 import { measure } from "./markdown.ts";
-import { type Rooms, roomId } from "./rooms.ts";
 import { UPLOAD_BYTES } from "./upload-bytes.ts";
 
 // Each window is a little longer than Discord's, as calls do not arrive as evenly as they leave.
@@ -17,9 +17,9 @@ function rateOf(operation: Operation, target: Target): Rate {
       // The message may be in the thread or at its root; the parent's budget covers both.
       return { key: `discord/react/${parent}`, limit: 1, perMs: 275 };
     case "edit":
-      return { ...route("edit", roomId(target)), scarce: true };
+      return { ...route("edit", channelIdOf(target)), scarce: true };
     default:
-      return route(operation === "upload" ? "post" : operation, roomId(target));
+      return route(operation === "upload" ? "post" : operation, channelIdOf(target));
   }
 }
 
@@ -27,7 +27,7 @@ function rateOf(operation: Operation, target: Target): Rate {
  * A message holds 4,000 characters. An escaped footer takes up to 603; escaping grows a card's 600 characters of text,
  * and its code, by up to a half.
  */
-export const discordLimits = (rooms: Rooms): Limits => ({
+export const discordLimits = (channelCache: ChannelCache): Limits => ({
   text: 3390,
   measure,
   code: 1600,
@@ -35,5 +35,5 @@ export const discordLimits = (rooms: Rooms): Limits => ({
   tables: false,
   frameMs: 1000,
   rates: (operation, target) =>
-    operation === "open" && rooms.isOpen(target) ? [] : [rateOf(operation, target), GLOBAL],
+    operation === "open" && channelCache.isOpen(target) ? [] : [rateOf(operation, target), GLOBAL],
 });

@@ -3,9 +3,9 @@ import { LruMap } from "../../base/lru-map.ts";
 import { bareId, platformOf } from "../../base/place.ts";
 import { type Person, PlatformError } from "../../channels/adapter.ts";
 import type { Api } from "./api.ts";
+import type { ChannelCache } from "./channel-cache.ts";
 import type { Connection } from "./connection.ts";
 import { tolerate } from "./errors.ts";
-import type { Rooms } from "./rooms.ts";
 import { RESTJSONErrorCodes as Code, GuildMemberFlags, PermissionFlagsBits, Routes } from "./sdk.ts";
 import type { Servers } from "./servers.ts";
 import { Member, nameOf, User } from "./wire.ts";
@@ -28,7 +28,7 @@ export class People {
   constructor(
     private readonly api: Api,
     private readonly connection: Connection,
-    private readonly rooms: Rooms,
+    private readonly channelCache: ChannelCache,
     private readonly servers: Servers,
   ) {}
 
@@ -60,7 +60,7 @@ export class People {
   }
 
   async #guildOf(channel: string): Promise<Guild | undefined> {
-    const { guild: id } = await this.rooms.get(bareId(channel));
+    const { guild: id } = await this.channelCache.get(bareId(channel));
     if (!id) return undefined;
     const guild = this.connection.guild(id);
     if (!guild) throw new PlatformError("passing", "The Discord server is unavailable, or the bot has left it.");

@@ -4,18 +4,18 @@ import { bareId, type Place, type Target } from "../../base/place.ts";
 import { oneLine } from "../../base/text.ts";
 import { PlatformError, type Upload, type View } from "../../channels/adapter.ts";
 import type { Api } from "./api.ts";
+import { type ChannelCache, channelIdOf } from "./channel-cache.ts";
 import type { Connection } from "./connection.ts";
 import { codeOf, tolerate } from "./errors.ts";
 import { pagesOf } from "./history.ts";
 import { markOf, NO_PINGS, renderEdit, renderPost } from "./render.ts";
-import { type Rooms, roomId } from "./rooms.ts";
 import { ChannelType, RESTJSONErrorCodes as Code, Routes, ThreadAutoArchiveDuration } from "./sdk.ts";
 import { Channel, Identified } from "./wire.ts";
 
 /** How far this machine's clock may be ahead of Discord's. */
 const SKEW_MS = 5 * 60_000;
 
-const inThread = (target: Target) => roomId(target) !== bareId(target.channel);
+const inThread = (target: Target) => channelIdOf(target) !== bareId(target.channel);
 const sending = (target: Target) => (inThread(target) ? "Send Messages in Threads" : "Send Messages");
 
 /** All that the bot writes in channels and threads. */
@@ -28,7 +28,7 @@ export class Posts {
   constructor(
     private readonly api: Api,
     private readonly connection: Connection,
-    private readonly rooms: Rooms,
+    private readonly channelCache: ChannelCache,
   ) {}
 
   echo(room: string, key: string, message: string): void {
@@ -36,7 +36,7 @@ export class Posts {
   }
 
   async open(place: Place, title: string): Promise<void> {
-    if (this.rooms.isOpen(place)) return;
+    if (this.channelCache.isOpen(place)) return;
     const parent = bareId(place.channel);
     const body = {
       name: oneLine(title, 100).toWellFormed() || "Thread",
@@ -44,11 +44,16 @@ export class Posts {
     };
     const route = Routes.threads(parent, place.thread);
     try {
-      this.rooms.learn(await this.api.read(Channel, "POST", route, { body, needs: "Create Public Threads" }));
+      this.channelCache.learn(await this.api.read(Channel, "POST", route, { body, needs: "Create Public Threads" }));
     } catch (error) {
       if (codeOf(error) === Code.ThreadAlreadyCreatedForMessage) {
-        const { guild } = await this.rooms.get(parent);
-        this.rooms.learn({ id: place.thread, type: ChannelType.PublicThread, parent_id: parent, guild_id: guild });
+        const { guild } = await this.channelCache.get(parent);
+        this.channelCache.learn({
+          id: place.thread,
+          type: ChannelType.PublicThread,
+          parent_id: parent,
+          guild_id: guild,
+        });
         return;
       }
       // A forum post, or a thread whose root is gone, cannot be made again, yet it is there. A limit hides that too.
@@ -56,7 +61,7 @@ export class Posts {
       const absent = limited
         ? () => undefined
         : tolerate(Code.UnknownChannel, Code.MissingAccess, Code.MissingPermissions);
-      if (!(limited || codeOf(error)) || !(await this.rooms.get(place.thread).catch(absent))) throw error;
+      if (!(limited || codeOf(error)) || !(await this.channelCache.get(place.thread).catch(absent))) throw error;
     }
   }
 
@@ -71,7 +76,7 @@ export class Posts {
   }
 
   async find(target: Target, key: string, since: number): Promise<string | undefined> {
-    const room = roomId(target);
+    const room = channelIdOf(target);
     const mark = markOf(key);
     const id =
       this.#landed.get(`${room}/${key}`) ??
@@ -114,7 +119,7 @@ export class Posts {
   async #create(target: Target, key: string, content: object, needs: string, files?: RawFile[]): Promise<string> {
     const send = (message_reference?: object) => {
       const body = { ...content, message_reference, nonce: key, enforce_nonce: true };
-      return this.api.read(Identified, "POST", Routes.channelMessages(roomId(target)), { body, files, needs });
+      return this.api.read(Identified, "POST", Routes.channelMessages(channelIdOf(target)), { body, files, needs });
     };
     // A reply takes one more permission than a post, and must not be lost for want of it.
     const reply =
@@ -130,7 +135,7 @@ export class Posts {
   async #change(target: Target, message: string, act: (room: string) => Promise<unknown>): Promise<void> {
     const parent = bareId(target.channel);
     const isRoot = message === target.thread && !this.connection.channel(parent)?.isThreadOnly();
-    const room = isRoot ? parent : roomId(target);
+    const room = isRoot ? parent : channelIdOf(target);
     try {
       await act(room);
     } catch (error) {

@@ -1,8 +1,8 @@
 import type { ChatMessage } from "../../channels/adapter.ts";
+import type { CachedChannel, ChannelCache } from "./channel-cache.ts";
 import type { Connection } from "./connection.ts";
 import { sourceOf } from "./download.ts";
 import { filesOf } from "./files.ts";
-import type { Room, Rooms } from "./rooms.ts";
 import { MessageType } from "./sdk.ts";
 import { CODE, type Names, textOf } from "./text.ts";
 import { Message, nameOf, qualified } from "./wire.ts";
@@ -12,13 +12,18 @@ const SPOKEN = [MessageType.Default, MessageType.Reply, MessageType.ChatInputCom
 /** False for pins, joins, "started a thread" and the like. */
 export const isSpoken = (message: Message): boolean => SPOKEN.includes(message.type);
 
-export function toChatMessage(message: Message, room: Room, connection: Connection, rooms: Rooms): ChatMessage {
+export function toChatMessage(
+  message: Message,
+  room: CachedChannel,
+  connection: Connection,
+  channelCache: ChannelCache,
+): ChatMessage {
   const { self } = connection;
   const guild = room.guild ? connection.guild(room.guild) : undefined;
   const ownRole = guild?.roles.cache.find(({ tags }) => tags?.botId === self)?.id;
   const names: Names = {
     own: [self, ownRole],
-    channel: (id) => guild?.channels.cache.get(id)?.name ?? rooms.threadName(id, room.guild),
+    channel: (id) => guild?.channels.cache.get(id)?.name ?? channelCache.threadName(id, room.guild),
     role: (id) => guild?.roles.cache.get(id)?.name,
   };
   // Discord also points at another message from a command's answer.

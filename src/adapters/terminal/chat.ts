@@ -4,7 +4,7 @@ import { oneLine } from "../../base/text.ts";
 import { cardView, statusOf } from "../../channels/outbound/views/card.ts";
 import { activityOf } from "../../channels/outbound/views/reply.ts";
 import type { DirectAdapter } from "../direct/adapter.ts";
-import { summaryOf } from "../direct/narrator.ts";
+import { summaryOf } from "../direct/event-stream.ts";
 import type { DirectThread } from "../direct/thread.ts";
 import { askFor } from "./cards.ts";
 import { CANCEL, END, Keyboard } from "./keyboard.ts";

@@ -3,7 +3,7 @@ import type { Run, State } from "../../agent/log/state.ts";
 import { clip, oneLine, showInvisible } from "../../base/text.ts";
 import { formatDuration } from "../../base/units.ts";
 import { formatSpend } from "../../ledger/spend.ts";
-import type { Happening } from "../direct/narrator.ts";
+import type { StreamEvent } from "../direct/event-stream.ts";
 import { codeLine, Prose } from "./prose.ts";
 import { harmless, paint, type Style } from "./text.ts";
 
@@ -90,7 +90,7 @@ export class TerminalScreen {
     };
   }
 
-  show(happening: Happening, state: State): void {
+  show(happening: StreamEvent, state: State): void {
     if (happening.type === "text.delta") {
       if (!this.#prose) this.gap();
       this.#stream(this.#prose ? happening.text : happening.text.trimStart());
@@ -115,7 +115,7 @@ export class TerminalScreen {
     }
   }
 
-  #toolLine(call: Extract<Happening, { type: "tool.finished" }>): void {
+  #toolLine(call: Extract<StreamEvent, { type: "tool.finished" }>): void {
     if (call.outcome === "ok" && ["ask_user", "todo"].includes(call.tool)) return;
     if (!this.#inToolLines) this.gap();
     this.#inToolLines = true;

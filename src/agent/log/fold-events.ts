@@ -105,7 +105,7 @@ function start(state: State, event: EventOf<"run.started">, at: number): void {
   run.terms = event.terms;
   run.config = event.versions.config;
   const { job } = run;
-  if (job.type === "compact" && job.forgetUnheard) state.pendingContext = [];
+  if (job.type === "compact" && job.forgetPending) state.pendingContext = [];
   if (job.type === "runbook") {
     run.context = job.context ?? saidSoFar(state);
     return;

@@ -16,7 +16,7 @@ function formatOfInput(input: Input): number {
     case "fork":
       return 1;
     case "job":
-      return input.toFetch || (input.job.type === "compact" && input.job.forgetUnheard) ? 2 : 1;
+      return input.toFetch || (input.job.type === "compact" && input.job.forgetPending) ? 2 : 1;
     case "answer":
       return input.requester ? 2 : 1;
     case "notice":

@@ -24,7 +24,7 @@ export const Job = z.discriminatedUnion("type", [
     focus: z.string(),
     forget: z.boolean(),
     /** Also forget what the model has not been told yet. */
-    forgetUnheard: z.boolean().optional(),
+    forgetPending: z.boolean().optional(),
   }),
   z.object({
     type: z.literal("runbook"),

@@ -5,7 +5,7 @@ import { atMost } from "../../base/async.ts";
 import { randomId } from "../../base/ids.ts";
 import { platformOf } from "../../base/place.ts";
 import type { Queue } from "../../scheduler/scheduler.ts";
-import type { Live } from "../../sessions/bus.ts";
+import type { SessionBus } from "../../sessions/bus.ts";
 import { asStoreFault, type Session } from "../../sessions/sessions.ts";
 import type { Records } from "../../store/log.ts";
 import { MessageWriter, type MessageWriterDeps } from "./message-writer.ts";
@@ -24,7 +24,7 @@ export interface ScreenSyncDeps extends MessageWriterDeps, RecoveryParts {
   screens: Records<Screen>;
   pacedAdapters: ReadonlyMap<string, PacedAdapter>;
   paints: Queue;
-  live: Live;
+  sessionBus: SessionBus;
   log: Logger;
 }
 
@@ -43,10 +43,10 @@ export class ScreenSync {
   }
 
   async start(): Promise<void> {
-    const { live, paints } = this.parts;
+    const { sessionBus, paints } = this.parts;
     this.#stopListening = await Promise.all([
-      live.listen("changed", ({ session }) => this.#syncOf(session).signals.touch()),
-      live.listen("draft", ({ session, call, offset, text }) =>
+      sessionBus.listen("changed", ({ session }) => this.#syncOf(session).signals.touch()),
+      sessionBus.listen("draft", ({ session, call, offset, text }) =>
         this.#syncOf(session).signals.write(call, offset, text),
       ),
     ]);

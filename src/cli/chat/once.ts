@@ -1,5 +1,5 @@
 import type { DirectAdapter } from "../../adapters/direct/adapter.ts";
-import type { Happening } from "../../adapters/direct/narrator.ts";
+import type { StreamEvent } from "../../adapters/direct/event-stream.ts";
 import type { DirectThread } from "../../adapters/direct/thread.ts";
 import { commandIn } from "../../adapters/terminal/chat.ts";
 import { describeCall } from "../../adapters/terminal/screen.ts";
@@ -13,7 +13,7 @@ const EXIT_CODES: Record<Ending, number> = { completed: 0, failed: 1, limit: 2, 
 export const printEvent = (event: object): void => console.log(jsonLine({ v: 1, ...event }));
 
 /** The answer goes to stdout, and whatever else a person should know to stderr. */
-function printPlain(happening: Happening): void {
+function printPlain(happening: StreamEvent): void {
   if (happening.type === "notice") console.error(harmless(happening.text));
   if (happening.type === "tool.finished" && ["denied", "undelivered"].includes(happening.outcome)) {
     console.error(`Refused: ${describeCall(happening)} · ${harmless(oneLine(happening.output, 300))}`);

@@ -33,7 +33,7 @@ async function streams(rig: Rig): Promise<string> {
   rig.adapter.onView = (_, view) => {
     if (!view.card) shown = view.text;
   };
-  const stopListening = await rig.app.live.listen("draft", () => pieces++);
+  const stopListening = await rig.app.sessionBus.listen("draft", () => pieces++);
   const run = await rig.ask(conversation, PROMPTS.stream).finally(stopListening);
   mustEnd(run, "completed");
   must(pieces > 0, "No text arrived while the model was writing.");

@@ -95,7 +95,7 @@ test("an edit reopens an archived thread, and reports a locked or deleted one", 
   Object.assign(state, { archived: true, locked: true });
   const edit = () => adapter.edit(place, message.id, { text: "never" });
   await expect(edit()).rejects.toMatchObject({ kind: "refused", message: expect.stringContaining("Unlock") });
-  discord.rooms.delete(place.thread);
+  discord.channelCache.delete(place.thread);
   await expect(edit()).rejects.toMatchObject({ kind: "gone" });
 });
 

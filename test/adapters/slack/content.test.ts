@@ -40,7 +40,7 @@ test("a forward brings its author, its table and its files, but not its mentions
 
 test("channels and groups are named, but a private channel only in itself", async () => {
   const { slack, reading } = await prepare();
-  for (const id of ["C00", "C02"]) slack.rooms.get(id).is_private = true;
+  for (const id of ["C00", "C02"]) slack.channelCache.get(id).is_private = true;
   const { text } = await reading({ text: "<#C00> <#C01|> <#C02|> <#C99> <!subteam^S01> <!subteam^S99>" });
   expect(text).toBe("#room-0 #room-1 #C02 #C99 @team-01 @S99");
 });

@@ -71,8 +71,8 @@ test.each([false, true])("doctor names approvers that do not exist (org-wide: %s
 
 test("doctor names channels that a trigger cannot post in, and says when it cannot tell", async () => {
   const { slack } = await prepare();
-  slack.rooms.get("C01").is_member = false;
-  slack.rooms.get("C02").is_archived = true;
+  slack.channelCache.get("C01").is_member = false;
+  slack.channelCache.get("C02").is_archived = true;
   slack.fail({ on: "lookup", with: "forbidden", containing: "C03" });
   expect(await checkIds(slack, "trigger", "C00", "C01", "C02", "C03", "C99")).toEqual([
     "fail: slack:C01, under some.key, is a channel that the bot is not in.",

@@ -7,7 +7,7 @@ import { type Author, type Channel, GUILD, user } from "./guild.ts";
 /** The servers that the bot is in, with their members and channels. */
 export class Guilds extends FarEnd {
   gateway!: Gateway;
-  readonly rooms = new Map(guild.channels().map((channel) => [channel.id, channel]));
+  readonly channelCache = new Map(guild.channels().map((channel) => [channel.id, channel]));
   readonly rolesOf = guild.startingRoles();
   botPermissions = guild.BOT_PERMISSIONS;
   guilds = [{ id: GUILD, name: "Ops", joined_at: "2025-01-01T00:00:00Z" }];
@@ -24,7 +24,7 @@ export class Guilds extends FarEnd {
   }
 
   guild(id: string) {
-    const rooms = [...this.rooms.values()].filter((room) => room.guild_id === id);
+    const channelCache = [...this.channelCache.values()].filter((room) => room.guild_id === id);
     return {
       unavailable: false,
       owner_id: "900000000000000999",
@@ -32,8 +32,8 @@ export class Guilds extends FarEnd {
       ...this.guilds.find((each) => each.id === id),
       id,
       members: [this.member("self")],
-      channels: rooms.filter(({ thread_metadata }) => !thread_metadata),
-      threads: rooms.filter(({ thread_metadata }) => thread_metadata?.archived === false),
+      channels: channelCache.filter(({ thread_metadata }) => !thread_metadata),
+      threads: channelCache.filter(({ thread_metadata }) => thread_metadata?.archived === false),
     };
   }
 
@@ -42,14 +42,14 @@ export class Guilds extends FarEnd {
     const other = guild.otherGuild(++this.#joins, joinedAt);
     const [[room], role] = [other.channels, other.roles[1].id];
     this.guilds.push(other);
-    this.rooms.set(room.id, room);
+    this.channelCache.set(room.id, room);
     this.rolesOf.dee = [...(this.rolesOf.dee ?? []), role];
     this.gateway.dispatch("GUILD_CREATE", this.guild(other.id));
     return { id: other.id, room, role: `discord:${role}`, channel: `discord:${room.id}` };
   }
 
   room(id: string): Channel {
-    const room = this.rooms.get(id);
+    const room = this.channelCache.get(id);
     if (!room) throw new Refusal(404, 10003, "Unknown Channel");
     return room;
   }

@@ -109,7 +109,7 @@ export const ROUTES: Record<string, [string, Handler]> = {
       if (world.room(room).type !== TEXT) refuse(400, 50024, "Cannot execute action on this channel type");
       world.message(room, id);
       demandText(body.name, 100, "a thread's name");
-      if (world.rooms.has(id)) refuse(400, 160004, "A thread has already been created for this message");
+      if (world.channelCache.has(id)) refuse(400, 160004, "A thread has already been created for this message");
       return world.startThread(id, room, body.name, true, { owner_id: BOT });
     },
   ],

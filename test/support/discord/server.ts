@@ -127,7 +127,7 @@ class Discord extends World implements Platform {
     if (!thread) return this.room(CHANNELS[channel]);
     const parent = this.stored.get(thread)?.raw.channel_id ?? CHANNELS[channel];
     return (
-      this.rooms.get(thread) ??
+      this.channelCache.get(thread) ??
       this.startThread(thread, parent, "Thread", deliver, hidden ? { type: PRIVATE_THREAD } : {})
     );
   }

@@ -172,7 +172,7 @@ export class World extends Guilds {
       thread_metadata,
       ...fields,
     };
-    this.rooms.set(id, thread);
+    this.channelCache.set(id, thread);
     const root = this.stored.get(id)?.raw;
     if (root) {
       const pointer = { ...root, type: 21, content: "", embeds: [], attachments: [], referenced_message: root };

@@ -121,7 +121,7 @@ export const METHODS: Record<string, Method> = {
   "conversations.info": method(
     "lookup",
     50,
-    (slack, { channel }) => ({ channel: slack.rooms.get(channel) ?? refuse("channel_not_found") }),
+    (slack, { channel }) => ({ channel: slack.channelCache.get(channel) ?? refuse("channel_not_found") }),
     "channels:read",
   ),
 

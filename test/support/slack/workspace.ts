@@ -61,7 +61,7 @@ export abstract class Workspace extends FarEnd {
   );
   readonly groups = new Map([["S01", (["ana", "ben", "cy"] as const).map(userId)]]);
   /** What conversations.info says, by id. A test may change it. */
-  readonly rooms = new Map<string, Json>(
+  readonly channelCache = new Map<string, Json>(
     CHANNELS.map((id, index) => [id, { name: `room-${index}`, is_member: true, context_team_id: TEAM }]),
   );
   /** The app is installed for the whole organisation, whose groups are all in the workspace TEAM. */

@@ -74,7 +74,7 @@ export const threadCommands = (intake: Intake, isPosting: IsPosting): Command[] 
     name: "reset",
     description: "Clear what the model remembers of this thread",
     run: async ({ session }) =>
-      session ? { type: "compact", focus: "", forget: true, forgetUnheard: true } : needsThread("reset"),
+      session ? { type: "compact", focus: "", forget: true, forgetPending: true } : needsThread("reset"),
   },
   {
     name: "fork",

@@ -8,15 +8,15 @@ import { threadCommands } from "../channels/inbound/commands/thread.ts";
 import { workCommands } from "../channels/inbound/commands/work.ts";
 import { policyOf } from "../channels/policy.ts";
 import { fencedAdapter, fencedStore } from "../cluster/fence.ts";
-import type { LeaseStatus } from "../cluster/seat.ts";
+import type { LeaseStatus } from "../cluster/leader-lease.ts";
 import type { Measure } from "../monitoring/measure.ts";
 import { Chores } from "./chores.ts";
-import type { Core } from "./core.ts";
 import { createPlatforms } from "./platforms.ts";
+import type { Services } from "./services.ts";
 import { workspaceOf } from "./workspaces.ts";
 
-export interface DeskParts {
-  core: Core;
+export interface ActiveGatewayDeps {
+  services: Services;
   runbookFolder: RunbookFolder;
   measure: Measure;
   /** It has only `adapters`, and does no chores. */
@@ -27,7 +27,7 @@ export interface DeskParts {
 }
 
 /** All that only the active gateway does: the chat connections, their routes and the chores. It starts once. */
-export interface Desk {
+export interface ActiveGateway {
   http: Hono;
   gateway: Gateway;
   web?: WebAdapter;
@@ -41,15 +41,18 @@ export interface Desk {
 }
 
 /** In a cluster, `hold` says whether this is still the active gateway. */
-export async function createDesk(parts: DeskParts, hold?: () => Promise<LeaseStatus>): Promise<Desk> {
+export async function createActiveGateway(
+  parts: ActiveGatewayDeps,
+  hold?: () => Promise<LeaseStatus>,
+): Promise<ActiveGateway> {
   const { runbookFolder, measure, sidecar, port, failed } = parts;
-  const store = hold ? fencedStore(parts.core.store, hold) : parts.core.store;
-  const core = { ...parts.core, store, http: new Hono() };
-  const { settings, ledger, memory, scheduler } = core;
-  const platforms = sidecar ? undefined : await createPlatforms(settings, { ...core, port });
-  const chores = sidecar ? undefined : new Chores(core);
+  const store = hold ? fencedStore(parts.services.store, hold) : parts.services.store;
+  const services = { ...parts.services, store, http: new Hono() };
+  const { settings, ledger, memory, scheduler } = services;
+  const platforms = sidecar ? undefined : await createPlatforms(settings, { ...services, port });
+  const chores = sidecar ? undefined : new Chores(services);
   const gateway = new Gateway({
-    ...core,
+    ...services,
     adapters: [...(platforms?.adapters ?? []), ...parts.adapters]
       .map((adapter) => measure.counting429s(adapter))
       .map((adapter) => (hold ? fencedAdapter(adapter, hold) : adapter)),
@@ -74,11 +77,11 @@ export async function createDesk(parts: DeskParts, hold?: () => Promise<LeaseSta
 
   let stopTiming: (() => void) | undefined;
   return {
-    http: core.http,
+    http: services.http,
     gateway,
     web: platforms?.web,
     async start() {
-      stopTiming = await measure.timeFirstTexts(core.live);
+      stopTiming = await measure.timeFirstTexts(services.sessionBus);
       await gateway.start();
       await chores?.start();
     },
@@ -88,6 +91,6 @@ export async function createDesk(parts: DeskParts, hold?: () => Promise<LeaseSta
       stopTiming?.();
       await gateway.stop(graceMs);
     },
-    cleared: () => Promise.allSettled([chores?.stop(), core.paints.drain(), core.fetches.drain()]),
+    cleared: () => Promise.allSettled([chores?.stop(), services.paints.drain(), services.fetches.drain()]),
   };
 }

@@ -5,13 +5,13 @@ import type { Redactor } from "../base/redact.ts";
 import type { Ledger } from "../ledger/ledger.ts";
 import type { Memory } from "../memory/memory.ts";
 import type { Queue, Scheduler } from "../scheduler/scheduler.ts";
-import type { Live } from "../sessions/bus.ts";
+import type { SessionBus } from "../sessions/bus.ts";
 import type { Sessions } from "../sessions/sessions.ts";
 import type { Settings } from "../settings/load.ts";
 import type { Store } from "../store/store.ts";
 
 /** What both halves stand on. */
-export interface Core {
+export interface Services {
   settings: Settings;
   log: Logger;
   redactor: Redactor;
@@ -20,7 +20,7 @@ export interface Core {
   runs: Queue;
   paints: Queue;
   fetches: Queue;
-  live: Live;
+  sessionBus: SessionBus;
   sessions: Sessions;
   ledger: Ledger;
   audit: AuditTrail;

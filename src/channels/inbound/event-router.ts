@@ -19,7 +19,7 @@ const REMEMBERED_MESSAGES = 2000;
 const REFUSALS = { most: 3, perMs: 10_000 };
 
 /** Receives one platform's events. Whatever is not accepted, the person is told so. */
-export class Reception {
+export class EventRouter {
   /** The log drops repeats of what was accepted; this also drops those of what was refused or is still under way. */
   readonly #handled = new LruMap<{ stored: Promise<unknown>; mentioned: boolean }>(REMEMBERED_MESSAGES);
   readonly #refusedAt = new LruMap<number[]>(REMEMBERED_MESSAGES);

@@ -26,7 +26,7 @@ export interface Summary {
 }
 
 /** `chat --json` prints these as they are, so a change here is a change of its format. */
-export type Happening =
+export type StreamEvent =
   | { type: "run.started"; run: string }
   | { type: "text.delta" | "text.finished" | "progress" | "notice"; text: string }
   | { type: "text.discarded" }
@@ -61,7 +61,7 @@ function progressOf(run: Run): string {
 }
 
 /** How much of one run has been told. */
-class Telling {
+class RunCursor {
   started = false;
   items = 0;
   progress = "";
@@ -70,25 +70,25 @@ class Telling {
 }
 
 /** Tells a session as a list that only grows, for readers who cannot edit what they have shown. */
-export class Narrator {
+export class EventStream {
   #posts: number;
-  readonly #runs = new Map<Run, Telling>();
+  readonly #runs = new Map<Run, RunCursor>();
 
   /** It begins with the runs that have not ended. */
   constructor(
     private readonly state: State,
-    private readonly tell: (happening: Happening) => void,
+    private readonly tell: (happening: StreamEvent) => void,
     fromStart: boolean,
   ) {
     this.#posts = fromStart ? 0 : state.posts.length;
-    for (const run of fromStart ? [] : [state.active ?? [], state.queue].flat()) this.#runs.set(run, new Telling());
+    for (const run of fromStart ? [] : [state.active ?? [], state.queue].flat()) this.#runs.set(run, new RunCursor());
   }
 
   catchUp(): void {
     const posts = this.state.posts.slice(this.#posts);
     this.#posts += posts.length;
     for (const post of posts) {
-      if (post.type === "reply") this.#runs.set(post.run, new Telling());
+      if (post.type === "reply") this.#runs.set(post.run, new RunCursor());
       if (post.type === "notice") this.tell({ type: "notice", text: post.text });
       if (post.type === "file") this.tell({ type: "file", path: post.file.path });
     }
@@ -105,7 +105,7 @@ export class Narrator {
     this.tell({ type: "text.delta", text });
   }
 
-  #follow(run: Run, told: Telling): void {
+  #follow(run: Run, told: RunCursor): void {
     if (run.joinedTo) this.#runs.delete(run);
     if (run.startedAt === undefined && !run.end) return;
     if (!told.started) this.tell({ type: "run.started", run: run.id });
@@ -126,7 +126,7 @@ export class Narrator {
     this.tell({ type: "run.ended", ...summaryOf(run) });
   }
 
-  #finishText(text: string, told: Telling): void {
+  #finishText(text: string, told: RunCursor): void {
     if (!text.startsWith(told.draft.text)) this.#discard(told);
     const rest = text.slice(told.draft.text.length);
     if (rest) this.tell({ type: "text.delta", text: rest });
@@ -134,12 +134,12 @@ export class Narrator {
     told.draft = { call: "", text: "" };
   }
 
-  #discard(told: Telling): void {
+  #discard(told: RunCursor): void {
     if (told.draft.text.trim()) this.tell({ type: "text.discarded" });
     told.draft = { call: "", text: "" };
   }
 
-  #followCall(call: Call, { open }: Telling): void {
+  #followCall(call: Call, { open }: RunCursor): void {
     const use = { call: call.id, tool: call.name, args: call.args, member: call.frame.role.member };
     const started = call.startedAt !== undefined;
     if (started && open.get(call) !== "started") this.tell({ type: "tool.started", ...use });

@@ -27,7 +27,7 @@ interface Parts {
 const holdersIn = (store: Store) => new Records(store, "seat", z.object({ holder: z.string() }));
 
 /** The right to be the one active gateway, from taking it until another has. */
-export class Seat {
+export class LeaderLease {
   readonly #holder = randomId();
   readonly #ended = new AbortController();
   /** Aborts once the seat is another's, or was left. */
@@ -41,20 +41,20 @@ export class Seat {
   ) {}
 
   /** Undefined if it is taken. */
-  static async tryTake(parts: Parts): Promise<Seat | undefined> {
+  static async tryTake(parts: Parts): Promise<LeaderLease | undefined> {
     const permit = await parts.limiter.tryAcquire(KEY, ONE);
     if (!permit) return undefined;
-    const seat = new Seat(parts, permit);
-    await seat.#sign().catch(async (error) => {
+    const lease = new LeaderLease(parts, permit);
+    await lease.#sign().catch(async (error) => {
       await permit.release();
       throw error;
     });
-    void seat.#keep();
-    return seat;
+    void lease.#keep();
+    return lease;
   }
 
   /** Undefined if `signal` aborts first. */
-  static async waitFor(parts: Parts, signal: AbortSignal): Promise<Seat | undefined> {
+  static async waitFor(parts: Parts, signal: AbortSignal): Promise<LeaderLease | undefined> {
     for (let notBefore = 0; !signal.aborted; await pause(LOOK_MS, signal)) {
       try {
         if (performance.now() < notBefore) {
@@ -62,8 +62,8 @@ export class Seat {
           notBefore = Math.min(notBefore, performance.now() + HEAD_START_MS);
           continue;
         }
-        const seat = await Seat.tryTake(parts);
-        if (seat) return seat;
+        const lease = await LeaderLease.tryTake(parts);
+        if (lease) return lease;
       } catch {
         // The head start counts from Redis's first answer.
         notBefore = Number.POSITIVE_INFINITY;

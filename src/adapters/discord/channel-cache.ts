@@ -9,7 +9,7 @@ const THREADS = [ChannelType.PublicThread, ChannelType.PrivateThread, ChannelTyp
 const THREADLESS = [ChannelType.DM, ChannelType.GroupDM, ChannelType.GuildVoice, ChannelType.GuildStageVoice];
 
 /** One of Discord's channels, threads or DMs, as a target. Only a DM has no `guild`. */
-export interface Room extends Target {
+export interface CachedChannel extends Target {
   guild: string | undefined;
   private?: true;
   /** A thread's name. */
@@ -19,9 +19,9 @@ export interface Room extends Target {
 }
 
 /** To Discord, a thread is a channel. */
-export const roomId = (target: Target): string => target.thread ?? bareId(target.channel);
+export const channelIdOf = (target: Target): string => target.thread ?? bareId(target.channel);
 
-function toRoom({ id, type, guild_id, parent_id }: Channel): Room {
+function toRoom({ id, type, guild_id, parent_id }: Channel): CachedChannel {
   const guild = guild_id ?? undefined;
   if (THREADS.includes(type) && parent_id) {
     return {
@@ -35,15 +35,15 @@ function toRoom({ id, type, guild_id, parent_id }: Channel): Room {
 }
 
 /** Says which channel a thread belongs to, and which server a channel. */
-export class Rooms {
-  readonly #recent = new LruMap<Room>(5000);
+export class ChannelCache {
+  readonly #recent = new LruMap<CachedChannel>(5000);
 
   constructor(
     private readonly api: Api,
     private readonly connection: Connection,
   ) {}
 
-  learn(channel: Channel): Room {
+  learn(channel: Channel): CachedChannel {
     const room = toRoom(channel);
     // An interaction describes its thread only in part, so what it leaves out is kept.
     const { name, title } =
@@ -54,7 +54,7 @@ export class Rooms {
     return room;
   }
 
-  #namesOf({ type, name, owner_id, parent_id, applied_tags }: Channel): Pick<Room, "name" | "title"> {
+  #namesOf({ type, name, owner_id, parent_id, applied_tags }: Channel): Pick<CachedChannel, "name" | "title"> {
     if (!name || !THREADS.includes(type)) return {};
     if (owner_id === this.connection.self) return { name };
     const parent = this.connection.channel(parent_id ?? "");
@@ -73,7 +73,7 @@ export class Rooms {
     this.#recent.delete(id);
   }
 
-  known(id: string): Room | undefined {
+  known(id: string): CachedChannel | undefined {
     const channel = this.connection.channel(id);
     if (!channel || channel.isDMBased() || channel.isThread()) return this.#recent.get(id);
     return toRoom({ id, type: channel.type, guild_id: channel.guildId, parent_id: channel.parentId });
@@ -81,10 +81,10 @@ export class Rooms {
 
   /** Whether the target needs no thread to be made. */
   isOpen(target: Target): boolean {
-    return roomId(target) === bareId(target.channel) || this.#recent.has(roomId(target));
+    return channelIdOf(target) === bareId(target.channel) || this.#recent.has(channelIdOf(target));
   }
 
-  async get(id: string): Promise<Room> {
+  async get(id: string): Promise<CachedChannel> {
     return this.known(id) ?? this.learn(await this.api.read(Channel, "GET", Routes.channel(id)));
   }
 }

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { summaryOf } from "../adapters/direct/narrator.ts";
+import { summaryOf } from "../adapters/direct/event-stream.ts";
 import type { DirectThread } from "../adapters/direct/thread.ts";
 import type { Middleware } from "../agent/hooks.ts";
 import { SUBMIT } from "../agent/log/fold-turns.ts";
@@ -28,7 +28,7 @@ function formOf(schema: z.ZodType) {
 }
 
 /** The program's own questions to its bot. */
-export class Questions {
+export class ProgramRuns {
   /** By the sessions that are being asked now. */
   readonly #parsers = new Map<string, z.ZodType | undefined>();
 
