@@ -1,7 +1,8 @@
-import { backoff, pause } from "../base/async.ts";
+import { pause } from "../base/async.ts";
 import { messageOf } from "../base/errors.ts";
 import { digest } from "../base/ids.ts";
 import type { Permit } from "../base/limiter.ts";
+import { backoff } from "../base/retry.ts";
 import { through } from "./hooks.ts";
 import type { Event } from "./log/events.ts";
 import type { Run } from "./log/state.ts";

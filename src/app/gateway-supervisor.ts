@@ -1,5 +1,6 @@
 import { once } from "node:events";
-import { atMost, pause } from "../base/async.ts";
+import { pause } from "../base/async.ts";
+import { waitAtMost } from "../base/deadline.ts";
 import { SetupError } from "../base/errors.ts";
 import { LeaderLease } from "../cluster/leader-lease.ts";
 import { markVolumes } from "../cluster/volumes.ts";
@@ -58,7 +59,7 @@ export class GatewaySupervisor {
 
   async stop(): Promise<void> {
     this.quiet();
-    await atMost(HAND_OVER_MS, this.#following ?? Promise.resolve());
+    await waitAtMost(HAND_OVER_MS, this.#following ?? Promise.resolve());
     await this.#active?.stop(PAINT_GRACE_MS);
     await this.#lease?.leave();
   }

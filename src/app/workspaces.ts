@@ -1,4 +1,5 @@
-import { relative, resolve } from "node:path";
+import { resolve } from "node:path";
+import { isInside } from "../base/paths.ts";
 import { policyOf } from "../channels/policy.ts";
 import type { Settings } from "../settings/load.ts";
 import { Workspace } from "../workspace/local/workspace.ts";
@@ -22,7 +23,7 @@ function scriptsIn({ tools, mcp, configDir }: Settings, root: string): string[] 
     ...Object.values(mcp).map(({ command = "", args = [] }) => [command, ...args]),
   ];
   // The sandbox masks hidden files wherever they are, and it still needs the system's programs.
-  const isLocal = (path: string) => [configDir, root].some((folder) => !relative(folder, path).startsWith("../"));
+  const isLocal = (path: string) => [configDir, root].some((folder) => isInside(path, folder));
   return argvs
     .flatMap(scriptsOf)
     .map((path) => resolve(configDir, path))

@@ -1,5 +1,5 @@
 import type { Logger } from "pino";
-import { atMost } from "../base/async.ts";
+import { waitAtMost } from "../base/deadline.ts";
 import type { Queue } from "../scheduler/scheduler.ts";
 import type { SessionBus } from "../sessions/bus.ts";
 import type { Workspace } from "../workspace/local/workspace.ts";
@@ -118,7 +118,7 @@ export class Gateway {
     await Promise.allSettled(
       this.#platforms.map(async ({ pacedAdapter, router, catchUp }) => {
         await Promise.all([catchUp.stop(), pacedAdapter.adapter.stop()]);
-        await atMost(SETTLING_MS, router.settled());
+        await waitAtMost(SETTLING_MS, router.settled());
       }),
     );
     this.#closing.abort();

@@ -8,7 +8,7 @@ import { DirectThread } from "../adapters/direct/thread.ts";
 import { TerminalChat } from "../adapters/terminal/chat.ts";
 import { TerminalScreen } from "../adapters/terminal/screen.ts";
 import { startApp } from "../app/start.ts";
-import { atMost } from "../base/async.ts";
+import { waitAtMost } from "../base/deadline.ts";
 import { messageOf, SetupError } from "../base/errors.ts";
 import { randomId } from "../base/ids.ts";
 import { inlineCode } from "../base/markdown.ts";
@@ -107,7 +107,7 @@ async function converse(options: Options, settings: Settings, adapter: DirectAda
     work = once(conversation, adapter, prompt, Boolean(options.json));
   }
   const code = await Promise.race([work, signalled(conversation)]);
-  if (code === undefined) await atMost(STOP_PATIENCE_MS, conversation.rest());
+  if (code === undefined) await waitAtMost(STOP_PATIENCE_MS, conversation.rest());
   if (conversation.exists) {
     const waiting = conversation.card ? "The card stays open. " : "";
     screen?.markdown(`${waiting}To come back: \`threadhand chat --resume ${conversation.place.thread}\``);

@@ -3,7 +3,8 @@ import type { z } from "zod";
 import { DirectAdapter } from "../adapters/direct/adapter.ts";
 import { DirectThread } from "../adapters/direct/thread.ts";
 import { type App, type AppOptions, startApp } from "../app/start.ts";
-import { atMost, KeyedMutex } from "../base/async.ts";
+import { KeyedMutex } from "../base/async.ts";
+import { waitAtMost } from "../base/deadline.ts";
 import { SetupError } from "../base/errors.ts";
 import { createRedactor } from "../base/redact.ts";
 import type { Adapter } from "../channels/adapter.ts";
@@ -105,7 +106,7 @@ class LibraryBot implements Bot {
       const running = this.#running;
       this.#running = undefined;
       running?.stopping.abort();
-      await atMost(STOP_PATIENCE_MS, Promise.allSettled(this.#asking));
+      await waitAtMost(STOP_PATIENCE_MS, Promise.allSettled(this.#asking));
       await running?.app.stop();
     });
   }

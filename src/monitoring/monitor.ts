@@ -1,7 +1,7 @@
 import type { Hono } from "hono";
 import type { Logger } from "pino";
 import type { Middleware } from "../agent/hooks.ts";
-import { within } from "../base/deadline.ts";
+import { answeredWithin } from "../base/deadline.ts";
 import type { Redactor } from "../base/redact.ts";
 import type { PacedAdapter } from "../channels/outbound/paced-adapter.ts";
 import type { Queue } from "../scheduler/scheduler.ts";
@@ -85,7 +85,7 @@ const readOutlet = ({ adapter, pacer }: PacedAdapter): Reading[] => [
 
 /** While the store is down the depth is left out, and the rest is still served. */
 const depthOf = (name: string, queue: Queue): Promise<Reading[]> =>
-  within(queue.depth(), PROBE_MS, "The queue").then(
+  answeredWithin(queue.depth(), PROBE_MS, "The queue").then(
     (depth) => [["queue_depth", depth, name]],
     () => [],
   );

@@ -6,7 +6,7 @@ import type { Middleware, RunInfo } from "../agent/hooks.ts";
 import type { Entry } from "../agent/log/events.ts";
 import type { State } from "../agent/log/state.ts";
 import type { ModelReply } from "../agent/models/model.ts";
-import { atMost } from "../base/async.ts";
+import { waitAtMost } from "../base/deadline.ts";
 import { VERSION } from "../base/paths.ts";
 
 const NAME = "threadhand";
@@ -108,7 +108,7 @@ export class Spans {
   }
 
   close(): Promise<void> {
-    return atMost(FLUSH_MS, this.#provider.shutdown());
+    return waitAtMost(FLUSH_MS, this.#provider.shutdown());
   }
 
   async #around<T>(

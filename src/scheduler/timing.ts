@@ -1,4 +1,4 @@
-import { backoff } from "../base/async.ts";
+import { backoff } from "../base/retry.ts";
 
 /** How long either scheduler waits before it tries failed work again. */
 export const retryMs = (failures: number): number => backoff(failures, 250, 10_000);

@@ -2,7 +2,8 @@ import type { Logger } from "pino";
 import type { Event } from "../agent/log/events.ts";
 import type { State } from "../agent/log/state.ts";
 import { type Journal, Superseded } from "../agent/runtime.ts";
-import { backoff, KeyedMutex, pause, Wakeup } from "../base/async.ts";
+import { KeyedMutex, pause, Wakeup } from "../base/async.ts";
+import { backoff } from "../base/retry.ts";
 import { type Session, StoreFault } from "./sessions.ts";
 
 export interface JournalOptions {

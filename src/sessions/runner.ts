@@ -6,7 +6,7 @@ import type { Meter } from "../agent/meter.ts";
 import { deadlineOf } from "../agent/next.ts";
 import { type AgentSetup, Superseded } from "../agent/runtime.ts";
 import type { AuditTrail } from "../audit/trail.ts";
-import { atMost } from "../base/async.ts";
+import { waitAtMost } from "../base/deadline.ts";
 import { randomId } from "../base/ids.ts";
 import type { Limiter } from "../base/limiter.ts";
 import type { Place } from "../base/place.ts";
@@ -65,9 +65,9 @@ export class Runner {
     this.#stopping = true;
     for (const { shutdownStarted } of this.#running.values()) shutdownStarted.abort();
     const drained = this.parts.runs.drain();
-    await atMost(graceMs, drained);
+    await waitAtMost(graceMs, drained);
     for (const { shutdownDeadline } of this.#running.values()) shutdownDeadline.abort();
-    await atMost(LAST_WORDS_MS, drained);
+    await waitAtMost(LAST_WORDS_MS, drained);
     this.#stopListening?.();
   }
 

@@ -1,5 +1,5 @@
 import KeyvRedis, { createClient } from "@keyv/redis";
-import { within } from "../base/deadline.ts";
+import { answeredWithin } from "../base/deadline.ts";
 import { isDemoted, PRIMARY_PROBE, unreachableRedis } from "../base/redis.ts";
 import { keyvStore } from "./keyv.ts";
 import type { Store } from "./store.ts";
@@ -18,7 +18,7 @@ async function connect(url: string) {
   const end = () => {
     if (client.isOpen) client.destroy();
   };
-  const ask = <T>(call: Promise<T>) => within(call, ANSWER_MS, "Redis", end);
+  const ask = <T>(call: Promise<T>) => answeredWithin(call, ANSWER_MS, "Redis", end);
   await ask(client.connect());
 
   const adapter = new KeyvRedis(client, { keyPrefixSeparator: ":", throwOnErrors: true });

@@ -1,6 +1,7 @@
 import { messageOf } from "../../base/errors.ts";
 import { bareId, type Target } from "../../base/place.ts";
 import { type Adapter, type ChatMessage, PlatformError } from "../../channels/adapter.ts";
+import { retryPlatformCall } from "../../channels/retry.ts";
 import { Api } from "./api.ts";
 import { ChannelCache, channelIdOf } from "./channel-cache.ts";
 import { registerCommands } from "./commands.ts";
@@ -12,7 +13,6 @@ import { fetchHistory } from "./history.ts";
 import { discordLimits } from "./limits.ts";
 import { checkLogin } from "./login.ts";
 import { People } from "./people.ts";
-import { persist } from "./persist.ts";
 import { Posts } from "./posts.ts";
 import { toChatMessage } from "./read.ts";
 import { type ServerSources, Servers } from "./servers.ts";
@@ -73,9 +73,9 @@ export function createDiscordAdapter(settings: DiscordSettings, around: Surround
       });
       await servers.saved();
       if (connection.stopping.aborted) return;
-      persist(() => registerCommands(api, connection.application, listener.commands), connection.stopping).catch(
-        (error) => log.warn({ reason: messageOf(error) }, "Could not register Discord's slash commands"),
-      );
+      retryPlatformCall(() => registerCommands(api, connection.application, listener.commands), {
+        signal: connection.stopping,
+      }).catch((error) => log.warn({ reason: messageOf(error) }, "Could not register Discord's slash commands"));
     },
     connected: () => connection.up,
     person: (user, channel, fresh) => people.person(user, channel, fresh),

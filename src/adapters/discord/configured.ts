@@ -1,16 +1,15 @@
 import type { Finding } from "../../base/errors.ts";
 import { bareId } from "../../base/place.ts";
 import type { ConfiguredId } from "../../channels/configured.ts";
+import { retryPlatformCall } from "../../channels/retry.ts";
 import type { Api } from "./api.ts";
 import { tolerate } from "./errors.ts";
 import type { Survey } from "./permissions.ts";
-import { persist } from "./persist.ts";
 import { ChannelType, RESTJSONErrorCodes as Code, Routes } from "./sdk.ts";
 import { Channel, Identified } from "./wire.ts";
 
 const FORUMS = [ChannelType.GuildForum, ChannelType.GuildMedia];
 const COPY_FIX = "Turn on Developer Mode, then right-click it and copy its id again.";
-const NEVER = new AbortController().signal;
 const unknown = tolerate(Code.UnknownUser, Code.UnknownChannel, Code.MissingAccess, Code.InvalidFormBodyOrContentType);
 
 type Problem = [problem: string, fix: string];
@@ -50,7 +49,7 @@ export async function checkConfigured(api: Api, configured: ConfiguredId[], serv
       kind === "people"
         ? personProblem(api, bareId(id), servers)
         : channelProblem(api, bareId(id), kind === "trigger", servers);
-    const problem = await persist(look, NEVER);
+    const problem = await retryPlatformCall(look);
     if (problem)
       findings.push({ check, status: "fail", detail: `${id} in \`${key}\` ${problem[0]}.`, fix: problem[1] });
   }

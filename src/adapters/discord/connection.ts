@@ -1,8 +1,9 @@
 import type { Guild } from "discord.js";
 import type { Logger } from "pino";
 import { z } from "zod";
-import { backoff, pause } from "../../base/async.ts";
+import { pause } from "../../base/async.ts";
 import { messageOf, SetupError } from "../../base/errors.ts";
+import { backoff } from "../../base/retry.ts";
 import type { Listener } from "../../channels/adapter.ts";
 import { NETWORK_FIX } from "./errors.ts";
 import { proxiedStrategy } from "./internals.ts";

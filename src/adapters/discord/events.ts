@@ -4,12 +4,12 @@ import { KeyedMutex } from "../../base/async.ts";
 import { messageOf } from "../../base/errors.ts";
 import { LruMap } from "../../base/lru-map.ts";
 import type { Inbound, Receive } from "../../channels/adapter.ts";
+import { retryPlatformCall } from "../../channels/retry.ts";
 import type { Api } from "./api.ts";
 import type { CachedChannel, ChannelCache } from "./channel-cache.ts";
 import type { Connection } from "./connection.ts";
 import { Interactions } from "./interactions.ts";
 import type { People } from "./people.ts";
-import { persist } from "./persist.ts";
 import type { Posts } from "./posts.ts";
 import { isSpoken, toChatMessage } from "./read.ts";
 import { ChannelType, MessageType, Routes } from "./sdk.ts";
@@ -43,7 +43,8 @@ export function eventReader({ api, connection, channelCache, people, posts, serv
     event: (room: CachedChannel) => Inbound | Promise<Inbound>,
   ): Promise<void> {
     if (!guild) channelCache.learn({ id, type: ChannelType.DM });
-    const turn = async () => void receive(await event(await persist(() => channelCache.get(id), connection.stopping)));
+    const turn = async () =>
+      void receive(await event(await retryPlatformCall(() => channelCache.get(id), { signal: connection.stopping })));
     return order.run(turn, id);
   }
 

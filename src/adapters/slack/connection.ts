@@ -1,11 +1,11 @@
 import type { App } from "@slack/bolt";
-import { pause } from "../../base/async.ts";
 import { SetupError } from "../../base/errors.ts";
-import type { Listener, PlatformError } from "../../channels/adapter.ts";
+import { type Listener, PlatformError } from "../../channels/adapter.ts";
+import { retryPlatformCall } from "../../channels/retry.ts";
 import { platformError, SlackApiError } from "./api.ts";
 import { TOKENS, type TokenKind } from "./settings.ts";
 
-const FIRST_TRIES = 4;
+const FIRST_TRIES = 5;
 const NETWORK_FIX = "Check the network, HTTPS_PROXY, slack.apiUrl and slack-status.com.";
 
 /** How events reach the bot: over a socket, or as HTTP requests. */
@@ -26,16 +26,10 @@ export function tokenError(kind: TokenKind, error: PlatformError): SetupError {
 }
 
 /** Rides out a hiccup at start-up, but tells the operator soon if the token or the address is wrong. */
-export async function atStartUp<T>(kind: TokenKind, signal: AbortSignal, attempt: () => Promise<T>): Promise<T> {
-  for (let tries = 1; ; tries++) {
-    try {
-      return await attempt();
-    } catch (cause) {
-      if (cause instanceof SetupError) throw cause;
-      const error = platformError("a connection", cause);
-      if (error.kind === "refused" || tries === FIRST_TRIES) throw tokenError(kind, error);
-      await pause(error.retryAfterMs, signal);
-      if (signal.aborted) throw tokenError(kind, error);
-    }
-  }
+export function atStartUp<T>(kind: TokenKind, signal: AbortSignal, attempt: () => Promise<T>): Promise<T> {
+  const translate = (cause: unknown) => (cause instanceof SetupError ? cause : platformError("a connection", cause));
+  const call = () => attempt().catch((cause) => Promise.reject(translate(cause)));
+  return retryPlatformCall(call, { tries: FIRST_TRIES, signal }).catch((error) => {
+    throw error instanceof PlatformError ? tokenError(kind, error) : error;
+  });
 }

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { atMost } from "../../base/async.ts";
+import { waitAtMost } from "../../base/deadline.ts";
 import { type Api, type Identity, isOrgWide } from "./api.ts";
 import type { Channels } from "./channels.ts";
 import { Lookup } from "./lookup.ts";
@@ -39,7 +39,7 @@ export class Names {
       ...lookUp(unnamedChannelsIn(markup), (id) => this.channels.name(id, channel)),
       ...lookUp(unnamedGroupsIn(markup), (id) => this.#handleOf(id, channel)),
     ];
-    if (lookups.length > 0) await atMost(WAIT_MS, Promise.allSettled(lookups));
+    if (lookups.length > 0) await waitAtMost(WAIT_MS, Promise.allSettled(lookups));
     return readable(markup, names);
   }
 

@@ -1,4 +1,4 @@
-import { atMost } from "../../base/async.ts";
+import { waitAtMost } from "../../base/deadline.ts";
 import type { ChatMessage } from "../../channels/adapter.ts";
 import { type Api, type Identity, isDirect, slackId } from "./api.ts";
 import { attachedTo, bodyOf, filesOf } from "./content.ts";
@@ -41,7 +41,7 @@ export class MessageReader {
     const found = new Map<string, SlackFile>();
     const stubs = messages.flatMap(filesOf).filter(isStub).slice(-STUBS.most);
     const lookups = stubs.map(async ({ id }) => found.set(id, await this.#files.get(id, STUBS.ageMs)));
-    if (lookups.length > 0) await atMost(STUBS.waitMs, Promise.allSettled(lookups));
+    if (lookups.length > 0) await waitAtMost(STUBS.waitMs, Promise.allSettled(lookups));
     return found;
   }
 

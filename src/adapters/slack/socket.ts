@@ -1,8 +1,9 @@
 import type { App, ReceiverEvent } from "@slack/bolt";
 import type { Logger } from "pino";
-import { backoff, pause, Wakeup } from "../../base/async.ts";
+import { pause, Wakeup } from "../../base/async.ts";
 import { messageOf, SetupError } from "../../base/errors.ts";
 import { proxyDispatcher } from "../../base/proxy.ts";
+import { backoff } from "../../base/retry.ts";
 import type { Listener } from "../../channels/adapter.ts";
 import { platformError, SlackApiError } from "./api.ts";
 import { atStartUp, type Connection, tokenError } from "./connection.ts";

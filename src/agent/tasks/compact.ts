@@ -1,5 +1,6 @@
-import { backoff, pause } from "../../base/async.ts";
+import { pause } from "../../base/async.ts";
 import { messageOf } from "../../base/errors.ts";
+import { backoff } from "../../base/retry.ts";
 import { oneLine, plural } from "../../base/text.ts";
 import { factsOf } from "../context/facts.ts";
 import { excerpt, transcribeMessage } from "../context/transcript.ts";

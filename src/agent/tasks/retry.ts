@@ -1,4 +1,5 @@
-import { backoff, pause } from "../../base/async.ts";
+import { pause } from "../../base/async.ts";
+import { backoff } from "../../base/retry.ts";
 import { plural } from "../../base/text.ts";
 import type { Frame } from "../log/state.ts";
 import { MOST_ADAPTATIONS, type Model, type ModelFailure } from "../models/model.ts";

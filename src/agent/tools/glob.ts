@@ -1,6 +1,6 @@
 import { z } from "zod";
+import { withDeadline } from "../../base/deadline.ts";
 import { plural } from "../../base/text.ts";
-import { withDeadline } from "./deadline.ts";
 import { isFolder, listFiles, SEARCH_MS } from "./files/ripgrep.ts";
 import { optional } from "./optional.ts";
 import { defineTool } from "./tool.ts";

@@ -1,6 +1,6 @@
 import { z } from "zod";
+import { withDeadline } from "../../base/deadline.ts";
 import { fileCaution } from "../../workspace/cautions.ts";
-import { withDeadline } from "./deadline.ts";
 import { readEffect, readFingerprint } from "./files/access.ts";
 import { isFolder, listFiles, SEARCH_MS } from "./files/ripgrep.ts";
 import { Search } from "./files/search.ts";

@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { Worker } from "node:worker_threads";
 import { KeyedMutex } from "../../base/async.ts";
-import { untilAborted, withDeadline } from "./deadline.ts";
+import { untilAborted, withDeadline } from "../../base/deadline.ts";
 
 const TIMEOUT_MS = 60_000;
 const HEAP_MB = 512;

@@ -1,9 +1,9 @@
 import type { Logger } from "pino";
 import type { Actor } from "../../agent/log/inputs.ts";
-import { backoff, pause } from "../../base/async.ts";
 import { platformOf } from "../../base/place.ts";
-import { type Adapter, type Person, PlatformError } from "../adapter.ts";
+import type { Adapter, Person } from "../adapter.ts";
 import type { Policy } from "../policy.ts";
+import { isRetryable, retryPlatformCall } from "../retry.ts";
 import { Refusal } from "./intake.ts";
 
 const LOOK_UP_TRIES = 3;
@@ -27,21 +27,16 @@ export class Access {
 
   /** The person as a run's requester. Throws a Refusal unless they may ask here. */
   async asker(user: string, direct: boolean, log: Logger): Promise<Actor> {
-    for (let tries = 1; ; tries++) {
-      try {
-        const person = await this.adapter.person(user, this.channel);
-        if (await this.mayAsk(person, direct)) return actorOf(person);
-        break;
-      } catch (error) {
-        const passing = error instanceof PlatformError && (error.kind === "passing" || error.kind === "limited");
-        log.warn({ channel: this.channel, err: error }, "a look-up failed");
-        if (!passing || tries >= LOOK_UP_TRIES) {
-          const text = "I could not check whether you may use me, so that was not accepted. Try again in a moment.";
-          throw new Refusal(text, passing);
-        }
-        await pause(error.kind === "limited" ? Math.min(error.retryAfterMs, 30_000) : backoff(tries, 250, 1000));
-      }
-    }
+    const lookUp = async () => {
+      const person = await this.adapter.person(user, this.channel);
+      return (await this.mayAsk(person, direct)) ? actorOf(person) : undefined;
+    };
+    const actor = await retryPlatformCall(lookUp, { tries: LOOK_UP_TRIES }).catch((error) => {
+      log.warn({ channel: this.channel, err: error }, "a look-up failed");
+      const text = "I could not check whether you may use me, so that was not accepted. Try again in a moment.";
+      throw new Refusal(text, isRetryable(error));
+    });
+    if (actor) return actor;
     throw new Refusal("You are not allowed to use me here. An operator can add you under `users` in the config.");
   }
 

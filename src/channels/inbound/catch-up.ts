@@ -1,12 +1,14 @@
 import type { Logger } from "pino";
 import { z } from "zod";
-import { backoff, KeyedMutex, pause } from "../../base/async.ts";
+import { KeyedMutex, pause } from "../../base/async.ts";
 import { messageOf } from "../../base/errors.ts";
 import { type Place, platformOf, type Target } from "../../base/place.ts";
+import { backoff } from "../../base/retry.ts";
 import { Records } from "../../store/log.ts";
 import type { Store } from "../../store/store.ts";
-import { type ChatMessage, PlatformError } from "../adapter.ts";
+import type { ChatMessage } from "../adapter.ts";
 import type { PacedAdapter } from "../outbound/paced-adapter.ts";
+import { isRetryable } from "../retry.ts";
 
 const HEARTBEAT_MS = 30_000;
 // Covers a heartbeat, a socket that was dead before anyone noticed, and events acknowledged but not yet stored.
@@ -97,7 +99,7 @@ export class CatchUp {
         if (message.at >= from && !this.#stopped) await this.deliver(message);
       }
     } catch (error) {
-      if (error instanceof PlatformError && ["limited", "passing"].includes(error.kind) && !lastTry) return false;
+      if (isRetryable(error) && !lastTry) return false;
       this.log.warn({ ...target, problem: messageOf(error) }, "could not look for missed messages");
     }
     return true;

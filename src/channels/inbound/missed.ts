@@ -1,5 +1,6 @@
 import { z } from "zod";
-import { backoff, pause } from "../../base/async.ts";
+import { pause } from "../../base/async.ts";
+import { backoff } from "../../base/retry.ts";
 import type { Sessions } from "../../sessions/sessions.ts";
 import { Records, UnreadableRecord } from "../../store/log.ts";
 import type { Store } from "../../store/store.ts";

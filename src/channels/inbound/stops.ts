@@ -1,7 +1,8 @@
 import { belongsTo, runToStop } from "../../agent/log/fold-inputs.ts";
 import type { Actor } from "../../agent/log/inputs.ts";
 import { isOpen, type Run } from "../../agent/log/state.ts";
-import { backoff, pause } from "../../base/async.ts";
+import { pause } from "../../base/async.ts";
+import { backoff } from "../../base/retry.ts";
 import type { Session } from "../../sessions/sessions.ts";
 import type { Inbound } from "../adapter.ts";
 import { Access, actorOf } from "./access.ts";

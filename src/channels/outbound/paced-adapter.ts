@@ -1,10 +1,10 @@
-import { backoff, pause } from "../../base/async.ts";
 import { digest } from "../../base/ids.ts";
 import type { Place, Target } from "../../base/place.ts";
-import { type Adapter, type ChatMessage, PlatformError } from "../adapter.ts";
+import type { Adapter, ChatMessage } from "../adapter.ts";
+import { retryPlatformCall } from "../retry.ts";
 import { Pacer } from "./pacer.ts";
 import type { Rank } from "./ranks.ts";
-import { channelOf, hasChannel, isLasting, isThreadless, openThread } from "./threads.ts";
+import { channelOf, hasChannel, isThreadless, openThread } from "./threads.ts";
 
 const PATIENCE_MS = 30_000;
 const MOST_TRIES = 4;
@@ -54,23 +54,19 @@ export class PacedAdapter {
     });
   }
 
-  async #post(target: Target, text: string, key: string, triedAt: number | undefined): Promise<string> {
+  #post(target: Target, text: string, key: string, triedAt: number | undefined): Promise<string> {
     const { adapter } = this;
     const paced = <T>(operation: "history" | "post", call: () => Promise<T>) =>
       this.pacer.call({ operation, target, rank: "final" }, PATIENCE_MS, call);
-    for (let tries = 1, since = triedAt; ; tries++) {
-      try {
-        const earlier = since;
-        const landed =
-          earlier === undefined ? undefined : await paced("history", () => adapter.find(target, key, earlier));
-        if (landed !== undefined) return landed;
-        since ??= Date.now();
-        return await paced("post", () => adapter.post(target, { text }, key));
-      } catch (error) {
-        const passing = error instanceof PlatformError && !isLasting(error);
-        if (!passing || tries >= MOST_TRIES) throw error;
-        await pause(backoff(tries, 250, 2000));
-      }
-    }
+    let since = triedAt;
+    const postOnce = async () => {
+      const earlier = since;
+      const landed =
+        earlier === undefined ? undefined : await paced("history", () => adapter.find(target, key, earlier));
+      if (landed !== undefined) return landed;
+      since ??= Date.now();
+      return paced("post", () => adapter.post(target, { text }, key));
+    };
+    return retryPlatformCall(postOnce, { tries: MOST_TRIES });
   }
 }

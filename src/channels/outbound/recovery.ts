@@ -4,10 +4,11 @@ import { escapeMarkdown } from "../../base/markdown.ts";
 import { oneLine } from "../../base/text.ts";
 import type { Session } from "../../sessions/sessions.ts";
 import type { Limits, PlatformError } from "../adapter.ts";
+import { isRetryable } from "../retry.ts";
 import { isAnswer, isOptional, type ScreenOp } from "./diff.ts";
 import { type Layout, layoutFor } from "./layout.ts";
 import type { ScreenRecord } from "./screen-record.ts";
-import { hasChannel, isLasting, isThreadless } from "./threads.ts";
+import { hasChannel, isThreadless } from "./threads.ts";
 import type { WantedMessage } from "./views/wanted-message.ts";
 
 const EDITS_BEFORE_REPOSTING = 5;
@@ -36,7 +37,7 @@ export class Recovery {
   /** True if the next call for this item is a different one, which need not wait. */
   async recover({ key, operation, item }: ScreenOp, error: PlatformError, failures: number): Promise<boolean> {
     const { record } = this;
-    const lasting = isLasting(error);
+    const lasting = !isRetryable(error);
     if (operation === "edit") {
       if (error.kind === "refused" && this.#withholdDraft(item)) return true;
       const hopeless = error.kind === "passing" && failures >= EDITS_BEFORE_REPOSTING && isAnswer(item);
@@ -83,7 +84,7 @@ export class Recovery {
       record.mark(key, { ...record.markOf(key), generation: record.markOf(key).generation + 1 });
       return false;
     }
-    const layout = isLasting(error) || item.part === "file" ? this.#stepDown(item) : undefined;
+    const layout = !isRetryable(error) || item.part === "file" ? this.#stepDown(item) : undefined;
     const outcome = layout ? "could not be delivered as it was" : "could not be delivered";
     this.log[layout ? "warn" : "error"]({ run: run?.id, problem: message }, `a message ${outcome}`);
     if (layout) {

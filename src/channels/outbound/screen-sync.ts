@@ -1,7 +1,7 @@
 import { setMaxListeners } from "node:events";
 import type { Logger } from "pino";
 import type { Run } from "../../agent/log/state.ts";
-import { atMost } from "../../base/async.ts";
+import { waitAtMost } from "../../base/deadline.ts";
 import { randomId } from "../../base/ids.ts";
 import { platformOf } from "../../base/place.ts";
 import type { Queue } from "../../scheduler/scheduler.ts";
@@ -76,12 +76,12 @@ export class ScreenSync {
   /** Gives what is owed `graceMs` to arrive. The rest stays pending for the next gateway. */
   async stop(graceMs: number): Promise<void> {
     const converging = [...this.#syncs.keys()].map((session) => this.converge(session));
-    await atMost(graceMs, Promise.allSettled([...converging, this.parts.paints.drain()]));
+    await waitAtMost(graceMs, Promise.allSettled([...converging, this.parts.paints.drain()]));
     for (const stop of this.#stopListening) stop();
     this.#closing.abort();
     const open = [...this.#syncs.values()];
     for (const { signals } of open) signals.wakeup.notify();
-    await atMost(Math.min(graceMs, LAST_CALL_MS), Promise.allSettled(open.map(({ painting }) => painting)));
+    await waitAtMost(Math.min(graceMs, LAST_CALL_MS), Promise.allSettled(open.map(({ painting }) => painting)));
   }
 
   #syncOf(session: string) {

@@ -1,7 +1,9 @@
 import type { Logger } from "pino";
-import { backoff, pause } from "../../base/async.ts";
+import { pause } from "../../base/async.ts";
+import { backoff } from "../../base/retry.ts";
 import { type Session, StoreFault } from "../../sessions/sessions.ts";
 import { type Adapter, PlatformError } from "../adapter.ts";
+import { retryDelay } from "../retry.ts";
 import { type Difference, differenceOf, isOwed, type ScreenOp } from "./diff.ts";
 import type { MessageWriter } from "./message-writer.ts";
 import type { Pacer, Slot } from "./pacer.ts";
@@ -149,8 +151,8 @@ export class ThreadSync {
     } catch (error) {
       if (!(error instanceof PlatformError)) throw error;
       log.warn({ operation, kind: error.kind, problem: error.message }, "a platform call failed");
-      const waitMs = error.kind === "limited" ? error.retryAfterMs : backoff(++pace.failures[counter], 250, 8000);
-      pace.notBefore = Date.now() + waitMs;
+      if (error.kind !== "limited") pace.failures[counter]++;
+      pace.notBefore = Date.now() + retryDelay(error, pace.failures[counter]);
       if (await recovery.recover(op, error, pace.failures.writes)) pace.notBefore = pace.failures.writes = 0;
     }
   }

@@ -1,7 +1,8 @@
-import { backoff, Wakeup } from "../../base/async.ts";
+import { Wakeup } from "../../base/async.ts";
 import { messageOf } from "../../base/errors.ts";
 import { bareId, type Place, type Target } from "../../base/place.ts";
 import { type Adapter, PlatformError } from "../adapter.ts";
+import { isRetryable, retryDelay } from "../retry.ts";
 import type { Pacer } from "./pacer.ts";
 
 /** How long a platform may fail to make a thread, or ask to wait for one, before the channel is used instead. */
@@ -20,8 +21,6 @@ export const isThreadless = (error: unknown): boolean => error instanceof Platfo
 
 export const asPlatformError = (error: unknown): PlatformError =>
   error instanceof PlatformError ? error : new PlatformError("passing", messageOf(error));
-
-export const isLasting = ({ kind }: PlatformError): boolean => kind === "gone" || kind === "refused";
 
 const limited = () => new PlatformError("limited", "The platform's limit on new threads was reached.");
 
@@ -47,8 +46,8 @@ export async function openThread(
     const error = await grant.use(async () => adapter.open?.(place, title)).then(() => undefined, asPlatformError);
     if (!error) return undefined;
     failures++;
-    need.notBefore = Date.now() + (error.kind === "limited" ? error.retryAfterMs : backoff(failures, 250, 2000));
-    if (isLasting(error) || failures >= MOST_FAILURES || need.notBefore > firstTryAt + PATIENCE_MS)
+    need.notBefore = Date.now() + retryDelay(error, failures);
+    if (!isRetryable(error) || failures >= MOST_FAILURES || need.notBefore > firstTryAt + PATIENCE_MS)
       return error.kind === "limited" ? limited() : error;
   }
 }

@@ -1,8 +1,8 @@
 import { Redis } from "ioredis";
 import type { Logger } from "pino";
-import { backoff } from "../../base/async.ts";
-import { within } from "../../base/deadline.ts";
+import { answeredWithin } from "../../base/deadline.ts";
 import { isDemoted } from "../../base/redis.ts";
+import { backoff } from "../../base/retry.ts";
 
 export const ANSWER_MS = 2000;
 /** Longer than a BullMQ worker's blocking read, which lasts up to 10 s. */
@@ -51,7 +51,7 @@ export class Connection {
 
   ask<T>(call: Promise<T>): Promise<T> {
     const { stream } = this.client;
-    return within(call, ANSWER_MS, "Redis", () => stream?.destroy());
+    return answeredWithin(call, ANSWER_MS, "Redis", () => stream?.destroy());
   }
 
   /** Logs once when Redis goes, and once when it is back. */

@@ -2,7 +2,7 @@ import { type Job, Worker } from "bullmq";
 import type { Redis } from "ioredis";
 import type { Logger } from "pino";
 import { KeyedMutex } from "../../base/async.ts";
-import { within } from "../../base/deadline.ts";
+import { answeredWithin } from "../../base/deadline.ts";
 import type { WakeHandler } from "../scheduler.ts";
 import { ANSWER_MS, patientClient } from "./connection.ts";
 import { ALWAYS, JobData, type Jobs, QUEUE_OPTIONS } from "./jobs.ts";
@@ -63,7 +63,7 @@ export class Consumer {
   }
 
   async #end(force: boolean): Promise<void> {
-    await within(this.#worker.close(force), ANSWER_MS, "Redis").catch(() => {});
+    await answeredWithin(this.#worker.close(force), ANSWER_MS, "Redis").catch(() => {});
     this.#client.disconnect();
   }
 

@@ -1,6 +1,7 @@
 import { constants, existsSync, lstatSync, mkdirSync, readlinkSync, realpathSync } from "node:fs";
 import { type FileHandle, mkdir, open, rm } from "node:fs/promises";
 import { dirname, extname, isAbsolute, join, parse, relative, sep } from "node:path";
+import { isInside } from "../../base/paths.ts";
 import { head, oneLine } from "../../base/text.ts";
 import { foldPath, readCaution, SECRETS_FOLDER } from "../cautions.ts";
 import type { FileRef } from "../files.ts";
@@ -16,9 +17,6 @@ export interface Resolved {
 export const codeOf = (error: unknown): unknown => (error instanceof Error && "code" in error ? error.code : undefined);
 
 export const megabytes = (bytes: number): string => `${Number((bytes / 2 ** 20).toPrecision(3))} MB`;
-
-const within = (folder: string, path: string): boolean =>
-  path === folder || path.startsWith(folder.endsWith(sep) ? folder : folder + sep);
 
 function targetOf(link: string, asked: string): string | undefined {
   try {
@@ -84,7 +82,7 @@ export class Workspace {
     if (path.includes("\0") || path.length > 4096) throw new Error("That is not a valid path.");
     const root = this.#realRoot();
     const absolute = follow(root, path);
-    if (!within(root, absolute)) throw new Error(`${path} is outside the workspace.`);
+    if (!isInside(absolute, root)) throw new Error(`${path} is outside the workspace.`);
     if ((await this.hiddenTest())(absolute)) throw new Error(`${path} belongs to the bot itself and is out of reach.`);
     return { absolute, relative: relative(root, absolute).replaceAll(sep, "/") || "." };
   }
@@ -99,10 +97,10 @@ export class Workspace {
         return path;
       }
     });
-    const hidden = real.filter((path) => path === root || !within(path, root)).map(foldPath);
+    const hidden = real.filter((path) => path === root || !isInside(root, path)).map(foldPath);
     return (absolute) => {
       const folded = foldPath(absolute);
-      return hidden.some((path) => within(path, folded));
+      return hidden.some((path) => isInside(folded, path));
     };
   }
 

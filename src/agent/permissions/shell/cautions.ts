@@ -1,9 +1,10 @@
 import { realpath, stat } from "node:fs/promises";
 import { homedir } from "node:os";
 import { basename, dirname, join, relative, resolve } from "node:path";
+import { isInside } from "../../../base/paths.ts";
 import { fileCaution, writeCaution } from "../../../workspace/cautions.ts";
 import type { Step } from "./parse.ts";
-import { isWithin, paced, type Reach } from "./reach.ts";
+import { paced, type Reach } from "./reach.ts";
 import { findRepository } from "./repository.ts";
 import type { Word } from "./words.ts";
 
@@ -41,11 +42,11 @@ export async function mentionNoter(reach: Reach): Promise<(steps: Step[]) => Pro
       ({ absolute }) => absolute,
       () => planned,
     );
-    const inside = isWithin(target, reach.root);
+    const inside = isInside(target, reach.root);
     const stats = inside ? await stat(target).catch(() => undefined) : undefined;
     // The slash lets a rule on all that is in a folder catch the folder itself.
     if (stats) reach.seen.files.push(relative(reach.root, target) + (stats.isDirectory() ? "/" : ""));
-    if (inside ? reach.isHidden(target) : hidden.some((secret) => isWithin(target, secret))) {
+    if (inside ? reach.isHidden(target) : hidden.some((secret) => isInside(target, secret))) {
       return `${path} belongs to the bot itself.`;
     }
     // A word such as `process.env` is seldom a file, unless it exists or is about to.

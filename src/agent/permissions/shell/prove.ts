@@ -1,9 +1,10 @@
 import { dirname, join, resolve } from "node:path";
+import { isInside } from "../../../base/paths.ts";
 import { readGit } from "./git.ts";
 import { type Argument, type PathAccess, touching } from "./options.ts";
 import type { Step } from "./parse.ts";
 import { PROGRAMS } from "./programs.ts";
-import { isWithin, paced, type Reach, Unproven } from "./reach.ts";
+import { paced, type Reach, Unproven } from "./reach.ts";
 import { commitsOf, findRepository, isInert, printableFiles } from "./repository.ts";
 import type { Word } from "./words.ts";
 
@@ -37,7 +38,7 @@ async function proveGit(reach: Reach, from: string, args: Argument[]): Promise<v
   const compared = top === reach.root ? [] : read.compares.map((path): PathAccess => ({ path, shows: "contents" }));
   await checkAll(reach, folder, [...read.accesses, ...compared]);
   if (top === undefined) return;
-  if (!isWithin(top, reach.root)) throw new Unproven();
+  if (!isInside(top, reach.root)) throw new Unproven();
   if (read.printsConfig) reach.show(join(top, ".git/config"));
   if (!(await isInert(top))) throw new Unproven();
   for (const path of read.stored) reach.show(resolve(/^\.\.?\//.test(path) ? folder : top, path));

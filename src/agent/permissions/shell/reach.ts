@@ -1,6 +1,7 @@
 import type { Dirent } from "node:fs";
 import { readdir, readFile, readlink, realpath, stat } from "node:fs/promises";
 import { dirname, isAbsolute, join, relative, resolve } from "node:path";
+import { isInside } from "../../../base/paths.ts";
 import { fileCaution } from "../../../workspace/cautions.ts";
 import type { Workspace } from "../../../workspace/local/workspace.ts";
 import type { Argument, PathAccess } from "./options.ts";
@@ -19,8 +20,6 @@ interface Seen {
   files: string[];
   caution?: string;
 }
-
-export const isWithin = (path: string, folder: string): boolean => path === folder || path.startsWith(`${folder}/`);
 
 /** Tests names against a pattern whose only wildcard is `*`. The model writes these, so the time must be linear. */
 function nameTest(pattern: string): (name: string) => boolean {
@@ -52,7 +51,7 @@ async function crossesProc(path: string): Promise<boolean> {
   let here = "/";
   for (let part = ahead.shift(), left = 500; part !== undefined; part = ahead.shift()) {
     const next = join(here, part);
-    if (isWithin(next, "/proc") || --left < 0) return true;
+    if (isInside(next, "/proc") || --left < 0) return true;
     const target = await readlink(next).catch(() => undefined);
     here = target === undefined ? next : isAbsolute(target) ? "/" : here;
     ahead.unshift(...(target?.split("/") ?? []));
@@ -80,7 +79,7 @@ export class Reach {
   /** Where `path` leads from `folder`. Throws unless that is in the workspace. */
   async resolve(folder: string, path: string): Promise<string> {
     const written = resolve(this.root, folder, path);
-    const stays = isWithin(written, this.root) || isWithin(written, this.workspace.root);
+    const stays = isInside(written, this.root) || isInside(written, this.workspace.root);
     if (!stays || --this.#paths < 0 || path.includes("\ufffd")) throw new Unproven();
     const whole = isAbsolute(path) ? path : `${resolve(this.root, folder)}/${path}`;
     const { absolute } = await this.workspace.resolve(whole);
@@ -126,7 +125,7 @@ export class Reach {
 
   /** A caution does not end the search, since a deny rule may be about a later file. */
   show(absolute: string): void {
-    const path = isWithin(absolute, this.root)
+    const path = isInside(absolute, this.root)
       ? absolute.slice(this.root.length + 1)
       : relative(this.workspace.root, absolute);
     this.seen.files.push(path || ".");
@@ -147,7 +146,7 @@ export class Reach {
   async #showHiddenFolders(top: string): Promise<void> {
     for (const path of this.workspace.hidden) {
       const real = await realpath(path).catch(() => "");
-      if (isWithin(real, top) && (await stat(real)).isDirectory()) this.show(real);
+      if (isInside(real, top) && (await stat(real)).isDirectory()) this.show(real);
     }
   }
 

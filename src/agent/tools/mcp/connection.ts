@@ -1,10 +1,10 @@
 import type { CallToolResult, Client, Tool as Listed } from "@modelcontextprotocol/client";
 import type { Logger } from "pino";
-import { backoff, pause } from "../../../base/async.ts";
+import { untilAborted, waitAtMost, withDeadline } from "../../../base/deadline.ts";
+import { backoff } from "../../../base/retry.ts";
 import { tail } from "../../../base/text.ts";
 import { formatDuration } from "../../../base/units.ts";
 import { codeOf } from "../../../workspace/local/workspace.ts";
-import { untilAborted, withDeadline } from "../deadline.ts";
 import { credentialsFix, isUnauthorized, reasonOf } from "./failure.ts";
 import { isOutdated, type Link, openLink, START_MS } from "./link.ts";
 import type { McpSettings } from "./settings.ts";
@@ -47,8 +47,7 @@ export class Connection {
     if (this.listed) return;
     if (Date.now() >= this.#retryAt) {
       const tried = this.connect(this.#closed.signal).catch(() => {});
-      const done = new AbortController();
-      this.#firstTry ??= Promise.race([tried, pause(patienceMs, done.signal)]).finally(() => done.abort());
+      this.#firstTry ??= waitAtMost(patienceMs, tried);
     }
     await this.#firstTry;
   }

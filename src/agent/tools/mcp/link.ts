@@ -1,7 +1,7 @@
 import type { Client, Transport } from "@modelcontextprotocol/client";
+import { untilAborted } from "../../../base/deadline.ts";
 import { messageOf } from "../../../base/errors.ts";
 import { VERSION } from "../../../base/paths.ts";
-import { untilAborted } from "../deadline.ts";
 import { statusOf } from "./failure.ts";
 import type { McpSettings } from "./settings.ts";
 import { createTransport } from "./transport.ts";

@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import type { FetchLike, Transport } from "@modelcontextprotocol/client";
-import { pause } from "../../../base/async.ts";
+import { waitAtMost } from "../../../base/deadline.ts";
 import { proxyDispatcher } from "../../../base/proxy.ts";
 import { proxyEnvironment } from "../../../workspace/local/process/environment.ts";
 import { findTree, signalProcess, TREE_VARIABLE } from "../../../workspace/local/process/tree.ts";
@@ -14,11 +14,7 @@ interface Wire {
   close(): Promise<void>;
 }
 
-async function briefly(work: Promise<unknown>): Promise<void> {
-  const done = new AbortController();
-  await Promise.race([work.catch(() => {}), pause(GOODBYE_MS, done.signal)]);
-  done.abort();
-}
+const briefly = (work: Promise<unknown>) => waitAtMost(GOODBYE_MS, work);
 
 async function fetchByProxy(): Promise<FetchLike | undefined> {
   const dispatcher = await proxyDispatcher();

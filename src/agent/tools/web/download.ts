@@ -1,6 +1,6 @@
 import { type Dispatcher, fetch, type Response } from "undici";
+import { untilAborted } from "../../../base/deadline.ts";
 import { messageOf } from "../../../base/errors.ts";
-import { untilAborted } from "../deadline.ts";
 import { type AddressCheck, checkUrl } from "./guard.ts";
 import { proxyAdvice, routeTo } from "./route.ts";
 

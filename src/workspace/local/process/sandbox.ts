@@ -4,6 +4,7 @@ import { homedir, tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { promisify } from "node:util";
 import { type Finding, messageOf } from "../../../base/errors.ts";
+import { isInside } from "../../../base/paths.ts";
 import { oneLine } from "../../../base/text.ts";
 import { baseEnvironment } from "./environment.ts";
 
@@ -30,7 +31,7 @@ const SYSTEM = [
     .map((name) => `/etc/${name}`),
 ];
 
-const isBelow = (path: string, folder: string) => path.startsWith(`${folder}/`);
+const isBelow = (path: string, folder: string) => path !== folder && isInside(path, folder);
 
 /** The mounts that cover whatever exists of `paths` below `folders`. */
 async function masks(paths: string[], folders: string[]) {
