@@ -90,19 +90,24 @@ describe.each(PLATFORMS)("on %s", (platform) => {
     const [token, key] = [`ghp_${"A1b2".repeat(9)}`, "made-up-deploy-key-0123"];
     const { bot, chat, model, mention } = await story(platform, {
       files: { "work/notes.txt": `token ${token}` },
-      config: ({ folder }) => ({ tools: deployTool(folder, { env: { KEY: key } }, 'echo "key $KEY"') }),
+      config: ({ folder }) => ({
+        tools: deployTool(folder, { env: { KEY: key } }, 'echo "key $KEY"'),
+        defaults: { ask: ["grep"] },
+      }),
     });
-    const calls = [shell(`touch a # ${token}`), read("notes.txt"), deploy()];
+    const search = { name: "grep", args: { pattern: token } };
+    const calls = [shell(`touch a # ${token}`), read("notes.txt"), search, deploy()];
     model.script(({ results }) =>
       results.length ? { text: `It is ${token} and ${key}. Done.`, chunkSize: 7, paceMs: 5 } : { calls },
     );
     const thread = mention(`Use ${token}.`);
-    const card = await thread.shows("Run a shell command");
-    expect(card.text).toContain("is used as it stands");
-    await chat.click(card, "Approve", "ben");
+    // A command that holds the mark is refused. A call that only reads may hold it, so its card shows the mark.
+    await chat.click(await thread.shows("is used as it stands"), "Approve", "ben");
     await chat.click(await thread.shows("Run deploy"), "Approve", "ben");
     await thread.shows("It is [redacted] and [redacted]. Done.");
-    await audited(bot, 5);
+    await audited(bot, 6);
+    expect(model.requests[1].results[0]).toContain("Not run: its arguments hold a secret");
+    expect(bot.file("a")).toBeUndefined();
 
     const data = readdirSync(join(bot.folder, "data"), { recursive: true, withFileTypes: true });
     const everything = [
@@ -179,11 +184,18 @@ describe("between the card and the click", () => {
     ["a rule now denies", { defaults: { deny: ["deploy(api)"] } }, "Denied by policy"],
     ["the mode now forbids", { defaults: { mode: "read-only" } }, "Denied by policy"],
     ["is now disabled", { defaults: { disable: ["deploy"] } }, "Unknown tool"],
-    ["now means another command", { tools: { deploy: { run: ["./deploy.sh", "everything"] } } }, "changed"],
   ])("does not run what %s", async (_, changes, told) => {
     const { bot, model, thread } = await reconfigured(changes);
     await thread.shows("Done.");
     expect(model.requests[1].last).toContain(told);
+    expect(bot.file("deploys.log")).toBeUndefined();
+  });
+
+  it("does not run another command on the old approval, and shows the new one on a new card", async () => {
+    const { bot, thread } = await reconfigured({ tools: { deploy: { run: ["./deploy.sh", "everything"] } } });
+    expect((await thread.shows("It asks again")).text).toContain("./deploy.sh everything");
+    await thread.click("Deny", "ben");
+    await thread.shows("Done.");
     expect(bot.file("deploys.log")).toBeUndefined();
   });
 
@@ -199,13 +211,21 @@ describe("between the card and the click", () => {
   });
 });
 
-it("opens no card on which redaction would hide what is written", async () => {
-  const [begin, end] = ["BEGIN", "END"].map((word) => `# -----${word} PRIVATE KEY-----`);
-  const script = `${begin}\ntrue\n${end}\n`;
+it.each([
+  [
+    "lies inside a secret",
+    ["# -----BEGIN", "PRIVATE KEY-----\ntrue\n# -----END", "PRIVATE KEY-----\n"].join(" "),
+    "touch unseen",
+    "holds a secret, hidden from you",
+  ],
+  ["makes a secret of the text beside it", "echo ghp_true\n", "A1b2".repeat(9), "a card could not show"],
+])("opens no card for an edit that %s, since redaction would hide it", async (_, script, replacement, refusal) => {
   const { bot, model, mention } = await story("slack", { files: { "work/a.sh": script } });
-  model.script(inTurns(read("a.sh"), edit("a.sh", "true", "touch unseen")));
-  await mention("Edit it.").shows("Done.");
-  expect(model.requests[2].last).toContain("could not show");
+  model.script(inTurns(read("a.sh"), edit("a.sh", "true", replacement)));
+  const thread = mention("Edit it.");
+  await thread.shows("Done.");
+  expect(model.requests[2].last).toContain(refusal);
+  expect(thread.text()).not.toContain("Requested by");
   expect(bot.file("a.sh")).toBe(script);
 });
 
@@ -213,12 +233,13 @@ describe("with two approvals", () => {
   it("drops a thread's grant once the tool needs two", async () => {
     const { bot, model, mention } = await story("slack", { config: ({ folder }) => ({ tools: deployTool(folder) }) });
     model.script(callsThenSays([deploy()]));
-    const thread = mention("Deploy api.");
+    // Both approvers count only if neither of them asked.
+    const thread = mention("Deploy api.", { user: "dee" });
     await thread.click("Allow for this thread");
     await thread.shows("Done.");
     bot.configure({ tools: { deploy: { approvals: 2 } } });
     await bot.restart();
-    thread.say("Again.");
+    thread.say("Again.", { user: "dee" });
     await thread.shows("0 of 2");
     expect(bot.file("deploys.log")).toBe("api\n");
   });

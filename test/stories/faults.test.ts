@@ -68,14 +68,17 @@ describe.each(PLATFORMS)("on %s", (platform) => {
   });
 
   it("logs the fix when it has lost the right to write, and answers again once that is back", async () => {
-    const { bot, chat, thread, finish } = await halfAnswered(platform);
+    const { bot, chat, model, thread, finish } = await halfAnswered(platform);
     for (const on of ["edit", "post"]) chat.fail({ on, with: "forbidden", times: 100, containing: "test-model" });
     finish();
     await logs(bot, /(Invite|Send Messages).*could not be delivered"/i);
     await expect.poll(() => thread.text()).not.toContain("Working");
 
-    thread.say("/status");
-    await until(() => chat.messages.some(({ text }) => text.includes("Idle")));
+    chat.endFaults();
+    model.script(() => "The load is low.");
+    thread.say("And the load?");
+    // On Discord, the refusal has moved the answers to the channel.
+    await until(() => chat.messages.some(({ text }) => text.includes("The load is low.")));
   });
 
   it("attaches an answer that is refused as a message", async () => {

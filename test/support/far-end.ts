@@ -40,6 +40,10 @@ export class FarEnd {
     this.#faults.push({ ...fault, times: fault.times ?? 1 });
   }
 
+  endFaults(): void {
+    this.#faults.length = 0;
+  }
+
   /** How this call should fail, if at all. `body` is its decoded content. */
   takeFault(kind: string, body: string): Fault["with"] | undefined {
     const fault = this.#faults.find(

@@ -81,6 +81,8 @@ export interface Platform {
   edit(message: Shown, text: string, how?: Saying): void;
   delete(message: Shown): void;
   fail(fault: Fault): void;
+  /** Forgets the faults that have not been used up. */
+  endFaults(): void;
   dropSocket(): void;
   /** Leaves the present sockets open but mute. */
   silenceSocket(): void;
