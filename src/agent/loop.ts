@@ -16,8 +16,6 @@ import { recoverModelCall } from "./tasks/model-call.ts";
 import { think } from "./tasks/think.ts";
 import { verify } from "./tasks/verify.ts";
 
-// The bus may lose a nudge, so a busy runner also looks at its log this often.
-const REREAD_MS = 2000;
 const MOST_FAULTS = 3;
 const SLOT = "slot";
 
@@ -133,7 +131,7 @@ class RunDriver {
         this.#start(tasks);
         // A deadline that has passed was seen by `next`, which puts it off while the run winds up or recovers.
         const deadline = deadlineOf(run.cards) ?? 0;
-        await journal.wakeup.wait(deadline > decidedAt ? Math.min(REREAD_MS, deadline - Date.now()) : REREAD_MS);
+        await journal.wakeup.wait(deadline > decidedAt ? deadline - Date.now() : undefined);
         await journal.sync();
       }
       if (run.end) this.#context.log.info({ reason: run.end.reason, ms: run.workedMs }, "run ended");

@@ -180,6 +180,7 @@ async function openServices(
   if (claimed) closers.push(() => claimed.permit.release());
   const scope = claimed?.name ?? sidecar;
   const sessionBus = new SessionBus(scheduler.bus, scope);
+  closers.push(await sessionBus.start());
   const queue = (name: string) => scheduler.queue(scope ? `${scope}-${name}` : name);
   return {
     settings,

@@ -5,7 +5,7 @@ import { answeredWithin } from "../base/deadline.ts";
 import type { Redactor } from "../base/redact.ts";
 import type { PacedAdapter } from "../channels/outbound/paced-adapter.ts";
 import type { Queue } from "../scheduler/scheduler.ts";
-import type { Watcher } from "../sessions/sessions.ts";
+import type { Watcher } from "../sessions/session.ts";
 import type { Store } from "../store/store.ts";
 import type { Reading } from "./figures.ts";
 import { PROBE_MS, storageChecks } from "./health.ts";

@@ -2,9 +2,9 @@ import type { Logger } from "pino";
 import type { Event } from "../agent/log/events.ts";
 import type { State } from "../agent/log/state.ts";
 import { type Journal, Superseded } from "../agent/runtime.ts";
-import { KeyedMutex, pause, Wakeup } from "../base/async.ts";
-import { backoff } from "../base/retry.ts";
-import { type Session, StoreFault } from "./sessions.ts";
+import { KeyedMutex, Wakeup } from "../base/async.ts";
+import type { Session } from "./session.ts";
+import { StoreFault, waitOutStore } from "./store-fault.ts";
 
 export interface JournalOptions {
   /** Unique to this runner. */
@@ -48,10 +48,9 @@ export class SessionJournal implements Journal {
     return this.#mutex.run(async () => {
       this.#checkFence();
       const before = this.#known;
-      let tries = 0;
-      await this.persist(async () => {
+      await this.persist(async (failures) => {
         // A failed write may have landed. Left unread, it would pass for the next commit, whose events would be lost.
-        if (tries++) await session.sync();
+        if (failures) await session.sync();
         await session.append(options.writer, () => {
           this.#checkFence();
           const events = this.#known === before ? decide() : [];
@@ -65,19 +64,19 @@ export class SessionJournal implements Journal {
   }
 
   /** Waits out a store fault, because the result of a finished call must not be dropped for one. */
-  async persist<T>(work: () => Promise<T>): Promise<T> {
+  persist<T>(work: (failures: number) => Promise<T>): Promise<T> {
     const { shutdownDeadline, log } = this.options;
-    for (let failures = 1; ; failures++) {
-      try {
-        return await work();
-      } catch (error) {
-        if (!(error instanceof StoreFault)) throw error;
-        if (shutdownDeadline.aborted)
-          throw new Superseded("The store was down when the process closed.", { cause: error });
-        if (failures === 1) log.error({ err: error }, "the store failed; this run waits for it");
-        await pause(backoff(failures, 50, 2000), shutdownDeadline);
-      }
-    }
+    const attempt = (failures: number) =>
+      work(failures).catch((error) => {
+        if (!failures && error instanceof StoreFault)
+          log.error({ err: error }, "the store failed; this run waits for it");
+        throw error;
+      });
+    return waitOutStore(attempt, shutdownDeadline).catch((cause) => {
+      throw cause instanceof StoreFault
+        ? new Superseded("The store was down when the process closed.", { cause })
+        : cause;
+    });
   }
 
   #checkFence(): void {

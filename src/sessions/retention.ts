@@ -11,7 +11,8 @@ import { Records } from "../store/log.ts";
 import type { Store } from "../store/store.ts";
 import { attachmentFolder } from "../workspace/files.ts";
 import type { Workspace } from "../workspace/local/workspace.ts";
-import type { Session, Sessions } from "./sessions.ts";
+import type { Session } from "./session.ts";
+import type { Sessions } from "./sessions.ts";
 
 const KEY = "sweep";
 const SWEEP_MS = { least: 1000, most: 6 * 3_600_000 };

@@ -14,7 +14,9 @@ import type { Redactor } from "../base/redact.ts";
 import type { Queue } from "../scheduler/scheduler.ts";
 import type { SessionBus } from "./bus.ts";
 import { SessionJournal } from "./journal.ts";
-import { asStoreFault, type Session, type Sessions } from "./sessions.ts";
+import type { Session } from "./session.ts";
+import type { Sessions } from "./sessions.ts";
+import { asStoreFault } from "./store-fault.ts";
 
 // Time for killed tools and aborted model calls to record how they ended.
 const LAST_WORDS_MS = 1000;
@@ -48,16 +50,11 @@ export class Runner {
   readonly #threw = new Set<string>();
   #wakes = 0;
   #stopping = false;
-  #stopListening: (() => void) | undefined;
 
   constructor(private readonly parts: RunnerParts) {}
 
-  async start(): Promise<void> {
-    const { sessionBus, runs } = this.parts;
-    this.#stopListening = await sessionBus.listen("changed", ({ session }) =>
-      this.#running.get(session)?.journal.wakeup.notify(),
-    );
-    await runs.serve((id, lost) => this.#handle(id, lost));
+  start(): Promise<void> {
+    return this.parts.runs.serve((id, lost) => this.#handle(id, lost));
   }
 
   /** Starts nothing new, lets what is under way finish for `graceMs`, then ends it. Unfinished runs stay pending. */
@@ -68,11 +65,10 @@ export class Runner {
     await waitAtMost(graceMs, drained);
     for (const { shutdownDeadline } of this.#running.values()) shutdownDeadline.abort();
     await waitAtMost(LAST_WORDS_MS, drained);
-    this.#stopListening?.();
   }
 
   async #handle(id: string, lost: AbortSignal): Promise<void> {
-    const { sessions, runs, paints, audit } = this.parts;
+    const { sessions, runs, paints, audit, sessionBus } = this.parts;
     const session = await sessions.open(id);
     if (!session) return;
     const running = this.#prepare(session);
@@ -80,12 +76,14 @@ export class Runner {
     if (lost.aborted || this.#stopping) drain();
     lost.addEventListener("abort", drain);
     this.#running.set(id, running);
+    const unfollow = sessionBus.follow(id, running.journal.wakeup.notify);
     try {
       await this.#drive(session, running);
     } catch (error) {
       if (!(error instanceof Superseded)) this.#threw.add(id);
       throw error;
     } finally {
+      unfollow();
       lost.removeEventListener("abort", drain);
       if (this.#running.get(id) === running) this.#running.delete(id);
     }

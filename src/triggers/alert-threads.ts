@@ -4,7 +4,7 @@ import { randomId } from "../base/ids.ts";
 import { escapeMarkdown } from "../base/markdown.ts";
 import { grouped, plural } from "../base/text.ts";
 import { BOT } from "../channels/inbound/intake.ts";
-import type { Session } from "../sessions/sessions.ts";
+import type { Session } from "../sessions/session.ts";
 import type { Store } from "../store/store.ts";
 import type { Alert, Delivery } from "./alerts.ts";
 import { EPISODE_MS, type Episode, episodesIn, keysOf, knownAfter, newAlerts } from "./episodes.ts";

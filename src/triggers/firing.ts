@@ -4,7 +4,7 @@ import { escapeMarkdown } from "../base/markdown.ts";
 import { clip } from "../base/text.ts";
 import { type Intake, Refusal } from "../channels/inbound/intake.ts";
 import type { StartRun } from "../channels/inbound/start-run.ts";
-import type { Session } from "../sessions/sessions.ts";
+import type { Session } from "../sessions/session.ts";
 import { attachmentFolder } from "../workspace/files.ts";
 import type { Workspace } from "../workspace/local/workspace.ts";
 import type { TriggerSettings } from "./settings.ts";

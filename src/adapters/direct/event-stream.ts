@@ -3,6 +3,8 @@ import { type Call, ROOT, type Run, type State } from "../../agent/log/state.ts"
 import { escapeMarkdown } from "../../base/markdown.ts";
 import { toDollars } from "../../base/money.ts";
 import { checklistOf } from "../../channels/outbound/views/checklist.ts";
+import { TODO_MARKS } from "../../channels/outbound/views/reply.ts";
+import { type DraftPiece, extendDraft } from "../../sessions/draft.ts";
 
 interface ToolUse {
   call: string;
@@ -34,8 +36,6 @@ export type StreamEvent =
   | ({ type: "tool.finished"; outcome: Outcome; output: string } & ToolUse)
   | { type: "file"; path: string }
   | ({ type: "run.ended" } & Summary);
-
-const TODO_MARKS = { pending: "☐", active: "▸", done: "☑" };
 
 export function summaryOf(run: Run): Summary {
   const { id, end, job, spend, workedMs } = run;
@@ -96,13 +96,14 @@ export class EventStream {
   }
 
   /** A piece that comes late or out of turn is dropped; the log makes up for it when the turn ends. */
-  draft(call: string, offset: number, text: string): void {
+  draft(piece: DraftPiece): void {
     this.catchUp();
     const { active } = this.state;
-    const told = active?.frames.get(ROOT)?.pending?.call === call ? this.#runs.get(active) : undefined;
-    if (told?.draft.text.length !== offset) return;
-    told.draft = { call, text: told.draft.text + text };
-    this.tell({ type: "text.delta", text });
+    const told = active?.frames.get(ROOT)?.pending?.call === piece.call ? this.#runs.get(active) : undefined;
+    const draft = told && extendDraft(told.draft, piece);
+    if (!draft) return;
+    told.draft = draft;
+    this.tell({ type: "text.delta", text: piece.text });
   }
 
   #follow(run: Run, told: RunCursor): void {

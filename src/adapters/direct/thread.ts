@@ -10,12 +10,10 @@ import { BOT, type Intake, Refusal } from "../../channels/inbound/intake.ts";
 import type { StartRun } from "../../channels/inbound/start-run.ts";
 import type { Queue } from "../../scheduler/scheduler.ts";
 import type { SessionBus } from "../../sessions/bus.ts";
-import type { Session, Sessions } from "../../sessions/sessions.ts";
+import type { Session } from "../../sessions/session.ts";
+import type { Sessions } from "../../sessions/sessions.ts";
 import type { DirectAdapter } from "./adapter.ts";
 import { EventStream, type StreamEvent } from "./event-stream.ts";
-
-// The bus may lose a nudge.
-const REREAD_MS = 1000;
 
 /** What a conversation needs of a running bot. */
 interface Host {
@@ -35,9 +33,8 @@ export class DirectThread {
   onRequest: () => Promise<void> = async () => {};
   readonly #intake: Intake;
   readonly #startRun: StartRun;
-  readonly #wakeup = new Wakeup();
   #following: { session: Session; stream: EventStream } | undefined;
-  #stopListening: (() => void)[] = [];
+  #stopListening = () => {};
 
   private constructor(
     private readonly host: Host,
@@ -128,12 +125,20 @@ export class DirectThread {
 
   /** Follows the work until it is all done, or until it can go no further without the card that this resolves with. */
   async rest(signal?: AbortSignal): Promise<Card | undefined> {
-    for (; !signal?.aborted; await this.#wakeup.wait(REREAD_MS)) {
-      await this.#read();
-      if (!this.busy) break;
-      if (this.card && this.state.active?.parked) return this.card;
+    const wakeup = new Wakeup();
+    const unfollow = this.host.sessionBus.follow(this.state.session, wakeup.notify);
+    signal?.addEventListener("abort", wakeup.notify);
+    try {
+      for (; !signal?.aborted; await wakeup.wait()) {
+        await this.#read();
+        if (!this.busy) break;
+        if (this.card && this.state.active?.parked) return this.card;
+      }
+      return undefined;
+    } finally {
+      unfollow();
+      signal?.removeEventListener("abort", wakeup.notify);
     }
-    return undefined;
   }
 
   /** Follows the work to its end, with nobody there for its cards. */
@@ -144,18 +149,14 @@ export class DirectThread {
   }
 
   close(): void {
-    for (const stop of this.#stopListening.splice(0)) stop();
+    this.#stopListening();
   }
 
   async #listen(): Promise<void> {
     const { sessionBus, sessions, runs } = this.host;
-    const isOurs = (session: string) => session === this.#following?.session.id;
-    this.#stopListening = await Promise.all([
-      sessionBus.listen("changed", ({ session }) => isOurs(session) && this.#wakeup.notify()),
-      sessionBus.listen("draft", ({ session, call, offset, text }) => {
-        if (isOurs(session)) this.#following?.stream.draft(call, offset, text);
-      }),
-    ]);
+    this.#stopListening = await sessionBus.listen("draft", (piece) => {
+      if (piece.session === this.#following?.session.id) this.#following.stream.draft(piece);
+    });
     const known = await sessions.find(this.place);
     if (known) this.#follow(known, false);
     if (known && this.busy) await runs.wake(known.id);

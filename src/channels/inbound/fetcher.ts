@@ -2,7 +2,8 @@ import type { Input, ToFetch } from "../../agent/log/inputs.ts";
 import { KeyedMutex } from "../../base/async.ts";
 import { escapeMarkdown } from "../../base/markdown.ts";
 import type { Queue } from "../../scheduler/scheduler.ts";
-import type { Session, Sessions } from "../../sessions/sessions.ts";
+import type { Session } from "../../sessions/session.ts";
+import type { Sessions } from "../../sessions/sessions.ts";
 import { BOT, type Intake } from "./intake.ts";
 import { earlierRemarks, quotedRemarks, type Reader, saveFiles } from "./surroundings.ts";
 

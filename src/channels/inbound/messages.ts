@@ -1,6 +1,6 @@
 import type { Input, Job } from "../../agent/log/inputs.ts";
 import { bareId } from "../../base/place.ts";
-import type { Session } from "../../sessions/sessions.ts";
+import type { Session } from "../../sessions/session.ts";
 import type { ChatMessage } from "../adapter.ts";
 import { Access } from "./access.ts";
 import { commandIn, unknownCommand } from "./commands/command.ts";
@@ -35,7 +35,7 @@ async function sessionOf({ sessions }: InboundParts, message: ChatMessage): Prom
   const { id, channel, thread, repliesTo } = message;
   const own = await sessions.find({ channel, thread });
   if (own || thread !== id || repliesTo?.author.kind !== "self") return own;
-  const known = await sessions.messages.get(`${channel}:${repliesTo.id}`);
+  const known = await sessions.ownerOf(channel, repliesTo.id);
   const session = known && (await sessions.open(known.session));
   return session?.place.thread === repliesTo.id ? undefined : session;
 }

@@ -5,7 +5,8 @@ import { runbookNameOf } from "../../agent/runbooks/progress.ts";
 import { escapeMarkdown } from "../../base/markdown.ts";
 import type { Target } from "../../base/place.ts";
 import { oneLine, plural } from "../../base/text.ts";
-import { Session, type Sessions } from "../../sessions/sessions.ts";
+import { Session } from "../../sessions/session.ts";
+import type { Sessions } from "../../sessions/sessions.ts";
 import type { ChatMessage } from "../adapter.ts";
 import type { Policy } from "../policy.ts";
 import type { LimitSettings } from "../settings.ts";
@@ -88,7 +89,7 @@ export const runStarter =
     }
 
     const stopOn = message?.id ?? (request.ownThread || thread === undefined ? session.place.thread : undefined);
-    if (stopOn) await sessions.messages.set(`${channel}:${stopOn}`, { session: session.id, job: id });
+    if (stopOn) await sessions.setOwner(channel, stopOn, { session: session.id, job: id });
     const toFetch = toFetchFor(message, isHistoryUnread(session, stopOn));
     const before = (await request.before?.(session)) ?? [];
     const store = () =>

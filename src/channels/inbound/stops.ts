@@ -3,7 +3,7 @@ import type { Actor } from "../../agent/log/inputs.ts";
 import { isOpen, type Run } from "../../agent/log/state.ts";
 import { pause } from "../../base/async.ts";
 import { backoff } from "../../base/retry.ts";
-import type { Session } from "../../sessions/sessions.ts";
+import type { Session } from "../../sessions/session.ts";
 import type { Inbound } from "../adapter.ts";
 import { Access, actorOf } from "./access.ts";
 import { BOT, type Intake } from "./intake.ts";
@@ -34,11 +34,11 @@ export async function handleStop(
   { user, channel, message }: Extract<Inbound, { type: "stop" }>,
 ): Promise<string | undefined> {
   const { sessions, intake, pacedAdapter } = parts;
-  let known = await sessions.messages.get(`${channel}:${message}`);
+  let known = await sessions.ownerOf(channel, message);
   // A message can be seen, and reacted to, before the call that posted it has come back and been recorded.
   for (let tries = 1; !known && tries <= OWNER_TRIES; tries++) {
     await pause(backoff(tries, 20, 1000));
-    known = await sessions.messages.get(`${channel}:${message}`);
+    known = await sessions.ownerOf(channel, message);
   }
   const session = known && (await sessions.open(known.session));
   const run = session && (await stoppableRun(session, known?.job, parts.isPosting));
@@ -62,7 +62,7 @@ export async function handleDeletion(
   { channel, message }: Extract<Inbound, { type: "deleted" }>,
 ): Promise<void> {
   const job = inputIdOf(message);
-  const known = await sessions.messages.get(`${channel}:${message}`);
+  const known = await sessions.ownerOf(channel, message);
   const session = known?.job === job ? await sessions.open(known.session) : undefined;
   if (session && runToStop(session.state, job)?.input === job)
     await intake.submit(session, [{ type: "deletion", id: `deletion:${message}`, actor: BOT, job }]);

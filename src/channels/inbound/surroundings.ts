@@ -3,7 +3,7 @@ import type { Input, InputOf } from "../../agent/log/inputs.ts";
 import { messageOf } from "../../base/errors.ts";
 import { bareId } from "../../base/place.ts";
 import { clip, oneLine } from "../../base/text.ts";
-import type { Session } from "../../sessions/sessions.ts";
+import type { Session } from "../../sessions/session.ts";
 import type { FileRef } from "../../workspace/files.ts";
 import { attachmentFolder } from "../../workspace/files.ts";
 import type { Attachment, ChatMessage } from "../adapter.ts";

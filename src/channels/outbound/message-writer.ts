@@ -1,6 +1,8 @@
 import { messageOf } from "../../base/errors.ts";
 import { bareId } from "../../base/place.ts";
-import { asStoreFault, type Session, type Sessions } from "../../sessions/sessions.ts";
+import type { Session } from "../../sessions/session.ts";
+import type { Sessions } from "../../sessions/sessions.ts";
+import { asStoreFault } from "../../sessions/store-fault.ts";
 import type { FileRef } from "../../workspace/files.ts";
 import { type Adapter, PlatformError, type Upload } from "../adapter.ts";
 import { hashOf, type ScreenOp } from "./diff.ts";
@@ -97,7 +99,7 @@ export class MessageWriter {
     const { session, record, parts } = this;
     if (item?.run || record.markOf(key).inChannel) {
       const owner = { session: session.id, job: item?.run?.input ?? "" };
-      await parts.sessions.messages.set(`${session.place.channel}:${id}`, owner).catch(asStoreFault);
+      await parts.sessions.setOwner(session.place.channel, id, owner).catch(asStoreFault);
     }
     record.landed(key, { id, hash, writtenAt: writtenAt(item) });
   }

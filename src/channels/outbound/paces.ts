@@ -1,5 +1,5 @@
 import type { State } from "../../agent/log/state.ts";
-import type { Session } from "../../sessions/sessions.ts";
+import type { Session } from "../../sessions/session.ts";
 import type { Adapter } from "../adapter.ts";
 import type { ScreenOp } from "./diff.ts";
 import type { Pacer, ReservedEdit, SlotRequest } from "./pacer.ts";

@@ -2,7 +2,7 @@ import type { Logger } from "pino";
 import { isOpen } from "../../agent/log/state.ts";
 import { escapeMarkdown } from "../../base/markdown.ts";
 import { oneLine } from "../../base/text.ts";
-import type { Session } from "../../sessions/sessions.ts";
+import type { Session } from "../../sessions/session.ts";
 import type { Limits, PlatformError } from "../adapter.ts";
 import { isRetryable } from "../retry.ts";
 import { isAnswer, isOptional, type ScreenOp } from "./diff.ts";

@@ -1,6 +1,7 @@
 import { digest } from "../../base/ids.ts";
 import type { Target } from "../../base/place.ts";
-import { asStoreFault, type Session } from "../../sessions/sessions.ts";
+import type { Session } from "../../sessions/session.ts";
+import { asStoreFault } from "../../sessions/store-fault.ts";
 import type { Records } from "../../store/log.ts";
 import { surplusOf } from "./diff.ts";
 import type { Layout } from "./layout.ts";

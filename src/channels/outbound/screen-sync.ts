@@ -6,7 +6,8 @@ import { randomId } from "../../base/ids.ts";
 import { platformOf } from "../../base/place.ts";
 import type { Queue } from "../../scheduler/scheduler.ts";
 import type { SessionBus } from "../../sessions/bus.ts";
-import { asStoreFault, type Session } from "../../sessions/sessions.ts";
+import type { Session } from "../../sessions/session.ts";
+import { asStoreFault } from "../../sessions/store-fault.ts";
 import type { Records } from "../../store/log.ts";
 import { MessageWriter, type MessageWriterDeps } from "./message-writer.ts";
 import type { PacedAdapter } from "./paced-adapter.ts";
@@ -46,9 +47,7 @@ export class ScreenSync {
     const { sessionBus, paints } = this.parts;
     this.#stopListening = await Promise.all([
       sessionBus.listen("changed", ({ session }) => this.#syncOf(session).signals.touch()),
-      sessionBus.listen("draft", ({ session, call, offset, text }) =>
-        this.#syncOf(session).signals.write(call, offset, text),
-      ),
+      sessionBus.listen("draft", (piece) => this.#syncOf(piece.session).signals.write(piece)),
     ]);
     await paints.serve((session) => this.converge(session));
   }
@@ -88,7 +87,11 @@ export class ScreenSync {
     const known = this.#syncs.get(session);
     if (known) return known;
     const signals = new SyncSignals();
-    const painting = this.#paint(session, signals).finally(() => this.#syncs.delete(session));
+    const unfollow = this.parts.sessionBus.follow(session, () => signals.touch());
+    const painting = this.#paint(session, signals).finally(() => {
+      unfollow();
+      this.#syncs.delete(session);
+    });
     painting.then(
       // News that came while the canvas was leaving needs a new one.
       () => signals.stale && !this.#closing.signal.aborted && this.#syncOf(session).signals.touch(),

@@ -1,5 +1,5 @@
 import { Wakeup } from "../../base/async.ts";
-import type { Draft } from "./views/reply.ts";
+import { type Draft, type DraftPiece, extendDraft } from "../../sessions/draft.ts";
 
 /** What the painter tells a canvas. It exists before the canvas does, so that no news is missed while that loads. */
 export class SyncSignals {
@@ -16,12 +16,11 @@ export class SyncSignals {
     this.wakeup.notify();
   }
 
-  write(call: string, offset: number, text: string): void {
-    if (offset === 0) this.draft = { call, text };
-    // After a lost piece the draft stands still until the whole text is committed.
-    else if (this.draft?.call === call && this.draft.text.length === offset) this.draft.text += text;
-    else return;
-    if (!this.framePending || offset === 0) this.wakeup.notify();
+  write(piece: DraftPiece): void {
+    const draft = extendDraft(this.draft, piece);
+    if (!draft) return;
+    this.draft = draft;
+    if (!this.framePending || piece.offset === 0) this.wakeup.notify();
   }
 
   /** Resolves with true once all that the log owes the screen by now has arrived. */

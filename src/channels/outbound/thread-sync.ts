@@ -1,7 +1,8 @@
 import type { Logger } from "pino";
 import { pause } from "../../base/async.ts";
 import { backoff } from "../../base/retry.ts";
-import { type Session, StoreFault } from "../../sessions/sessions.ts";
+import type { Session } from "../../sessions/session.ts";
+import { StoreFault } from "../../sessions/store-fault.ts";
 import { type Adapter, PlatformError } from "../adapter.ts";
 import { retryDelay } from "../retry.ts";
 import { type Difference, differenceOf, isOwed, type ScreenOp } from "./diff.ts";
@@ -15,8 +16,6 @@ import { asPlatformError, openThread } from "./threads.ts";
 import type { Views } from "./views/views.ts";
 import type { WantedMessage } from "./views/wanted-message.ts";
 
-// The bus may lose news, so a canvas with a run in progress also looks at the log this often.
-const REREAD_MS = 5000;
 const MOST_ERRORS = 10;
 
 export interface ThreadSyncDeps {
@@ -35,7 +34,6 @@ export interface ThreadSyncDeps {
 /** Makes one thread's screen converge on its views, one call at a time. */
 export class ThreadSync {
   readonly #paces: Paces;
-  #rereadAt = Date.now() + REREAD_MS;
 
   constructor(private readonly parts: ThreadSyncDeps) {
     this.#paces = new Paces(parts);
@@ -66,9 +64,8 @@ export class ThreadSync {
   /** False once there is nothing left to wait for. */
   async #step(): Promise<boolean> {
     const { session, signals, pacer, record } = this.parts;
-    if (signals.stale || Date.now() >= this.#rereadAt) {
+    if (signals.stale) {
       signals.stale = false;
-      this.#rereadAt = Date.now() + REREAD_MS;
       await session.sync();
     }
     record.retryThread();
@@ -90,7 +87,7 @@ export class ThreadSync {
       if (!ops.length && !working) return false;
     }
     const needs = ops.flatMap((op) => this.#paces.needOf(op, now) ?? []);
-    const dueAt = Math.min(this.#rereadAt, ...items.map(({ postFrom }) => postFrom).filter((time) => time > now));
+    const dueAt = Math.min(...items.map(({ postFrom }) => postFrom).filter((time) => time > now));
     const grant = await pacer.turn(needs, signals.wakeup, Math.max(0, dueAt - Date.now()));
     if (grant) await this.#apply(grant).finally(grant.forgo);
     return true;

@@ -1,6 +1,6 @@
 import type { Actor, Job } from "../../../agent/log/inputs.ts";
 import { inlineCode } from "../../../base/markdown.ts";
-import type { Session } from "../../../sessions/sessions.ts";
+import type { Session } from "../../../sessions/session.ts";
 import type { Policy } from "../../policy.ts";
 
 export interface Invocation {

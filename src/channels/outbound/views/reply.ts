@@ -4,14 +4,10 @@ import { escapeMarkdown, inlineCode } from "../../../base/markdown.ts";
 import { clip, oneLine, showInvisible } from "../../../base/text.ts";
 import { formatDuration } from "../../../base/units.ts";
 import { formatSpend } from "../../../ledger/spend.ts";
+import type { Draft } from "../../../sessions/draft.ts";
 import { closeFences } from "../markdown/blocks.ts";
 import { checklistOf } from "./checklist.ts";
 import { lines } from "./lines.ts";
-
-export interface Draft {
-  call: string;
-  text: string;
-}
 
 export interface Reply {
   markdown: string;
@@ -33,7 +29,7 @@ const OUTCOMES = {
 const LONGEST_INPUT = 70;
 const MOST_INPUTS = 4;
 
-const TODO_MARKS = { pending: "☐", active: "▸", done: "☑" };
+export const TODO_MARKS = { pending: "☐", active: "▸", done: "☑" };
 
 function markOf({ result, ruling, startedAt, approval, question }: Call): readonly [mark: string, note: string] {
   if (result?.outcome === "denied" && ruling) return ["⊘", "denied by policy"];

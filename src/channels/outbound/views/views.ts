@@ -1,11 +1,12 @@
 import { type Card, isOpen, type Post, type Run, type State } from "../../../agent/log/state.ts";
 import { digest } from "../../../base/ids.ts";
+import type { Draft } from "../../../sessions/draft.ts";
 import type { Limits, View } from "../../adapter.ts";
 import { type Layout, layoutFor } from "../layout.ts";
 import { Paginator, paginate } from "../markdown/paginate.ts";
 import type { Screen } from "../screen.ts";
 import { cardView } from "./card.ts";
-import { type Draft, isLive, replyOf } from "./reply.ts";
+import { isLive, replyOf } from "./reply.ts";
 import { backlogOf, type PagedReply, replyItems } from "./reply-items.ts";
 import { MOST_PAGES, restFile, restLine } from "./rest.ts";
 import { NEVER, type Unplaced, type WantedMessage } from "./wanted-message.ts";

@@ -1,0 +1,95 @@
+import { isDeepStrictEqual } from "node:util";
+import { Entry } from "../agent/log/events.ts";
+import { fold } from "../agent/log/fold.ts";
+import { emptyState, type State } from "../agent/log/state.ts";
+import { type Auditable, auditablesOf } from "../audit/records.ts";
+import { KeyedMutex } from "../base/async.ts";
+import type { Place } from "../base/place.ts";
+import type { Redactor } from "../base/redact.ts";
+import type { Header } from "../store/directory.ts";
+import type { Log } from "../store/log.ts";
+import type { SessionBus } from "./bus.ts";
+import { asStoreFault } from "./store-fault.ts";
+
+/** An entry's ids and kinds are ours. Redacting one that happens to hold a secret's text would break the log. */
+const ID_KEYS = new Set(["id", "type", "writer", "run", "job", "frame", "call", "caller", "request", "topic"]);
+
+/** Sees each entry once in a cluster, in its writer's process, with the state from before it. It never throws. */
+export type Watcher = (entry: Entry, session: Session) => void;
+
+/** One thread's log, and the state that it folds to. */
+export class Session {
+  readonly state: State;
+  readonly place: Place;
+  readonly auditables: Auditable[] = [];
+  /** The latest entry that a runner wrote. */
+  lastRunner: { slot: number; writer: string } | undefined;
+  #length = 0;
+  readonly #mutex = new KeyedMutex();
+
+  constructor(
+    readonly id: string,
+    readonly header: Header,
+    readonly log: Log<Entry>,
+    private readonly redactor: Redactor,
+    private readonly sessionBus: SessionBus,
+    private readonly watch?: Watcher,
+  ) {
+    this.state = emptyState(id);
+    this.place = { channel: header.channel, thread: header.thread };
+  }
+
+  get length(): number {
+    return this.#length;
+  }
+
+  sync(): Promise<void> {
+    return this.#mutex.run(() => this.#read());
+  }
+
+  /** Appends what `make` gives, asking again whenever another writer took the slot. False if it gave nothing. */
+  append(writer: string, make: () => Pick<Entry, "inputs" | "events"> | undefined): Promise<boolean> {
+    return this.#mutex.run(async () => {
+      for (let body = make(); body; body = make()) {
+        // Folding the same JSON that is stored keeps this process and the next in step, byte for byte.
+        const json = JSON.parse(JSON.stringify({ at: Date.now(), writer, ...body }));
+        const entry = Entry.parse(this.redactor.deep(json, ID_KEYS));
+        if (await this.#write(entry)) {
+          this.watch?.(entry, this);
+          this.#apply(entry);
+          this.sessionBus.announce({ type: "changed", session: this.id });
+          return true;
+        }
+        await this.#read();
+      }
+      return false;
+    });
+  }
+
+  /** A write can land and still fail, as on a timeout. Nobody should be told "not saved" of what then runs. */
+  async #write(entry: Entry): Promise<boolean> {
+    try {
+      return await this.log.append(this.#length, entry);
+    } catch (error) {
+      const stored = await this.log.get(this.#length).catch(() => undefined);
+      return isDeepStrictEqual(stored, entry) || asStoreFault(error);
+    }
+  }
+
+  async #read(): Promise<void> {
+    const entries: Entry[] = [];
+    try {
+      for await (const entry of this.log.read(this.#length)) entries.push(entry);
+    } catch (error) {
+      asStoreFault(error);
+    }
+    for (const entry of entries) this.#apply(entry);
+  }
+
+  #apply(entry: Entry): void {
+    const slot = this.#length++;
+    fold(this.state, entry);
+    this.auditables.push(...auditablesOf(entry, slot, this.state));
+    if (entry.events) this.lastRunner = { slot, writer: entry.writer };
+  }
+}
