@@ -3,6 +3,7 @@ import { resultOfClosedCall, unknownOutcome } from "./calls.ts";
 import type { Ending, Event } from "./log/events.ts";
 import { DELETED } from "./log/fold-inputs.ts";
 import { SUBMIT } from "./log/fold-turns.ts";
+import { optionsOf } from "./log/job.ts";
 import {
   type Call,
   type Card,
@@ -40,7 +41,7 @@ export function next(state: State, run: Run, busy: ReadonlySet<string>, now: num
   const moves = [...run.frames.values()]
     .filter(({ end }) => !end)
     .map((frame) => nextInFrame(state, run, frame, busy, now));
-  moves.push(run.job.type === "runbook" ? nextInRunbook(state, run, run.job, now) : conclude(run));
+  moves.push(nextInJob(state, run, now));
   const events = moves.find((move) => move.events.length)?.events;
   if (events) return record(...events);
   const tasks = moves.flatMap((move) => move.tasks).filter((task) => !busy.has(keyOf(task)));
@@ -110,7 +111,17 @@ function dueEvents(run: Run, now: number): Event[] {
     .map(({ id }) => ({ type: "request.closed", request: id, result: "expired" }));
 }
 
-function conclude(run: Run): Move {
+function nextInJob(state: State, run: Run, now: number): Move {
+  switch (run.job.type) {
+    case "runbook":
+      return nextInRunbook(state, run, run.job, now);
+    case "message":
+    case "compact":
+      return endWithLeader(run);
+  }
+}
+
+function endWithLeader(run: Run): Move {
   const end = run.frames.get(ROOT)?.end;
   if (!end) return work();
   return record({ type: "run.ended", reason: end.reason, ...(end.text && { detail: end.text }) });
@@ -138,11 +149,7 @@ function nextInFrame(state: State, run: Run, frame: Frame, busy: ReadonlySet<str
 export function mayJoin(queued: Run, run: Run, queue: readonly Run[] = [queued]): boolean {
   const isPlain = ({ job }: Run) => job.type === "message" && !job.output && !job.unattended;
   const own = queue.slice(0, queue.indexOf(queued) + 1).filter(({ requester }) => requester.id === run.requester.id);
-  return (
-    isPlain(run) &&
-    own.includes(queued) &&
-    own.every((each) => isPlain(each) && !(each.job.type === "message" && each.job.plan))
-  );
+  return isPlain(run) && own.includes(queued) && own.every((each) => isPlain(each) && !optionsOf(each.job).plan);
 }
 
 function nextInBatch(frame: Frame, unfinished: Call[], busy: ReadonlySet<string>): Move {
@@ -163,7 +170,7 @@ const endFrame = (frame: Frame, reason: Ending, text: string): Move =>
 const tell = (frame: Frame, text: string): Move => record({ type: "frame.told", frame: frame.id, text });
 
 function afterAnswer(run: Run, frame: Frame, answer: string, now: number): Move {
-  const isPlan = frame.id === ROOT && run.job.type === "message" && run.job.plan && !frame.followUps;
+  const isPlan = frame.id === ROOT && optionsOf(run.job).plan && !frame.followUps;
   if (isPlan && answer.trim()) return afterPlan(run, frame, answer, now);
   if (frame.role.output && !isPlan) {
     return frame.followUps < MOST_REMINDERS

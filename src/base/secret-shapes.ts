@@ -25,8 +25,9 @@ export const literal = (start: string): Pattern => ({
 /** An escape such as \n, %3D or a terminal colour ends in a letter or digit, yet a new word follows it. */
 const WORD_START = /(?<![A-Za-z0-9])|(?<=\\[nrt]|(?:%|\\x|\\u00)[0-9A-Fa-f]{2}|[[;]\d{0,2}[mK])/y;
 
-/** A word, an abbreviation, a short number, or such a piece with a number after it, as in "ec2". */
-const WORD = /^(?:(?=[a-z]*[aeiouy])[a-z]{1,16}|[a-z]{1,5})\d{0,4}$|^\d{1,8}$/i;
+/** A word or an abbreviation, perhaps with a number after it as in "ec2"; a short number; or the likes of "k8s". */
+const WORD = /^(?:(?=[a-z]*[aeiouy])[a-z]{1,16}|[a-z]{1,5})\d{0,4}$|^\d{1,8}$|^[a-z]{0,2}\d{1,2}[a-z]{1,2}$/i;
+const PLACEHOLDER_WORD = /(?:^|[^a-z])(?:your|here|example|placeholder|replace|insert|paste|changeme)(?:[^a-z]|$)/i;
 
 /** Whether it is a name made of words, as in a class, a branch or a placeholder, and so not random like a key. */
 function isWords(body: string): boolean {
@@ -36,13 +37,16 @@ function isWords(body: string): boolean {
   return pieces.filter((piece) => /^[a-z]{3}/i.test(piece)).length >= 2 && pieces.every(isWord);
 }
 
-/** For a start that ordinary names have too. */
-const unlessWords = (patterns: Pattern[]): Pattern[] =>
+/** A stand-in from a manual or a sample config, such as "your-token-here". */
+const isPlaceholder = (body: string): boolean => PLACEHOLDER_WORD.test(body) && isWords(body);
+
+/** The same patterns, but not where the text after the start is plainly no secret. */
+const unless = (isPlain: (body: string) => boolean, patterns: Pattern[]): Pattern[] =>
   patterns.map(({ start, end }) => ({
     start,
     end(text, at, more) {
       const found = end(text, at, more);
-      return found !== "open" && found > at && isWords(text.slice(at + start.length, found)) ? at : found;
+      return found !== "open" && found > at && isPlain(text.slice(at + start.length, found)) ? at : found;
     },
   }));
 
@@ -84,27 +88,38 @@ function privateKey(label: string): Pattern {
 /** Gives the web chat's own token a shape, since it is in no config, and `start` prints it where a tool may read it. */
 export const WEB_TOKEN_PREFIX = "thweb_";
 
-export const SHAPES: Pattern[] = [
+/** Ordinary names start in these ways too. */
+const COMMON_STARTS = [
+  ...tokens("xoxb-|xoxp-|xoxa-|xoxr-|xoxs-|xoxe-|xoxc-|xapp-", "A-Za-z0-9-", 10),
+  ...tokens("sk-|xai-|hvs.", "\\w-", 20),
+  ...tokens("github_pat_", "\\w", 20),
+  ...tokens("npm_|hf_|gsk_|dop_v1_|shpat_", "A-Za-z0-9", 30),
+  ...tokens("SG.", "\\w.-", 30),
+  ...tokens("Bearer |Authorization: bearer ", "\\w.~+/=-", 24),
+];
+
+/** Only tokens, and their placeholders, start in these ways. */
+const TOKEN_STARTS = [
   ...tokens(WEB_TOKEN_PREFIX, "0-9a-f", 16),
-  ...unlessWords(tokens("xoxb-|xoxp-|xoxa-|xoxr-|xoxs-|xoxe-|xoxc-|xapp-", "A-Za-z0-9-", 10)),
-  ...tokens("ghp_|gho_|ghu_|ghs_|ghr_|github_pat_", "\\w", 20),
+  ...tokens("ghp_|gho_|ghu_|ghs_|ghr_", "\\w", 20),
   ...tokens("sk-ant-api|sk-ant-admin|sk-ant-oat|sk-or-v1-|sk-svcacct-", "\\w-", 12),
   ...tokens("glpat-|glrt-|gldt-|glsa_|pypi-AgE|dckr_pat_|GOCSPX-", "\\w-", 20),
-  ...unlessWords(tokens("sk-|xai-|hvs.", "\\w-", 20)),
   ...tokens("sk_live_|sk_test_|rk_live_|whsec_", "A-Za-z0-9", 16),
-  ...unlessWords(tokens("npm_|hf_|gsk_|dop_v1_|shpat_", "A-Za-z0-9", 30)),
   ...tokens("AKIA", "A-Z0-9", 16),
   ...tokens("ASIA", "A-Z0-9", 16, 16),
   ...tokens("AIza", "\\w-", 30),
   ...tokens("eyJhbGci|eyJ0eXAi|eyJraWQi|eyJ4NXQi|ya29.", "\\w.-", 30),
-  ...unlessWords(tokens("SG.", "\\w.-", 30)),
-  ...unlessWords(tokens("Bearer |Authorization: bearer ", "\\w.~+/=-", 24)),
-  ...tokens("Authorization: Basic ", "A-Za-z0-9+/=", 12),
   ...tokens(
     "hooks.slack.com/services/|hooks.slack.com/triggers/|discord.com/api/webhooks/|discordapp.com/api/webhooks/",
     "\\w/-",
     30,
   ),
+];
+
+export const SHAPES: Pattern[] = [
+  ...unless(isWords, COMMON_STARTS),
+  ...unless(isPlaceholder, TOKEN_STARTS),
+  ...unless((body) => /^[A-Z]?[a-z]+$/.test(body), tokens("Authorization: Basic ", "A-Za-z0-9+/=", 12)),
   ...["", "RSA ", "DSA ", "EC ", "OPENSSH ", "ENCRYPTED "].map((kind) => privateKey(`${kind}PRIVATE KEY`)),
   privateKey("PGP PRIVATE KEY BLOCK"),
 ];

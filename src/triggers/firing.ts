@@ -1,4 +1,5 @@
-import type { Actor, Input, Job } from "../agent/log/inputs.ts";
+import type { Actor, Input } from "../agent/log/inputs.ts";
+import type { Job } from "../agent/log/job.ts";
 import { SetupError } from "../base/errors.ts";
 import { escapeMarkdown } from "../base/markdown.ts";
 import { clip } from "../base/text.ts";

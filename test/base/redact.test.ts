@@ -105,3 +105,25 @@ it("does not let a call's arguments pose as a part", () => {
   const call = { type: "call", args: { type: "text", meta: TOKEN } };
   expect(JSON.stringify(redactor.deep(call))).not.toContain(TOKEN);
 });
+
+it.each([
+  "sk-1482-upgrade-k8s-cluster",
+  "sk-1482-fix-i18n-login-page",
+  "sk-77-e2e-tests-for-3d-viewer",
+  "github_pat_rotation_reminder_job.py",
+  "GITHUB_TOKEN=ghp_your_token_goes_here_please",
+  "sk-ant-api03-your-key-here",
+  "hooks.slack.com/services/YOUR_TEAM_ID/YOUR_BOT_ID/YOUR_TOKEN",
+  "Authorization: Basic authentication is required",
+])("leaves %s alone, which only resembles a token", (text) => {
+  expect(redactor.text(text)).toBe(text);
+});
+
+it("hides random tokens of the shapes that ordinary names share", () => {
+  const body = fc.stringMatching(/^[A-Za-z0-9]{48}$/, { size: "max" }).filter((text) => new Set(text).size > 20);
+  const start = fc.constantFrom("sk-", "sk-proj-", "github_pat_", "xoxb-1234-5678-", "Bearer ");
+  fc.assert(
+    fc.property(start, body, (first, rest) => redactor.text(first + rest) === "[redacted]"),
+    { seed: 7, numRuns: 2000 },
+  );
+});

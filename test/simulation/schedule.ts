@@ -1,5 +1,5 @@
 import fc from "fast-check";
-import type { Job } from "../../src/agent/log/inputs.ts";
+import type { Job } from "../../src/agent/log/job.ts";
 import { oneStep } from "../../src/agent/runbooks/definition.ts";
 import type { ChatFault } from "./chat.ts";
 import type { Crash, Outage } from "./disk.ts";

@@ -9,6 +9,7 @@ it.each([
   ["a file that it read back", write("sync.yaml", "token: [redacted]\nretries: 5\n")],
   ["a token in a new file", write("new.yaml", `token: ${TOKEN}`)],
   ["a command", shell("echo [redacted] > new.yaml")],
+  ["a search, where it would match every line", { name: "grep", args: { pattern: TOKEN } }],
   ["a command that only reads", shell("grep -c '[redacted]' sync.yaml")],
 ])("refuses to put the mark in %s, and says what to do instead", async (_, call) => {
   const { bot, model, mention } = await story("slack", {

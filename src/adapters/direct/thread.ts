@@ -1,4 +1,4 @@
-import type { Job } from "../../agent/log/inputs.ts";
+import type { Job } from "../../agent/log/job.ts";
 import { acceptsClicks, type Card, emptyState, type State } from "../../agent/log/state.ts";
 import { Wakeup } from "../../base/async.ts";
 import { SetupError } from "../../base/errors.ts";

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { Shortfall } from "../meter.ts";
 import { Preview } from "../tools/tool.ts";
-import { Job } from "./inputs.ts";
+import { Job } from "./job.ts";
 
 const request = <Kind extends string, Shape extends z.ZodRawShape>(kind: Kind, shape: Shape) =>
   z.object({ kind: z.literal(kind), expiresAt: z.number().optional(), ...shape });

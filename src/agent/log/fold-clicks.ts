@@ -16,14 +16,16 @@ export function foldClick(
   else card.settlement = { result: "undelivered", by: [], text: input.reason };
 }
 
-function vote(state: State, card: Card, { actor, approve, always, reason }: InputOf<"vote">): void {
+function vote(state: State, card: Card, input: InputOf<"vote">): void {
+  const { actor, approve, always, reason } = input;
   if (isKind(card, "question") || isKind(card, "offer")) return;
   if (!approve) {
     card.settlement = { result: "denied", by: [actor], text: reason };
     return;
   }
-  const needed = neededFor(card);
-  // People, not clicks: neither a double click nor the requester can make up a quorum.
+  const needed = Math.max(neededFor(card), input.needed ?? 1);
+  if ("needed" in card.request) card.request = { ...card.request, needed };
+  // A quorum counts people, so neither a double click nor the requester can fill it.
   if (card.approvers.some(({ id }) => id === actor.id) || (needed > 1 && actor.id === card.run.requester.id)) return;
   card.approvers.push(actor);
   if (card.approvers.length < needed) return;

@@ -94,6 +94,16 @@ export function foldEvent(state: State, event: Event, at: number): void {
     case "notice.given":
       state.posts.push({ type: "notice", text: event.text });
       break;
+    case "run.started":
+    case "run.waiting":
+    case "request.closed":
+      // Folded above.
+      break;
+    case "check.started":
+      // Only the audit trail reads it.
+      break;
+    default:
+      event satisfies never;
   }
 }
 
@@ -105,23 +115,30 @@ function start(state: State, event: EventOf<"run.started">, at: number): void {
   run.terms = event.terms;
   run.config = event.versions.config;
   const { job } = run;
-  if (job.type === "compact" && job.forgetPending) state.pendingContext = [];
-  if (job.type === "runbook") {
-    run.context = job.context ?? saidSoFar(state);
-    return;
+  switch (job.type) {
+    case "message":
+      run.frames.set(ROOT, newFrame(ROOT, { output: job.output }, state.conversation));
+      addUserMessage(state, run, run);
+      break;
+    case "compact":
+      if (job.forgetPending) state.pendingContext = [];
+      run.frames.set(ROOT, { ...newFrame(ROOT, {}, state.conversation), mustCompact: true });
+      break;
+    case "runbook":
+      // A runbook has no leader. `next` opens a frame for each step.
+      run.context = job.context ?? saidSoFar(state);
+      break;
+    default:
+      job satisfies never;
   }
-  const leader = newFrame(ROOT, job.type === "message" ? { output: job.output } : {}, state.conversation);
-  leader.mustCompact = job.type === "compact";
-  run.frames.set(ROOT, leader);
-  addUserMessage(state, run, run);
 }
 
 const PLAN_FIRST =
   "[Plan first. Only read-only tools work for now. Explore, then answer with the plan alone, as numbered steps.]";
 
 /** What was said in the thread since the model's last message, in the form that the model gets it. */
-export const pendingMessages = ({ pendingContext: unheard }: State): Message[] =>
-  unheard.length ? [{ role: "user", text: asData("thread", unheard.join("\n")) }] : [];
+export const pendingMessages = ({ pendingContext }: State): Message[] =>
+  pendingContext.length ? [{ role: "user", text: asData("thread", pendingContext.join("\n")) }] : [];
 
 /** Puts a message into the thread's conversation, after whatever was said since the last one. */
 function addUserMessage(state: State, run: Run, { job, requester }: Run): void {

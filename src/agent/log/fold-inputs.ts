@@ -37,8 +37,14 @@ export function foldInput(state: State, input: Input, at: number): void {
     case "fork":
       state.conversation = newConversation([...input.messages]);
       break;
-    default:
+    case "vote":
+    case "answer":
+    case "refusal":
+    case "undelivered":
       foldClick(state, input, at);
+      break;
+    default:
+      input satisfies never;
   }
 }
 
@@ -128,11 +134,14 @@ function dismiss(state: State, { job, actor }: InputOf<"dismissal">): void {
 }
 
 export const DELETED = "Stopped: the request was deleted.";
+const JOINED_DELETED = "A message that was part of this run was deleted, so the run stops. Say “continue” to go on.";
 
 /** A run that has begun is ended by `next`, which first lets a command that has started run to its end. */
 function deletion(state: State, { job }: InputOf<"deletion">, at: number): void {
   const run = runToStop(state, job);
-  if (run?.input !== job) return;
+  if (!run || run.deleted) return;
   run.deleted = true;
+  // The model has read a message that joined the run, so only stopping the run takes it back.
+  if (run.input !== job) state.posts.push({ type: "notice", text: JOINED_DELETED });
   if (run !== state.active) stop(state, run, DELETED, at);
 }

@@ -9,7 +9,6 @@ import type { Input } from "./inputs.ts";
 function formatOfInput(input: Input): number {
   switch (input.type) {
     case "remark":
-    case "vote":
     case "refusal":
     case "undelivered":
     case "stop":
@@ -17,6 +16,8 @@ function formatOfInput(input: Input): number {
       return 1;
     case "job":
       return input.toFetch || (input.job.type === "compact" && input.job.forgetPending) ? 2 : 1;
+    case "vote":
+      return input.needed ? 2 : 1;
     case "answer":
       return input.requester ? 2 : 1;
     case "notice":

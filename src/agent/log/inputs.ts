@@ -1,47 +1,10 @@
 import { z } from "zod";
 import { FileRef } from "../../workspace/files.ts";
 import { Message } from "../messages.ts";
-import { Runbook } from "../runbooks/definition.ts";
+import { Job } from "./job.ts";
 
 export const Actor = z.object({ id: z.string(), name: z.string(), timezone: z.string().optional() });
 export type Actor = z.infer<typeof Actor>;
-
-/** Work that becomes a run. */
-export const Job = z.discriminatedUnion("type", [
-  z.object({
-    type: z.literal("message"),
-    text: z.string(),
-    files: z.array(FileRef).default([]),
-    /** Explore read-only, and act only once the plan is approved. */
-    plan: z.boolean().optional(),
-    /** Nobody is there to ask, so whatever would ask is refused. */
-    unattended: z.boolean().optional(),
-    /** JSON Schema that the answer must fit. */
-    output: z.record(z.string(), z.unknown()).optional(),
-  }),
-  z.object({
-    type: z.literal("compact"),
-    focus: z.string(),
-    forget: z.boolean(),
-    /** Also forget what the model has not been told yet. */
-    forgetPending: z.boolean().optional(),
-  }),
-  z.object({
-    type: z.literal("runbook"),
-    /** The one to run or, with `menu`, those to choose from. */
-    runbooks: z.array(Runbook),
-    menu: z.boolean().optional(),
-    /** A chat command's own call, which shows no checklist and offers no retry. */
-    plain: z.boolean().optional(),
-    inputs: z.record(z.string(), z.string()),
-    /** Steps that an earlier run passed, and what that run knew of the thread. */
-    passed: z
-      .array(z.object({ result: z.string(), verified: z.boolean(), signedBy: z.array(z.string()).optional() }))
-      .optional(),
-    context: z.string().optional(),
-  }),
-]);
-export type Job = z.infer<typeof Job>;
 
 const Attachment = z.object({ name: z.string(), mediaType: z.string(), bytes: z.number(), source: z.string() });
 
@@ -79,6 +42,8 @@ export const Input = z.discriminatedUnion("type", [
     approve: z.boolean(),
     always: z.boolean().optional(),
     reason: z.string().optional(),
+    /** How many approvers the config asks for now, if that is more than when the card was opened. */
+    needed: z.number().optional(),
   }),
   input("answer", {
     request: z.string(),

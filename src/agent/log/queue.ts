@@ -1,4 +1,5 @@
-import type { Actor, Job } from "./inputs.ts";
+import type { Actor } from "./inputs.ts";
+import type { Job } from "./job.ts";
 import { noSpend, type Run, type State } from "./state.ts";
 
 export function enqueue(state: State, input: string, requester: Actor, job: Job, at: number): Run {

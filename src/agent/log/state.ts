@@ -6,7 +6,9 @@ import type { ModelFailure } from "../models/model.ts";
 import type { ToolExtras } from "../tools/tool.ts";
 import type { CardRequest } from "./card-request.ts";
 import type { ApprovalSettings, Ending, EventOf, FrameRole, Outcome } from "./events.ts";
-import type { Actor, InputOf, Job, ToFetch } from "./inputs.ts";
+import type { Actor, InputOf, ToFetch } from "./inputs.ts";
+import type { Job } from "./job.ts";
+import { optionsOf } from "./job.ts";
 
 /** All that a session's log says, as `fold` builds it. Only the fold changes it. */
 export interface State {
@@ -88,7 +90,7 @@ export interface Run {
   /** It must end now; what is under way is being wound up. */
   halt?: { reason: Ending; detail: string };
   end?: { reason: Ending; detail?: string; at: number };
-  /** The message that asked for it was deleted, so it stops and nothing new is posted for it. */
+  /** A message that asked for it, or joined it, was deleted, so it stops and nothing new is posted for it. */
   deleted?: boolean;
   /** Who stopped it after it had ended. Pages of its reply that are not posted yet stay out. */
   silencedBy?: Actor;
@@ -246,9 +248,7 @@ export const lineageOf = (frame: Frame): Frame[] => [frame, ...(frame.caller ? l
 
 /** Whether the run may only look, because its plan is not approved yet. */
 export const isPlanning = (run: Run): boolean =>
-  run.job.type === "message" &&
-  Boolean(run.job.plan) &&
-  !cardsOf(run, "plan").some(({ settlement }) => settlement?.result === "approved");
+  Boolean(optionsOf(run.job).plan) && !cardsOf(run, "plan").some(({ settlement }) => settlement?.result === "approved");
 
 export const quorumOf = ({ terms }: Run, needed = terms.approvals): { needed: number; unreachable?: true } =>
   needed > 1 && needed > (terms.otherApprovers ?? needed) ? { needed, unreachable: true } : { needed };

@@ -25,9 +25,9 @@ export interface Setting {
 const paragraphs = (...parts: (string | false | undefined)[]) => parts.filter(Boolean).join("\n\n");
 
 /** What people, triggers and the bot have said in the thread, without the tools' results. */
-export function saidSoFar({ conversation, pendingContext: unheard }: State): string {
-  const heard = conversation.messages.filter(({ role }) => role !== "tool").map(transcribeMessage);
-  return excerpt([...heard, ...unheard].join("\n"), CONTEXT_TOKENS);
+export function saidSoFar({ conversation, pendingContext }: State): string {
+  const said = conversation.messages.filter(({ role }) => role !== "tool").map(transcribeMessage);
+  return excerpt([...said, ...pendingContext].join("\n"), CONTEXT_TOKENS);
 }
 
 /** An executor sees its own step only, so it can neither skip ahead nor invent another. */

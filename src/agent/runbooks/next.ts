@@ -5,7 +5,7 @@ import type { Event } from "../log/events.ts";
 import { type Frame, isOpen, namesOf, openOffers, quorumOf, type Run, type State } from "../log/state.ts";
 import { type Move, record, work } from "../moves.ts";
 import { executorBrief, reviewerBrief, type Setting, Verdict } from "./briefs.ts";
-import { inputProblem, oneStep, variablesOf } from "./definition.ts";
+import { inputProblem, oneStep, PLACEHOLDER, variablesOf } from "./definition.ts";
 import { fixedCallOf } from "./fixed-call.ts";
 import {
   answerOf,
@@ -30,7 +30,7 @@ export function nextInRunbook(state: State, run: Run, job: RunbookJob, now: numb
   if (!runbook) {
     const names = job.runbooks.map(({ name }) => name);
     const menu = job.runbooks.map(({ name, description }) =>
-      description ? `${name}: ${oneLine(description, 200)}` : name,
+      description ? `${name}: ${oneLine(description.replace(PLACEHOLDER, "<$1>"), 200)}` : name,
     );
     const heading = questionAbout(run) ? "That is not on the menu. Which runbook?" : "Which runbook?";
     return ask(run, now, [heading, ...menu].join("\n"), names);

@@ -1,9 +1,9 @@
 import { oneLine } from "../../base/text.ts";
-import type { Job } from "../log/inputs.ts";
+import type { JobOf } from "../log/job.ts";
 import { type Call, type CardOf, cardsOf, type Frame, lineageOf, type Run, type Settlement } from "../log/state.ts";
 import { fill, inputProblem, type Runbook, type Step } from "./definition.ts";
 
-export type RunbookJob = Extract<Job, { type: "runbook" }>;
+export type RunbookJob = JobOf<"runbook">;
 
 export const attemptId = (step: number, attempt: number): string => `s${step + 1}a${attempt}`;
 export const reviewId = (attempt: Frame): string => `${attempt.id}r`;

@@ -1,20 +1,28 @@
 import type { Event } from "../log/events.ts";
-import { type Call, quorumOf } from "../log/state.ts";
+import { type Call, type CardOf, isKind, quorumOf } from "../log/state.ts";
 import { suggestGrant } from "../permissions/decide.ts";
-import type { TaskContext } from "../runtime.ts";
+import type { AgentSetup, TaskContext } from "../runtime.ts";
 import type { Inspection } from "./inspect.ts";
 
-/** Whether the settings that decide what the call does are no longer those that its card was drawn under. */
-export function settingsChanged(
-  { setup, run }: TaskContext,
-  { approval }: Call,
-  { tool, settings }: Inspection,
-): boolean {
-  if (!approval) return false;
-  const bound = approval.request.settings;
+type CallSettings = Pick<Inspection, "tool" | "settings">;
+
+/** Whether the settings that decide what a call does are still those that this card was opened under. */
+function hasSameSettings(setup: AgentSetup, { request, run }: CardOf<"approval">, now: CallSettings): boolean {
+  if (request.settings !== undefined) return request.settings === now.settings;
   // A card of format 1 has no digest, so only the version of the whole config can tell.
-  return bound === undefined ? tool.settings !== undefined && run.config !== setup.versions.config : bound !== settings;
+  return now.tool.settings === undefined || run.config === setup.versions.config;
 }
+
+export const settingsChanged = ({ setup }: TaskContext, { approval }: Call, now: CallSettings): boolean =>
+  approval !== undefined && !hasSameSettings(setup, approval, now);
+
+/** The rules from "Allow for this thread" that were given under the settings that hold now. */
+export const grantsUnder = ({ setup, journal: { state } }: TaskContext, now: CallSettings): string[] =>
+  state.grants.filter((rule) =>
+    [...state.cards.values()].some(
+      (card) => card.settlement?.granted === rule && isKind(card, "approval") && hasSameSettings(setup, card, now),
+    ),
+  );
 
 const ASKED_AGAIN =
   "It asks again, because its command, environment, workspace, sandbox or server changed after the last card.";

@@ -9,7 +9,7 @@ import { asData } from "../context/wording.ts";
 import { through } from "../hooks.ts";
 import type { Event } from "../log/events.ts";
 import { isTriedAgain } from "../log/fold-turns.ts";
-import type { Job } from "../log/inputs.ts";
+import type { JobOf } from "../log/job.ts";
 import type { Frame } from "../log/state.ts";
 import { type Message, textOf } from "../messages.ts";
 import { tokensIn } from "../models/estimate.ts";
@@ -130,11 +130,7 @@ function oldestThatFit(messages: readonly Message[], cut: number, budget: number
 }
 
 /** `/compact` and `/reset`. */
-export async function compactOnRequest(
-  context: TaskContext,
-  frame: Frame,
-  job: Extract<Job, { type: "compact" }>,
-): Promise<void> {
+export async function compactOnRequest(context: TaskContext, frame: Frame, job: JobOf<"compact">): Promise<void> {
   const { messages } = frame.conversation;
   const end = (reason: "completed" | "failed", text: string, ...first: Event[]) =>
     begin(context, () => [...first, { type: "frame.ended", frame: frame.id, reason, text }]);

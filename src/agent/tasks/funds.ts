@@ -1,5 +1,6 @@
 import { plural } from "../../base/text.ts";
 import type { Event } from "../log/events.ts";
+import { optionsOf } from "../log/job.ts";
 import { cardsOf, isOpen } from "../log/state.ts";
 import type { Purpose, Reservation, Shortfall } from "../meter.ts";
 import { likelyUsage, worstCase } from "../models/estimate.ts";
@@ -76,7 +77,7 @@ export async function closeCardIfCapRaised({ journal, meter }: Runtime): Promise
 
 export function askForMore({ run }: TaskContext, shortfall: Shortfall | undefined): Event[] {
   if (!shortfall || run.halt || cardsOf(run, "budget").some(isOpen)) return [];
-  if (run.job.type === "message" && run.job.unattended) {
+  if (optionsOf(run.job).unattended) {
     return [{ type: "run.halted", reason: "budget", detail: `The run ended at ${shortfall.label}.` }];
   }
   const expiresAt = Date.now() + run.terms.approvalTimeout;

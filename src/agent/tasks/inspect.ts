@@ -5,22 +5,27 @@ import { MARK } from "../../base/redact.ts";
 import { outputCharsOf } from "../context/window.ts";
 import { through } from "../hooks.ts";
 import { SUBMIT } from "../log/fold-turns.ts";
-import { type Call, isPlanning, lineageOf, type State } from "../log/state.ts";
+import { optionsOf } from "../log/job.ts";
+import { type Call, isPlanning, lineageOf } from "../log/state.ts";
 import { decide, isRestricted } from "../permissions/decide.ts";
 import type { Decision, Effect } from "../permissions/effect.ts";
 import type { PermissionSettings } from "../permissions/settings.ts";
 import { type AgentSetup, infoOf, modelOf, type TaskContext } from "../runtime.ts";
-import { askUser } from "../tools/control.ts";
+import { askUser, todo } from "../tools/control.ts";
 import type { ToolContext } from "../tools/tool.ts";
 import { type AnyTool, toolsOf } from "../tools/toolbox.ts";
+import { grantsUnder } from "./approval.ts";
 
 const STRICTNESS: Decision["verdict"][] = ["allow", "ask", "deny"];
+
+/** These tools only pass their arguments on to a person or a model, so the mark of a redacted secret does no harm. */
+const ONLY_SHOWN = [askUser.name, todo.name, "delegate", SUBMIT];
 
 const CUT_OFF =
   "Not run: your reply was cut off at the output limit before these arguments were complete. " +
   "Send less in one call; write a long file in several parts.";
 const HOLDS_MARK =
-  `Not run: its arguments hold a secret, or the mark ${MARK} that stands for one, and the mark would be written or run ` +
+  `Not run: its arguments hold a secret, or the mark ${MARK} that stands for one, and the mark would be written, run or searched for ` +
   "in the secret's place. To change a file that holds a secret, use edit_file on other lines. To use a secret, " +
   "have the command read it from its file or variable. For an example, write a placeholder such as YOUR_TOKEN.";
 
@@ -77,11 +82,10 @@ export async function inspect(context: TaskContext, call: Call): Promise<Inspect
   };
   const effect = await effectOf(tool, input, toolContext);
   toolContext.restricted = isRestricted(setup.policy, effect);
-  const onlyReads = tool.name !== "shell" && effect.acts.every(({ kind }) => kind === "read");
-  if (!onlyReads && JSON.stringify(call.args ?? "").includes(MARK)) throw new Error(HOLDS_MARK);
+  if (!ONLY_SHOWN.includes(tool.name) && JSON.stringify(call.args ?? "").includes(MARK)) throw new Error(HOLDS_MARK);
   const needed = approvalsFor(setup, tool);
   const settings = await settingsOf(setup, tool);
-  const decision = await judge(context, call, effect, needed === 1 ? grantsUnder(journal.state, settings) : []);
+  const decision = await judge(context, call, effect, needed === 1 ? grantsUnder(context, { tool, settings }) : []);
   return { tool, input, toolContext, effect, needed, settings, decision };
 }
 
@@ -90,15 +94,6 @@ async function settingsOf({ workspace, policy }: AgentSetup, tool: AnyTool): Pro
   const { absolute } = await workspace.resolve(".");
   return digest(canonicalJson([tool.settings, absolute, policy.sandbox, policy.network]));
 }
-
-/** The rules from "Allow for this thread" that were given under these settings. */
-const grantsUnder = ({ grants, cards }: State, settings: string): string[] =>
-  grants.filter((rule) =>
-    [...cards.values()].some(
-      ({ request, settlement }) =>
-        settlement?.granted === rule && request.kind === "approval" && (request.settings ?? settings) === settings,
-    ),
-  );
 
 function permissionsOf({ setup, run }: TaskContext, { frame }: Call): PermissionSettings {
   if (isPlanning(run) || lineageOf(frame).some(({ role }) => role.reviewer))
@@ -127,7 +122,7 @@ async function judge(context: TaskContext, call: Call, effect: Effect, grants: s
   const decision = STRICTNESS.indexOf(theirs.verdict) > STRICTNESS.indexOf(ours.verdict) ? theirs : ours;
 
   const needsPeople = decision.verdict === "ask" || (decision.verdict === "allow" && call.name === askUser.name);
-  const unattended = settings.mode === "unattended" || (run.job.type === "message" && run.job.unattended);
+  const unattended = settings.mode === "unattended" || optionsOf(run.job).unattended;
   if (needsPeople && unattended) return { verdict: "deny", reason: "It needs a person, and this run is unattended." };
   if (decision.verdict === "ask" && settings.mode === "read-only") return { ...decision, verdict: "deny" };
   return decision;

@@ -2,6 +2,7 @@ import { pause } from "../../base/async.ts";
 import { backoff } from "../../base/retry.ts";
 import { plural } from "../../base/text.ts";
 import type { Frame } from "../log/state.ts";
+import { WAY_OUT } from "../models/failure.ts";
 import { MOST_ADAPTATIONS, type Model, type ModelFailure } from "../models/model.ts";
 import { begin, modelNamed, modelOf, type TaskContext } from "../runtime.ts";
 import { isPaused } from "./model-call.ts";
@@ -37,7 +38,8 @@ export async function nextModel(context: TaskContext, frame: Frame): Promise<Mod
   const throttles = ofThisModel.filter(isThrottle).length;
   const faults = ofThisModel.length - throttles;
   if (faults >= TRIES.faults || throttles >= TRIES.throttles) {
-    return `The model failed ${plural(failures.length, "time")}. ${last?.message}`;
+    // Some servers answer a history that they cannot take with a 500, which no further try will change.
+    return `The model failed ${plural(failures.length, "time")}. ${last?.message}${faults >= TRIES.faults ? ` ${WAY_OUT}` : ""}`;
   }
   const model = (await firstAvailable(context, left)) ?? first;
   if (!last || last !== frame.failures.at(-1) || model !== left[0]) return model;

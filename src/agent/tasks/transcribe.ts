@@ -8,12 +8,12 @@ import { callModel } from "./model-call.ts";
 
 export async function transcribe(context: TaskContext, frame: Frame, file: FileRef): Promise<void> {
   const { setup } = context;
-  const unheard = (why: string): Event[] => [
+  const notTranscribed = (why: string): Event[] => [
     { type: "audio.heard", path: file.path, text: "It was not transcribed, so you cannot know what it says." },
     { type: "notice.given", text: `I cannot listen to that recording. ${why}` },
   ];
   if (!setup.policy.transcription) {
-    await begin(context, () => unheard("Type it out, or have `transcription` set to a model in the config."));
+    await begin(context, () => notTranscribed("Type it out, or have `transcription` set to a model in the config."));
     return;
   }
   await callModel(context, {
@@ -23,7 +23,7 @@ export async function transcribe(context: TaskContext, frame: Frame, file: FileR
     request: { system: "", messages: [{ role: "user", text: "", files: [file] }], tools: [], prefix: "", cacheKey: "" },
     conclude: ({ parts, failure }) =>
       failure
-        ? unheard(failure.message)
+        ? notTranscribed(failure.message)
         : [{ type: "audio.heard", path: file.path, text: asData("transcript", textOf(parts)) }],
   });
 }

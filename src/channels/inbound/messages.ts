@@ -1,4 +1,5 @@
-import type { Input, Job } from "../../agent/log/inputs.ts";
+import type { Input } from "../../agent/log/inputs.ts";
+import type { Job } from "../../agent/log/job.ts";
 import { bareId } from "../../base/place.ts";
 import type { Session } from "../../sessions/session.ts";
 import type { ChatMessage } from "../adapter.ts";

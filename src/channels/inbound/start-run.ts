@@ -1,5 +1,6 @@
 import type { Logger } from "pino";
-import type { Actor, Input, Job, ToFetch } from "../../agent/log/inputs.ts";
+import type { Actor, Input, ToFetch } from "../../agent/log/inputs.ts";
+import type { Job } from "../../agent/log/job.ts";
 import type { CardOf } from "../../agent/log/state.ts";
 import { runbookNameOf } from "../../agent/runbooks/progress.ts";
 import { escapeMarkdown } from "../../base/markdown.ts";

@@ -30,6 +30,15 @@ describe("votes", () => {
     expect(card.settlement).toMatchObject({ result: "approved", by: [person("ben"), person("cy")] });
   });
 
+  it("need as many people as the config asked for at the click", () => {
+    const { log } = working([]);
+    const card = log.card({ kind: "sign-off", step: 0, name: "Deploy", text: "", needed: 1 });
+    for (const user of ["ana", "ben"]) log.input("vote", user, { request: card.id, approve: true, needed: 2 });
+    expect([card.settlement, card.request]).toMatchObject([undefined, { needed: 2 }]);
+    log.input("vote", "cy", { request: card.id, approve: true });
+    expect(card.settlement?.by).toEqual([person("ben"), person("cy")]);
+  });
+
   it.each([
     ["at the expiry", (log) => Object.assign(log, { now: TIMEOUT })],
     ["after a stop", (log) => log.input("stop", "ana")],
@@ -109,11 +118,13 @@ it("changes a notice of one topic in place, until its last", () => {
   expect(log.state.posts).toMatchObject([{ text: "over", topic: undefined }, { text: "again" }]);
 });
 
-it("drops a deleted request from the queue, and stops no run that a deleted message had only joined", () => {
+it("drops a deleted request from the queue, and stops a run that a deleted message had joined", () => {
   const { log, run } = working([]);
   const [queued, joined] = [log.ask("ben", "Purge."), log.ask("ana", "More.")];
   log.record({ type: "run.joined", run: "s-3" });
   for (const job of [queued, joined]) log.input("deletion", "bot", { job });
   expect(log.state.runs[1]).toMatchObject({ deleted: true, end: { reason: "stopped" } });
-  expect(run.deleted).toBeUndefined();
+  log.advance();
+  expect(run.end?.reason).toBe("stopped");
+  expect(log.state.posts.at(-1)).toMatchObject({ type: "notice", text: expect.stringContaining("deleted") });
 });

@@ -1,4 +1,5 @@
-import type { Actor, Job } from "../../../agent/log/inputs.ts";
+import type { Actor } from "../../../agent/log/inputs.ts";
+import type { Job } from "../../../agent/log/job.ts";
 import { inlineCode } from "../../../base/markdown.ts";
 import type { Session } from "../../../sessions/session.ts";
 import type { Policy } from "../../policy.ts";
