@@ -2,7 +2,7 @@ import { resolve } from "node:path";
 import { isInside } from "../base/paths.ts";
 import { policyOf } from "../channels/policy.ts";
 import type { Settings } from "../settings/load.ts";
-import { Workspace } from "../workspace/local/workspace.ts";
+import { Workspace } from "../workspace/local/local-workspace.ts";
 
 const SAVED_OUTPUT_MB = 1000;
 const INTERPRETER = /(^|\/)((ba|da|z)?sh|node|tsx|python[\d.]*|ruby|perl|php)$/;

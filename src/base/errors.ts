@@ -10,6 +10,8 @@ export class SetupError extends Error {
   }
 }
 
+export const codeOf = (error: unknown): unknown => (error instanceof Error && "code" in error ? error.code : undefined);
+
 export const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error));
 
 /** One line of `threadhand doctor`. Anything but "ok" names its fix. */

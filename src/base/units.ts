@@ -56,3 +56,5 @@ export function formatDuration(ms: number): string {
   if (seconds < 3600) return pair(`${Math.floor(seconds / 60)}m`, seconds % 60, "s");
   return pair(`${Math.floor(seconds / 3600)}h`, Math.floor(seconds / 60) % 60, "m");
 }
+
+export const megabytes = (bytes: number): string => `${Number((bytes / 2 ** 20).toPrecision(3))} MB`;

@@ -2,7 +2,7 @@ import type { Logger } from "pino";
 import { waitAtMost } from "../base/deadline.ts";
 import type { Queue } from "../scheduler/scheduler.ts";
 import type { SessionBus } from "../sessions/bus.ts";
-import type { Workspace } from "../workspace/local/workspace.ts";
+import type { Workspace } from "../workspace/local/local-workspace.ts";
 import type { Adapter } from "./adapter.ts";
 import { CatchUp } from "./inbound/catch-up.ts";
 import type { Command } from "./inbound/commands/command.ts";

@@ -10,7 +10,7 @@ import { addressOf } from "../store/directory.ts";
 import { Records } from "../store/log.ts";
 import type { Store } from "../store/store.ts";
 import { attachmentFolder } from "../workspace/files.ts";
-import type { Workspace } from "../workspace/local/workspace.ts";
+import type { Workspace } from "../workspace/local/local-workspace.ts";
 import type { Session } from "./session.ts";
 import type { Sessions } from "./sessions.ts";
 

@@ -7,7 +7,7 @@ import { type Intake, Refusal } from "../channels/inbound/intake.ts";
 import type { StartRun } from "../channels/inbound/start-run.ts";
 import type { Session } from "../sessions/session.ts";
 import { attachmentFolder } from "../workspace/files.ts";
-import type { Workspace } from "../workspace/local/workspace.ts";
+import type { Workspace } from "../workspace/local/local-workspace.ts";
 import type { TriggerSettings } from "./settings.ts";
 
 const INLINE_PAYLOAD = 7000;

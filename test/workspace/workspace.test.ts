@@ -3,8 +3,8 @@ import { existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFil
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { keepOutput } from "../../src/agent/tools/output.ts";
-import { Workspace } from "../../src/workspace/local/workspace.ts";
-import { desk, redactor, SECRET, tempFolder } from "../agent/tools/support.ts";
+import { Workspace } from "../../src/workspace/local/local-workspace.ts";
+import { redactor, SECRET, tempFolder, toolHarness } from "../agent/tools/support.ts";
 
 const options = { mediaType: "text/plain", maxBytes: 10 };
 
@@ -21,7 +21,7 @@ describe("confinement", () => {
     ] as const;
 
   test("no tool leaves the workspace, by any spelling or link", async () => {
-    const { at, outside, effect, run } = desk();
+    const { at, outside, effect, run } = toolHarness();
     mkdirSync(join(outside, "work-other"));
     symlinkSync(join(outside, "outside.txt"), at("link"));
     symlinkSync("../new.txt", at("dangling"));
@@ -36,7 +36,11 @@ describe("confinement", () => {
   });
 
   test("the bot's own files are out of reach inside the workspace", async () => {
-    const { at, run, output } = desk({ "threadhand.yaml": "token", "data/store.db": "token", "database.md": "token" });
+    const { at, run, output } = toolHarness({
+      "threadhand.yaml": "token",
+      "data/store.db": "token",
+      "database.md": "token",
+    });
     symlinkSync("data", at("alias"));
     for (const [tool, args] of ["threadhand.yaml", "THREADHAND.yaml", "data/store.db", "alias/new"].flatMap(uses)) {
       await expect(run(tool, args)).rejects.toThrow("out of reach");
@@ -46,7 +50,7 @@ describe("confinement", () => {
   });
 
   test("a pipe is refused at once, and a search passes it by", async () => {
-    const { at, call, output } = desk();
+    const { at, call, output } = toolHarness();
     execFileSync("mkfifo", [at("pipe")]);
     for (const [tool, args] of uses("pipe"))
       await expect(call(tool, args)).rejects.toThrow(/not a (regular file|folder)/);
@@ -54,13 +58,13 @@ describe("confinement", () => {
   });
 
   test("a loop of links is an error", async () => {
-    const { at, workspace } = desk();
+    const { at, workspace } = toolHarness();
     symlinkSync("loop", at("loop"));
     await expect(workspace.resolve("loop")).rejects.toThrow("loop of symbolic links");
   });
 
   test("effects name the real path, with the caution of either name", async () => {
-    const { at, effect } = desk({ ".env": "A=1", "plain.txt": "" });
+    const { at, effect } = toolHarness({ ".env": "A=1", "plain.txt": "" });
     symlinkSync(".env", at("notes"));
     symlinkSync("plain.txt", at("id_rsa"));
     symlinkSync("draft.md", at("AGENTS.md"));
@@ -105,13 +109,13 @@ describe("save", () => {
   });
 
   test("leaves nothing behind past the limit", async () => {
-    const { workspace, at } = desk();
+    const { workspace, at } = toolHarness();
     await expect(workspace.save("in", "big", Buffer.alloc(11), options)).rejects.toThrow("over the limit");
     expect(readdirSync(at("in"))).toEqual([]);
   });
 
   test("never writes or removes through a link", async () => {
-    const { workspace, at } = desk({ ".git/hooks/keep": "", "in/other": "" });
+    const { workspace, at } = toolHarness({ ".git/hooks/keep": "", "in/other": "" });
     symlinkSync(".git", at("steered"));
     symlinkSync("../target", at("in/a.txt"));
     await expect(workspace.save("steered/hooks", "a", Buffer.from("x"), options)).rejects.toThrow("symbolic link");
@@ -130,13 +134,13 @@ describe("keepOutput", () => {
     keepOutput(output, { workspace, session: "s1", call: "c1", outputChars: 1000, maxBytes, redactor });
 
   test("short output is only redacted", async () => {
-    const { workspace, root } = desk();
+    const { workspace, root } = toolHarness();
     expect(await keep(`key ${SECRET}`, workspace)).toBe("key [redacted]");
     expect(readdirSync(root)).toEqual([]);
   });
 
   test("megabytes are clipped to both ends and kept on disk, redacted across every cut", async () => {
-    const { workspace, at } = desk();
+    const { workspace, at } = toolHarness();
     const whole = `first\n${`😀😀 ${SECRET}\n`.repeat(100_000)}last`;
     const shown = await keep(whole, workspace);
     expect(shown).toMatch(/^first\n.*The whole is in tool-output\/s1\/c1\.txt.*last$/s);
@@ -146,7 +150,7 @@ describe("keepOutput", () => {
   });
 
   test("says when only a part, or nothing, could be kept", async () => {
-    const [one, other] = [desk(), desk()];
+    const [one, other] = [toolHarness(), toolHarness()];
     expect(await keep("x".repeat(2 ** 21), one.workspace, 2 ** 20)).toContain("The first 1 MB are in");
     expect(readFileSync(one.at("tool-output/s1/c1.txt")).length).toBe(2 ** 20);
     writeFileSync(other.at("tool-output"), "");

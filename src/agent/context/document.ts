@@ -1,6 +1,7 @@
 import { readFile, stat } from "node:fs/promises";
 import { decodeText } from "../../base/decode.ts";
-import { codeOf, megabytes } from "../../workspace/local/workspace.ts";
+import { codeOf } from "../../base/errors.ts";
+import { megabytes } from "../../base/units.ts";
 
 const MOST_BYTES = 2 ** 20;
 const FRONT_MATTER = /^\s*---[ \t]*\n((?:.*\n)*?)(?:---|\.\.\.)[ \t]*(?:\n|$)/;

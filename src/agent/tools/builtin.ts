@@ -1,9 +1,9 @@
 import { createRedactor, type Redactor } from "../../base/redact.ts";
+import { globTool } from "./files/glob.ts";
+import { grepTool } from "./files/grep.ts";
 import { readFileTool } from "./files/read.ts";
 import { sendFileTool, viewImageTool } from "./files/share.ts";
 import { editFileTool, writeFileTool } from "./files/write.ts";
-import { globTool } from "./glob.ts";
-import { grepTool } from "./grep.ts";
 import { currentTimeTool } from "./time.ts";
 import type { Tool } from "./tool.ts";
 import { webFetchTool } from "./web/fetch.ts";

@@ -2,7 +2,7 @@ import { setImmediate as yieldToLoop } from "node:timers/promises";
 import { messageOf } from "../../base/errors.ts";
 import type { Redactor } from "../../base/redact.ts";
 import { head, oneLine, plural, tail } from "../../base/text.ts";
-import { megabytes } from "../../workspace/local/workspace.ts";
+import { megabytes } from "../../base/units.ts";
 import { type Saver, saveOutput } from "./saved.ts";
 
 export { outputFolder } from "./saved.ts";

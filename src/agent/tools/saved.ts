@@ -1,9 +1,10 @@
 import { lstat, readdir, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { KeyedMutex } from "../../base/async.ts";
+import { megabytes } from "../../base/units.ts";
 import { SECRETS_FOLDER } from "../../workspace/cautions.ts";
 import type { FileRef } from "../../workspace/files.ts";
-import { megabytes, type Workspace } from "../../workspace/local/workspace.ts";
+import type { Workspace } from "../../workspace/local/local-workspace.ts";
 
 const FOLDER = "tool-output";
 /** A newer file may still be growing, or waiting to be posted. */

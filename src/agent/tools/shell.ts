@@ -1,8 +1,8 @@
 import { z } from "zod";
 import { createRedactor, type Redactor } from "../../base/redact.ts";
+import type { Workspace } from "../../workspace/local/local-workspace.ts";
 import { bashArgv, runProcess } from "../../workspace/local/process/run.ts";
 import type { Sandbox } from "../../workspace/local/process/sandbox.ts";
-import type { Workspace } from "../../workspace/local/workspace.ts";
 import { GUARDED_GIT } from "../permissions/shell/repository.ts";
 import { resultOf, toDisk } from "./process-result.ts";
 import { defineTool, type Tool } from "./tool.ts";

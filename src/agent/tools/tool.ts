@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { FileRef } from "../../workspace/files.ts";
-import type { Workspace } from "../../workspace/local/workspace.ts";
+import type { Workspace } from "../../workspace/local/local-workspace.ts";
 import type { Effect } from "../permissions/effect.ts";
 
 export const Todo = z.object({ text: z.string(), status: z.enum(["pending", "active", "done"]) });

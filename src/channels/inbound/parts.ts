@@ -2,7 +2,7 @@ import type { Logger } from "pino";
 import type { Run } from "../../agent/log/state.ts";
 import type { Session } from "../../sessions/session.ts";
 import type { Sessions } from "../../sessions/sessions.ts";
-import type { Workspace } from "../../workspace/local/workspace.ts";
+import type { Workspace } from "../../workspace/local/local-workspace.ts";
 import type { PacedAdapter } from "../outbound/paced-adapter.ts";
 import type { Policy } from "../policy.ts";
 import type { LimitSettings } from "../settings.ts";

@@ -7,7 +7,7 @@ import { diagnoseSkills, listSkills, skillTool } from "../../../src/agent/contex
 import { packagePath } from "../../../src/base/paths.ts";
 import { Memory } from "../../../src/memory/memory.ts";
 import { openSqlite } from "../../../src/store/sqlite.ts";
-import { builtIn, desk, redactor, SECRET, tempFolder, utf16, writeFiles } from "../tools/support.ts";
+import { builtIn, redactor, SECRET, tempFolder, toolHarness, utf16, writeFiles } from "../tools/support.ts";
 
 const SKILL = "---\nname: deploy\ndescription: Ship a café build\n---\n\nStep one.\nStep two.\n";
 const prompt = (folders: string[], bootstrap = false) => systemPrompt({ folders, skills: [], bootstrap });
@@ -18,7 +18,7 @@ function openMemory(file = join(tempFolder(), "store.db")) {
   const memory = new Memory(store, redactor);
   const [save, search] = memory.tools();
   const inChannel = (channel: string) => {
-    const { output } = desk({}, { channel });
+    const { output } = toolHarness({}, { channel });
     return { save: (text: string) => output(save, { text }), search: (query: string) => output(search, { query }) };
   };
   return { memory, file, inChannel };
@@ -94,7 +94,7 @@ describe("skills", () => {
     const text = await systemPrompt({ folders: [], skills, bootstrap: false });
     expect(text).toContain("- deploy: Ship a café build");
     expect(text).not.toContain("Step one");
-    const load = (args: object) => desk().call(skillTool(skills), { name: "deploy", ...args });
+    const load = (args: object) => toolHarness().call(skillTool(skills), { name: "deploy", ...args });
     expect((await load({})).output).toBe("Step one.\nStep two.\n\n[Files that load_skill can give: ref/a.md]");
     expect(await load({ file: "ref/a.md" })).toEqual({ output: "Details" });
     for (const file of ["../other", "link"]) await expect(load({ file })).rejects.toThrow("outside");
@@ -104,7 +104,7 @@ describe("skills", () => {
 
   test("the sample skill loads", async () => {
     const tool = skillTool(await listSkills(packagePath("config/skills"), []));
-    expect(await desk().output(tool, { name: "incident-triage" })).toMatch(/can give: references\/update.md\]$/);
+    expect(await toolHarness().output(tool, { name: "incident-triage" })).toMatch(/can give: references\/update.md\]$/);
   });
 });
 

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { systemPrompt } from "../../../src/agent/context/prompts.ts";
 import { diagnoseSkills, listSkills, skillTool } from "../../../src/agent/context/skills.ts";
-import { desk, tempFolder } from "../tools/support.ts";
+import { tempFolder, toolHarness } from "../tools/support.ts";
 
 const range = (length: number) => Array.from({ length }, (_, i) => String(i).padStart(4, "0"));
 const skill = (description: string, body = "Do it.") => `---\ndescription: ${description}\n---\n${body}`;
@@ -36,14 +36,14 @@ test("a thousand folders are read, the rest are named, and keywords find a skill
     status: "warn",
     detail: expect.stringContaining("s1000, s1001"),
   });
-  await expect(desk().call(skillTool(skills), { name: "rotate keys" })).rejects.toThrow("- s0042: Rotate keys.");
+  await expect(toolHarness().call(skillTool(skills), { name: "rotate keys" })).rejects.toThrow("- s0042: Rotate keys.");
 });
 
 test("long instructions come whole, in pages that are never clipped, and a cut list of files says so", async () => {
   const body = `${range(900).join("\n")}\n${"🙂".repeat(3000)}`;
   const files = Object.fromEntries(range(203).map((n) => [`long/scripts/${n}.py`, ""]));
   const tool = skillTool(await listSkills(tempFolder({ "long/SKILL.md": skill("Long", body), ...files }), []));
-  const { output } = desk();
+  const { output } = toolHarness();
   let whole = "";
   for (let offset = 0; !Number.isNaN(offset); ) {
     const page = await output(tool, { name: "long", offset });

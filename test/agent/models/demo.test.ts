@@ -9,8 +9,8 @@ import { demoTurn } from "../../../src/agent/models/demo-script.ts";
 import { Verdict } from "../../../src/agent/runbooks/briefs.ts";
 import { workspaceTools } from "../../../src/agent/tools/builtin.ts";
 import { shellTool } from "../../../src/agent/tools/shell.ts";
+import { Workspace } from "../../../src/workspace/local/local-workspace.ts";
 import { createSandbox } from "../../../src/workspace/local/process/sandbox.ts";
-import { Workspace } from "../../../src/workspace/local/workspace.ts";
 import { ask, modelOf, said } from "./support.ts";
 
 const [INVESTIGATE, FIX, RUN_TESTS, LONG] = STARTERS;

@@ -3,7 +3,7 @@ import { mkdirSync, mkdtempSync, realpathSync, rmSync, symlinkSync, writeFileSyn
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { onTestFinished } from "vitest";
-import { Workspace } from "../../../src/workspace/local/workspace.ts";
+import { Workspace } from "../../../src/workspace/local/local-workspace.ts";
 
 /** A workspace in `home`/work. Paths start there; a content of `-> target` makes a link. */
 export function scene(files = {}, hidden = []) {

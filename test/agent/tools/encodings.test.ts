@@ -3,7 +3,7 @@ import { gzipSync } from "node:zlib";
 import iconv from "iconv-lite";
 import { expect, test } from "vitest";
 import { decodeText } from "../../../src/base/decode.ts";
-import { desk } from "./support.ts";
+import { toolHarness } from "./support.ts";
 
 const ROWS = [
   ["windows-1252", "Müller,Köln", "Köln", "Zürich"],
@@ -29,7 +29,7 @@ test.each([...after(1, ROWS), ...after(2000, ROWS.slice(0, 1)), ...after(17_476,
   async (encoding, before, row, word, replacement) => {
     const text = `${"1,Smith,London\n".repeat(before)}2,${row}\n`;
     const bytes = iconv.encode(text, encoding);
-    const { output, call, at } = desk({ "a.csv": bytes, "a.gz": gzipSync(bytes) });
+    const { output, call, at } = toolHarness({ "a.csv": bytes, "a.gz": gzipSync(bytes) });
     expect(decodeText(bytes) === text).toBe(true);
     expect(await output("read_file", { path: "a.csv", offset: -1 })).toContain(`2,${row}\n`);
     const found = (path) => `${path}:${before + 1}:2,${row}`;
@@ -46,12 +46,12 @@ test.each([
 ])("a long coloured log in %s is read wherever its sample ends", async (encoding, message) => {
   for (const padding of ["", "x", "xx", "xxx", "xxxxxxxxx", "xxxxxxxxxxxxxxxx"]) {
     const text = `${message}${padding}\n${`\x1b[31m${message.repeat(4)}\x1b[0m\n`.repeat(1000)}`;
-    const { output } = desk({ log: iconv.encode(text, encoding) });
+    const { output } = toolHarness({ log: iconv.encode(text, encoding) });
     expect(await output("read_file", { path: "log", limit: 1 })).toContain(message);
   }
 });
 
 test("a line that was cut inside a character does not garble a UTF-8 log", async () => {
-  const { output } = desk({ log: Buffer.concat([Buffer.from("接続").subarray(0, 4), Buffer.from("\nKöln\n")]) });
+  const { output } = toolHarness({ log: Buffer.concat([Buffer.from("接続").subarray(0, 4), Buffer.from("\nKöln\n")]) });
   expect(await output("read_file", { path: "log" })).toBe("接\ufffd\nKöln\n");
 });

@@ -5,7 +5,7 @@ import { onTestFinished } from "vitest";
 import { McpServers } from "../../../src/agent/tools/mcp/servers.ts";
 import { McpSettings } from "../../../src/agent/tools/mcp/settings.ts";
 import { packagePath } from "../../../src/base/paths.ts";
-import { desk, tempFolder } from "./support.ts";
+import { tempFolder, toolHarness } from "./support.ts";
 
 export const real = (name: string) => packagePath(`node_modules/@modelcontextprotocol/server-${name}/dist/index.js`);
 export const node = (...args: string[]) => ({ command: process.execPath, args });
@@ -17,7 +17,7 @@ export function start(config: Record<string, object>, patienceMs = 60_000) {
   const settings = Object.fromEntries(Object.entries(config).map(([name, each]) => [name, McpSettings.parse(each)]));
   const servers = new McpServers(settings, { log: pino({ level: "silent" }), configDir, patienceMs });
   onTestFinished(() => servers.close());
-  const place = desk();
+  const place = toolHarness();
   const tool = async (name: string) => (await servers.tools([])).find((each) => each.name === name);
   const heard = () => readFileSync(join(configDir, "heard"), "utf8").split("\n");
   return {

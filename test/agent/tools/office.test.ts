@@ -1,6 +1,6 @@
 import { strToU8, zipSync } from "fflate";
 import { expect, test } from "vitest";
-import { desk, PNG, SECRET } from "./support.ts";
+import { PNG, SECRET, toolHarness } from "./support.ts";
 
 const OFFICE = "http://schemas.openxmlformats.org";
 const RELATION = `${OFFICE}/officeDocument/2006/relationships`;
@@ -39,7 +39,7 @@ function xlsx(sheets) {
 test("a Word file gives its paragraphs, tables and footnotes", async () => {
   const notes = inWord("footnotes", `<w:footnote w:id="1">${paragraph("Since May")}</w:footnote>`);
   const body = paragraph("Café &amp; co") + table(["Host", "State"], ["db-3", "full"]);
-  const { output, call } = desk({ "report.docx": docx(body, { "word/footnotes.xml": notes }) });
+  const { output, call } = toolHarness({ "report.docx": docx(body, { "word/footnotes.xml": notes }) });
   expect(await output("read_file", { path: "report.docx" })).toBe(
     "Café & co\nHost\tState\ndb-3\tfull\n[Note] Since May\n",
   );
@@ -49,7 +49,7 @@ test("a Word file gives its paragraphs, tables and footnotes", async () => {
 
 test("an Excel file gives every sheet, with its dates, gaps and the results of formulas", async () => {
   const bills = `<row r="1">${textCell("A1", "invoice")}<c r="C1" s="1"><v>46023</v></c><c r="D1"><f>1+1.5</f><v>2.5</v></c></row>`;
-  const { output } = desk({
+  const { output } = toolHarness({
     "a.xlsx": xlsx({ Bills: bills, Notes: `<row r="2">${textCell("A2", "two\nlines")}</row>` }),
   });
   expect(await output("read_file", { path: "a.xlsx" })).toBe(
@@ -62,13 +62,13 @@ test("a document is unpacked only up to the limit, also where it hides its size"
   const lying = Buffer.from(bomb);
   lying.writeUInt32LE(1000, 22);
   lying.writeUInt32LE(1000, lying.lastIndexOf("PK\x01\x02") + 24);
-  const { call } = desk({ bomb, lying });
+  const { call } = toolHarness({ bomb, lying });
   expect((await call("read_file", { path: "bomb" })).output).toContain("more than the limit of 1 MB");
   expect(await call("read_file", { path: "lying" })).toMatchObject({ failed: true });
 });
 
 test("what cannot be read is named, and can still be sent", async () => {
-  const { output, call } = desk({
+  const { output, call } = toolHarness({
     "a.zip": zip({ "a.txt": "invoice" }),
     "b.png": PNG,
     "cut.docx": docx(paragraph("invoice")).subarray(0, 90),
@@ -82,6 +82,6 @@ test("what cannot be read is named, and can still be sent", async () => {
 });
 
 test("a document that holds a secret is not sent", async () => {
-  const { call } = desk({ "a.docx": docx(paragraph(`key ${SECRET}`)) });
+  const { call } = toolHarness({ "a.docx": docx(paragraph(`key ${SECRET}`)) });
   await expect(call("send_file", { path: "a.docx" })).rejects.toThrow("holds a secret");
 });

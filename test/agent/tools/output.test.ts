@@ -2,8 +2,8 @@ import { existsSync, readdirSync, readFileSync, statSync, utimesSync, writeFileS
 import { join } from "node:path";
 import { expect, it } from "vitest";
 import { shellTool } from "../../../src/agent/tools/shell.ts";
+import { Workspace } from "../../../src/workspace/local/local-workspace.ts";
 import { createSandbox } from "../../../src/workspace/local/process/sandbox.ts";
-import { Workspace } from "../../../src/workspace/local/workspace.ts";
 import { scene } from "../permissions/support.ts";
 import { redactor, SECRET } from "./support.ts";
 

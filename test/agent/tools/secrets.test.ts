@@ -3,13 +3,13 @@ import { describe, expect, test } from "vitest";
 import { isRestricted } from "../../../src/agent/permissions/decide.ts";
 import { workspaceTools } from "../../../src/agent/tools/builtin.ts";
 import { keepOutput } from "../../../src/agent/tools/output.ts";
-import { desk, redactor, SECRET } from "./support.ts";
+import { redactor, SECRET, toolHarness } from "./support.ts";
 
 describe("a file that holds a secret", () => {
   const key = ["-----BEGIN ", "-----\nbWFkZSB1cCBmb3IgYSB0ZXN0\n-----END ", "-----"].join("PRIVATE KEY");
   const text = `# shown as [redacted]\nurl: /?key=${SECRET}&retries=3\n${key}\nalso: ${SECRET}\nreplicas: 1\n`;
   async function afterReading(content = text) {
-    const place = desk({ a: content });
+    const place = toolHarness({ a: content });
     await place.call("read_file", { path: "a" });
     return place;
   }
@@ -49,23 +49,23 @@ describe("a copy takes a person to read, as its original does", () => {
   }
 
   test.each([".env", ".env.production", ".npmrc", "id_rsa", "credentials.json"])("an attached %s", async (name) => {
-    const place = desk();
+    const place = toolHarness();
     const save = () => place.workspace.save("attachments/s1", name, Buffer.from("marker"), { maxBytes: 9 });
     for (const { path } of [await save(), await save()]) await expectGuarded(place, path);
   });
 
   test("a sent .env, which keeps its name in the thread", async () => {
-    const place = desk({ ".env": "marker" });
+    const place = toolHarness({ ".env": "marker" });
     const { send } = await place.call("send_file", { path: ".env" });
     expect(send.name).toBe(".env");
     await expectGuarded(place, send.path);
   });
 
   test("one that an earlier release saved", () =>
-    expectGuarded(desk({ "tool-output/s0/env": "marker" }), "tool-output/s0/env"));
+    expectGuarded(toolHarness({ "tool-output/s0/env": "marker" }), "tool-output/s0/env"));
 
   test("what a restricted call saves", async () => {
-    const place = desk({ ".kube/config": "marker" }, { restricted: true });
+    const place = toolHarness({ ".kube/config": "marker" }, { restricted: true });
     await expectGuarded(place, (await place.call("send_file", { path: ".kube/config" })).send.path);
     const keeping = { workspace: place.workspace, session: "s1", call: "c1", outputChars: 200, maxBytes: 1e6 };
     const shown = await keepOutput("marker\n".repeat(99), { ...keeping, redactor, restricted: true });
@@ -73,7 +73,7 @@ describe("a copy takes a person to read, as its original does", () => {
   });
 
   test("a call is restricted by a caution or an ask rule on the file", async () => {
-    const { effect } = desk();
+    const { effect } = toolHarness();
     const policy = { mode: "ask", allow: [], ask: ["read_file(hr/**)"], deny: [] };
     const restricted = async (path) => isRestricted(policy, await effect("send_file", { path }));
     expect(await Promise.all([".kube/config", "hr/pay.csv", "notes.md"].map(restricted))).toEqual([true, true, false]);
@@ -82,5 +82,5 @@ describe("a copy takes a person to read, as its original does", () => {
 
 test("send_file is refused at once where the chat takes no files", async () => {
   const tool = workspaceTools({ vision: false, uploadBytes: 0 }).find(({ name }) => name === "send_file");
-  await expect(desk({ a: "1" }).effect(tool, { path: "a" })).rejects.toThrow("takes no files");
+  await expect(toolHarness({ a: "1" }).effect(tool, { path: "a" })).rejects.toThrow("takes no files");
 });

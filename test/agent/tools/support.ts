@@ -5,7 +5,7 @@ import { onTestFinished } from "vitest";
 import { workspaceTools } from "../../../src/agent/tools/builtin.ts";
 import type { Tool, ToolContext, ToolResult } from "../../../src/agent/tools/tool.ts";
 import { createRedactor } from "../../../src/base/redact.ts";
-import { Workspace } from "../../../src/workspace/local/workspace.ts";
+import { Workspace } from "../../../src/workspace/local/local-workspace.ts";
 
 export const SECRET = "made-up-secret-4f9a1c77";
 export const redactor = createRedactor([SECRET]);
@@ -26,7 +26,7 @@ export function tempFolder(files: Record<string, string | Uint8Array> = {}): str
 }
 
 /** A workspace beside a file that it must not reach, and calls made in the order that the agent loop makes them. */
-export function desk(files: Record<string, string | Uint8Array> = {}, overrides: Partial<ToolContext> = {}) {
+export function toolHarness(files: Record<string, string | Uint8Array> = {}, overrides: Partial<ToolContext> = {}) {
   const outside = tempFolder({ "outside.txt": "not yours" });
   const root = join(outside, "work");
   mkdirSync(root);

@@ -5,7 +5,7 @@ import { expect, onTestFinished, test, vi } from "vitest";
 import { webFetchTool } from "../../../src/agent/tools/web/fetch.ts";
 import { serve } from "../../support/http.ts";
 import { loopbackProxy } from "../../support/loopback-proxy.ts";
-import { desk } from "./support.ts";
+import { toolHarness } from "./support.ts";
 
 // No name server is asked. These addresses are reserved for examples, and only the test's proxy hears of them.
 vi.mock("node:dns/promises", () => ({
@@ -18,7 +18,7 @@ vi.mock("node:dns/promises", () => ({
 }));
 
 const fetcher = webFetchTool({ allowed: (address) => address === "192.0.2.1" });
-const get = (url: string) => desk().output(fetcher, { url });
+const get = (url: string) => toolHarness().output(fetcher, { url });
 
 async function site() {
   const { port, close } = await serve(({ url, headers }, response) => {

@@ -3,7 +3,7 @@ import { describe, expect, onTestFinished, test } from "vitest";
 import { webFetchTool } from "../../../src/agent/tools/web/fetch.ts";
 import { checkUrl, isPublicAddress } from "../../../src/agent/tools/web/guard.ts";
 import { serve } from "../../support/http.ts";
-import { desk, PNG, pdf } from "./support.ts";
+import { PNG, pdf, toolHarness } from "./support.ts";
 
 describe("the guard, with no network", () => {
   test.each(
@@ -48,7 +48,9 @@ describe("over the wire", () => {
   test("by default the server is never reached, by address or by name", async () => {
     const { port, requests } = await serving("text/plain", "internal");
     for (const host of ["127.0.0.1", "localhost"]) {
-      await expect(desk().run("web_fetch", { url: `http://${host}:${port}/` })).rejects.toThrow("private address");
+      await expect(toolHarness().run("web_fetch", { url: `http://${host}:${port}/` })).rejects.toThrow(
+        "private address",
+      );
     }
     expect(requests).toEqual([]);
   });
@@ -59,15 +61,17 @@ describe("over the wire", () => {
       response.writeHead(302, { location: `http://${host}:${inner.port}/` }).end(),
     );
     const onlyTheFirstHop = webFetchTool({ allowed: () => outer.requests.length === 0 });
-    await expect(desk().call(onlyTheFirstHop, { url: outer.url })).rejects.toThrow("private address");
+    await expect(toolHarness().call(onlyTheFirstHop, { url: outer.url })).rejects.toThrow("private address");
     expect([outer.requests, inner.requests]).toEqual([["/"], []]);
     const open = webFetchTool({ allowed: () => true });
-    expect(await desk().output(open, { url: outer.url })).toBe(`[http://${host}:${inner.port}/: HTTP 200]\ninternal`);
+    expect(await toolHarness().output(open, { url: outer.url })).toBe(
+      `[http://${host}:${inner.port}/: HTTP 200]\ninternal`,
+    );
   });
 
   test("it asks, with the URL as the subject", async () => {
     const { url, requests } = await serving("text/plain", "");
-    expect(await desk().effect(fetcher, { url })).toEqual({ acts: [{ kind: "run", subject: `${url}/` }] });
+    expect(await toolHarness().effect(fetcher, { url })).toEqual({ acts: [{ kind: "run", subject: `${url}/` }] });
     expect(requests).toEqual([]);
   });
 
@@ -78,7 +82,7 @@ describe("over the wire", () => {
        <h2>Now</h2><table><tr><td>api</td><td>down &amp; out</td></tr></table>
        <ul><li><a href="/i/1">Incident</a></li></ul><pre>a\n  b</pre></body></html>`,
     );
-    expect(await desk().output(fetcher, { url })).toBe(
+    expect(await toolHarness().output(fetcher, { url })).toBe(
       `[${url}/: HTTP 200]\n# Status\n\n## Now\n\napi | down & out |\n\n- [Incident](${url}/i/1)\n\n\`\`\`\na\n  b\n\`\`\``,
     );
   });
@@ -91,7 +95,7 @@ describe("over the wire", () => {
       "text/html",
       `<html><body><nav>Pricing</nav><article>${text}</article></body></html>`,
     );
-    const output = await desk().output(fetcher, { url });
+    const output = await toolHarness().output(fetcher, { url });
     expect(output).toContain("The failover began");
     expect(output).not.toContain("Pricing");
   });
@@ -105,11 +109,11 @@ describe("over the wire", () => {
     ["text/plain; charset=nonsense", "é", "é"],
     ["application/pdf", pdf("Postmortem"), "Postmortem"],
   ])("reads %s (%#)", async (type, body, expected) => {
-    expect(await desk().output(fetcher, { url: (await serving(type, body)).url })).toContain(expected);
+    expect(await toolHarness().output(fetcher, { url: (await serving(type, body)).url })).toContain(expected);
   });
 
   test("an error status, an image and a redirect loop are failures", async () => {
-    const { call } = desk();
+    const { call } = toolHarness();
     expect((await call(fetcher, { url: (await serving("text/plain", "gone", 404)).url })).failed).toBe(true);
     await expect(call(fetcher, { url: (await serving("image/png", PNG)).url })).rejects.toThrow("not text");
     const loop = await site((_, response) => response.writeHead(301, { location: "/" }).end());
@@ -120,7 +124,7 @@ describe("over the wire", () => {
     const { url } = await site((_, response) =>
       response.writeHead(200, { "content-encoding": "gzip" }).end(gzipSync("x".repeat(2 ** 24))),
     );
-    const output = await desk().output(webFetchTool({ allowed, maxBytes: 2 ** 20 }), { url });
+    const output = await toolHarness().output(webFetchTool({ allowed, maxBytes: 2 ** 20 }), { url });
     expect(output.split("\n").map((line) => line.replace(/x+/, (run) => String(run.length)))).toEqual([
       `[${url}/: HTTP 200; only the first 1 MB]`,
       String(2 ** 20),
@@ -133,7 +137,7 @@ describe("over the wire", () => {
       open++;
       response.on("close", () => open--).write("start");
     });
-    const { call, stop } = desk();
+    const { call, stop } = toolHarness();
     await expect(call(webFetchTool({ allowed, timeoutMs: 200 }), { url })).rejects.toThrow("Gave up after 0.2s");
     await expect.poll(() => open).toBe(0);
     const running = call(fetcher, { url });

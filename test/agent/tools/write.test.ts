@@ -3,18 +3,18 @@ import { applyPatch } from "diff";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { unifiedDiff } from "../../../src/agent/tools/files/diff.ts";
-import { desk, PNG, utf16 } from "./support.ts";
+import { PNG, toolHarness, utf16 } from "./support.ts";
 
 const edit = (old_text: string, new_text: string) => ({ path: "a", old_text, new_text });
 
 async function afterReading(content: string | Buffer) {
-  const place = desk({ a: content });
+  const place = toolHarness({ a: content });
   await place.call("read_file", { path: "a" });
   return place;
 }
 
 test("a new file appears, with its folders, only when the call runs", async () => {
-  const { effect, preview, fingerprint, call, root, at } = desk();
+  const { effect, preview, fingerprint, call, root, at } = toolHarness();
   const args = { path: "notes/a.md", content: "one\ntwo\n" };
   await Promise.all([effect("write_file", args), fingerprint("write_file", args)]);
   expect(await preview("write_file", args)).toEqual({
@@ -30,7 +30,7 @@ test("a new file appears, with its folders, only when the call runs", async () =
 });
 
 test("a call that cannot work fails before any card", async () => {
-  const { effect, call, at } = desk({ a: "aaa b", locked: "" });
+  const { effect, call, at } = toolHarness({ a: "aaa b", locked: "" });
   await expect(effect("write_file", { path: "a", content: "" })).rejects.toThrow("Read it with read_file");
   await expect(effect("edit_file", edit("b", "c"))).rejects.toThrow("Read it with read_file");
   await call("read_file", { path: "./a" });
@@ -54,7 +54,7 @@ test("a file that someone changes while its diff waits is left alone", async () 
 });
 
 test("a link is written through, and moving it changes the fingerprint", async () => {
-  const { fingerprint, call, at } = desk();
+  const { fingerprint, call, at } = toolHarness();
   const args = { path: "current", content: "x" };
   symlinkSync("blue", at("current"));
   const shown = await fingerprint("write_file", args);

@@ -1,6 +1,6 @@
-import type { Workspace } from "../../../workspace/local/workspace.ts";
+import type { Workspace } from "../../../workspace/local/local-workspace.ts";
 import type { Act, Effect } from "../effect.ts";
-import { mentionNoter } from "./cautions.ts";
+import { mentionNoter } from "./mentions.ts";
 import { newParseAllowance, stepsOf } from "./parse.ts";
 import { proveReadOnly } from "./prove.ts";
 import { Reach } from "./reach.ts";

@@ -3,7 +3,7 @@ import { readdir, readFile, readlink, realpath, stat } from "node:fs/promises";
 import { dirname, isAbsolute, join, relative, resolve } from "node:path";
 import { isInside } from "../../../base/paths.ts";
 import { fileCaution } from "../../../workspace/cautions.ts";
-import type { Workspace } from "../../../workspace/local/workspace.ts";
+import type { Workspace } from "../../../workspace/local/local-workspace.ts";
 import type { Argument, PathAccess } from "./options.ts";
 import type { Word } from "./words.ts";
 

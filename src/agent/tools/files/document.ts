@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import { megabytes } from "../../../workspace/local/workspace.ts";
+import { megabytes } from "../../../base/units.ts";
 import { officeText } from "./office.ts";
 import { pdfText } from "./pdf.ts";
 

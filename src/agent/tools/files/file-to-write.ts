@@ -3,10 +3,11 @@ import type { Stats } from "node:fs";
 import { lstat, mkdir, open, rename, rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { decode, type Encoding, encode, encodingOf } from "../../../base/decode.ts";
-import { codeOf, type Resolved } from "../../../workspace/local/workspace.ts";
+import { codeOf } from "../../../base/errors.ts";
+import { type Format, formatOf, isText } from "../../../workspace/format.ts";
+import type { Resolved } from "../../../workspace/local/local-workspace.ts";
 import type { ToolContext } from "../tool.ts";
 import { EDITABLE_BYTES, versionOf, versionOfBytes } from "./access.ts";
-import { type Format, formatOf, isText } from "./encoding.ts";
 import { countLineFeeds, sampleOf } from "./text.ts";
 
 /** A file about to be written, as it is now. */

@@ -4,10 +4,10 @@ import { join } from "node:path";
 import { messageOf } from "../../../base/errors.ts";
 import { clip, plural } from "../../../base/text.ts";
 import { fileCaution } from "../../../workspace/cautions.ts";
-import type { Resolved } from "../../../workspace/local/workspace.ts";
+import { formatOf } from "../../../workspace/format.ts";
+import type { Resolved } from "../../../workspace/local/local-workspace.ts";
+import { listFiles, ripgrep, SEARCH_MS, SearchFailed } from "../../../workspace/local/search.ts";
 import type { ToolContext } from "../tool.ts";
-import { formatOf } from "./encoding.ts";
-import { listFiles, ripgrep, SEARCH_MS, SearchFailed } from "./ripgrep.ts";
 import { headAtWord, isPlainUtf8, NotText, readText, sampleOf } from "./text.ts";
 
 const MOST_LINES = 200;

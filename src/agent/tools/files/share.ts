@@ -3,12 +3,12 @@ import { z } from "zod";
 import { messageOf } from "../../../base/errors.ts";
 import type { Redactor } from "../../../base/redact.ts";
 import { plural } from "../../../base/text.ts";
+import { megabytes } from "../../../base/units.ts";
 import type { FileRef } from "../../../workspace/files.ts";
-import { megabytes } from "../../../workspace/local/workspace.ts";
+import { formatOf, imageTypeOf, isText } from "../../../workspace/format.ts";
 import { saveOutput } from "../saved.ts";
 import { defineTool, type ToolContext } from "../tool.ts";
 import { Path, readEffect, readFingerprint } from "./access.ts";
-import { formatOf, imageTypeOf, isText } from "./encoding.ts";
 import { holdsSecret } from "./secrets.ts";
 import { chunksOf, NotText, sampleOf } from "./text.ts";
 

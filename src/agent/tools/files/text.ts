@@ -2,11 +2,12 @@ import type { FileHandle } from "node:fs/promises";
 import { pipeline, Readable } from "node:stream";
 import { createGunzip } from "node:zlib";
 import { decoderFor, encodingOf, isPlainAscii, JUDGED_BYTES } from "../../../base/decode.ts";
-import { messageOf } from "../../../base/errors.ts";
+import { codeOf, messageOf } from "../../../base/errors.ts";
 import { head } from "../../../base/text.ts";
-import { codeOf, megabytes, type Workspace } from "../../../workspace/local/workspace.ts";
+import { megabytes } from "../../../base/units.ts";
+import { formatOf, isText, SAMPLE_BYTES } from "../../../workspace/format.ts";
+import type { Workspace } from "../../../workspace/local/local-workspace.ts";
 import { documentText } from "./document.ts";
-import { formatOf, isText, SAMPLE_BYTES } from "./encoding.ts";
 
 const CHUNK_BYTES = 256 * 1024;
 const WORD_CHARS = 200;

@@ -3,11 +3,11 @@ import { KeyedMutex } from "../../../base/async.ts";
 import { decode, encode } from "../../../base/decode.ts";
 import type { Redactor } from "../../../base/redact.ts";
 import { plural } from "../../../base/text.ts";
-import { megabytes } from "../../../workspace/local/workspace.ts";
+import { megabytes } from "../../../base/units.ts";
+import { isText } from "../../../workspace/format.ts";
 import type { Tool, ToolContext } from "../tool.ts";
 import { EDITABLE_BYTES, fileEffect, Path, versionOfBytes } from "./access.ts";
 import { unifiedDiff } from "./diff.ts";
-import { isText } from "./encoding.ts";
 import { type FileToWrite, fileToWrite, replace } from "./file-to-write.ts";
 import { holdsSecret, lineOfLostSecret } from "./secrets.ts";
 

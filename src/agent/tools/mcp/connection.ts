@@ -1,10 +1,10 @@
 import type { CallToolResult, Client, Tool as Listed } from "@modelcontextprotocol/client";
 import type { Logger } from "pino";
 import { untilAborted, waitAtMost, withDeadline } from "../../../base/deadline.ts";
+import { codeOf } from "../../../base/errors.ts";
 import { backoff } from "../../../base/retry.ts";
 import { tail } from "../../../base/text.ts";
 import { formatDuration } from "../../../base/units.ts";
-import { codeOf } from "../../../workspace/local/workspace.ts";
 import { credentialsFix, isUnauthorized, reasonOf } from "./failure.ts";
 import { isOutdated, type Link, openLink, START_MS } from "./link.ts";
 import type { McpSettings } from "./settings.ts";

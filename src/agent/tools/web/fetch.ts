@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { withDeadline } from "../../../base/deadline.ts";
-import { megabytes } from "../../../workspace/local/workspace.ts";
+import { megabytes } from "../../../base/units.ts";
 import { defineTool } from "../tool.ts";
 import { type AddressCheck, checkUrl, isPublicAddress } from "./guard.ts";
 import { readableText } from "./readable.ts";

@@ -1,4 +1,4 @@
-import { formatOf, isText } from "../files/encoding.ts";
+import { formatOf, isText } from "../../../workspace/format.ts";
 import { pdfText } from "../files/pdf.ts";
 import { isolated } from "../isolated.ts";
 import type { Download } from "./download.ts";

@@ -1,7 +1,7 @@
 import { isIPv6 } from "node:net";
 import { Agent, type Dispatcher, ProxyAgent } from "undici";
+import { codeOf } from "../../../base/errors.ts";
 import { proxyFor } from "../../../base/proxy.ts";
-import { codeOf } from "../../../workspace/local/workspace.ts";
 import { type AddressCheck, checkedAddresses, guardedLookup } from "./guard.ts";
 
 const TRUST = "THREADHAND_FETCH_TRUSTS_PROXY";

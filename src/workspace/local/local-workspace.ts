@@ -1,8 +1,10 @@
 import { constants, existsSync, lstatSync, mkdirSync, readlinkSync, realpathSync } from "node:fs";
 import { type FileHandle, mkdir, open, rm } from "node:fs/promises";
 import { dirname, extname, isAbsolute, join, parse, relative, sep } from "node:path";
+import { codeOf } from "../../base/errors.ts";
 import { isInside } from "../../base/paths.ts";
 import { head, oneLine } from "../../base/text.ts";
+import { megabytes } from "../../base/units.ts";
 import { foldPath, readCaution, SECRETS_FOLDER } from "../cautions.ts";
 import type { FileRef } from "../files.ts";
 
@@ -13,10 +15,6 @@ export interface Resolved {
   /** From the root, with forward slashes; "." for the root itself. */
   relative: string;
 }
-
-export const codeOf = (error: unknown): unknown => (error instanceof Error && "code" in error ? error.code : undefined);
-
-export const megabytes = (bytes: number): string => `${Number((bytes / 2 ** 20).toPrecision(3))} MB`;
 
 function targetOf(link: string, asked: string): string | undefined {
   try {

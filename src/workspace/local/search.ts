@@ -2,8 +2,8 @@ import { spawn } from "node:child_process";
 import { stat } from "node:fs/promises";
 import { join, posix } from "node:path";
 import { pipeline } from "node:stream/promises";
-import { oneLine } from "../../../base/text.ts";
-import type { Resolved, Workspace } from "../../../workspace/local/workspace.ts";
+import { oneLine } from "../../base/text.ts";
+import type { Resolved, Workspace } from "./local-workspace.ts";
 
 export const SEARCH_MS = 60_000;
 const MOST_FILES = 50_000;

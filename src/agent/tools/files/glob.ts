@@ -1,9 +1,9 @@
 import { z } from "zod";
-import { withDeadline } from "../../base/deadline.ts";
-import { plural } from "../../base/text.ts";
-import { isFolder, listFiles, SEARCH_MS } from "./files/ripgrep.ts";
-import { optional } from "./optional.ts";
-import { defineTool } from "./tool.ts";
+import { withDeadline } from "../../../base/deadline.ts";
+import { plural } from "../../../base/text.ts";
+import { isFolder, listFiles, SEARCH_MS } from "../../../workspace/local/search.ts";
+import { optional } from "../optional.ts";
+import { defineTool } from "../tool.ts";
 
 const MOST_SHOWN = 500;
 const NOTICE_CHARS = 100;

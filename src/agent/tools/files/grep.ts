@@ -1,11 +1,11 @@
 import { z } from "zod";
-import { withDeadline } from "../../base/deadline.ts";
-import { fileCaution } from "../../workspace/cautions.ts";
-import { readEffect, readFingerprint } from "./files/access.ts";
-import { isFolder, listFiles, SEARCH_MS } from "./files/ripgrep.ts";
-import { Search } from "./files/search.ts";
-import { optional } from "./optional.ts";
-import { defineTool } from "./tool.ts";
+import { withDeadline } from "../../../base/deadline.ts";
+import { fileCaution } from "../../../workspace/cautions.ts";
+import { isFolder, listFiles, SEARCH_MS } from "../../../workspace/local/search.ts";
+import { optional } from "../optional.ts";
+import { defineTool } from "../tool.ts";
+import { readEffect, readFingerprint } from "./access.ts";
+import { Search } from "./search.ts";
 
 const Input = z.object({
   pattern: z.string().min(1).describe("Regex; (?i) ignores case"),

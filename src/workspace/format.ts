@@ -1,4 +1,4 @@
-import { type Encoding, encodingOf } from "../../../base/decode.ts";
+import { type Encoding, encodingOf } from "../base/decode.ts";
 
 export type Format = Encoding | "gzip" | "pdf" | "office" | "binary";
 
