@@ -2,10 +2,10 @@ import { finished } from "./calls.ts";
 import type { Event } from "./log/events.ts";
 import type { Call, Frame } from "./log/state.ts";
 
-/** Of one turn of the model. */
+/** The most calls, and cards, in one turn of the model. */
 const MOST_CALLS = 100;
 export const MOST_CARDS = 20;
-/** Of one run, with its team. Further calls wait for their turn. */
+/** The most calls that a run and its team have under way. Further calls wait. */
 export const MOST_AT_ONCE = 8;
 const MOST_DELEGATIONS = 50;
 
@@ -20,7 +20,7 @@ export const refusalsOfBatch = ({ batch }: Frame): Event[] =>
 export const tooManyCards = (call: Call): Event =>
   finished(call, "failed", `Not run: one turn may put ${MOST_CARDS} cards before people. Do it in fewer calls.`);
 
-/** The event by which a call would wait for a person or a member, or its refusal if too many have done so. */
+/** Passes on an event that opens a card or a member's frame, or refuses its call if there are too many of those. */
 export function withinLimits(call: Call, event: Event): Event {
   const { frame, run } = call;
   if (event.type === "request.opened") {

@@ -18,7 +18,7 @@ type CallInfo = FrameInfo & { call: string; tool: string; args: unknown };
 
 /** For each hook, what it is told and what it must return. */
 interface Points {
-  /** One stretch of work: from a run's start or resumption until it ends or parks on a card. */
+  /** One period of work: from a run's start or resumption until it ends or parks on a card. */
   run: [RunInfo, unknown];
   /** One turn of one agent, with whatever routing or compaction it needs first. */
   step: [FrameInfo & { step: number }, unknown];
@@ -42,7 +42,7 @@ export type Middleware = {
   ) => Promise<Points[Point][1]>;
 };
 
-export function through<Point extends keyof Points>(
+export function runHooks<Point extends keyof Points>(
   middleware: readonly Middleware[],
   point: Point,
   info: Points[Point][0],
@@ -62,7 +62,7 @@ export function through<Point extends keyof Points>(
     try {
       return await hook(info, next);
     } finally {
-      // Nor can it leave one running unrecorded.
+      // A hook that returns early must not leave an effect running unrecorded.
       await inner?.catch(() => {});
     }
   };

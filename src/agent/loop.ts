@@ -3,13 +3,13 @@ import { messageOf } from "../base/errors.ts";
 import { digest } from "../base/ids.ts";
 import type { Permit } from "../base/limiter.ts";
 import { backoff } from "../base/retry.ts";
-import { through } from "./hooks.ts";
+import { runHooks } from "./hooks.ts";
 import type { Event } from "./log/events.ts";
 import type { Run } from "./log/state.ts";
 import { keyOf, type Task } from "./moves.ts";
 import { deadlineOf, expiredOffers, next } from "./next.ts";
 import { runbookNameOf } from "./runbooks/progress.ts";
-import { begin, commit, infoOf, type Runtime, Superseded, type TaskContext } from "./runtime.ts";
+import { commit, commitIntent, infoOf, type Runtime, Superseded, type TaskContext } from "./runtime.ts";
 import { execute, lookAhead } from "./tasks/execute.ts";
 import { closeCardIfCapRaised } from "./tasks/funds.ts";
 import { recoverModelCall } from "./tasks/model-call.ts";
@@ -19,28 +19,28 @@ import { verify } from "./tasks/verify.ts";
 const MOST_FAULTS = 3;
 const SLOT = "slot";
 
-/** Works through a session's runs until none can go on without people, or the process drains. */
+/** Works through a session's runs until none can go on without people, or shutdown starts. */
 export async function drive(runtime: Runtime): Promise<void> {
   while (!runtime.shutdownStarted.aborted) {
-    const run = await takeUp(runtime);
-    if (run) await driveThroughHooks(runtime, run);
+    const run = await startOrResumeRun(runtime);
+    if (run) await driveWithHooks(runtime, run);
     else if (!(await closeCardIfCapRaised(runtime))) return;
   }
 }
 
-/** A hook that refuses or throws fails the run. One that has parked by then is taken up again to be wound up. */
-async function driveThroughHooks(runtime: Runtime, run: Run): Promise<void> {
-  let stretch: Promise<void> | undefined;
+/** A run hook that refuses or throws fails the run. If the run has parked by then, it is resumed in order to end. */
+async function driveWithHooks(runtime: Runtime, run: Run): Promise<void> {
+  let driving: Promise<void> | undefined;
   const work = () => {
-    stretch ??= new RunDriver(runtime, run).go();
-    return stretch;
+    driving ??= new RunDriver(runtime, run).drive();
+    return driving;
   };
-  const refusal = await through(runtime.middleware, "run", infoOf(runtime, run), work).then(
-    () => (stretch ? undefined : "A run hook did not let the run go on."),
+  const refusal = await runHooks(runtime.middleware, "run", infoOf(runtime, run), work).then(
+    () => (driving ? undefined : "A run hook did not let the run go on."),
     (error) => `A run hook failed: ${messageOf(error)}`,
   );
-  // The stretch's own error is not the hook's.
-  await stretch;
+  // An error of the run itself is thrown here, so that it is not blamed on the hook.
+  await driving;
   if (refusal) {
     runtime.log.warn({ run: run.id, problem: refusal }, "a run was cut short");
     await runtime.journal.commit(() => (run.end ? [] : [{ type: "run.halted", reason: "failed", detail: refusal }]));
@@ -48,7 +48,7 @@ async function driveThroughHooks(runtime: Runtime, run: Run): Promise<void> {
   await work();
 }
 
-async function takeUp({ journal, setup, approvers }: Runtime): Promise<Run | undefined> {
+async function startOrResumeRun({ journal, setup, approvers }: Runtime): Promise<Run | undefined> {
   const { state } = journal;
   await journal.sync();
   await journal.commit(() => (state.active && !state.active.parked ? [] : expiredOffers(state, Date.now())));
@@ -92,7 +92,7 @@ async function perform(context: TaskContext, task: Task): Promise<void> {
   }
 }
 
-/** One run, from now until it ends or parks. */
+/** Drives one run until it ends or parks: asks `next`, commits its events, starts its tasks, and waits. */
 class RunDriver {
   readonly #busy = new Set<string>();
   readonly #work = new AbortController();
@@ -110,14 +110,14 @@ class RunDriver {
     this.#context = { ...runtime, log, run, workSignal: this.#work.signal, waitSignal: this.#waiting.signal };
   }
 
-  async go(): Promise<void> {
+  async drive(): Promise<void> {
     const { journal, shutdownStarted, shutdownDeadline } = this.runtime;
     const { run } = this;
-    shutdownStarted.addEventListener("abort", this.#heed);
-    shutdownDeadline.addEventListener("abort", this.#heed);
+    shutdownStarted.addEventListener("abort", this.#forwardAborts);
+    shutdownDeadline.addEventListener("abort", this.#forwardAborts);
     try {
       while (!run.end && !run.parked) {
-        this.#heed();
+        this.#forwardAborts();
         if (this.#superseded) throw this.#superseded;
         const decidedAt = Date.now();
         let tasks: Task[] = [];
@@ -129,7 +129,7 @@ class RunDriver {
         });
         if (recorded) continue;
         this.#start(tasks);
-        // A deadline that has passed was seen by `next`, which puts it off while the run winds up or recovers.
+        // `next` leaves an expired card open while the run ends or recovers. Waiting for that deadline would spin.
         const deadline = deadlineOf(run.cards) ?? 0;
         await journal.wakeup.wait(deadline > decidedAt ? deadline - Date.now() : undefined);
         await journal.sync();
@@ -139,20 +139,20 @@ class RunDriver {
       // A superseded runner lets a tool finish: killing a deploy halfway is worse than not recording its end.
       this.#waiting.abort();
       while (this.#busy.size) await journal.wakeup.wait();
-      shutdownStarted.removeEventListener("abort", this.#heed);
-      shutdownDeadline.removeEventListener("abort", this.#heed);
+      shutdownStarted.removeEventListener("abort", this.#forwardAborts);
+      shutdownDeadline.removeEventListener("abort", this.#forwardAborts);
       await this.#slot?.release();
     }
   }
 
-  readonly #heed = (): void => {
+  readonly #forwardAborts = (): void => {
     const { shutdownStarted, shutdownDeadline } = this.runtime;
     if (this.run.halt || shutdownDeadline.aborted) this.#work.abort();
     if (this.#work.signal.aborted || shutdownStarted.aborted) this.#waiting.abort();
   };
 
   #start(tasks: Task[]): void {
-    this.#heed();
+    this.#forwardAborts();
     if (!tasks.length) return;
     if (this.#slot || this.run.halt) {
       for (const task of tasks) this.#launch(keyOf(task), () => perform(this.#context, task));
@@ -166,7 +166,9 @@ class RunDriver {
     const limit = { concurrent: setup.concurrentRuns };
     this.#slot = await limiter.tryAcquire("runs", limit);
     if (this.#slot) return;
-    await begin(this.#context, () => [{ type: "run.waiting", reason: "Waiting for a free slot: the bot is busy" }]);
+    await commitIntent(this.#context, () => [
+      { type: "run.waiting", reason: "Waiting for a free slot: the bot is busy" },
+    ]);
     this.#slot = await limiter.acquire("runs", limit, waitSignal);
   }
 

@@ -18,7 +18,7 @@ const Result = z.object({
   output: z.string(),
   failed: z.boolean(),
   image: FileRef.optional(),
-  /** Those after the first. */
+  /** The images after the first. */
   moreImages: z.array(FileRef).optional(),
 });
 

@@ -17,7 +17,7 @@ export type Charge = z.infer<typeof Charge>;
 
 /** A cap that a call does not fit under. */
 export const Shortfall = z.object({
-  /** Names the cap and its period for `Meter.grant`; it is "run" for the per-run cap. */
+  /** Names the cap and its period for `Meter.topUp`; it is "run" for the per-run cap. */
   scope: z.string(),
   /** Such as "this channel's daily budget". */
   label: z.string(),
@@ -60,7 +60,7 @@ export interface Reservation {
   release(): Promise<void>;
 }
 
-/** One thread's way into the ledger. */
+/** What one thread's runs use of the ledger. */
 export interface Meter {
   /** Waits while only other calls' reservations are in the way. Resolves with undefined if `signal` aborts first. */
   reserve(call: MeteredCall, signal: AbortSignal): Promise<Reservation | { shortfall: Shortfall } | undefined>;

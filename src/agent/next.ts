@@ -31,7 +31,7 @@ const MOST_REMINDERS = 2;
 export function next(state: State, run: Run, busy: ReadonlySet<string>, now: number): Move {
   const lost = recover(run, busy);
   if (lost.events.length || lost.tasks.length) return lost;
-  if (run.halt) return busy.size ? work() : record(...windUp(run, run.halt));
+  if (run.halt) return busy.size ? work() : record(...endHaltedRun(run, run.halt));
   if (run.deleted)
     return isRunningCall(run) ? work() : record({ type: "run.halted", reason: "stopped", detail: DELETED });
 
@@ -46,8 +46,10 @@ export function next(state: State, run: Run, busy: ReadonlySet<string>, now: num
   if (events) return record(...events);
   const tasks = moves.flatMap((move) => move.tasks).filter((task) => !busy.has(keyOf(task)));
   const outOfMoney = cardsOf(run, "budget").some(isOpen);
-  let places = MOST_AT_ONCE - callsOf(run).filter(({ id }) => busy.has(id)).length;
-  return work(...tasks.filter(({ type }) => (type === "execute" ? places-- > 0 : !(outOfMoney && type === "think"))));
+  let freeSlots = MOST_AT_ONCE - callsOf(run).filter(({ id }) => busy.has(id)).length;
+  return work(
+    ...tasks.filter(({ type }) => (type === "execute" ? freeSlots-- > 0 : !(outOfMoney && type === "think"))),
+  );
 }
 
 const callsOf = (run: Run): Call[] => [...run.frames.values()].flatMap((frame) => frame.batch);
@@ -58,7 +60,7 @@ const isRunning = (call: Call): boolean =>
 
 const isRunningCall = (run: Run): boolean => callsOf(run).some(isRunning);
 
-/** Closes the offers whose time is up. They outlive their runs, so no run does this. */
+/** Closes the Retry cards whose time is up. They outlive their runs, so `next` does not see them. */
 export const expiredOffers = (state: State, now: number): Event[] =>
   openOffers(state)
     .filter((card) => expiryOf(card) <= now)
@@ -70,7 +72,10 @@ export function deadlineOf(cards: Card[]): number | undefined {
   return times.length ? Math.min(...times) : undefined;
 }
 
-/** An intent with no result and no task behind it was cut off. A model call is made again; a tool call never is. */
+/**
+ * Finds calls that have started, have no result and are not running here: a crash cut them off. A model call is made
+ * again, and a tool call never is.
+ */
 function recover(run: Run, busy: ReadonlySet<string>): Move {
   const orphans = callsOf(run).filter((call) => isRunning(call) && !busy.has(call.id));
   if (orphans.length) return record(...orphans.flatMap(unknownOutcome));
@@ -81,7 +86,7 @@ function recover(run: Run, busy: ReadonlySet<string>): Move {
   );
 }
 
-function windUp(run: Run, halt: NonNullable<Run["halt"]>): Event[] {
+function endHaltedRun(run: Run, halt: NonNullable<Run["halt"]>): Event[] {
   const output = `Not finished: the run ended first. ${halt.detail}`;
   return [
     ...run.cards.filter(isOpen).map(({ id }): Event => ({ type: "request.closed", request: id, result: "withdrawn" })),
@@ -159,22 +164,22 @@ function nextInBatch(frame: Frame, unfinished: Call[], busy: ReadonlySet<string>
   if (refused.length) return record(...refused);
   if (frame.batch.length > 1 && !frame.planned) return work({ type: "look-ahead", frame });
   const firstSerial = unfinished.findIndex((call) => !call.parallel);
-  const inTurn = firstSerial < 0 ? unfinished : unfinished.slice(0, Math.max(firstSerial, 1));
-  const ready = inTurn.filter((call) => call.startedAt === undefined && !isOpen(call.approval));
+  const due = firstSerial < 0 ? unfinished : unfinished.slice(0, Math.max(firstSerial, 1));
+  const ready = due.filter((call) => call.startedAt === undefined && !isOpen(call.approval));
   return work(...ready.map((call): Task => ({ type: "execute", call })));
 }
 
 const endFrame = (frame: Frame, reason: Ending, text: string): Move =>
   record({ type: "frame.ended", frame: frame.id, reason, text });
 
-const tell = (frame: Frame, text: string): Move => record({ type: "frame.told", frame: frame.id, text });
+const followUp = (frame: Frame, text: string): Move => record({ type: "frame.told", frame: frame.id, text });
 
 function afterAnswer(run: Run, frame: Frame, answer: string, now: number): Move {
   const isPlan = frame.id === ROOT && optionsOf(run.job).plan && !frame.followUps;
   if (isPlan && answer.trim()) return afterPlan(run, frame, answer, now);
   if (frame.role.output && !isPlan) {
     return frame.followUps < MOST_REMINDERS
-      ? tell(frame, `[Give your result by calling the ${SUBMIT} tool.]`)
+      ? followUp(frame, `[Give your result by calling the ${SUBMIT} tool.]`)
       : endFrame(frame, "failed", "The model did not give its result in the form that was asked for.");
   }
   if (frame.id !== ROOT) {
@@ -200,7 +205,7 @@ function afterPlan(run: Run, frame: Frame, text: string, now: number): Move {
   }
   if (!card.settlement) return work();
   const { result, by, text: reason } = card.settlement;
-  if (result === "approved") return tell(frame, `[${namesOf(by)} approved the plan. Carry it out now.]`);
+  if (result === "approved") return followUp(frame, `[${namesOf(by)} approved the plan. Carry it out now.]`);
   const verdict = result === "denied" ? `was denied by ${namesOf(by)}` : "was not approved";
   return endFrame(frame, "stopped", `Stopped: the plan ${verdict}.${reason ? ` ${reason}` : ""}`);
 }

@@ -18,12 +18,12 @@ export class Superseded extends Error {
   override name = "Superseded";
 }
 
-/** One runner's hold on a session's log. Its calls outlast a store fault, and reject only with Superseded. */
+/** One runner's access to a session's log. Its calls wait out a store fault, and reject only with Superseded. */
 export interface Journal {
   readonly state: State;
   /** The last runner was in another process, so unfinished work means that it died. */
   readonly inherited: boolean;
-  /** Rings when there may be something new to read. */
+  /** Notified when there may be something new to read. */
   readonly wakeup: Wakeup;
   sync(): Promise<void>;
   /** Appends the events as one entry. If an input gets there first, `decide` is asked again. False if there were none. */
@@ -49,13 +49,13 @@ export interface AgentSetup {
   models: ReadonlyMap<string, Model>;
   tools(): Promise<Tool[]>;
   systemPrompt(session: string): Promise<string>;
-  /** Of the bot and its config. */
+  /** The versions of the bot and of its config, which each run records. */
   versions: Record<string, string>;
   toolOutputBytes: number;
   concurrentRuns: number;
 }
 
-/** All that the loop is handed. */
+/** Everything that the loop uses for one session. */
 export interface Runtime {
   channel: string;
   setup: AgentSetup;
@@ -69,18 +69,18 @@ export interface Runtime {
   log: Logger;
   /** Shows more of an answer that is being written. */
   draft(call: string, offset: number, text: string): void;
-  /** Start nothing new; what is under way may finish. */
+  /** Aborts when the process begins to stop. Nothing new starts, and work under way may finish. */
   shutdownStarted: AbortSignal;
-  /** Time is up: end what is under way. */
+  /** Aborts when the grace period is over. Work under way must end. */
   shutdownDeadline: AbortSignal;
 }
 
 /** A task's view of the runtime. */
 export interface TaskContext extends Runtime {
   run: Run;
-  /** Ends work under way: the run was stopped, or the process is closing. */
+  /** Ends work under way. It aborts when the run is stopped, or at the shutdown deadline. */
   workSignal: AbortSignal;
-  /** Ends a wait for something that has not begun: also aborts on draining. */
+  /** Ends a wait for work that has not begun. It aborts with `workSignal`, and as soon as shutdown starts. */
   waitSignal: AbortSignal;
 }
 
@@ -92,8 +92,8 @@ export const infoOf = ({ channel, journal }: Runtime, run: Run, frame?: Frame): 
   member: frame?.role.member,
 });
 
-/** Commits an intent, unless the run was halted or deleted, or the process began to drain in the meantime. */
-export const begin = ({ journal, run, waitSignal }: TaskContext, events: () => Event[]): Promise<boolean> =>
+/** Commits what a task is about to do. False if the run was stopped, or shutdown started, in the meantime. */
+export const commitIntent = ({ journal, run, waitSignal }: TaskContext, events: () => Event[]): Promise<boolean> =>
   journal.commit(() => (run.halt || run.deleted || waitSignal.aborted ? [] : events()));
 
 export const commit = ({ journal }: Runtime, ...events: Event[]): Promise<boolean> => journal.commit(() => events);

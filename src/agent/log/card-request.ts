@@ -33,7 +33,7 @@ export const CardRequest = z.discriminatedUnion("kind", [
   request("plan", { text: z.string(), ...quorum }),
   request("sign-off", { step: z.number(), name: z.string(), text: z.string(), ...quorum }),
   request("budget", { shortfall: Shortfall }),
-  /** Outlives its run: an answer starts the chosen job as a new one. */
+  /** The Retry card. It outlives its run, and an answer starts the chosen job as a new run. */
   request("offer", { text: z.string(), options: z.array(z.object({ label: z.string(), job: Job })) }),
 ]);
 export type CardRequest = z.infer<typeof CardRequest>;

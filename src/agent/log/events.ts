@@ -56,6 +56,7 @@ export const Event = z.discriminatedUnion("type", [
     /** A call that the frame makes instead of asking a model. */
     fixed: z.object({ name: z.string(), args: z.unknown() }).optional(),
   }),
+  /** Sends a frame back to work after it has answered. */
   event("frame.told", { frame: z.string(), text: z.string() }),
   event("frame.ended", { frame: z.string(), reason: Ending, text: z.string() }),
 
@@ -85,8 +86,9 @@ export const Event = z.discriminatedUnion("type", [
     call: z.string(),
     outcome: Outcome,
     output: z.string(),
+    /** The result's extras. The key is older than that name. */
     traces: ToolExtras.optional(),
-    /** Of a call that policy refused. */
+    /** Why policy refused the call, if it did. */
     ruling: Ruling.optional(),
   }),
 

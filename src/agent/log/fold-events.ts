@@ -8,7 +8,7 @@ import { type Card, isKind, newConversation, newFrame, ROOT, type Run, type Stat
 
 export function foldEvent(state: State, event: Event, at: number): void {
   if (event.type === "run.started") start(state, event, at);
-  // An offer outlives its run, so it may close while none is active.
+  // A Retry card outlives its run, so it may close while no run is active.
   if (event.type === "request.closed") closeCard(state, event);
   const run = state.active;
   if (!run) return;

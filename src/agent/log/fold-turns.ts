@@ -9,10 +9,10 @@ import { type Call, type Frame, lineageOf, ROOT, type Run, type Spend, type Stat
 /** The tool by which a frame hands in structured output. */
 export const SUBMIT = "submit";
 
-/** The calls that are a frame's steps. */
+/** The purposes of the model calls that count as a frame's turns. */
 export const TURN_PURPOSES: Purpose[] = ["answer", "member", "review"];
 
-/** A summary that fails in such a way is asked for again like a turn, and does not count as a failed compaction. */
+/** After these failures a summary is simply asked for again. They do not count as failed compactions. */
 export const isTriedAgain = ({ cause }: ModelFailure): boolean => cause === "throttle" || cause === "adapted";
 
 const tokensOf = ({ usage }: Charge) => usage.input + usage.cachedInput + usage.cacheWrite + usage.output;
@@ -47,14 +47,14 @@ export function foldModelFinished(state: State, run: Run, frame: Frame, event: E
   if (failure) {
     if (failure.kind !== "aborted") frame.failures.push(failure);
     if (failure.kind === "overflow") frame.mustCompact = true;
-    // Words that people saw before a stop stay. Those of an attempt that is made again would be doubled.
+    // Text that people saw before a stop is kept. Text of a failed try is not, since the next try would repeat it.
     if (run.halt && text.trim()) say([{ type: "text", text }]);
     return;
   }
 
   frame.turns++;
   frame.failures = [];
-  // A summariser that keeps failing is not paid again at every step.
+  // Failures are forgotten only after a compaction worked, so a failing summariser is not paid at every step.
   if (frame.compactions) frame.compactionFailures = [];
   frame.compactions = 0;
   frame.model = pending.model;
@@ -106,20 +106,20 @@ export function foldToolFinished(state: State, event: EventOf<"tool.finished">, 
   const call = state.calls.get(event.call);
   if (!call || call.result) return;
   const { run, frame } = call;
-  const { outcome, output, traces = {} } = event;
+  const { outcome, output, traces: extras = {} } = event;
   call.result = {
     outcome,
     output,
     at,
-    image: traces.image,
-    ...(traces.moreImages && { moreImages: traces.moreImages }),
+    image: extras.image,
+    ...(extras.moreImages && { moreImages: extras.moreImages }),
   };
   call.ruling = event.ruling ?? call.ruling;
 
-  if (traces.read) frame.conversation.reads.set(traces.read.path, traces.read.version);
-  for (const name of traces.loaded ?? []) frame.conversation.loadedTools.add(name);
-  if (traces.send) state.posts.push({ type: "file", file: traces.send });
-  if (traces.todos) run.todos = traces.todos;
+  if (extras.read) frame.conversation.reads.set(extras.read.path, extras.read.version);
+  for (const name of extras.loaded ?? []) frame.conversation.loadedTools.add(name);
+  if (extras.send) state.posts.push({ type: "file", file: extras.send });
+  if (extras.todos) run.todos = extras.todos;
   if (call.name === SUBMIT && frame.role.output && outcome === "ok") frame.value = call.args;
 
   // Providers want a turn's results together and in the order of its calls.
@@ -130,7 +130,8 @@ export function foldToolFinished(state: State, event: EventOf<"tool.finished">, 
 function resultOf({ wireId, name, result, startedAt, question }: Call) {
   if (!result) return [];
   const { outcome, output, image, moreImages } = result;
-  // A skill is the operator's own instructions, and an answer is the requester's.
+  // A skill is the operator's own instructions, and an answer is the requester's, so neither is marked as data.
+  // The skill tool is known by its name here, because the fold has only the log to go by.
   const fromTheWorld =
     startedAt !== undefined && !question && name !== "load_skill" && ["ok", "failed"].includes(outcome);
   const shown = fromTheWorld ? asData("tool", output) : output;

@@ -18,7 +18,7 @@ export interface State {
   seen: Set<string>;
   /** Ids of the people who have written here. */
   people: Set<string>;
-  /** What the model is yet to be told along with the next message. */
+  /** What was said in the thread since the model's last message. The model gets it with the next request. */
   pendingContext: string[];
   conversation: Conversation;
   runs: Run[];
@@ -87,7 +87,7 @@ export interface Run {
   crashes: number;
   /** Time spent working, which leaves out waiting for people. */
   workedMs: number;
-  /** It must end now; what is under way is being wound up. */
+  /** It was told to end, and waits only for work under way to stop. */
   halt?: { reason: Ending; detail: string };
   end?: { reason: Ending; detail?: string; at: number };
   /** A message that asked for it, or joined it, was deleted, so it stops and nothing new is posted for it. */
@@ -118,10 +118,12 @@ export interface Frame {
   caller?: Call;
   /** The task that it was opened with; empty for the leader. */
   brief: string;
+  /** It makes one given call, without a model. */
   fixed: boolean;
   conversation: Conversation;
   /** The calls of its last turn. */
   batch: Call[];
+  /** `lookAhead` has seen the batch. */
   planned: boolean;
   turns: number;
   /** How often it was sent back to work after answering. */
@@ -129,7 +131,7 @@ export interface Frame {
   pending?: { call: string; at: number; purpose: Purpose; model: string; modelId: string };
   /** The model that gave its last turn, which may be a fallback. */
   model?: string;
-  /** Since its last turn. */
+  /** The model calls that failed since its last turn. */
   failures: ModelFailure[];
   compactions: number;
   compactionFailures: string[];
@@ -141,14 +143,14 @@ export interface Frame {
   value?: unknown;
   end?: { reason: Ending; text: string };
   check?: EventOf<"step.checked">;
-  /** Its own calls and its members'. */
+  /** The cost of its own model calls and its members'. */
   cost: Nano;
 }
 
 export interface Call {
-  /** Ours, unique across the bot. */
+  /** Our id, unique across the bot. */
   id: string;
-  /** The provider's, unique in the conversation. */
+  /** The provider's id, unique in the conversation. */
   wireId: string;
   name: string;
   args: unknown;
@@ -257,7 +259,7 @@ export const quorumOf = ({ terms }: Run, needed = terms.approvals): { needed: nu
 export const openOffers = ({ cards }: State): CardOf<"offer">[] =>
   [...cards.values()].filter((card): card is CardOf<"offer"> => isKind(card, "offer") && isOpen(card));
 
-/** An offer of format 1 has no expiry of its own, and gets that of its run's other cards. */
+/** A Retry card of format 1 has no expiry of its own, so it gets its run's approval timeout. */
 export const expiryOf = ({ request, run }: Card): number =>
   request.expiresAt ??
   (request.kind === "offer" && run.end ? run.end.at + run.terms.approvalTimeout : Number.POSITIVE_INFINITY);

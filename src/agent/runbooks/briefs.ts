@@ -14,7 +14,7 @@ export const Verdict = z.object({
   reasons: z.string().describe("What you saw; for a fail, what must change."),
 });
 
-export interface Setting {
+export interface StepContext {
   runbook: Runbook;
   inputs: Record<string, string>;
   /** What the thread said before the run. */
@@ -33,7 +33,7 @@ export function saidSoFar({ conversation, pendingContext }: State): string {
 /** An executor sees its own step only, so it can neither skip ahead nor invent another. */
 export function executorBrief(
   { step, name, attempts, result }: StepProgress,
-  { runbook, inputs, context, previous }: Setting,
+  { runbook, inputs, context, previous }: StepContext,
 ): string {
   const failure = attempts.at(-1)?.check?.notes;
   return paragraphs(
@@ -50,7 +50,7 @@ export function executorBrief(
   );
 }
 
-export const reviewerBrief = ({ step, result }: StepProgress, { inputs }: Setting): string =>
+export const reviewerBrief = ({ step, result }: StepProgress, { inputs }: StepContext): string =>
   paragraphs(
     "You are a reviewer. Someone else was given a task; judge whether it is really done. Their report is only a claim: " +
       "look for yourself with your read-only tools.",

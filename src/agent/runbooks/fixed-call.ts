@@ -11,11 +11,11 @@ function fillAll(value: unknown, inputs: Inputs): unknown {
 
 const SCALAR = /^(true|false|-?(0|[1-9]\d{0,14})(\.\d+)?)$/;
 
-/** Other text stays text, for the tool to refuse. */
+/** Text that is no number or boolean stays text, and the tool refuses it. */
 const scalarOf = (value: unknown): unknown =>
   typeof value === "string" && SCALAR.test(value) ? JSON.parse(value) : value;
 
-/** They are part of the command, so that its card shows the values. */
+/** The variables are set within the command, so that its card shows their values. */
 const exportsOf = (inputs: Inputs): string =>
   Object.entries(variablesOf(inputs))
     .map(([name, value]) => `export ${name}='${value.replaceAll("'", "'\\''")}'\n`)

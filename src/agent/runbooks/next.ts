@@ -4,7 +4,7 @@ import type { CardRequest } from "../log/card-request.ts";
 import type { Event } from "../log/events.ts";
 import { type Frame, isOpen, namesOf, openOffers, quorumOf, type Run, type State } from "../log/state.ts";
 import { type Move, record, work } from "../moves.ts";
-import { executorBrief, reviewerBrief, type Setting, Verdict } from "./briefs.ts";
+import { executorBrief, reviewerBrief, type StepContext, Verdict } from "./briefs.ts";
 import { inputProblem, oneStep, PLACEHOLDER, variablesOf } from "./definition.ts";
 import { fixedCallOf } from "./fixed-call.ts";
 import {
@@ -43,7 +43,7 @@ export function nextInRunbook(state: State, run: Run, job: RunbookJob, now: numb
     return ask(run, now, question, missing.enum ?? [], name);
   }
 
-  // An offer to retry or roll back is about a world that this run is going to change.
+  // An earlier Retry card is withdrawn, because this run will change the state that it was about.
   const stale = openOffers(state);
   if (stale.length && !job.plain)
     return record(...stale.map(({ id }): Event => ({ type: "request.closed", request: id, result: "withdrawn" })));
@@ -54,8 +54,8 @@ export function nextInRunbook(state: State, run: Run, job: RunbookJob, now: numb
     return record({ type: "run.ended", reason: current ? "stopped" : "completed", detail: steps[0]?.result });
   }
   if (!current) return record({ type: "run.ended", reason: "completed", detail: summaryOf(steps) });
-  const setting = { runbook, inputs, context: run.context, previous: steps[current.index - 1] };
-  return nextInStep(run, steps, current, setting, now);
+  const stepContext = { runbook, inputs, context: run.context, previous: steps[current.index - 1] };
+  return nextInStep(run, steps, current, stepContext, now);
 }
 
 function ask(run: Run, now: number, question: string, options: string[], input?: string): Move {
@@ -76,23 +76,29 @@ function summaryOf(steps: StepProgress[]): string {
     : "Completed, with no checks.";
 }
 
-function nextInStep(run: Run, steps: StepProgress[], current: StepProgress, setting: Setting, now: number): Move {
+function nextInStep(
+  run: Run,
+  steps: StepProgress[],
+  current: StepProgress,
+  stepContext: StepContext,
+  now: number,
+): Move {
   const { step, name, index, attempts, signOff } = current;
   const last = attempts.at(-1);
   switch (current.status) {
     case "pending":
     case "retry": {
-      const fixed = fixedCallOf(step, setting.inputs);
+      const fixed = fixedCallOf(step, stepContext.inputs);
       return record({
         type: "frame.opened",
         frame: attemptId(index, attempts.length + 1),
         role: { member: step.agent },
-        prompt: fixed ? "" : executorBrief(current, setting),
+        prompt: fixed ? "" : executorBrief(current, stepContext),
         fixed,
       });
     }
     case "checking":
-      return last ? check(run, current, last, setting) : work();
+      return last ? check(run, current, last, stepContext) : work();
     case "signing":
       // No expiry: a sign-off may take days.
       if (signOff) return work();
@@ -110,7 +116,7 @@ function nextInStep(run: Run, steps: StepProgress[], current: StepProgress, sett
       const detail = `“${name}” failed after ${plural(attempts.length, "attempt")}.`;
       // After a rollback that did not go through, the choice is the same as before it.
       const wasRollback = run.offer?.settlement?.picks?.[0] === ROLL_BACK;
-      const options = (wasRollback && run.offer?.request.options) || optionsAfter(steps, current, setting, detail);
+      const options = (wasRollback && run.offer?.request.options) || optionsAfter(steps, current, stepContext, detail);
       const offer = open({ kind: "offer", text: detail, options, expiresAt: now + run.terms.approvalTimeout });
       return record(offer, { type: "run.ended", reason: "failed", detail });
     }
@@ -120,7 +126,7 @@ function nextInStep(run: Run, steps: StepProgress[], current: StepProgress, sett
 }
 
 /** A step that has a check passes only by that check, whatever its executor says. */
-function check(run: Run, current: StepProgress, attempt: Frame, setting: Setting): Move {
+function check(run: Run, current: StepProgress, attempt: Frame, stepContext: StepContext): Move {
   const { run: command, review, model } = current.step.verify;
   const checked = (passed: boolean, notes: string, final = false) =>
     record({ type: "step.checked", frame: attempt.id, passed, notes, final });
@@ -130,7 +136,7 @@ function check(run: Run, current: StepProgress, attempt: Frame, setting: Setting
     const final = attempt.fixed ? attempt.batch[0]?.result?.outcome !== "failed" : attempt.end?.reason === "failed";
     return checked(false, current.result, final);
   }
-  if (command) return work({ type: "verify", frame: attempt, command, variables: variablesOf(setting.inputs) });
+  if (command) return work({ type: "verify", frame: attempt, command, variables: variablesOf(stepContext.inputs) });
   if (!review) {
     // With no check, nothing else would keep the next step from building on work that never happened.
     const unanswered = callsOf(run, attempt).find(({ result }) =>
@@ -143,7 +149,12 @@ function check(run: Run, current: StepProgress, attempt: Frame, setting: Setting
   const reviewer = run.frames.get(reviewId(attempt));
   if (!reviewer) {
     const role = { reviewer: true, model, output: z.toJSONSchema(Verdict) };
-    return record({ type: "frame.opened", frame: reviewId(attempt), role, prompt: reviewerBrief(current, setting) });
+    return record({
+      type: "frame.opened",
+      frame: reviewId(attempt),
+      role,
+      prompt: reviewerBrief(current, stepContext),
+    });
   }
   if (!reviewer.end) return work();
   const given = Verdict.safeParse(reviewer.value).data;
@@ -153,9 +164,9 @@ function check(run: Run, current: StepProgress, attempt: Frame, setting: Setting
   return checked(given.verdict === "pass", impossible ? `Impossible: ${given.reasons}` : given.reasons, impossible);
 }
 
-function optionsAfter(steps: StepProgress[], failed: StepProgress, setting: Setting, text: string) {
+function optionsAfter(steps: StepProgress[], failed: StepProgress, stepContext: StepContext, text: string) {
   const { step, name, index, attempts } = failed;
-  const { runbook, inputs, context } = setting;
+  const { runbook, inputs, context } = stepContext;
   const passed = steps.slice(0, index).map(({ result, verified, signedBy }) => ({ result, verified, signedBy }));
   const retry: RunbookJob = { type: "runbook", runbooks: [runbook], inputs, context, passed };
   const options = [{ label: "Retry", job: retry }];

@@ -8,7 +8,7 @@ export interface Known {
   agents: string[];
   models: string[];
   hasTool(name: string): boolean;
-  /** Undefined where only the running tool knows them. */
+  /** A tool's inputs. Undefined where only the running tool knows them. */
   inputsOf(tool: string): Record<string, InputSettings> | undefined;
 }
 
@@ -16,7 +16,7 @@ type Inputs = Record<string, RunbookInput>;
 type Work = NonNullable<Step["rollback"]>;
 type Path = PropertyKey[];
 
-/** They belong to Go templates, as in `docker inspect -f`. */
+/** These placeholders belong to Go templates, as in `docker inspect -f`. */
 const KEYWORDS = ["end", "else"];
 /** What YAML makes of `{{name}}` without quotes. */
 const UNQUOTED = /\{"\{[^"]*\}":null\}/;

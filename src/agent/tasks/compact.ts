@@ -6,7 +6,7 @@ import { factsOf } from "../context/facts.ts";
 import { excerpt, transcribeMessage } from "../context/transcript.ts";
 import { cutOf, type Fit, fitOf, tokensOf } from "../context/window.ts";
 import { asData } from "../context/wording.ts";
-import { through } from "../hooks.ts";
+import { runHooks } from "../hooks.ts";
 import type { Event } from "../log/events.ts";
 import { isTriedAgain } from "../log/fold-turns.ts";
 import type { JobOf } from "../log/job.ts";
@@ -14,9 +14,9 @@ import type { Frame } from "../log/state.ts";
 import { type Message, textOf } from "../messages.ts";
 import { tokensIn } from "../models/estimate.ts";
 import type { Model } from "../models/model.ts";
-import { begin, infoOf, modelNamed, Superseded, type TaskContext } from "../runtime.ts";
+import { commitIntent, infoOf, modelNamed, Superseded, type TaskContext } from "../runtime.ts";
 import { callModel } from "./model-call.ts";
-import { nextModel } from "./retry.ts";
+import { nextModel } from "./next-model.ts";
 
 const MOST_FAILURES = 2;
 // A history far over the window, as after a change of model, is summarised a piece at a time.
@@ -45,11 +45,14 @@ function cutFor(frame: Frame, fit: Fit): number {
   // While the request can still be sent, the model gets to read its newest results, however large.
   if (!isForced(frame, fit)) return cutOf(messages, keep, Number.POSITIVE_INFINITY);
   const cut = cutOf(messages, keep, fit.space * UNREAD_SHARE);
-  // With only a request or a summary before them, it is the newest results that do not fit.
+  // If only a request or a summary comes before the newest results, those results are what does not fit.
   return cut <= 1 ? cutOf(messages, keep, 0) : cut;
 }
 
-/** A request that is merely crowded can still be sent, so it gets one compaction, and leaves a try for when it cannot. */
+/**
+ * A request that is only crowded can still be sent, so it gets one compaction and fewer failures. That saves a try
+ * for when it no longer fits.
+ */
 export function shouldCompact(frame: Frame, fit: Fit): boolean {
   const { compactions, compactionFailures: failures } = frame;
   if (fit.space <= 0) return false;
@@ -62,7 +65,7 @@ export function shouldCompact(frame: Frame, fit: Fit): boolean {
 export async function compact(context: TaskContext, frame: Frame, reader: Model, fit: Fit, focus = ""): Promise<void> {
   const { messages } = frame.conversation;
   const failures = frame.compactionFailures.length;
-  // After a failure another model tries, if there is one, and with half as much, in case the window is not as configured.
+  // After a failure the next fallback tries, with half as much history, in case the window is smaller than configured.
   const model = modelNamed(
     context.setup,
     [reader.name, ...reader.fallback].slice(0, failures + 1).pop() ?? reader.name,
@@ -78,7 +81,7 @@ export async function compact(context: TaskContext, frame: Frame, reader: Model,
   let event: Event;
   try {
     const info = { ...infoOf(context, context.run, frame), messages: replaced };
-    const summary = await through(context.middleware, "compaction", info, async () => {
+    const summary = await runHooks(context.middleware, "compaction", info, async () => {
       const attention = focus ? ` Pay most attention to: ${oneLine(focus, 500)}` : "";
       const system = `${INSTRUCTIONS} Write at most ${Math.ceil(summaryTokens / 2)} words.${attention}`;
       const chat: Message = { role: "user", text: asData("chat", transcript) };
@@ -113,14 +116,14 @@ export async function compact(context: TaskContext, frame: Frame, reader: Model,
     if (error instanceof NoReply) return;
     event = { type: "compaction.failed", frame: frame.id, reason: messageOf(error) };
   }
-  await begin(context, () => [event]);
+  await commitIntent(context, () => [event]);
 }
 
 function oldestThatFit(messages: readonly Message[], cut: number, budget: number) {
   const lines: string[] = [];
   let tokens = 0;
   for (const message of messages.slice(0, cut)) {
-    // The first holds the goal, or all that earlier compactions kept.
+    // The first message gets more room, since it holds the goal or the earlier summary.
     const line = excerpt(transcribeMessage(message), budget / (lines.length ? 4 : 2));
     tokens += tokensIn(line) + 1;
     if (lines.length && tokens > budget * 0.75 && message.role !== "tool") break;
@@ -133,7 +136,7 @@ function oldestThatFit(messages: readonly Message[], cut: number, budget: number
 export async function compactOnRequest(context: TaskContext, frame: Frame, job: JobOf<"compact">): Promise<void> {
   const { messages } = frame.conversation;
   const end = (reason: "completed" | "failed", text: string, ...first: Event[]) =>
-    begin(context, () => [...first, { type: "frame.ended", frame: frame.id, reason, text }]);
+    commitIntent(context, () => [...first, { type: "frame.ended", frame: frame.id, reason, text }]);
 
   if (job.forget) {
     const cleared: Event = { type: "context.compacted", frame: frame.id, upTo: messages.length, summary: "" };

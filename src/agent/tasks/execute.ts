@@ -2,10 +2,10 @@ import { messageOf } from "../../base/errors.ts";
 import { LOCK, type Permit } from "../../base/limiter.ts";
 import { MOST_CARDS, tooManyCards, withinLimits } from "../batch-limits.ts";
 import { finished } from "../calls.ts";
-import { through } from "../hooks.ts";
+import { runHooks } from "../hooks.ts";
 import type { Event, Outcome } from "../log/events.ts";
 import type { Call, Frame } from "../log/state.ts";
-import { begin, commit, infoOf, type TaskContext } from "../runtime.ts";
+import { commit, commitIntent, infoOf, type TaskContext } from "../runtime.ts";
 import { keepOutput } from "../tools/output.ts";
 import { type Tool, ToolExtras, type ToolResult } from "../tools/tool.ts";
 import { cardFor, settingsChanged } from "./approval.ts";
@@ -13,7 +13,7 @@ import { type Inspection, inspect } from "./inspect.ts";
 
 /**
  * Looks over a batch before any of it runs, to find the calls that can run together and to open its cards at once.
- * It decides nothing: each call is inspected again when its turn comes.
+ * It decides nothing: each call is inspected again just before it runs.
  */
 export async function lookAhead(context: TaskContext, frame: Frame): Promise<void> {
   const parallel: string[] = [];
@@ -36,24 +36,24 @@ export async function lookAhead(context: TaskContext, frame: Frame): Promise<voi
       // It may work once the calls before it have run; if not, it fails then.
     }
   }
-  await begin(context, () => [{ type: "calls.planned", frame: frame.id, parallel }, ...cards]);
+  await commitIntent(context, () => [{ type: "calls.planned", frame: frame.id, parallel }, ...cards]);
 }
 
-/** Runs a call whose turn it is, or records why it does not run. */
+/** Runs a call that is due, or records why it does not run. */
 export async function execute(context: TaskContext, call: Call): Promise<void> {
-  let cleared = await authorize(context, call);
-  const key = "tool" in cleared ? cleared.tool.lock?.(cleared.input) : undefined;
+  let authorized = await authorize(context, call);
+  const key = "tool" in authorized ? authorized.tool.lock?.(authorized.input) : undefined;
   let lock: Permit | undefined;
   try {
     if (key !== undefined) {
       lock = await takeLock(context, key);
       if (!lock) return;
       if (lock.tookOver) await commit(context, { type: "notice.given", text: tookOver(call) });
-      // The wait may have been long.
-      cleared = await authorize(context, call);
+      // The wait for the lock may have been long, so the policy and the files are checked again.
+      authorized = await authorize(context, call);
     }
-    const verdict = cleared;
-    if (!("tool" in verdict)) await begin(context, () => [withinLimits(call, verdict)]);
+    const verdict = authorized;
+    if (!("tool" in verdict)) await commitIntent(context, () => [withinLimits(call, verdict)]);
     // Once it has started, a command runs to its end, whatever becomes of its lock.
     else if (!lock?.lost.aborted) await start(context, call, verdict);
   } finally {
@@ -100,7 +100,7 @@ async function takeLock(context: TaskContext, name: string): Promise<Permit | un
   const { limiter, waitSignal } = context;
   const free = await limiter.tryAcquire(`lock:${name}`, LOCK);
   if (free) return free;
-  await begin(context, () => [{ type: "run.waiting", reason: `Waiting for the lock ${name}` }]);
+  await commitIntent(context, () => [{ type: "run.waiting", reason: `Waiting for the lock ${name}` }]);
   return limiter.acquire(`lock:${name}`, LOCK, waitSignal);
 }
 
@@ -112,10 +112,10 @@ async function start(context: TaskContext, call: Call, inspection: Inspection): 
     ruling: { reason: decision.reason, rule: decision.rule },
   };
   if ("wait" in tool) {
-    await begin(context, () => [started, withinLimits(call, tool.wait(input, call))]);
+    await commitIntent(context, () => [started, withinLimits(call, tool.wait(input, call))]);
     return;
   }
-  if (!(await begin(context, () => [started]))) return;
+  if (!(await commitIntent(context, () => [started]))) return;
   // A process that froze just after its intent must not act on it once another has taken over.
   await context.journal.sync();
   await commit(context, await resultOf(context, call, tool, inspection));
@@ -134,7 +134,7 @@ async function resultOf(
     tool: call.name,
     args: structuredClone(call.args),
   };
-  const { output, failed, ...traces } = await through(middleware, "tool", info, async () => {
+  const { output, failed, ...extras } = await runHooks(middleware, "tool", info, async () => {
     if (run.halt) throw new Error("It did not start.");
     const result = await tool.run(input, toolContext);
     return typeof result === "string" ? { output: result } : result;
@@ -146,7 +146,13 @@ async function resultOf(
 
   const kept = await keepOutput(output, { ...toolContext, maxBytes: setup.toolOutputBytes, redactor });
   const [outcome, preface] = outcomeOf(context, toolContext.signal.aborted, Boolean(failed));
-  return { type: "tool.finished", call: call.id, outcome, output: `${preface}${kept}` || "(no output)", traces };
+  return {
+    type: "tool.finished",
+    call: call.id,
+    outcome,
+    output: `${preface}${kept}` || "(no output)",
+    traces: extras,
+  };
 }
 
 function outcomeOf({ run }: TaskContext, interrupted: boolean, failed: boolean): [Outcome, string] {

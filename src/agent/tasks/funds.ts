@@ -7,7 +7,7 @@ import { likelyUsage, worstCase } from "../models/estimate.ts";
 import { costOf, type Model, type ModelRequest } from "../models/model.ts";
 import type { Runtime, TaskContext } from "../runtime.ts";
 
-/** With less room than this for an answer, asking for more money serves people better. */
+/** If a cap can pay for fewer output tokens than this, the run asks for more money instead of a short answer. */
 const SHORTEST_ANSWER = 1024;
 /** Past this share of a cap, people have been warned, and the run parks rather than economise. */
 const THRIFTY_UNTIL = 0.8;
@@ -15,7 +15,7 @@ const THRIFTY_UNTIL = 0.8;
 export interface Funds extends Reservation {
   /** What was reserved for, which may allow a shorter answer than was planned. */
   request: ModelRequest;
-  /** For the thread, should the answer run into that shorter limit. */
+  /** What to tell the thread if the answer runs into that shorter limit. */
   ifCutShort?: string;
 }
 
@@ -31,7 +31,7 @@ export async function reserve(
   const { meter, run, waitSignal } = context;
   const { purpose, model } = planned;
   const user = { id: run.requester.id, name: run.requester.name };
-  const runGranted = await applyGrants(context);
+  const runGranted = await applyTopUps(context);
   const asked = { call, at, run: run.id, user, purpose, model, runGranted, runSpent: () => run.spend.cost };
   let { request } = planned;
   let ifCutShort: string | undefined;
@@ -51,7 +51,7 @@ export async function reserve(
 }
 
 /** Tells the ledger what approvers have added. Gives what they added to the run's own cap, which the session keeps. */
-async function applyGrants({ meter, run }: TaskContext): Promise<number> {
+async function applyTopUps({ meter, run }: TaskContext): Promise<number> {
   let runGranted = 0;
   for (const { id, request, settlement } of cardsOf(run, "budget")) {
     if (settlement?.result !== "approved") continue;

@@ -3,7 +3,7 @@ import { messageOf } from "../../base/errors.ts";
 import { canonicalJson, digest } from "../../base/ids.ts";
 import { MARK } from "../../base/redact.ts";
 import { outputCharsOf } from "../context/window.ts";
-import { through } from "../hooks.ts";
+import { runHooks } from "../hooks.ts";
 import { SUBMIT } from "../log/fold-turns.ts";
 import { optionsOf } from "../log/job.ts";
 import { type Call, isPlanning, lineageOf } from "../log/state.ts";
@@ -113,7 +113,7 @@ async function judge(context: TaskContext, call: Call, effect: Effect, grants: s
     args: structuredClone(call.args),
     effect,
   };
-  const theirs = await through(middleware, "permission", info, async () => ({ ...ours }))
+  const theirs = await runHooks(middleware, "permission", info, async () => ({ ...ours }))
     .then(({ verdict, reason, rule }): Decision => {
       if (!STRICTNESS.includes(verdict)) throw new Error("it returned no verdict");
       return { verdict, reason: String(reason), rule };

@@ -1,14 +1,14 @@
 import { z } from "zod";
 import { messageOf } from "../../base/errors.ts";
 import type { Redactor } from "../../base/redact.ts";
-import { through } from "../hooks.ts";
+import { runHooks } from "../hooks.ts";
 import type { Event } from "../log/events.ts";
 import { type Frame, ROOT } from "../log/state.ts";
 import { Part, textOf } from "../messages.ts";
 import type { Purpose } from "../meter.ts";
 import { likelyUsage } from "../models/estimate.ts";
 import { type Model, ModelFailure, type ModelReply, type ModelRequest } from "../models/model.ts";
-import { begin, commit, infoOf, type TaskContext } from "../runtime.ts";
+import { commit, commitIntent, infoOf, type TaskContext } from "../runtime.ts";
 import { askForMore, type Funds, reserve } from "./funds.ts";
 import { newNotices } from "./model-notices.ts";
 
@@ -20,17 +20,17 @@ const LONG_PAUSE_MS = 10_000;
 const Reply = z.object({ parts: z.array(Part), failure: ModelFailure.optional(), truncated: z.boolean().optional() });
 
 const keyOf = ({ name }: Model) => `model:${name}`;
-const restKeyOf = ({ name }: Model) => `resting:${name}`;
+const pauseKeyOf = ({ name }: Model) => `resting:${name}`;
 
 export interface ModelCall {
   frame: Frame;
   purpose: Purpose;
   model: Model;
   request: ModelRequest;
-  /** An event to record in place of the call, should there be one just as the call begins. */
+  /** Asked just as the call begins. An event that it gives is recorded, and the call is not made. */
   instead?(): Event | undefined;
   /** Events that belong in the same entry as the reply. Not asked after an abort. */
-  conclude?(reply: ModelReply): Event[];
+  eventsAfter?(reply: ModelReply): Event[];
 }
 
 /**
@@ -43,11 +43,11 @@ export async function callModel(context: TaskContext, planned: ModelCall): Promi
   const key = keyOf(model);
   let permit = await limiter.tryAcquire(key, model.limit);
   if (!permit) {
-    await begin(context, () => [{ type: "run.waiting", reason: `Waiting for ${model.name}'s rate limit` }]);
+    await commitIntent(context, () => [{ type: "run.waiting", reason: `Waiting for ${model.name}'s rate limit` }]);
     permit = await limiter.acquire(key, model.limit, waitSignal);
   }
   try {
-    const started = await begin(context, () => [
+    const started = await commitIntent(context, () => [
       planned.instead?.() ?? {
         type: "model.started",
         frame: frame.id,
@@ -85,14 +85,14 @@ const cutOff = (frame: Frame, call: string): Extract<Event, { type: "model.finis
 
 /** Whether the provider has asked for a long pause that is not over. */
 export async function isPaused({ limiter }: TaskContext, model: Model): Promise<boolean> {
-  const permit = await limiter.tryAcquire(restKeyOf(model), {});
+  const permit = await limiter.tryAcquire(pauseKeyOf(model), {});
   await permit?.release();
   return !permit;
 }
 
-/** Holds the model's calls in every thread. */
+/** Makes the model's calls wait, in every thread, for as long as the provider asked. */
 async function pauseModel({ limiter }: TaskContext, model: Model, asked: number): Promise<void> {
-  const keys = asked > LONG_PAUSE_MS ? [keyOf(model), restKeyOf(model)] : [keyOf(model)];
+  const keys = asked > LONG_PAUSE_MS ? [keyOf(model), pauseKeyOf(model)] : [keyOf(model)];
   await Promise.all(keys.map((key) => limiter.pause(key, Math.min(asked, LONGEST_PAUSE_MS))));
 }
 
@@ -114,7 +114,7 @@ function settle(funds: Funds, { model, request }: ModelCall, { usage, parts, dis
 }
 
 async function invokeAndSettle(context: TaskContext, planned: ModelCall, call: string, funds: Funds) {
-  const { frame, model, request, conclude } = planned;
+  const { frame, model, request, eventsAfter } = planned;
   const { reply, actual, shown } = await invoke(context, planned, call);
   const wait = actual?.failure?.retryAfterMs;
   if (wait)
@@ -145,7 +145,7 @@ async function invokeAndSettle(context: TaskContext, planned: ModelCall, call: s
       truncated,
     },
     ...notices.map((text): Event => ({ type: "notice.given", text })),
-    ...(aborted ? [] : (conclude?.(reply) ?? [])),
+    ...(aborted ? [] : (eventsAfter?.(reply) ?? [])),
   );
   return aborted ? undefined : reply;
 }
@@ -162,7 +162,7 @@ async function invoke(context: TaskContext, { frame, purpose, model, request }: 
   const readFile = ({ path }: { path: string }) => setup.workspace.readBytes(path).catch(() => undefined);
   const info = { ...infoOf(context, run, frame), call, purpose, provider: model.provider, model: model.id, request };
   let actual: ModelReply | undefined;
-  const reply = await through(middleware, "modelCall", info, async () => {
+  const reply = await runHooks(middleware, "modelCall", info, async () => {
     actual = await model.call(info.request, { signal, onText, readFile });
     return actual;
   })

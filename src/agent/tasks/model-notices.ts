@@ -3,7 +3,7 @@ import type { Purpose } from "../meter.ts";
 import type { Model, ModelReply } from "../models/model.ts";
 import type { TaskContext } from "../runtime.ts";
 
-/** What people should know of a call, less what this thread has been told before. */
+/** The notices about a model call that this thread has not been given before. */
 export function newNotices(
   { journal, redactor }: TaskContext,
   { model, purpose }: { model: Model; purpose: Purpose },

@@ -4,7 +4,7 @@ import { tokensOf } from "../context/window.ts";
 import { asData } from "../context/wording.ts";
 import type { Frame } from "../log/state.ts";
 import { type Message, textOf } from "../messages.ts";
-import { type AgentSetup, begin, modelNamed, type TaskContext } from "../runtime.ts";
+import { type AgentSetup, commitIntent, modelNamed, type TaskContext } from "../runtime.ts";
 import { callModel, isPaused } from "./model-call.ts";
 
 // "Yes, do it" looks trivial on its own, so the router also sees what came before.
@@ -22,7 +22,7 @@ export async function route(
   const { setup } = context;
   const model = modelNamed(setup, router.model);
   if (await isPaused(context, model)) {
-    await begin(context, () => [{ type: "run.routed" }]);
+    await commitIntent(context, () => [{ type: "run.routed" }]);
     return;
   }
   const menu = router.among.map((name) => `- ${name}: ${modelNamed(setup, name).description ?? ""}`).join("\n");
@@ -43,7 +43,7 @@ export async function route(
       cacheKey: "routing",
       maxOutputTokens: Math.min(OUTPUT_TOKENS, Math.ceil(model.contextWindow / 4)),
     },
-    conclude({ parts, failure, truncated }) {
+    eventsAfter({ parts, failure, truncated }) {
       if (truncated)
         context.log.warn({ model: model.name }, "the router ran into its output limit, so the default model is used");
       const answer =

@@ -2,25 +2,28 @@ import { messageOf, SetupError } from "../../base/errors.ts";
 import { digest } from "../../base/ids.ts";
 import { plural } from "../../base/text.ts";
 import { fitOf } from "../context/window.ts";
-import { through } from "../hooks.ts";
+import { runHooks } from "../hooks.ts";
 import type { Ending } from "../log/events.ts";
 import { type Frame, ROOT } from "../log/state.ts";
 import { type Model, type ModelRequest, windowFixOf } from "../models/model.ts";
-import { begin, commit, infoOf, type TaskContext } from "../runtime.ts";
+import { commit, commitIntent, infoOf, type TaskContext } from "../runtime.ts";
 import { offeredTo, toolsOf } from "../tools/toolbox.ts";
 import { compact, compactOnRequest, shouldCompact } from "./compact.ts";
 import { callModel } from "./model-call.ts";
-import { nextModel } from "./retry.ts";
+import { nextModel } from "./next-model.ts";
 import { route } from "./route.ts";
 import { endAtLimit } from "./step-limits.ts";
 import { transcribe } from "./transcribe.ts";
 
 const MOST_OVERFLOWS = 2;
 
-/** Takes a frame one step nearer its next turn. Each call does one thing, and the log says what comes after. */
+/**
+ * Does the one thing that a frame needs next from a model: a transcription, routing, a compaction or its turn. What
+ * follows is decided from the log again.
+ */
 export async function think(context: TaskContext, frame: Frame): Promise<void> {
   let step: Promise<void> | undefined;
-  const refusal = await through(
+  const refusal = await runHooks(
     context.middleware,
     "step",
     { ...infoOf(context, context.run, frame), step: frame.turns + 1 },
@@ -33,7 +36,7 @@ export async function think(context: TaskContext, frame: Frame): Promise<void> {
     (error) => `A step hook failed: ${messageOf(error)}`,
   );
   if (!step) return end(context, frame, "failed", refusal ?? "A step hook did not let the run go on.");
-  // The step's own faults are not the hook's, nor the hook's to swallow.
+  // An error of the step itself is thrown here, even if the hook caught it.
   await step;
   if (refusal) await commit(context, { type: "run.halted", reason: "failed", detail: refusal });
 }
@@ -48,7 +51,7 @@ async function advance(context: TaskContext, frame: Frame): Promise<void> {
 }
 
 async function end(context: TaskContext, frame: Frame, reason: Ending, text: string): Promise<void> {
-  await begin(context, () => [{ type: "frame.ended", frame: frame.id, reason, text }]);
+  await commitIntent(context, () => [{ type: "frame.ended", frame: frame.id, reason, text }]);
 }
 
 async function takeTurn(context: TaskContext, frame: Frame): Promise<void> {
@@ -57,7 +60,7 @@ async function takeTurn(context: TaskContext, frame: Frame): Promise<void> {
   if (member && !setup.members[member])
     return end(context, frame, "failed", `There is no agent "${member}" in this channel.`);
   const atLimit = endAtLimit(context, frame);
-  if (atLimit) return void (await begin(context, () => [atLimit]));
+  if (atLimit) return void (await commitIntent(context, () => [atLimit]));
   const model = await nextModel(context, frame);
   if (typeof model === "string") return end(context, frame, "failed", model);
   await model.askWindow?.(waitSignal);
@@ -93,7 +96,7 @@ async function systemOf(context: TaskContext, frame: Frame): Promise<string | { 
   }
   const own = member ? `${shared}\n\n# Your role: ${member}\n${setup.members[member]?.prompt}` : shared;
   try {
-    const written = await through(middleware, "systemPrompt", infoOf(context, run, frame), async () => own);
+    const written = await runHooks(middleware, "systemPrompt", infoOf(context, run, frame), async () => own);
     if (typeof written !== "string") throw new Error("it returned no text.");
     return redactor.text(written);
   } catch (error) {

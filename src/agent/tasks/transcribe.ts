@@ -3,7 +3,7 @@ import { asData } from "../context/wording.ts";
 import type { Event } from "../log/events.ts";
 import type { Frame } from "../log/state.ts";
 import { textOf } from "../messages.ts";
-import { begin, modelNamed, type TaskContext } from "../runtime.ts";
+import { commitIntent, modelNamed, type TaskContext } from "../runtime.ts";
 import { callModel } from "./model-call.ts";
 
 export async function transcribe(context: TaskContext, frame: Frame, file: FileRef): Promise<void> {
@@ -13,7 +13,9 @@ export async function transcribe(context: TaskContext, frame: Frame, file: FileR
     { type: "notice.given", text: `I cannot listen to that recording. ${why}` },
   ];
   if (!setup.policy.transcription) {
-    await begin(context, () => notTranscribed("Type it out, or have `transcription` set to a model in the config."));
+    await commitIntent(context, () =>
+      notTranscribed("Type it out, or have `transcription` set to a model in the config."),
+    );
     return;
   }
   await callModel(context, {
@@ -21,7 +23,7 @@ export async function transcribe(context: TaskContext, frame: Frame, file: FileR
     purpose: "transcription",
     model: modelNamed(setup, setup.policy.transcription),
     request: { system: "", messages: [{ role: "user", text: "", files: [file] }], tools: [], prefix: "", cacheKey: "" },
-    conclude: ({ parts, failure }) =>
+    eventsAfter: ({ parts, failure }) =>
       failure
         ? notTranscribed(failure.message)
         : [{ type: "audio.heard", path: file.path, text: asData("transcript", textOf(parts)) }],

@@ -3,7 +3,7 @@ import { oneLine } from "../../base/text.ts";
 import { bashArgv, runProcess } from "../../workspace/local/process/run.ts";
 import { excerpt } from "../context/transcript.ts";
 import type { Task } from "../moves.ts";
-import { begin, commit, type TaskContext } from "../runtime.ts";
+import { commit, commitIntent, type TaskContext } from "../runtime.ts";
 import { resultOf } from "../tools/process-result.ts";
 
 const FEEDBACK_TOKENS = 2000;
@@ -18,7 +18,7 @@ export async function verify(context: TaskContext, task: Extract<Task, { type: "
     await commit(context, { type: "step.checked", frame, passed: false, notes, final: true });
     return;
   }
-  if (!(await begin(context, () => [{ type: "check.started", frame, command: task.command }]))) return;
+  if (!(await commitIntent(context, () => [{ type: "check.started", frame, command: task.command }]))) return;
   const ran = await runProcess({
     argv: bashArgv(task.command),
     cwd: (await setup.workspace.resolve(".")).absolute,

@@ -4,11 +4,11 @@ import { plural } from "../../base/text.ts";
 import type { Frame } from "../log/state.ts";
 import { WAY_OUT } from "../models/failure.ts";
 import { MOST_ADAPTATIONS, type Model, type ModelFailure } from "../models/model.ts";
-import { begin, modelNamed, modelOf, type TaskContext } from "../runtime.ts";
+import { commitIntent, modelNamed, modelOf, type TaskContext } from "../runtime.ts";
 import { isPaused } from "./model-call.ts";
 
 const TRIES_BEFORE_FALLBACK = 2;
-/** Of the last model. The waits between its throttled tries outlast a limit that is counted by the minute. */
+/** How often the last model is tried. The waits between eight throttled tries outlast a limit per minute. */
 const TRIES = { faults: 4, throttles: 8 };
 
 const isThrottle = ({ cause }: ModelFailure) => cause === "throttle";
@@ -45,7 +45,7 @@ export async function nextModel(context: TaskContext, frame: Frame): Promise<Mod
   if (!last || last !== frame.failures.at(-1) || model !== left[0]) return model;
   // A wait that the provider stated is kept by the limiter.
   if (isThrottle(last) && last.retryAfterMs === undefined) {
-    await begin(context, () => [{ type: "run.waiting", reason: `Waiting for ${model.name}'s rate limit` }]);
+    await commitIntent(context, () => [{ type: "run.waiting", reason: `Waiting for ${model.name}'s rate limit` }]);
     await pause(backoff(throttles, 1000, 30_000), context.waitSignal);
   } else await pause(backoff(ofThisModel.length, 500, 4000), context.waitSignal);
   return model;
