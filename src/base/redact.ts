@@ -2,6 +2,8 @@ import { literal, type Pattern, SHAPES } from "./secret-shapes.ts";
 
 export interface Redactor {
   text(text: string): string;
+  /** Where the secrets are that `text` would replace, in order. */
+  spans(text: string): [start: number, end: number][];
   /**
    * Redacts every string and key, and makes them well-formed. A model part's `meta` is signed, so it is left alone, and
    * so are the strings under the keys in `ids`, unless the model wrote them.
@@ -72,6 +74,7 @@ export function createRedactor(secrets: string[]): Redactor {
   /** Redacts `source` from `from` on. `rest` is the text after the last secret, of which `used` is in `shown`. */
   function scan(source: string, from: number, more: boolean) {
     let [shown, rest, start, stop] = ["", source, from, Number.POSITIVE_INFINITY];
+    const spans: [number, number][] = [];
     for (let at = find(rest, from, more); at !== undefined; ) {
       const end = endOf(rest, at, more);
       if (end === "open") {
@@ -79,6 +82,8 @@ export function createRedactor(secrets: string[]): Redactor {
         break;
       }
       if (end > at) {
+        const passed = source.length - rest.length;
+        spans.push([passed + at, passed + end]);
         shown += rest.slice(start, at) + MARK;
         // Cutting here makes a secret's end a word boundary, just as the mark would be on a second pass.
         [rest, start] = [rest.slice(end), 0];
@@ -87,7 +92,7 @@ export function createRedactor(secrets: string[]): Redactor {
     }
     const halfCharacter = more && /[\ud800-\udbff]/.test(rest.slice(-1));
     const used = Math.min(stop, rest.length - (halfCharacter ? 1 : 0));
-    return { shown: shown + rest.slice(start, used), rest, used };
+    return { shown: shown + rest.slice(start, used), rest, used, spans };
   }
 
   const text = (source: string) => scan(source, 0, false).shown;
@@ -121,5 +126,6 @@ export function createRedactor(secrets: string[]): Redactor {
     return { push: (delta: string) => take(delta, true), flush: () => take("", false) };
   }
 
-  return { text, deep: <T>(json: T, ids?: ReadonlySet<string>) => deep(json, false, ids) as T, stream };
+  const spans = (source: string) => scan(source, 0, false).spans;
+  return { text, spans, deep: <T>(json: T, ids?: ReadonlySet<string>) => deep(json, false, ids) as T, stream };
 }

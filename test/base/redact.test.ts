@@ -127,3 +127,8 @@ it("hides random tokens of the shapes that ordinary names share", () => {
     { seed: 7, numRuns: 2000 },
   );
 });
+
+it("tells where each secret is", () => {
+  const text = `a ${TOKEN} b ${SECRET}`;
+  expect(redactor.spans(text).map((span) => text.slice(...span))).toEqual([TOKEN, SECRET]);
+});
