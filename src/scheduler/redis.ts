@@ -1,14 +1,18 @@
 import type { Logger } from "pino";
-import { unreachableRedis } from "../base/redis.ts";
+import { RedisConnection } from "../base/redis.ts";
 import { RedisBus } from "./redis/bus.ts";
-import { Connection } from "./redis/connection.ts";
 import { RedisLimiter } from "./redis/limiter.ts";
 import { RedisQueue } from "./redis/queue.ts";
 import type { Scheduler } from "./scheduler.ts";
 
 /** The scheduler that several processes share: BullMQ for wakes and timers, and pub/sub for the bus. */
 export async function redisScheduler(url: string, { log }: { log: Logger }): Promise<Scheduler> {
-  const [commands, subscriber] = await connectBoth(url, log);
+  const commands = await RedisConnection.open(url);
+  const subscriber = await RedisConnection.open(url).catch((error) => {
+    commands.end();
+    throw error;
+  });
+  commands.reportOutages(log);
   const queues = new Map<string, RedisQueue>();
   const bus = new RedisBus(commands, subscriber, log);
   const limiter = new RedisLimiter(commands, bus);
@@ -27,17 +31,4 @@ export async function redisScheduler(url: string, { log }: { log: Logger }): Pro
       await commands.close();
     },
   };
-}
-
-async function connectBoth(url: string, log: Logger): Promise<[Connection, Connection]> {
-  let commands: Connection | undefined;
-  try {
-    commands = await Connection.open(url);
-    const subscriber = await Connection.open(url);
-    commands.reportOutages(log);
-    return [commands, subscriber];
-  } catch (error) {
-    commands?.end();
-    throw unreachableRedis(url, error);
-  }
 }

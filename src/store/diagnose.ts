@@ -1,11 +1,10 @@
 import { randomUUID } from "node:crypto";
 import { type Finding, messageOf, SetupError } from "../base/errors.ts";
-import { redisAddress } from "../base/redis.ts";
 import { openStore, type StoreLocation, storeFile } from "./open.ts";
 
 export async function diagnoseStore(location: StoreLocation): Promise<Finding[]> {
   const { dataDir, redis } = location;
-  const where = redis ? `Redis at ${redisAddress(redis)}` : storeFile(dataDir);
+  const where = redis ? `Redis at ${(await import("../base/redis.ts")).redisAddress(redis)}` : storeFile(dataDir);
   try {
     await roundTrip(location);
   } catch (error) {

@@ -1,9 +1,8 @@
 import { Keyv, type KeyvStoreAdapter } from "keyv";
 import type { Store } from "./store.ts";
 
-/** A Keyv adapter, and the calls that Keyv lacks. It sees keys and values as they are stored. */
-export interface Backend {
-  adapter: KeyvStoreAdapter;
+/** A Keyv adapter with the calls that Keyv lacks. It sees keys and values as they are stored. */
+export interface StoreAdapter extends KeyvStoreAdapter {
   create(key: string, value: string): Promise<boolean>;
   keys(prefix: string): AsyncIterable<string>;
 }
@@ -25,9 +24,8 @@ function deserialize(text: string) {
   }
 }
 
-export function keyvStore(backend: Backend): Store {
-  const keyv = new Keyv(backend.adapter, {
-    namespace: backend.adapter.namespace,
+export function keyvStore(adapter: StoreAdapter): Store {
+  const keyv = new Keyv(adapter, {
     useKeyPrefix: false,
     // Without this, a failed read looks like an absent key.
     throwOnErrors: true,
@@ -40,12 +38,12 @@ export function keyvStore(backend: Backend): Store {
     async set(key, value) {
       await keyv.set(encode(key), value);
     },
-    create: async (key, value) => backend.create(encode(key), JSON.stringify({ value })),
+    create: async (key, value) => adapter.create(encode(key), JSON.stringify({ value })),
     async delete(...keys) {
       if (keys.length > 0) await keyv.deleteMany(keys.map(encode));
     },
     async *keys(prefix) {
-      for await (const key of backend.keys(encode(prefix))) yield decode(key);
+      for await (const key of adapter.keys(encode(prefix))) yield decode(key);
     },
     close: () => keyv.disconnect(),
   };

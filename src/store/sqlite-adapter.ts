@@ -1,9 +1,10 @@
 import { EventEmitter } from "node:events";
 import { setImmediate } from "node:timers";
-import type { KeyvStoreAdapter, StoredData } from "keyv";
+import type { StoredData } from "keyv";
 import type Database from "libsql";
 import { z } from "zod";
 import { messageOf } from "../base/errors.ts";
+import type { StoreAdapter } from "./keyv.ts";
 
 const KEYS_PER_PAGE = 256;
 
@@ -34,7 +35,7 @@ interface Write {
  * prepared statement that finds the file locked stays active until it is run again, which silently keeps later
  * writes from committing and later reads from seeing other processes' writes.
  */
-export class SqliteAdapter extends EventEmitter implements KeyvStoreAdapter {
+export class SqliteAdapter extends EventEmitter implements StoreAdapter {
   readonly opts = { dialect: "sqlite" };
   readonly #prepared = new Map<StatementName, Database.Statement>();
   readonly #waiting: Write[] = [];

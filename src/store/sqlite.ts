@@ -13,14 +13,7 @@ const BUSY_MS = 5000;
 const NumberRow = z.tuple([z.number()]);
 
 /** The embedded store. Several processes may have one file open. */
-export function openSqlite(file: string): Store {
-  const adapter = new SqliteAdapter(connect(file));
-  return keyvStore({
-    adapter,
-    create: (key, value) => adapter.create(key, value),
-    keys: (prefix) => adapter.keys(prefix),
-  });
-}
+export const openSqlite = (file: string): Store => keyvStore(new SqliteAdapter(connect(file)));
 
 /** Writes the store as of one moment into the new file `copy`, without holding up its writers. */
 export function snapshotSqlite(file: string, copy: string): void {

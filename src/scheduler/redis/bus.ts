@@ -1,8 +1,8 @@
 import type { Logger } from "pino";
+import type { RedisConnection } from "../../base/redis.ts";
 import { PRIMARY_PROBE } from "../../base/redis.ts";
 import { Listeners } from "../listeners.ts";
 import type { Bus } from "../scheduler.ts";
-import type { Connection } from "./connection.ts";
 
 /** Unasked, a subscriber would never notice that its connection had died, nor a publisher that it talks to a replica. */
 const PING_MS = 2000;
@@ -13,8 +13,8 @@ export class RedisBus implements Bus {
   readonly #pinger: NodeJS.Timeout;
 
   constructor(
-    private readonly publisher: Connection,
-    private readonly subscriber: Connection,
+    private readonly publisher: RedisConnection,
+    private readonly subscriber: RedisConnection,
     private readonly log: Logger,
   ) {
     const { client } = subscriber;
@@ -73,7 +73,7 @@ export class RedisBus implements Bus {
   }
 
   /** The bus may lose messages, and each reconnect subscribes afresh. */
-  #attempt(connection: Connection, call: Promise<unknown>): void {
+  #attempt(connection: RedisConnection, call: Promise<unknown>): void {
     connection.ask(call).catch(() => {});
   }
 }

@@ -3,8 +3,8 @@ import type { Redis } from "ioredis";
 import type { Logger } from "pino";
 import { KeyedMutex } from "../../base/async.ts";
 import { answeredWithin } from "../../base/deadline.ts";
+import { ANSWER_MS, redisClient } from "../../base/redis.ts";
 import type { WakeHandler } from "../scheduler.ts";
-import { ANSWER_MS, patientClient } from "./connection.ts";
 import { ALWAYS, JobData, type Jobs, QUEUE_OPTIONS } from "./jobs.ts";
 import { LEASE_MS, Lease, RENEW_MS } from "./lease.ts";
 
@@ -28,7 +28,8 @@ export class Consumer {
     private readonly handler: WakeHandler,
     private readonly log: Logger,
   ) {
-    this.#client = patientClient(url);
+    // A worker's calls wait out an outage instead of failing.
+    this.#client = redisClient(url, { maxRetriesPerRequest: null });
     this.#worker = new Worker(jobs.queueName, (job) => this.#process(job), {
       ...QUEUE_OPTIONS,
       connection: this.#client,

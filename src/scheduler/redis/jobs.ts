@@ -1,8 +1,8 @@
 import { type JobsOptions, Queue } from "bullmq";
 import type { Logger } from "pino";
 import { z } from "zod";
+import type { RedisConnection } from "../../base/redis.ts";
 import { retryMs } from "../timing.ts";
-import type { Connection } from "./connection.ts";
 
 /** A "wake" job runs the handler. The others ("timer", "retry" and "arm") are delayed, and only add a wake. */
 export const JobData = z.object({
@@ -27,7 +27,7 @@ export class Jobs {
 
   constructor(
     name: string,
-    private readonly connection: Connection,
+    private readonly connection: RedisConnection,
     log: Logger,
   ) {
     this.#queue = new Queue(encodeURIComponent(name), {

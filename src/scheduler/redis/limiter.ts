@@ -2,8 +2,8 @@ import { randomUUID } from "node:crypto";
 import { z } from "zod";
 import { KeyedMutex, Wakeup } from "../../base/async.ts";
 import type { Limit, Limiter, Permit } from "../../base/limiter.ts";
+import type { RedisConnection } from "../../base/redis.ts";
 import type { Bus } from "../scheduler.ts";
-import type { Connection } from "./connection.ts";
 import { HeldLock } from "./held-lock.ts";
 import { Lease, RENEW_MS } from "./lease.ts";
 import { keysOf, PAUSE, PLACE_MS, RELEASE, RENEW, RENEW_LOCK, TAKE, TOOK_OVER } from "./limiter-scripts.ts";
@@ -27,7 +27,7 @@ export class RedisLimiter implements Limiter {
   #closed = false;
 
   constructor(
-    private readonly connection: Connection,
+    private readonly connection: RedisConnection,
     private readonly bus: Bus,
   ) {
     connection.client.on("ready", () => {

@@ -1,7 +1,7 @@
 import type { Logger } from "pino";
+import type { RedisConnection } from "../../base/redis.ts";
 import type { Queue, WakeHandler } from "../scheduler.ts";
 import { dueTime } from "../timing.ts";
-import type { Connection } from "./connection.ts";
 import { Consumer } from "./consumer.ts";
 import { Jobs } from "./jobs.ts";
 
@@ -13,7 +13,7 @@ export class RedisQueue implements Queue {
   constructor(
     private readonly name: string,
     private readonly url: string,
-    connection: Connection,
+    connection: RedisConnection,
     private readonly log: Logger,
   ) {
     this.#jobs = new Jobs(name, connection, log);
