@@ -92,18 +92,24 @@ export interface Rate {
   scarce?: boolean;
 }
 
+/** What one message may hold, and how often the platform may be called. An adapter need state only `text`. */
 export interface Limits {
   /** The longest `View.text`, by `measure`, that leaves room for a footer. */
   text: number;
-  /** The length of markdown once the adapter has escaped it. */
+  /** The length of markdown once the adapter has escaped it. Default: its length as it is. */
   measure(markdown: string): number;
-  /** The longest `View.code.text`, beside a `View.text` of 600 characters and a footer. */
+  /**
+   * The longest `View.code.text`, beside a `View.text` of 600 characters and a footer. Default: half of what those 600
+   * leave of `text`.
+   */
   code: number;
+  /** The largest file that `upload` takes. Default: 50 MB, or 0 for an adapter without `upload`. */
   uploadBytes: number;
-  /** False where tables must be turned into code blocks. */
+  /** Whether markdown tables are rendered. Default: false, which turns them into code blocks. */
   tables: boolean;
-  /** The least time between two draft frames of one message. */
+  /** The least time between two edits of one draft. Default: 1000. */
   frameMs: number;
+  /** The budgets that a call counts against. Default: none, so only a "limited" error slows the calls down. */
   rates(operation: Operation, target: Target): Rate[];
 }
 
@@ -135,43 +141,78 @@ export class PlatformError extends Error {
   }
 }
 
-/** Translates for one platform. It never retries or waits out a limit: the pacer owns time. */
+/**
+ * Translates for one platform. It never retries or waits out a limit: the pacer owns time. Each optional member says
+ * what is lost without it.
+ *
+ * @example
+ * const pager: Adapter = {
+ *   platform: "pager",
+ *   limits: { text: 4000 },
+ *   start: async ({ receive }) => client.connect((page) => receive(toInbound(page))),
+ *   person: async (id) => ({ id, name: await client.nameOf(id), member: true, admin: false }),
+ *   post: (target, view) => client.send(target, view.text),
+ *   edit: (_target, message, view) => client.replace(message, view.text),
+ *   stop: () => client.close(),
+ * };
+ */
 export interface Adapter {
   /** The prefix of its ids. */
   platform: string;
-  limits: Limits;
+  limits: Pick<Limits, "text"> & Partial<Limits>;
   /** Whoever reaches it was let in already, so a `users` list that names nobody of this platform does not apply. */
   gated?: boolean;
   /** A DM is one conversation, but threads can be opened in it too. */
   threadsInDms?: boolean;
+
   /** Resolves once connected. */
   start(listener: Listener): Promise<void>;
-  /** False while the connection is down or silent. */
-  connected(): boolean;
   /** Throws if the look-up fails. With `fresh`, as for a click, nothing older than a few seconds is used. */
   person(user: string, channel: string, fresh?: boolean): Promise<Person>;
-  /** Whether the person is in one of these groups or roles; ids of another sort are ignored. Throws on failure. */
-  inGroup(user: string, groups: string[], channel: string): Promise<boolean>;
-  /** Tells a person who may not decide a card what to do, where there is a better way than to ask somebody. */
-  howToApprove?(approvers: string[] | undefined): string;
-  /** Whether a thread that was just heard from is hidden from some who read its channel. */
-  isPrivate?(place: Place): boolean;
-  /** Makes the thread, where it must exist before a post. Harmless if it does. */
-  open?(place: Place, title: string): Promise<void>;
   /** `key`, at most 25 letters and digits, names this post for `find`. Resolves with the message's id. */
   post(target: Target, view: View, key: string): Promise<string>;
-  /** The post with this key, attempted at `since` or later, if it landed. */
-  find(target: Target, key: string, since: number): Promise<string | undefined>;
   /** Replaces the whole message, so repeating it is harmless. */
   edit(target: Target, message: string, view: View): Promise<void>;
-  remove(target: Target, message: string): Promise<void>;
-  upload(place: Place, file: Upload, key: string): Promise<void>;
-  /** Shows that a message was heard. */
-  acknowledge?(place: Place, message: string): Promise<void>;
-  /** Oldest first: a thread with its root, or a channel's top level. The newest 200 at most, none before `since`. */
-  history(target: Target, since?: number): Promise<ChatMessage[]>;
-  download(file: Attachment): Promise<AsyncIterable<Uint8Array>>;
   stop(): Promise<void>;
+
+  /**
+   * False while the connection is down or silent. Without it the platform always counts as connected: the health check
+   * shows no outage, and messages that were sent during a long one are not looked for.
+   */
+  connected?(): boolean;
+  /**
+   * Whether the person is in one of these groups or roles; ids of another sort are ignored. Throws on failure. Without
+   * it nobody is in a group, so `users` and `approvers` admit only the people whom they name.
+   */
+  inGroup?(user: string, groups: string[], channel: string): Promise<boolean>;
+  /**
+   * The post with this key, attempted at `since` or later, if it landed. Without it, a post that was cut off by a crash
+   * or a "passing" error is made again with the same key, and may show twice.
+   */
+  find?(target: Target, key: string, since: number): Promise<string | undefined>;
+  /** Without it, a message that is no longer wanted stays, and `edit` reduces it to the footer "Removed.". */
+  remove?(target: Target, message: string): Promise<void>;
+  /** Without it the model cannot send files, and a call whose card needs an attachment to show all of it is refused. */
+  upload?(place: Place, file: Upload, key: string): Promise<void>;
+  /**
+   * Oldest first: a thread with its root, or a channel's top level. The newest 200 at most, none before `since`. Without
+   * it, the model does not see what a thread said before the bot came in, and messages sent while the bot was down are
+   * lost.
+   */
+  history?(target: Target, since?: number): Promise<ChatMessage[]>;
+  /** Without it, the sender and the model are told that each attachment could not be read. */
+  download?(file: Attachment): Promise<AsyncIterable<Uint8Array>>;
+  /** Makes the thread, on a platform where it must exist before a post. Harmless if it does. */
+  open?(place: Place, title: string): Promise<void>;
+  /** Shows that a message was received, as with a reaction. Without it, the first sign is the reply. */
+  acknowledge?(place: Place, message: string): Promise<void>;
+  /**
+   * Whether a thread that just sent an event is hidden from some who read its channel. Without it no thread is, so a
+   * reply that fails in a thread with a `threadless` error is posted in the channel.
+   */
+  isPrivate?(place: Place): boolean;
+  /** Tells a person who may not decide a card what to do, where there is a better way than to ask somebody. */
+  howToApprove?(approvers: string[] | undefined): string;
 }
 
 export interface Listener {

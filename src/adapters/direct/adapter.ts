@@ -56,16 +56,8 @@ export class DirectAdapter implements Adapter {
     this.#listener = listener;
   }
 
-  connected(): boolean {
-    return this.#listener !== undefined;
-  }
-
   async person(): Promise<Person> {
     return { ...this.operator, member: true, admin: true };
-  }
-
-  async inGroup(): Promise<boolean> {
-    return false;
   }
 
   async post(target: Target, view: View): Promise<string> {
@@ -78,19 +70,9 @@ export class DirectAdapter implements Adapter {
     this.onView?.(target, view, message);
   }
 
-  async find(): Promise<undefined> {}
-
   async remove(): Promise<void> {}
 
   async upload(): Promise<void> {}
-
-  async history(): Promise<[]> {
-    return [];
-  }
-
-  async download(): Promise<never> {
-    throw new Error("Put the file in the workspace instead.");
-  }
 
   async stop(): Promise<void> {
     this.#listener = undefined;

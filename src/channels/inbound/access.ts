@@ -1,7 +1,8 @@
 import type { Logger } from "pino";
 import type { Actor } from "../../agent/log/inputs.ts";
 import { platformOf } from "../../base/place.ts";
-import type { Adapter, Person } from "../adapter.ts";
+import type { Person } from "../adapter.ts";
+import type { CompleteAdapter } from "../complete-adapter.ts";
 import type { Policy } from "../policy.ts";
 import { isRetryable, retryPlatformCall } from "../retry.ts";
 import { Refusal } from "./intake.ts";
@@ -13,7 +14,7 @@ export const actorOf = ({ id, name, timezone }: Person): Actor => ({ id, name, t
 /** Who may do what in one channel. A look-up that fails throws, and the caller refuses. */
 export class Access {
   constructor(
-    private readonly adapter: Adapter,
+    private readonly adapter: CompleteAdapter,
     private readonly policy: Policy,
     private readonly channel: string,
   ) {}

@@ -4,7 +4,8 @@ import type { Session } from "../../sessions/session.ts";
 import type { Sessions } from "../../sessions/sessions.ts";
 import { asStoreFault } from "../../sessions/store-fault.ts";
 import type { FileRef } from "../../workspace/files.ts";
-import { type Adapter, PlatformError, type Upload } from "../adapter.ts";
+import { PlatformError, type Upload } from "../adapter.ts";
+import type { CompleteAdapter } from "../complete-adapter.ts";
 import { hashOf, type ScreenOp } from "./diff.ts";
 import type { ScreenRecord } from "./screen-record.ts";
 import type { WantedMessage } from "./views/wanted-message.ts";
@@ -23,7 +24,7 @@ export class MessageWriter {
   constructor(
     private readonly session: Session,
     private readonly record: ScreenRecord,
-    private readonly adapter: Adapter,
+    private readonly adapter: CompleteAdapter,
     private readonly parts: MessageWriterDeps,
   ) {}
 

@@ -1,6 +1,7 @@
 import { digest } from "../../base/ids.ts";
 import type { Place, Target } from "../../base/place.ts";
 import type { Adapter, ChatMessage } from "../adapter.ts";
+import { type CompleteAdapter, completeAdapter } from "../complete-adapter.ts";
 import { retryPlatformCall } from "../retry.ts";
 import { Pacer } from "./pacer.ts";
 import type { Rank } from "./ranks.ts";
@@ -11,10 +12,12 @@ const MOST_TRIES = 4;
 
 /** One platform: its adapter, its pacer, and the few paced calls that belong to no session's screen. */
 export class PacedAdapter {
+  readonly adapter: CompleteAdapter;
   readonly pacer: Pacer;
 
-  constructor(readonly adapter: Adapter) {
-    this.pacer = new Pacer(adapter.limits);
+  constructor(adapter: Adapter) {
+    this.adapter = completeAdapter(adapter);
+    this.pacer = new Pacer(this.adapter.limits);
   }
 
   /** Shows that a message was heard, if the budget has room for that now. Nothing waits on it. */

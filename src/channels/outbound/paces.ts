@@ -1,6 +1,6 @@
 import type { State } from "../../agent/log/state.ts";
 import type { Session } from "../../sessions/session.ts";
-import type { Adapter } from "../adapter.ts";
+import type { CompleteAdapter } from "../complete-adapter.ts";
 import type { ScreenOp } from "./diff.ts";
 import type { Pacer, ReservedEdit, SlotRequest } from "./pacer.ts";
 import type { Rank } from "./ranks.ts";
@@ -30,7 +30,9 @@ export type OpSlotRequest = SlotRequest & { op: ScreenOp };
 export class Paces {
   readonly #paces = new Map<string, Pace>();
 
-  constructor(private readonly parts: { session: Session; adapter: Adapter; pacer: Pacer; record: ScreenRecord }) {}
+  constructor(
+    private readonly parts: { session: Session; adapter: CompleteAdapter; pacer: Pacer; record: ScreenRecord },
+  ) {}
 
   /** Only a message that is on the screen, or may be, and has an edit to come, keeps its place in the edit budget. */
   prune(items: WantedMessage[], ops: ScreenOp[]): void {

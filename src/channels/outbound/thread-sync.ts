@@ -3,7 +3,8 @@ import { pause } from "../../base/async.ts";
 import { backoff } from "../../base/retry.ts";
 import type { Session } from "../../sessions/session.ts";
 import { StoreFault } from "../../sessions/store-fault.ts";
-import { type Adapter, PlatformError } from "../adapter.ts";
+import { PlatformError } from "../adapter.ts";
+import type { CompleteAdapter } from "../complete-adapter.ts";
 import { retryDelay } from "../retry.ts";
 import { type Difference, differenceOf, isOwed, type ScreenOp } from "./diff.ts";
 import type { MessageWriter } from "./message-writer.ts";
@@ -21,7 +22,7 @@ const MOST_ERRORS = 10;
 export interface ThreadSyncDeps {
   session: Session;
   signals: SyncSignals;
-  adapter: Adapter;
+  adapter: CompleteAdapter;
   pacer: Pacer;
   views: Views;
   record: ScreenRecord;
