@@ -87,7 +87,7 @@ export class Log<T extends object> {
   async *read(from = 0): AsyncIterable<T> {
     // Most reads find nothing new, so pages start small.
     for (let slot = from, size = 2; ; size = Math.min(size * 4, LARGEST_PAGE)) {
-      const page = await this.store.getMany(Array.from({ length: size }, (_, i) => this.#key(slot + i)));
+      const page = await this.store.getMany(this.#keys(slot, size));
       for (const stored of page) {
         if (stored === undefined) return;
         yield parseRecord(this.#key(slot++), this.schema, stored);
@@ -98,6 +98,17 @@ export class Log<T extends object> {
   async get(slot: number): Promise<T | undefined> {
     const stored = await this.store.get(this.#key(slot));
     return stored === undefined ? undefined : parseRecord(this.#key(slot), this.schema, stored);
+  }
+
+  /** Deletes the first `length` entries. */
+  async erase(length: number): Promise<void> {
+    for (let from = 0; from < length; from += LARGEST_PAGE) {
+      await this.store.delete(...this.#keys(from, Math.min(LARGEST_PAGE, length - from)));
+    }
+  }
+
+  #keys(from: number, length: number): string[] {
+    return Array.from({ length }, (_, i) => this.#key(from + i));
   }
 
   #key(slot: number): string {
