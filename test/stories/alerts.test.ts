@@ -1,9 +1,9 @@
 import { beforeEach, expect, it, onTestFinished, vi } from "vitest";
 import { episodesIn } from "../../src/triggers/episodes.ts";
-import { shell } from "../support/authority.ts";
 import { liftSlackPacing } from "../support/pacing.ts";
 import { PLATFORMS } from "../support/story.ts";
 import { threadOf, until } from "../support/thread.ts";
+import { shell } from "../support/tools.ts";
 import { withWebhook } from "../support/webhook.ts";
 
 beforeEach(liftSlackPacing);

@@ -1,7 +1,7 @@
 import { describe, expect, it } from "vitest";
-import { deploy, deployTool, shell } from "../support/authority.ts";
 import { callsThenSays, story } from "../support/story.ts";
 import { until } from "../support/thread.ts";
+import { deploy, deployTool, shell } from "../support/tools.ts";
 
 describe("an approval", () => {
   const env = (TARGET: string) => ({ tools: { deploy: { env: { TARGET } } } });

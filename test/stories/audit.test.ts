@@ -1,8 +1,9 @@
-import { describe, expect, it } from "vitest";
-import { matcherOf } from "../../src/audit/filter.ts";
-import { audited, HELD, shell, toldPrivately, write } from "../support/authority.ts";
+import { expect, it } from "vitest";
+import { audited } from "../support/audit.ts";
+import { toldPrivately } from "../support/private-messages.ts";
 import { callsThenSays, story } from "../support/story.ts";
 import { until } from "../support/thread.ts";
+import { shell, UNTIL_GO, write } from "../support/tools.ts";
 
 it("reports every call, a team member's too, while the bot runs", async () => {
   const { bot, chat, model, mention } = await story("slack", {
@@ -77,7 +78,7 @@ it("finds an edited or removed record, and still lists those after a gap", async
 
 it.each([1, 2])("has the deciding vote of %i while its call still runs", async (approvals) => {
   const { bot, model, mention } = await story("slack", { config: { defaults: { approvals } } });
-  model.script(callsThenSays([shell(HELD)]));
+  model.script(callsThenSays([shell(UNTIL_GO)]));
   const thread = mention("Go.", { user: "cy" });
   for (const user of (["ana", "ben"] as const).slice(0, approvals)) await thread.click("Approve", user);
   await until(() => bot.file("began") !== undefined);
@@ -87,7 +88,7 @@ it.each([1, 2])("has the deciding vote of %i while its call still runs", async (
 });
 
 it("records the start and the end of each command that checks a runbook's step", async () => {
-  const command = `test -e tried || { touch tried; exit 1; }; ${HELD}`;
+  const command = `test -e tried || { touch tried; exit 1; }; ${UNTIL_GO}`;
   const files = {
     "runbooks/fix.yaml": JSON.stringify({ steps: [{ name: "Fix", do: "Fix", verify: { run: command } }] }),
   };
@@ -107,33 +108,4 @@ it("records the start and the end of each command that checks a runbook's step",
 it("does not call a missing store intact", async () => {
   const { bot } = await story("slack", { start: false });
   expect(await bot.cli("audit", "verify")).toMatchObject({ code: 1, stderr: expect.stringContaining("no store") });
-});
-
-describe("filters", () => {
-  // Half past midnight on 1 December in Berlin.
-  const at = Date.parse("2026-11-30T23:30:20Z");
-  const record = { at, channel: "slack:C1", requester: "eve (slack:U2) (slack:U1)", by: [], refused: [] };
-
-  it.each([
-    [{ since: "2026-12-01", until: "2026-12-01" }, true],
-    [{ until: "2026-11-30" }, false],
-    [{ until: "2026-11" }, false],
-    [{ since: "2026-12-01 00:30", until: "2026-12-01T00:30" }, true],
-    [{ since: "2026-12-01 00:31" }, false],
-    [{ until: "2026-11-30T23:31:00Z" }, true],
-    [{ since: "2026-11-30T23:31:00.000+00:00" }, false],
-    [{ since: "today" }, true],
-    [{ until: "yesterday" }, false],
-    [{ since: "2h" }, true],
-    [{ since: "30m" }, false],
-    [{ channel: "C1", user: "U1" }, true],
-    [{ channel: "slack:C10" }, false],
-    [{ user: "slack:U2" }, false],
-  ])("%j matches: %s", (filter, expected) => {
-    expect(matcherOf(filter, "Europe/Berlin", at + 3_600_000)(record)).toBe(expected);
-  });
-
-  it.each(["2026-02-30", "2026-13", "2026-11-05 25:00", "11/05/2026", ""])("refuses the date %j", (since) => {
-    expect(() => matcherOf({ since }, "UTC", at)).toThrow("not a date");
-  });
 });

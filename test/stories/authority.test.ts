@@ -1,10 +1,12 @@
 import { readdirSync, readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
-import { audited, deploy, deployTool, HELD, shell, toldPrivately, write } from "../support/authority.ts";
+import { audited } from "../support/audit.ts";
+import { toldPrivately } from "../support/private-messages.ts";
 import { has } from "../support/programs.ts";
 import { callsThenSays, PLATFORMS, story } from "../support/story.ts";
 import { until } from "../support/thread.ts";
+import { deploy, deployTool, shell, UNTIL_GO, write } from "../support/tools.ts";
 
 const read = (path: string) => ({ name: "read_file", args: { path } });
 const edit = (path: string, old_text: string, new_text: string) => ({
@@ -280,7 +282,7 @@ describe("with two approvals", () => {
 it("holds a lock across threads, lets another key pass, and lets a waiting call be stopped", async () => {
   const { bot, model, mention } = await story("slack", {
     config: ({ folder }) => ({
-      tools: deployTool(folder, { lock: "deploy:{{service}}" }, `[ "$1" = web ] || { ${HELD}; }`),
+      tools: deployTool(folder, { lock: "deploy:{{service}}" }, `[ "$1" = web ] || { ${UNTIL_GO}; }`),
       defaults: { allow: ["deploy"] },
     }),
   });

@@ -2,9 +2,10 @@ import fc from "fast-check";
 import { expect, it } from "vitest";
 import { z } from "zod";
 import { defineTool } from "../../src/agent/tools/tool.ts";
-import { audited, shell, write } from "../support/authority.ts";
+import { audited } from "../support/audit.ts";
 import { callsThenSays, story } from "../support/story.ts";
 import { until } from "../support/thread.ts";
+import { shell, write } from "../support/tools.ts";
 
 const BYPASS = { defaults: { mode: "bypass" } };
 

@@ -1,7 +1,9 @@
 import { describe, expect, it, vi } from "vitest";
-import { audited, HELD, shell, toldPrivately, write } from "../support/authority.ts";
+import { audited } from "../support/audit.ts";
+import { toldPrivately } from "../support/private-messages.ts";
 import { callsThenSays, PLATFORMS, story } from "../support/story.ts";
 import { until } from "../support/thread.ts";
+import { shell, UNTIL_GO, write } from "../support/tools.ts";
 
 const ask = (options: string[], multi_select = false) =>
   callsThenSays([{ name: "ask_user", args: { question: "Which one?", options, multi_select } }]);
@@ -87,7 +89,7 @@ describe.each(PLATFORMS)("on %s", (platform) => {
 
   it("acknowledges the click and settles the card while the work still runs", async () => {
     const { bot, model, mention } = await story(platform);
-    model.script(callsThenSays([shell(HELD)]));
+    model.script(callsThenSays([shell(UNTIL_GO)]));
     const thread = mention("Take your time.");
     await thread.click("Approve");
     await thread.shows("Approved by ana");

@@ -1,7 +1,8 @@
 import { describe, expect, it } from "vitest";
-import { HELD, shell, toldPrivately, write } from "../support/authority.ts";
+import { toldPrivately } from "../support/private-messages.ts";
 import { callsThenSays, PLATFORMS, story } from "../support/story.ts";
 import { threadOf, until } from "../support/thread.ts";
+import { shell, UNTIL_GO, write } from "../support/tools.ts";
 
 const BYPASS = { config: { defaults: { mode: "bypass" } } };
 const FOOTER = "test-model ·";
@@ -105,7 +106,7 @@ describe.each(PLATFORMS)("on %s", (platform) => {
   it("stops during the second of three calls, and goes on with a valid history", async () => {
     const { bot, model, mention } = await story(platform, BYPASS);
     model.script(({ results }) =>
-      results.length ? "Going on." : { calls: [shell("touch one"), shell(HELD), shell("touch three")] },
+      results.length ? "Going on." : { calls: [shell("touch one"), shell(UNTIL_GO), shell("touch three")] },
     );
     const thread = mention("Do three things.");
     await until(() => bot.file("began") !== undefined);
@@ -124,7 +125,7 @@ describe.each(PLATFORMS)("on %s", (platform) => {
 
   it("takes a typed stop like the reaction", async () => {
     const { bot, model, mention } = await story(platform, BYPASS);
-    model.script(callsThenSays([shell(HELD)]));
+    model.script(callsThenSays([shell(UNTIL_GO)]));
     const thread = mention("Take your time.");
     await until(() => bot.file("began") !== undefined);
     thread.say("STOP");
@@ -136,7 +137,7 @@ describe.each(PLATFORMS)("on %s", (platform) => {
     const { bot, chat, model, mention } = await story(platform, BYPASS);
     const thread = mention("Hello");
     const earlier = await thread.shows(FOOTER);
-    model.script(callsThenSays([shell(HELD)]));
+    model.script(callsThenSays([shell(UNTIL_GO)]));
     const request = thread.say("Now work.");
     await until(() => bot.file("began") !== undefined);
     chat.react(earlier, "🛑");
@@ -272,7 +273,7 @@ it("says why a slash command could not open its thread", async () => {
 
 it("adds the requester's next message to the run in progress", async () => {
   const { bot, model, mention } = await story("slack", BYPASS);
-  model.script(({ results }) => (results.length ? "Done." : { calls: [shell(HELD)] }));
+  model.script(({ results }) => (results.length ? "Done." : { calls: [shell(UNTIL_GO)] }));
   const thread = mention("Check api.");
   await until(() => bot.file("began") !== undefined);
   thread.say("And web too.");

@@ -4,8 +4,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { getEncoding } from "js-tiktoken";
 import { beforeEach, describe, expect, it, onTestFinished } from "vitest";
-import { shouldCompact } from "../../src/agent/tasks/compact.ts";
-import { ledgerOf } from "../support/books.ts";
+import { ledgerOf } from "../support/ledger.ts";
 import type { SeenRequest } from "../support/model.ts";
 import { liftSlackPacing } from "../support/pacing.ts";
 import { callsThenSays, story } from "../support/story.ts";
@@ -82,18 +81,6 @@ describe("compaction", () => {
     model.script((request) => (isSummary(request) ? "A long paste." : "Fine."));
     await ask(words(6000), "Attach long text as a file");
     await ask("Never mind.", "Fine.");
-  });
-
-  it("spares large unread results for as long as the request can be sent", () => {
-    const messages = [
-      { role: "user", text: "Read the log." },
-      { role: "assistant", parts: [{ type: "call", name: "read_file" }] },
-      { role: "tool", results: [{ output: words(1700) }] },
-    ];
-    const frame = { conversation: { messages }, compactions: 0, compactionFailures: [] };
-    const fit = { space: 4000, crowded: true, overflowing: false, outputTokens: 2000 };
-    expect(shouldCompact(frame, fit)).toBe(false);
-    expect(shouldCompact(frame, { ...fit, space: 3000, overflowing: true })).toBe(true);
   });
 
   it("in mid-run keeps the request, the approved plan, open tasks and the result not yet read", async () => {

@@ -1,8 +1,8 @@
 import { gzipSync } from "node:zlib";
 import { describe, expect, it, onTestFinished } from "vitest";
 import { PNG, pdf, utf16 } from "../agent/tools/support.ts";
-import { ledgerOf } from "../support/books.ts";
 import { readBody, sendJson, serve } from "../support/http.ts";
+import { ledgerOf } from "../support/ledger.ts";
 import { callsThenSays, PLATFORMS, story } from "../support/story.ts";
 import { threadOf, until } from "../support/thread.ts";
 

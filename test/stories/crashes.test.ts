@@ -1,10 +1,10 @@
 import { readFileSync, renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it, onTestFinished } from "vitest";
-import { deploy, deployTool, HELD, shell, write } from "../support/authority.ts";
 import { diskOf } from "../support/disk.ts";
 import { callsThenSays, PLATFORMS, story } from "../support/story.ts";
 import { until } from "../support/thread.ts";
+import { deploy, deployTool, shell, UNTIL_GO, write } from "../support/tools.ts";
 
 const FOOTER = "test-model ·";
 
@@ -12,7 +12,7 @@ const FOOTER = "test-model ·";
 async function deploying(platform, config = {}) {
   const world = await story(platform, {
     process: true,
-    config: ({ folder }) => ({ tools: deployTool(folder, {}, `echo $$ > pid; ${HELD}`), ...config }),
+    config: ({ folder }) => ({ tools: deployTool(folder, {}, `echo $$ > pid; ${UNTIL_GO}`), ...config }),
   });
   const { bot, model, mention } = world;
   model.script(callsThenSays([deploy()]));

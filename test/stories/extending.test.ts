@@ -3,9 +3,9 @@ import { join } from "node:path";
 import { describe, expect, it } from "vitest";
 import { packagePath } from "../../src/base/paths.ts";
 import { PNG } from "../agent/tools/support.ts";
-import { deployTool, write } from "../support/authority.ts";
-import { answerTo } from "../support/books.ts";
+import { answerTo } from "../support/private-messages.ts";
 import { callsThenSays, story } from "../support/story.ts";
+import { deployTool, write } from "../support/tools.ts";
 
 const node = (path: string, ...args: string[]) => ({ command: process.execPath, args: [packagePath(path), ...args] });
 const real = (name: string, arg: string) =>

@@ -1,9 +1,10 @@
 import { describe, expect, it } from "vitest";
-import { write } from "../support/authority.ts";
-import { newGate, readiness } from "../support/cluster.ts";
+import { readiness } from "../support/cluster.ts";
 import { diskOf, recordsOf } from "../support/disk.ts";
+import { newGate } from "../support/gate.ts";
 import { callsThenSays, PLATFORMS, story } from "../support/story.ts";
 import { until } from "../support/thread.ts";
+import { write } from "../support/tools.ts";
 
 const FOOTER = "test-model ·";
 const MINUTE = 60_000;

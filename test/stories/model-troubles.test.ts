@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { ledgerOf } from "../support/books.ts";
+import { ledgerOf } from "../support/ledger.ts";
 import { story } from "../support/story.ts";
 
 const isSummary = ({ system }) => system.startsWith("Summarise");

@@ -1,7 +1,7 @@
 import { describe, expect, it, onTestFinished } from "vitest";
 import { STREAMS } from "../agent/models/streams.ts";
-import { ledgerOf } from "../support/books.ts";
 import { readBody, serve } from "../support/http.ts";
+import { ledgerOf } from "../support/ledger.ts";
 import { callsThenSays, story } from "../support/story.ts";
 import { until } from "../support/thread.ts";
 

@@ -1,6 +1,7 @@
 import { beforeEach, describe, expect, it, onTestFinished, vi } from "vitest";
-import { answerTo, dollarsIn, ledgerOf } from "../support/books.ts";
+import { dollarsIn, ledgerOf } from "../support/ledger.ts";
 import { liftSlackPacing } from "../support/pacing.ts";
+import { answerTo } from "../support/private-messages.ts";
 import { callsThenSays, PLATFORMS, story } from "../support/story.ts";
 import { until } from "../support/thread.ts";
 

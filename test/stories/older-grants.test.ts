@@ -1,7 +1,7 @@
 import { expect, it } from "vitest";
-import { deploy, deployTool } from "../support/authority.ts";
 import { diskOf, recordsOf } from "../support/disk.ts";
 import { callsThenSays, story } from "../support/story.ts";
+import { deploy, deployTool } from "../support/tools.ts";
 
 it("holds a format 1 grant, which has no digest of its settings, only while the config is the same", async () => {
   const { bot, model, mention } = await story("slack", {

@@ -1,6 +1,6 @@
 import { expect, it } from "vitest";
-import { shell } from "../support/authority.ts";
 import { callsThenSays, story } from "../support/story.ts";
+import { shell } from "../support/tools.ts";
 
 it("keeps the saved output of an approved read from other threads", async () => {
   const config = { defaults: { ask: ["read_file(pay.csv)"] } };

@@ -1,6 +1,7 @@
 import { expect, it } from "vitest";
-import { audited, shell, write } from "../support/authority.ts";
+import { audited } from "../support/audit.ts";
 import { callsThenSays, story } from "../support/story.ts";
+import { shell, write } from "../support/tools.ts";
 
 const TOKEN = ["ghp", "madeUp0123456789madeUp0123456789abcd"].join("_");
 const bypass = { defaults: { mode: "bypass" } };

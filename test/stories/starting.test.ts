@@ -1,7 +1,8 @@
 import { describe, expect, it, vi } from "vitest";
-import { deployTool, HELD, shell, toldPrivately } from "../support/authority.ts";
+import { toldPrivately } from "../support/private-messages.ts";
 import { callsThenSays, PLATFORMS, story } from "../support/story.ts";
 import { until } from "../support/thread.ts";
+import { deployTool, shell, UNTIL_GO } from "../support/tools.ts";
 
 const drill = (...steps: object[]) => ({ "runbooks/drill.yaml": JSON.stringify({ description: "A drill", steps }) });
 const FAILING = drill({
@@ -120,7 +121,7 @@ describe.each(PLATFORMS)("on %s", (platform) => {
 
   it("runs no request that was deleted, and lets a started command end", async () => {
     const { bot, chat, model, mention } = await story(platform, { config: { defaults: { mode: "bypass" } } });
-    model.script(callsThenSays([shell(`${HELD}; touch ended`)]));
+    model.script(callsThenSays([shell(`${UNTIL_GO}; touch ended`)]));
     const thread = mention("A thread.", { user: "cy", mention: false });
     const running = thread.say("Hold on.");
     await until(() => bot.file("began") !== undefined);

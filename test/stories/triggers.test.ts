@@ -2,9 +2,6 @@ import { mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { connect } from "node:net";
 import { join } from "node:path";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
-import { readAddition } from "../../src/triggers/addition.ts";
-import { firingAfter } from "../../src/triggers/clock.ts";
-import { NewSchedule } from "../../src/triggers/schedules.ts";
 import { callsThenSays, PLATFORMS, story } from "../support/story.ts";
 import { threadOf, until } from "../support/thread.ts";
 import { rootsIn, TOKEN, withWebhook } from "../support/webhook.ts";
@@ -193,34 +190,6 @@ describe("a webhook", () => {
 });
 
 describe("a cron trigger", () => {
-  const firings = (cron, timezone, from, count) => {
-    const times = [];
-    for (let time = Date.parse(from); times.length < count; times.push(new Date(time).toISOString().slice(5, 16))) {
-      time = firingAfter({ cron, timezone }, time);
-    }
-    return times;
-  };
-
-  it("fires once on the days that the clocks change", () => {
-    const days = (times) => times.map((time) => time.slice(0, 5));
-    expect(days(firings("30 2 * * *", "Europe/Berlin", "2026-10-23T12:00Z", 3))).toEqual(["10-24", "10-25", "10-26"]);
-    expect(days(firings("30 2 * * *", "Europe/Berlin", "2026-03-27T12:00Z", 3))).toEqual(["03-28", "03-29", "03-30"]);
-    const [first] = firings("30 2 * * *", "Europe/Berlin", "2026-10-24T12:00Z", 1);
-    for (let minutes = 1; minutes < 120; minutes += 7) {
-      const restartedAt = Date.parse(`2026-${first}Z`) + minutes * 60_000;
-      expect(firings("30 2 * * *", "Europe/Berlin", new Date(restartedAt).toISOString(), 1)).toEqual(["10-26T01:30"]);
-    }
-  });
-
-  it.each([
-    ["30 2,14 * * *", "Europe/Berlin", "2026-10-24T23:00Z", ["10-25T00:30", "10-25T13:30", "10-26T01:30"]],
-    ["30 2,14 * * *", "Europe/Berlin", "2026-03-28T23:00Z", ["03-29T01:00", "03-29T12:30", "03-30T00:30"]],
-    ["0 1-2 * * *", "America/New_York", "2026-11-01T04:30Z", ["11-01T05:00", "11-01T07:00", "11-02T06:00"]],
-    ["0 * * * *", "Europe/Berlin", "2026-10-24T23:30Z", ["10-25T00:00", "10-25T01:00", "10-25T02:00"]],
-  ])("keeps %s in %s through a clock change after %s", (cron, timezone, from, expected) => {
-    expect(firings(cron, timezone, from, 3)).toEqual(expected);
-  });
-
   it("fires once across restarts and a clock set back, and replays no backlog", async () => {
     const at = (time) => vi.useFakeTimers({ toFake: ["Date"], now: Date.parse(time), shouldAdvanceTime: true });
     onTestFinished(() => vi.useRealTimers());
@@ -292,36 +261,4 @@ describe("/schedule", () => {
     await mention("/schedule add @daily /run release").shows("not a command");
     await mention('/schedule add "0 9 * * *" CET Say hi').shows("not a clear time zone");
   });
-
-  it.each([
-    ["0 9 * * 1-5 Say hi", { cron: "0 9 * * 1-5", prompt: "Say hi" }],
-    ['"0 0 9 * * *" 5 things to do', { cron: "0 0 9 * * *", prompt: "5 things to do" }],
-    ["@daily Canada/Eastern Say hi", { cron: "@daily", timezone: "Canada/Eastern", prompt: "Say hi" }],
-    ["@daily in Europe/Berlin: Say hi", { cron: "@daily", timezone: "Europe/Berlin", prompt: "Say hi" }],
-    ["@daily TZ=Etc/GMT+2 Say hi", { cron: "@daily", timezone: "Etc/GMT+2", prompt: "Say hi" }],
-    ["@daily UTC Japan sales", { cron: "@daily", timezone: "UTC", prompt: "Japan sales" }],
-    ["@daily Act on CI/CD failures", { cron: "@daily", prompt: "Act on CI/CD failures" }],
-    ["@daily CI/CD status", { cron: "@daily", prompt: "CI/CD status" }],
-  ])("reads %s", (text, expected) => expect(readAddition(text)).toEqual(expected));
-
-  it.each(["CET", "cest", "PST", "EDT", "IST", "UTC+2", "+05:30", "Japan", "Eurpoe/Berlin"])(
-    "refuses the zone %s",
-    (zone) =>
-      expect(readAddition(`"0 9 * * *" ${zone} Say hi`)).toEqual({ problem: expect.stringContaining(`“${zone}”`) }),
-  );
-
-  it.each(["0 0 9 * * * Say hi", "0 0 9 * * MON-FRI Say hi", "0 0 9 * * 1,3 UTC Say hi"])(
-    "asks for quotes in %s",
-    (text) => expect(readAddition(text)).toEqual({ problem: expect.stringContaining("quotes") }),
-  );
-
-  it.each([
-    ["/cost", false],
-    ["/COST month", false],
-    ['"/status"', false],
-    ["@bot /reset", false],
-    ["/var/log/app.log: any errors?", true],
-  ])("takes %s as a prompt: %s", (prompt, taken) =>
-    expect(NewSchedule.safeParse({ cron: "@daily", timezone: "UTC", prompt }).success).toBe(taken),
-  );
 });

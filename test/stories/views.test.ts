@@ -1,7 +1,7 @@
 import { expect, it } from "vitest";
-import { write } from "../support/authority.ts";
 import { liftSlackPacing } from "../support/pacing.ts";
 import { callsThenSays, story } from "../support/story.ts";
+import { write } from "../support/tools.ts";
 
 const RELEASE = {
   description: "Release {{service}}",

@@ -1,4 +1,4 @@
-/** What a story can do and see on a platform's far end. The Slack and Discord servers both offer it. */
+/** What a story can do and see on a chat platform. The Slack and Discord test servers both offer it. */
 
 /** ana, ben and cy are members of `group`; dee is a plain member; root is an admin; guest is no full member. */
 export type User = "ana" | "ben" | "cy" | "dee" | "root" | "guest" | "otherbot";

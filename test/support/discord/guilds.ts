@@ -1,11 +1,11 @@
-import { FarEnd } from "../far-end.ts";
+import { PlatformServer } from "../platform-server.ts";
 import { Refusal } from "./content.ts";
 import type { Gateway } from "./gateway.ts";
 import * as guild from "./guild.ts";
 import { type Author, type Channel, GUILD, user } from "./guild.ts";
 
 /** The servers that the bot is in, with their members and channels. */
-export class Guilds extends FarEnd {
+export class Guilds extends PlatformServer {
   gateway!: Gateway;
   readonly channelCache = new Map(guild.channels().map((channel) => [channel.id, channel]));
   readonly rolesOf = guild.startingRoles();

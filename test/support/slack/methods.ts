@@ -1,4 +1,4 @@
-import { ACK_MS } from "../far-end.ts";
+import { ACK_MS } from "../platform-server.ts";
 import { check, type Json, refuse } from "./screen.ts";
 import { BOT, channelOf, isListed, type Stored, TEAM, userOf, type Workspace } from "./workspace.ts";
 

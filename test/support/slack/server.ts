@@ -1,7 +1,7 @@
 import { pause } from "../../../src/base/async.ts";
-import { ACK_MS } from "../far-end.ts";
 import { serve } from "../http.ts";
 import type { Platform, Saying, Shown, User } from "../platform.ts";
+import { ACK_MS } from "../platform-server.ts";
 import { encode, type Json, type Widget } from "./screen.ts";
 import { Sockets } from "./socket.ts";
 import { WebApi } from "./web-api.ts";

@@ -1,6 +1,6 @@
 import type { Server } from "node:http";
 import { type WebSocket, WebSocketServer } from "ws";
-import type { FarEnd } from "../far-end.ts";
+import type { PlatformServer } from "../platform-server.ts";
 import type { Json } from "./screen.ts";
 
 interface Envelope {
@@ -18,7 +18,7 @@ export class Sockets {
   #sent = 0;
 
   constructor(
-    private readonly end: FarEnd,
+    private readonly end: PlatformServer,
     server: Server,
   ) {
     this.#server = new WebSocketServer({ server, autoPong: false }).on("connection", (socket) => this.#accept(socket));

@@ -1,5 +1,5 @@
-import { FarEnd } from "../far-end.ts";
 import type { Shown, User } from "../platform.ts";
+import { PlatformServer } from "../platform-server.ts";
 import { type Json, pingsOf, refuse, textOf, visible, type Widget, widgetsOf } from "./screen.ts";
 
 export const TEAM = "T01";
@@ -42,7 +42,7 @@ export interface Trigger {
 type Placing = Pick<Shown, "channel" | "author"> & Partial<Pick<Shown, "thread" | "privateTo">> & { at?: number };
 
 /** What a Slack workspace holds. */
-export abstract class Workspace extends FarEnd {
+export abstract class Workspace extends PlatformServer {
   url = "";
   /** What users.info says, by id. A test may change it. */
   readonly profiles = new Map<string, Json>(

@@ -4,8 +4,8 @@ export const ACK_MS = 3000;
 
 type NewMessage = Pick<Shown, "id" | "channel" | "thread" | "author" | "text"> & Partial<Shown>;
 
-/** What every platform's test server keeps: the screen, the call log, pending faults and deadlines. */
-export class FarEnd {
+/** The base of every platform's test server. It keeps the screen, the call log, pending faults and deadlines. */
+export class PlatformServer {
   readonly messages: Shown[] = [];
   readonly calls: Platform["calls"] = [];
   readonly pings: string[] = [];
