@@ -1,5 +1,4 @@
 import { z } from "zod";
-import { UPLOAD_BYTES as DISCORD_UPLOAD_BYTES } from "../adapters/discord/upload-bytes.ts";
 import { hasBootstrap, systemPrompt } from "../agent/context/prompts.ts";
 import { listSkills, skillTool } from "../agent/context/skills.ts";
 import type { Model } from "../agent/models/model.ts";
@@ -20,12 +19,11 @@ import type { Settings } from "../settings/load.ts";
 import { Records } from "../store/log.ts";
 import type { Store } from "../store/store.ts";
 import { createSandbox } from "../workspace/local/process/sandbox.ts";
+import { uploadBytesOf } from "./platforms.ts";
 import { workspaceOf } from "./workspaces.ts";
 
 const MB = 2 ** 20;
 const CACHED_CHANNELS = 200;
-/** A worker has no adapter to ask. Discord's limit is below the usual one. */
-const usualUploadBytes = (channel: string): number => (channel.startsWith("discord:") ? DISCORD_UPLOAD_BYTES : 50 * MB);
 
 interface Shared {
   settings: Settings;
@@ -64,7 +62,7 @@ function setupOf(
   const workspace = workspaceOf(settings, channel);
   const sandbox = createSandbox({ kind: policy.sandbox, network: policy.network, hidden: workspace.hidden });
   const toolOutputBytes = settings.limits.toolOutputMb * MB;
-  const uploadBytes = limitsOf?.(channel)?.uploadBytes ?? usualUploadBytes(channel);
+  const uploadBytes = limitsOf?.(channel)?.uploadBytes ?? uploadBytesOf(settings, channel);
   const fixed = [
     ...workspaceTools({ vision: models.some(({ vision }) => vision), uploadBytes, redactor }),
     shellTool({ sandbox, timeoutMs: policy.shellTimeout, maxBytes: toolOutputBytes, redactor }),

@@ -2,6 +2,7 @@ import { once } from "node:events";
 import { createServer } from "node:http";
 import { getRequestListener } from "@hono/node-server";
 import type { Hono } from "hono";
+import { configuredPlatforms } from "../adapters/platforms.ts";
 import { messageOf, SetupError } from "../base/errors.ts";
 import type { Settings } from "../settings/load.ts";
 import type { Services } from "./services.ts";
@@ -14,8 +15,9 @@ interface Listening {
 const SPARE_PORTS = 50;
 
 /** Whether people or services, and not only probes, must find this gateway at its port. */
-const takesRequests = ({ web, slack, triggers }: Settings): boolean =>
-  Boolean(web || (slack && !slack.appToken) || Object.values(triggers).some(({ webhook }) => webhook));
+const takesRequests = (settings: Settings): boolean =>
+  configuredPlatforms(settings).some(({ platform, section }) => platform.needsPort?.(section)) ||
+  Object.values(settings.triggers).some(({ webhook }) => webhook);
 
 /** Serves on the `chosen` port, else on `http.port`. A cluster's processes share a config, so they may move up. */
 export async function serve({ http, settings, log }: Services, role: string, chosen?: number): Promise<Listening> {

@@ -1,63 +1,46 @@
-import type { Hono } from "hono";
-import type { Logger } from "pino";
 import { z } from "zod";
+import type { PlatformDeps } from "../adapters/descriptor.ts";
+import { configuredPlatforms, platformNamed } from "../adapters/platforms.ts";
 import type { WebAdapter } from "../adapters/web/adapter.ts";
-import type { Redactor } from "../base/redact.ts";
+import { platformOf } from "../base/place.ts";
 import type { Adapter } from "../channels/adapter.ts";
+import { DEFAULT_UPLOAD_BYTES } from "../channels/complete-adapter.ts";
 import { policyOf } from "../channels/policy.ts";
 import type { Settings } from "../settings/load.ts";
 import { Records } from "../store/log.ts";
-import type { Store } from "../store/store.ts";
 
-interface Surroundings {
-  log: Logger;
-  http: Hono;
-  store: Store;
-  redactor: Redactor;
-  port(): number;
+/** The upload limit of a channel's platform, for a process that has no adapter to ask. */
+export const uploadBytesOf = ({ limits }: Settings, channel: string): number =>
+  platformNamed(platformOf(channel))?.uploadBytes?.(limits) ?? DEFAULT_UPLOAD_BYTES;
+
+async function demoOf(settings: Settings): Promise<PlatformDeps["demo"]> {
+  if (!settings.demo) return undefined;
+  const { STARTERS, copySample } = await import("../agent/models/demo.ts");
+  return {
+    starters: STARTERS,
+    async addSampleFiles(channel) {
+      // Sample files go only into folders that the bot made itself.
+      const chosen = settings.channels[channel]?.workspace ?? settings.defaults.workspace;
+      if (!chosen) await copySample(policyOf(settings, channel).workspace);
+    },
+  };
 }
 
-/** The configured platforms' adapters. Each is loaded only if it is wanted. */
+/** Loads the adapters of the configured platforms, and no others. */
 export async function createPlatforms(
   settings: Settings,
-  around: Surroundings,
+  { log, store, redactor, http, port }: Pick<PlatformDeps, "log" | "store" | "redactor" | "http" | "port">,
 ): Promise<{ adapters: Adapter[]; web?: WebAdapter }> {
-  const { slack } = settings;
-  const [web, ...others] = await Promise.all([
-    createWeb(settings, around),
-    slack && import("../adapters/slack/adapter.ts").then(({ createSlackAdapter }) => createSlackAdapter(slack, around)),
-    createDiscord(settings, around),
-  ]);
-  return { adapters: [web, ...others].flatMap((adapter) => adapter ?? []), web };
-}
-
-async function createDiscord({ discord }: Settings, around: Surroundings): Promise<Adapter | undefined> {
-  if (!discord) return undefined;
-  // The record is read before the gateway starts, which writes it at the first start.
-  const [{ createDiscordAdapter }, presence] = await Promise.all([
-    import("../adapters/discord/adapter.ts"),
-    new Records(around.store, "presence", z.object({ since: z.number() })).get("discord"),
-  ]);
-  return createDiscordAdapter(discord, { ...around, firstStartAt: presence?.since });
-}
-
-async function createWeb(settings: Settings, around: Surroundings): Promise<WebAdapter | undefined> {
-  const { web, http, limits } = settings;
-  if (!web) return undefined;
-  const { createWebAdapter } = await import("../adapters/web/adapter.ts");
-  const demo = settings.demo ? await import("../agent/models/demo.ts") : undefined;
-  for (const name of web.channels) {
-    const channel = `web:${name}`;
-    // Sample files go only into folders that the bot made itself.
-    const chosen = settings.channels[channel]?.workspace ?? settings.defaults.workspace;
-    if (!chosen) await demo?.copySample(policyOf(settings, channel).workspace);
-  }
-  const adapter = await createWebAdapter(web, {
-    ...around,
-    host: http.host,
-    attachmentBytes: limits.attachmentMb * 2 ** 20,
-    messageChars: limits.messageChars,
-    demo: demo && { starters: demo.STARTERS },
-  });
-  return Object.assign(adapter, { gated: true });
+  const { limits } = settings;
+  const { host } = settings.http;
+  const demo = await demoOf(settings);
+  // The gateway writes this record when it starts, so at the very first start it is still missing here.
+  const presence = new Records(store, "presence", z.object({ since: z.number() }));
+  const adapters = await Promise.all(
+    configuredPlatforms(settings).map(async ({ platform, section }) => {
+      const firstStartAt = (await presence.get(platform.name))?.since;
+      return platform.load(section, { log, store, redactor, limits, http, host, port, firstStartAt, demo });
+    }),
+  );
+  return { adapters, web: adapters.find((adapter): adapter is WebAdapter => adapter.platform === "web") };
 }

@@ -25,7 +25,7 @@ import { localScheduler } from "../scheduler/local.ts";
 import { SessionBus } from "../sessions/bus.ts";
 import { Runner } from "../sessions/runner.ts";
 import { Sessions } from "../sessions/sessions.ts";
-import { knownApprovers } from "../settings/cross-checks.ts";
+import { knownApprovers } from "../settings/ids.ts";
 import type { Settings } from "../settings/load.ts";
 import { openStore } from "../store/open.ts";
 import type { Store } from "../store/store.ts";

@@ -74,6 +74,8 @@ export interface View {
   live?: boolean;
   /** Its run has not ended, so 🛑 on it has an effect. */
   stoppable?: boolean;
+  /** The id of the chat message that asked for its run. It is set while 🛑 on that message has an effect. */
+  askedIn?: string;
 }
 
 export interface Upload {

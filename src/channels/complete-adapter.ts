@@ -34,7 +34,7 @@ export function completeAdapter(adapter: Adapter): CompleteAdapter {
     download: refuse("This chat cannot pass files on. Put the file in the workspace instead."),
   };
   // A copy would not do: the adapter may be an instance of a class, or learn its limits once it is connected.
-  return new Proxy({} as CompleteAdapter, {
+  return new Proxy(adapter as CompleteAdapter, {
     get(_, name) {
       if (name === "limits") return limitsOf(adapter);
       const member = Reflect.get(adapter, name) ?? Reflect.get(defaults, name);

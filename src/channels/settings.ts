@@ -3,21 +3,14 @@ import { PermissionSettings } from "../agent/permissions/settings.ts";
 import { Duration } from "../base/units.ts";
 import { Budget } from "../ledger/settings.ts";
 
-export const PlatformId = z
-  .string()
-  .trim()
-  // As Discord's "Copy ID" gives it. No other platform has such ids.
-  .overwrite((id) => (/^\d{17,20}$/.test(id) ? `discord:${id}` : id))
-  .regex(/^[a-z][a-z0-9-]*:\S+$/, "An id starts with its platform, as in slack:U0123 or discord:4567.");
-
 const Count = z.number().int().positive();
 
 /** Every key is optional here, so that a channel overrides only what it names. */
 export const PolicySettings = PermissionSettings.extend({
   model: z.string(),
   workspace: z.string(),
-  users: z.array(PlatformId),
-  approvers: z.array(PlatformId),
+  users: z.array(z.string()),
+  approvers: z.array(z.string()),
   approvals: Count,
   approvalTimeout: Duration,
   maxSteps: Count,

@@ -1,5 +1,6 @@
 import { styleText } from "node:util";
 import { pino } from "pino";
+import { PLATFORMS } from "../adapters/platforms.ts";
 import { diagnoseSkills } from "../agent/context/skills.ts";
 import { runbookFiles } from "../agent/runbooks/files.ts";
 import { checkRunbooks, checkTriggers } from "../app/runbooks.ts";
@@ -10,7 +11,7 @@ import { loadSettings, type Settings } from "../settings/load.ts";
 import { diagnoseStore } from "../store/diagnose.ts";
 import { checkEnvFile, checkFolders, checkPort, checkPrograms, checkProxy, checkSandbox } from "./doctor/machine.ts";
 import { checkModels } from "./doctor/models.ts";
-import { checkDiscord, checkSlack } from "./doctor/platforms.ts";
+import { checkPlatform } from "./doctor/platforms.ts";
 import { checkDisabled, checkUnusedTokens } from "./doctor/unused.ts";
 
 const CHECKS: Record<string, (settings: Settings) => Finding[] | Promise<Finding[]>> = {
@@ -23,8 +24,9 @@ const CHECKS: Record<string, (settings: Settings) => Finding[] | Promise<Finding
   Tokens: checkUnusedTokens,
   Disable: checkDisabled,
   Proxy: checkProxy,
-  Slack: checkSlack,
-  Discord: checkDiscord,
+  ...Object.fromEntries(
+    PLATFORMS.map((platform) => [platform.title, (settings: Settings) => checkPlatform(platform, settings)]),
+  ),
   Models: checkModels,
   Store: diagnoseStore,
   Sandbox: checkSandbox,

@@ -6,7 +6,7 @@ import { readEnvironment } from "../settings/environment.ts";
 import { findConfig } from "../settings/load.ts";
 import { Dialog } from "./init/dialog.ts";
 import { writeFiles } from "./init/files.ts";
-import { type Flags, Interview } from "./init/questions.ts";
+import { type Flags, Interview } from "./init/interview.ts";
 
 const shown = (file: string) => (relative(".", file).startsWith("..") ? file : relative(".", file));
 
@@ -18,8 +18,8 @@ export async function run(options: Flags & { config?: string; yes?: boolean }): 
   }
   const dialog = new Dialog(!options.yes && Boolean(process.stdin.isTTY && process.stdout.isTTY));
   if (dialog.interactive) intro("Set up Threadhand");
-  const { config, variables } = await new Interview(dialog, options, readEnvironment(dirname(file), process.env)).run();
-  const written = writeFiles(file, config, variables);
+  const answers = await new Interview(dialog, options, readEnvironment(dirname(file), process.env)).run();
+  const written = writeFiles(file, answers);
 
   // In a checkout, `threadhand` is not on the PATH.
   const entry = process.argv[1] ?? "";

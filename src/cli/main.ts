@@ -47,23 +47,26 @@ server("gateway", "run the half that talks to chat platforms (needs redis)").act
 server("worker", "run the half that calls models and tools (needs redis)").action(runs("start", "worker"));
 
 program.commandsGroup("Set up:");
-command("init", "write a config and a private .env, checking each token")
-  .addOption(new Option("--platform <name>", "where the bot lives").choices(["slack", "discord", "web"]))
+// The descriptors bring zod with them, and only init's flags depend on them.
+const platforms = process.argv.includes("init") ? (await import("../adapters/platforms.ts")).PLATFORMS : [];
+const tokenVariables = platforms.flatMap(({ secrets }) => Object.values(secrets).map(({ variable }) => variable));
+const init = command("init", "write a config and a private .env, checking each token")
+  .addOption(new Option("--platform <name>", "where the bot lives").choices(platforms.map(({ name }) => name)))
   .option("--provider <name>", "the model's provider, such as anthropic, openai, google or openai-compatible")
   .option("--model <id>", "the model's id at that provider")
   .option("--base-url <url>", "the model server's address")
   .option("--approvers <ids>", "who may approve: user, group or role ids, separated by commas")
-  .option("--discord-servers <ids>", "the Discord servers to serve, separated by commas")
   .addOption(new Option("--sandbox <kind>", "where shell commands run").choices(["none", "bubblewrap"]))
-  .option("--slack-api-url <url>", "Slack's Web API, for GovSlack")
-  .option("--discord-api-url <url>", "Discord's API, if not discord.com's")
   .option("--no-check", "do not try the tokens or the model")
   .option("-y, --yes", "ask nothing; implied without a terminal")
   .addHelpText(
     "after",
-    "\nTokens are never flags, since shells record those. Paste them when asked, or set\nSLACK_BOT_TOKEN, SLACK_APP_TOKEN, DISCORD_TOKEN and the provider's key variable.",
+    `\nTokens are never flags, since shells record those. Paste them when asked, or set the provider's\nkey variable and the platform's: ${tokenVariables.join(", ")}.`,
   )
   .action(runs("init"));
+for (const [usage, summary] of platforms.flatMap((platform) => Object.entries(platform.init?.flags ?? {}))) {
+  init.option(usage, summary);
+}
 command("doctor", "check the config, tokens, models, store, sandbox and MCP servers")
   .option("--json", "print findings as JSON Lines")
   .action(runs("doctor"));

@@ -15,7 +15,7 @@ import { createModels } from "../app/models.ts";
 import { workspaceOf } from "../app/workspaces.ts";
 import { messageOf, SetupError } from "../base/errors.ts";
 import { plural, showInvisible } from "../base/text.ts";
-import { PlatformId } from "../channels/settings.ts";
+import { PlatformId } from "../settings/ids.ts";
 import { loadSettings, type Settings } from "../settings/load.ts";
 import { withScratchSetups } from "./scratch-setups.ts";
 

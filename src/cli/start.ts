@@ -1,4 +1,5 @@
 import { setFlagsFromString } from "node:v8";
+import { configuredPlatforms, PLATFORMS } from "../adapters/platforms.ts";
 import { startApp } from "../app/start.ts";
 import { SetupError } from "../base/errors.ts";
 import { createRedactor } from "../base/redact.ts";
@@ -38,8 +39,9 @@ export async function run(
   });
   if (role !== "worker") {
     for (const { detail, fix } of checkUnusedTokens(settings)) log.warn(`${detail} ${fix}`);
-    if (!settings.slack && !settings.discord && !settings.web) {
-      log.warn("Nobody can reach the bot. Add `slack` or `discord` to the config, or remove `web: false`.");
+    if (configuredPlatforms(settings).length === 0) {
+      const keys = PLATFORMS.flatMap(({ name, local }) => (local ? [] : `\`${name}\``)).join(" or ");
+      log.warn(`Nobody can reach the bot. Add ${keys} to the config, or remove \`web: false\`.`);
     }
   }
   log.info({ role, port: app.port }, "started");

@@ -2,6 +2,7 @@ import { type Logger, pino } from "pino";
 import type { z } from "zod";
 import { DirectAdapter } from "../adapters/direct/adapter.ts";
 import { DirectThread } from "../adapters/direct/thread.ts";
+import { configuredPlatforms, PLATFORMS } from "../adapters/platforms.ts";
 import { type App, type AppOptions, startApp } from "../app/start.ts";
 import { KeyedMutex } from "../base/async.ts";
 import { waitAtMost } from "../base/deadline.ts";
@@ -38,7 +39,7 @@ export interface Bot {
 }
 
 const PLATFORM = "library";
-const OUR_PLATFORMS = ["slack", "discord", "web", "terminal", PLATFORM];
+const OUR_PLATFORMS = [...PLATFORMS.map(({ name }) => name), "terminal", PLATFORM];
 const STOP_PATIENCE_MS = 5000;
 
 async function settingsOf({ config, settings, adapters = [] }: BotOptions): Promise<Settings> {
@@ -72,9 +73,8 @@ class LibraryBot implements Bot {
     private readonly options: BotOptions,
   ) {
     const { tools = [], adapters = [], middleware = [] } = options;
-    const { slack, discord, web, triggers } = settings;
     // A bot that only answers its program needs no port, and can run beside the real one.
-    const listens = slack || discord || web || adapters.length || Object.keys(triggers).length;
+    const listens = configuredPlatforms(settings).length || adapters.length || Object.keys(settings.triggers).length;
     const hooks = middleware.map(fullMiddleware);
     this.#wiring = {
       log: loggerOf(settings, options.log),

@@ -1,5 +1,6 @@
 import { homedir } from "node:os";
 import { resolve } from "node:path";
+import { configuredPlatforms, HOSTED_TITLES } from "../adapters/platforms.ts";
 import { WebSettings } from "../adapters/web/settings.ts";
 import { keyVariableOf, ModelSettings, modelFromEnvironment, withEnvironment } from "../agent/models/settings.ts";
 import type { Mistake } from "../base/issues.ts";
@@ -36,7 +37,7 @@ export interface LoadContext {
 const mapValues = <T>(record: Record<string, T>, change: (value: T) => T): Record<string, T> =>
   Object.fromEntries(Object.entries(record).map(([name, value]) => [name, change(value)]));
 
-const hasChat = (config: Config) => Boolean(config.slack ?? config.discord);
+const hasHostedChat = (config: Config) => configuredPlatforms(config).some(({ platform }) => !platform.local);
 
 function* modelMistakes(config: Config, role: ProcessRole): Generator<Mistake> {
   const needed = uses(role, "models");
@@ -44,13 +45,13 @@ function* modelMistakes(config: Config, role: ProcessRole): Generator<Mistake> {
     const keys = ["anthropic", "openai", "google"].map(keyVariableOf).join(", ");
     yield {
       path: ["models"],
-      message: `Slack and Discord need a model. Set ${keys} or OLLAMA_HOST, or add \`models\`.`,
+      message: `${HOSTED_TITLES} need a model. Set ${keys} or OLLAMA_HOST, or add \`models\`.`,
     };
   }
   for (const [name, { provider, apiKey, baseUrl }] of Object.entries(config.models)) {
     const variable = keyVariableOf(provider);
-    if (provider === "demo" && hasChat(config)) {
-      const message = "The scripted demo model is for the local chat only. Give Slack and Discord a real model.";
+    if (provider === "demo" && hasHostedChat(config)) {
+      const message = `The scripted demo model is for the local chat only. Give ${HOSTED_TITLES} a real model.`;
       yield { path: ["models", name, "provider"], message };
     } else if (needed && variable && !apiKey && !baseUrl) {
       yield { path: ["models", name], message: `This model has no key. Set ${variable}, or add \`apiKey\`.` };
@@ -82,17 +83,18 @@ export const settingsSchema = ({ configDir, env, role, platforms, variables }: L
     const mistakes: Mistake[] = [];
     let models = mapValues(written.models, (model) => withEnvironment(model, env));
     if (Object.keys(models).length === 0) {
-      const input = modelFromEnvironment(env) ?? (hasChat(written) ? undefined : { provider: "demo" });
+      const input = modelFromEnvironment(env) ?? (hasHostedChat(written) ? undefined : { provider: "demo" });
       const found = input && ModelSettings.safeParse(input);
       if (found?.success) models = { main: found.data };
       else if (found)
         mistakes.push({ path: [], message: "OLLAMA_HOST is not an address. Write it like 127.0.0.1:11434." });
     }
-    const wantsWeb = written.web ?? !(hasChat(written) || platforms.length > 0);
+    // The local chat runs when nothing else would.
+    const wantsWeb = written.web ?? !(hasHostedChat(written) || platforms.length > 0);
     const web = wantsWeb === true ? WebSettings.parse({}) : wantsWeb || undefined;
     const config = { ...written, models, web };
 
-    const present = (["slack", "discord", "web"] as const).filter((platform) => config[platform]);
+    const present = configuredPlatforms(config).map(({ platform }) => platform.name);
     if (mistakes.length === 0) mistakes.push(...modelMistakes(config, role));
     mistakes.push(...crossCheck(config, [...present, ...platforms]));
     for (const mistake of mistakes) context.addIssue({ code: "custom", ...mistake });

@@ -1,11 +1,12 @@
 import { Cron } from "croner";
-import { IDENTITIES } from "../adapters/web/protocol.ts";
+import { configuredPlatforms, PLATFORMS, platformNamed } from "../adapters/platforms.ts";
 import { messageOf } from "../base/errors.ts";
 import type { Mistake } from "../base/issues.ts";
 import { platformOf } from "../base/place.ts";
 import { closest, suggest } from "../base/suggest.ts";
 import { plural } from "../base/text.ts";
 import type { PolicySettings } from "../channels/settings.ts";
+import { idProblem, knownApprovers } from "./ids.ts";
 import type { Config } from "./schema.ts";
 
 type Path = PropertyKey[];
@@ -75,51 +76,32 @@ function* toolNames(config: Config): Generator<Mistake> {
   for (const [name, { tools }] of Object.entries(config.agents)) yield* check(["agents", name, "tools"], tools);
 }
 
-/** An id that can never match would silently leave a channel on the default policy, or a person without rights. */
-export function idProblem(id: string): string | undefined {
+/** `fixed` holds the ids of this kind on platforms that have no others, such as the local chat's people. */
+function* checkId(path: Path, id: string, fixed: string[], platforms: string[]): Generator<Mistake> {
   const platform = platformOf(id);
-  const likely = closest(platform, ["slack", "discord", "web", "terminal"]);
-  if (likely && likely !== platform) return `No platform is named "${platform}". Did you mean "${likely}"?`;
-  if (platform === "slack" && !/^slack:[A-Z][A-Z0-9_]+$/.test(id)) {
-    return "Slack needs an id such as U0123 or C0123, not a name. Copy it from the profile or the channel's details.";
-  }
-  if (platform === "discord" && !/^discord:\d+$/.test(id)) {
-    return "Discord needs an id, not a name. Turn on Developer Mode, then right-click and copy it.";
-  }
-  return undefined;
-}
-
-/** `local` holds every id of this kind that the local chat and the terminal have. */
-function* checkId(path: Path, id: string, local: string[], platforms: string[]): Generator<Mistake> {
-  const known = local.filter((one) => platformOf(one) === platformOf(id));
-  const unknown = known.length > 0 && !known.includes(id);
-  const isOwn = platforms.includes(platformOf(id)) && !["slack", "discord"].includes(platformOf(id));
-  const message = unknown ? `There is no "${id}". ${suggest(id, known)}` : isOwn ? undefined : idProblem(id);
+  const known = fixed.filter((one) => platformOf(one) === platform);
+  if (known.length > 0 && !known.includes(id)) yield { path, message: `There is no "${id}". ${suggest(id, known)}` };
+  // The ids of an embedding program's adapter may have any form.
+  const isEmbedded = platforms.includes(platform) && !platformNamed(platform);
+  const message = isEmbedded ? undefined : idProblem(id);
   if (message) yield { path, message };
 }
 
-const LOCAL_PEOPLE = IDENTITIES.map(({ id }) => id);
+const FIXED_PEOPLE = PLATFORMS.flatMap(({ ids }) => ids.people?.map(({ id }) => id) ?? []);
 
-const localChannels = ({ web }: Config): string[] => [
+const fixedChannels = (config: Config): string[] => [
   "terminal:local",
-  ...(typeof web === "object" ? web.channels.map((name) => `web:${name}`) : []),
+  ...configuredPlatforms(config).flatMap(({ platform, section }) => platform.ids.channels?.(section) ?? []),
 ];
 
 function* ids(config: Config, platforms: string[]): Generator<Mistake> {
-  for (const id of Object.keys(config.channels)) yield* checkId(["channels", id], id, localChannels(config), platforms);
+  for (const id of Object.keys(config.channels)) yield* checkId(["channels", id], id, fixedChannels(config), platforms);
   for (const { path, policy } of policiesOf(config)) {
     for (const list of ["users", "approvers"] as const) {
       for (const [at, id] of policy[list]?.entries() ?? [])
-        yield* checkId([...path, list, at], id, LOCAL_PEOPLE, platforms);
+        yield* checkId([...path, list, at], id, FIXED_PEOPLE, platforms);
     }
   }
-}
-
-/** All who can approve, where no look-up is needed. A Slack group, or any Discord id (it may be a role), needs one. */
-export function knownApprovers(approvers: string[] | undefined, platform?: string): string[] | undefined {
-  if (!approvers && platform === "web") return IDENTITIES.filter(({ admin }) => admin).map(({ id }) => id);
-  const listed = [...new Set(approvers?.filter((id) => !platform || platformOf(id) === platform))];
-  return listed.length > 0 && listed.every((id) => /^(slack:[UW]|web:)/.test(id)) ? listed : undefined;
 }
 
 const headCount = (approvers: string[] | undefined, platform?: string): number =>
@@ -154,7 +136,7 @@ function cronProblem(pattern: string): string | undefined {
 function* triggers(config: Config, platforms: string[]): Generator<Mistake> {
   for (const [name, { channel, cron }] of Object.entries(config.triggers)) {
     const path = ["triggers", name, "channel"];
-    if (platforms.includes(platformOf(channel))) yield* checkId(path, channel, localChannels(config), platforms);
+    if (platforms.includes(platformOf(channel))) yield* checkId(path, channel, fixedChannels(config), platforms);
     else
       yield { path, message: `"${platformOf(channel)}" is not configured. Add it, or use a channel of one that is.` };
     const problem = cron && cronProblem(cron);

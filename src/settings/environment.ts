@@ -1,5 +1,6 @@
 import { existsSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
+import { PLATFORMS } from "../adapters/platforms.ts";
 import { decodeText } from "../base/decode.ts";
 import { messageOf, SetupError } from "../base/errors.ts";
 import { closest } from "../base/suggest.ts";
@@ -21,7 +22,9 @@ export const tidy = (value: string): string => value.replace(/^[\s\p{Cf}]+|[\s\p
 /** A token, also without its quotes. `docker --env-file` and Windows' `set` keep those, and no token has its own. */
 export const tidyToken = (value: string): string => tidy(tidy(value).replace(/^(["'])(.*)\1$/, "$2"));
 
-const TOKEN_NAME = /^(SLACK|DISCORD)_|_API_KEY$/;
+const isTokenName = (variable: string) =>
+  variable.endsWith("_API_KEY") ||
+  PLATFORMS.some(({ name, local }) => !local && variable.startsWith(`${name.toUpperCase()}_`));
 
 /** `real` over the folder's `.env`, less what is empty. It stays out of process.env, which children could inherit. */
 export function readEnvironment(folder: string, real: Environment): Environment {
@@ -29,7 +32,7 @@ export function readEnvironment(folder: string, real: Environment): Environment 
   // Python projects often have a folder of this name.
   const saved = existsSync(file) && !statSync(file).isDirectory() ? parseDotenv(file, readText(file)) : {};
   const entries = [...Object.entries(saved), ...Object.entries(real)];
-  const tidied = entries.map(([name, value = ""]) => [name, TOKEN_NAME.test(name) ? tidyToken(value) : tidy(value)]);
+  const tidied = entries.map(([name, value = ""]) => [name, isTokenName(name) ? tidyToken(value) : tidy(value)]);
   return Object.fromEntries(tidied.filter(([, value]) => value));
 }
 

@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import { dirname, join, relative, resolve } from "node:path";
 import type { z } from "zod";
+import { PLATFORMS, platformNamed } from "../adapters/platforms.ts";
 import { SetupError } from "../base/errors.ts";
 import { explainIssues, type Mistake, mistakesError } from "../base/issues.ts";
 import { parseYaml } from "../base/yaml.ts";
@@ -25,52 +26,52 @@ interface Options {
 export const findConfig = (folder: string): string | undefined =>
   ["threadhand.yaml", "threadhand.yml"].map((name) => join(folder, name)).find(existsSync);
 
-function check(label: string, input: unknown, around: LoadContext, reword = (mistake: Mistake) => mistake): Settings {
-  const schema = settingsSchema(around);
+function check(label: string, input: unknown, context: LoadContext, reword = (mistake: Mistake) => mistake): Settings {
+  const schema = settingsSchema(context);
   const result = schema.safeParse(input, { reportInput: true });
   if (result.success) return result.data;
   throw mistakesError(label, explainIssues(result.error.issues, schema).map(reword));
 }
 
 /** The keys that can be set without a config file. */
-const VARIABLES: Record<string, string> = {
-  "slack.botToken": "SLACK_BOT_TOKEN",
-  "slack.appToken": "SLACK_APP_TOKEN",
-  "slack.signingSecret": "SLACK_SIGNING_SECRET",
-  "discord.token": "DISCORD_TOKEN",
-  "http.port": "PORT",
-};
+const VARIABLES: Record<string, string> = Object.fromEntries([
+  ...PLATFORMS.flatMap(({ name, secrets }) =>
+    Object.entries(secrets).map(([key, { variable }]) => [`${name}.${key}`, variable]),
+  ),
+  ["http.port", "PORT"],
+]);
 
-function fromEnvironment(around: LoadContext): Settings {
+function fromEnvironment(context: LoadContext): Settings {
   const input: Record<string, object> = {};
   for (const [path, variable] of Object.entries(VARIABLES)) {
     const [section = "", key = ""] = path.split(".");
-    const value = around.env[variable];
+    const value = context.env[variable];
     if (value) input[section] = { ...input[section], [key]: key === "port" ? Number(value) : value };
   }
-  return check("environment", input, around, ({ path, message }) => {
+  return check("environment", input, context, ({ path, message }) => {
     const variable = VARIABLES[path.join(".")];
-    if (variable) return { path: [variable], message: around.env[variable] ? message : "Missing. Set it too." };
-    const named = message.replace("appToken", "SLACK_APP_TOKEN").replace("signingSecret", "SLACK_SIGNING_SECRET");
-    return { path: [], message: named };
+    if (variable) return { path: [variable], message: context.env[variable] ? message : "Missing. Set it too." };
+    // A message about a whole section names its keys, which are variables here.
+    const secrets = Object.entries(platformNamed(path.join("."))?.secrets ?? {});
+    return { path: [], message: secrets.reduce((text, [key, secret]) => text.replace(key, secret.variable), message) };
   });
 }
 
-function fromFile(file: string, around: LoadContext): Settings {
+function fromFile(file: string, context: LoadContext): Settings {
   const expand = (text: string, path: PropertyKey[]) => {
     const secret = isSecretKey(path.at(-1));
     if (secret && /^\$[A-Z][A-Z_]*$/.test(text)) throw new Error(`A variable needs braces: \${${text.slice(1)}}.`);
     const expanded = expandVariables(text, (name, fallback) => {
-      const value = (Object.hasOwn(around.env, name) ? around.env[name] : fallback) ?? standIn(around.role, path);
-      if (value === undefined) throw missingVariable(name, around.env);
+      const value = (Object.hasOwn(context.env, name) ? context.env[name] : fallback) ?? standIn(context.role, path);
+      if (value === undefined) throw missingVariable(name, context.env);
       // A fallback stands in the file for all to see, like any literal.
-      if (Object.hasOwn(around.env, name)) around.variables.push({ name, value, path: [...path] });
+      if (Object.hasOwn(context.env, name)) context.variables.push({ name, value, path: [...path] });
       return value;
     });
     return secret ? tidy(expanded) : expanded;
   };
   const nearby = relative(process.cwd(), file);
-  const settings = parseYaml(nearby.startsWith("..") ? file : nearby, readText(file), settingsSchema(around), {
+  const settings = parseYaml(nearby.startsWith("..") ? file : nearby, readText(file), settingsSchema(context), {
     expand,
   });
   return { ...settings, configFile: file };
@@ -84,8 +85,8 @@ export async function loadSettings(options: Options & { config?: string } = {}):
     throw new SetupError(`There is no config at ${file}.`, "Check the path, or write one with `threadhand init`.");
   }
   const configDir = file ? dirname(file) : process.cwd();
-  const around = { configDir, env: readEnvironment(configDir, env), role, platforms, variables: [] };
-  return file ? fromFile(file, around) : fromEnvironment(around);
+  const context = { configDir, env: readEnvironment(configDir, env), role, platforms, variables: [] };
+  return file ? fromFile(file, context) : fromEnvironment(context);
 }
 
 /** Checks settings that a program built. It reads no file and expands no variable. */

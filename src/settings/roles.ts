@@ -1,7 +1,9 @@
+import { PLATFORMS, platformNamed } from "../adapters/platforms.ts";
+
 /** What a process does, and so which secrets it needs. A "reader" only looks at the store or the rules. */
 export type ProcessRole = "all" | "gateway" | "worker" | "reader";
 
-const CHAT = ["slack", "discord", "web", "triggers"];
+const CHAT = [...PLATFORMS.map(({ name }) => name), "triggers"];
 const WORK = ["models", "mcp", "tools"];
 const UNUSED: Record<ProcessRole, string[]> = { all: [], gateway: WORK, worker: CHAT, reader: [...CHAT, ...WORK] };
 
@@ -13,9 +15,8 @@ const UNSET = "not-set-in-this-process";
 export function standIn(role: ProcessRole, path: PropertyKey[]): string | undefined {
   if (uses(role, String(path[0]))) return undefined;
   const key = String(path.at(-1));
-  if (key === "botToken") return `xoxb-${UNSET}`;
-  if (key === "appToken") return `xapp-${UNSET}`;
-  return /url$/i.test(key) ? `http://${UNSET}.invalid` : UNSET;
+  if (/url$/i.test(key)) return `http://${UNSET}.invalid`;
+  return (platformNamed(String(path[0]))?.secrets[key]?.prefix ?? "") + UNSET;
 }
 
 export const isStandIn = (value: string): boolean => value.includes(UNSET);

@@ -1,21 +1,25 @@
 import { z } from "zod";
-import { DiscordSettings } from "../adapters/discord/settings.ts";
-import { SlackSettings } from "../adapters/slack/settings.ts";
-import { WebSettings } from "../adapters/web/settings.ts";
+import { PLATFORM_SECTIONS } from "../adapters/platforms.ts";
 import { ModelSettings } from "../agent/models/settings.ts";
 import { MemberSettings } from "../agent/team.ts";
 import { CommandToolSettings } from "../agent/tools/command-settings.ts";
 import { McpSettings } from "../agent/tools/mcp/settings.ts";
 import { Duration, TimeZone } from "../base/units.ts";
-import { LimitSettings, PlatformId, PolicySettings } from "../channels/settings.ts";
+import { LimitSettings, PolicySettings } from "../channels/settings.ts";
 import { BotBudget } from "../ledger/settings.ts";
 import { TriggerSettings } from "../triggers/settings.ts";
+import { PlatformId } from "./ids.ts";
 
 const Folder = z.string().trim().min(1);
 
 const Name = z
   .string()
   .regex(/^(?!.*__)[A-Za-z][\w-]{0,63}$/, "A name is a letter, then up to 63 letters, digits, - or single _.");
+
+// The folders that own these schemas know no platform, so the form of their ids is checked here.
+const People = z.array(PlatformId).optional();
+const Policy = PolicySettings.extend({ users: People, approvers: People });
+const Trigger = TriggerSettings.safeExtend({ channel: PlatformId });
 
 /** The config file, key by key. What depends on several keys is in cross-checks.ts. */
 export const Config = z.strictObject({
@@ -33,9 +37,7 @@ export const Config = z.strictObject({
       host: z.string().trim().min(1).default("127.0.0.1"),
     })
     .prefault({}),
-  slack: SlackSettings.optional(),
-  discord: DiscordSettings.optional(),
-  web: z.union([z.boolean(), WebSettings]).optional(),
+  ...PLATFORM_SECTIONS,
   models: z.record(z.string(), ModelSettings).default({}),
   mcp: z.record(Name, McpSettings).default({}),
   tools: z.record(Name, CommandToolSettings).default({}),
@@ -44,8 +46,8 @@ export const Config = z.strictObject({
   prompts: Folder.optional(),
   skills: Folder.optional(),
   runbooks: Folder.optional(),
-  triggers: z.record(Name, TriggerSettings).default({}),
-  defaults: PolicySettings.default({}),
-  channels: z.record(PlatformId, PolicySettings).default({}),
+  triggers: z.record(Name, Trigger).default({}),
+  defaults: Policy.default({}),
+  channels: z.record(PlatformId, Policy).default({}),
 });
 export type Config = z.infer<typeof Config>;

@@ -1,10 +1,11 @@
 import { createHash } from "node:crypto";
+import { PLATFORMS } from "../adapters/platforms.ts";
 import { secretsOfModel } from "../agent/models/settings.ts";
 import { canonicalJson } from "../base/ids.ts";
 import { isStandIn } from "./roles.ts";
 import type { Config } from "./schema.ts";
 
-const SECRET_KEYS = ["token", "botToken", "appToken", "signingSecret", "apiKey"];
+const SECRET_KEYS = ["token", "apiKey", ...PLATFORMS.flatMap(({ secrets }) => Object.keys(secrets))];
 const SECRET_NAME = /auth(?!or(?!iz))|key|token|secret|passw|cookie|credential|(^|_)(pass|pwd|pat|dsn)($|_)/i;
 const PLAIN_HEADER = /^(accept|content-|user-agent|(http-)?referer|x-title|anthropic-|mcp-protocol)/i;
 const ENV_SECRET_LENGTH = 12;

@@ -1,6 +1,5 @@
 import { z } from "zod";
 import { TimeZone } from "../base/units.ts";
-import { PlatformId } from "../channels/settings.ts";
 
 /** One entry of `triggers:`. */
 export const TriggerSettings = z
@@ -8,7 +7,7 @@ export const TriggerSettings = z
     webhook: z.strictObject({ token: z.string().trim().min(1) }).optional(),
     cron: z.string().optional(),
     timezone: TimeZone.optional(),
-    channel: PlatformId,
+    channel: z.string(),
     prompt: z.string().optional(),
     runbook: z.string().optional(),
     inputs: z.record(z.string(), z.string()).optional(),

@@ -1,7 +1,7 @@
 import type { Finding } from "../../base/errors.ts";
 import { bareId } from "../../base/place.ts";
-import type { ConfiguredId } from "../../channels/configured.ts";
 import { retryPlatformCall } from "../../channels/retry.ts";
+import type { ConfiguredId } from "../descriptor.ts";
 import type { Api } from "./api.ts";
 import { tolerate } from "./errors.ts";
 import type { Survey } from "./permissions.ts";

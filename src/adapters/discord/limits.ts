@@ -2,7 +2,7 @@ import { bareId, type Target } from "../../base/place.ts";
 import type { Limits, Operation, Rate } from "../../channels/adapter.ts";
 import { type ChannelCache, channelIdOf } from "./channel-cache.ts";
 import { measure } from "./markdown.ts";
-import { UPLOAD_BYTES } from "./upload-bytes.ts";
+import { UPLOAD_BYTES } from "./settings.ts";
 
 // Each window is a little longer than Discord's, as calls do not arrive as evenly as they leave.
 const GLOBAL: Rate = { key: "discord", limit: 45, perMs: 1100 };

@@ -1,5 +1,8 @@
 import { z } from "zod";
 
+/** The largest file that every server takes. */
+export const UPLOAD_BYTES = 10 * 2 ** 20;
+
 const ServerId = z
   .string()
   .trim()

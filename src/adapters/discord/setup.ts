@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { type Finding, messageOf } from "../../base/errors.ts";
-import type { ConfiguredId } from "../../channels/configured.ts";
+import type { ConfiguredId } from "../descriptor.ts";
 import { Api } from "./api.ts";
 import { checkConfigured } from "./configured.ts";
 import { INTENT_FIX, NETWORK_FIX, TOKEN_FIX, unservedFix } from "./errors.ts";

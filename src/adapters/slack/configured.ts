@@ -1,7 +1,7 @@
 import { z } from "zod";
 import type { Finding } from "../../base/errors.ts";
 import { bareId } from "../../base/place.ts";
-import type { ConfiguredId } from "../../channels/configured.ts";
+import type { ConfiguredId } from "../descriptor.ts";
 import { type Api, type Identity, isDirect, isOrgWide, platformError, refusedWith } from "./api.ts";
 import { ChannelInfo } from "./channels.ts";
 

@@ -1,4 +1,5 @@
 import type { Limits, Operation, Rate } from "../../channels/adapter.ts";
+import { DEFAULT_UPLOAD_BYTES } from "../../channels/complete-adapter.ts";
 import { overflows } from "./layout.ts";
 import { defuse } from "./text.ts";
 
@@ -30,8 +31,7 @@ export const LIMITS: Limits = {
   // Markdown that Slack could not lay out in one message counts as too long, so that it is paged.
   measure: (markdown) => defuse(markdown).length + (overflows(markdown) ? TEXT_LENGTH : 0),
   code: 8000,
-  // Slack takes far more, but an upload is held in memory.
-  uploadBytes: 50 * 2 ** 20,
+  uploadBytes: DEFAULT_UPLOAD_BYTES,
   tables: true,
   frameMs: 1000,
   rates: (operation, { channel }) =>

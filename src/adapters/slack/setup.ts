@@ -3,7 +3,7 @@ import { parse } from "yaml";
 import { z } from "zod";
 import type { Finding } from "../../base/errors.ts";
 import { packagePath } from "../../base/paths.ts";
-import type { ConfiguredId } from "../../channels/configured.ts";
+import type { ConfiguredId } from "../descriptor.ts";
 import { Api, addScope, Identity, platformError } from "./api.ts";
 import { checkConfiguredIds } from "./configured.ts";
 import { tokenError } from "./connection.ts";

@@ -2,6 +2,7 @@ import { join } from "node:path";
 import type { Logger } from "pino";
 import { DirectAdapter } from "../../adapters/direct/adapter.ts";
 import { DirectThread } from "../../adapters/direct/thread.ts";
+import { PLATFORMS } from "../../adapters/platforms.ts";
 import type { Middleware } from "../../agent/hooks.ts";
 import { type Card, isKind, type Run, type State } from "../../agent/log/state.ts";
 import type { ModelRequest } from "../../agent/models/model.ts";
@@ -27,7 +28,8 @@ export interface RigOptions {
 function confined(settings: Settings, folder: string, real: boolean): Settings {
   return {
     ...settings,
-    ...{ redis: undefined, slack: undefined, discord: undefined, web: undefined },
+    ...Object.fromEntries(PLATFORMS.map(({ name }) => [name, undefined])),
+    redis: undefined,
     ...{ skills: undefined, runbooks: undefined, mcp: {}, tools: {}, agents: {}, triggers: {}, channels: {} },
     dataDir: join(folder, "data"),
     budget: {},

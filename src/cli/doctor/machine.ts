@@ -69,7 +69,7 @@ export function checkProxy({ configDir }: Settings): Finding[] {
   });
   if (set(process.env, "HTTPS_PROXY") || !(set(process.env, "HTTP_PROXY") || set(process.env, "ALL_PROXY")))
     return findings;
-  const detail = "HTTPS_PROXY is not set, so Slack, Discord and hosted models are reached directly.";
+  const detail = "HTTPS_PROXY is not set, so chat platforms and hosted models are reached directly.";
   return [...findings, { check, status: "warn", detail, fix: "If they need the proxy, set HTTPS_PROXY." }];
 }
 

@@ -1,10 +1,12 @@
 import { existsSync } from "node:fs";
+import type { ConfiguredId, PlatformDescriptor } from "../../adapters/descriptor.ts";
+import { configuredPlatforms } from "../../adapters/platforms.ts";
 import type { Finding } from "../../base/errors.ts";
 import { platformOf } from "../../base/place.ts";
-import type { ConfiguredId } from "../../channels/configured.ts";
 import type { PolicySettings } from "../../channels/settings.ts";
 import type { Settings } from "../../settings/load.ts";
 import { openStore, storeFile } from "../../store/open.ts";
+import type { Store } from "../../store/store.ts";
 
 const peopleIn = (path: string, policy: PolicySettings): ConfiguredId[] =>
   (["users", "approvers"] as const).flatMap((list) =>
@@ -25,24 +27,18 @@ function configuredIds({ defaults, channels, triggers }: Settings, platform: str
   return all.filter(({ id }) => platformOf(id) === platform);
 }
 
-export async function checkSlack(settings: Settings): Promise<Finding[]> {
-  if (!settings.slack) return [];
-  const { diagnoseSlack } = await import("../../adapters/slack/setup.ts");
-  return diagnoseSlack(settings.slack, configuredIds(settings, "slack"));
-}
-
-export async function checkDiscord(settings: Settings): Promise<Finding[]> {
-  const { discord } = settings;
-  if (!discord) return [];
-  const { diagnoseDiscord } = await import("../../adapters/discord/setup.ts");
-  // A store that cannot be read is a finding of the store's own check.
-  const servers = discord.servers ?? (await storedServers(settings).catch(() => undefined));
-  return diagnoseDiscord({ ...discord, servers }, configuredIds(settings, "discord"));
-}
-
-async function storedServers(settings: Settings): Promise<string[] | undefined> {
+async function readStore<T>(settings: Settings, read: (store: Store) => Promise<T>): Promise<T | undefined> {
   if (!settings.redis && !existsSync(storeFile(settings.dataDir))) return undefined;
-  const { rememberedServers } = await import("../../adapters/discord/servers.ts");
   const store = await openStore(settings);
-  return rememberedServers(store).finally(() => store.close());
+  return read(store).finally(() => store.close());
+}
+
+export async function checkPlatform(platform: PlatformDescriptor, settings: Settings): Promise<Finding[]> {
+  const configured = configuredPlatforms(settings).find((each) => each.platform === platform);
+  if (!configured || !platform.diagnose) return [];
+  return platform.diagnose(configured.section, {
+    ids: configuredIds(settings, platform.name),
+    // The store has a check of its own, which reports why it cannot be read.
+    readStore: (read) => readStore(settings, read).catch(() => undefined),
+  });
 }

@@ -1,3 +1,4 @@
+import { configuredPlatforms, PLATFORMS } from "../../adapters/platforms.ts";
 import { listSkills } from "../../agent/context/skills.ts";
 import { runbookFiles, runbookName } from "../../agent/runbooks/files.ts";
 import type { Finding } from "../../base/errors.ts";
@@ -8,23 +9,19 @@ import type { Settings } from "../../settings/load.ts";
 
 type Warning = Exclude<Finding, { status: "ok" }>;
 
-/** The variable that is read, then the name that people guess. */
-const PLATFORMS = [
-  { key: "slack", variables: ["SLACK_BOT_TOKEN", "SLACK_TOKEN"] },
-  { key: "discord", variables: ["DISCORD_TOKEN", "DISCORD_BOT_TOKEN"] },
-] as const;
-
 /** Tokens that were meant to connect a platform, and do not. */
 export function checkUnusedTokens(settings: Settings): Warning[] {
   const env = readEnvironment(settings.configDir, process.env);
-  return PLATFORMS.filter(({ key }) => !settings[key]).flatMap(({ key, variables }): Warning[] => {
-    const written = variables.find((name) => env[name]);
+  const connected = configuredPlatforms(settings).map(({ platform }) => platform);
+  return PLATFORMS.filter((platform) => !connected.includes(platform)).flatMap(({ name, secrets }): Warning[] => {
+    const [token] = Object.values(secrets);
+    const written = [token?.variable, token?.mistakenFor].find((variable) => variable && env[variable]);
     if (!written) return [];
     const detail = `${written} is set, but nothing uses it.`;
     const fix = settings.configFile
-      ? `To connect, add \`${key}\` to the config; see docs/${key}.md.`
-      : `To connect, name it ${variables[0]}.`;
-    return [{ check: key, status: "warn", detail, fix }];
+      ? `To connect, add \`${name}\` to the config; see docs/${name}.md.`
+      : `To connect, name it ${token?.variable}.`;
+    return [{ check: name, status: "warn", detail, fix }];
   });
 }
 

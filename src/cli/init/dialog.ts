@@ -1,4 +1,5 @@
 import * as clack from "@clack/prompts";
+import type { Validate } from "../../adapters/descriptor.ts";
 import { type Finding, SetupError } from "../../base/errors.ts";
 import { tidyToken } from "../../settings/environment.ts";
 
@@ -12,9 +13,9 @@ interface TextQuestion {
   /** The answer when there is nobody to ask, or when they just press Enter. */
   fallback?: string;
   /** How to answer without a terminal. */
-  otherwise: string;
+  otherwise?: string;
   hidden?: boolean;
-  problem?: (answer: string) => string | undefined;
+  problem?: Validate;
 }
 
 function answered<T>(answer: T | symbol): T {
@@ -36,7 +37,7 @@ export class Dialog {
     return answered(await clack.select<string>({ message, options: choices, initialValue: fallback })) as T;
   }
 
-  async text(message: string, { fallback, otherwise, hidden, problem }: TextQuestion): Promise<string> {
+  async text(message: string, { fallback, otherwise = "", hidden, problem }: TextQuestion): Promise<string> {
     if (!this.interactive) {
       if (fallback === undefined) throw new SetupError(`${message} is missing.`, otherwise);
       return fallback;

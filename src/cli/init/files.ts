@@ -5,16 +5,15 @@ import { stringify } from "yaml";
 import { messageOf, SetupError } from "../../base/errors.ts";
 import { packagePath } from "../../base/paths.ts";
 import { readEnvironment, readText } from "../../settings/environment.ts";
-import type { SettingsInput } from "../../settings/load.ts";
+import type { Answers } from "./interview.ts";
 
 const NO_MODEL = `# With no model here, a provider's key in .env (such as ANTHROPIC_API_KEY) is used, or else the scripted demo.
 # models:
 #   main: { provider: anthropic }
 `;
 
-function configText({ slack, discord, models, defaults }: SettingsInput): string {
-  const approvers = defaults?.approvers?.map((id) => JSON.stringify(id)).join(", ");
-  const example = slack ? "slack:C0123" : discord ? "discord:1234567890" : "web:incidents";
+function configText({ platform, section, models, defaults }: Answers): string {
+  const approvers = defaults.approvers?.map((id) => JSON.stringify(id)).join(", ");
   return `# yaml-language-server: $schema=${pathToFileURL(packagePath("config/threadhand.schema.json"))}
 # Every key is described in ${packagePath("docs/configuration.md")}
 # Secrets live in .env, beside this file.
@@ -22,18 +21,18 @@ function configText({ slack, discord, models, defaults }: SettingsInput): string
 dataDir: ./data # threads, the ledger and the audit trail
 timezone: ${Intl.DateTimeFormat().resolvedOptions().timeZone ?? "UTC"} # of budgets, reports and schedules
 
-${slack || discord ? stringify({ slack, discord }) : "# With neither `slack` nor `discord`, the local web chat runs.\n"}
+${section ? stringify({ [platform.name]: section }) : "# With no other platform here, the local web chat runs.\n"}
 ${models ? stringify({ models }) : NO_MODEL}
 defaults: # the policy of every channel
   mode: ask # ask | accept-edits | read-only | unattended | bypass
-  sandbox: ${defaults?.sandbox} # none | bubblewrap
+  sandbox: ${defaults.sandbox} # none | bubblewrap
   ${approvers ? `approvers: [${approvers}]` : "# approvers: [] # who may approve; unset, the platform's admins"}
   # workspace: ./work # unset, each channel has its own folder under dataDir
   # allow: ["shell(npm test)"] # runs without asking; also \`ask\` and \`deny\`
   # budget: { daily: 5, monthly: 100 } # US dollars for each channel
 
 # channels: # overrides, key by key
-#   "${example}": { approvals: 2 }
+#   "${platform.ids.exampleChannel}": { approvals: 2 }
 `;
 }
 
@@ -56,12 +55,12 @@ function saveVariables(folder: string, variables: Record<string, string>): boole
 }
 
 /** Writes the config and its secrets, and returns the files that it touched. */
-export function writeFiles(file: string, config: SettingsInput, variables: Record<string, string>): string[] {
+export function writeFiles(file: string, answers: Answers): string[] {
   const folder = dirname(file);
   try {
     mkdirSync(folder, { recursive: true });
-    const secrets = saveVariables(folder, variables) ? [join(folder, ".env")] : [];
-    writeFileSync(file, configText(config), { flag: "wx" });
+    const secrets = saveVariables(folder, answers.variables) ? [join(folder, ".env")] : [];
+    writeFileSync(file, configText(answers), { flag: "wx" });
     return [file, ...secrets];
   } catch (cause) {
     const fix = "Correct that, or choose another place with --config.";

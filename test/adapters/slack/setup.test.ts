@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
+import type { ConfiguredId } from "../../../src/adapters/descriptor.ts";
 import { SlackSettings } from "../../../src/adapters/slack/settings.ts";
 import { checkSlackToken, diagnoseSlack, slackAppLink } from "../../../src/adapters/slack/setup.ts";
-import type { ConfiguredId } from "../../../src/channels/configured.ts";
 import type { SlackServer } from "../../support/slack/server.ts";
 import { prepare } from "./harness.ts";
 

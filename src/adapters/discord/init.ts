@@ -1,15 +1,7 @@
-import { DiscordSettings } from "../../adapters/discord/settings.ts";
-import { type Finding, messageOf, SetupError } from "../../base/errors.ts";
-import type { Environment } from "../../settings/environment.ts";
-import type { Dialog } from "./dialog.ts";
-
-/** Asks until the check passes, and resolves with the config's reference to the variable. */
-type AskSecret = (
-  variable: string,
-  label: string,
-  check: (value: string) => Promise<Finding>,
-  problem: (value: string) => string | undefined,
-) => Promise<string>;
+import { messageOf, SetupError } from "../../base/errors.ts";
+import type { InitDeps } from "../descriptor.ts";
+import { DiscordSettings } from "./settings.ts";
+import { checkDiscordToken, discordInviteLink, discordServers } from "./setup.ts";
 
 const idsIn = (text: string): string[] => text.match(/[^\s,]+/g) ?? [];
 const parse = (text: string) => DiscordSettings.shape.servers.safeParse(idsIn(text));
@@ -22,8 +14,7 @@ function serversFromFlag(text: string): string[] | undefined {
 }
 
 /** Asks which of the bot's servers it is to serve. A person gets time to open the invite link first. */
-async function askServers(dialog: Dialog, token: string, apiUrl?: string): Promise<string[] | undefined> {
-  const { discordServers } = await import("../../adapters/discord/setup.ts");
+async function askServers(dialog: InitDeps["dialog"], token: string, apiUrl?: string): Promise<string[] | undefined> {
   const look = () =>
     discordServers(token, apiUrl).catch((error) => {
       dialog.say(`Could not list the bot's servers. ${messageOf(error)}`);
@@ -31,7 +22,7 @@ async function askServers(dialog: Dialog, token: string, apiUrl?: string): Promi
     });
   let servers = await look();
   if (servers.length === 0 && dialog.interactive) {
-    await dialog.text("Press Enter when you have invited it", { fallback: "", otherwise: "" });
+    await dialog.text("Press Enter when you have invited it", { fallback: "" });
     servers = await look();
   }
   if (servers.length === 0) return undefined;
@@ -39,18 +30,13 @@ async function askServers(dialog: Dialog, token: string, apiUrl?: string): Promi
   const fallback = servers.map(({ id }) => id).join(", ");
   if (servers.length === 1) return [fallback];
   const question = "Which servers may use it? Their ids, with commas (empty: all of these)";
-  return parse(await dialog.text(question, { fallback, otherwise: "", problem })).data;
+  return parse(await dialog.text(question, { fallback, problem })).data;
 }
 
-export async function askDiscord(
-  dialog: Dialog,
-  flags: { discordApiUrl?: string; discordServers?: string },
-  env: Environment,
-  askSecret: AskSecret,
-) {
-  const { checkDiscordToken, discordInviteLink } = await import("../../adapters/discord/setup.ts");
-  const { discordApiUrl: apiUrl, discordServers } = flags;
-  let servers = discordServers === undefined ? undefined : serversFromFlag(discordServers);
+export async function askDiscord({ dialog, env, flag, askSecret }: InitDeps) {
+  const apiUrl = flag("--discord-api-url");
+  const listed = flag("--discord-servers");
+  let servers = listed === undefined ? undefined : serversFromFlag(listed);
   if (!env.DISCORD_TOKEN) {
     dialog.say(
       "Create an application at https://discord.com/developers/applications.\nOn its Bot page, turn on Message Content Intent, turn off Public Bot and reset the token.",

@@ -1,39 +1,40 @@
-import { TOKENS, tokenProblem } from "../../adapters/slack/settings.ts";
+import type { PlatformDescriptor, Validate } from "../../adapters/descriptor.ts";
+import { HOSTED_TITLES, PLATFORMS, platformNamed } from "../../adapters/platforms.ts";
+import { web } from "../../adapters/web/descriptor.ts";
 import { createModel } from "../../agent/models/create.ts";
 import { diagnoseModel } from "../../agent/models/diagnose.ts";
 import { PROVIDER_NAMES, PROVIDERS } from "../../agent/models/providers.ts";
 import { defaultModelOf, keyVariableOf, modelFromEnvironment } from "../../agent/models/settings.ts";
 import { type Finding, SetupError } from "../../base/errors.ts";
 import { suggest } from "../../base/suggest.ts";
-import { idProblem } from "../../settings/cross-checks.ts";
 import type { Environment } from "../../settings/environment.ts";
+import { idProblem } from "../../settings/ids.ts";
 import type { SettingsInput } from "../../settings/load.ts";
 import { probeSandbox } from "../../workspace/local/process/sandbox.ts";
 import type { Choice, Dialog } from "./dialog.ts";
-import { askDiscord } from "./discord.ts";
-
-type Platform = "slack" | "discord" | "web";
 
 export interface Flags {
-  platform?: Platform;
+  platform?: string;
   provider?: string;
   model?: string;
   baseUrl?: string;
   approvers?: string;
   sandbox?: "none" | "bubblewrap";
-  slackApiUrl?: string;
-  discordApiUrl?: string;
-  discordServers?: string;
   check: boolean;
+  /** The platforms' own flags, in camel case. */
+  [flag: string]: string | boolean | undefined;
 }
 
+/** Secrets appear in these as `${NAME}`, and in `variables` by that name. */
 export interface Answers {
-  /** Secrets appear here as `${NAME}`, and in `variables` by that name. */
-  config: SettingsInput;
+  platform: PlatformDescriptor;
+  section?: object;
+  models: SettingsInput["models"];
+  defaults: { approvers?: string[]; sandbox: string };
   variables: Record<string, string>;
 }
 
-const reference = (variable: string) => `\${${variable}}`;
+const camelCase = (flag: string) => flag.slice(2).replace(/-(.)/g, (_, letter: string) => letter.toUpperCase());
 const urlProblem = (url: string) =>
   /^https?:\/\//.test(url) && URL.canParse(url) ? undefined : "Write a full URL, such as http://127.0.0.1:8000/v1.";
 
@@ -48,84 +49,63 @@ export class Interview {
   ) {}
 
   async run(): Promise<Answers> {
-    const { baseUrl, slackApiUrl, discordApiUrl } = this.flags;
-    for (const url of [baseUrl, slackApiUrl, discordApiUrl]) {
-      const problem = url === undefined ? undefined : urlProblem(url);
+    const { dialog, flags, env } = this;
+    for (const [flag, url] of Object.entries(flags)) {
+      const problem = flag.endsWith("Url") && urlProblem(String(url));
       if (problem) throw new SetupError(`"${url}" is not a URL.`, problem);
     }
-    const platform = this.flags.platform ?? (await this.#platform());
-    const config = {
-      ...(platform === "slack" && { slack: await this.#slack() }),
-      ...(platform === "discord" && {
-        discord: await askDiscord(this.dialog, this.flags, this.env, this.#secret.bind(this)),
-      }),
-      models: await this.#models(platform),
-      defaults: { mode: "ask", approvers: await this.#approvers(platform), sandbox: await this.#sandbox() },
-    } satisfies SettingsInput;
-    return { config, variables: this.#variables };
+    const platform = platformNamed(flags.platform ?? (await this.#platform())) ?? web;
+    const section = await platform.init?.ask({
+      dialog,
+      env,
+      flag: (name) => flags[camelCase(name)]?.toString(),
+      askSecret: this.#askSecret,
+      saveSecret: this.#saveSecret,
+    });
+    const models = await this.#models(platform);
+    const defaults = { approvers: await this.#approvers(platform), sandbox: await this.#sandbox() };
+    return { platform, section, models, defaults, variables: this.#variables };
   }
 
-  #platform(): Promise<Platform> {
-    const likely = this.env.SLACK_BOT_TOKEN ? "slack" : this.env.DISCORD_TOKEN ? "discord" : undefined;
-    return this.dialog.choose<Platform>(
-      "Where will the bot live?",
-      [
-        { value: "slack", label: "Slack" },
-        { value: "discord", label: "Discord" },
-        { value: "web", label: "The local web chat", hint: "needs no account" },
-      ],
-      likely ?? (this.dialog.interactive ? "slack" : "web"),
-    );
+  #platform(): Promise<string> {
+    const withToken = PLATFORMS.find(({ secrets }) => this.env[Object.values(secrets)[0]?.variable ?? ""]);
+    const likely = withToken ?? (this.dialog.interactive ? PLATFORMS[0] : undefined) ?? web;
+    const choices = PLATFORMS.map(({ name, title, local }) => ({
+      value: name,
+      label: title,
+      hint: local ? "needs no account" : undefined,
+    }));
+    return this.dialog.choose("Where will the bot live?", choices, likely.name);
   }
 
   #accepts = async (what: string, check: () => Promise<Finding>) =>
     !this.flags.check || (await this.dialog.accepts(what, check));
 
   /** A variable that is already set would win over a pasted value, so it is the only candidate. */
-  async #secret(
+  #askSecret = async (
     variable: string,
     label: string,
     check: (value: string) => Promise<Finding>,
-    problem?: (value: string) => string | undefined,
-  ) {
+    problem: Validate,
+  ) => {
     const known = this.env[variable];
     if (known) this.dialog.say(`Using ${variable}, which is already set.`);
     for (;;) {
       const value = known ?? (await this.dialog.text(label, { hidden: true, otherwise: `Set ${variable}.`, problem }));
-      const misshapen = problem?.(value);
+      const misshapen = problem(value);
       if (misshapen) throw new SetupError(`${variable}: ${misshapen}`, "Correct it, then run init again.");
-      this.#variables[variable] = value;
-      if (await this.#accepts(variable, () => check(value))) return reference(variable);
+      if (await this.#accepts(variable, () => check(value))) return this.#saveSecret(variable, value);
       if (known) throw new SetupError(`${variable} is set already.`, "Correct or remove it, then run init again.");
     }
-  }
+  };
 
-  async #slack() {
-    const { checkSlackToken, slackAppLink } = await import("../../adapters/slack/setup.ts");
-    const apiUrl = this.flags.slackApiUrl;
-    if (!this.env.SLACK_BOT_TOKEN) {
-      this.dialog.say("Create the Slack app from Threadhand's manifest, then install it to your workspace:");
-      // Bare, so that no frame is copied along with it.
-      console.log(`\n${slackAppLink()}\n`);
-    }
-    const token = (kind: "bot" | "app", variable: string) =>
-      this.#secret(
-        variable,
-        `The ${TOKENS[kind].name} (${TOKENS[kind].where})`,
-        (value) => checkSlackToken(kind, value, apiUrl),
-        (value) => tokenProblem(kind, value),
-      );
-    const botToken = await token("bot", "SLACK_BOT_TOKEN");
-    if (this.env.SLACK_SIGNING_SECRET && !this.env.SLACK_APP_TOKEN) {
-      this.#variables.SLACK_SIGNING_SECRET = this.env.SLACK_SIGNING_SECRET;
-      return { botToken, signingSecret: reference("SLACK_SIGNING_SECRET"), apiUrl };
-    }
-    if (!this.env.SLACK_APP_TOKEN) this.dialog.say("Now generate an app-level token with the scope connections:write.");
-    return { botToken, appToken: await token("app", "SLACK_APP_TOKEN"), apiUrl };
-  }
+  #saveSecret = (variable: string, value: string): string => {
+    this.#variables[variable] = value;
+    return `\${${variable}}`;
+  };
 
-  async #provider(platform: Platform) {
-    const offered = PROVIDER_NAMES.filter((name) => !PROVIDERS[name].cloud && (name !== "demo" || platform === "web"));
+  async #provider(platform: PlatformDescriptor) {
+    const offered = PROVIDER_NAMES.filter((name) => !PROVIDERS[name].cloud && (name !== "demo" || platform.local));
     const { provider, baseUrl } = this.flags;
     if (PROVIDER_NAMES.some((name) => name === provider && PROVIDERS[name].cloud)) {
       throw new SetupError(
@@ -134,22 +114,22 @@ export class Interview {
       );
     }
     const likely = baseUrl ? "openai-compatible" : modelFromEnvironment(this.env)?.provider;
-    if (!provider && !likely && !this.dialog.interactive && platform !== "web") {
+    if (!provider && !likely && !this.dialog.interactive && !platform.local) {
       throw new SetupError(
-        "Slack and Discord need a model.",
+        `${HOSTED_TITLES} need a model.`,
         "Pass --provider, or set a key such as ANTHROPIC_API_KEY.",
       );
     }
     const hints: Record<string, string> = { demo: "scripted; needs no key", "openai-compatible": "vLLM, LiteLLM, …" };
     const choices = offered.map((name) => ({ value: name, label: name, hint: hints[name] }));
-    const fallback = likely ?? (platform === "web" ? "demo" : "anthropic");
+    const fallback = likely ?? (platform.local ? "demo" : "anthropic");
     const name = provider ?? (await this.dialog.choose("Whose model?", choices, fallback));
     const chosen = offered.find((one) => one === name);
-    if (!chosen) throw new SetupError(`"${name}" is not a provider for ${platform}.`, suggest(name, offered));
+    if (!chosen) throw new SetupError(`"${name}" is not a provider for ${platform.name}.`, suggest(name, offered));
     return chosen;
   }
 
-  async #models(platform: Platform): Promise<SettingsInput["models"]> {
+  async #models(platform: PlatformDescriptor): Promise<SettingsInput["models"]> {
     const { dialog, flags, env } = this;
     for (;;) {
       const provider = await this.#provider(platform);
@@ -171,22 +151,18 @@ export class Interview {
       const check = async () =>
         diagnoseModel(await createModel("main", { provider, model, baseUrl, apiKey: apiKey || undefined }));
       if (!(await this.#accepts(model, check))) continue;
-      if (apiKey) this.#variables[variable] = apiKey;
-      return { main: { provider, model, baseUrl, apiKey: apiKey ? reference(variable) : undefined } };
+      return { main: { provider, model, baseUrl, apiKey: apiKey ? this.#saveSecret(variable, apiKey) : undefined } };
     }
   }
 
-  async #approvers(platform: Platform): Promise<string[] | undefined> {
-    if (platform === "web" && !this.flags.approvers) return undefined;
+  async #approvers(platform: PlatformDescriptor): Promise<string[] | undefined> {
+    if (!platform.init && !this.flags.approvers) return undefined;
     const idsIn = (text: string) =>
-      (text.match(/[^\s,]+/g) ?? []).map((id) => (id.includes(":") ? id : `${platform}:${id}`));
-    const [kinds, admins] =
-      platform === "slack"
-        ? ["Member or user group", "workspace admins"]
-        : ["User or role", "those with Manage Server"];
+      (text.match(/[^\s,]+/g) ?? []).map((id) => (id.includes(":") ? id : `${platform.name}:${id}`));
+    const { kinds, admins } = platform.init?.approvers ?? {};
     const problem = (text: string) => idsIn(text).map(idProblem).find(Boolean);
     const question = `Who may approve? ${kinds} ids, with commas (empty: ${admins})`;
-    const text = this.flags.approvers ?? (await this.dialog.text(question, { fallback: "", otherwise: "", problem }));
+    const text = this.flags.approvers ?? (await this.dialog.text(question, { fallback: "", problem }));
     const wrong = problem(text);
     if (wrong) throw new SetupError("--approvers holds something that is no id.", wrong);
     return idsIn(text).length > 0 ? idsIn(text) : undefined;
