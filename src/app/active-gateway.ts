@@ -1,96 +1,160 @@
 import { Hono } from "hono";
 import type { WebAdapter } from "../adapters/web/adapter.ts";
 import type { RunbookFolder } from "../agent/runbooks/folder.ts";
+import { platformOf } from "../base/place.ts";
 import type { Adapter } from "../channels/adapter.ts";
 import { Gateway } from "../channels/gateway.ts";
 import { costCommand, helpCommand, memoryCommand } from "../channels/inbound/commands/channel.ts";
-import { threadCommands } from "../channels/inbound/commands/thread.ts";
 import { workCommands } from "../channels/inbound/commands/work.ts";
+import { rootsIn } from "../channels/inbound/thread-opener.ts";
+import { screensIn } from "../channels/outbound/screen.ts";
 import { policyOf } from "../channels/policy.ts";
 import { fencedAdapter, fencedStore } from "../cluster/fence.ts";
 import type { LeaseStatus } from "../cluster/leader-lease.ts";
+import { WAITING_KEEP_MS, waitingIn } from "../ledger/waiting.ts";
+import { warningKeepMs, warningsIn } from "../ledger/warnings.ts";
 import type { Measure } from "../monitoring/measure.ts";
-import { Chores } from "./chores.ts";
+import { Retention } from "../sessions/retention.ts";
+import { AlertThreads } from "../triggers/alert-threads.ts";
+import { scheduleCommand } from "../triggers/command.ts";
+import { EPISODE_MS, episodesIn } from "../triggers/episodes.ts";
+import { Schedules } from "../triggers/schedules.ts";
+import { TriggerRuns } from "../triggers/trigger-runs.ts";
+import { Triggers } from "../triggers/triggers.ts";
 import { createPlatforms } from "./platforms.ts";
 import type { Services } from "./services.ts";
 import { workspaceOf } from "./workspaces.ts";
 
-export interface ActiveGatewayDeps {
-  services: Services;
+interface ActiveGatewayDeps {
+  /** Besides those of the configured platforms. */
+  adapters: Adapter[];
   runbookFolder: RunbookFolder;
   measure: Measure;
-  /** It has only `adapters`, and does no chores. */
-  sidecar: boolean;
-  adapters: Adapter[];
+  /** A sidecar has only `adapters`, and neither triggers nor retention. */
+  sidecar?: string;
+  /** In a cluster, says whether this is still the active gateway. */
+  leaseStatus?: () => Promise<LeaseStatus>;
   port(): number;
   failed(error: Error): void;
 }
 
-/** All that only the active gateway does: the chat connections, their routes and the chores. It starts once. */
+/** All that only the active gateway runs: the chat connections, their routes, triggers and retention. It starts once. */
 export interface ActiveGateway {
   http: Hono;
   gateway: Gateway;
   web?: WebAdapter;
   start(): Promise<void>;
-  /** Starts no more work of its own, but goes on painting. */
-  quiet(): void;
-  /** Gives the screens `graceMs` to catch up. */
+  /** Stops triggers and retention. The screens are still kept in step. */
+  stopNewWork(): void;
+  /** Gives the screens `graceMs` to catch up, then disconnects. */
   stop(graceMs: number): Promise<void>;
-  /** After `stop`: resolves once another desk can serve the queues. */
-  cleared(): Promise<unknown>;
+  /** After `stop`: resolves once a successor in this process can serve the queues. */
+  drained(): Promise<unknown>;
 }
 
-/** In a cluster, `hold` says whether this is still the active gateway. */
 export async function createActiveGateway(
-  parts: ActiveGatewayDeps,
-  hold?: () => Promise<LeaseStatus>,
+  services: Services,
+  { adapters, runbookFolder, measure, sidecar, leaseStatus, port, failed }: ActiveGatewayDeps,
 ): Promise<ActiveGateway> {
-  const { runbookFolder, measure, sidecar, port, failed } = parts;
-  const store = hold ? fencedStore(parts.services.store, hold) : parts.services.store;
-  const services = { ...parts.services, store, http: new Hono() };
-  const { settings, ledger, memory, scheduler } = services;
-  const platforms = sidecar ? undefined : await createPlatforms(settings, { ...services, port });
-  const chores = sidecar ? undefined : new Chores(services);
-  const gateway = new Gateway({
-    ...services,
-    adapters: [...(platforms?.adapters ?? []), ...parts.adapters]
-      .map((adapter) => measure.counting429s(adapter))
-      .map((adapter) => (hold ? fencedAdapter(adapter, hold) : adapter)),
-    failed,
+  const { settings, log, redactor, scheduler, paints, fetches, sessionBus, sessions, inbox, ledger, audit, memory } =
+    services;
+  const { limits, triggers: configured, timezone } = settings;
+  // The lease fences the adapters, and the records that the gateway overwrites from what it has in memory: screens,
+  // presence, thread roots, alert episodes and cron times. A replaced gateway would put stale ones back.
+  // `sessions`, `ledger`, `audit` and `memory` are not fenced, since workers write them too and they are safe with many
+  // writers. So a request that reaches a gateway just as it is replaced is still stored, and runs once.
+  const store = leaseStatus ? fencedStore(services.store, leaseStatus) : services.store;
+  const fenced = (adapter: Adapter) => (leaseStatus ? fencedAdapter(adapter, leaseStatus) : adapter);
+
+  const http = new Hono();
+  const platforms = sidecar ? undefined : await createPlatforms(settings, { log, http, store, redactor, port });
+  const web = platforms?.web;
+  const schedules = sidecar ? undefined : new Schedules(store, scheduler.queue("cron"));
+  const workspaceIn = (channel: string) => workspaceOf(settings, channel);
+  const gateway: Gateway = new Gateway({
+    adapters: [...(platforms?.adapters ?? []), ...adapters].map((adapter) => fenced(measure.counting429s(adapter))),
     channels: Object.keys(settings.channels),
+    limits,
+    store,
+    sessions,
+    sessionBus,
+    inbox,
+    paints,
+    fetches,
     limiter: scheduler.limiter,
-    limits: settings.limits,
+    redactor,
+    log,
+    failed,
     policyOf: (channel) => policyOf(settings, channel),
-    workspaceOf: (channel) => workspaceOf(settings, channel),
-    commandsOf(intake, isPosting) {
-      const commands = [
-        costCommand(ledger),
-        ...threadCommands(intake, isPosting),
-        ...workCommands(runbookFolder),
-        memoryCommand(memory),
-      ];
-      if (chores) commands.push(chores.command(intake));
+    workspaceOf: workspaceIn,
+    commandsWith(threadCommands) {
+      const commands = [costCommand(ledger), ...threadCommands, ...workCommands(runbookFolder), memoryCommand(memory)];
+      const hasThreadsInDms = (channel: string) => gateway.pacedAdapterOf(channel).adapter.threadsInDms === true;
+      if (schedules) commands.push(scheduleCommand({ schedules, triggers: configured, timezone, hasThreadsInDms }));
       return [...commands, helpCommand(commands)];
     },
   });
-  chores?.mount(gateway, runbookFolder, platforms?.web);
+
+  const { admission, threadOpener, startRun } = gateway;
+  const triggerRuns = new TriggerRuns({
+    inbox,
+    threadOpener,
+    startRun,
+    runbookJob: (channel, name, inputs) => runbookFolder.job(name, inputs, policyOf(settings, channel).disable),
+    workspaceOf: workspaceIn,
+    redact: redactor.text,
+  });
+  const triggers =
+    schedules &&
+    new Triggers({
+      triggers: configured,
+      timezone,
+      webhookKb: limits.webhookKb,
+      http,
+      store,
+      cron: scheduler.queue("cron"),
+      schedules,
+      triggerRuns,
+      alertThreads: new AlertThreads({ store, inbox, admission, triggerRuns, redact: redactor.text }),
+      log,
+    });
+  const retention =
+    triggers &&
+    new Retention({
+      retentionMs: settings.retention,
+      store,
+      queue: scheduler.queue("retention"),
+      sessions,
+      screens: screensIn(store),
+      audit,
+      log,
+      workspaceOf: workspaceIn,
+      forget: async (place) => (platformOf(place.channel) === web?.platform ? web.forget(place) : undefined),
+      dated: [
+        ...[rootsIn(store), episodesIn(store)].map((records) => ({ records, keepMs: () => EPISODE_MS })),
+        { records: warningsIn(store), keepMs: warningKeepMs },
+        { records: waitingIn(store), keepMs: () => WAITING_KEEP_MS },
+      ],
+    });
+  const stopBackground = () => Promise.allSettled([triggers?.stop(), retention?.stop()]);
 
   let stopTiming: (() => void) | undefined;
   return {
-    http: services.http,
+    http,
     gateway,
-    web: platforms?.web,
+    web,
     async start() {
-      stopTiming = await measure.timeFirstTexts(services.sessionBus);
+      stopTiming = await measure.timeFirstTexts(sessionBus);
       await gateway.start();
-      await chores?.start();
+      await retention?.start();
+      await triggers?.start();
     },
-    quiet: () => void chores?.stop(),
+    stopNewWork: () => void stopBackground(),
     async stop(graceMs) {
-      void chores?.stop();
+      void stopBackground();
       stopTiming?.();
       await gateway.stop(graceMs);
     },
-    cleared: () => Promise.allSettled([chores?.stop(), services.paints.drain(), services.fetches.drain()]),
+    drained: () => Promise.allSettled([stopBackground(), paints.drain(), fetches.drain()]),
   };
 }

@@ -1,77 +1,88 @@
 import { once } from "node:events";
+import type { Logger } from "pino";
 import { pause } from "../base/async.ts";
 import { waitAtMost } from "../base/deadline.ts";
 import { SetupError } from "../base/errors.ts";
-import { LeaderLease } from "../cluster/leader-lease.ts";
-import { markVolumes } from "../cluster/volumes.ts";
+import type { Limiter } from "../base/limiter.ts";
+import { retry } from "../base/retry.ts";
+import { LeaderLease, type LeaseStatus } from "../cluster/leader-lease.ts";
 import type { ProcessStatus } from "../monitoring/monitor.ts";
-import { type ActiveGateway, type ActiveGatewayDeps, createActiveGateway } from "./active-gateway.ts";
+import type { Store } from "../store/store.ts";
+import type { ActiveGateway } from "./active-gateway.ts";
 
-const PAINT_GRACE_MS = 700;
+const SCREEN_GRACE_MS = 700;
 const HAND_OVER_MS = 500;
 const RETRY_MS = 1000;
 
-/** The gateway half. Alone it is always active; in a cluster it stands by until it has the seat, and again if it loses it. */
+interface Cluster {
+  limiter: Limiter;
+  store: Store;
+  onElected(): Promise<void>;
+}
+
+interface GatewaySupervisorDeps {
+  cluster?: Cluster;
+  log: Logger;
+  create(leaseStatus?: () => Promise<LeaseStatus>): Promise<ActiveGateway>;
+  failed(error: Error): void;
+}
+
+/** Runs the gateway half. Alone it is always active; in a cluster it stands by whenever it lacks the leader lease. */
 export class GatewaySupervisor {
   #lease: LeaderLease | undefined;
   #active: ActiveGateway | undefined;
-  #following: Promise<void> | undefined;
+  #supervising: Promise<void> | undefined;
   readonly #stopping = new AbortController();
-  readonly #clustered: boolean;
-  readonly #shared;
 
-  constructor(private readonly parts: ActiveGatewayDeps) {
-    const { services, sidecar } = parts;
-    this.#clustered = services.settings.redis !== undefined && !sidecar;
-    this.#shared = { ...services, limiter: services.scheduler.limiter, bus: services.scheduler.bus };
-  }
+  constructor(private readonly deps: GatewaySupervisorDeps) {}
 
   get active(): ActiveGateway | undefined {
     return this.#active;
   }
 
-  get standing(): Pick<ProcessStatus, "gateway" | "pacedAdapters"> {
-    if (this.#clustered && this.#lease?.ended.aborted !== false) return { gateway: "standby" };
+  get status(): Pick<ProcessStatus, "gateway" | "pacedAdapters"> {
+    if (this.deps.cluster && this.#lease?.ended.aborted !== false) return { gateway: "standby" };
     return { gateway: "active", pacedAdapters: [...(this.#active?.gateway.pacedAdapters.values() ?? [])] };
   }
 
   /** Loads the platforms without connecting, so that a standby is quick to take over. */
   async prepare(): Promise<void> {
-    // What an earlier desk still has under way must not act on a later seat.
-    const hold = async () => (active === this.#active && this.#lease ? this.#lease.hold() : "superseded");
-    const active: ActiveGateway = await createActiveGateway(this.parts, this.#clustered ? hold : undefined);
+    // Calls that an earlier ActiveGateway still has under way must not pass under a later lease.
+    const leaseStatus = async () => (active === this.#active && this.#lease ? this.#lease.status() : "superseded");
+    const active: ActiveGateway = await this.deps.create(this.deps.cluster && leaseStatus);
     this.#active = active;
   }
 
   /** Resolves once it is connected or standing by. */
   async start(): Promise<void> {
-    if (!this.#clustered) return this.#active?.start();
-    this.#lease = await LeaderLease.tryTake(this.#shared);
-    if (this.#lease) await this.#begin();
-    this.#following = this.#follow().catch(this.parts.failed);
+    const { cluster, log, failed } = this.deps;
+    if (!cluster) return this.#active?.start();
+    this.#lease = await LeaderLease.tryTake(cluster.limiter, cluster.store, log);
+    if (this.#lease) await this.#activate();
+    this.#supervising = this.#supervise(cluster).catch(failed);
   }
 
-  /** Takes no seat from now on, and starts no more chores. */
-  quiet(): void {
+  /** From now on it takes no lease, and fires no triggers. */
+  stopNewWork(): void {
     this.#stopping.abort();
-    this.#active?.quiet();
+    this.#active?.stopNewWork();
   }
 
   async stop(): Promise<void> {
-    this.quiet();
-    await waitAtMost(HAND_OVER_MS, this.#following ?? Promise.resolve());
-    await this.#active?.stop(PAINT_GRACE_MS);
-    await this.#lease?.leave();
+    this.stopNewWork();
+    await waitAtMost(HAND_OVER_MS, this.#supervising ?? Promise.resolve());
+    await this.#active?.stop(SCREEN_GRACE_MS);
+    await this.#lease?.release();
   }
 
-  async #begin(): Promise<void> {
-    await markVolumes(this.#shared);
+  async #activate(): Promise<void> {
+    await this.deps.cluster?.onElected();
     await this.#active?.start();
-    this.parts.services.log.info("this is the active gateway");
+    this.deps.log.info("this is the active gateway");
   }
 
-  async #follow(): Promise<void> {
-    const { log } = this.parts.services;
+  async #supervise({ limiter, store }: Cluster): Promise<void> {
+    const { log } = this.deps;
     const { signal } = this.#stopping;
     while (!signal.aborted) {
       if (this.#lease) {
@@ -81,10 +92,10 @@ export class GatewaySupervisor {
         log.warn("another gateway has taken over, so this one disconnects");
         await this.#stepDown();
       }
-      log.info("standing by: another gateway has the seat, or had it in the last 5 s");
-      this.#lease = await LeaderLease.waitFor(this.#shared, signal);
+      log.info("standing by: another gateway is active, or was in the last 5 s");
+      this.#lease = await LeaderLease.waitFor(limiter, store, log, signal);
       if (signal.aborted) return;
-      await this.#begin().catch(async (error) => {
+      await this.#activate().catch(async (error) => {
         if (error instanceof SetupError) throw error;
         log.error({ err: error }, "taking over failed, and is tried again");
         await this.#stepDown();
@@ -95,17 +106,14 @@ export class GatewaySupervisor {
 
   async #stepDown(): Promise<void> {
     await this.#active?.stop(0);
-    await this.#lease?.leave();
+    await this.#lease?.release();
     this.#lease = undefined;
-    await this.#active?.cleared();
+    await this.#active?.drained();
     const { signal } = this.#stopping;
-    while (!signal.aborted) {
-      try {
-        return await this.prepare();
-      } catch (error) {
-        if (error instanceof SetupError) throw error;
-        await pause(RETRY_MS, signal);
-      }
-    }
+    if (signal.aborted) return;
+    const delayAfter = (error: unknown) => (error instanceof SetupError ? undefined : RETRY_MS);
+    await retry(() => this.prepare(), delayAfter, signal).catch((error) => {
+      if (!signal.aborted) throw error;
+    });
   }
 }

@@ -2,10 +2,10 @@ import { once } from "node:events";
 import { createServer } from "node:http";
 import { getRequestListener } from "@hono/node-server";
 import type { Hono } from "hono";
+import type { Logger } from "pino";
 import { configuredPlatforms } from "../adapters/platforms.ts";
 import { messageOf, SetupError } from "../base/errors.ts";
 import type { Settings } from "../settings/load.ts";
-import type { Services } from "./services.ts";
 
 interface Listening {
   port: number;
@@ -19,8 +19,14 @@ const takesRequests = (settings: Settings): boolean =>
   configuredPlatforms(settings).some(({ platform, section }) => platform.needsPort?.(section)) ||
   Object.values(settings.triggers).some(({ webhook }) => webhook);
 
-/** Serves on the `chosen` port, else on `http.port`. A cluster's processes share a config, so they may move up. */
-export async function serve({ http, settings, log }: Services, role: string, chosen?: number): Promise<Listening> {
+/** Serves on the `chosen` port, else on `http.port`. A cluster shares one config, so there a taken port is skipped. */
+export async function serve(
+  http: Hono,
+  settings: Settings,
+  log: Logger,
+  role: string,
+  chosen?: number,
+): Promise<Listening> {
   const { host, port } = settings.http;
   const movable = chosen === undefined && settings.redis && (role === "worker" || !takesRequests(settings));
   const server = await listen(http, { host, port: chosen ?? port }, movable ? SPARE_PORTS : 0);

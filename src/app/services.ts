@@ -1,29 +1,97 @@
-import type { Hono } from "hono";
 import type { Logger } from "pino";
-import type { AuditTrail } from "../audit/trail.ts";
-import type { Redactor } from "../base/redact.ts";
-import type { Ledger } from "../ledger/ledger.ts";
-import type { Memory } from "../memory/memory.ts";
+import { AuditTrail } from "../audit/trail.ts";
+import { createRedactor, type Redactor } from "../base/redact.ts";
+import { claimQueueName } from "../cluster/shared-redis.ts";
+import { Ledger } from "../ledger/ledger.ts";
+import { Memory } from "../memory/memory.ts";
+import { localScheduler } from "../scheduler/local.ts";
 import type { Queue, Scheduler } from "../scheduler/scheduler.ts";
-import type { SessionBus } from "../sessions/bus.ts";
-import type { Sessions } from "../sessions/sessions.ts";
+import { SessionBus } from "../sessions/bus.ts";
+import { Inbox } from "../sessions/inbox.ts";
+import type { Watcher } from "../sessions/session.ts";
+import { Sessions } from "../sessions/sessions.ts";
 import type { Settings } from "../settings/load.ts";
+import { openStore } from "../store/open.ts";
 import type { Store } from "../store/store.ts";
 
-/** What both halves stand on. */
+/** What the gateway and the worker share. Only their wiring takes it whole; all else is handed what it uses. */
 export interface Services {
   settings: Settings;
   log: Logger;
   redactor: Redactor;
   store: Store;
   scheduler: Scheduler;
+  /** Wakes the runner of a session. */
   runs: Queue;
+  /** Wakes the screen sync of a session. */
   paints: Queue;
+  /** Wakes the fetcher of a session's attachments and history. */
   fetches: Queue;
   sessionBus: SessionBus;
   sessions: Sessions;
+  inbox: Inbox;
   ledger: Ledger;
   audit: AuditTrail;
   memory: Memory;
-  http: Hono;
+}
+
+/** Registers something to close when the app stops. The last one registered closes first. */
+export type OnStop = (close: (graceMs: number) => unknown) => void;
+
+interface ServicesDeps {
+  settings: Settings;
+  log: Logger;
+  sidecar?: string;
+  /** A store that the caller has opened, and will close. */
+  givenStore?: Store;
+  watch: Watcher;
+  onStop: OnStop;
+}
+
+export async function openServices({
+  settings,
+  log,
+  sidecar,
+  givenStore,
+  watch,
+  onStop,
+}: ServicesDeps): Promise<Services> {
+  const { redis, dataDir, timezone, budget } = settings;
+  if (!redis && !givenStore) onStop(await (await import("../store/lock.ts")).lockFolder(dataDir, sidecar ?? "bot"));
+  const store = givenStore ?? (await openStore(settings));
+  if (!givenStore) onStop(() => store.close());
+  const scheduler = redis
+    ? await (await import("../scheduler/redis.ts")).redisScheduler(redis, { log })
+    : localScheduler(store, { log });
+  onStop(() => scheduler.close());
+
+  const claimed = redis && sidecar ? await claimQueueName(scheduler.limiter, sidecar) : undefined;
+  if (claimed) onStop(() => claimed.permit.release());
+  const scope = claimed?.name ?? sidecar;
+  const queue = (name: string) => scheduler.queue(scope ? `${scope}-${name}` : name);
+  const runs = queue("run");
+  const sessionBus = new SessionBus(scheduler.bus, scope);
+  onStop(await sessionBus.start());
+  const redactor = createRedactor(settings.secrets);
+  return {
+    settings,
+    log,
+    redactor,
+    store,
+    scheduler,
+    runs,
+    paints: queue("paint"),
+    fetches: queue("fetch"),
+    sessionBus,
+    sessions: new Sessions(store, redactor, sessionBus, watch),
+    inbox: new Inbox(runs),
+    ledger: new Ledger(store, {
+      timezone,
+      botBudget: budget,
+      bus: scheduler.bus,
+      runs: { name: scope ?? "", wake: (session) => runs.wake(session) },
+    }),
+    audit: new AuditTrail(store),
+    memory: new Memory(store, redactor),
+  };
 }

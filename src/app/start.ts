@@ -1,42 +1,26 @@
-import { Hono } from "hono";
 import type { Logger } from "pino";
 import type { WebAdapter } from "../adapters/web/adapter.ts";
 import type { Middleware } from "../agent/hooks.ts";
-import { optionWarnings } from "../agent/models/diagnose.ts";
 import type { Model } from "../agent/models/model.ts";
 import { RunbookFolder } from "../agent/runbooks/folder.ts";
-import { McpServers } from "../agent/tools/mcp/servers.ts";
 import type { Tool } from "../agent/tools/tool.ts";
-import { AuditTrail } from "../audit/trail.ts";
 import { SetupError } from "../base/errors.ts";
 import { platformOf } from "../base/place.ts";
-import { createRedactor } from "../base/redact.ts";
-import type { Adapter, Limits } from "../channels/adapter.ts";
+import type { Adapter } from "../channels/adapter.ts";
 import type { Gateway } from "../channels/gateway.ts";
-import { policyOf } from "../channels/policy.ts";
-import { outageTolerantLimiter } from "../cluster/outage-tolerant-limiter.ts";
-import { claimQueueName, joinWorkers } from "../cluster/shared-redis.ts";
-import { watchVolumes } from "../cluster/volumes.ts";
-import { Ledger } from "../ledger/ledger.ts";
-import { Memory } from "../memory/memory.ts";
+import { joinWorkers } from "../cluster/shared-redis.ts";
+import { markVolumes, watchVolumes } from "../cluster/volumes.ts";
 import { Monitor, type ProcessStatus } from "../monitoring/monitor.ts";
 import { startTracing } from "../monitoring/tracing.ts";
-import { localScheduler } from "../scheduler/local.ts";
-import { SessionBus } from "../sessions/bus.ts";
-import { Runner } from "../sessions/runner.ts";
-import { Sessions } from "../sessions/sessions.ts";
-import { knownApprovers } from "../settings/ids.ts";
 import type { Settings } from "../settings/load.ts";
-import { openStore } from "../store/open.ts";
 import type { Store } from "../store/store.ts";
-import { probeSandbox } from "../workspace/local/process/sandbox.ts";
-import { agentSetups } from "./agent-setups.ts";
-import { Chores } from "./chores.ts";
+import { Schedules } from "../triggers/schedules.ts";
+import { createActiveGateway } from "./active-gateway.ts";
 import { GatewaySupervisor } from "./gateway-supervisor.ts";
 import { serve } from "./http.ts";
-import { createModels, unkeepableBudgets } from "./models.ts";
 import { knownTo } from "./runbooks.ts";
-import type { Services } from "./services.ts";
+import { type OnStop, openServices, type Services } from "./services.ts";
+import { createWorker } from "./worker.ts";
 
 export interface AppOptions {
   log: Logger;
@@ -69,15 +53,14 @@ export interface App extends Services {
   stop(graceMs?: number): Promise<void>;
 }
 
-type Closer = (graceMs: number) => unknown;
-
-/** Wires the rooms together and starts them. If any part fails to start, the rest is closed again. */
+/** Starts the gateway, the worker or both. If anything fails to start, the rest is closed again. */
 export async function startApp(settings: Settings, options: AppOptions): Promise<App> {
-  const { role = "all", sidecar, log } = options;
+  const { role = "all", sidecar, log, adapters = [] } = options;
   if (role !== "all" && !settings.redis) {
     throw new SetupError(`A ${role} needs Redis.`, "Set `redis` in the config, or run `threadhand start`.");
   }
-  const closers: Closer[] = [];
+  const closers: Parameters<OnStop>[0][] = [];
+  const onStop: OnStop = (close) => closers.push(close);
   let phase: ProcessStatus["phase"] = "starting";
   const stop = async (graceMs = settings.shutdownGrace) => {
     phase = "stopping";
@@ -92,53 +75,69 @@ export async function startApp(settings: Settings, options: AppOptions): Promise
 
   try {
     const spans = await startTracing(log);
-    closers.push(() => spans?.close());
-    const monitor = new Monitor(log, spans);
-    const services = await openServices(settings, options, monitor, closers);
-    const tools = [...(sidecar ? [] : [new Chores(services).tool()]), ...(options.tools ?? [])];
-    const middleware = [...(options.middleware ?? []), ...monitor.middleware];
-    const toolNames = tools.map(({ name }) => name);
-    if (settings.redis && !sidecar && role !== "gateway") {
-      const permit = await joinWorkers(services.store, services.scheduler.limiter, options.extensions ?? []);
-      closers.push(() => permit?.release());
+    onStop(() => spans?.close());
+    const { measure, middleware: monitoring, watch, routes } = new Monitor(log, spans);
+    const services = await openServices({ settings, log, sidecar, givenStore: options.store, watch, onStop });
+    const { store, scheduler, runs, paints, redactor } = services;
+    const { limiter, bus } = scheduler;
+    const tools = [
+      ...(sidecar ? [] : [new Schedules(store, scheduler.queue("cron")).tool()]),
+      ...(options.tools ?? []),
+    ];
+    const clustered = settings.redis !== undefined && !sidecar;
+    if (clustered && role !== "gateway") {
+      const permit = await joinWorkers(store, limiter, options.extensions ?? []);
+      onStop(() => permit?.release());
     }
+
     let port: number | undefined;
+    const toolNames = tools.map(({ name }) => name);
+    const runbookFolder = new RunbookFolder(settings.runbooks, knownTo(settings, toolNames));
     const supervisor =
       role === "worker"
         ? undefined
         : new GatewaySupervisor({
-            services,
+            cluster: clustered ? { limiter, store, onElected: () => markVolumes(settings, store, bus) } : undefined,
+            log,
             failed,
-            runbookFolder: new RunbookFolder(settings.runbooks, knownTo(settings, toolNames)),
-            measure: monitor.measure,
-            sidecar: sidecar !== undefined,
-            adapters: options.adapters ?? [],
-            port: () => port ?? 0,
+            create: (leaseStatus) =>
+              createActiveGateway(services, {
+                adapters,
+                runbookFolder,
+                measure,
+                sidecar,
+                leaseStatus,
+                failed,
+                port: () => port ?? 0,
+              }),
           });
-    const limitsOf = (channel: string) =>
-      supervisor?.active?.gateway.pacedAdapters.get(platformOf(channel))?.adapter.limits;
     const [runner] = await Promise.all([
-      role === "gateway" ? undefined : createRunner(services, { ...options, tools, middleware }, limitsOf, closers),
+      role === "gateway"
+        ? undefined
+        : createWorker(services, {
+            tools,
+            middleware: [...(options.middleware ?? []), ...monitoring],
+            givenModels: options.models,
+            limitsOf: (channel) => supervisor?.active?.gateway.pacedAdapters.get(platformOf(channel))?.adapter.limits,
+            onStop,
+          }),
       supervisor?.prepare(),
     ]);
 
     if (!sidecar) {
-      monitor.serve(services.http, services, () => ({ role, phase, ...supervisor?.standing }));
-      services.http.all(
-        "*",
-        (context) => supervisor?.active?.http.fetch(context.req.raw, context.env) ?? context.notFound(),
-      );
-      const server = await serve(services, role, options.port);
+      const http = routes({ store, runs, paints, redactor, status: () => ({ role, phase, ...supervisor?.status }) });
+      http.all("*", (context) => supervisor?.active?.http.fetch(context.req.raw, context.env) ?? context.notFound());
+      const server = await serve(http, settings, log, role, options.port);
       port = server.port;
-      closers.push(server.close);
+      onStop(server.close);
     }
-    closers.push(() => supervisor?.stop());
+    // In reverse, this stops the triggers, then the runs, and last the screens, which still show how the runs end.
+    onStop(() => supervisor?.stop());
     await supervisor?.start();
-    if (runner && settings.redis && !sidecar)
-      closers.push(await watchVolumes({ ...services, bus: services.scheduler.bus }));
-    closers.push((graceMs) => runner?.stop(graceMs));
+    if (runner && clustered) onStop(await watchVolumes(settings, store, bus, log));
+    onStop((graceMs) => runner?.stop(graceMs));
     await runner?.start();
-    closers.push(() => supervisor?.quiet());
+    onStop(() => supervisor?.stopNewWork());
     phase = "running";
     return {
       ...services,
@@ -156,78 +155,4 @@ export async function startApp(settings: Settings, options: AppOptions): Promise
     await stop(0);
     throw error;
   }
-}
-
-async function openServices(
-  settings: Settings,
-  options: AppOptions,
-  monitor: Monitor,
-  closers: Closer[],
-): Promise<Services> {
-  const { log, sidecar } = options;
-  const { redis, dataDir, timezone, budget } = settings;
-  if (!redis && !options.store)
-    closers.push(await (await import("../store/lock.ts")).lockFolder(dataDir, sidecar ?? "bot"));
-  const store = options.store ?? (await openStore(settings));
-  if (!options.store) closers.push(() => store.close());
-  const scheduler = redis
-    ? await (await import("../scheduler/redis.ts")).redisScheduler(redis, { log })
-    : localScheduler(store, { log });
-  closers.push(() => scheduler.close());
-
-  const redactor = createRedactor(settings.secrets);
-  const claimed = redis && sidecar ? await claimQueueName(scheduler.limiter, sidecar) : undefined;
-  if (claimed) closers.push(() => claimed.permit.release());
-  const scope = claimed?.name ?? sidecar;
-  const sessionBus = new SessionBus(scheduler.bus, scope);
-  closers.push(await sessionBus.start());
-  const queue = (name: string) => scheduler.queue(scope ? `${scope}-${name}` : name);
-  return {
-    settings,
-    log,
-    redactor,
-    store,
-    scheduler,
-    runs: queue("run"),
-    paints: queue("paint"),
-    fetches: queue("fetch"),
-    sessionBus,
-    sessions: new Sessions(store, redactor, sessionBus, monitor.watch),
-    ledger: new Ledger(store, {
-      timezone,
-      botBudget: budget,
-      bus: scheduler.bus,
-      runs: { name: scope ?? "", wake: (session) => queue("run").wake(session) },
-    }),
-    audit: new AuditTrail(store),
-    memory: new Memory(store, redactor),
-    http: new Hono(),
-  };
-}
-
-async function createRunner(
-  services: Services,
-  options: AppOptions,
-  limitsOf: (channel: string) => Limits | undefined,
-  closers: Closer[],
-): Promise<Runner> {
-  const { settings, log, ledger, memory, scheduler } = services;
-  const models = options.models ?? (await createModels(settings));
-  for (const { detail, fix } of models.flatMap(optionWarnings)) log.warn(`${detail} ${fix}`);
-  const [unkeepable] = unkeepableBudgets(settings, models);
-  if (unkeepable) throw unkeepable;
-  if ([settings.defaults, ...Object.values(settings.channels)].some(({ sandbox }) => sandbox === "bubblewrap")) {
-    const probe = await probeSandbox();
-    if (probe.status !== "ok") throw new SetupError(probe.detail, probe.fix);
-  }
-  const mcp = new McpServers(settings.mcp, { log, configDir: settings.configDir });
-  closers.push(() => mcp.close());
-  return new Runner({
-    ...services,
-    limiter: outageTolerantLimiter(scheduler.limiter),
-    middleware: options.middleware ?? [],
-    setupOf: agentSetups({ ...services, mcp, models, limitsOf, tools: [...memory.tools(), ...(options.tools ?? [])] }),
-    approversOf: (channel) => knownApprovers(policyOf(settings, channel).approvers, platformOf(channel)),
-    meterOf: (place) => ledger.meter(place, policyOf(settings, place.channel).budget),
-  });
 }

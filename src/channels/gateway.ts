@@ -1,33 +1,56 @@
 import type { Logger } from "pino";
 import { waitAtMost } from "../base/deadline.ts";
+import type { Limiter } from "../base/limiter.ts";
+import { platformOf } from "../base/place.ts";
+import type { Redactor } from "../base/redact.ts";
 import type { Queue } from "../scheduler/scheduler.ts";
 import type { SessionBus } from "../sessions/bus.ts";
+import type { Inbox } from "../sessions/inbox.ts";
+import type { Sessions } from "../sessions/sessions.ts";
+import type { Store } from "../store/store.ts";
 import type { Workspace } from "../workspace/local/local-workspace.ts";
 import type { Adapter } from "./adapter.ts";
+import { Access } from "./inbound/access.ts";
+import { Admission } from "./inbound/admission.ts";
+import { Attachments } from "./inbound/attachments.ts";
 import { CatchUp } from "./inbound/catch-up.ts";
+import { clickHandler } from "./inbound/clicks.ts";
 import type { Command } from "./inbound/commands/command.ts";
-import { EventRouter } from "./inbound/event-router.ts";
+import { threadCommands } from "./inbound/commands/thread.ts";
+import { EventRouter, type Handlers } from "./inbound/event-router.ts";
 import { Fetcher } from "./inbound/fetcher.ts";
-import { BOT, Intake, type IntakeParts } from "./inbound/intake.ts";
-import { Missed } from "./inbound/missed.ts";
+import { History } from "./inbound/history.ts";
+import { messageHandler } from "./inbound/messages.ts";
+import { Refusal } from "./inbound/refusal.ts";
+import { slashCommandHandler } from "./inbound/slash-commands.ts";
 import { runStarter, type StartRun } from "./inbound/start-run.ts";
-import type { IsPosting } from "./inbound/stops.ts";
+import { deletionHandler, type IsPosting, stopHandler } from "./inbound/stops.ts";
+import { ThreadOpener } from "./inbound/thread-opener.ts";
 import { PacedAdapter } from "./outbound/paced-adapter.ts";
 import { screensIn } from "./outbound/screen.ts";
 import { ScreenSync } from "./outbound/screen-sync.ts";
 import type { Policy } from "./policy.ts";
+import type { LimitSettings } from "./settings.ts";
 
+// At a stop, the time for events that were already received to be stored or refused.
 const SETTLING_MS = 500;
 
-export interface GatewayParts extends Omit<IntakeParts, "pacedAdapters"> {
+interface GatewayDeps {
   adapters: Adapter[];
-  /** Those that the config names. */
+  /** The channels that the config names. */
   channels: string[];
+  limits: LimitSettings;
+  store: Store;
+  sessions: Sessions;
+  sessionBus: SessionBus;
+  inbox: Inbox;
   paints: Queue;
   fetches: Queue;
-  sessionBus: SessionBus;
+  limiter: Limiter;
+  redactor: Redactor;
   log: Logger;
-  commandsOf(intake: Intake, isPosting: IsPosting): Command[];
+  /** All commands, given those that act on a thread, which the gateway makes itself. */
+  commandsWith(threadCommands: Command[]): Command[];
   policyOf(channel: string): Policy;
   workspaceOf(channel: string): Workspace;
   /** A platform's connection cannot come back. */
@@ -37,72 +60,106 @@ export interface GatewayParts extends Omit<IntakeParts, "pacedAdapters"> {
 /** The half that holds the chat connections: events go from here into the logs, and views from the logs to the screen. */
 export class Gateway {
   readonly pacedAdapters: ReadonlyMap<string, PacedAdapter>;
-  readonly intake: Intake;
+  readonly admission: Admission;
+  readonly threadOpener: ThreadOpener;
   readonly startRun: StartRun;
   readonly screenSync: ScreenSync;
   readonly #fetcher: Fetcher;
-  readonly #platforms: { pacedAdapter: PacedAdapter; router: EventRouter; catchUp: CatchUp; missed: Missed }[];
-  readonly #closing = new AbortController();
   readonly #commands: Command[];
+  readonly #platforms: { pacedAdapter: PacedAdapter; router: EventRouter; catchUp: CatchUp }[];
 
-  constructor(private readonly parts: GatewayParts) {
-    const { store, sessions, adapters, redactor, limits, policyOf, workspaceOf } = parts;
-    const pacedAdapters = new Map(adapters.map((adapter) => [adapter.platform, new PacedAdapter(adapter)]));
-    const intake = new Intake({ ...parts, pacedAdapters });
-    const isPosting: IsPosting = (session, run) => this.screenSync.isPosting(session, run);
-    const commands = parts.commandsOf(intake, isPosting);
-    const fetcher = new Fetcher({
-      queue: parts.fetches,
-      sessions,
-      intake,
-      readerOf: (channel) => ({
-        pacedAdapter: intake.pacedAdapterOf(channel),
-        limits,
-        log: parts.log,
-        policyOf,
-        workspaceOf,
-      }),
-    });
-    const startRun = runStarter({ intake, sessions, fetcher, limits, log: parts.log, policyOf });
-    this.#fetcher = fetcher;
-    this.startRun = startRun;
-    this.pacedAdapters = pacedAdapters;
-    this.intake = intake;
-    this.#commands = commands;
+  constructor(private readonly deps: GatewayDeps) {
+    const { limits, store, sessions, inbox, redactor, log, policyOf, workspaceOf } = deps;
+    const { pacedAdapterOf } = this;
+    const accessTo = (channel: string) => new Access(pacedAdapterOf(channel).adapter, policyOf(channel), channel, log);
+    this.pacedAdapters = new Map(deps.adapters.map((adapter) => [adapter.platform, new PacedAdapter(adapter)]));
+
     this.screenSync = new ScreenSync({
-      ...parts,
-      pacedAdapters,
+      sessions,
+      sessionBus: deps.sessionBus,
       screens: screensIn(store),
+      paints: deps.paints,
+      pacedAdapters: this.pacedAdapters,
+      log,
       readFile: (channel, { path }) => workspaceOf(channel).readBytes(path),
-      notify: (session, id, text) => intake.notify(session, id, text),
-      undelivered: (session, request, reason) =>
-        intake.submit(session, [{ type: "undelivered", id: `undelivered:${request}`, actor: BOT, request, reason }]),
+      notify: (session, id, text) => inbox.notify(session, id, text),
+      undelivered: (session, request, reason) => inbox.undelivered(session, request, reason),
     });
-    this.#platforms = [...pacedAdapters.values()].map((pacedAdapter) => {
-      const log = parts.log.child({ platform: pacedAdapter.adapter.platform });
-      const missed = new Missed(store, parts.sessions, pacedAdapter.adapter.platform, this.#closing.signal);
-      const router = new EventRouter(
-        { ...parts, pacedAdapter, intake, startRun, isPosting, commands, log },
-        redactor,
-        (place) => catchUp.note(place),
-        (message) => missed.refused(message),
-      );
-      const catchUp: CatchUp = new CatchUp(
-        store,
+    const isPosting: IsPosting = (session, run) => this.screenSync.isPosting(session, run);
+
+    const admission = new Admission(deps.limiter, limits);
+    const threadOpener = new ThreadOpener(store, sessions, redactor, pacedAdapterOf);
+    const attachments = new Attachments(pacedAdapterOf, workspaceOf, limits.attachmentMb);
+    const history = new History(pacedAdapterOf, accessTo, attachments, log);
+    const fetcher = new Fetcher({ queue: deps.fetches, sessions, inbox, history, attachments });
+    const startRun = runStarter({
+      sessions,
+      inbox,
+      admission,
+      threadOpener,
+      fetcher,
+      pacedAdapterOf,
+      accessTo,
+      policyOf,
+    });
+    const commands = deps.commandsWith(threadCommands({ inbox, admission, threadOpener, isPosting, pacedAdapterOf }));
+    const handlers: Handlers = {
+      message: messageHandler({
+        sessions,
+        inbox,
+        admission,
+        threadOpener,
+        history,
+        startRun,
+        commands,
+        accessTo,
+        policyOf,
+      }),
+      command: slashCommandHandler({ sessions, admission, startRun, commands, accessTo, policyOf }),
+      click: clickHandler({ sessions, inbox, startRun, log, accessTo }),
+      stop: stopHandler({ sessions, inbox, isPosting, pacedAdapterOf, accessTo }),
+      deleted: deletionHandler(sessions, inbox),
+    };
+    this.admission = admission;
+    this.threadOpener = threadOpener;
+    this.startRun = startRun;
+    this.#fetcher = fetcher;
+    this.#commands = commands;
+
+    this.#platforms = [...this.pacedAdapters].map(([platform, pacedAdapter]) => {
+      const log = deps.log.child({ platform });
+      const router: EventRouter = new EventRouter({
         pacedAdapter,
-        async (message) => (await missed.includes(message)) && router.receive({ type: "message", ...message }),
+        handlers,
+        commands,
+        redactor,
         log,
-      );
-      return { pacedAdapter, router, catchUp, missed };
+        onAsked: (place) => catchUp.noteAsked(place),
+        onRefused: (message) => catchUp.noteRefused(message),
+      });
+      const catchUp = new CatchUp({
+        store,
+        sessions,
+        pacedAdapter,
+        log,
+        deliver: (message) => router.receive({ type: "message", ...message }),
+      });
+      return { pacedAdapter, router, catchUp };
     });
   }
 
+  readonly pacedAdapterOf = (channel: string): PacedAdapter => {
+    const pacedAdapter = this.pacedAdapters.get(platformOf(channel));
+    if (!pacedAdapter) throw new Refusal(`${platformOf(channel)} is not configured.`);
+    return pacedAdapter;
+  };
+
   async start(): Promise<void> {
-    const { failed, log } = this.parts;
+    const { channels, failed, log } = this.deps;
     const commands = this.#commands.map(({ name, description }) => ({ name, description }));
     await Promise.all(
-      this.#platforms.map(async ({ pacedAdapter: { adapter }, router, catchUp, missed }) => {
-        const [ranBefore] = await Promise.all([catchUp.load(this.parts.channels), missed.load()]);
+      this.#platforms.map(async ({ pacedAdapter: { adapter }, router, catchUp }) => {
+        const ranBefore = await catchUp.load(channels);
         await adapter.start({ receive: router.receive, commands, failed, reconnected: () => void catchUp.read() });
         log.info({ platform: adapter.platform }, "connected");
         if (ranBefore) void catchUp.read();
@@ -121,6 +178,5 @@ export class Gateway {
         await waitAtMost(SETTLING_MS, router.settled());
       }),
     );
-    this.#closing.abort();
   }
 }

@@ -3,26 +3,24 @@ import { intercept, WRITES } from "../channels/intercept.ts";
 import type { Store } from "../store/store.ts";
 import type { LeaseStatus } from "./leader-lease.ts";
 
-const NOT_SEATED = "This gateway cannot confirm that it is the active one.";
-
-type Ask = () => Promise<LeaseStatus>;
+const NOT_ACTIVE = "This gateway cannot confirm that it is the active one.";
 
 /**
- * An adapter that writes only for the active gateway. While its seat is in doubt it may still post, since that is how
- * people learn that their message was not accepted; a thread's own posts need the store first.
+ * An adapter that writes only for the active gateway. While the lease is in doubt it may still post, so that people
+ * learn that their message was not accepted. A session's own posts are held back then, as they need the store first.
  */
-export const fencedAdapter = (adapter: Adapter, hold: Ask): Adapter =>
+export const fencedAdapter = (adapter: Adapter, leaseStatus: () => Promise<LeaseStatus>): Adapter =>
   intercept(adapter, WRITES, async (method, call) => {
-    const verdict = await hold();
-    if (verdict === "held" || (verdict === "unsure" && (method === "post" || method === "open"))) return call();
+    const status = await leaseStatus();
+    if (status === "held" || (status === "unsure" && (method === "post" || method === "open"))) return call();
     // Of all failures, only this kind says both "it did not happen" and "do not give up".
-    throw new PlatformError("limited", NOT_SEATED);
+    throw new PlatformError("limited", NOT_ACTIVE);
   });
 
-/** A store whose overwrites are the active gateway's alone. A stale record of a screen would double its messages. */
-export function fencedStore(store: Store, hold: Ask): Store {
+/** A store in which only the active gateway may overwrite or delete. `create` is safe with many writers. */
+export function fencedStore(store: Store, leaseStatus: () => Promise<LeaseStatus>): Store {
   const check = async () => {
-    if ((await hold()) !== "held") throw new Error(NOT_SEATED);
+    if ((await leaseStatus()) !== "held") throw new Error(NOT_ACTIVE);
   };
   return {
     get: (key) => store.get(key),

@@ -8,61 +8,62 @@ import type { Store } from "../store/store.ts";
 
 const KEY = "gateway";
 const ONE = { concurrent: 1 };
-const LOOK_MS = 250;
-/** Well within the lease. An older verdict means that this process was held up, and may have been replaced. */
+const CHECK_MS = 250;
+/** Much shorter than the lease. An older status means that this process was frozen, and may have been replaced. */
 const FRESH_MS = 2000;
-/** After an outage a standby holds back this long, so that the gateway which is still connected keeps its seat. */
+/** After an outage a standby holds back this long, so that the gateway which is still connected keeps its lease. */
 const HEAD_START_MS = 3000;
 
-/** "unsure": Redis cannot be reached, or has not granted the seat again yet. */
+/** "unsure": Redis cannot be reached, or has not given the lease again yet. */
 export type LeaseStatus = "held" | "unsure" | "superseded";
 
-interface Parts {
-  limiter: Limiter;
-  store: Store;
-  log: Logger;
-}
-
-/** The limiter's permit lapses in an outage too. Who last took the seat tells an outage from a successor. */
+/** The limiter's permit lapses in an outage too. This record of who last took it tells an outage from a successor. */
 const holdersIn = (store: Store) => new Records(store, "seat", z.object({ holder: z.string() }));
 
 /** The right to be the one active gateway, from taking it until another has. */
 export class LeaderLease {
   readonly #holder = randomId();
   readonly #ended = new AbortController();
-  /** Aborts once the seat is another's, or was left. */
+  /** Aborts once another gateway has the lease, or it was released. */
   readonly ended: AbortSignal = this.#ended.signal;
-  #verdict: { hold: LeaseStatus; at: number } = { hold: "held", at: performance.now() };
-  #looking: Promise<LeaseStatus> | undefined;
+  #last: { status: LeaseStatus; at: number } = { status: "held", at: performance.now() };
+  #checking: Promise<LeaseStatus> | undefined;
 
   private constructor(
-    private readonly parts: Parts,
+    private readonly limiter: Limiter,
+    private readonly store: Store,
+    private readonly log: Logger,
     private permit: Permit,
   ) {}
 
-  /** Undefined if it is taken. */
-  static async tryTake(parts: Parts): Promise<LeaderLease | undefined> {
-    const permit = await parts.limiter.tryAcquire(KEY, ONE);
+  /** Undefined if another gateway has it. */
+  static async tryTake(limiter: Limiter, store: Store, log: Logger): Promise<LeaderLease | undefined> {
+    const permit = await limiter.tryAcquire(KEY, ONE);
     if (!permit) return undefined;
-    const lease = new LeaderLease(parts, permit);
-    await lease.#sign().catch(async (error) => {
+    const lease = new LeaderLease(limiter, store, log, permit);
+    await lease.#recordHolder().catch(async (error) => {
       await permit.release();
       throw error;
     });
-    void lease.#keep();
+    void lease.#watch();
     return lease;
   }
 
   /** Undefined if `signal` aborts first. */
-  static async waitFor(parts: Parts, signal: AbortSignal): Promise<LeaderLease | undefined> {
-    for (let notBefore = 0; !signal.aborted; await pause(LOOK_MS, signal)) {
+  static async waitFor(
+    limiter: Limiter,
+    store: Store,
+    log: Logger,
+    signal: AbortSignal,
+  ): Promise<LeaderLease | undefined> {
+    for (let notBefore = 0; !signal.aborted; await pause(CHECK_MS, signal)) {
       try {
         if (performance.now() < notBefore) {
-          await holdersIn(parts.store).get(KEY);
+          await holdersIn(store).get(KEY);
           notBefore = Math.min(notBefore, performance.now() + HEAD_START_MS);
           continue;
         }
-        const lease = await LeaderLease.tryTake(parts);
+        const lease = await LeaderLease.tryTake(limiter, store, log);
         if (lease) return lease;
       } catch {
         // The head start counts from Redis's first answer.
@@ -73,61 +74,61 @@ export class LeaderLease {
   }
 
   /** Ask before each act that only the active gateway may do. It costs nothing unless there is doubt. */
-  async hold(): Promise<LeaseStatus> {
-    const { hold, at } = this.#verdict;
-    if (hold === "superseded" || (hold === "held" && performance.now() - at < FRESH_MS)) return hold;
-    return this.#look();
+  async status(): Promise<LeaseStatus> {
+    const { status, at } = this.#last;
+    if (status === "superseded" || (status === "held" && performance.now() - at < FRESH_MS)) return status;
+    return this.#check();
   }
 
-  async leave(): Promise<void> {
+  async release(): Promise<void> {
     this.#end();
-    await this.#looking;
+    await this.#checking;
     await this.permit.release();
   }
 
   #end(): void {
-    this.#verdict = { hold: "superseded", at: performance.now() };
+    this.#last = { status: "superseded", at: performance.now() };
     this.#ended.abort();
   }
 
-  #sign(): Promise<void> {
-    return holdersIn(this.parts.store).set(KEY, { holder: this.#holder });
+  #recordHolder(): Promise<void> {
+    return holdersIn(this.store).set(KEY, { holder: this.#holder });
   }
 
-  async #keep(): Promise<void> {
+  async #watch(): Promise<void> {
     while (!this.ended.aborted) {
-      await this.#look();
-      await pause(LOOK_MS, this.ended);
+      await this.#check();
+      await pause(CHECK_MS, this.ended);
     }
   }
 
-  #look(): Promise<LeaseStatus> {
+  #check(): Promise<LeaseStatus> {
     const at = performance.now();
-    this.#looking ??= this.#judge()
+    this.#checking ??= this.#judge()
       .catch((): LeaseStatus => "unsure")
-      .then((hold) => {
-        this.#looking = undefined;
-        if (hold === "superseded") this.#end();
+      .then((status) => {
+        this.#checking = undefined;
+        if (status === "superseded") this.#end();
         if (this.ended.aborted) return "superseded";
-        this.#verdict = { hold, at };
+        this.#last = { status, at };
         // The process may have been frozen while this very answer was on its way.
-        return hold === "held" && performance.now() - at >= FRESH_MS ? this.#look() : hold;
+        return status === "held" && performance.now() - at >= FRESH_MS ? this.#check() : status;
       });
-    return this.#looking;
+    return this.#checking;
   }
 
   async #judge(): Promise<LeaseStatus> {
-    const { limiter, store, log } = this.parts;
-    const signed = await holdersIn(store).get(KEY);
-    if (signed && signed.holder !== this.#holder) return "superseded";
+    const { limiter, store, log } = this;
+    const recorded = await holdersIn(store).get(KEY);
+    if (recorded && recorded.holder !== this.#holder) return "superseded";
     if (!this.permit.lost.aborted) return "held";
     // Redis may still count the old permit.
     await this.permit.release();
     const permit = await limiter.tryAcquire(KEY, ONE);
     if (!permit) return "unsure";
     this.permit = permit;
-    if (!signed) await this.#sign();
-    log.info("this gateway has its seat again");
+    if (!recorded) await this.#recordHolder();
+    log.info("this gateway has its lease again");
     return "held";
   }
 }

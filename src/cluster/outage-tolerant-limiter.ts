@@ -1,9 +1,9 @@
 import type { Limiter } from "../base/limiter.ts";
 
-/** For runs. While Redis cannot say, a permit counts as taken, so that the run waits in line instead of failing. */
+/** While Redis does not answer, every permit counts as taken, so that a run waits in line instead of failing. */
 export const outageTolerantLimiter = (limiter: Limiter): Limiter => ({
   tryAcquire: (key, limit) => limiter.tryAcquire(key, limit).catch(() => undefined),
   acquire: (key, limit, signal) => limiter.acquire(key, limit, signal),
-  // The run that was told to wait does so by itself.
+  // A lost pause does little harm: the run that got the Retry-After waits by itself.
   pause: (key, ms) => limiter.pause(key, ms).catch(() => {}),
 });

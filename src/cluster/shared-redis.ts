@@ -6,7 +6,7 @@ import { Records } from "../store/log.ts";
 import type { Store } from "../store/store.ts";
 
 /** Longer than a killed process keeps its permits. */
-const PATIENCE_MS = 8000;
+const PERMIT_WAIT_MS = 8000;
 const ANY_NUMBER = { concurrent: 1_000_000 };
 
 /** A name for a sidecar's queues that no running process has, so that none takes another's runs. */
@@ -30,7 +30,7 @@ export async function joinWorkers(store: Store, limiter: Limiter, extensions: st
   await records.create(keyOf(ours), { extensions: ours });
   for await (const key of records.ids()) {
     if (key === keyOf(ours)) continue;
-    const alone = await limiter.acquire(key, { concurrent: 1 }, AbortSignal.timeout(PATIENCE_MS));
+    const alone = await limiter.acquire(key, { concurrent: 1 }, AbortSignal.timeout(PERMIT_WAIT_MS));
     await alone?.release();
     if (alone) continue;
     await permit?.release();

@@ -11,13 +11,6 @@ import type { Store } from "../store/store.ts";
 const MARK = ".threadhand-volume";
 const TOPIC = "volumes";
 
-interface Parts {
-  settings: PolicySource;
-  store: Store;
-  bus: Bus;
-  log: Logger;
-}
-
 const marksIn = (store: Store) => new Records(store, "volume", z.object({ mark: z.string() }));
 
 /** The folders that hold workspaces, by the key of the config that names each. */
@@ -35,10 +28,10 @@ async function markOf(folder: string): Promise<string | undefined> {
   return found?.isFile() && found.size < 100 ? digest(await readFile(file, "utf8")) : undefined;
 }
 
-/** The active gateway, which saves attachments and sends files, says which folders are the shared ones. */
-export async function markVolumes({ settings, store, bus }: Parts): Promise<void> {
+/** The active gateway leaves a mark in each workspace folder, so that workers can tell whether they see the same one. */
+export async function markVolumes(settings: PolicySource, store: Store, bus: Bus): Promise<void> {
   for (const [key, folder] of foldersOf(settings)) {
-    // It is there already, or the folder is read-only and cannot be told from another.
+    // This fails if the mark is there already, or if the folder is read-only, which then goes unchecked.
     await mkdir(folder, { recursive: true })
       .then(() => writeFile(join(folder, MARK), randomId(), { flag: "wx" }))
       .catch(() => {});
@@ -48,8 +41,8 @@ export async function markVolumes({ settings, store, bus }: Parts): Promise<void
   bus.publish(TOPIC, null);
 }
 
-/** Says which of the gateway's folders this process does not see: now, and whenever a gateway becomes active. */
-export async function watchVolumes({ settings, store, bus, log }: Parts): Promise<() => void> {
+/** Logs which of the gateway's folders this process does not see: now, and whenever a gateway becomes active. */
+export async function watchVolumes(settings: PolicySource, store: Store, bus: Bus, log: Logger): Promise<() => void> {
   const check = async () => {
     for (const [key, folder] of foldersOf(settings)) {
       const shared = await marksIn(store).get(key);

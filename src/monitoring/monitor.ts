@@ -1,4 +1,4 @@
-import type { Hono } from "hono";
+import { Hono } from "hono";
 import type { Logger } from "pino";
 import type { Middleware } from "../agent/hooks.ts";
 import { answeredWithin } from "../base/deadline.ts";
@@ -23,11 +23,12 @@ export interface ProcessStatus {
   pacedAdapters?: PacedAdapter[];
 }
 
-interface Watched {
+interface RoutesDeps {
   store: Store;
   runs: Queue;
   paints: Queue;
   redactor: Redactor;
+  status(): ProcessStatus;
 }
 
 /** Health, metrics and spans. It learns all that it knows from the hooks and from the entries that are written. */
@@ -55,30 +56,32 @@ export class Monitor {
     queueMicrotask(this.measure.entry(entry, state));
   };
 
-  serve(http: Hono, watched: Watched, standing: () => ProcessStatus): void {
-    const checkStorage = storageChecks(watched.store, watched.runs);
-    http.get("/healthz", (context) => context.json({ status: "alive", role: standing().role }));
+  readonly routes = ({ store, runs, paints, redactor, status: processStatus }: RoutesDeps): Hono => {
+    const http = new Hono();
+    const checkStorage = storageChecks(store, runs);
+    http.get("/healthz", (context) => context.json({ status: "alive", role: processStatus().role }));
 
     http.get("/readyz", async (context) => {
       const checks = { ...(await checkStorage()) };
-      const { role, phase, gateway, pacedAdapters = [] } = standing();
+      const { role, phase, gateway, pacedAdapters = [] } = processStatus();
       for (const { adapter } of pacedAdapters) checks[adapter.platform] = adapter.connected() ? "ok" : "not connected";
       const well = Object.values(checks).every((verdict) => verdict === "ok");
       const status = phase !== "running" ? phase : !well ? "failing" : gateway === "standby" ? "standby" : "ready";
       const ready = status === "ready" || (status === "standby" && context.req.query("active") === undefined);
-      return context.json(watched.redactor.deep({ status, role, gateway, checks }), ready ? 200 : 503);
+      return context.json(redactor.deep({ status, role, gateway, checks }), ready ? 200 : 503);
     });
 
     http.get("/metrics", async () => {
-      const depths = await Promise.all([depthOf("run", watched.runs), depthOf("paint", watched.paints)]);
-      const { gateway, pacedAdapters = [] } = standing();
+      const depths = await Promise.all([depthOf("run", runs), depthOf("paint", paints)]);
+      const { gateway, pacedAdapters = [] } = processStatus();
       const active: Reading = ["gateway_active", Number(gateway === "active")];
-      return this.#metrics.respond([...depths.flat(), active, ...pacedAdapters.flatMap(readOutlet)]);
+      return this.#metrics.respond([...depths.flat(), active, ...pacedAdapters.flatMap(readPlatform)]);
     });
-  }
+    return http;
+  };
 }
 
-const readOutlet = ({ adapter, pacer }: PacedAdapter): Reading[] => [
+const readPlatform = ({ adapter, pacer }: PacedAdapter): Reading[] => [
   ["pacer_backlog", pacer.backlog, adapter.platform],
   ["platform_connected", Number(adapter.connected()), adapter.platform],
 ];

@@ -49,8 +49,8 @@ function describeReply(span: Span, { usage, failure, truncated, parts, origin }:
 /** Spans by OpenTelemetry's GenAI conventions. They hold ids and counts, and never text, arguments or output. */
 export class Spans {
   readonly #provider: BasicTracerProvider;
-  /** The stretches under way, by run. */
-  readonly #stretches = new Map<string, Span>();
+  /** The open span of each run that is at work. It ends when the run ends or parks. */
+  readonly #runSpans = new Map<string, Span>();
   #startingRun = "";
 
   constructor(exporter: SpanExporter) {
@@ -69,14 +69,14 @@ export class Spans {
 
   readonly middleware: Middleware = {
     run: (info, next) =>
-      // The conventions require a provider, also of a stretch that calls no model.
+      // The conventions require a provider, even if the run calls no model.
       this.#around("invoke_agent", NAME, info, { "gen_ai.agent.name": NAME, "gen_ai.provider.name": NAME }, (span) => {
-        this.#stretches.set(info.run, span.setAttribute("threadhand.outcome", "parked"));
-        return next().finally(() => this.#stretches.delete(info.run));
+        this.#runSpans.set(info.run, span.setAttribute("threadhand.outcome", "parked"));
+        return next().finally(() => this.#runSpans.delete(info.run));
       }),
     modelCall: (info, next) => {
       const provider = PROVIDERS[info.provider] ?? info.provider;
-      if (info.purpose === "answer") this.#stretches.get(info.run)?.setAttribute("gen_ai.provider.name", provider);
+      if (info.purpose === "answer") this.#runSpans.get(info.run)?.setAttribute("gen_ai.provider.name", provider);
       const attributes = {
         "gen_ai.provider.name": provider,
         "gen_ai.request.stream": info.purpose !== "transcription",
@@ -103,7 +103,7 @@ export class Spans {
   entry({ events }: Entry, { active }: State): void {
     const ended = events?.find((event) => event.type === "run.ended");
     if (!ended || !active) return;
-    const span = this.#stretches.get(active.id)?.setAttribute("threadhand.outcome", ended.reason);
+    const span = this.#runSpans.get(active.id)?.setAttribute("threadhand.outcome", ended.reason);
     if (ended.reason === "failed") fail(span, "failed");
   }
 
@@ -126,7 +126,7 @@ export class Spans {
       "threadhand.channel": channel,
       ...own,
     };
-    const parent = this.#stretches.get(run);
+    const parent = this.#runSpans.get(run);
     this.#startingRun = run;
     const span = this.#provider
       .getTracer(NAME, VERSION)

@@ -6,7 +6,7 @@ import { KeyedMutex, Wakeup } from "../base/async.ts";
 import type { Session } from "./session.ts";
 import { StoreFault, waitOutStore } from "./store-fault.ts";
 
-export interface JournalOptions {
+interface JournalDeps {
   /** Unique to this runner. */
   writer: string;
   inherited: boolean;
@@ -16,56 +16,57 @@ export interface JournalOptions {
   onRead(): void;
 }
 
-/** A runner's side of a session. It may write only while the last runner's entry is one that it knows. */
+/** A runner's side of a session. Once another runner has written to the log, every call throws Superseded. */
 export class SessionJournal implements Journal {
   readonly wakeup = new Wakeup();
   readonly state: State;
   readonly #mutex = new KeyedMutex();
+  /** The slot of the newest runner's entry that this runner started from or wrote itself. */
   #known: number | undefined;
   #written = false;
 
   constructor(
     private readonly session: Session,
-    private readonly options: JournalOptions,
+    private readonly deps: JournalDeps,
   ) {
     this.state = session.state;
     this.#known = session.lastRunner?.slot;
   }
 
   get inherited(): boolean {
-    return this.options.inherited && !this.#written;
+    return this.deps.inherited && !this.#written;
   }
 
   async sync(): Promise<void> {
     await this.persist(() => this.session.sync());
     this.#checkFence();
-    this.options.onRead();
+    this.deps.onRead();
   }
 
-  /** Commits take turns, so an entry of ours in the slot that we tried is that very commit, however the store answered. */
+  /** Commits run one at a time. So a new entry of ours in the log is this very commit, even if the store said it failed. */
   commit(decide: () => Event[]): Promise<boolean> {
-    const { session, options } = this;
+    const { session, deps } = this;
     return this.#mutex.run(async () => {
       this.#checkFence();
       const before = this.#known;
       await this.persist(async (failures) => {
         // A failed write may have landed. Left unread, it would pass for the next commit, whose events would be lost.
         if (failures) await session.sync();
-        await session.append(options.writer, () => {
+        await session.append(deps.writer, () => {
           this.#checkFence();
           const events = this.#known === before ? decide() : [];
           return events.length ? { events } : undefined;
         });
       });
       this.#checkFence();
-      options.onRead();
+      deps.onRead();
       return this.#known !== before;
     });
   }
 
   /** Waits out a store fault, because the result of a finished call must not be dropped for one. */
   persist<T>(work: (failures: number) => Promise<T>): Promise<T> {
-    const { shutdownDeadline, log } = this.options;
+    const { shutdownDeadline, log } = this.deps;
     const attempt = (failures: number) =>
       work(failures).catch((error) => {
         if (!failures && error instanceof StoreFault)
@@ -82,7 +83,7 @@ export class SessionJournal implements Journal {
   #checkFence(): void {
     const last = this.session.lastRunner;
     if (last?.slot === this.#known) return;
-    if (last?.writer !== this.options.writer) throw new Superseded("Another runner has taken over.");
+    if (last?.writer !== this.deps.writer) throw new Superseded("Another runner has taken over.");
     this.#known = last.slot;
     this.#written = true;
   }

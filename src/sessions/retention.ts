@@ -18,12 +18,11 @@ const KEY = "sweep";
 const SWEEP_MS = { least: 1000, most: 6 * 3_600_000 };
 // Time for a message that had already found its session to reach the log.
 const STRAGGLER_MS = 500;
-const BATCH = 200;
 
 /** Written before a session's first key goes, so that a crash halfway leaves something to finish from. */
 const Retired = z.object({ channel: z.string(), thread: z.string(), length: z.number() });
 
-export interface RetentionParts {
+interface RetentionDeps {
   retentionMs: number;
   store: Store;
   queue: Queue;
@@ -43,27 +42,31 @@ export interface RetentionParts {
 export class Retention {
   readonly #retired;
 
-  constructor(private readonly parts: RetentionParts) {
-    this.#retired = new Records(parts.store, "retired", Retired);
+  constructor(private readonly deps: RetentionDeps) {
+    this.#retired = new Records(deps.store, "retired", Retired);
   }
 
   async start(): Promise<void> {
-    await this.parts.queue.serve(async (_, signal) => {
+    await this.deps.queue.serve(async (_, signal) => {
       await this.#schedule();
       await this.#sweep(signal);
     });
     await this.#schedule();
   }
 
-  /** On a multiple of the period, so that the timers of every restart and every gateway are one. */
+  stop(): Promise<void> {
+    return this.deps.queue.drain();
+  }
+
+  /** A sweep is due on a multiple of the period, so that every restart and every gateway asks for the same timer. */
   #schedule(): Promise<void> {
-    const { queue, retentionMs } = this.parts;
+    const { queue, retentionMs } = this.deps;
     const period = Math.round(Math.min(SWEEP_MS.most, Math.max(SWEEP_MS.least, retentionMs / 4)));
     return queue.wakeAt(KEY, (Math.floor(Date.now() / period) + 1) * period);
   }
 
   async #sweep(signal: AbortSignal): Promise<void> {
-    const { sessions, audit, retentionMs, dated, log } = this.parts;
+    const { sessions, audit, retentionMs, dated, log } = this.deps;
     const cutoff = Date.now() - retentionMs;
     const idle: string[] = [];
     await this.#each(sessions.headers.ids(), signal, async (id) => {
@@ -94,7 +97,7 @@ export class Retention {
   }
 
   async #retire(id: string, cutoff: number): Promise<void> {
-    const { sessions, audit } = this.parts;
+    const { sessions, audit } = this.deps;
     const session = await sessions.open(id);
     if (!session) return;
     if (!isIdle(session, cutoff)) {
@@ -106,14 +109,12 @@ export class Retention {
   }
 
   async #erase(id: string): Promise<void> {
-    const { store, sessions, screens, audit, workspaceOf, forget } = this.parts;
+    const { sessions, screens, audit, workspaceOf, forget } = this.deps;
     const retired = await this.#retired.get(id);
     if (!retired) return;
     const { length, ...place } = retired;
     await sessions.headers.delete(id);
-    for (let from = 0; from < length; from += BATCH) {
-      await store.delete(...Array.from({ length: Math.min(BATCH, length - from) }, (_, n) => `log:${id}:${from + n}`));
-    }
+    await sessions.logOf(id).erase(length);
     await Promise.all([screens.delete(id), audit.forget(id)]);
     if (!(await sessions.find(place))) await forget(place);
     for (const folder of [attachmentFolder(id), outputFolder(id)]) await workspaceOf(place.channel).remove(folder);
@@ -124,9 +125,7 @@ export class Retention {
   async #each(ids: AsyncIterable<string> | string[], signal: AbortSignal, visit: (id: string) => Promise<void>) {
     for await (const id of ids) {
       signal.throwIfAborted();
-      await visit(id).catch((error) =>
-        this.parts.log.warn({ record: id, err: error }, "retention left a record alone"),
-      );
+      await visit(id).catch((error) => this.deps.log.warn({ record: id, err: error }, "retention left a record alone"));
       // The embedded store never yields by itself.
       await yieldToLoop();
     }

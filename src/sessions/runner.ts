@@ -19,9 +19,9 @@ import type { Sessions } from "./sessions.ts";
 import { asStoreFault } from "./store-fault.ts";
 
 // Time for killed tools and aborted model calls to record how they ended.
-const LAST_WORDS_MS = 1000;
+const WIND_DOWN_MS = 1000;
 
-export interface RunnerParts {
+interface RunnerDeps {
   sessions: Sessions;
   runs: Queue;
   paints: Queue;
@@ -46,29 +46,29 @@ interface Running {
 export class Runner {
   readonly #process = randomId();
   readonly #running = new Map<string, Running>();
-  /** Sessions whose last runner here threw, which counts as a crash so that it cannot go on for ever. */
+  /** Sessions whose last runner here threw. That counts as a crash, so the limit on crashes ends a run that always throws. */
   readonly #threw = new Set<string>();
   #wakes = 0;
   #stopping = false;
 
-  constructor(private readonly parts: RunnerParts) {}
+  constructor(private readonly deps: RunnerDeps) {}
 
   start(): Promise<void> {
-    return this.parts.runs.serve((id, lost) => this.#handle(id, lost));
+    return this.deps.runs.serve((id, lost) => this.#handle(id, lost));
   }
 
   /** Starts nothing new, lets what is under way finish for `graceMs`, then ends it. Unfinished runs stay pending. */
   async stop(graceMs: number): Promise<void> {
     this.#stopping = true;
     for (const { shutdownStarted } of this.#running.values()) shutdownStarted.abort();
-    const drained = this.parts.runs.drain();
+    const drained = this.deps.runs.drain();
     await waitAtMost(graceMs, drained);
     for (const { shutdownDeadline } of this.#running.values()) shutdownDeadline.abort();
-    await waitAtMost(LAST_WORDS_MS, drained);
+    await waitAtMost(WIND_DOWN_MS, drained);
   }
 
   async #handle(id: string, lost: AbortSignal): Promise<void> {
-    const { sessions, runs, paints, audit, sessionBus } = this.parts;
+    const { sessions, runs, paints, audit, sessionBus } = this.deps;
     const session = await sessions.open(id);
     if (!session) return;
     const running = this.#prepare(session);
@@ -95,9 +95,9 @@ export class Runner {
   }
 
   #prepare(session: Session): Running {
-    const { audit, log } = this.parts;
+    const { audit, log } = this.deps;
     const shutdownDeadline = new AbortController();
-    // From zero, so that the vote that woke the run is on the trail while its call runs.
+    // It starts at zero, so that the vote which woke the run reaches the audit trail before its call has ended.
     let audited = 0;
     const journal = new SessionJournal(session, {
       writer: `${this.#process}.${++this.#wakes}`,
@@ -107,7 +107,7 @@ export class Runner {
       onRead() {
         if (audited === session.auditables.length) return;
         audited = session.auditables.length;
-        // A failure here is made good when the wake ends.
+        // If this fails, `#handle` catches up when the wake ends.
         audit.catchUp(session).catch(() => {});
       },
     });
@@ -115,7 +115,7 @@ export class Runner {
   }
 
   #drive({ id, place, header }: Session, { journal, shutdownStarted, shutdownDeadline }: Running): Promise<void> {
-    const { limiter, redactor, middleware, sessionBus, log, setupOf, approversOf, meterOf } = this.parts;
+    const { limiter, redactor, middleware, sessionBus, log, setupOf, approversOf, meterOf } = this.deps;
     return drive({
       channel: place.channel,
       setup: setupOf(place.channel),
@@ -136,17 +136,17 @@ export class Runner {
 
 /** Settling waits out a store fault like any other result, so that the exact usage and the answer are kept. */
 function retryingMeter(meter: Meter, journal: SessionJournal): Meter {
-  const patiently = <T>(work: () => Promise<T>) => journal.persist(() => work().catch(asStoreFault));
+  const persist = <T>(work: () => Promise<T>) => journal.persist(() => work().catch(asStoreFault));
   return {
-    recover: (call, at) => patiently(() => meter.recover(call, at)),
-    topUp: (request, shortfall, by) => patiently(() => meter.topUp(request, shortfall, by)),
-    watch: (session, shortfall) => patiently(() => meter.watch(session, shortfall)),
+    recover: (call, at) => persist(() => meter.recover(call, at)),
+    topUp: (request, shortfall, by) => persist(() => meter.topUp(request, shortfall, by)),
+    watch: (session, shortfall) => persist(() => meter.watch(session, shortfall)),
     async reserve(call, signal) {
       const funds = await meter.reserve(call, signal);
       if (!funds || "shortfall" in funds) return funds;
       return {
-        settle: (usage, estimated) => patiently(() => funds.settle(usage, estimated)),
-        release: () => patiently(() => funds.release()),
+        settle: (usage, estimated) => persist(() => funds.settle(usage, estimated)),
+        release: () => persist(() => funds.release()),
       };
     },
   };

@@ -3,13 +3,14 @@ import { KeyedMutex } from "../base/async.ts";
 import { randomId } from "../base/ids.ts";
 import { escapeMarkdown } from "../base/markdown.ts";
 import { grouped, plural } from "../base/text.ts";
-import { BOT } from "../channels/inbound/intake.ts";
+import type { Admission } from "../channels/inbound/admission.ts";
+import { BOT, type Inbox } from "../sessions/inbox.ts";
 import type { Session } from "../sessions/session.ts";
 import type { Store } from "../store/store.ts";
 import type { Alert, Delivery } from "./alerts.ts";
 import { EPISODE_MS, type Episode, episodesIn, keysOf, knownAfter, newAlerts } from "./episodes.ts";
-import { type Firing, type FiringParts, fire, payloadRemark, startIn, threadFor, triggerActor } from "./firing.ts";
 import type { TriggerSettings } from "./settings.ts";
+import { type Firing, type TriggerRuns, triggerActor } from "./trigger-runs.ts";
 
 const HOUR_MS = 3_600_000;
 const RUNS_AN_HOUR = 4;
@@ -48,16 +49,21 @@ function statusOf({ summary }: Delivery, fresh: Alert[], deliveries: number, upd
 const flagOf = (alerts: Alert[]): string =>
   `⚠ Not looked at: ${namesOf(alerts)}. This group has had its ${RUNS_AN_HOUR} runs for the hour. Ask me here to look now.`;
 
+interface AlertThreadsDeps {
+  store: Store;
+  inbox: Inbox;
+  admission: Admission;
+  triggerRuns: TriggerRuns;
+  redact(text: string): string;
+}
+
 /** Gives each alert or group one thread, and decides which of its deliveries start a run there. */
 export class AlertThreads {
   readonly #episodes;
   readonly #mutex = new KeyedMutex();
 
-  constructor(
-    private readonly parts: FiringParts,
-    store: Store,
-  ) {
-    this.#episodes = episodesIn(store);
+  constructor(private readonly deps: AlertThreadsDeps) {
+    this.#episodes = episodesIn(deps.store);
   }
 
   /** Safe to repeat after a failure: the episode moves on last, and every input's id follows from it. */
@@ -67,7 +73,7 @@ export class AlertThreads {
   }
 
   async #deliver(key: string, name: string, trigger: TriggerSettings, delivery: Delivery) {
-    const { parts } = this;
+    const { inbox, admission, triggerRuns, redact } = this.deps;
     const { resolved, payload, content } = delivery;
     const actor = triggerActor(name);
     const stored = await this.#episodes.get(key);
@@ -75,8 +81,8 @@ export class AlertThreads {
     if (!episode && resolved) return { result: "ignored" };
     if (!episode) {
       // A flood must not open threads that get no run. They have a count of their own, since `startRun` counts the run.
-      await parts.intake.admit({ ...actor, id: `threads of ${actor.id}` });
-      const [summary, known] = [parts.redact(delivery.summary), keysOf(delivery.firing)];
+      await admission.admit({ ...actor, id: `threads of ${actor.id}` });
+      const [summary, known] = [redact(delivery.summary), keysOf(delivery.firing)];
       // Stored before the thread opens, so that a retry after a crash finds the same one.
       episode = { id: randomId(), at: Date.now(), summary, content, known, deliveries: 0 };
       await this.#episodes.set(key, episode);
@@ -87,14 +93,14 @@ export class AlertThreads {
 
     // An alert that is over starts no run, even if none of its deliveries did.
     if (resolved) {
-      const session = await threadFor(parts, firing);
-      const remark = await payloadRemark(parts, session, `payload:${deliveries}:resolved`, actor, payload);
-      await parts.intake.submit(session, [remark]);
-      await parts.intake.notify(session, `repeat:${deliveries}:resolved`, "✓ Resolved.");
+      const session = await triggerRuns.threadFor(firing);
+      const remark = await triggerRuns.payloadRemark(session, `${deliveries}:resolved`, actor, payload);
+      await inbox.submit(session, [remark]);
+      await inbox.notify(session, `repeat:${deliveries}:resolved`, "✓ Resolved.");
       await this.#episodes.delete(key);
       return { result: "resolved", ...session.place };
     }
-    const { session, started } = await fire(parts, firing);
+    const { session, started } = await triggerRuns.fire(firing);
     const { result, ...changes } = started
       ? { result: "started" }
       : await this.#repeat(session, firing, episode, delivery);
@@ -110,7 +116,7 @@ export class AlertThreads {
 
   /** A delivery to a thread that has had its first run. */
   async #repeat(session: Session, firing: Firing, episode: Episode, delivery: Delivery) {
-    const { parts } = this;
+    const { inbox, triggerRuns, redact } = this.deps;
     const deliveries = episode.deliveries + 1;
     // A crash can make two deliveries share a number.
     const id = `${deliveries}:${delivery.content}`;
@@ -120,8 +126,8 @@ export class AlertThreads {
     const recorded = updates <= MOST_UPDATES;
     if (isNews && recorded) {
       const change = changeOf(delivery, fresh);
-      const remark = await payloadRemark(parts, session, `payload:${id}`, firing.actor, change, INLINE_UPDATE);
-      await parts.intake.submit(session, [remark]);
+      const remark = await triggerRuns.payloadRemark(session, id, firing.actor, change, INLINE_UPDATE);
+      await inbox.submit(session, [remark]);
     }
 
     const before = episode.flagged ?? [];
@@ -144,13 +150,13 @@ export class AlertThreads {
         actor: BOT,
         topic,
         last,
-        text: escapeMarkdown(parts.redact(text)),
+        text: escapeMarkdown(redact(text)),
       });
     if (recorded && (isNews || isMilestone(deliveries))) say("alert", statusOf(delivery, fresh, deliveries, updates));
     if (flagged.length && (!before.length || (isNews && recorded))) say("unseen", flagOf(flagged));
     if (before.length && !flagged.length)
       say("unseen", "The alerts that were flagged here got a run, or are no longer sent.", true);
-    await parts.intake.submit(session, notices);
+    await inbox.submit(session, notices);
     return { result, updates, flagged: keysOf(flagged) };
   }
 
@@ -163,7 +169,7 @@ export class AlertThreads {
     );
     if (seen.has(followUp)) return "started";
     if (recent.length >= RUNS_AN_HOUR) return "flagged";
-    await startIn(this.parts, session, followUp, { ...firing, payload });
+    await this.deps.triggerRuns.startIn(session, followUp, { ...firing, payload });
     return "started";
   }
 }

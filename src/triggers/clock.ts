@@ -3,11 +3,11 @@ import type { Logger } from "pino";
 import { z } from "zod";
 import { SetupError } from "../base/errors.ts";
 import { PlatformError } from "../channels/adapter.ts";
-import { Refusal } from "../channels/inbound/intake.ts";
+import { Refusal } from "../channels/inbound/refusal.ts";
 import type { Queue } from "../scheduler/scheduler.ts";
 import { Records } from "../store/log.ts";
 import type { Store } from "../store/store.ts";
-import { type Firing, type FiringParts, fire } from "./firing.ts";
+import type { Firing, TriggerRuns } from "./trigger-runs.ts";
 
 /** A firing that was missed by more than this is skipped: a backlog is never replayed. */
 const LATEST_MS = 10 * 60_000;
@@ -23,7 +23,8 @@ export const firingAfter = (
   time: number,
 ): number | undefined => new Cron(cron, { timezone, fixedTimeRule: "no-wildcard" }).nextRun(new Date(time))?.getTime();
 
-export interface ClockParts extends FiringParts {
+interface ClockDeps {
+  triggerRuns: TriggerRuns;
   store: Store;
   queue: Queue;
   log: Logger;
@@ -37,11 +38,10 @@ const willNotPass = (error: unknown) =>
   (error instanceof PlatformError && error.kind === "refused");
 
 /** Serves the queue of recurring work. The next firing is stored, so neither a restart nor a clock set back repeats one. */
-export function serveClock(parts: ClockParts): Promise<void> {
-  const { queue, log } = parts;
-  const dues = new Records(parts.store, "cron", z.object({ when: z.string(), due: z.number() }));
+export function serveClock({ triggerRuns, store, queue, log, find }: ClockDeps): Promise<void> {
+  const dues = new Records(store, "cron", z.object({ when: z.string(), due: z.number() }));
   return queue.serve(async (key) => {
-    const recurring = await parts.find(key);
+    const recurring = await find(key);
     if (!recurring) return dues.delete(key);
     const when = `${recurring.cron} ${recurring.timezone}`;
     const stored = await dues.get(key);
@@ -51,7 +51,7 @@ export function serveClock(parts: ClockParts): Promise<void> {
       due = firingAfter(recurring, Date.now() - LATEST_MS);
     }
     if (due !== undefined && due <= Date.now()) {
-      await fire(parts, { ...recurring, key: `${key}:${due}` }).catch((error) => {
+      await triggerRuns.fire({ ...recurring, key: `${key}:${due}` }).catch((error) => {
         if (!willNotPass(error)) throw error;
         log.error({ trigger: key, err: error }, "a firing could not be started");
       });

@@ -4,14 +4,12 @@ import { auth as basicAuthOf } from "hono/utils/basic-auth";
 import type { Logger } from "pino";
 import { decodeText } from "../base/decode.ts";
 import { SetupError } from "../base/errors.ts";
-import { Refusal } from "../channels/inbound/intake.ts";
-import type { Store } from "../store/store.ts";
-import { AlertThreads } from "./alert-threads.ts";
+import { Refusal } from "../channels/inbound/refusal.ts";
+import type { AlertThreads } from "./alert-threads.ts";
 import { type Delivery, deliveryOf } from "./alerts.ts";
-import type { FiringParts } from "./firing.ts";
 import type { TriggerSettings } from "./settings.ts";
 
-/** So much of a body over the limit is read and dropped, which keeps its connection fit for the next delivery. */
+/** A body over the limit is read and dropped, up to this much, so that its connection can be used again. */
 const MOST_DROPPED_BYTES = 64 * 2 ** 20;
 
 const hash = (text: string) => createHash("sha256").update(text).digest();
@@ -44,8 +42,8 @@ function readDelivery(body: Buffer): Delivery | undefined {
   }
 }
 
-export interface WebhookParts extends FiringParts {
-  store: Store;
+interface WebhooksDeps {
+  alertThreads: AlertThreads;
   log: Logger;
   triggers: Record<string, TriggerSettings>;
   maxKb: number;
@@ -55,18 +53,15 @@ export interface WebhookParts extends FiringParts {
 export class Webhooks {
   /** False on a gateway that is standing by or shutting down. */
   open = false;
-  readonly #threads;
 
-  constructor(private readonly parts: WebhookParts) {
-    this.#threads = new AlertThreads(parts, parts.store);
-  }
+  constructor(private readonly deps: WebhooksDeps) {}
 
   mount(http: Hono): void {
     http.on(["POST", "PUT"], "/hooks/:name", (context) => this.#receive(context, context.req.param("name")));
   }
 
   async #receive(context: Context, name: string): Promise<Response> {
-    const { triggers, maxKb, log } = this.parts;
+    const { alertThreads, triggers, maxKb, log } = this.deps;
     const refuse = (status: 400 | 401 | 404 | 413 | 429 | 503, error: string) => context.json({ error }, status);
     const trigger = Object.hasOwn(triggers, name) ? triggers[name] : undefined;
     if (!trigger?.webhook) return refuse(404, "There is no such webhook. Add it under `triggers` in the config.");
@@ -78,7 +73,7 @@ export class Webhooks {
     const delivery = readDelivery(body);
     if (!delivery) return refuse(400, "The body must be JSON.");
     try {
-      return context.json(await this.#threads.deliver(name, trigger, delivery), 202);
+      return context.json(await alertThreads.deliver(name, trigger, delivery), 202);
     } catch (error) {
       if (error instanceof Refusal && error.passing) {
         context.header("retry-after", "60");

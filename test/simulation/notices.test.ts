@@ -1,15 +1,14 @@
 import { describe, expect, it } from "vitest";
-import { BOT } from "../../src/channels/inbound/intake.ts";
 import { screensIn } from "../../src/channels/outbound/screen.ts";
+import { BOT } from "../../src/sessions/inbox.ts";
 import { inWorld } from "./delivery.ts";
 
 /** Stores update number `n` of the notice in thread u0. */
 function update({ app }, n: number, last = false) {
-  const { intake } = app.gateway;
   const input = { type: "notice", id: `n${n}`, actor: BOT, text: `Update ${n}`, topic: "alert", last };
-  void intake
+  void app.gateway.threadOpener
     .sessionAt({ channel: "chat:0", thread: "u0" }, "Alert")
-    .then((session) => intake.submit(session, [input]));
+    .then((session) => app.inbox.submit(session, [input]));
 }
 
 const notices = ({ chat }) => chat.shown().filter(({ view }) => view.text.startsWith("Update"));

@@ -93,7 +93,7 @@ describe.skipIf(!hasRedis).each(PLATFORMS)("gateways on %s", (platform) => {
 
       await (fault === "stop" ? redis.start() : redis.thaw());
       await running.shows("finished.");
-      await active.logs("has its seat again");
+      await active.logs("has its lease again");
       await mention("Again.").shows("finished.");
       await expect.poll(() => readiness(worker.url)).toMatchObject({ code: 200 });
       expect(running.count("Begun")).toBe(1);

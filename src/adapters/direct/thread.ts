@@ -6,10 +6,12 @@ import { randomId } from "../../base/ids.ts";
 import type { Place } from "../../base/place.ts";
 import type { Choice } from "../../channels/adapter.ts";
 import type { Gateway } from "../../channels/gateway.ts";
-import { BOT, type Intake, Refusal } from "../../channels/inbound/intake.ts";
+import { requestId } from "../../channels/inbound/input-ids.ts";
+import { Refusal } from "../../channels/inbound/refusal.ts";
 import type { StartRun } from "../../channels/inbound/start-run.ts";
 import type { Queue } from "../../scheduler/scheduler.ts";
 import type { SessionBus } from "../../sessions/bus.ts";
+import type { Inbox } from "../../sessions/inbox.ts";
 import type { Session } from "../../sessions/session.ts";
 import type { Sessions } from "../../sessions/sessions.ts";
 import type { DirectAdapter } from "./adapter.ts";
@@ -20,6 +22,7 @@ interface Host {
   gateway?: Gateway;
   sessions: Sessions;
   sessionBus: SessionBus;
+  inbox: Inbox;
   runs: Queue;
 }
 
@@ -31,7 +34,6 @@ export class DirectThread {
   onHappening: (happening: StreamEvent) => void = () => {};
   /** Awaited with each request that becomes a run. */
   onRequest: () => Promise<void> = async () => {};
-  readonly #intake: Intake;
   readonly #startRun: StartRun;
   #following: { session: Session; stream: EventStream } | undefined;
   #stopListening = () => {};
@@ -42,7 +44,6 @@ export class DirectThread {
     thread: string,
   ) {
     if (!host.gateway) throw new Error("A conversation needs a gateway.");
-    this.#intake = host.gateway.intake;
     this.#startRun = host.gateway.startRun;
     this.place = { channel: adapter.channel, thread };
   }
@@ -74,7 +75,7 @@ export class DirectThread {
     if (!text.trim()) throw new SetupError("The request is empty.", "Say what the bot should do.");
     const { operator, isProgram } = this.adapter;
     await this.#startRun({
-      id: `message:${randomId()}`,
+      id: requestId(randomId()),
       by: isProgram ? { program: operator } : { person: operator.id },
       job: { type: "message", text, files: [], ...manner },
       where: this.#following?.session ?? { ...this.place, title: text, direct: true },
@@ -108,8 +109,7 @@ export class DirectThread {
   /** Closes a card that nobody here can settle, so that its run does not wait. */
   async giveUp({ id }: Card, reason: string): Promise<void> {
     const session = this.#following?.session;
-    const input = { type: "undelivered", id: `undelivered:${id}`, actor: BOT, request: id, reason } as const;
-    if (session) await this.#intake.submit(session, [input]);
+    if (session) await this.host.inbox.undelivered(session, id, reason);
   }
 
   /** Stops the active run and all that is queued. */
@@ -120,7 +120,7 @@ export class DirectThread {
     const stops = [queue, active ?? []]
       .flat()
       .map(({ id, input }) => ({ type: "stop", id: `stop:${id}`, actor, job: input }) as const);
-    if (session) await this.#intake.submit(session, stops);
+    if (session) await this.host.inbox.submit(session, stops);
   }
 
   /** Follows the work until it is all done, or until it can go no further without the card that this resolves with. */

@@ -5,9 +5,10 @@ import type { Person } from "../adapter.ts";
 import type { CompleteAdapter } from "../complete-adapter.ts";
 import type { Policy } from "../policy.ts";
 import { isRetryable, retryPlatformCall } from "../retry.ts";
-import { Refusal } from "./intake.ts";
+import { Refusal } from "./refusal.ts";
 
 const LOOK_UP_TRIES = 3;
+export const MAY_NOT_ASK = "You are not allowed to use me here. An operator can add you under `users` in the config.";
 
 export const actorOf = ({ id, name, timezone }: Person): Actor => ({ id, name, timezone });
 
@@ -17,6 +18,7 @@ export class Access {
     private readonly adapter: CompleteAdapter,
     private readonly policy: Policy,
     private readonly channel: string,
+    private readonly log: Logger,
   ) {}
 
   async mayAsk(person: Person, direct: boolean): Promise<boolean> {
@@ -27,18 +29,18 @@ export class Access {
   }
 
   /** The person as a run's requester. Throws a Refusal unless they may ask here. */
-  async asker(user: string, direct: boolean, log: Logger): Promise<Actor> {
+  async asker(user: string, direct: boolean): Promise<Actor> {
     const lookUp = async () => {
       const person = await this.adapter.person(user, this.channel);
       return (await this.mayAsk(person, direct)) ? actorOf(person) : undefined;
     };
     const actor = await retryPlatformCall(lookUp, { tries: LOOK_UP_TRIES }).catch((error) => {
-      log.warn({ channel: this.channel, err: error }, "a look-up failed");
+      this.log.warn({ channel: this.channel, err: error }, "a look-up failed");
       const text = "I could not check whether you may use me, so that was not accepted. Try again in a moment.";
       throw new Refusal(text, isRetryable(error));
     });
     if (actor) return actor;
-    throw new Refusal("You are not allowed to use me here. An operator can add you under `users` in the config.");
+    throw new Refusal(MAY_NOT_ASK);
   }
 
   async mayApprove(person: Person): Promise<boolean> {

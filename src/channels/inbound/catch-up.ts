@@ -4,22 +4,26 @@ import { KeyedMutex, pause } from "../../base/async.ts";
 import { messageOf } from "../../base/errors.ts";
 import { type Place, platformOf, type Target } from "../../base/place.ts";
 import { backoff } from "../../base/retry.ts";
+import type { Sessions } from "../../sessions/sessions.ts";
+import { asStoreFault, waitOutStore } from "../../sessions/store-fault.ts";
 import { Records } from "../../store/log.ts";
 import type { Store } from "../../store/store.ts";
 import type { ChatMessage } from "../adapter.ts";
 import type { PacedAdapter } from "../outbound/paced-adapter.ts";
 import { isRetryable } from "../retry.ts";
+import { requestId } from "./input-ids.ts";
 
 const HEARTBEAT_MS = 30_000;
 // Covers a heartbeat, a socket that was dead before anyone noticed, and events acknowledged but not yet stored.
 const OVERLAP_MS = 2 * 60_000;
 const MOST_CHANNELS = 50;
 const MOST_THREADS = 30;
-const HISTORY_PATIENCE_MS = 5 * 60_000;
+const MOST_REFUSED = 500;
+const HISTORY_TIMEOUT_MS = 5 * 60_000;
 /** Over ten minutes of tries, after which a request is too old to act on. */
 const MOST_ROUNDS = 30;
 
-/** When the platform was last known to be heard, and where the bot was last asked, newest first. */
+/** When the connection was last known to work, and where the bot was last asked, newest first. */
 const Presence = z.object({
   at: z.number(),
   /** Nothing before the very first start was meant for this bot. */
@@ -29,9 +33,24 @@ const Presence = z.object({
 });
 type Presence = z.infer<typeof Presence>;
 
+const Refused = z.object({ messages: z.array(z.string()) });
+
+const keyOf = ({ channel, id }: ChatMessage) => `${channel}:${id}`;
+
+interface CatchUpDeps {
+  store: Store;
+  sessions: Sessions;
+  pacedAdapter: PacedAdapter;
+  log: Logger;
+  deliver(message: ChatMessage): Promise<unknown>;
+}
+
 /** Finds the messages that one platform delivered to nobody while the bot was down or cut off. */
 export class CatchUp {
-  readonly #records: Records<Presence>;
+  readonly #platform: string;
+  readonly #presences: Records<Presence>;
+  readonly #refusals: Records<z.infer<typeof Refused>>;
+  #refused: string[] = [];
   readonly #saves = new KeyedMutex();
   #presence: Presence = { at: Date.now(), since: Date.now(), channels: [], threads: [] };
   /** While above zero there is a gap still to read, so the heartbeat must not close it. */
@@ -40,27 +59,25 @@ export class CatchUp {
   readonly #stopping = new AbortController();
   #timer: NodeJS.Timeout | undefined;
 
-  constructor(
-    store: Store,
-    private readonly pacedAdapter: PacedAdapter,
-    private readonly deliver: (message: ChatMessage) => Promise<unknown>,
-    private readonly log: Logger,
-  ) {
-    this.#records = new Records(store, "presence", Presence);
+  constructor(private readonly deps: CatchUpDeps) {
+    this.#platform = deps.pacedAdapter.adapter.platform;
+    this.#presences = new Records(deps.store, "presence", Presence);
+    this.#refusals = new Records(deps.store, "refused", Refused);
   }
 
   /** Call it before the adapter starts. True if the bot has run before. */
   async load(configured: string[]): Promise<boolean> {
-    const stored = await this.#records.get(this.pacedAdapter.adapter.platform);
+    const stored = await this.#presences.get(this.#platform);
+    this.#refused = (await this.#refusals.get(this.#platform))?.messages ?? [];
     this.#presence = stored ?? this.#presence;
-    const ours = configured.filter((channel) => platformOf(channel) === this.pacedAdapter.adapter.platform);
+    const ours = configured.filter((channel) => platformOf(channel) === this.#platform);
     this.#presence.channels = [...new Set([...this.#presence.channels, ...ours])].slice(0, MOST_CHANNELS);
     if (!stored) this.#save();
     this.#timer = setInterval(() => this.#beat(), HEARTBEAT_MS).unref();
     return stored !== undefined;
   }
 
-  note(place: Place): void {
+  noteAsked(place: Place): void {
     const { channels, threads } = this.#presence;
     const others = threads.filter(({ channel, thread }) => channel !== place.channel || thread !== place.thread);
     this.#presence.channels = [...new Set([place.channel, ...channels])].slice(0, MOST_CHANNELS);
@@ -68,7 +85,15 @@ export class CatchUp {
     if (others.length === threads.length) this.#save();
   }
 
-  /** Never rejects. What it finds goes the way of any delivery, where repeats are dropped. */
+  /** A refused message must not run later, since its author may have asked again. The save waits for the store. */
+  noteRefused(message: ChatMessage): void {
+    const messages = [...this.#refused, keyOf(message)].slice(-MOST_REFUSED);
+    this.#refused = messages;
+    const save = async () => messages === this.#refused && this.#refusals.set(this.#platform, { messages });
+    void this.#saves.run(() => this.#waitOutStore(save));
+  }
+
+  /** Reads the recent channels and threads, and delivers what was missed. It never rejects. */
   async read(): Promise<void> {
     const { at, since, channels, threads } = this.#presence;
     const from = Math.max(since - 1000, at - OVERLAP_MS);
@@ -95,14 +120,26 @@ export class CatchUp {
   async #readOne(target: Target, from: number, lastTry: boolean): Promise<boolean> {
     if (this.#stopped) return true;
     try {
-      for (const message of await this.pacedAdapter.history(target, "optional", HISTORY_PATIENCE_MS, from)) {
-        if (message.at >= from && !this.#stopped) await this.deliver(message);
+      for (const message of await this.deps.pacedAdapter.history(target, "optional", HISTORY_TIMEOUT_MS, from)) {
+        if (message.at >= from && (await this.#wasMissed(message))) await this.deps.deliver(message);
       }
     } catch (error) {
       if (isRetryable(error) && !lastTry) return false;
-      this.log.warn({ ...target, problem: messageOf(error) }, "could not look for missed messages");
+      this.deps.log.warn({ ...target, problem: messageOf(error) }, "could not look for missed messages");
     }
     return true;
+  }
+
+  /** It waits for the store, because a message that was answered long ago must not be refused now. */
+  async #wasMissed(message: ChatMessage): Promise<boolean> {
+    if (this.#stopped || message.author.kind === "self" || this.#refused.includes(keyOf(message))) return false;
+    const session = await this.#waitOutStore(() => this.deps.sessions.find(message));
+    return !this.#stopped && !session?.state.seen.has(requestId(message.id));
+  }
+
+  /** Undefined if the record is unreadable, or the gateway stops first. */
+  #waitOutStore<T>(work: () => Promise<T>): Promise<T | undefined> {
+    return waitOutStore(() => work().catch(asStoreFault), this.#stopping.signal).catch(() => undefined);
   }
 
   get #stopped(): boolean {
@@ -110,7 +147,7 @@ export class CatchUp {
   }
 
   #beat(): void {
-    if (this.#reading || this.#stopped || !this.pacedAdapter.adapter.connected()) return;
+    if (this.#reading || this.#stopped || !this.deps.pacedAdapter.adapter.connected()) return;
     this.#presence.at = Date.now();
     this.#save();
   }
@@ -122,8 +159,8 @@ export class CatchUp {
     this.#saves
       .run(() => {
         this.#dirty = false;
-        return this.#records.set(this.pacedAdapter.adapter.platform, this.#presence);
+        return this.#presences.set(this.#platform, this.#presence);
       })
-      .catch((error) => this.log.warn({ problem: messageOf(error) }, "could not record where the bot is active"));
+      .catch((error) => this.deps.log.warn({ problem: messageOf(error) }, "could not record where the bot is active"));
   }
 }

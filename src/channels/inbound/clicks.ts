@@ -1,12 +1,15 @@
+import type { Logger } from "pino";
 import type { Actor, Input } from "../../agent/log/inputs.ts";
 import { acceptsClicks, type Card, expiryOf, isKind, neededFor, sessionOf } from "../../agent/log/state.ts";
 import { escapeMarkdown } from "../../base/markdown.ts";
 import { clip } from "../../base/text.ts";
+import type { Inbox } from "../../sessions/inbox.ts";
+import type { Sessions } from "../../sessions/sessions.ts";
 import type { Inbound, Person } from "../adapter.ts";
 import { offeredGrant, statusOf } from "../outbound/views/card.ts";
-import { Access, actorOf } from "./access.ts";
-import { Refusal } from "./intake.ts";
-import type { InboundParts } from "./parts.ts";
+import { type Access, actorOf } from "./access.ts";
+import { Refusal } from "./refusal.ts";
+import type { StartRun } from "./start-run.ts";
 
 type Click = Extract<Inbound, { type: "click" }>;
 
@@ -14,57 +17,66 @@ const LONGEST_TEXT = 4000;
 // Of one person on one card, so that someone with no rights cannot fill the log.
 const RECORDED_REFUSALS = 20;
 
-/** A button carries only a card's id. What it means, and whether this person may, is decided here. */
-export async function handleClick(parts: InboundParts, click: Click): Promise<string | undefined> {
-  const { sessions, intake, pacedAdapter, log } = parts;
-  const session = await sessions.open(sessionOf(click.request));
-  const card = session?.place.channel === click.channel ? session.state.cards.get(click.request) : undefined;
-  if (!session || !card) return "This card is no longer on record. Ask again.";
-  const tooLate = () =>
-    `This card is already settled. ${escapeMarkdown((card.settlement && statusOf(card)) ?? "It has expired or was withdrawn.")}`;
-  if (!acceptsClicks(card, Date.now()) || expiryOf(card) <= Date.now()) return tooLate();
-
-  const access = new Access(pacedAdapter.adapter, parts.policyOf(click.channel), click.channel);
-  let actor: Actor = { id: click.user, name: click.user };
-  let refusal: string | undefined;
-  try {
-    const person = await access.clicker(click.user);
-    actor = actorOf(person);
-    refusal = await refusalOf(access, person, card, click);
-  } catch (error) {
-    log.warn({ err: error, session: session.id }, "a click was refused because a look-up failed");
-    refusal = "I could not check whether you are allowed to, so nothing changed. Try again in a moment.";
-  }
-  if (!acceptsClicks(card, Date.now())) return tooLate();
-  const id = `click:${click.id}`;
-  const refuse = async (reason: string) => {
-    if (card.refusals.filter((earlier) => earlier.actor.id === actor.id).length < RECORDED_REFUSALS)
-      await intake.submit(session, [{ type: "refusal", id, actor, request: card.id, action: click.action, reason }]);
-    return reason;
-  };
-  if (refusal) return refuse(refusal);
-  if (click.action !== "deny" && card.approvers.some((approver) => approver.id === actor.id)) {
-    return "You have already approved this. It needs someone else as well.";
-  }
-  const input = inputOf(card, click, id, actor);
-  if (!input) return "That does not answer this card. Pick an option, or type an answer.";
-  if (isKind(card, "offer")) {
-    const choices = input.type === "answer" ? input.choices : [];
-    const job = card.request.options[choices[0] ?? -1]?.job;
-    if (!job) return "Pick one of the options.";
-    try {
-      await parts.startRun({ id, by: { person: click.user }, job, where: session, offer: { card, choices } });
-    } catch (error) {
-      if (error instanceof Refusal) return refuse(error.message);
-      throw error;
-    }
-  } else {
-    await intake.submit(session, [input]);
-  }
-  // Another click, or a stop, may have got there first.
-  const counted = [...card.approvers, ...(card.settlement?.by ?? [])].some((each) => each.id === actor.id);
-  return counted ? undefined : tooLate();
+interface ClickDeps {
+  sessions: Sessions;
+  inbox: Inbox;
+  startRun: StartRun;
+  log: Logger;
+  accessTo(channel: string): Access;
 }
+
+/** A button carries only a card's id. What it means, and whether this person may, is decided here. */
+export const clickHandler =
+  ({ sessions, inbox, startRun, log, accessTo }: ClickDeps) =>
+  async (click: Click): Promise<string | undefined> => {
+    const session = await sessions.open(sessionOf(click.request));
+    const card = session?.place.channel === click.channel ? session.state.cards.get(click.request) : undefined;
+    if (!session || !card) return "This card is no longer on record. Ask again.";
+    const tooLate = () =>
+      `This card is already settled. ${escapeMarkdown((card.settlement && statusOf(card)) ?? "It has expired or was withdrawn.")}`;
+    if (!acceptsClicks(card, Date.now()) || expiryOf(card) <= Date.now()) return tooLate();
+
+    const access = accessTo(click.channel);
+    let actor: Actor = { id: click.user, name: click.user };
+    let refusal: string | undefined;
+    try {
+      const person = await access.clicker(click.user);
+      actor = actorOf(person);
+      refusal = await refusalOf(access, person, card, click);
+    } catch (error) {
+      log.warn({ err: error, session: session.id }, "a click was refused because a look-up failed");
+      refusal = "I could not check whether you are allowed to, so nothing changed. Try again in a moment.";
+    }
+    if (!acceptsClicks(card, Date.now())) return tooLate();
+    const id = `click:${click.id}`;
+    const refuse = async (reason: string) => {
+      if (card.refusals.filter((earlier) => earlier.actor.id === actor.id).length < RECORDED_REFUSALS)
+        await inbox.submit(session, [{ type: "refusal", id, actor, request: card.id, action: click.action, reason }]);
+      return reason;
+    };
+    if (refusal) return refuse(refusal);
+    if (click.action !== "deny" && card.approvers.some((approver) => approver.id === actor.id)) {
+      return "You have already approved this. It needs someone else as well.";
+    }
+    const input = inputOf(card, click, id, actor);
+    if (!input) return "That does not answer this card. Pick an option, or type an answer.";
+    if (isKind(card, "offer")) {
+      const choices = input.type === "answer" ? input.choices : [];
+      const job = card.request.options[choices[0] ?? -1]?.job;
+      if (!job) return "Pick one of the options.";
+      try {
+        await startRun({ id, by: { person: click.user }, job, where: session, offer: { card, choices } });
+      } catch (error) {
+        if (error instanceof Refusal) return refuse(error.message);
+        throw error;
+      }
+    } else {
+      await inbox.submit(session, [input]);
+    }
+    // Another click, or a stop, may have got there first.
+    const counted = [...card.approvers, ...(card.settlement?.by ?? [])].some((each) => each.id === actor.id);
+    return counted ? undefined : tooLate();
+  };
 
 async function refusalOf(access: Access, person: Person, card: Card, { action }: Click): Promise<string | undefined> {
   const own = person.id === card.run.requester.id;

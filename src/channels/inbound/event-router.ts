@@ -1,3 +1,4 @@
+import type { Logger } from "pino";
 import { KeyedMutex } from "../../base/async.ts";
 import { LruMap } from "../../base/lru-map.ts";
 import { escapeMarkdown } from "../../base/markdown.ts";
@@ -6,19 +7,36 @@ import type { Redactor } from "../../base/redact.ts";
 import { UnreadableRecord } from "../../store/log.ts";
 import { type ChatMessage, type Inbound, type Notice, PlatformError } from "../adapter.ts";
 import { paginate } from "../outbound/markdown/paginate.ts";
-import { handleClick } from "./clicks.ts";
+import type { PacedAdapter } from "../outbound/paced-adapter.ts";
+import type { Command } from "./commands/command.ts";
 import { commandIn } from "./commands/command.ts";
-import { Refusal } from "./intake.ts";
-import { handleMessage } from "./messages.ts";
-import type { InboundParts } from "./parts.ts";
-import { handleCommand } from "./slash-commands.ts";
-import { handleDeletion, handleStop } from "./stops.ts";
+import type { HandleMessage } from "./messages.ts";
+import { Refusal } from "./refusal.ts";
 
 const REMEMBERED_MESSAGES = 2000;
 // Someone who keeps being refused is told only so often, so that the bot cannot be made to flood a channel.
 const REFUSALS = { most: 3, perMs: 10_000 };
 
-/** Receives one platform's events. Whatever is not accepted, the person is told so. */
+/** One for each kind of event. Text that a handler resolves with is shown to the person alone. */
+export type Handlers = { message: HandleMessage } & {
+  [Type in Exclude<Inbound["type"], "message">]: (
+    event: Extract<Inbound, { type: Type }>,
+  ) => Promise<string | undefined>;
+};
+
+interface EventRouterDeps {
+  pacedAdapter: PacedAdapter;
+  handlers: Handlers;
+  commands: readonly Command[];
+  redactor: Redactor;
+  log: Logger;
+  /** Called for each message that was meant for the bot. */
+  onAsked(place: Place): void;
+  /** Called once the author of a refused message has been told. */
+  onRefused(message: ChatMessage): void;
+}
+
+/** Receives one platform's events. It drops repeats, keeps each thread in order, and explains every refusal. */
 export class EventRouter {
   /** The log drops repeats of what was accepted; this also drops those of what was refused or is still under way. */
   readonly #handled = new LruMap<{ stored: Promise<unknown>; mentioned: boolean }>(REMEMBERED_MESSAGES);
@@ -26,20 +44,14 @@ export class EventRouter {
   readonly #threads = new KeyedMutex();
   readonly #underWay = new Set<Promise<unknown>>();
 
-  constructor(
-    private readonly parts: InboundParts,
-    private readonly redactor: Redactor,
-    private readonly onAsked: (place: Place) => void,
-    /** Called once the author has been told. */
-    private readonly onRefused: (message: ChatMessage) => void,
-  ) {}
+  constructor(private readonly deps: EventRouterDeps) {}
 
   readonly receive = async (event: Inbound): Promise<Notice | undefined> => {
     const handling = this.#handle(event).catch((error) => this.#explain(error, event));
     this.#underWay.add(handling);
     const text = await handling;
     this.#underWay.delete(handling);
-    return text ? paginate(this.redactor.text(text), this.parts.pacedAdapter.adapter.limits) : undefined;
+    return text ? paginate(this.deps.redactor.text(text), this.deps.pacedAdapter.adapter.limits) : undefined;
   };
 
   /** Resolves when the events received so far are stored or refused. */
@@ -48,14 +60,13 @@ export class EventRouter {
   }
 
   async #handle(event: Inbound): Promise<string | undefined> {
-    if (event.type === "click") return handleClick(this.parts, event);
-    if (event.type === "command") return handleCommand(this.parts, event);
+    const { handlers } = this.deps;
+    if (event.type === "click") return handlers.click(event);
+    if (event.type === "command") return handlers.command(event);
     if (event.type === "message") return this.#message(event).then(() => undefined);
     // The message may still be on its way into the log.
     await this.#handled.get(`${event.channel}:${event.message}`)?.stored;
-    return event.type === "stop"
-      ? handleStop(this.parts, event)
-      : handleDeletion(this.parts, event).then(() => undefined);
+    return event.type === "stop" ? handlers.stop(event) : handlers.deleted(event);
   }
 
   async #message(message: ChatMessage): Promise<unknown> {
@@ -67,44 +78,44 @@ export class EventRouter {
     if (author.kind === "self" || smallTalk || (earlier && (earlier.mentioned || !mentioned))) return earlier?.stored;
     const handle = async (overtaken?: Promise<void>) => {
       try {
-        const accepted = await handleMessage(this.parts, message, overtaken);
-        if (accepted) this.onAsked(accepted.session.place);
+        const accepted = await this.deps.handlers.message(message, overtaken);
+        if (accepted) this.deps.onAsked(accepted.session.place);
         return accepted;
       } catch (error) {
         this.#refuse(message, this.#explain(error, message), error instanceof Refusal);
         return undefined;
       }
     };
-    const immediate = commandIn(text, this.parts.commands)?.command.immediate;
-    const inTurn = <T>(work: () => Promise<T>) => this.#threads.run(work, `${channel}:${thread}`);
-    const stored = immediate ? handle(inTurn(async () => {})) : inTurn(() => handle());
+    const immediate = commandIn(text, this.deps.commands)?.command.immediate;
+    const inOrder = <T>(work: () => Promise<T>) => this.#threads.run(work, `${channel}:${thread}`);
+    const stored = immediate ? handle(inOrder(async () => {})) : inOrder(() => handle());
     this.#handled.set(key, { stored, mentioned });
     // Later messages wait for this one's history, so that the model reads the thread in order.
-    return immediate ? stored : inTurn(async () => (await stored)?.fetched);
+    return immediate ? stored : inOrder(async () => (await stored)?.fetched);
   }
 
   #refuse(message: ChatMessage, text: string, deliberate: boolean): void {
     const { id, channel, thread, author, mentioned, direct } = message;
-    const { pacedAdapter, log } = this.parts;
+    const { pacedAdapter, log } = this.deps;
     // Where the store is down, it is not known whether a message without a mention was for the bot.
     if (author.kind !== "person" || !(deliberate || mentioned || direct)) return;
     const key = `${author.id}:${channel}:${thread}:${text}`;
     const told = (this.#refusedAt.get(key) ?? []).filter((at) => Date.now() - at < REFUSALS.perMs);
     if (told.length >= REFUSALS.most) {
-      this.onRefused(message);
+      this.deps.onRefused(message);
       return;
     }
     this.#refusedAt.set(key, [...told, Date.now()]);
     const last = told.length + 1 === REFUSALS.most ? " The same goes for any more that you send just now." : "";
     pacedAdapter
-      .say({ channel, thread }, this.redactor.text(text + last), `refusal:${channel}:${id}`)
-      .then(() => this.onRefused(message))
+      .say({ channel, thread }, this.deps.redactor.text(text + last), `refusal:${channel}:${id}`)
+      .then(() => this.deps.onRefused(message))
       .catch((error) => log.error({ channel, err: error }, "a refusal could not be delivered"));
   }
 
   #explain(error: unknown, { channel }: { channel: string }): string {
     if (error instanceof Refusal) return error.message;
-    this.parts.log.error({ channel, err: error }, "an event was not accepted");
+    this.deps.log.error({ channel, err: error }, "an event was not accepted");
     if (error instanceof PlatformError) return `⚠ That was not accepted. ${escapeMarkdown(error.message)}`;
     if (error instanceof UnreadableRecord) {
       return `⚠ That was not accepted, because a stored record cannot be read: ${escapeMarkdown(error.message)} Other threads still work.`;

@@ -1,20 +1,22 @@
-import type { Logger } from "pino";
 import type { Actor, Input, ToFetch } from "../../agent/log/inputs.ts";
 import type { Job } from "../../agent/log/job.ts";
 import type { CardOf } from "../../agent/log/state.ts";
 import { runbookNameOf } from "../../agent/runbooks/progress.ts";
 import { escapeMarkdown } from "../../base/markdown.ts";
 import type { Target } from "../../base/place.ts";
-import { oneLine, plural } from "../../base/text.ts";
+import { oneLine } from "../../base/text.ts";
+import type { Inbox } from "../../sessions/inbox.ts";
 import { Session } from "../../sessions/session.ts";
 import type { Sessions } from "../../sessions/sessions.ts";
 import type { ChatMessage } from "../adapter.ts";
+import type { PacedAdapter } from "../outbound/paced-adapter.ts";
 import type { Policy } from "../policy.ts";
-import type { LimitSettings } from "../settings.ts";
-import { Access } from "./access.ts";
+import type { Access } from "./access.ts";
+import type { Admission } from "./admission.ts";
 import type { Fetcher } from "./fetcher.ts";
-import { type Intake, Refusal } from "./intake.ts";
-import { isHistoryUnread, titleRemarks } from "./surroundings.ts";
+import { isHistoryUnread, titleRemarks } from "./history.ts";
+import { Refusal } from "./refusal.ts";
+import type { ThreadOpener } from "./thread-opener.ts";
 
 interface RunRequest {
   /** The same on every delivery of one request. */
@@ -37,64 +39,64 @@ interface RunRequest {
 /** Resolves once the request is stored, and `fetched` once its files are too. Throws a Refusal if it is turned away. */
 export type StartRun = (request: RunRequest) => Promise<{ session: Session; fetched?: Promise<void> }>;
 
-interface Dependencies {
-  intake: Intake;
+interface RunStarterDeps {
   sessions: Sessions;
+  inbox: Inbox;
+  admission: Admission;
+  threadOpener: ThreadOpener;
   fetcher: Fetcher;
-  limits: LimitSettings;
-  log: Logger;
+  pacedAdapterOf(channel: string): PacedAdapter;
+  accessTo(channel: string): Access;
   policyOf(channel: string): Policy;
-}
-
-export function checkLength(text: string, { messageChars }: LimitSettings): void {
-  if (text.length <= messageChars) return;
-  throw new Refusal(
-    `That is too long: it is over the limit of ${plural(messageChars, "character")}, so it was not accepted. Give it to me as a file.`,
-  );
 }
 
 /** The one way to start a run: mentions, commands, Retry, triggers and programs all get these checks. */
 export const runStarter =
-  ({ intake, sessions, fetcher, limits, log, policyOf }: Dependencies): StartRun =>
+  ({
+    sessions,
+    inbox,
+    admission,
+    threadOpener,
+    fetcher,
+    pacedAdapterOf,
+    accessTo,
+    policyOf,
+  }: RunStarterDeps): StartRun =>
   async (request) => {
     const { id, by, job, where, message, offer } = request;
     const existing = where instanceof Session ? where : undefined;
     const { channel, thread } = where instanceof Session ? where.place : where;
     const direct = Boolean(message?.direct ?? (where instanceof Session ? where.header : where).direct);
-    const pacedAdapter = intake.pacedAdapterOf(channel);
-    const policy = policyOf(channel);
+    const pacedAdapter = pacedAdapterOf(channel);
 
     const actor =
-      "person" in by
-        ? await new Access(pacedAdapter.adapter, policy, channel).asker(by.person, direct, log)
-        : "trigger" in by
-          ? by.trigger
-          : by.program;
-    if (job.type === "message") checkLength(job.text, limits);
+      "person" in by ? await accessTo(channel).asker(by.person, direct) : "trigger" in by ? by.trigger : by.program;
+    if (job.type === "message") admission.checkLength(job.text);
     const runbook = offer ? runbookNameOf(offer.card.run) : nameOf(job);
-    if (runbook !== undefined && policy.disable.includes(runbook))
+    if (runbook !== undefined && policyOf(channel).disable.includes(runbook))
       throw new Refusal(`The runbook ${escapeMarkdown(oneLine(runbook, 60))} is disabled in this channel.`);
-    await intake.admit("program" in by ? undefined : actor, existing);
+    await admission.admit("program" in by ? undefined : actor, existing);
 
     const session =
       where instanceof Session
         ? where
         : thread === undefined
-          ? await intake.openThread(channel, `${channel}:${id}`, where.opening ?? "", where.title)
-          : await intake.sessionAt({ channel, thread }, where.title, direct);
+          ? await threadOpener.open(channel, `${channel}:${id}`, where.opening ?? "", where.title)
+          : await threadOpener.sessionAt({ channel, thread }, where.title, direct);
     if (offer) {
       const { card, choices } = offer;
       const { requester } = card.run;
-      await intake.submit(session, [{ type: "answer", id, actor, request: card.id, choices, requester }]);
+      await inbox.submit(session, [{ type: "answer", id, actor, request: card.id, choices, requester }]);
       return { session };
     }
 
-    const stopOn = message?.id ?? (request.ownThread || thread === undefined ? session.place.thread : undefined);
-    if (stopOn) await sessions.setOwner(channel, stopOn, { session: session.id, job: id });
-    const toFetch = toFetchFor(message, isHistoryUnread(session, stopOn));
+    const requestMessage =
+      message?.id ?? (request.ownThread || thread === undefined ? session.place.thread : undefined);
+    if (requestMessage) await sessions.setOwner(channel, requestMessage, { session: session.id, job: id });
+    const toFetch = toFetchFor(message, isHistoryUnread(session, requestMessage));
     const before = (await request.before?.(session)) ?? [];
     const store = () =>
-      intake.submit(session, [...titleRemarks(message), ...before, { type: "job", id, actor, job, toFetch }]);
+      inbox.submit(session, [...titleRemarks(message), ...before, { type: "job", id, actor, job, toFetch }]);
     const fetching = toFetch ? await fetcher.storeThenFetch(session, id, toFetch, store) : await store();
     // The acknowledgement means that the request is safe, so it comes only now.
     if (message) pacedAdapter.acknowledge(message, message.id);

@@ -3,17 +3,28 @@ import type { Actor } from "../../agent/log/inputs.ts";
 import { isOpen, type Run } from "../../agent/log/state.ts";
 import { pause } from "../../base/async.ts";
 import { backoff } from "../../base/retry.ts";
+import type { Inbox } from "../../sessions/inbox.ts";
+import { BOT } from "../../sessions/inbox.ts";
 import type { Session } from "../../sessions/session.ts";
+import type { Sessions } from "../../sessions/sessions.ts";
 import type { Inbound } from "../adapter.ts";
-import { Access, actorOf } from "./access.ts";
-import { BOT, type Intake } from "./intake.ts";
-import { inputIdOf } from "./messages.ts";
-import type { InboundParts } from "./parts.ts";
+import type { PacedAdapter } from "../outbound/paced-adapter.ts";
+import { type Access, actorOf } from "./access.ts";
+import { requestId } from "./input-ids.ts";
 
 const OWNER_TRIES = 7;
 const NOTHING_RUNS = "Nothing is running for this message.";
 
-export type IsPosting = InboundParts["isPosting"];
+/** Whether pages of an ended run's reply are still to be posted. */
+export type IsPosting = (session: Session, run: Run) => Promise<boolean>;
+
+interface StopDeps {
+  sessions: Sessions;
+  inbox: Inbox;
+  isPosting: IsPosting;
+  pacedAdapterOf(channel: string): PacedAdapter;
+  accessTo(channel: string): Access;
+}
 
 /** The run that a stop has an effect on: an unfinished one, or one whose reply or Retry card is still out. */
 export async function stoppableRun(session: Session, job: string | undefined, isPosting: IsPosting) {
@@ -23,47 +34,44 @@ export async function stoppableRun(session: Session, job: string | undefined, is
   return ended && (ended.cards.some(isOpen) || (await isPosting(session, ended))) ? ended : undefined;
 }
 
-export const stopRun = (intake: Intake, session: Session, run: Run, actor: Actor, id?: string): Promise<void> => {
+export const stopRun = (inbox: Inbox, session: Session, run: Run, actor: Actor, id?: string): Promise<void> => {
   const type = run.end ? "dismissal" : "stop";
-  return intake.submit(session, [{ type, id: id ?? `${type}:${run.id}`, actor, job: run.input }]);
+  return inbox.submit(session, [{ type, id: id ?? `${type}:${run.id}`, actor, job: run.input }]);
 };
 
 /** 🛑 stops only the run that the message belongs to. Resolves with the reason if it stops nothing. */
-export async function handleStop(
-  parts: InboundParts,
-  { user, channel, message }: Extract<Inbound, { type: "stop" }>,
-): Promise<string | undefined> {
-  const { sessions, intake, pacedAdapter } = parts;
-  let known = await sessions.ownerOf(channel, message);
-  // A message can be seen, and reacted to, before the call that posted it has come back and been recorded.
-  for (let tries = 1; !known && tries <= OWNER_TRIES; tries++) {
-    await pause(backoff(tries, 20, 1000));
-    known = await sessions.ownerOf(channel, message);
-  }
-  const session = known && (await sessions.open(known.session));
-  const run = session && (await stoppableRun(session, known?.job, parts.isPosting));
-  if (!run) return NOTHING_RUNS;
-  let actor = run.requester;
-  // The requester needs no look-up, so none that fails or is slow can keep them from stopping.
-  if (user !== actor.id) {
-    const person = await pacedAdapter.adapter.person(user, channel);
-    const access = new Access(pacedAdapter.adapter, parts.policyOf(channel), channel);
-    if (!(await access.mayAsk(person, false)) && !(await access.mayApprove(person)))
-      return "You are not allowed to stop this.";
-    actor = actorOf(person);
-  }
-  await stopRun(intake, session, run, actor);
-  return undefined;
-}
+export const stopHandler =
+  ({ sessions, inbox, isPosting, pacedAdapterOf, accessTo }: StopDeps) =>
+  async ({ user, channel, message }: Extract<Inbound, { type: "stop" }>): Promise<string | undefined> => {
+    let known = await sessions.ownerOf(channel, message);
+    // A message can be seen, and reacted to, before the call that posted it has come back and been recorded.
+    for (let tries = 1; !known && tries <= OWNER_TRIES; tries++) {
+      await pause(backoff(tries, 20, 1000));
+      known = await sessions.ownerOf(channel, message);
+    }
+    const session = known && (await sessions.open(known.session));
+    const run = session && (await stoppableRun(session, known?.job, isPosting));
+    if (!run) return NOTHING_RUNS;
+    let actor = run.requester;
+    // The requester is not looked up, so that they can stop even if look-ups fail or they have lost their rights.
+    if (user !== actor.id) {
+      const person = await pacedAdapterOf(channel).adapter.person(user, channel);
+      const access = accessTo(channel);
+      if (!(await access.mayAsk(person, false)) && !(await access.mayApprove(person)))
+        return "You are not allowed to stop this.";
+      actor = actorOf(person);
+    }
+    await stopRun(inbox, session, run, actor);
+    return undefined;
+  };
 
 /** A request that is deleted does not run, or goes no further. Any other deleted message changes nothing. */
-export async function handleDeletion(
-  { sessions, intake }: InboundParts,
-  { channel, message }: Extract<Inbound, { type: "deleted" }>,
-): Promise<void> {
-  const job = inputIdOf(message);
-  const known = await sessions.ownerOf(channel, message);
-  const session = known?.job === job ? await sessions.open(known.session) : undefined;
-  if (session && runToStop(session.state, job)?.input === job)
-    await intake.submit(session, [{ type: "deletion", id: `deletion:${message}`, actor: BOT, job }]);
-}
+export const deletionHandler =
+  (sessions: Sessions, inbox: Inbox) =>
+  async ({ channel, message }: Extract<Inbound, { type: "deleted" }>): Promise<undefined> => {
+    const job = requestId(message);
+    const known = await sessions.ownerOf(channel, message);
+    const session = known?.job === job ? await sessions.open(known.session) : undefined;
+    if (session && runToStop(session.state, job)?.input === job)
+      await inbox.submit(session, [{ type: "deletion", id: `deletion:${message}`, actor: BOT, job }]);
+  };

@@ -3,6 +3,7 @@ import type { Job } from "../../../agent/log/job.ts";
 import { inlineCode } from "../../../base/markdown.ts";
 import type { Session } from "../../../sessions/session.ts";
 import type { Policy } from "../../policy.ts";
+import type { Access } from "../access.ts";
 
 export interface Invocation {
   /** The same if the command is delivered again. */
@@ -14,6 +15,7 @@ export interface Invocation {
   /** Of the thread that it was typed in. */
   session?: Session;
   policy: Policy;
+  access: Access;
   /** For an immediate command: resolves once the messages that it overtook are in the log. */
   overtaken?: Promise<void>;
 }

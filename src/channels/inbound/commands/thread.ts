@@ -5,12 +5,15 @@ import { escapeMarkdown, inlineCode } from "../../../base/markdown.ts";
 import { bareId } from "../../../base/place.ts";
 import { oneLine, plural, showInvisible } from "../../../base/text.ts";
 import { formatSpend } from "../../../ledger/spend.ts";
+import type { Inbox } from "../../../sessions/inbox.ts";
+import type { PacedAdapter } from "../../outbound/paced-adapter.ts";
 import { summaryOf } from "../../outbound/views/card.ts";
 import { lines } from "../../outbound/views/lines.ts";
 import { activityOf, modelLabel } from "../../outbound/views/reply.ts";
 import type { Policy } from "../../policy.ts";
-import type { Intake } from "../intake.ts";
+import type { Admission } from "../admission.ts";
 import { type IsPosting, stoppableRun, stopRun } from "../stops.ts";
+import type { ThreadOpener } from "../thread-opener.ts";
 import { type Command, needsThread } from "./command.ts";
 
 const ENDINGS: Record<Ending, string> = {
@@ -40,8 +43,22 @@ function describe(state: State, policy: Policy): string {
   ]);
 }
 
+interface ThreadCommandDeps {
+  inbox: Inbox;
+  admission: Admission;
+  threadOpener: ThreadOpener;
+  isPosting: IsPosting;
+  pacedAdapterOf(channel: string): PacedAdapter;
+}
+
 /** The commands that act on the thread they are typed in. */
-export const threadCommands = (intake: Intake, isPosting: IsPosting): Command[] => [
+export const threadCommands = ({
+  inbox,
+  admission,
+  threadOpener,
+  isPosting,
+  pacedAdapterOf,
+}: ThreadCommandDeps): Command[] => [
   {
     name: "stop",
     description: "Stop the run in this thread, like reacting 🛑",
@@ -53,7 +70,7 @@ export const threadCommands = (intake: Intake, isPosting: IsPosting): Command[] 
       if (!(await stoppableRun(session, undefined, isPosting))) await overtaken;
       const run = await stoppableRun(session, undefined, isPosting);
       if (!run) return "Nothing is running here.";
-      await stopRun(intake, session, run, actor, id);
+      await stopRun(inbox, session, run, actor, id);
       return undefined;
     },
   },
@@ -81,11 +98,11 @@ export const threadCommands = (intake: Intake, isPosting: IsPosting): Command[] 
     description: "Continue from here in a new thread",
     async run({ id, actor, channel, session }) {
       if (!session) return needsThread("fork");
-      const hasThreads = session.header.direct && intake.pacedAdapterOf(channel).adapter.threadsInDms;
+      const hasThreads = session.header.direct && pacedAdapterOf(channel).adapter.threadsInDms;
       if (session.place.thread === bareId(channel) && !hasThreads)
         return "This conversation has no threads to fork into.";
       if (session.header.private) return "This thread is private and a fork would not be, so it cannot be forked.";
-      await intake.admit(actor);
+      await admission.admit(actor);
       const messages = [...session.state.conversation.messages];
       // Calls that have no results yet stay behind, with their cards.
       const last = messages.at(-1);
@@ -93,9 +110,9 @@ export const threadCommands = (intake: Intake, isPosting: IsPosting): Command[] 
       messages.push(...pendingMessages(session.state));
       const { title } = session.header;
       const opening = `${escapeMarkdown(actor.name)} forked “${escapeMarkdown(title)}”.`;
-      const fork = await intake.openThread(channel, `${channel}:${id}`, opening, `Fork of ${title}`);
+      const fork = await threadOpener.open(channel, `${channel}:${id}`, opening, `Fork of ${title}`);
       const text = "I remember the old thread up to the fork. Mention me here to go on.";
-      await intake.submit(fork, [
+      await inbox.submit(fork, [
         { type: "fork", id: "fork", actor, messages },
         { type: "notice", id: "forked", actor, text },
       ]);

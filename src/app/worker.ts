@@ -1,0 +1,58 @@
+import type { Middleware } from "../agent/hooks.ts";
+import { optionWarnings } from "../agent/models/diagnose.ts";
+import type { Model } from "../agent/models/model.ts";
+import { McpServers } from "../agent/tools/mcp/servers.ts";
+import type { Tool } from "../agent/tools/tool.ts";
+import { SetupError } from "../base/errors.ts";
+import { platformOf } from "../base/place.ts";
+import type { Limits } from "../channels/adapter.ts";
+import { policyOf } from "../channels/policy.ts";
+import { outageTolerantLimiter } from "../cluster/outage-tolerant-limiter.ts";
+import { Runner } from "../sessions/runner.ts";
+import { knownApprovers } from "../settings/ids.ts";
+import { probeSandbox } from "../workspace/local/process/sandbox.ts";
+import { agentSetups } from "./agent-setups.ts";
+import { createModels, unkeepableBudgets } from "./models.ts";
+import type { OnStop, Services } from "./services.ts";
+
+interface WorkerDeps {
+  tools: Tool[];
+  middleware: Middleware[];
+  /** In place of those that the settings describe. */
+  givenModels?: Model[];
+  /** Those of the channel's adapter, if this process has it. */
+  limitsOf(channel: string): Limits | undefined;
+  onStop: OnStop;
+}
+
+/** The half that calls models and runs tools. It refuses to start with a budget or a sandbox that would not hold. */
+export async function createWorker(
+  { settings, log, redactor, store, scheduler, runs, paints, sessionBus, sessions, ledger, audit, memory }: Services,
+  { tools: extraTools, middleware, givenModels, limitsOf, onStop }: WorkerDeps,
+): Promise<Runner> {
+  const models = givenModels ?? (await createModels(settings));
+  for (const { detail, fix } of models.flatMap(optionWarnings)) log.warn(`${detail} ${fix}`);
+  const [unkeepable] = unkeepableBudgets(settings, models);
+  if (unkeepable) throw unkeepable;
+  if ([settings.defaults, ...Object.values(settings.channels)].some(({ sandbox }) => sandbox === "bubblewrap")) {
+    const probe = await probeSandbox();
+    if (probe.status !== "ok") throw new SetupError(probe.detail, probe.fix);
+  }
+  const mcp = new McpServers(settings.mcp, { log, configDir: settings.configDir });
+  onStop(() => mcp.close());
+  const tools = [...memory.tools(), ...extraTools];
+  return new Runner({
+    sessions,
+    sessionBus,
+    runs,
+    paints,
+    audit,
+    redactor,
+    middleware,
+    log,
+    limiter: outageTolerantLimiter(scheduler.limiter),
+    setupOf: agentSetups({ settings, store, ledger, redactor, mcp, models, tools, limitsOf }),
+    approversOf: (channel) => knownApprovers(policyOf(settings, channel).approvers, platformOf(channel)),
+    meterOf: (place) => ledger.meter(place, policyOf(settings, place.channel).budget),
+  });
+}

@@ -1,0 +1,7 @@
+// A chat message enters a log under one of these ids, which is how a second delivery is recognised.
+
+/** For a message that was meant for the bot. */
+export const requestId = (message: string): string => `message:${message}`;
+
+/** For a message that is only context. */
+export const remarkId = (message: string): string => `remark:${message}`;

@@ -1,0 +1,33 @@
+import type { Actor, Input } from "../agent/log/inputs.ts";
+import type { Queue } from "../scheduler/scheduler.ts";
+import type { Session } from "./session.ts";
+
+/** The author of inputs that no person made. */
+export const BOT: Actor = { id: "bot", name: "Threadhand" };
+
+/** The one way into a session's log from outside. An input whose id the session has seen is dropped. */
+export class Inbox {
+  constructor(private readonly runs: Queue) {}
+
+  /** Once this resolves, the inputs are durable and a runner will come for them. */
+  async submit(session: Session, inputs: Input[]): Promise<void> {
+    const unseen = () => inputs.filter(({ id }) => !session.state.seen.has(id));
+    const append = async () => {
+      await session.append("gateway", () => (unseen().length ? { inputs: unseen() } : undefined));
+    };
+    if (!unseen().length) return;
+    // A remark is only context for a later run, so it wakes nobody.
+    if (inputs.every(({ type }) => type === "remark")) await append();
+    else await this.runs.wake(session.id, append);
+  }
+
+  /** Says something in the thread, once for each `id`. */
+  notify(session: Session, id: string, text: string): Promise<void> {
+    return this.submit(session, [{ type: "notice", id, actor: BOT, text }]);
+  }
+
+  /** Closes a card that nobody can be shown, so that its run does not wait for it. */
+  undelivered(session: Session, request: string, reason: string): Promise<void> {
+    return this.submit(session, [{ type: "undelivered", id: `undelivered:${request}`, actor: BOT, request, reason }]);
+  }
+}
