@@ -2,26 +2,16 @@ import { createHash } from "node:crypto";
 import { PLATFORMS } from "../adapters/platforms.ts";
 import { secretsOfModel } from "../agent/models/settings.ts";
 import { canonicalJson } from "../base/ids.ts";
+import { isPlainValue } from "./plain-values.ts";
 import { isStandIn } from "./roles.ts";
 import type { Config } from "./schema.ts";
 
 const SECRET_KEYS = ["token", "apiKey", ...PLATFORMS.flatMap(({ secrets }) => Object.keys(secrets))];
-const SECRET_NAME = /auth(?!or(?!iz))|key|token|secret|passw|cookie|credential|(^|_)(pass|pwd|pat|dsn)($|_)/i;
+const SECRET_NAME =
+  /auth(?!or(?!iz))|key|token|secret|pass(w|phrase|code)|cookie|credential|(^|_)(pass|pwd?|pat|pin|salt|dsn)($|_)/i;
 const PLAIN_HEADER = /^(accept|content-|user-agent|(http-)?referer|x-title|anthropic-|mcp-protocol)/i;
 const ENV_SECRET_LENGTH = 12;
 const PROXY_VARIABLE = /^(https?|all)_proxy$/i;
-
-/** The names of `env` entries that say where or who, not how to get in. */
-const PLAIN_NAME =
-  /(^|_)(region|zone|id|tz|lang|env|environment|stage|namespace|cluster|context|profile|project|host|dir|path|home)$/i;
-const PLAIN_VALUES = [
-  // A cloud's region or zone: eu-central-1, europe-west4-b, cn-hangzhou, germanywestcentral.
-  /^([a-z]{2}(-gov)?-[a-z]+(-\d[a-z]?)?|[a-z]+-(north|south|east|west|central){1,2}\d(-[a-z])?|[a-z]*(north|south|east|west|central)[a-z]{0,9}\d?)$/,
-  // A chat id, or a cloud account's.
-  /^((slack|discord|web):[\w-]+|[UWCGST][0-9][A-Z0-9]{7,11}|\d{12}|\d{17,20}|arn:aws[\w-]*:\S+)$/,
-  // A time zone, a path, or a server's bare address.
-  /^([A-Z][a-z]+(\/[A-Z][A-Za-z_]+){1,2}|(~|\.{1,2})?(\/[a-z\d._-]{1,24})+\/?|https?:\/\/[\w.-]+(:\d+)?\/?)$/,
-];
 
 export const isSecretKey = (key: unknown): boolean => SECRET_KEYS.includes(String(key));
 
@@ -84,8 +74,7 @@ export function secretsOf(config: Config, used: UsedVariable[], env: Record<stri
   const isPlain = ({ text, key }: Text) =>
     plain.includes(key) ||
     listed.includes(text) ||
-    (!SECRET_NAME.test(key) &&
-      (shown.has(text) || PLAIN_NAME.test(key) || PLAIN_VALUES.some((form) => form.test(text))));
+    (!SECRET_NAME.test(key) && (shown.has(text) || isPlainValue(key, text)));
   const proxies = Object.entries(env).flatMap(([name, value = ""]) => (PROXY_VARIABLE.test(name) ? value : []));
 
   const secrets = [
