@@ -128,7 +128,7 @@ export interface Person {
 /** How every adapter call fails. */
 export class PlatformError extends Error {
   override name = "PlatformError";
-  /** Set when the bot may not post in this thread, though it may in the thread's channel. */
+  /** Set when the thread cannot be written to, as when it is locked or deleted, though its channel may be. */
   threadless = false;
   constructor(
     /**

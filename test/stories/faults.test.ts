@@ -212,7 +212,7 @@ it("shows a tool's raw output as code on a sign-off card", async () => {
 
 it("finishes its answer in a Discord thread that was archived meanwhile", async () => {
   const { chat, thread, finish } = await halfAnswered("discord");
-  chat.room(thread.root.id).thread_metadata.archived = true;
+  chat.getChannel(thread.root.id).thread_metadata.archived = true;
   finish();
   await answeredOnce(thread);
 });

@@ -69,8 +69,9 @@ export class ChannelCache {
     return room?.guild === guild && !room?.private ? room?.name : undefined;
   }
 
+  /** A private thread stays known as private, so that nothing meant for it is moved to its channel. */
   forget(id: string): void {
-    this.#recent.delete(id);
+    if (!this.#recent.get(id)?.private) this.#recent.delete(id);
   }
 
   known(id: string): CachedChannel | undefined {

@@ -15,6 +15,10 @@ import { Channel, Identified } from "./wire.ts";
 /** How far this machine's clock may be ahead of Discord's. */
 const SKEW_MS = 5 * 60_000;
 
+/** In a thread, these refusals say nothing against its channel. */
+const THREAD_UNUSABLE = [Code.UnknownChannel, Code.ThreadLocked, Code.InvalidActionOnArchivedThread];
+const THREAD_FORBIDDEN = [...THREAD_UNUSABLE, Code.MissingPermissions];
+
 const inThread = (target: Target) => channelIdOf(target) !== bareId(target.channel);
 const sending = (target: Target) => (inThread(target) ? "Send Messages in Threads" : "Send Messages");
 
@@ -68,8 +72,7 @@ export class Posts {
   async post(target: Target, view: View, key: string): Promise<string> {
     const mark = markOf(key);
     const id = await this.#create(target, key, renderPost(view, mark), sending(target)).catch((error) => {
-      const threadless = inThread(target) && codeOf(error) === Code.MissingPermissions;
-      throw threadless ? Object.assign(error, { threadless }) : error;
+      throw this.#markThreadless(error, target, THREAD_FORBIDDEN);
     });
     this.#marks.set(id, mark);
     return id;
@@ -113,7 +116,18 @@ export class Posts {
 
   async upload(target: Target, { name, content }: Upload, key: string): Promise<void> {
     const body = { allowed_mentions: NO_PINGS, attachments: [{ id: 0, filename: name }] };
-    await this.#create(target, key, body, `Attach Files and ${sending(target)}`, [{ name, data: content }]);
+    const needs = `Attach Files and ${sending(target)}`;
+    await this.#create(target, key, body, needs, [{ name, data: content }]).catch((error) => {
+      // A missing permission may be Attach Files, which is no reason to leave the thread.
+      throw this.#markThreadless(error, target, THREAD_UNUSABLE);
+    });
+  }
+
+  /** Tells the caller that the channel may serve instead, which is never so for a private thread. */
+  #markThreadless(error: unknown, target: Target, codes: number[]): unknown {
+    const isPublicThread = inThread(target) && !this.channelCache.known(channelIdOf(target))?.private;
+    if (error instanceof PlatformError && isPublicThread) error.threadless = codes.includes(codeOf(error) ?? -1);
+    return error;
   }
 
   async #create(target: Target, key: string, content: object, needs: string, files?: RawFile[]): Promise<string> {
@@ -135,15 +149,20 @@ export class Posts {
   async #change(target: Target, message: string, act: (room: string) => Promise<unknown>): Promise<void> {
     const parent = bareId(target.channel);
     const isRoot = message === target.thread && !this.connection.channel(parent)?.isThreadOnly();
-    const room = isRoot ? parent : channelIdOf(target);
+    const channelId = isRoot ? parent : channelIdOf(target);
     try {
-      await act(room);
-    } catch (error) {
-      if (codeOf(error) === Code.UnknownChannel) throw new PlatformError("gone", "The Discord thread was deleted.");
-      if (codeOf(error) !== Code.InvalidActionOnArchivedThread) throw error;
-      const needs = "Manage Threads, or unlock the thread,";
-      await this.api.send("PATCH", Routes.channel(room), { body: { archived: false }, needs });
-      await act(room);
+      await act(channelId).catch(async (error) => {
+        if (codeOf(error) !== Code.InvalidActionOnArchivedThread) throw error;
+        const needs = "Manage Threads, or unlock the thread,";
+        await this.api.send("PATCH", Routes.channel(channelId), { body: { archived: false }, needs });
+        await act(channelId);
+      });
+    } catch (cause) {
+      const deleted = codeOf(cause) === Code.UnknownChannel && cause instanceof PlatformError;
+      const error = deleted
+        ? Object.assign(new PlatformError("gone", "The Discord thread was deleted."), { cause: cause.cause })
+        : cause;
+      throw isRoot ? error : this.#markThreadless(error, target, THREAD_UNUSABLE);
     }
   }
 }

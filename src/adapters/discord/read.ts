@@ -39,12 +39,15 @@ export function toChatMessage(
     message.mention_everyone ||
     roles.some((role) => role !== ownRole) ||
     people.some(({ id }) => id !== self && id !== message.author.id);
+  // A reply pings its target's author by default, so the ping alone does not count where others are addressed.
+  const typed = new RegExp(`<@!?${self}>`).test(message.content.replace(CODE, ""));
+  const pinged = message.mentions.some(({ id }) => id === self);
   return {
     channel: room.channel,
     thread: room.thread ?? message.id,
     ...said,
     at: message.timestamp,
-    mentioned: message.mentions.some(({ id }) => id === self) || roles.some((role) => role === ownRole),
+    mentioned: (pinged && (typed || !others)) || roles.some((role) => role === ownRole),
     direct: !room.guild,
     addressesOthers: others || undefined,
     repliesTo: target && contentOf(target, self, names),

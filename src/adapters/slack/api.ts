@@ -54,6 +54,13 @@ export const refusedWith = (error: unknown, codes: string[]): boolean =>
 
 const DEAD_TOKEN = ["invalid_auth", "not_authed", "account_inactive", "token_revoked", "token_expired"];
 const GONE = ["message_not_found", "thread_not_found"];
+/** These refuse a write to a thread, and say nothing against its channel. */
+const THREAD_ONLY = [
+  "restricted_action_non_threadable_channel",
+  "restricted_action_thread_locked",
+  "cannot_reply_to_message",
+  "thread_not_found",
+];
 const LIMITED = ["ratelimited", "rate_limited"];
 const PASSING = ["internal_error", "fatal_error", "service_unavailable", "request_timeout", "update_failed"];
 
@@ -90,8 +97,9 @@ function refusalOf(method: string, { error, ...data }: WebAPIPlatformError["data
   // The SDK hands on a body that is no JSON, such as a proxy's error page, as the error code.
   if (typeof error !== "string" || !/^\w+$/.test(error))
     return new PlatformError("passing", `Slack's answer to ${method} was unreadable. Check slack.apiUrl.`);
+  const threadless = THREAD_ONLY.includes(error) && /^(chat|files)\./.test(method);
   const refusal = (kind: PlatformError["kind"], fix = "") =>
-    new SlackApiError(error, kind, `Slack refused ${method} (${error}). ${fix}`.trim());
+    Object.assign(new SlackApiError(error, kind, `Slack refused ${method} (${error}). ${fix}`.trim()), { threadless });
   if (GONE.includes(error)) return refusal("gone");
   if (LIMITED.includes(error)) return refusal("limited");
   if (PASSING.includes(error)) return refusal("passing");

@@ -3,7 +3,7 @@ import { Api } from "../../../src/adapters/discord/api.ts";
 import { registerCommands } from "../../../src/adapters/discord/commands.ts";
 import { BOT } from "../../support/discord/guild.ts";
 import { freePort } from "../../support/http.ts";
-import { COMMANDS, connect, farEnd, prepare } from "./harness.ts";
+import { COMMANDS, connect, prepare, startServer } from "./harness.ts";
 
 const setupError = (fix) => ({ name: "SetupError", fix: expect.stringContaining(fix) });
 
@@ -56,7 +56,7 @@ test.each([
 });
 
 test("a wrong token or an address that does not answer fails the start", async () => {
-  const discord = await farEnd();
+  const discord = await startServer();
   await expect(prepare(discord, { token: "wrong" }).start()).rejects.toMatchObject(setupError("Reset it"));
   const apiUrl = `http://127.0.0.1:${await freePort()}`;
   await expect(prepare(discord, { apiUrl }).start()).rejects.toMatchObject(setupError("discord.apiUrl"));
@@ -85,7 +85,7 @@ test("a bot that is stopped between two tries does not dial again", async () => 
 });
 
 test("commands are registered only when they change", async () => {
-  const discord = await farEnd();
+  const discord = await startServer();
   const api = new Api(discord.config);
   const puts = () => discord.calls.filter(({ method }) => method.startsWith("PUT")).length;
   await registerCommands(api, BOT, COMMANDS);

@@ -4,7 +4,7 @@ import { BOT_ROLE, CHANNELS, FORUM, GROUP, GUILD, PRIVATE_THREAD, TAG, USERS } f
 import { connect } from "./harness.ts";
 
 const write = (discord, content, extra = {}, author = "ana") =>
-  discord.post(discord.room(CHANNELS[0]), { content }, { author, extra });
+  discord.post(discord.getChannel(CHANNELS[0]), { content }, { author, extra });
 const replyTo = (discord, { id }, referenced_message = discord.stored.get(id).raw) => ({
   type: 19,
   message_reference: { message_id: id },
@@ -49,8 +49,8 @@ test("a message addresses others if it mentions or replies to anybody but the bo
 test("a title is the name and tags that a person gave a thread, never the bot's own", async () => {
   const { discord, adapter, next, thread } = await connect();
   const id = discord.nextId();
-  const room = discord.startThread(id, FORUM, "Exit 137", false, { applied_tags: [TAG] });
-  discord.post(room, { content: "any idea?" }, { author: "ana", extra: { id } });
+  const rawChannel = discord.startThread(id, FORUM, "Exit 137", false, { applied_tags: [TAG] });
+  discord.post(rawChannel, { content: "any idea?" }, { author: "ana", extra: { id } });
   expect(await next()).toMatchObject({ title: "Exit 137 [staging]", text: "any idea?" });
   expect(await adapter.history({ channel: `discord:${FORUM}`, thread: id })).toMatchObject([
     { title: "Exit 137 [staging]" },

@@ -12,7 +12,7 @@ export const COMMANDS = [
   { name: "audit", description: "Who approved what" },
 ];
 
-export async function farEnd(options = {}) {
+export async function startServer(options = {}) {
   const discord = await startDiscord(options);
   onTestFinished(async () => {
     await discord.close();
@@ -67,7 +67,7 @@ export function prepare(
 }
 
 export async function connect({ server = {}, ...options } = {}) {
-  const discord = await farEnd(server);
+  const discord = await startServer(server);
   const { adapter, heard, start } = prepare(discord, options);
   await start();
   await expect.poll(() => discord.connections).toBe(1);

@@ -40,7 +40,7 @@ test("the bot, its role and a pinging reply are mentions; everyone, other roles 
   discord.say("by role", { mention: "role" });
   expect(await next()).toMatchObject({ text: "by role", mentioned: true });
   discord.post(
-    discord.room(CHANNELS[0]),
+    discord.getChannel(CHANNELS[0]),
     { content: "re" },
     { author: "ana", extra: { type: 19, mentions: [user("self")] } },
   );
@@ -51,10 +51,22 @@ test("the bot, its role and a pinging reply are mentions; everyone, other roles 
   expect(await next()).toMatchObject({ mentioned: false });
 });
 
+test("a reply to the bot that addresses somebody else is a mention only if the bot is named too", async () => {
+  const { discord, next } = await connect();
+  const reply = (content) => {
+    const extra = { type: 19, mentions: [user("self"), user("ben")] };
+    discord.post(discord.getChannel(CHANNELS[0]), { content }, { author: "ana", extra });
+    return next();
+  };
+  expect(await reply(`<@${USERS.ben}> do you know?`)).toMatchObject({ mentioned: false, addressesOthers: true });
+  expect(await reply(`<@${USERS.ben}> try \`<@${BOT}>\``)).toMatchObject({ mentioned: false });
+  expect(await reply(`<@${BOT}> tell <@${USERS.ben}>`)).toMatchObject({ mentioned: true });
+});
+
 test("system messages, link previews, other emoji and the bot's own posts are not events", async () => {
   const { discord, next, show } = await connect();
   const linked = discord.say("https://example.com", { deliver: false });
-  discord.post(discord.room(CHANNELS[0]), { content: "a thread's name" }, { author: "ana", extra: { type: 18 } });
+  discord.post(discord.getChannel(CHANNELS[0]), { content: "a thread's name" }, { author: "ana", extra: { type: 18 } });
   discord.unfurl(linked);
   discord.react(linked, "👍");
   await show({ channel: discord.channels[0] }, { text: "mine" });
@@ -66,7 +78,7 @@ test("what an alert says in embeds and components is its text", async () => {
   const { discord, next } = await connect();
   const embeds = [{ title: "Firing", description: "disk full", fields: [{ name: "host", value: "db-3" }] }];
   const components = [{ type: 17, components: [{ type: 10, content: "97% used" }] }];
-  discord.post(discord.room(CHANNELS[0]), { embeds, components }, { author: "otherbot" });
+  discord.post(discord.getChannel(CHANNELS[0]), { embeds, components }, { author: "otherbot" });
   expect(await next()).toMatchObject({ author: { kind: "bot" }, text: "Firing\ndisk full\nhost: db-3\n97% used" });
 });
 

@@ -88,14 +88,14 @@ test("an edit reopens an archived thread, and reports a locked or deleted one", 
   const { discord, adapter, thread, show } = await connect();
   const place = await thread();
   const message = await show(place, { text: "before" });
-  const state = discord.room(place.thread).thread_metadata;
+  const state = discord.getChannel(place.thread).thread_metadata;
   state.archived = true;
   await adapter.edit(place, message.id, { text: "after" });
   expect(message.text).toBe("after");
   Object.assign(state, { archived: true, locked: true });
   const edit = () => adapter.edit(place, message.id, { text: "never" });
   await expect(edit()).rejects.toMatchObject({ kind: "refused", message: expect.stringContaining("Unlock") });
-  discord.channelCache.delete(place.thread);
+  discord.channelsById.delete(place.thread);
   await expect(edit()).rejects.toMatchObject({ kind: "gone" });
 });
 

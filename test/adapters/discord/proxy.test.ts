@@ -2,11 +2,11 @@ import { buffer } from "node:stream/consumers";
 import { expect, test } from "vitest";
 import { checkDiscordToken } from "../../../src/adapters/discord/setup.ts";
 import { loopbackProxy } from "../../support/loopback-proxy.ts";
-import { farEnd, prepare } from "./harness.ts";
+import { prepare, startServer } from "./harness.ts";
 
 /** A server that only the proxy can find. */
 async function hidden() {
-  const discord = await farEnd();
+  const discord = await startServer();
   discord.url = discord.url.replace("127.0.0.1", "api.discord.test");
   discord.gateway.url = discord.gateway.url.replace("127.0.0.1", "gateway.discord.test");
   return discord;

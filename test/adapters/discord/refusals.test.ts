@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { CHANNELS, USERS } from "../../support/discord/guild.ts";
-import { COMMANDS, connect, farEnd, prepare } from "./harness.ts";
+import { COMMANDS, connect, prepare, startServer } from "./harness.ts";
 
 const answering = (pattern, answer) => ({ server: { intercept: (call) => pattern.test(call) && answer } });
 const refusal = (status, code) => ({ status, body: { code, message: "No" } });
@@ -65,14 +65,14 @@ test("a thread that is there already opens in spite of a limit", async () => {
   await expect(adapter.open({ channel: discord.channels[0], thread: id }, "mine")).resolves.toBeUndefined();
 });
 
-test("only a post that threads forbid says that the channel may do instead", async () => {
+test("a post that a thread forbids, or that meets a locked thread, says that the channel may do instead", async () => {
   const { discord, thread, show } = await connect();
   const place = await thread();
   const threadless = (target) => show(target, { text: "x" }).catch((error) => error.threadless);
   discord.fail({ on: "post", with: "forbidden", times: 2 });
   expect([await threadless(place), await threadless({ channel: place.channel })]).toEqual([true, false]);
-  discord.room(place.thread).thread_metadata.locked = true;
-  expect(await threadless(place)).toBe(false);
+  discord.getChannel(place.thread).thread_metadata.locked = true;
+  expect(await threadless(place)).toBe(true);
 });
 
 test("where replies are forbidden, the post is made without one", async () => {
@@ -109,7 +109,22 @@ test.each([
   [{ contentIntent: false }, "Message Content Intent"],
   [{ loginsLeft: 5 }, "keeps restarting"],
 ])("with %j, the start fails without spending a login", async (state, fix) => {
-  const discord = Object.assign(await farEnd(), state);
+  const discord = Object.assign(await startServer(), state);
   await expect(prepare(discord).start()).rejects.toMatchObject({ fix: expect.stringContaining(fix) });
   expect(discord.gateway.attempts.sockets).toBe(0);
+});
+
+test.each([
+  [refusal(404, 10003), "gone"],
+  [refusal(403, 160005), "refused"],
+])("a write in a thread that meets %j says that the channel may do instead", async (answer, kind) => {
+  const { adapter, thread } = await connect(answering(/^(POST .*messages|PATCH .*)$/, answer));
+  const place = await thread();
+  const threadless = { threadless: true };
+  await expect(adapter.post(place, { text: "x" }, "post")).rejects.toMatchObject(threadless);
+  await expect(adapter.upload(place, { name: "a", content: Buffer.from("a") }, "file")).rejects.toMatchObject(
+    threadless,
+  );
+  await expect(adapter.edit(place, "1", { text: "x" })).rejects.toMatchObject({ kind, ...threadless });
+  await expect(adapter.edit(place, place.thread, { text: "x" })).rejects.toMatchObject({ threadless: false });
 });

@@ -3,11 +3,11 @@ import { Records } from "../../../src/store/log.ts";
 import { openStore } from "../../../src/store/open.ts";
 import { BOT, DMS, GUILD } from "../../support/discord/guild.ts";
 import { story } from "../../support/story.ts";
-import { connect, farEnd, prepare, scratchStore } from "./harness.ts";
+import { connect, prepare, scratchStore, startServer } from "./harness.ts";
 
 const DAY = 86_400_000;
-const mention = (discord, room, text, deliver = true) =>
-  discord.post(room, { content: `<@${BOT}> ${text}` }, { author: "dee", deliver }).shown;
+const mention = (discord, rawChannel, text, deliver = true) =>
+  discord.post(rawChannel, { content: `<@${BOT}> ${text}` }, { author: "dee", deliver }).shown;
 
 /** Starts a bot, and gives the ids of the servers in which it hears a mention. */
 async function served(discord, options = {}, meanwhile = () => {}) {
@@ -23,13 +23,13 @@ async function served(discord, options = {}, meanwhile = () => {}) {
 
 test("no kind of event from a server that came later is heard, and the log names the fix once", async () => {
   const { discord, heard, next, calls } = await connect();
-  const { id, room } = discord.join();
-  const message = mention(discord, room, "list your files");
+  const { id, rawChannel } = discord.join();
+  const message = mention(discord, rawChannel, "list your files");
   discord.edit(message, "list them all");
   discord.react(message, "🛑", "dee");
-  mention(discord, discord.startThread(message.id, room.id, "plot"), "in a thread");
+  mention(discord, discord.startThread(message.id, rawChannel.id, "plot"), "in a thread");
   discord.delete(message);
-  const interaction = { id: "1", token: "t", application_id: BOT, guild_id: id, channel: room };
+  const interaction = { id: "1", token: "t", application_id: BOT, guild_id: id, channel: rawChannel };
   const member = discord.member("dee");
   for (const [type, data] of [
     [2, { name: "cost" }],
@@ -57,8 +57,8 @@ test("owning an unserved server, or a role in it, gives no right there or in a D
 
 test("nothing is read or shown in an unserved server", async () => {
   const { discord, adapter, next } = await connect();
-  const { room, channel } = discord.join();
-  const { id } = mention(discord, room, "missed", false);
+  const { rawChannel, channel } = discord.join();
+  const { id } = mention(discord, rawChannel, "missed", false);
   discord.say("ours");
   await next();
   const place = { channel, thread: id };
@@ -76,7 +76,7 @@ test("nothing is read or shown in an unserved server", async () => {
 });
 
 test("the servers of the first start are remembered, even after the bot has left them", async () => {
-  const [discord, store] = [await farEnd(), scratchStore()];
+  const [discord, store] = [await startServer(), scratchStore()];
   const second = discord.join();
   expect(await served(discord, { store })).toEqual([GUILD, second.id]);
   discord.join(Date.now() - DAY);
@@ -86,7 +86,7 @@ test("the servers of the first start are remembered, even after the bot has left
 });
 
 test("a bot in no server serves the first that it joins, also if it was down at the time", async () => {
-  const discord = await farEnd();
+  const discord = await startServer();
   discord.guilds = [];
   const joinTwo = () => [1000, 2000].map((later) => discord.join(Date.now() + later));
   expect(await served(discord, {}, joinTwo)).toEqual([discord.guilds[0].id]);
@@ -95,7 +95,7 @@ test("a bot in no server serves the first that it joins, also if it was down at 
 });
 
 test("a list decides, and removing it lets no other server in", async () => {
-  const [discord, store] = [await farEnd(), scratchStore()];
+  const [discord, store] = [await startServer(), scratchStore()];
   await served(discord, { store });
   const { id } = discord.join();
   expect(await served(discord, { store, servers: [`discord:${id}`] })).toEqual([id]);
@@ -103,7 +103,7 @@ test("a list decides, and removing it lets no other server in", async () => {
 });
 
 test("of two gateways, the one that stores its choice first decides for both", async () => {
-  const [discord, store] = [await farEnd(), scratchStore()];
+  const [discord, store] = [await startServer(), scratchStore()];
   discord.join();
   const create = async (key, value) => {
     await store.create(key, { ...value, ids: [GUILD] });
@@ -113,7 +113,7 @@ test("of two gateways, the one that stores its choice first decides for both", a
 });
 
 test("a store that cannot be read fails the start", async () => {
-  const discord = await farEnd();
+  const discord = await startServer();
   const store = { get: () => Promise.reject(new Error("disk failed")) };
   await expect(prepare(discord, { store }).start()).rejects.toThrow("disk failed");
   expect(discord.gateway.attempts.logins).toBe(0);
@@ -127,8 +127,8 @@ test("after an upgrade, a server that came after the first start is not served, 
   const presence = { at: Date.now(), since, channels: [late.channel, early.channel], threads: [] };
   await new Records(store, "presence", undefined).set("discord", presence);
   await store.close();
-  mention(chat, late.room, "from the stranger", false);
-  mention(chat, early.room, "from the early one", false);
+  mention(chat, late.rawChannel, "from the stranger", false);
+  mention(chat, early.rawChannel, "from the early one", false);
   await bot.start();
   await expect.poll(() => model.requests.length).toBe(1);
   await ask("from the stranger", { channel: "dee" }).shows("not allowed");

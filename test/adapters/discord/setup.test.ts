@@ -3,17 +3,17 @@ import { expect, test } from "vitest";
 import { DiscordSettings } from "../../../src/adapters/discord/settings.ts";
 import { checkDiscordToken, diagnoseDiscord, discordInviteLink } from "../../../src/adapters/discord/setup.ts";
 import { BOT, BOT_ROLE, CHANNELS, FORUM, GROUP, GUILD } from "../../support/discord/guild.ts";
-import { farEnd } from "./harness.ts";
+import { startServer } from "./harness.ts";
 
 test("a bot that was invited with the link passes, and the link asks for no more than is checked", async () => {
-  const discord = await farEnd();
+  const discord = await startServer();
   const asked = BigInt(new URL(discordInviteLink(BOT)).searchParams.get("permissions"));
   expect(asked).toBe(discord.botPermissions);
   expect((await diagnoseDiscord(discord.config)).map(({ status }) => status)).toEqual(["ok", "ok", "ok", "ok"]);
 });
 
 test("a missing intent and missing permissions are named with their fixes", async () => {
-  const discord = await farEnd();
+  const discord = await startServer();
   discord.contentIntent = false;
   discord.botPermissions &= ~(PermissionFlagsBits.AttachFiles | PermissionFlagsBits.SendMessagesInThreads);
   expect(await diagnoseDiscord(discord.config)).toMatchObject([
@@ -28,7 +28,7 @@ test("a missing intent and missing permissions are named with their fixes", asyn
 });
 
 test("a token is checked as it was pasted", async () => {
-  const { token, apiUrl } = (await farEnd()).config;
+  const { token, apiUrl } = (await startServer()).config;
   expect(await checkDiscordToken(` Bot ${token}\r\n`, apiUrl)).toMatchObject({ status: "ok", applicationId: BOT });
   for (const wrong of ["nope", "", "two words"]) {
     expect(await checkDiscordToken(wrong, apiUrl)).toMatchObject({
@@ -50,7 +50,7 @@ const problems = async (discord, settings = {}, configured = []) =>
     .map(({ status, detail, fix }) => `${status} ${detail} ${fix}`);
 
 test("Public Bot, and servers that are ignored, absent or not yet settled, are named", async () => {
-  const discord = await farEnd();
+  const discord = await startServer();
   const { id } = discord.join();
   expect(await problems(discord)).toEqual([expect.stringMatching(/^warn .*Ops.*Elsewhere.*discord.servers/)]);
   discord.publicBot = true;
@@ -63,7 +63,7 @@ test("Public Bot, and servers that are ignored, absent or not yet settled, are n
 });
 
 test("a channel's overrides count in Discord's order, and by what its kind of channel needs", async () => {
-  const discord = await farEnd();
+  const discord = await startServer();
   const { CreatePublicThreads: threads, ViewChannel: view, Connect: connect } = PermissionFlagsBits;
   const override = (id, deny, allow = 0n) => ({ id, type: Number(id === BOT), deny: `${deny}`, allow: `${allow}` });
   discord.botPermissions &= ~connect;
@@ -74,9 +74,9 @@ test("a channel's overrides count in Discord's order, and by what its kind of ch
     [override(GUILD, view | threads)],
     [override(GROUP, threads)],
   ];
-  for (const [at, each] of overrides.entries()) discord.room(CHANNELS[at]).permission_overwrites = each;
-  discord.room(FORUM).permission_overwrites = overrides[0];
-  discord.room(CHANNELS[5]).type = ChannelType.GuildVoice;
+  for (const [at, each] of overrides.entries()) discord.getChannel(CHANNELS[at]).permission_overwrites = each;
+  discord.getChannel(FORUM).permission_overwrites = overrides[0];
+  discord.getChannel(CHANNELS[5]).type = ChannelType.GuildVoice;
   const [finding, ...others] = await problems(discord);
   expect([others, finding.match(/#[\w-]+: (Create Public Threads|Connect)/g)]).toEqual([
     [],
@@ -85,14 +85,14 @@ test("a channel's overrides count in Discord's order, and by what its kind of ch
 });
 
 test("ids in the config that name nothing usable are found", async () => {
-  const discord = await farEnd();
+  const discord = await startServer();
   const other = discord.join();
   const thread = discord.startThread(discord.nextId(), CHANNELS[0], "thread").id;
-  discord.room(CHANNELS[1]).permission_overwrites = [
+  discord.getChannel(CHANNELS[1]).permission_overwrites = [
     { id: BOT, type: 1, allow: "0", deny: `${PermissionFlagsBits.ViewChannel}` },
   ];
   const people = [discord.users.ana, discord.group, "discord:404", other.role];
-  const channels = [CHANNELS[0], "404", other.room.id, thread, FORUM, CHANNELS[1]];
+  const channels = [CHANNELS[0], "404", other.rawChannel.id, thread, FORUM, CHANNELS[1]];
   const configured = [
     ...people.map((id) => ({ id, key: "defaults.approvers", kind: "people" })),
     ...channels.map((id) => ({ id: `discord:${id}`, key: "triggers.alerts.channel", kind: "trigger" })),

@@ -7,7 +7,7 @@ import { type Author, type Channel, GUILD, user } from "./guild.ts";
 /** The servers that the bot is in, with their members and channels. */
 export class Guilds extends PlatformServer {
   gateway!: Gateway;
-  readonly channelCache = new Map(guild.channels().map((channel) => [channel.id, channel]));
+  readonly channelsById = new Map(guild.channels().map((channel) => [channel.id, channel]));
   readonly rolesOf = guild.startingRoles();
   botPermissions = guild.BOT_PERMISSIONS;
   guilds = [{ id: GUILD, name: "Ops", joined_at: "2025-01-01T00:00:00Z" }];
@@ -24,7 +24,7 @@ export class Guilds extends PlatformServer {
   }
 
   guild(id: string) {
-    const channelCache = [...this.channelCache.values()].filter((room) => room.guild_id === id);
+    const channels = [...this.channelsById.values()].filter((channel) => channel.guild_id === id);
     return {
       unavailable: false,
       owner_id: "900000000000000999",
@@ -32,25 +32,25 @@ export class Guilds extends PlatformServer {
       ...this.guilds.find((each) => each.id === id),
       id,
       members: [this.member("self")],
-      channels: channelCache.filter(({ thread_metadata }) => !thread_metadata),
-      threads: channelCache.filter(({ thread_metadata }) => thread_metadata?.archived === false),
+      channels: channels.filter(({ thread_metadata }) => !thread_metadata),
+      threads: channels.filter(({ thread_metadata }) => thread_metadata?.archived === false),
     };
   }
 
   /** Somebody adds the bot to another server. */
   join(joinedAt = Date.now()) {
     const other = guild.otherGuild(++this.#joins, joinedAt);
-    const [[room], role] = [other.channels, other.roles[1].id];
+    const [[channel], role] = [other.channels, other.roles[1].id];
     this.guilds.push(other);
-    this.channelCache.set(room.id, room);
+    this.channelsById.set(channel.id, channel);
     this.rolesOf.dee = [...(this.rolesOf.dee ?? []), role];
     this.gateway.dispatch("GUILD_CREATE", this.guild(other.id));
-    return { id: other.id, room, role: `discord:${role}`, channel: `discord:${room.id}` };
+    return { id: other.id, rawChannel: channel, role: `discord:${role}`, channel: `discord:${channel.id}` };
   }
 
-  room(id: string): Channel {
-    const room = this.channelCache.get(id);
-    if (!room) throw new Refusal(404, 10003, "Unknown Channel");
-    return room;
+  getChannel(id: string): Channel {
+    const channel = this.channelsById.get(id);
+    if (!channel) throw new Refusal(404, 10003, "Unknown Channel");
+    return channel;
   }
 }

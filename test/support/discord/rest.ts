@@ -62,11 +62,12 @@ export function restHandler(world: World, { rateLimits, before, intercept }: Res
     return { limit, left: limit - ++bucket.used, seconds: Math.ceil(bucket.resetAt - now) / 1000 };
   }
 
-  function quota(route: string, kind: string, room: string): Answer {
+  function quota(route: string, kind: string, channelId: string): Answer {
     const all = count("global", 50, 1000);
     if (all.left < 0) return tooMany(all.seconds, { "x-ratelimit-global": "true" });
     if (!route.includes("/channels/")) return { status: 200 };
-    const { limit, left, seconds } = kind === "react" ? count(route + room, 1, 250) : count(route + room, 5, 5000);
+    const { limit, left, seconds } =
+      kind === "react" ? count(route + channelId, 1, 250) : count(route + channelId, 5, 5000);
     const headers = {
       "x-ratelimit-bucket": btoa(route),
       "x-ratelimit-limit": `${limit}`,

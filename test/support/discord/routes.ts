@@ -11,24 +11,24 @@ function refuse(...refusal: ConstructorParameters<typeof Refusal>): never {
   throw new Refusal(...refusal);
 }
 
-function changeable(world: World, room: string, id: string) {
-  const message = world.message(room, id);
-  return world.room(room).thread_metadata?.archived ? refuse(400, 50083, "Thread is archived") : message;
+function changeable(world: World, channelId: string, id: string) {
+  const message = world.message(channelId, id);
+  return world.getChannel(channelId).thread_metadata?.archived ? refuse(400, 50083, "Thread is archived") : message;
 }
 
-function own(world: World, room: string, id: string) {
-  const message = changeable(world, room, id);
+function own(world: World, channelId: string, id: string) {
+  const message = changeable(world, channelId, id);
   demand(message.shown.author === "self", "the bot changes only its own messages");
   return message;
 }
 
 function unlocked(world: World, id: string) {
-  return world.room(id).thread_metadata?.locked ? refuse(403, 160005, "Thread is locked") : world.room(id);
+  return world.getChannel(id).thread_metadata?.locked ? refuse(403, 160005, "Thread is locked") : world.getChannel(id);
 }
 
 function respond(world: World, interaction: Interaction, body: Content) {
   const privateTo = (body.flags ?? 0) & EPHEMERAL ? interaction.user : undefined;
-  return world.post(interaction.room, body, { privateTo });
+  return world.post(interaction.channel, body, { privateTo });
 }
 
 function answered(world: World, token: string): Interaction {
@@ -95,29 +95,29 @@ export const ROUTES: Record<string, [string, Handler]> = {
     "lookup",
     (world, [, id]) => world.member(nameOf(id) ?? refuse(404, 10007, "Unknown Member")),
   ],
-  "GET /channels/*": ["lookup", (world, [id]) => world.room(id)],
+  "GET /channels/*": ["lookup", (world, [id]) => world.getChannel(id)],
   "PATCH /channels/*": [
     "open",
     (world, [id], { body }) => {
       Object.assign(unlocked(world, id).thread_metadata ?? {}, body);
-      return world.room(id);
+      return world.getChannel(id);
     },
   ],
   "POST /channels/*/messages/*/threads": [
     "open",
-    (world, [room, id], { body }) => {
-      if (world.room(room).type !== TEXT) refuse(400, 50024, "Cannot execute action on this channel type");
-      world.message(room, id);
+    (world, [channelId, id], { body }) => {
+      if (world.getChannel(channelId).type !== TEXT) refuse(400, 50024, "Cannot execute action on this channel type");
+      world.message(channelId, id);
       demandText(body.name, 100, "a thread's name");
-      if (world.channelCache.has(id)) refuse(400, 160004, "A thread has already been created for this message");
-      return world.startThread(id, room, body.name, true, { owner_id: BOT });
+      if (world.channelsById.has(id)) refuse(400, 160004, "A thread has already been created for this message");
+      return world.startThread(id, channelId, body.name, true, { owner_id: BOT });
     },
   ],
   "GET /channels/*/messages": [
     "history",
-    (world, [room], { query }) => {
+    (world, [channelId], { query }) => {
       const [timeline, before, limit] = [
-        world.timeline(world.room(room).id),
+        world.timeline(world.getChannel(channelId).id),
         query.get("before"),
         Number(query.get("limit") ?? 50),
       ];
@@ -129,14 +129,18 @@ export const ROUTES: Record<string, [string, Handler]> = {
         .map((raw) => world.fetched(raw));
     },
   ],
-  "GET /channels/*/messages/*": ["history", (world, [room, id]) => world.fetched(world.message(room, id).raw)],
+  "GET /channels/*/messages/*": [
+    "history",
+    (world, [channelId, id]) => world.fetched(world.message(channelId, id).raw),
+  ],
   "POST /channels/*/messages": [
     "post",
-    (world, [room], { body, files }) => {
+    (world, [channelId], { body, files }) => {
       if (files?.some(({ content }) => content.length > 10 * 1024 * 1024))
         refuse(413, 40005, "Request entity too large");
       const { message_reference } = body;
-      const target = message_reference && world.timeline(room).find(({ id }) => id === message_reference.message_id);
+      const target =
+        message_reference && world.timeline(channelId).find(({ id }) => id === message_reference.message_id);
       demand(
         target || (message_reference?.fail_if_not_exists ?? !!message_reference) === false,
         "a reply's target exists",
@@ -144,23 +148,23 @@ export const ROUTES: Record<string, [string, Handler]> = {
       const extra = target && { type: 19, message_reference, referenced_message: target };
       const stored =
         (body.enforce_nonce && world.nonces.get(body.nonce)) ||
-        world.post(unlocked(world, room), body, { files, extra });
+        world.post(unlocked(world, channelId), body, { files, extra });
       if (body.nonce) world.nonces.set(body.nonce, stored);
       return stored.raw;
     },
   ],
   "PATCH /channels/*/messages/*": [
     "edit",
-    (world, [room, id], { body }) => {
-      world.change(own(world, room, id), body);
-      return world.fetched(world.message(room, id).raw);
+    (world, [channelId, id], { body }) => {
+      world.change(own(world, channelId, id), body);
+      return world.fetched(world.message(channelId, id).raw);
     },
   ],
-  "DELETE /channels/*/messages/*": ["remove", (world, [room, id]) => world.remove(own(world, room, id))],
+  "DELETE /channels/*/messages/*": ["remove", (world, [channelId, id]) => world.remove(own(world, channelId, id))],
   "PUT /channels/*/messages/*/reactions/*/@me": [
     "react",
-    (world, [room, id, emoji]) => {
-      const { reactions } = changeable(world, room, id).shown;
+    (world, [channelId, id, emoji]) => {
+      const { reactions } = changeable(world, channelId, id).shown;
       demand(/^\p{Emoji}/u.test(emoji), "a reaction is an emoji");
       if (!reactions.includes(emoji)) reactions.push(emoji);
     },

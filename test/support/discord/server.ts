@@ -30,7 +30,7 @@ class Discord extends World implements Platform {
     const direct = typeof how.channel === "string";
     const { mention = !direct, rich, files, at, deliver } = how;
     const body = { content: tagged(rich ? "" : text, mention), embeds: rich ? [{ description: text }] : [] };
-    return this.post(this.#roomOf(how), body, { author: authorOf(how), files, at, deliver }).shown;
+    return this.post(this.#channelOf(how), body, { author: authorOf(how), files, at, deliver }).shown;
   }
 
   edit(message: Shown, text: string, { mention = typeof message.channel === "number" }: Saying = {}): void {
@@ -39,7 +39,7 @@ class Discord extends World implements Platform {
 
   react(message: Shown, emoji: string, name: User = "ana"): void {
     const { channel_id } = this.#stored(message).raw;
-    const { guild_id } = this.room(channel_id);
+    const { guild_id } = this.getChannel(channel_id);
     message.reactions.push(emoji);
     this.gateway.dispatch("MESSAGE_REACTION_ADD", {
       user_id: USERS[name],
@@ -85,7 +85,7 @@ class Discord extends World implements Platform {
     }
     const options = args ? [{ name: registered()?.options?.[0].name, type: 3, value: args }] : undefined;
     await this.#interact(
-      { type: COMMAND, user: authorOf(how), room: this.#roomOf(how) },
+      { type: COMMAND, user: authorOf(how), channel: this.#channelOf(how) },
       { id: BOT, type: 1, name, options },
     );
   }
@@ -122,31 +122,31 @@ class Discord extends World implements Platform {
   }
 
   /** A DM has no threads. Writing under a message that has none starts one. */
-  #roomOf({ channel = 0, thread, deliver, private: hidden }: Saying): Channel {
-    if (typeof channel === "string") return this.room(DMS[channel]);
-    if (!thread) return this.room(CHANNELS[channel]);
+  #channelOf({ channel = 0, thread, deliver, private: hidden }: Saying): Channel {
+    if (typeof channel === "string") return this.getChannel(DMS[channel]);
+    if (!thread) return this.getChannel(CHANNELS[channel]);
     const parent = this.stored.get(thread)?.raw.channel_id ?? CHANNELS[channel];
     return (
-      this.channelCache.get(thread) ??
+      this.channelsById.get(thread) ??
       this.startThread(thread, parent, "Thread", deliver, hidden ? { type: PRIVATE_THREAD } : {})
     );
   }
 
   #use(shown: Shown, name: User, type: number, data: object) {
     const message = this.#stored(shown);
-    return this.#interact({ type, user: name, room: this.room(message.raw.channel_id), message }, data);
+    return this.#interact({ type, user: name, channel: this.getChannel(message.raw.channel_id), message }, data);
   }
 
   async #interact(source: Omit<Interaction, "id" | "ack">, data: object): Promise<Interaction> {
-    const { type, room, message, user: name } = source;
+    const { type, channel, message, user: name } = source;
     const [id, token, ack] = [this.nextId(), randomUUID(), this.expectAck("An interaction")];
     const interaction = { ...source, id, ack };
     this.interactions.set(token, interaction);
     this.gateway.dispatch("INTERACTION_CREATE", {
       ...{ id, token, type, data, version: 1, application_id: BOT, message: message?.raw },
-      ...{ channel: room, channel_id: room.id, guild_id: room.guild_id },
+      ...{ channel: channel, channel_id: channel.id, guild_id: channel.guild_id },
       ...{ app_permissions: `${this.botPermissions}`, entitlements: [], authorizing_integration_owners: {} },
-      ...(room.guild_id ? { member: { ...this.member(name), permissions: "0" } } : { user: user(name) }),
+      ...(channel.guild_id ? { member: { ...this.member(name), permissions: "0" } } : { user: user(name) }),
     });
     await ack.done;
     return interaction;

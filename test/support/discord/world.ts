@@ -28,7 +28,7 @@ export interface Interaction {
   id: string;
   type: number;
   user: User;
-  room: Channel;
+  channel: Channel;
   message?: Stored;
   ack: { settle(): void };
   answered?: boolean;
@@ -68,16 +68,16 @@ export class World extends Guilds {
     return String((BigInt(Math.floor(at) - EPOCH) << 22n) + BigInt(2 * ++this.#serial));
   }
 
-  message(room: string, id: string): Stored {
+  message(channel: string, id: string): Stored {
     const found = this.stored.get(id);
-    if (found?.raw.channel_id === this.room(room).id && !found.shown.deleted) return found;
+    if (found?.raw.channel_id === this.getChannel(channel).id && !found.shown.deleted) return found;
     throw new Refusal(404, 10008, "Unknown Message");
   }
 
-  /** A room's public messages, oldest first. */
-  timeline(room: string): Raw[] {
-    if (!this.#timelines.has(room)) this.#timelines.set(room, []);
-    return this.#timelines.get(room) as Raw[];
+  /** A channel's public messages, oldest first. */
+  timeline(channel: string): Raw[] {
+    if (!this.#timelines.has(channel)) this.#timelines.set(channel, []);
+    return this.#timelines.get(channel) as Raw[];
   }
 
   /** A message as it is read later: without its nonce, and with its files' addresses signed anew. */
@@ -90,7 +90,7 @@ export class World extends Guilds {
   }
 
   post(
-    room: Channel,
+    channel: Channel,
     body: Content,
     { author = "self", privateTo, files = [], at = Date.now(), deliver, extra }: Posting = {},
   ) {
@@ -104,13 +104,20 @@ export class World extends Guilds {
     const fields = { content, embeds, components, flags, nonce, attachments };
     if (author === "self") checkContent(fields);
     const timestamp = new Date(at).toISOString();
-    const raw: Raw = { id: this.nextId(at), type: 0, channel_id: room.id, author: user(author), timestamp, ...fields };
-    const parent = room.thread_metadata ? room.parent_id : room.id;
-    const partner = guild.nameOf((room.recipients?.[0] as { id: string })?.id) as User | undefined;
+    const raw: Raw = {
+      id: this.nextId(at),
+      type: 0,
+      channel_id: channel.id,
+      author: user(author),
+      timestamp,
+      ...fields,
+    };
+    const parent = channel.thread_metadata ? channel.parent_id : channel.id;
+    const partner = guild.nameOf((channel.recipients?.[0] as { id: string })?.id) as User | undefined;
     const shown = this.add({
       id: (extra?.id as string) ?? raw.id,
       channel: partner ?? guild.CHANNELS.indexOf(parent as string),
-      thread: room.thread_metadata ? room.id : undefined,
+      thread: channel.thread_metadata ? channel.id : undefined,
       author,
       privateTo,
       text: textOf(raw),
@@ -120,9 +127,9 @@ export class World extends Guilds {
     this.#index(stored, body);
     this.stored.set(Object.assign(raw, extra).id, stored);
     if (privateTo) return stored;
-    const timeline = this.timeline(room.id);
+    const timeline = this.timeline(channel.id);
     timeline.splice(timeline.findLastIndex(({ id }) => BigInt(id) < BigInt(raw.id)) + 1, 0, raw);
-    if (room.thread_metadata) room.thread_metadata.archived = false;
+    if (channel.thread_metadata) channel.thread_metadata.archived = false;
     if (deliver !== false) this.announce("MESSAGE_CREATE", stored);
     return stored;
   }
@@ -150,18 +157,18 @@ export class World extends Guilds {
     const timeline = this.timeline(raw.channel_id);
     timeline.splice(timeline.lastIndexOf(raw), 1);
     const { id, channel_id } = raw;
-    this.gateway.dispatch("MESSAGE_DELETE", { id, channel_id, guild_id: this.room(channel_id).guild_id });
+    this.gateway.dispatch("MESSAGE_DELETE", { id, channel_id, guild_id: this.getChannel(channel_id).guild_id });
   }
 
   announce(type: string, { raw, shown }: Stored): void {
-    const { guild_id } = this.room(raw.channel_id);
+    const { guild_id } = this.getChannel(raw.channel_id);
     const member = guild_id && { ...this.member(shown.author), user: undefined };
     this.gateway.dispatch(type, { ...raw, guild_id, member });
   }
 
   startThread(id: string, parent: string, name: string, deliver = true, fields: Partial<Channel> = {}): Channel {
     const thread_metadata = { archived: false, locked: false };
-    const { guild_id } = this.room(parent);
+    const { guild_id } = this.getChannel(parent);
     const thread = {
       id,
       type: THREAD,
@@ -172,7 +179,7 @@ export class World extends Guilds {
       thread_metadata,
       ...fields,
     };
-    this.channelCache.set(id, thread);
+    this.channelsById.set(id, thread);
     const root = this.stored.get(id)?.raw;
     if (root) {
       const pointer = { ...root, type: 21, content: "", embeds: [], attachments: [], referenced_message: root };

@@ -13,6 +13,8 @@ export class WebApi {
   scopes: string[] | undefined;
   /** By method, error codes with which to refuse the next calls. */
   readonly refusals = new Map<string, string[]>();
+  /** The error code with which to refuse every post and upload in a thread. */
+  threadRefusal: string | undefined;
 
   constructor(
     private readonly slack: Workspace,
@@ -60,6 +62,8 @@ export class WebApi {
         if (token !== (name === "apps.connections.open" ? TOKENS.appToken : TOKENS.botToken)) refuse("invalid_auth");
         const refusal = this.refusals.get(name)?.shift();
         if (refusal) refuse(refusal);
+        if (this.threadRefusal && args.thread_ts && ["post", "upload"].includes(method.kind))
+          refuse(this.threadRefusal);
         for (const field of JSON_FIELDS) args[field] &&= JSON.parse(args[field]);
         return method.run(this.slack, args);
       });
