@@ -20,18 +20,36 @@ const LAYERS = [
 const PACKAGE_RULES = [
   { packages: /^@slack\//, notIn: /^(?!adapters\/slack\/)/, why: "Only Slack's adapter knows its SDK." },
   { packages: /^@?discord\.?js/, notIn: /^(?!adapters\/discord\/)/, why: "Only Discord's adapter knows its SDK." },
+  {
+    packages: /^(node:)?(fs|child_process)(\/|$)/,
+    notIn: /^agent\/(tools|permissions)\//,
+    why: "Files and processes are reached through the Workspace port.",
+  },
 ];
 
-const roomOf = (path) => path.split("/")[0];
-const layerOf = (path) => LAYERS.findIndex((channelCache) => channelCache.includes(roomOf(path)));
+/** What may use the bot's own machine directly, wherever a channel's workspace is. The rest uses the Workspace port. */
+const ON_THIS_MACHINE = [
+  "workspace/",
+  "app/",
+  "cli/",
+  "agent/tools/commands.ts", // Team commands.
+  "agent/tools/mcp/transport.ts", // MCP servers.
+  "agent/tools/files/search.ts", // Text that the bot has decoded itself.
+  "agent/context/skills.ts", // A skill's files.
+];
+
+const folderOf = (path) => path.split("/")[0];
+const layerOf = (path) => LAYERS.findIndex((folders) => folders.includes(folderOf(path)));
 
 function problemWith(file, specifier) {
   if (!specifier.startsWith("."))
     return PACKAGE_RULES.find(({ packages, notIn }) => packages.test(specifier) && notIn.test(file))?.why;
-  if (layerOf(file) < 0) return `Give ${roomOf(file)} a row in scripts/check-imports.js.`;
+  if (layerOf(file) < 0) return `Give ${folderOf(file)} a row in scripts/check-imports.js.`;
   const target = posix.join(posix.dirname(file), specifier);
-  if (roomOf(target) === roomOf(file) || layerOf(target) > layerOf(file)) return undefined;
-  return `Imports point one way: ${LAYERS.map((channelCache) => channelCache.join(", ")).join(" > ")}.`;
+  if (target.startsWith("workspace/local/") && !ON_THIS_MACHINE.some((start) => file.startsWith(start)))
+    return "Use the Workspace port in workspace/workspace.ts.";
+  if (folderOf(target) === folderOf(file) || layerOf(target) > layerOf(file)) return undefined;
+  return `Imports point one way: ${LAYERS.map((folders) => folders.join(", ")).join(" > ")}.`;
 }
 
 for (const file of readdirSync("src", { recursive: true }).filter((name) => /\.tsx?$/.test(name))) {

@@ -2,8 +2,7 @@ import type { Logger } from "pino";
 import type { Wakeup } from "../base/async.ts";
 import type { Limiter } from "../base/limiter.ts";
 import type { Redactor } from "../base/redact.ts";
-import type { Workspace } from "../workspace/local/local-workspace.ts";
-import type { Sandbox } from "../workspace/local/process/sandbox.ts";
+import type { Workspace } from "../workspace/workspace.ts";
 import type { Middleware, RunInfo } from "./hooks.ts";
 import type { ApprovalSettings, Event } from "./log/events.ts";
 import type { Frame, Run, State } from "./log/state.ts";
@@ -44,7 +43,6 @@ export interface AgentSetup {
       transcription?: string;
     };
   workspace: Workspace;
-  sandbox: Sandbox;
   members: Record<string, MemberSettings>;
   models: ReadonlyMap<string, Model>;
   tools(): Promise<Tool[]>;

@@ -3,14 +3,12 @@ import { hasBootstrap, systemPrompt } from "../agent/context/prompts.ts";
 import { listSkills, skillTool } from "../agent/context/skills.ts";
 import type { Model } from "../agent/models/model.ts";
 import type { AgentSetup } from "../agent/runtime.ts";
-import { workspaceTools } from "../agent/tools/builtin.ts";
+import { builtInTools } from "../agent/tools/builtin.ts";
 import { commandTool } from "../agent/tools/commands.ts";
 import type { McpServers } from "../agent/tools/mcp/servers.ts";
-import { shellTool } from "../agent/tools/shell.ts";
 import type { Tool } from "../agent/tools/tool.ts";
 import { LruMap } from "../base/lru-map.ts";
 import { VERSION } from "../base/paths.ts";
-import type { Redactor } from "../base/redact.ts";
 import type { Limits } from "../channels/adapter.ts";
 import { usageTool } from "../channels/inbound/commands/channel.ts";
 import { policyOf } from "../channels/policy.ts";
@@ -18,18 +16,16 @@ import type { Ledger } from "../ledger/ledger.ts";
 import type { Settings } from "../settings/load.ts";
 import { Records } from "../store/log.ts";
 import type { Store } from "../store/store.ts";
-import { createSandbox } from "../workspace/local/process/sandbox.ts";
 import { uploadBytesOf } from "./platforms.ts";
 import { workspaceOf } from "./workspaces.ts";
 
 const MB = 2 ** 20;
 const CACHED_CHANNELS = 200;
 
-interface Shared {
+interface AgentSetupDeps {
   settings: Settings;
   store: Store;
   ledger: Ledger;
-  redactor: Redactor;
   mcp: McpServers;
   models: Model[];
   /** For every channel, besides the built-in ones. */
@@ -38,62 +34,62 @@ interface Shared {
   limitsOf?(channel: string): Pick<Limits, "uploadBytes"> | undefined;
 }
 
-/** Gives each channel its policy, workspace, sandbox, tools and prompt. */
-export function agentSetups(shared: Shared): (channel: string) => AgentSetup {
+/** Gives each channel its policy, workspace, tools and prompt. */
+export function agentSetups({
+  settings,
+  store,
+  ledger,
+  mcp,
+  models,
+  tools,
+  limitsOf,
+}: AgentSetupDeps): (channel: string) => AgentSetup {
   const known = new LruMap<AgentSetup>(CACHED_CHANNELS);
-  const { settings, redactor } = shared;
-  const maxBytes = settings.limits.toolOutputMb * MB;
+  const toolOutputBytes = settings.limits.toolOutputMb * MB;
   const commands = Object.entries(settings.tools).map(([name, tool]) =>
-    commandTool(name, tool, { configDir: settings.configDir, maxBytes, redactor }),
+    commandTool(name, tool, { configDir: settings.configDir, maxBytes: toolOutputBytes }),
   );
-  const tools = [...shared.tools, ...commands];
+
+  function setupOf(channel: string): AgentSetup {
+    const policy = policyOf(settings, channel);
+    const { sandbox, network, shellTimeout } = policy;
+    const builtIn = builtInTools({
+      vision: models.some(({ vision }) => vision),
+      uploadBytes: limitsOf?.(channel)?.uploadBytes ?? uploadBytesOf(settings, channel),
+      shell: { sandbox, network, timeoutMs: shellTimeout, maxBytes: toolOutputBytes },
+    });
+    const fixed = [...builtIn, usageTool(ledger, policy), ...tools, ...commands];
+    const skills = () => listSkills(settings.skills, policy.disable);
+    const folders = [settings.prompts, policy.prompts].flatMap((folder) => folder ?? []);
+    const firstSessions = new Records(store, "first-session", z.object({ session: z.string() }));
+    const isFirst = async (session: string) =>
+      (await firstSessions.create(channel, { session })) || (await firstSessions.get(channel))?.session === session;
+
+    return {
+      policy,
+      workspace: workspaceOf(settings, channel),
+      members: Object.fromEntries(Object.entries(settings.agents).filter(([name]) => !policy.disable.includes(name))),
+      models: new Map(models.map((model) => [model.name, model])),
+      async tools() {
+        // A local server tells its real window only once it has been asked.
+        const contextWindow = models.find(({ name }) => name === policy.model)?.contextWindow;
+        const [offered, remote] = await Promise.all([skills(), mcp.tools(policy.disable, contextWindow)]);
+        return [...fixed, ...(offered.length ? [skillTool(offered)] : []), ...remote];
+      },
+      async systemPrompt(session) {
+        const bootstrap = (await hasBootstrap(folders)) && (await isFirst(session));
+        const servers = await mcp.instructions(policy.disable);
+        return systemPrompt({ folders, skills: await skills(), servers, bootstrap });
+      },
+      versions: { bot: VERSION, config: settings.version },
+      toolOutputBytes,
+      concurrentRuns: settings.limits.concurrentRuns,
+    };
+  }
+
   return (channel) => {
-    const setup = known.get(channel) ?? setupOf({ ...shared, tools }, channel);
+    const setup = known.get(channel) ?? setupOf(channel);
     known.set(channel, setup);
     return setup;
-  };
-}
-
-function setupOf(
-  { settings, store, ledger, redactor, mcp, models, tools, limitsOf }: Shared,
-  channel: string,
-): AgentSetup {
-  const policy = policyOf(settings, channel);
-  const workspace = workspaceOf(settings, channel);
-  const sandbox = createSandbox({ kind: policy.sandbox, network: policy.network, hidden: workspace.hidden });
-  const toolOutputBytes = settings.limits.toolOutputMb * MB;
-  const uploadBytes = limitsOf?.(channel)?.uploadBytes ?? uploadBytesOf(settings, channel);
-  const fixed = [
-    ...workspaceTools({ vision: models.some(({ vision }) => vision), uploadBytes, redactor }),
-    shellTool({ sandbox, timeoutMs: policy.shellTimeout, maxBytes: toolOutputBytes, redactor }),
-    usageTool(ledger, policy),
-    ...tools,
-  ];
-  const skills = () => listSkills(settings.skills, policy.disable);
-  const folders = [settings.prompts, policy.prompts].flatMap((folder) => folder ?? []);
-  const firstSessions = new Records(store, "first-session", z.object({ session: z.string() }));
-  const isFirst = async (session: string) =>
-    (await firstSessions.create(channel, { session })) || (await firstSessions.get(channel))?.session === session;
-
-  return {
-    policy,
-    workspace,
-    sandbox,
-    members: Object.fromEntries(Object.entries(settings.agents).filter(([name]) => !policy.disable.includes(name))),
-    models: new Map(models.map((model) => [model.name, model])),
-    async tools() {
-      // A local server tells its real window only once it has been asked.
-      const contextWindow = models.find(({ name }) => name === policy.model)?.contextWindow;
-      const [offered, remote] = await Promise.all([skills(), mcp.tools(policy.disable, contextWindow)]);
-      return [...fixed, ...(offered.length ? [skillTool(offered)] : []), ...remote];
-    },
-    async systemPrompt(session) {
-      const bootstrap = (await hasBootstrap(folders)) && (await isFirst(session));
-      const servers = await mcp.instructions(policy.disable);
-      return systemPrompt({ folders, skills: await skills(), servers, bootstrap });
-    },
-    versions: { bot: VERSION, config: settings.version },
-    toolOutputBytes,
-    concurrentRuns: settings.limits.concurrentRuns,
   };
 }

@@ -1,10 +1,10 @@
 import { readRunbook } from "../agent/runbooks/files.ts";
 import { RunbookFolder } from "../agent/runbooks/folder.ts";
 import type { Known } from "../agent/runbooks/references.ts";
+import { BUILT_IN_TOOLS } from "../agent/tools/builtin.ts";
 import { type Finding, messageOf } from "../base/errors.ts";
 import { plural } from "../base/text.ts";
 import { policyOf } from "../channels/policy.ts";
-import { BUILT_IN_TOOLS } from "../settings/cross-checks.ts";
 import type { Settings } from "../settings/load.ts";
 
 /** What a runbook may refer to. `extra` names an embedding program's tools. */

@@ -51,7 +51,7 @@ export async function createWorker(
     middleware,
     log,
     limiter: outageTolerantLimiter(scheduler.limiter),
-    setupOf: agentSetups({ settings, store, ledger, redactor, mcp, models, tools, limitsOf }),
+    setupOf: agentSetups({ settings, store, ledger, mcp, models, tools, limitsOf }),
     approversOf: (channel) => knownApprovers(policyOf(settings, channel).approvers, platformOf(channel)),
     meterOf: (place) => ledger.meter(place, policyOf(settings, place.channel).budget),
   });

@@ -2,7 +2,8 @@ import { resolve } from "node:path";
 import { isInside } from "../base/paths.ts";
 import { policyOf } from "../channels/policy.ts";
 import type { Settings } from "../settings/load.ts";
-import { Workspace } from "../workspace/local/local-workspace.ts";
+import { LocalWorkspace } from "../workspace/local/local-workspace.ts";
+import type { Workspace } from "../workspace/workspace.ts";
 
 const SAVED_OUTPUT_MB = 1000;
 const INTERPRETER = /(^|\/)((ba|da|z)?sh|node|tsx|python[\d.]*|ruby|perl|php)$/;
@@ -43,13 +44,16 @@ function hiddenPaths(settings: Settings, root: string): string[] {
   return [...new Set([...paths.flatMap((path) => path ?? []), ...scriptsIn(settings, root)])];
 }
 
-export const workspaceOf = (
+export function workspaceOf(
   settings: Settings,
   channel: string,
   root = policyOf(settings, channel).workspace,
-): Workspace =>
-  new Workspace(root, {
+): Workspace {
+  const { sandbox, network } = policyOf(settings, channel);
+  return new LocalWorkspace(root, {
+    sandbox: sandbox === "none" ? undefined : { network },
     hidden: hiddenPaths(settings, root),
     unpackedBytes: settings.limits.unpackedMb * 2 ** 20,
     savedBytes: (settings.limits.savedOutputMb ?? SAVED_OUTPUT_MB) * 2 ** 20,
   });
+}

@@ -8,7 +8,8 @@ import type { SessionBus } from "../sessions/bus.ts";
 import type { Inbox } from "../sessions/inbox.ts";
 import type { Sessions } from "../sessions/sessions.ts";
 import type { Store } from "../store/store.ts";
-import type { Workspace } from "../workspace/local/local-workspace.ts";
+import type { Workspace } from "../workspace/workspace.ts";
+import { readBytes } from "../workspace/workspace.ts";
 import type { Adapter } from "./adapter.ts";
 import { Access } from "./inbound/access.ts";
 import { Admission } from "./inbound/admission.ts";
@@ -81,7 +82,7 @@ export class Gateway {
       paints: deps.paints,
       pacedAdapters: this.pacedAdapters,
       log,
-      readFile: (channel, { path }) => workspaceOf(channel).readBytes(path),
+      readFile: (channel, { path }) => readBytes(workspaceOf(channel), path),
       notify: (session, id, text) => inbox.notify(session, id, text),
       undelivered: (session, request, reason) => inbox.undelivered(session, request, reason),
     });

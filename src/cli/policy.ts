@@ -14,6 +14,7 @@ import { type AnyTool, toolsOf } from "../agent/tools/toolbox.ts";
 import { createModels } from "../app/models.ts";
 import { workspaceOf } from "../app/workspaces.ts";
 import { messageOf, SetupError } from "../base/errors.ts";
+import { createRedactor } from "../base/redact.ts";
 import { plural, showInvisible } from "../base/text.ts";
 import { PlatformId } from "../settings/ids.ts";
 import { loadSettings, type Settings } from "../settings/load.ts";
@@ -75,7 +76,7 @@ async function effectOfWritten(
   if (tool.name === "write_file" || tool.name === "edit_file") return fileEffect("edit", written, context);
   const command = Object.hasOwn(settings.tools, tool.name) ? settings.tools[tool.name] : undefined;
   const input = command
-    ? inputOf(tool, valuesOf(command.inputs, written))
+    ? await inputOf(tool, valuesOf(command.inputs, written))
     : Object.fromEntries(SUBJECTS.map((key) => [key, key === "path" ? written || "." : written]));
   return effectOf(tool, input, context);
 }
@@ -89,6 +90,7 @@ async function explain(settings: Settings, channel: string, setup: AgentSetup, n
     channel,
     requester: { id: "", name: "" },
     workspace,
+    redactor: createRedactor(settings.secrets),
     signal: new AbortController().signal,
     lastRead: () => undefined,
     outputChars: 0,

@@ -25,7 +25,7 @@ export async function withScratchSetups<T>(
     const redactor = createRedactor(settings.secrets);
     const ledger = new Ledger(store, { timezone: settings.timezone });
     const tools = new Memory(store, redactor).tools();
-    return await use(agentSetups({ settings, store, ledger, redactor, mcp, models, tools }), scratch);
+    return await use(agentSetups({ settings, store, ledger, mcp, models, tools }), scratch);
   } finally {
     await Promise.all([mcp.close(), store.close()]);
     await rm(scratch, { recursive: true, force: true });

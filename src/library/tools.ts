@@ -1,7 +1,7 @@
 import { z } from "zod";
+import { BUILT_IN_TOOLS } from "../agent/tools/builtin.ts";
 import type { Tool as FullTool } from "../agent/tools/tool.ts";
 import { messageOf, SetupError } from "../base/errors.ts";
-import { BUILT_IN_TOOLS } from "../settings/cross-checks.ts";
 import type { Settings } from "../settings/load.ts";
 
 export interface ToolContext {

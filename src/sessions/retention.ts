@@ -1,7 +1,7 @@
 import { setImmediate as yieldToLoop } from "node:timers/promises";
 import type { Logger } from "pino";
 import { z } from "zod";
-import { outputFolder } from "../agent/tools/output.ts";
+import { outputFolder } from "../agent/tools/saved.ts";
 import type { AuditTrail } from "../audit/trail.ts";
 import { pause } from "../base/async.ts";
 import type { Place } from "../base/place.ts";
@@ -10,7 +10,7 @@ import { addressOf } from "../store/directory.ts";
 import { Records } from "../store/log.ts";
 import type { Store } from "../store/store.ts";
 import { attachmentFolder } from "../workspace/files.ts";
-import type { Workspace } from "../workspace/local/local-workspace.ts";
+import type { Workspace } from "../workspace/workspace.ts";
 import type { Session } from "./session.ts";
 import type { Sessions } from "./sessions.ts";
 

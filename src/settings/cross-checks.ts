@@ -1,5 +1,6 @@
 import { Cron } from "croner";
 import { configuredPlatforms, PLATFORMS, platformNamed } from "../adapters/platforms.ts";
+import { BUILT_IN_TOOLS } from "../agent/tools/builtin.ts";
 import { messageOf } from "../base/errors.ts";
 import type { Mistake } from "../base/issues.ts";
 import { platformOf } from "../base/place.ts";
@@ -10,12 +11,6 @@ import { idProblem, knownApprovers } from "./ids.ts";
 import type { Config } from "./schema.ts";
 
 type Path = PropertyKey[];
-
-export const BUILT_IN_TOOLS = [
-  ...["read_file", "write_file", "edit_file", "grep", "glob", "view_image", "send_file", "web_fetch", "current_time"],
-  ...["shell", "ask_user", "delegate", "todo", "load_skill", "load_tools", "memory_save", "memory_search"],
-  ...["usage", "submit", "schedule_add"],
-];
 
 /** What other agents call these tools, in rules that people bring along. */
 const ELSEWHERE = new Map(

@@ -9,7 +9,7 @@ import type { ThreadOpener } from "../channels/inbound/thread-opener.ts";
 import type { Inbox } from "../sessions/inbox.ts";
 import type { Session } from "../sessions/session.ts";
 import { attachmentFolder } from "../workspace/files.ts";
-import type { Workspace } from "../workspace/local/local-workspace.ts";
+import type { Workspace } from "../workspace/workspace.ts";
 import type { TriggerSettings } from "./settings.ts";
 
 const INLINE_PAYLOAD = 7000;

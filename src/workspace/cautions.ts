@@ -1,7 +1,7 @@
-import { readFileSync, statSync } from "node:fs";
-import { join } from "node:path";
+import { posix } from "node:path";
+import type { Workspace } from "./workspace.ts";
 
-/** Holds the bot's copies of files that it takes a person to read. */
+/** Holds the bot's copies of files that may be read only with approval. The name makes the copies need it too. */
 export const SECRETS_FOLDER = ".secrets";
 
 /** One spelling for all that some file system, such as that of macOS, takes for the same path. */
@@ -51,19 +51,13 @@ export function readCaution(relativePath: string): string | undefined {
   return isSecret ? `${relativePath} may hold secrets.` : undefined;
 }
 
-function holdsLogin(file: string): boolean {
-  try {
-    const stats = statSync(file);
-    return stats.isFile() && (stats.size > GIT_CONFIG_BYTES || GIT_LOGIN.test(readFileSync(file, "latin1")));
-  } catch {
-    return false;
-  }
-}
-
 /** Why reading this file needs a person, if it does. Most git configs hold no secret, so those are judged by content. */
-export function fileCaution(root: string, relativePath: string): string | undefined {
-  const isLogin = GIT_CONFIG.test(foldPath(relativePath)) && holdsLogin(join(root, relativePath));
-  return isLogin ? `${relativePath} holds a password or token.` : readCaution(relativePath);
+export async function fileCaution(workspace: Workspace, relativePath: string): Promise<string | undefined> {
+  if (!GIT_CONFIG.test(foldPath(relativePath))) return readCaution(relativePath);
+  const disk = await workspace.disk();
+  const [file] = await disk.locate([posix.join(disk.root, relativePath)], GIT_CONFIG_BYTES).catch(() => []);
+  const holdsLogin = file?.targetKind === "file" && (file.text === undefined || GIT_LOGIN.test(file.text));
+  return holdsLogin ? `${relativePath} holds a password or token.` : readCaution(relativePath);
 }
 
 /** Why changing this workspace path needs a person, if it does. */

@@ -9,7 +9,7 @@ const ZIP_HEADER_BYTES = 30;
 /** How much of a file's start tells its format. */
 export const SAMPLE_BYTES = 16_384;
 
-/** Judges by content, since names lie. Text may show its real encoding only later. */
+/** Judges by content, since names lie. A text that starts in ASCII may show its real encoding only further on. */
 export function formatOf(start: Buffer): Format {
   const magic = start.toString("latin1", 0, 48);
   if (magic.startsWith("\x1f\x8b")) return "gzip";
@@ -30,3 +30,24 @@ const IMAGES: [RegExp, string][] = [
 /** The media type, if the bytes begin an image that models accept. */
 export const imageTypeOf = (start: Buffer): string | undefined =>
   IMAGES.find(([magic]) => magic.test(start.toString("latin1", 0, 12)))?.[1];
+
+/** Joins the next chunks to `start` until there are `length` bytes, or no more. */
+export async function readAhead(chunks: AsyncIterator<Buffer>, length: number, start: Buffer = Buffer.alloc(0)) {
+  let bytes = start;
+  while (bytes.length < length) {
+    const { done, value } = await chunks.next();
+    if (done) break;
+    bytes = bytes.length ? Buffer.concat([bytes, value]) : value;
+  }
+  return bytes;
+}
+
+/** The first bytes of a stream, enough for `formatOf`, and the whole stream again. The caller still ends `chunks`. */
+export async function sampled(chunks: AsyncGenerator<Buffer>) {
+  const sample = await readAhead(chunks, SAMPLE_BYTES);
+  async function* whole() {
+    yield sample;
+    yield* chunks;
+  }
+  return { sample: sample.subarray(0, SAMPLE_BYTES), whole: whole() };
+}

@@ -5,8 +5,7 @@ import { z } from "zod";
 import { type Finding, messageOf } from "../../base/errors.ts";
 import { grouped, head, oneLine, plural } from "../../base/text.ts";
 import { readCaution } from "../../workspace/cautions.ts";
-import { Workspace } from "../../workspace/local/local-workspace.ts";
-import { listFiles } from "../../workspace/local/search.ts";
+import { LocalWorkspace } from "../../workspace/local/local-workspace.ts";
 import { readFileTool } from "../tools/files/read.ts";
 import { defineTool, type Tool } from "../tools/tool.ts";
 import { type Document, readDocument, undefinedIfMissing } from "./document.ts";
@@ -147,19 +146,22 @@ export const skillTool = (skills: Skill[]): Tool =>
     async run({ name, file, offset }, context) {
       const skill = skills.find((each) => each.name === name);
       if (!skill) throw await unknownSkill(skills, name);
-      const workspace = new Workspace(skill.folder, { hidden: [], unpackedBytes: context.workspace.unpackedBytes });
+      // A skill is on the bot's own machine, wherever the channel's workspace is.
+      const workspace = new LocalWorkspace(skill.folder, {
+        hidden: [],
+        unpackedBytes: context.workspace.limits.unpackedBytes,
+      });
       if (file) {
-        const [input, within] = [
-          { path: file, offset },
-          { ...context, workspace },
-        ];
+        const input = { path: file, offset };
+        const within = { ...context, workspace };
         if ((await readFileTool.effect?.(input, within))?.caution) throw new Error(`${file} may hold secrets.`);
         const page = await readFileTool.run(input, within);
-        // Its `read` trace is about the skill's folder, and must not vouch for a workspace file of the same name.
+        // Its `read` is about the skill's folder, and must not vouch for a workspace file of the same name.
         return typeof page === "string" ? page : { output: page.output, failed: page.failed };
       }
-      const all = await listFiles(workspace, await workspace.resolve("."), undefined, context.signal);
+      const all = await workspace.list(".", undefined, context.signal);
       const files = all.filter((path) => path.toLowerCase() !== "skill.md" && !readCaution(path));
-      return pageOf(skill.instructions + fileList(files), Math.max(0, Math.floor(offset ?? 0)), context.outputChars);
+      const text = context.redactor.text(skill.instructions + fileList(files));
+      return pageOf(text, Math.max(0, Math.floor(offset ?? 0)), context.outputChars);
     },
   });

@@ -127,7 +127,7 @@ async function resultOf(
   tool: Tool,
   { input, toolContext }: Inspection,
 ): Promise<Event> {
-  const { run, setup, middleware, redactor } = context;
+  const { run, setup, middleware } = context;
   const info = {
     ...infoOf(context, run, call.frame),
     call: call.id,
@@ -144,7 +144,10 @@ async function resultOf(
     )
     .catch((error): ToolResult => ({ output: messageOf(error), failed: true }));
 
-  const kept = await keepOutput(output, { ...toolContext, maxBytes: setup.toolOutputBytes, redactor });
+  const kept = await keepOutput(output, toolContext, {
+    outputChars: toolContext.outputChars,
+    maxBytes: setup.toolOutputBytes,
+  });
   const [outcome, preface] = outcomeOf(context, toolContext.signal.aborted, Boolean(failed));
   return {
     type: "tool.finished",

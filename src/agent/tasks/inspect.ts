@@ -42,9 +42,9 @@ export interface Inspection {
   settings: string;
 }
 
-export function inputOf(tool: Pick<AnyTool, "input">, args: unknown): unknown {
+export async function inputOf(tool: Pick<AnyTool, "input">, args: unknown): Promise<unknown> {
   if (typeof args === "string") throw new Error("Invalid arguments: they must be one JSON object.");
-  const parsed = tool.input.safeParse(args ?? {});
+  const parsed = await tool.input.safeParseAsync(args ?? {});
   if (!parsed.success) throw new Error(`Invalid arguments:\n${z.prettifyError(parsed.error)}`);
   return parsed.data;
 }
@@ -68,7 +68,7 @@ export async function inspect(context: TaskContext, call: Call): Promise<Inspect
     throw new Error(`Unknown tool "${call.name}". The tools here are: ${names.join(", ")}.`);
   }
   if (typeof call.args === "string" && frame.truncated) throw new Error(CUT_OFF);
-  const input = inputOf(tool, call.args);
+  const input = await inputOf(tool, call.args);
 
   const toolContext: ToolContext = {
     call: call.id,
@@ -76,6 +76,7 @@ export async function inspect(context: TaskContext, call: Call): Promise<Inspect
     channel,
     requester: run.requester,
     workspace: setup.workspace,
+    redactor: context.redactor,
     signal,
     lastRead: (path) => frame.conversation.reads.get(path),
     outputChars: outputCharsOf(modelOf(setup, run, frame), frame.batch.length),
@@ -91,8 +92,7 @@ export async function inspect(context: TaskContext, call: Call): Promise<Inspect
 
 async function settingsOf({ workspace, policy }: AgentSetup, tool: AnyTool): Promise<string> {
   // The real path, since a workspace may be a link that now leads elsewhere.
-  const { absolute } = await workspace.resolve(".");
-  return digest(canonicalJson([tool.settings, absolute, policy.sandbox, policy.network]));
+  return digest(canonicalJson([tool.settings, await workspace.identity(), policy.sandbox, policy.network]));
 }
 
 function permissionsOf({ setup, run }: TaskContext, { frame }: Call): PermissionSettings {

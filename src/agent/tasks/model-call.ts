@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { messageOf } from "../../base/errors.ts";
 import type { Redactor } from "../../base/redact.ts";
+import { readBytes } from "../../workspace/workspace.ts";
 import { runHooks } from "../hooks.ts";
 import type { Event } from "../log/events.ts";
 import { type Frame, ROOT } from "../log/state.ts";
@@ -159,7 +160,7 @@ async function invoke(context: TaskContext, { frame, purpose, model, request }: 
     if (text) context.draft(call, shown.length, text);
     shown += text;
   };
-  const readFile = ({ path }: { path: string }) => setup.workspace.readBytes(path).catch(() => undefined);
+  const readFile = ({ path }: { path: string }) => readBytes(setup.workspace, path).catch(() => undefined);
   const info = { ...infoOf(context, run, frame), call, purpose, provider: model.provider, model: model.id, request };
   let actual: ModelReply | undefined;
   const reply = await runHooks(middleware, "modelCall", info, async () => {

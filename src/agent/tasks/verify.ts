@@ -1,9 +1,9 @@
 import { MARK } from "../../base/redact.ts";
 import { oneLine } from "../../base/text.ts";
-import { bashArgv, runProcess } from "../../workspace/local/process/run.ts";
 import { excerpt } from "../context/transcript.ts";
 import type { Task } from "../moves.ts";
 import { commit, commitIntent, type TaskContext } from "../runtime.ts";
+import { bothEnds } from "../tools/output.ts";
 import { resultOf } from "../tools/process-result.ts";
 
 const FEEDBACK_TOKENS = 2000;
@@ -19,22 +19,18 @@ export async function verify(context: TaskContext, task: Extract<Task, { type: "
     return;
   }
   if (!(await commitIntent(context, () => [{ type: "check.started", frame, command: task.command }]))) return;
-  const ran = await runProcess({
-    argv: bashArgv(task.command),
-    cwd: (await setup.workspace.resolve(".")).absolute,
+  const ran = await setup.workspace.run(task.command, {
     env: task.variables,
     timeoutMs: setup.policy.shellTimeout,
     maxBytes: setup.toolOutputBytes,
     signal,
-    sandbox: setup.sandbox,
+    capture: bothEnds(redactor),
   });
   if (ran.ended === "stopped") return;
   const { output, failed } = resultOf(ran, setup.policy.shellTimeout);
   const advice = ran.ended === "timeout" ? "\nIf it needs longer, raise shellTimeout." : "";
   const command = oneLine(task.command, 200);
-  const notes = failed
-    ? `The check failed: ${command}\n${excerpt(redactor.text(output), FEEDBACK_TOKENS)}${advice}`
-    : "";
+  const notes = failed ? `The check failed: ${command}\n${excerpt(output, FEEDBACK_TOKENS)}${advice}` : "";
   const outcome = failed ? "failed" : "ok";
   await commit(context, { type: "step.checked", frame, command: task.command, outcome, passed: !failed, notes });
 }

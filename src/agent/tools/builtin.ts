@@ -1,9 +1,9 @@
-import { createRedactor, type Redactor } from "../../base/redact.ts";
 import { globTool } from "./files/glob.ts";
 import { grepTool } from "./files/grep.ts";
 import { readFileTool } from "./files/read.ts";
 import { sendFileTool, viewImageTool } from "./files/share.ts";
 import { editFileTool, writeFileTool } from "./files/write.ts";
+import { type ShellOptions, shellTool } from "./shell.ts";
 import { currentTimeTool } from "./time.ts";
 import type { Tool } from "./tool.ts";
 import { webFetchTool } from "./web/fetch.ts";
@@ -12,18 +12,32 @@ interface Options {
   /** Whether the model sees images. */
   vision: boolean;
   uploadBytes: number;
-  /** It knows the secrets that must not be sent or overwritten. */
-  redactor?: Redactor;
+  shell: ShellOptions;
 }
 
-export const workspaceTools = ({ vision, uploadBytes, redactor = createRedactor([]) }: Options): Tool[] => [
+/** The tools that every channel has. A new built-in tool goes into this list. */
+export const builtInTools = ({ vision, uploadBytes, shell }: Options): Tool[] => [
   readFileTool,
-  writeFileTool(redactor),
-  editFileTool(redactor),
+  writeFileTool,
+  editFileTool,
   grepTool,
   globTool,
   ...(vision ? [viewImageTool] : []),
-  sendFileTool(uploadBytes, redactor),
+  sendFileTool(uploadBytes),
   webFetchTool(),
   currentTimeTool,
+  shellTool(shell),
+];
+
+const ALL: Options = {
+  vision: true,
+  uploadBytes: 0,
+  shell: { sandbox: "none", network: true, timeoutMs: 0, maxBytes: 0 },
+};
+
+/** The names that no tool, server or agent of the team may take. */
+export const BUILT_IN_TOOLS = [
+  ...builtInTools(ALL).map(({ name }) => name),
+  // These are made by the features that they belong to.
+  ..."ask_user delegate todo load_skill load_tools memory_save memory_search usage submit schedule_add".split(" "),
 ];

@@ -1,15 +1,15 @@
-import { mkdir } from "node:fs/promises";
 import { resolve } from "node:path";
 import { z } from "zod";
 import { messageOf } from "../../base/errors.ts";
 import { digest } from "../../base/ids.ts";
-import { patternProblem } from "../../base/pattern.ts";
-import { createRedactor, type Redactor } from "../../base/redact.ts";
-import type { Capture } from "../../workspace/local/process/capture.ts";
+import { patternProblem, patternProblemAsync } from "../../base/pattern.ts";
+import type { Redactor } from "../../base/redact.ts";
+import { proxyEnvironment } from "../../workspace/local/process/environment.ts";
 import { runProcess } from "../../workspace/local/process/run.ts";
-import { createSandbox } from "../../workspace/local/process/sandbox.ts";
+import type { Capture } from "../../workspace/workspace.ts";
 import { type CommandToolSettings, type InputSettings, namesIn, PLACEHOLDER } from "./command-settings.ts";
 import { optional } from "./optional.ts";
+import { bothEnds } from "./output.ts";
 import { resultOf, toDisk } from "./process-result.ts";
 import type { Tool, ToolContext } from "./tool.ts";
 
@@ -37,8 +37,9 @@ function schemaOf({ type, enum: choices, pattern }: InputSettings, startsArgumen
   return text
     .max(PATTERNED_CHARS, { abort: true })
     .superRefine((value, context) => {
-      const problem = patternProblem(pattern, value);
-      if (problem) context.addIssue(`All of it ${problem}.`);
+      const report = (problem?: string) => void (problem && context.addIssue(`All of it ${problem}.`));
+      // `optional` tests the empty string, and cannot wait for the answer.
+      return value ? patternProblemAsync(pattern, value).then(report) : report(patternProblem(pattern, value));
     })
     .meta({ pattern });
 }
@@ -55,11 +56,18 @@ const argvOf = (templates: string[], values: Values) =>
 /** Only for showing: it makes plain where each argument ends. */
 const quote = (word: string) => (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
 
-/** One of the team's own commands, as a typed tool. */
+/** Redacts the config's own text before `quote` can change a secret's spelling. The model's values stay visible. */
+const redactTemplate = (template: string, redactor: Redactor) =>
+  template
+    .split(PLACEHOLDER)
+    .map((part, index) => (index % 2 ? `{{${part}}}` : redactor.text(part)))
+    .join("");
+
+/** One of the team's own commands, as a typed tool. It runs on the bot's own machine, wherever the workspace is. */
 export function commandTool(
   name: string,
   settings: CommandToolSettings,
-  { configDir, maxBytes, redactor = createRedactor([]) }: { configDir: string; maxBytes: number; redactor?: Redactor },
+  { configDir, maxBytes }: { configDir: string; maxBytes: number },
 ): Tool<Values> {
   const { run, dryRun, lock } = settings;
   // Placeholders before it may be empty, so only fixed text keeps a value from starting its argument.
@@ -78,28 +86,23 @@ export function commandTool(
     values: Values,
     context: ToolContext,
     timeoutMs: number,
-    capture?: Capture,
+    capture: Capture,
   ) {
     const [program = "", ...args] = argvOf(templates, values);
-    await mkdir(context.workspace.root, { recursive: true });
-    const ran = await runProcess({
-      argv: [program.includes("/") ? resolve(configDir, program) : program, ...args],
-      // Not the workspace: there the model could plant the script or Makefile that the command names.
-      cwd: configDir,
-      env: {
-        ...settings.env,
-        THREADHAND_CALL_ID: context.call,
-        THREADHAND_CHANNEL: context.channel,
-        THREADHAND_USER: context.requester.id,
-        THREADHAND_WORKSPACE: context.workspace.root,
-      },
-      timeoutMs,
-      maxBytes,
-      capture,
-      signal: context.signal,
-      sandbox: createSandbox({ kind: "none", network: true, hidden: [] }),
-    });
-    return resultOf(ran, timeoutMs);
+    // The command may write to THREADHAND_WORKSPACE, so the folder has to exist.
+    await context.workspace.identity();
+    const argv = [program.includes("/") ? resolve(configDir, program) : program, ...args];
+    const env = {
+      ...proxyEnvironment(),
+      ...settings.env,
+      THREADHAND_CALL_ID: context.call,
+      THREADHAND_CHANNEL: context.channel,
+      THREADHAND_USER: context.requester.id,
+      THREADHAND_WORKSPACE: context.workspace.root,
+    };
+    // It does not start in the workspace, where the model could plant the script or Makefile that the command names.
+    const result = await runProcess(argv, configDir, { env, timeoutMs, maxBytes, capture, signal: context.signal });
+    return resultOf(result, timeoutMs);
   }
 
   return {
@@ -119,9 +122,11 @@ export function commandTool(
       return { acts: [{ kind: "run", subject: words.map(quote).join(" "), aliases: [words.join(" ")], noGrant }] };
     },
     async preview(values, context) {
-      const preview = { title: `Run ${name}`, code: argvOf(run, values).map(quote).join(" "), language: "sh" };
+      const shown = run.map((template) => redactTemplate(template, context.redactor));
+      const preview = { title: `Run ${name}`, code: argvOf(shown, values).map(quote).join(" "), language: "sh" };
       if (!dryRun) return preview;
-      const { output, failed } = await execute(dryRun, values, context, Math.min(settings.timeout, DRY_RUN_MS)).catch(
+      const timeoutMs = Math.min(settings.timeout, DRY_RUN_MS);
+      const { output, failed } = await execute(dryRun, values, context, timeoutMs, bothEnds(context.redactor)).catch(
         (error) => ({ output: messageOf(error), failed: true }),
       );
       const heading = failed ? "# The dry run FAILED:" : "# Dry run:";
@@ -129,7 +134,6 @@ export function commandTool(
     },
     // A card outlives a restart, and the config may have changed what the tool runs.
     fingerprint: async (values) => digest(JSON.stringify(argvOf(run, values))),
-    run: (values, context) =>
-      execute(run, values, context, settings.timeout, toDisk({ ...context, maxBytes, redactor })),
+    run: (values, context) => execute(run, values, context, settings.timeout, toDisk(context, maxBytes)),
   };
 }

@@ -3,17 +3,21 @@ import { messageOf } from "../../base/errors.ts";
 import type { Redactor } from "../../base/redact.ts";
 import { head, oneLine, plural, tail } from "../../base/text.ts";
 import { megabytes } from "../../base/units.ts";
-import { type Saver, saveOutput } from "./saved.ts";
-
-export { outputFolder } from "./saved.ts";
+import type { Capture } from "../../workspace/workspace.ts";
+import { type SaveContext, saveOutput } from "./saved.ts";
+import type { ToolContext } from "./tool.ts";
 
 const PIECE_CHARS = 128 * 1024;
+/** What `bothEnds` keeps of each end. */
+const END_CHARS = 10_000;
 
-export interface Keeping extends Saver {
-  call: string;
+export type OutputContext = SaveContext & Pick<ToolContext, "call" | "redactor">;
+
+interface OutputLimits {
+  /** The model's share. */
   outputChars: number;
+  /** The most that is saved. */
   maxBytes: number;
-  redactor: Redactor;
 }
 
 async function* redactInPieces(output: string | AsyncIterable<string>, redactor: Redactor): AsyncGenerator<string> {
@@ -31,20 +35,24 @@ async function* redactInPieces(output: string | AsyncIterable<string>, redactor:
 }
 
 /** Saves `first` and what `next` gives after it, and says where. */
-async function save(first: string, next: () => Promise<string | undefined>, keeping: Keeping): Promise<string> {
-  const { call, maxBytes } = keeping;
-  let room = maxBytes;
+async function save(
+  first: string,
+  next: () => Promise<string | undefined>,
+  context: OutputContext,
+  maxBytes: number,
+): Promise<string> {
+  let bytesLeft = maxBytes;
   async function* bytes() {
     for (let piece: string | undefined = first; piece !== undefined; piece = await next()) {
       const chunk = Buffer.from(piece);
-      yield chunk.subarray(0, room);
-      room -= chunk.length;
-      if (room < 0) return;
+      yield chunk.subarray(0, bytesLeft);
+      bytesLeft -= chunk.length;
+      if (bytesLeft < 0) return;
     }
   }
   try {
-    const { path } = await saveOutput(keeping, `${call}.txt`, bytes(), { mediaType: "text/plain", maxBytes });
-    return `${room < 0 ? `The first ${megabytes(maxBytes)} are` : "The whole is"} in ${path}; use read_file or grep.`;
+    const { path } = await saveOutput(context, `${context.call}.txt`, bytes(), { mediaType: "text/plain", maxBytes });
+    return `${bytesLeft < 0 ? `The first ${megabytes(maxBytes)} are` : "The whole is"} in ${path}; use read_file or grep.`;
   } catch (error) {
     return `The whole could not be saved: ${oneLine(messageOf(error), 120)}`;
   }
@@ -54,9 +62,12 @@ async function save(first: string, next: () => Promise<string | undefined>, keep
  * What the model gets of a tool's output. Only its two ends stay in memory, and the rest goes to disk as it comes.
  * Redaction comes first, since a secret cut in two would no longer match.
  */
-export async function keepOutput(output: string | AsyncIterable<string>, keeping: Keeping): Promise<string> {
-  const { outputChars, redactor } = keeping;
-  const pieces = redactInPieces(output, redactor);
+export async function keepOutput(
+  output: string | AsyncIterable<string>,
+  context: OutputContext,
+  { outputChars, maxBytes }: OutputLimits,
+): Promise<string> {
+  const pieces = redactInPieces(output, context.redactor);
   let [start, end, length] = ["", "", 0];
   async function next(): Promise<string | undefined> {
     const { done, value } = await pieces.next();
@@ -67,10 +78,26 @@ export async function keepOutput(output: string | AsyncIterable<string>, keeping
     return value;
   }
   while (length <= outputChars) if ((await next()) === undefined) return start;
-  const saved = await save(start, next, keeping);
+  const saved = await save(start, next, context, maxBytes);
   // A command's verdict is usually at the end, so that is kept even where the middle could not be saved.
   while ((await next()) !== undefined);
   const notice = `\n[Clipped from ${plural(length, "character")}. ${saved}]\n`;
   const half = Math.max(0, Math.floor((outputChars - notice.length) / 2));
   return head(start, half) + notice + tail(end, half);
 }
+
+/** For output that is not saved: keeps whole lines from both ends, redacted before they are cut. */
+export const bothEnds =
+  (redactor: Redactor): Capture =>
+  async (output) => {
+    let [first, last, length] = ["", "", 0];
+    for await (const piece of redactInPieces(output, redactor)) {
+      if (length <= 2 * END_CHARS) first += piece;
+      last = (last + piece).slice(-END_CHARS);
+      length += piece.length;
+    }
+    if (length <= 2 * END_CHARS) return first;
+    const start = first.slice(0, first.lastIndexOf("\n", END_CHARS) + 1);
+    const end = last.includes("\n") ? last.slice(last.indexOf("\n")) : "";
+    return `${start}# ${length - start.length - end.length} characters left out${end}`;
+  };

@@ -1,8 +1,5 @@
 import { z } from "zod";
-import { createRedactor, type Redactor } from "../../base/redact.ts";
-import type { Workspace } from "../../workspace/local/local-workspace.ts";
-import { bashArgv, runProcess } from "../../workspace/local/process/run.ts";
-import type { Sandbox } from "../../workspace/local/process/sandbox.ts";
+import type { Workspace } from "../../workspace/workspace.ts";
 import { GUARDED_GIT } from "../permissions/shell/repository.ts";
 import { resultOf, toDisk } from "./process-result.ts";
 import { defineTool, type Tool } from "./tool.ts";
@@ -23,14 +20,15 @@ async function effectOf(command: string, workspace: Workspace) {
   return classify(command, workspace);
 }
 
-interface Options {
-  sandbox: Sandbox;
+export interface ShellOptions {
+  sandbox: string;
+  /** Whether a sandboxed command has a network. */
+  network: boolean;
   timeoutMs: number;
   maxBytes: number;
-  redactor?: Redactor;
 }
 
-export const shellTool = ({ sandbox, timeoutMs, maxBytes, redactor = createRedactor([]) }: Options): Tool =>
+export const shellTool = ({ sandbox, network, timeoutMs, maxBytes }: ShellOptions): Tool =>
   defineTool({
     name: "shell",
     description:
@@ -38,25 +36,15 @@ export const shellTool = ({ sandbox, timeoutMs, maxBytes, redactor = createRedac
       "background jobs end with it. Plain read-only commands on workspace files (ls, cat, grep, jq, git log and " +
       "pipes of them, without variables or substitutions) run at once. Anything else may need a person's approval.",
     input: Input,
-    settings: { sandbox: sandbox.kind, network: sandbox.network, timeoutMs },
+    settings: { sandbox, network: sandbox === "none" || network, timeoutMs },
     effect: ({ command }, { workspace }) => effectOf(command, workspace),
     preview: ({ command }) => ({ title: "Run a shell command", code: command, language: "sh" }),
     async run({ command }, context) {
       const { workspace, signal } = context;
-      const cwd = (await workspace.resolve(".")).absolute;
       // Only a command that runs unasked is guarded: an approved `git push` needs the operator's own config.
       const { acts } = await effectOf(command, workspace);
       const env = acts.every(({ kind }) => kind === "read") ? GUARDED_GIT : {};
-      const ran = await runProcess({
-        argv: bashArgv(command),
-        cwd,
-        env,
-        timeoutMs,
-        maxBytes,
-        signal,
-        sandbox,
-        capture: toDisk({ ...context, maxBytes, redactor }),
-      });
-      return resultOf(ran, timeoutMs);
+      const capture = toDisk(context, maxBytes);
+      return resultOf(await workspace.run(command, { env, timeoutMs, maxBytes, signal, capture }), timeoutMs);
     },
   });

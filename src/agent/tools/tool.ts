@@ -1,6 +1,7 @@
 import { z } from "zod";
+import type { Redactor } from "../../base/redact.ts";
 import { FileRef } from "../../workspace/files.ts";
-import type { Workspace } from "../../workspace/local/local-workspace.ts";
+import type { Workspace } from "../../workspace/workspace.ts";
 import type { Effect } from "../permissions/effect.ts";
 
 export const Todo = z.object({ text: z.string(), status: z.enum(["pending", "active", "done"]) });
@@ -43,13 +44,15 @@ export interface ToolContext {
   channel: string;
   requester: { id: string; name: string; timezone?: string };
   workspace: Workspace;
+  /** Results are redacted afterwards. A tool that cuts or quotes text must redact first, or a secret would not match. */
+  redactor: Redactor;
   /** Aborts on stop. The tool must then end all that it started, and return. */
   signal: AbortSignal;
-  /** The version of a file that this agent last read or wrote, from `Traces.read`. */
+  /** The version of a file that this agent last read or wrote, from `ToolExtras.read`. */
   lastRead(path: string): string | undefined;
   /** Output longer than this is clipped for the model and kept on disk. A tool that pages should stay within it. */
   outputChars: number;
-  /** The call shows a file that it takes a person to read, so what it saves takes one too. */
+  /** The call shows a file that needs approval to read, so what it saves must need approval too. */
   restricted?: boolean;
 }
 
@@ -62,10 +65,12 @@ export interface Tool<Input = unknown> {
   parameters?: Record<string, unknown>;
   /** The MCP server it belongs to, which `disable` may name. */
   group?: string;
-  /** Its schema is withheld until a call's `Traces.loaded` names it. */
+  /** Its schema is withheld until a call's `ToolExtras.loaded` names it. */
   onDemand?: boolean;
   /** No model is offered it; only a chat command or a runbook step calls it. */
   unlisted?: boolean;
+  /** Every call changes a file, so an agent that may only read is not offered it. */
+  writes?: boolean;
   /** Distinct approvers needed, where that is more than the channel's. */
   approvals?: number;
   /** The settings that decide what a call does, such as its `env`, as JSON. If they change, an approval is asked again. */

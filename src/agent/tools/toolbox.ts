@@ -29,7 +29,7 @@ export async function toolsOf({ setup }: Pick<TaskContext, "setup">, frame: Fram
       allowLists.every((names) => isNamed(tool, names)) &&
       (frame.fixed || !tool.unlisted) &&
       // A reviewer is not offered what it could never use.
-      !(reviewer && (!tool.effect || ["write_file", "edit_file"].includes(tool.name))),
+      !(reviewer && (!tool.effect || tool.writes)),
   );
   // The loader names what it can load, so each frame gets one for its own tools.
   const withheld = tools.filter((tool): tool is Tool => Boolean(tool.onDemand) && "run" in tool);

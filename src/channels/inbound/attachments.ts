@@ -2,7 +2,7 @@ import { messageOf } from "../../base/errors.ts";
 import { oneLine } from "../../base/text.ts";
 import type { Session } from "../../sessions/session.ts";
 import { attachmentFolder, type FileRef } from "../../workspace/files.ts";
-import type { Workspace } from "../../workspace/local/local-workspace.ts";
+import type { Workspace } from "../../workspace/workspace.ts";
 import type { Attachment } from "../adapter.ts";
 import type { PacedAdapter } from "../outbound/paced-adapter.ts";
 

@@ -1,9 +1,9 @@
 import { configuredPlatforms, PLATFORMS } from "../../adapters/platforms.ts";
 import { listSkills } from "../../agent/context/skills.ts";
 import { runbookFiles, runbookName } from "../../agent/runbooks/files.ts";
+import { BUILT_IN_TOOLS } from "../../agent/tools/builtin.ts";
 import type { Finding } from "../../base/errors.ts";
 import { closest } from "../../base/suggest.ts";
-import { BUILT_IN_TOOLS } from "../../settings/cross-checks.ts";
 import { readEnvironment } from "../../settings/environment.ts";
 import type { Settings } from "../../settings/load.ts";
 

@@ -7,10 +7,9 @@ import { asData } from "../../../src/agent/context/wording.ts";
 import { copySample, STARTERS } from "../../../src/agent/models/demo.ts";
 import { demoTurn } from "../../../src/agent/models/demo-script.ts";
 import { Verdict } from "../../../src/agent/runbooks/briefs.ts";
-import { workspaceTools } from "../../../src/agent/tools/builtin.ts";
-import { shellTool } from "../../../src/agent/tools/shell.ts";
-import { Workspace } from "../../../src/workspace/local/local-workspace.ts";
-import { createSandbox } from "../../../src/workspace/local/process/sandbox.ts";
+import { builtInTools } from "../../../src/agent/tools/builtin.ts";
+import { LocalWorkspace } from "../../../src/workspace/local/local-workspace.ts";
+import { redactor, SHELL } from "../tools/support.ts";
 import { ask, modelOf, said } from "./support.ts";
 
 const [INVESTIGATE, FIX, RUN_TESTS, LONG] = STARTERS;
@@ -20,14 +19,11 @@ async function sample() {
   const root = mkdtempSync(join(tmpdir(), "threadhand-demo-"));
   onTestFinished(() => rmSync(root, { recursive: true }));
   await copySample(root);
-  const sandbox = createSandbox({ kind: "none", network: false, hidden: [] });
-  const tools = [
-    ...workspaceTools({ vision: false, uploadBytes: 1e6 }),
-    shellTool({ sandbox, timeoutMs: 60_000, maxBytes: 1e6 }),
-  ];
+  const tools = builtInTools({ vision: false, uploadBytes: 1e6, shell: SHELL });
   const versions = new Map();
   const context = {
-    workspace: new Workspace(root, { hidden: [], unpackedBytes: 1e6 }),
+    workspace: new LocalWorkspace(root, { hidden: [], unpackedBytes: 1e6 }),
+    redactor,
     signal: new AbortController().signal,
     lastRead: (path) => versions.get(path),
     outputChars: 20_000,

@@ -1,11 +1,10 @@
 import { describe, expect, it } from "vitest";
 import { decide } from "../../../src/agent/permissions/decide.ts";
 import { classify } from "../../../src/agent/permissions/shell/classify.ts";
-import { workspaceTools } from "../../../src/agent/tools/builtin.ts";
+import { builtIn } from "../tools/support.ts";
 import { lines, scene } from "./support.ts";
 
-const tools = workspaceTools({ vision: true, uploadBytes: 1000 });
-const toolOf = (name) => tools.find((tool) => tool.name === name);
+const toolOf = (name) => builtIn.find((tool) => tool.name === name);
 
 /** A call is a shell command, or a tool's name and arguments. */
 async function verdictOf({ workspace, context }, rules, call) {

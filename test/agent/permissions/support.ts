@@ -3,7 +3,8 @@ import { mkdirSync, mkdtempSync, realpathSync, rmSync, symlinkSync, writeFileSyn
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { onTestFinished } from "vitest";
-import { Workspace } from "../../../src/workspace/local/local-workspace.ts";
+import { LocalWorkspace } from "../../../src/workspace/local/local-workspace.ts";
+import { redactor } from "../tools/support.ts";
 
 /** A workspace in `home`/work. Paths start there; a content of `-> target` makes a link. */
 export function scene(files = {}, hidden = []) {
@@ -17,7 +18,8 @@ export function scene(files = {}, hidden = []) {
     else writeFileSync(join(root, path), content, { mode: 0o755 });
   };
   for (const [path, content] of Object.entries(files)) put(path, content);
-  const workspace = new Workspace(root, { hidden: hidden.map((path) => join(root, path)), unpackedBytes: 1e6 });
+  const options = { hidden: hidden.map((path) => join(root, path)), unpackedBytes: 1e6 };
+  const workspace = new LocalWorkspace(root, options);
   const git = (...args) =>
     execFileSync("git", ["-c", "user.name=Test", "-c", "user.email=test@example.com", ...args], {
       cwd: root,
@@ -34,11 +36,12 @@ export function scene(files = {}, hidden = []) {
     channel: "web:main",
     requester: { id: "web:ana", name: "Ana" },
     workspace,
+    redactor,
     signal: new AbortController().signal,
     lastRead: () => undefined,
     outputChars: 10_000,
   };
-  return { home, root, workspace, context, put, git, commit };
+  return { home, root, options, workspace, context, put, git, commit };
 }
 
 export const lines = (strings) => strings.raw[0].trim().split(/\n\s*/);

@@ -34,9 +34,10 @@ it.each([
   [{ pattern: "^--(all|some)$" }, "{{x}}", ["--all"], ["--none"]],
   [{ type: "integer" }, "{{x}}", [3], [-9, 1.5, "3"]],
   [{ type: "boolean" }, "{{x}}", [false], ["no"]],
-])("checks %j in %s", (x, argument, good, bad) => {
+])("checks %j in %s", async (x, argument, good, bad) => {
   const { tool } = build({ inputs: { x }, run: ["true", argument] });
-  expect([...good, ...bad].filter((value) => tool.input.safeParse({ x: value }).success)).toEqual(good);
+  const results = await Promise.all([...good, ...bad].map((value) => tool.input.safeParseAsync({ x: value })));
+  expect(results.flatMap(({ data }) => (data ? [data.x] : []))).toEqual(good);
   expect(z.toJSONSchema(tool.input).required).toEqual(["x"]);
 });
 
@@ -81,11 +82,11 @@ it.each([
 it.each([
   ["^([a-z0-9]+-?)+$", "All of it must match"],
   ["^(?!admin)([a-z0-9]+-?)+$", "took too long"],
-])("ends the check of %s on a value that makes it backtrack", (pattern, message) => {
+])("ends the check of %s on a value that makes it backtrack", async (pattern, message) => {
   const { tool } = build({ inputs: { x: { pattern, description: "Name" } }, run: ["true", "{{x}}"] });
-  const { error } = tool.input.safeParse({ x: "payments-gateway-canary-europe-west-blue2.eu" });
+  const { error } = await tool.input.safeParseAsync({ x: "payments-gateway-canary-europe-west-blue2.eu" });
   expect(error.message).toContain(message);
-  expect(tool.input.parse({ x: "payments-gateway" })).toEqual({ x: "payments-gateway" });
+  expect(await tool.input.parseAsync({ x: "payments-gateway" })).toEqual({ x: "payments-gateway" });
   expect(z.toJSONSchema(tool.input).properties.x).toMatchObject({ pattern, description: "Name" });
 });
 

@@ -9,6 +9,7 @@ import { loaderTool } from "../../../src/agent/tools/mcp/loader.ts";
 import { McpSettings } from "../../../src/agent/tools/mcp/settings.ts";
 import { toolName } from "../../../src/agent/tools/mcp/tool.ts";
 import { packagePath } from "../../../src/base/paths.ts";
+import { readBytes } from "../../../src/workspace/workspace.ts";
 import { freePort, serve } from "../../support/http.ts";
 import { chromiumPath } from "../../support/programs.ts";
 import { everything, node, odd, real, start } from "./mcp-support.ts";
@@ -24,7 +25,7 @@ describe("real servers", () => {
     expect(await use("demo__echo", { message: "hi" })).toEqual({ output: "Echo: hi", failed: false });
     expect((await use("demo__get-sum", { a: "one" })).failed).toBe(true);
     const { image } = await use("demo__get-tiny-image");
-    expect((await workspace.readBytes(image.path)).toString("latin1", 1, 4)).toBe("PNG");
+    expect((await readBytes(workspace, image.path)).toString("latin1", 1, 4)).toBe("PNG");
     const env = JSON.parse((await use("demo__get-env")).output);
     expect([env.MINE, env.BOT_ONLY]).toEqual(["yes", undefined]);
     expect(await tool("demo__echo")).toMatchObject({ group: "demo", parameters: { required: ["message"] } });

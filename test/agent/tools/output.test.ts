@@ -2,18 +2,16 @@ import { existsSync, readdirSync, readFileSync, statSync, utimesSync, writeFileS
 import { join } from "node:path";
 import { expect, it } from "vitest";
 import { shellTool } from "../../../src/agent/tools/shell.ts";
-import { Workspace } from "../../../src/workspace/local/local-workspace.ts";
-import { createSandbox } from "../../../src/workspace/local/process/sandbox.ts";
+import { LocalWorkspace } from "../../../src/workspace/local/local-workspace.ts";
 import { scene } from "../permissions/support.ts";
-import { redactor, SECRET } from "./support.ts";
+import { SECRET, SHELL } from "./support.ts";
 
 const MB = 2 ** 20;
 
 function shell(savedBytes?: number) {
   const { root, context } = scene();
-  const workspace = new Workspace(root, { hidden: [], unpackedBytes: 1, savedBytes });
-  const sandbox = createSandbox({ kind: "none", network: true, hidden: [] });
-  const tool = shellTool({ sandbox, timeoutMs: 60_000, maxBytes: 50 * MB, redactor });
+  const workspace = new LocalWorkspace(root, { hidden: [], unpackedBytes: 1, savedBytes });
+  const tool = shellTool({ ...SHELL, maxBytes: 50 * MB });
   const run = async (command, call = "a") => (await tool.run({ command }, { ...context, workspace, call })).output;
   return { root, run, saved: (name = "") => join(root, "tool-output/s", name) };
 }

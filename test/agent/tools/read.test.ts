@@ -3,6 +3,7 @@ import { gzipSync } from "node:zlib";
 import fc from "fast-check";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { decide } from "../../../src/agent/permissions/decide.ts";
+import { readBytes } from "../../../src/workspace/workspace.ts";
 import { PNG, pdf, SECRET, toolHarness, utf16 } from "./support.ts";
 
 const TEXT = "café opened\ndisk “full”\n";
@@ -72,11 +73,11 @@ describe("read_file", () => {
     expect(await output("read_file", { path: "dump.json", column: 40_000_001 })).toMatch(/^needle\n/);
   });
 
-  test("a long line is cut between words, even on the smallest page, so redaction sees a secret whole", async () => {
+  test("a long line is cut between words, even on the smallest page", async () => {
     const { output } = toolHarness({ a: `key ${`${SECRET} `.repeat(100)}` }, { outputChars: 400 });
     for (const page of [await output("read_file", { path: "a" }), await output("grep", { pattern: "key" })]) {
-      expect(page).toContain(`key ${SECRET}`);
-      expect(page.replaceAll(SECRET, "")).not.toMatch(/ m(?!atch)/);
+      expect(page).toContain("key [redacted]");
+      expect(page).not.toMatch(/ m(?!atch)/);
       expect(page.length).toBeLessThanOrEqual(400);
     }
   });
@@ -177,9 +178,9 @@ describe("view_image and send_file", () => {
     const { send } = await call("send_file", { path: "out/my report.csv" });
     for (const path of ["chart.jpg", "out/my report.csv"]) writeFileSync(at(path), "changed");
     expect(image.mediaType).toBe("image/png");
-    expect(await workspace.readBytes(image.path)).toEqual(PNG);
+    expect(await readBytes(workspace, image.path)).toEqual(PNG);
     expect(send).toMatchObject({ name: "my report.csv", bytes: 3 });
-    expect(String(await workspace.readBytes(send.path))).toBe("a,b");
+    expect(String(await readBytes(workspace, send.path))).toBe("a,b");
   });
 
   test("refuse what cannot or must not be shown", async () => {

@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { isRestricted } from "../../../src/agent/permissions/decide.ts";
-import { workspaceTools } from "../../../src/agent/tools/builtin.ts";
+import { sendFileTool } from "../../../src/agent/tools/files/share.ts";
 import { keepOutput } from "../../../src/agent/tools/output.ts";
 import { redactor, SECRET, toolHarness } from "./support.ts";
 
@@ -67,8 +67,7 @@ describe("a copy takes a person to read, as its original does", () => {
   test("what a restricted call saves", async () => {
     const place = toolHarness({ ".kube/config": "marker" }, { restricted: true });
     await expectGuarded(place, (await place.call("send_file", { path: ".kube/config" })).send.path);
-    const keeping = { workspace: place.workspace, session: "s1", call: "c1", outputChars: 200, maxBytes: 1e6 };
-    const shown = await keepOutput("marker\n".repeat(99), { ...keeping, redactor, restricted: true });
+    const shown = await keepOutput("marker\n".repeat(99), place.context, { outputChars: 200, maxBytes: 1e6 });
     await expectGuarded(place, /is in (\S+);/.exec(shown)[1]);
   });
 
@@ -81,6 +80,6 @@ describe("a copy takes a person to read, as its original does", () => {
 });
 
 test("send_file is refused at once where the chat takes no files", async () => {
-  const tool = workspaceTools({ vision: false, uploadBytes: 0 }).find(({ name }) => name === "send_file");
+  const tool = sendFileTool(0);
   await expect(toolHarness({ a: "1" }).effect(tool, { path: "a" })).rejects.toThrow("takes no files");
 });

@@ -5,7 +5,8 @@ import { createServer } from "node:net";
 import { join } from "node:path";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { shellTool } from "../../../src/agent/tools/shell.ts";
-import { createSandbox, probeSandbox } from "../../../src/workspace/local/process/sandbox.ts";
+import { LocalWorkspace } from "../../../src/workspace/local/local-workspace.ts";
+import { probeSandbox } from "../../../src/workspace/local/process/sandbox.ts";
 import { has } from "../../support/programs.ts";
 import { scene } from "../permissions/support.ts";
 
@@ -16,10 +17,10 @@ const countOf = (command) =>
     .split("\n")
     .filter((line) => line.trim() === command).length;
 
-function shell(kind, { context, workspace }, { network = false, signal = context.signal, ...limits } = {}) {
-  const sandbox = createSandbox({ kind, network, hidden: workspace.hidden });
-  const tool = shellTool({ sandbox, timeoutMs: 60_000, maxBytes: 1e6, ...limits });
-  return (command) => tool.run({ command }, { ...context, signal });
+function shell(kind, { context, root, options }, { network = false, signal = context.signal, ...limits } = {}) {
+  const workspace = new LocalWorkspace(root, { ...options, sandbox: kind === "none" ? undefined : { network } });
+  const tool = shellTool({ sandbox: kind, network, timeoutMs: 60_000, maxBytes: 1e6, ...limits });
+  return (command) => tool.run({ command }, { ...context, workspace, signal });
 }
 
 describe.each(hasBubblewrap ? ["none", "bubblewrap"] : ["none"])("with sandbox %s", (kind) => {
@@ -138,8 +139,7 @@ it("ends the whole tree on a system without /proc", async () => {
 });
 
 it("names the sandbox and its network as its settings", () => {
-  const settingsOf = (kind, network) =>
-    JSON.stringify(shellTool({ sandbox: createSandbox({ kind, network, hidden: [] }), timeoutMs: 1 }).settings);
+  const settingsOf = (kind, network) => JSON.stringify(shellTool({ sandbox: kind, network, timeoutMs: 1 }).settings);
   const all = [settingsOf("none", true), settingsOf("bubblewrap", true), settingsOf("bubblewrap", false)];
   expect(new Set(all).size).toBe(3);
 });

@@ -2,14 +2,15 @@ import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "nod
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { onTestFinished } from "vitest";
-import { workspaceTools } from "../../../src/agent/tools/builtin.ts";
+import { builtInTools } from "../../../src/agent/tools/builtin.ts";
 import type { Tool, ToolContext, ToolResult } from "../../../src/agent/tools/tool.ts";
 import { createRedactor } from "../../../src/base/redact.ts";
-import { Workspace } from "../../../src/workspace/local/local-workspace.ts";
+import { LocalWorkspace } from "../../../src/workspace/local/local-workspace.ts";
 
 export const SECRET = "made-up-secret-4f9a1c77";
 export const redactor = createRedactor([SECRET]);
-export const builtIn = workspaceTools({ vision: true, uploadBytes: 100_000, redactor });
+export const SHELL = { sandbox: "none", network: true, timeoutMs: 60_000, maxBytes: 1e6 };
+export const builtIn = builtInTools({ vision: true, uploadBytes: 100_000, shell: SHELL });
 
 export function writeFiles(folder: string, files: Record<string, string | Uint8Array>): void {
   for (const [path, content] of Object.entries(files)) {
@@ -32,7 +33,7 @@ export function toolHarness(files: Record<string, string | Uint8Array> = {}, ove
   mkdirSync(root);
   writeFiles(root, files);
   const hidden = [join(root, "threadhand.yaml"), join(root, "data"), outside];
-  const workspace = new Workspace(root, { hidden, unpackedBytes: 2 ** 20 });
+  const workspace = new LocalWorkspace(root, { hidden, unpackedBytes: 2 ** 20 });
   const versions = new Map<string, string>();
   const stop = new AbortController();
   const context: ToolContext = {
@@ -41,6 +42,7 @@ export function toolHarness(files: Record<string, string | Uint8Array> = {}, ove
     channel: "slack:C1",
     requester: { id: "slack:U1", name: "Ada" },
     workspace,
+    redactor,
     signal: stop.signal,
     lastRead: (path) => versions.get(path),
     outputChars: 2000,
@@ -63,7 +65,7 @@ export function toolHarness(files: Record<string, string | Uint8Array> = {}, ove
     fingerprint: step("fingerprint"),
     run: step("run"),
   };
-  return { root, outside, workspace, stop, call, output, ...steps, at: (path: string) => join(root, path) };
+  return { root, outside, workspace, context, stop, call, output, ...steps, at: (path: string) => join(root, path) };
 }
 
 export const utf16 = (text: string) => Buffer.from(`\ufeff${text}`, "utf16le");

@@ -1,4 +1,4 @@
-import type { Workspace } from "../../../workspace/local/local-workspace.ts";
+import type { Workspace } from "../../../workspace/workspace.ts";
 import type { Act, Effect } from "../effect.ts";
 import { mentionNoter } from "./mentions.ts";
 import { newParseAllowance, stepsOf } from "./parse.ts";
@@ -20,8 +20,8 @@ export async function classify(command: string, workspace: Workspace): Promise<E
     return { acts: [{ kind: "run", subject, exact: true, noGrant: true, unfinished: [""] }] };
   }
 
-  const reach = await Reach.of(workspace);
-  const noteMentions = await mentionNoter(reach);
+  const reach = new Reach(workspace, await workspace.disk());
+  const noteMentions = mentionNoter(reach);
   const acts: Act[] = [];
   let caution: string | undefined;
   for (const step of steps) {

@@ -1,8 +1,7 @@
-import { realpath, stat } from "node:fs/promises";
-import { homedir } from "node:os";
 import { basename, dirname, join, relative, resolve } from "node:path";
 import { isInside } from "../../../base/paths.ts";
 import { fileCaution, writeCaution } from "../../../workspace/cautions.ts";
+import type { Located } from "../../../workspace/disk.ts";
 import type { Step } from "./parse.ts";
 import { paced, type Reach } from "./reach.ts";
 import { findRepository } from "./repository.ts";
@@ -13,10 +12,21 @@ const ONLY_PRINTS = /^(echo|printf)$/;
 const PRINTS_GIT_CONFIG = /^(config|remote|ls-remote|var)$/;
 const MOST_PATHS = 1000;
 
+interface Mention {
+  path: string;
+  /** The command may make this file, so it counts even if it does not exist yet. */
+  creates: boolean;
+  judge(path: string): string | undefined | Promise<string | undefined>;
+}
+
+const existing = (located: Located | undefined) => located?.targetKind && located.target;
+
 /** The paths that a word may name: itself, what it expands to, or the value in `--file=x`, `-fx` or `@x`. */
 async function pathsIn(reach: Reach, folder: string, word: Word): Promise<string[]> {
   const expanded = word.kind === "glob" ? await reach.expand(folder, word).catch(() => []) : [];
-  const value = word.value.replace(/^(~|\$HOME|\$\{HOME\})(?=\/)/, homedir()).replace(/^\$(PWD|\{PWD\})\//, "");
+  const value = word.value
+    .replace(/^(~|\$HOME|\$\{HOME\})(?=\/)/, () => reach.disk.home)
+    .replace(/^\$(PWD|\{PWD\})\//, "");
   const [, before, choices, after] = /^([^{]*)\{([^{}]*)\}(.*)$/s.exec(value) ?? [];
   const braced = choices?.split(",").map((choice) => `${before}${choice}${after}`) ?? [];
   const attached = value.replace(/^(-[a-zA-Z](?=[./])|[\w-]*=)?@?/, "");
@@ -24,34 +34,44 @@ async function pathsIn(reach: Reach, folder: string, word: Word): Promise<string
 }
 
 /** Notes in `reach.seen` what unproven steps visibly touch. This narrows allow rules, and is no proof of anything. */
-export async function mentionNoter(reach: Reach): Promise<(steps: Step[]) => Promise<void>> {
-  const hidden = await Promise.all(reach.workspace.hidden.map((path) => realpath(path).catch(() => path)));
+export function mentionNoter(reach: Reach): (steps: Step[]) => Promise<void> {
+  const { root, disk } = reach;
   let left = MOST_PATHS;
-  const readCaution = (path: string) => fileCaution(reach.root, path);
+  const readCaution = (path: string) => fileCaution(reach.workspace, path);
 
-  async function cautionOf(folder: string, path: string, creates: boolean, judge: typeof readCaution) {
-    const written = resolve(reach.root, folder, path);
+  /** Where each mentioned path and its folder lead, as far as the bound allows. */
+  async function locate(folder: string, mentions: Mention[]): Promise<Map<string, Located | undefined>> {
+    const written = mentions.slice(0, Math.max(0, left)).map(({ path }) => resolve(root, folder, path));
+    const paths = [...new Set([...written, ...written.map(dirname)])];
+    const located = await disk.locate(paths);
+    return new Map(paths.map((path, index) => [path, located[index]]));
+  }
+
+  async function cautionOf(
+    folder: string,
+    { path, creates, judge }: Mention,
+    located: Map<string, Located | undefined>,
+  ) {
+    const written = resolve(root, folder, path);
     // Past the bound, only the spelling is judged.
     if (--left < 0) {
-      reach.seen.files.push(relative(reach.root, written));
+      reach.seen.files.push(relative(root, written));
       return writeCaution(path);
     }
-    const real = await realpath(written).catch(() => undefined);
-    const planned = real ?? join(await realpath(dirname(written)).catch(() => dirname(written)), basename(written));
-    const target = await reach.workspace.resolve(written).then(
-      ({ absolute }) => absolute,
-      () => planned,
-    );
-    const inside = isInside(target, reach.root);
-    const stats = inside ? await stat(target).catch(() => undefined) : undefined;
+    const found = located.get(written);
+    const planned = join(existing(located.get(dirname(written))) ?? dirname(written), basename(written));
+    const target = (reach.isReachable(found) ? found?.target : existing(found)) ?? planned;
+    const inside = isInside(target, root);
+    const kind = inside ? found?.targetKind : undefined;
     // The slash lets a rule on all that is in a folder catch the folder itself.
-    if (stats) reach.seen.files.push(relative(reach.root, target) + (stats.isDirectory() ? "/" : ""));
-    if (inside ? reach.isHidden(target) : hidden.some((secret) => isInside(target, secret))) {
+    if (kind) reach.seen.files.push(relative(root, target) + (kind === "folder" ? "/" : ""));
+    const hidden = (await reach.hidden()).map((each, index) => existing(each) ?? disk.hidden[index] ?? "");
+    if (inside ? disk.isHidden(target) : hidden.some((secret) => isInside(target, secret))) {
       return `${path} belongs to the bot itself.`;
     }
     // A word such as `process.env` is seldom a file, unless it exists or is about to.
-    if (!real && !creates && !/(^|\/)\.(env|ssh|git\/)|\/environ$/.test(path)) return undefined;
-    return judge(relative(reach.root, written)) ?? judge(relative(reach.root, target));
+    if (!existing(found) && !creates && !/(^|\/)\.(env|ssh|git\/)|\/environ$/.test(path)) return undefined;
+    return (await judge(relative(root, written))) ?? judge(relative(root, target));
   }
 
   /** These git commands print a remote's address without naming the file that holds it. */
@@ -59,9 +79,9 @@ export async function mentionNoter(reach: Reach): Promise<(steps: Step[]) => Pro
     const values = words.map(({ value }) => value);
     if (!values.some((value) => basename(value) === "git") || !values.some((value) => PRINTS_GIT_CONFIG.test(value)))
       return undefined;
-    const from = resolve(reach.root, folder, ...values.filter((_, at) => values[at - 1] === "-C"));
-    const top = await findRepository(from).catch(() => undefined);
-    return top && readCaution(relative(reach.root, join(top, ".git/config")));
+    const from = resolve(root, folder, ...values.filter((_, at) => values[at - 1] === "-C"));
+    const top = await findRepository(disk, from).catch(() => undefined);
+    return top && readCaution(relative(root, join(top, ".git/config")));
   }
 
   async function note({ words, reads, writes, folders }: Step) {
@@ -78,11 +98,15 @@ export async function mentionNoter(reach: Reach): Promise<(steps: Step[]) => Pro
     ];
     for (const folder of folders) {
       reach.seen.caution ??= await gitConfigCaution(folder, words);
+      const mentions: Mention[] = [];
       for await (const { word, creates, judge } of paced(named)) {
-        for await (const path of paced(await pathsIn(reach, folder, word))) {
-          const caution = path.length > 4096 ? undefined : await cautionOf(folder, path, creates, judge);
-          reach.seen.caution ??= caution;
-        }
+        for (const path of await pathsIn(reach, folder, word))
+          if (path.length <= 4096) mentions.push({ path, creates, judge });
+      }
+      const located = await locate(folder, mentions);
+      for await (const mention of paced(mentions)) {
+        const caution = await cautionOf(folder, mention, located);
+        reach.seen.caution ??= caution;
       }
     }
   }

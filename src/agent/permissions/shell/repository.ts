@@ -1,9 +1,7 @@
-import { execFile } from "node:child_process";
-import { lstat, readdir } from "node:fs/promises";
-import { dirname, join } from "node:path";
-import { promisify } from "node:util";
-import { baseEnvironment } from "../../../workspace/local/process/environment.ts";
+import { join } from "node:path";
+import type { Disk } from "../../../workspace/disk.ts";
 import type { GitRead } from "./git.ts";
+import { upFrom } from "./reach.ts";
 
 /** For commands that run unasked: git then reads no config but the repository's, and runs and fetches nothing. */
 export const GUARDED_GIT: Record<string, string> = {
@@ -40,66 +38,70 @@ const INERT = new RegExp(
 const MOST_ENTRIES = 20_000;
 const SUBMODULE = "160000";
 
-const exists = (path: string) => lstat(path).then(Boolean, () => false);
+const git = async (disk: Disk, folder: string, args: string[], separator = "\0", input = ""): Promise<string[]> =>
+  (await disk.git(folder, args, GUARDED_GIT, input)).split(separator).slice(0, -1);
 
-async function git(folder: string, args: string[], separator = "\0", input = ""): Promise<string[]> {
-  const env = { ...baseEnvironment(), ...GUARDED_GIT };
-  const running = promisify(execFile)("git", args, { cwd: folder, env, timeout: 5000, maxBuffer: 4_000_000 });
-  // A git that has gone already is reported by its exit.
-  running.child.stdin?.on("error", () => {}).end(input);
-  return (await running).stdout.split(separator).slice(0, -1);
-}
-
-let gitSections: Set<string> | undefined;
-
-/** Git ignores a section of the config that it does not know, such as an editor's. */
-async function isForeign(setting: string): Promise<boolean> {
+/** Whether git ignores all these settings. It ignores a section that it does not know, such as an editor's. */
+async function areForeign(disk: Disk, settings: string[]): Promise<boolean> {
+  if (settings.length === 0) return true;
   const sectionOf = (key: string) => key.toLowerCase().split(".")[0] ?? "";
-  gitSections ??= new Set((await git("/", ["help", "--config"], "\n")).map(sectionOf));
-  return gitSections.has("filter") && !gitSections.has(sectionOf(setting));
+  const known = new Set((await git(disk, "/", ["help", "--config"], "\n")).map(sectionOf));
+  return known.has("filter") && !settings.some((setting) => known.has(sectionOf(setting)));
 }
 
 /** The top of the repository that git would find from `folder`. Throws if it might find a bare one. */
-export async function findRepository(folder: string): Promise<string | undefined> {
-  if (await exists(join(folder, ".git"))) return folder;
-  if (await exists(join(folder, "HEAD"))) throw new Error("A bare repository has a config of its own.");
-  return dirname(folder) === folder ? undefined : findRepository(dirname(folder));
+export async function findRepository(disk: Disk, folder: string): Promise<string | undefined> {
+  const folders = upFrom(folder);
+  const signs = await disk.kinds(folders.flatMap((each) => [join(each, ".git"), join(each, "HEAD")]));
+  const first = signs.findIndex(Boolean);
+  if (first % 2 === 1) throw new Error("A bare repository has a config of its own.");
+  return first < 0 ? undefined : folders[first / 2];
 }
 
-async function isSelfContained(gitFolder: string): Promise<boolean> {
-  if (!(await lstat(gitFolder)).isDirectory()) return false;
+async function isSelfContained(disk: Disk, gitFolder: string): Promise<boolean> {
   const leads = ["commondir", "config.worktree", "objects/info/alternates", "hooks/post-index-change"];
-  if ((await Promise.all(leads.map((name) => exists(join(gitFolder, name))))).includes(true)) return false;
-  const folders = [gitFolder];
-  let entries = 0;
-  for (const folder of folders) {
-    for (const entry of await readdir(folder, { withFileTypes: true })) {
-      if (++entries > MOST_ENTRIES || !(entry.isFile() || entry.isDirectory())) return false;
-      if (entry.isDirectory()) folders.push(join(folder, entry.name));
+  const [own, ...found] = await disk.kinds([gitFolder, ...leads.map((name) => join(gitFolder, name))]);
+  if (own !== "folder" || found.some(Boolean)) return false;
+  let left = MOST_ENTRIES;
+  for (let folders = [gitFolder]; folders.length > 0; ) {
+    const below: string[] = [];
+    for (const [index, entries] of (await disk.entries(folders, left)).entries()) {
+      if (!entries?.every(({ name, kind }) => kind === "file" || (kind === "folder" && !name.includes("\ufffd"))))
+        return false;
+      for (const { name, kind } of entries) if (kind === "folder") below.push(`${folders[index]}/${name}`);
+      left -= entries.length;
+      if (left < 0) return false;
     }
+    folders = below;
   }
   return true;
 }
 
 /** Whether reading the repository at `top` can neither run a program nor lead out of it. May throw, which means no. */
-export async function isInert(top: string): Promise<boolean> {
+export async function isInert(disk: Disk, top: string): Promise<boolean> {
   const gitFolder = join(top, ".git");
-  if (!(await isSelfContained(gitFolder))) return false;
-  const settings = await git("/", ["config", "--file", join(gitFolder, "config"), "--list", "-z"]);
-  for (const setting of settings) if (!INERT.test(setting) && !(await isForeign(setting))) return false;
+  if (!(await isSelfContained(disk, gitFolder))) return false;
+  const settings = await git(disk, "/", ["config", "--file", join(gitFolder, "config"), "--list", "-z"]);
+  if (
+    !(await areForeign(
+      disk,
+      settings.filter((setting) => !INERT.test(setting)),
+    ))
+  )
+    return false;
   // Naming the folder fails if it is no repository, where git would otherwise look further up.
-  const index = await git(top, [`--git-dir=${gitFolder}`, "ls-files", "--stage", "-z"]);
+  const index = await git(disk, top, [`--git-dir=${gitFolder}`, "ls-files", "--stage", "-z"]);
   // A submodule has a config of its own.
   return !index.some((entry) => entry.startsWith(SUBMODULE));
 }
 
 /** The commits that `words` name. Throws unless each other word is no object at all, as a path is. */
-export async function commitsOf(folder: string, words: string[]): Promise<string[]> {
+export async function commitsOf(disk: Disk, folder: string, words: string[]): Promise<string[]> {
   // An upstream or a reflog entry is a commit, and git gives up on one that is absent.
   const unsure = words.filter((word) => word && !/@\{[^{}]*\}[~^\d]*$/.test(word));
   if (unsure.length === 0) return [];
   const asked = unsure.map((word) => `${word.replace(/\^(!|@|-\d*)$/, "")}^{}\n`).join("");
-  const objects = await git(folder, ["cat-file", "--batch-check=%(objectname) %(objecttype)"], "\n", asked);
+  const objects = await git(disk, folder, ["cat-file", "--batch-check=%(objectname) %(objecttype)"], "\n", asked);
   const found = objects.filter((object) => !object.endsWith(" missing"));
   if (!found.every((object) => object.endsWith(" commit"))) throw new Error("A blob or a tree has no name to judge.");
   return [...new Set(found.map((object) => object.replace(" commit", "")))];
@@ -110,14 +112,15 @@ export async function commitsOf(folder: string, words: string[]): Promise<string
  * repository that is inert.
  */
 export async function printableFiles(
+  disk: Disk,
   folder: string,
   { prints = [], depth }: GitRead,
   commits: string[],
 ): Promise<string[]> {
   const paths = ["--", ...(prints.length > 0 ? prints : [":/"])];
-  const tracked = (...options: string[]) => git(folder, ["ls-files", "-z", "--full-name", ...options, ...paths]);
+  const tracked = (...options: string[]) => git(disk, folder, ["ls-files", "-z", "--full-name", ...options, ...paths]);
   const changed = (...options: string[]) =>
-    git(folder, [
+    git(disk, folder, [
       ..."log -z -m --format= --name-only --no-renames --full-history".split(" "),
       ...options,
       ...commits,

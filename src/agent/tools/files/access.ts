@@ -1,8 +1,8 @@
 import { createHash } from "node:crypto";
-import type { FileHandle } from "node:fs/promises";
 import { posix } from "node:path";
 import { z } from "zod";
 import { fileCaution, writeCaution } from "../../../workspace/cautions.ts";
+import { type PathInfo, readBytes, type Workspace } from "../../../workspace/workspace.ts";
 import type { Effect } from "../../permissions/effect.ts";
 import type { ToolContext } from "../tool.ts";
 
@@ -13,12 +13,12 @@ export const Path = z.string().min(1);
 
 /** Allow rules see where a path leads. Cautions, deny and ask rules hold for the name as written too. */
 export async function fileEffect(kind: "read" | "edit", path: string, { workspace }: ToolContext): Promise<Effect> {
-  const { relative } = await workspace.resolve(path);
+  const { path: real } = await workspace.resolve(path);
   const written = posix.isAbsolute(path) ? posix.relative(workspace.root, path) : posix.normalize(path);
-  const cautionOf = kind === "read" ? (name: string) => fileCaution(workspace.root, name) : writeCaution;
-  const caution = cautionOf(relative) ?? cautionOf(written);
-  const aliases = written === relative ? [] : [written];
-  const act = { kind, subject: relative, aliases, reads: kind === "read" ? [relative, ...aliases] : [] };
+  const cautionOf = kind === "read" ? (name: string) => fileCaution(workspace, name) : writeCaution;
+  const caution = (await cautionOf(real)) ?? (await cautionOf(written));
+  const aliases = written === real ? [] : [written];
+  const act = { kind, subject: real, aliases, reads: kind === "read" ? [real, ...aliases] : [] };
   return { acts: [act], ...(caution && { caution }) };
 }
 
@@ -31,13 +31,11 @@ export const readEffect = <Input extends { path?: string }>(
 export const readFingerprint = async <Input extends { path?: string }>(
   { path = "." }: Input,
   context: ToolContext,
-): Promise<string> => (await context.workspace.resolve(path)).relative;
+): Promise<string> => (await context.workspace.resolve(path)).path;
 
 export const versionOfBytes = (bytes: Uint8Array): string =>
   createHash("sha256").update(bytes).digest("hex").slice(0, 24);
 
-/** A hash of the content. For a large file, where that would slow every page, its size and times stand in. */
-export async function versionOf(file: FileHandle): Promise<string> {
-  const { size, mtimeMs, ctimeMs } = await file.stat();
-  return size > EDITABLE_BYTES ? `${size}-${mtimeMs}-${ctimeMs}` : versionOfBytes(await file.readFile());
-}
+/** A hash of the content. For a large file, where that would slow every page, its stamp stands in. */
+export const versionOf = async (workspace: Workspace, { path, bytes, stamp }: PathInfo): Promise<string> =>
+  bytes > EDITABLE_BYTES ? stamp : versionOfBytes(await readBytes(workspace, path));

@@ -1,11 +1,10 @@
 import { z } from "zod";
 import { withDeadline } from "../../../base/deadline.ts";
-import { fileCaution } from "../../../workspace/cautions.ts";
-import { isFolder, listFiles, SEARCH_MS } from "../../../workspace/local/search.ts";
 import { optional } from "../optional.ts";
 import { defineTool } from "../tool.ts";
 import { readEffect, readFingerprint } from "./access.ts";
-import { Search } from "./search.ts";
+import { SEARCH_MS, Search, searchableFiles } from "./search.ts";
+import { sampleOf } from "./text.ts";
 
 const Input = z.object({
   pattern: z.string().min(1).describe("Regex; (?i) ignores case"),
@@ -20,29 +19,25 @@ export const grepTool = defineTool({
   input: Input,
   async effect(input, context) {
     const effect = await readEffect(input, context);
-    const place = await context.workspace.resolve(input.path ?? ".");
-    if (!(await isFolder(place))) return effect;
+    const { path, kind } = await context.workspace.resolve(input.path ?? ".");
+    if (kind !== "folder") return effect;
     // Naming the files keeps a search of their folder from getting around a rule on read_file.
-    const files = await withDeadline(context.signal, SEARCH_MS, (signal) =>
-      listFiles(context.workspace, place, input.glob, signal),
+    const { open } = await withDeadline(context.signal, SEARCH_MS, (signal) =>
+      searchableFiles(context.workspace, path, input.glob, signal),
     );
-    const root = (await context.workspace.resolve(".")).absolute;
-    return {
-      ...effect,
-      acts: effect.acts.map((act) => ({ ...act, reads: files.filter((file) => !fileCaution(root, file)) })),
-    };
+    return { ...effect, acts: effect.acts.map((act) => ({ ...act, reads: open })) };
   },
   fingerprint: readFingerprint,
-  run: (input, context) =>
-    withDeadline(context.signal, SEARCH_MS, async (signal) => {
-      const { workspace } = context;
-      const place = await workspace.resolve(input.path ?? ".");
-      const search = new Search(input, { ...context, signal }, (await workspace.resolve(".")).absolute);
-      if (await isFolder(place)) {
-        await search.folder(place);
+  run: ({ pattern, path: asked = ".", glob, context }, { workspace, redactor, signal: stop, outputChars }) =>
+    withDeadline(stop, SEARCH_MS, async (signal) => {
+      const { path, kind } = await workspace.resolve(asked);
+      const search = new Search({ pattern, context }, { workspace, redactor, signal, outputChars });
+      if (kind === "folder") {
+        await search.folder(path, glob);
       } else {
-        await (await workspace.open(place.relative)).close();
-        await search.file(place.relative);
+        // A file that cannot be opened fails the call here. The search would only note it.
+        await sampleOf(workspace, path);
+        await search.file(path);
       }
       return search.report();
     }),

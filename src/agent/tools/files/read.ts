@@ -4,12 +4,11 @@ import { optional } from "../optional.ts";
 import { defineTool } from "../tool.ts";
 import { Path, readEffect, readFingerprint, versionOf } from "./access.ts";
 import { countLineFeeds, headAtWord, NotText, readText } from "./text.ts";
+import { TextCursor } from "./text-cursor.ts";
 
 /** Kept free on every page for the notice at its end. */
 const NOTICE_CHARS = 160;
 const DEFAULT_LINES = 2000;
-
-type Text = () => AsyncIterable<string>;
 
 /** The index just past the `count`th line feed, or -1 if there are fewer. */
 function pastLines(text: string, count: number): number {
@@ -21,53 +20,39 @@ function pastLines(text: string, count: number): number {
   return at;
 }
 
-/** A little more than `room` characters from a line and column on, holding no more than that in memory. */
-async function excerpt(text: Text, line: number, column: number, room: number) {
-  let [passed, columns, taken, unfinished] = [0, column - 1, "", false];
-  for await (let piece of text()) {
-    if (piece) unfinished = !piece.endsWith("\n");
-    if (passed < line - 1) {
-      const start = pastLines(piece, line - 1 - passed);
-      passed = start < 0 ? passed + countLineFeeds(piece) : line - 1;
-      piece = start < 0 ? "" : piece.slice(start);
-    }
-    if (columns > 0) {
-      const end = piece.indexOf("\n");
-      const skipped = Math.min(columns, end < 0 ? piece.length : end);
-      columns = end < 0 ? columns - skipped : 0;
-      piece = piece.slice(skipped);
-    }
-    taken += piece;
-    if (taken.length > room) break;
-  }
-  return { taken, linesBefore: passed + Number(unfinished) };
-}
-
-async function page(text: Text, line: number, column: number, limit: number, room: number): Promise<string> {
-  const { taken, linesBefore } = await excerpt(text, line, column, room);
+async function page(
+  cursor: TextCursor,
+  line: number,
+  column: number,
+  limit: number,
+  maxChars: number,
+): Promise<string> {
+  await cursor.seek(line, column);
+  const taken = await cursor.peek(maxChars + 1);
   const whole = line === 1 && column === 1;
-  if (!taken) return whole ? "[The file is empty.]" : `[Nothing there: the file has ${plural(linesBefore, "line")}.]`;
-  const fits = headAtWord(taken, room);
+  const lines = cursor.line - Number(cursor.startsLine);
+  if (!taken) return whole ? "[The file is empty.]" : `[Nothing there: the file has ${plural(lines, "line")}.]`;
+  const fits = headAtWord(taken, maxChars);
   let end = pastLines(fits, limit);
   if (end < 0) end = fits === taken ? fits.length : fits.lastIndexOf("\n") + 1;
   if (end === 0)
-    return `${fits}\n[Line ${line} goes on. Continue with offset ${line}, column ${column + fits.length}.]`;
-  if (whole && end === taken.length) return taken;
+    return `${cursor.redacted(fits.length)}\n[Line ${line} goes on. Continue with offset ${line}, column ${column + fits.length}.]`;
+  if (whole && end === taken.length) return cursor.redacted(end);
   const shown = fits.slice(0, end).replace(/\n$/, "");
   const last = line + countLineFeeds(shown);
   const next = end === taken.length ? "End of file." : `Continue with offset ${last + 1}.`;
-  return `${shown}\n[Lines ${line}-${last}. ${next}]`;
+  return `${cursor.redacted(shown.length)}\n[Lines ${line}-${last}. ${next}]`;
 }
 
 /** The number of lines, and how many of the last ones fit on a page. */
-async function measure(text: Text, room: number): Promise<{ lines: number; fitting: number }> {
+async function measure(text: AsyncIterable<string>, maxChars: number): Promise<{ lines: number; fitting: number }> {
   let [feeds, ending] = [0, ""];
-  for await (const piece of text()) {
+  for await (const piece of text) {
     feeds += countLineFeeds(piece);
-    ending = (ending + piece).slice(-room - 1);
+    ending = (ending + piece).slice(-maxChars - 1);
   }
   const unfinished = Number(ending !== "" && !ending.endsWith("\n"));
-  const cut = Number(ending.length > room);
+  const cut = Number(ending.length > maxChars);
   return { lines: feeds + unfinished, fitting: Math.max(1, countLineFeeds(ending) + unfinished - cut) };
 }
 
@@ -82,25 +67,33 @@ export const readFileTool = defineTool({
   }),
   effect: readEffect,
   fingerprint: readFingerprint,
-  async run({ path, offset = 1, limit, column = 1 }, { workspace, signal, outputChars }) {
-    // Taken first: a change during the read must count as unseen.
-    const file = await workspace.open(path);
-    const version = await versionOf(file).finally(() => file.close());
-    const read = { path: (await workspace.resolve(path)).relative, version };
+  async run({ path, offset = 1, limit, column = 1 }, { workspace, redactor, signal, outputChars }) {
+    // The version is taken first, so that a change during the read counts as unseen.
+    const info = await workspace.resolve(path);
+    const read = { path: info.path, version: await versionOf(workspace, info) };
     const text = () => readText(workspace, path, signal);
-    const room = Math.max(2, outputChars - NOTICE_CHARS);
+    const cursor = new TextCursor(text(), redactor);
+    const maxChars = Math.max(2, outputChars - NOTICE_CHARS);
     const whole = (value: number) => Math.max(1, Math.floor(value));
     try {
       if (offset >= 0) {
-        return { output: await page(text, whole(offset), whole(column), whole(limit ?? DEFAULT_LINES), room), read };
+        return {
+          output: await page(cursor, whole(offset), whole(column), whole(limit ?? DEFAULT_LINES), maxChars),
+          read,
+        };
       }
-      const { lines, fitting } = await measure(text, room);
+      const { lines, fitting } = await measure(text(), maxChars);
       const wanted = whole(-offset);
       const back = limit !== undefined && limit < wanted ? wanted : Math.min(wanted, fitting);
-      return { output: await page(text, whole(lines - back + 1), whole(column), whole(limit ?? back), room), read };
+      return {
+        output: await page(cursor, whole(lines - back + 1), whole(column), whole(limit ?? back), maxChars),
+        read,
+      };
     } catch (error) {
       if (error instanceof NotText) return { output: `${path} ${error.message}`, failed: true, read };
       throw error;
+    } finally {
+      await cursor.close();
     }
   },
 });

@@ -3,11 +3,7 @@ import type { ToolContext } from "../tool.ts";
 import { countLineFeeds, readText } from "./text.ts";
 
 /** Whether a file's text holds a secret. It throws for a file that cannot be read as text. */
-export async function holdsSecret(
-  path: string,
-  redactor: Redactor,
-  { workspace, signal }: ToolContext,
-): Promise<boolean> {
+export async function holdsSecret(path: string, { workspace, signal, redactor }: ToolContext): Promise<boolean> {
   const stream = redactor.stream();
   let unconfirmed = "";
   for await (const piece of readText(workspace, path, signal)) {
@@ -19,20 +15,26 @@ export async function holdsSecret(
   return stream.flush() !== unconfirmed;
 }
 
-/** The line of `before` with the first secret that `after` lacks. The model saw only a mark in its place. */
-export function lineOfLostSecret(before: string, after: string, redactor: Redactor): number | undefined {
-  const [opening = "", ...shown] = redactor.text(before).split(MARK);
-  let [at, kept] = [opening.length, 0];
-  for (const [index, following] of shown.entries()) {
-    const isOwnText = before.startsWith(MARK, at);
-    const found = index === shown.length - 1 ? before.length - following.length : before.indexOf(following, at + 1);
-    const end = isOwnText ? at + MARK.length : found;
-    if (!isOwnText) {
-      const place = after.indexOf(before.slice(at, end), kept);
-      if (place < 0) return countLineFeeds(before.slice(0, at)) + 1;
-      kept = place + end - at;
+/**
+ * Both versions of a file, with each line of its secrets masked, so that a diff can be cut from them. Throws if `after`
+ * lacks one of them. A secret that only `after` has stays as it is, because a card must not hide what the model wrote.
+ */
+export function maskKeptSecrets(path: string, before: string, after: string, redactor: Redactor) {
+  const masked = { before: "", after: "" };
+  let [inBefore, inAfter] = [0, 0];
+  for (const [start, end] of redactor.spans(before)) {
+    const secret = before.slice(start, end);
+    const kept = after.indexOf(secret, inAfter);
+    if (kept < 0) {
+      throw new Error(
+        `Line ${countLineFeeds(before.slice(0, start)) + 1} of ${path} holds a secret, hidden from you, that this would lose. ` +
+          "Change only the text around it, with edit_file. To remove the secret itself, use the shell.",
+      );
     }
-    at = end + following.length;
+    const mask = secret.replace(/[^\n]+/g, MARK);
+    masked.before += before.slice(inBefore, start) + mask;
+    masked.after += after.slice(inAfter, kept) + mask;
+    [inBefore, inAfter] = [end, kept + secret.length];
   }
-  return undefined;
+  return { before: masked.before + before.slice(inBefore), after: masked.after + after.slice(inAfter) };
 }

@@ -1,7 +1,6 @@
 import { posix } from "node:path";
 import { z } from "zod";
 import { messageOf } from "../../../base/errors.ts";
-import type { Redactor } from "../../../base/redact.ts";
 import { plural } from "../../../base/text.ts";
 import { megabytes } from "../../../base/units.ts";
 import type { FileRef } from "../../../workspace/files.ts";
@@ -10,7 +9,7 @@ import { saveOutput } from "../saved.ts";
 import { defineTool, type ToolContext } from "../tool.ts";
 import { Path, readEffect, readFingerprint } from "./access.ts";
 import { holdsSecret } from "./secrets.ts";
-import { chunksOf, NotText, sampleOf } from "./text.ts";
+import { NotText, sampleOf } from "./text.ts";
 
 /** 5 MB once in base64, which is the lowest limit among the providers. */
 export const IMAGE_BYTES = 3.75 * 2 ** 20;
@@ -25,19 +24,11 @@ async function snapshot(
   context: ToolContext,
 ): Promise<FileRef> {
   const { workspace, signal } = context;
-  const file = await workspace.open(path);
-  try {
-    const { size } = await file.stat();
-    if (size === 0) throw new Error(`${path} is empty.`);
-    if (size > maxBytes) throw new Error(`${path} is ${megabytes(size)}, over the limit of ${megabytes(maxBytes)}.`);
-    const [name, mediaType] = [posix.basename(path), typeOf(await sampleOf(file))];
-    return {
-      ...(await saveOutput(context, name, chunksOf(file, signal), { mediaType, maxBytes })),
-      name,
-    };
-  } finally {
-    await file.close();
-  }
+  const [sample, { bytes }] = [await sampleOf(workspace, path), await workspace.resolve(path)];
+  if (bytes === 0) throw new Error(`${path} is empty.`);
+  if (bytes > maxBytes) throw new Error(`${path} is ${megabytes(bytes)}, over the limit of ${megabytes(maxBytes)}.`);
+  const [name, mediaType] = [posix.basename(path), typeOf(sample)];
+  return { ...(await saveOutput(context, name, workspace.read(path, signal), { mediaType, maxBytes })), name };
 }
 
 export const viewImageTool = defineTool({
@@ -62,7 +53,7 @@ function mediaTypeOf(sample: Buffer): string {
   return imageTypeOf(sample) ?? `application/${format === "gzip" || format === "pdf" ? format : "octet-stream"}`;
 }
 
-export const sendFileTool = (uploadBytes: number, redactor: Redactor) =>
+export const sendFileTool = (uploadBytes: number) =>
   defineTool({
     name: "send_file",
     description: "Post a workspace file in this thread.",
@@ -75,7 +66,7 @@ export const sendFileTool = (uploadBytes: number, redactor: Redactor) =>
     async run({ path }, context) {
       const send = await snapshot(path, uploadBytes, mediaTypeOf, context);
       try {
-        if (await holdsSecret(send.path, redactor, context)) throw new Error("It holds a secret.");
+        if (await holdsSecret(send.path, context)) throw new Error("It holds a secret.");
       } catch (error) {
         if (!(error instanceof NotText)) {
           await context.workspace.remove(send.path);

@@ -1,12 +1,11 @@
-import type { FileHandle } from "node:fs/promises";
 import { pipeline, Readable } from "node:stream";
 import { createGunzip } from "node:zlib";
 import { decoderFor, encodingOf, isPlainAscii, JUDGED_BYTES } from "../../../base/decode.ts";
 import { codeOf, messageOf } from "../../../base/errors.ts";
 import { head } from "../../../base/text.ts";
 import { megabytes } from "../../../base/units.ts";
-import { formatOf, isText, SAMPLE_BYTES } from "../../../workspace/format.ts";
-import type { Workspace } from "../../../workspace/local/local-workspace.ts";
+import { formatOf, isText, readAhead, sampled } from "../../../workspace/format.ts";
+import type { Workspace } from "../../../workspace/workspace.ts";
 import { documentText } from "./document.ts";
 
 const CHUNK_BYTES = 256 * 1024;
@@ -15,19 +14,10 @@ const WORD_CHARS = 200;
 /** A file has no text that can be read. The message follows the file's name. */
 export class NotText extends Error {}
 
-export async function* chunksOf(file: FileHandle, signal: AbortSignal): AsyncGenerator<Buffer> {
-  for (let position = 0; ; ) {
-    if (signal.aborted) throw new Error("Stopped.");
-    const { buffer, bytesRead } = await file.read(Buffer.allocUnsafe(CHUNK_BYTES), 0, CHUNK_BYTES, position);
-    if (bytesRead === 0) return;
-    position += bytesRead;
-    yield buffer.subarray(0, bytesRead);
-  }
-}
-
-export async function sampleOf(file: FileHandle): Promise<Buffer> {
-  const { buffer, bytesRead } = await file.read(Buffer.allocUnsafe(SAMPLE_BYTES), 0, SAMPLE_BYTES, 0);
-  return buffer.subarray(0, bytesRead);
+/** A file's first bytes, enough to tell its format. */
+export async function sampleOf(workspace: Workspace, path: string): Promise<Buffer> {
+  const chunks = workspace.read(path);
+  return (await sampled(chunks).finally(() => chunks.return(undefined))).sample;
 }
 
 async function* unpack(packed: AsyncIterable<Buffer>, limit: number, signal: AbortSignal): AsyncGenerator<Buffer> {
@@ -46,17 +36,6 @@ async function* unpack(packed: AsyncIterable<Buffer>, limit: number, signal: Abo
   }
 }
 
-/** Joins the next chunks to `start` until there are `length` bytes, or no more. */
-async function extend(start: Buffer, chunks: AsyncIterator<Buffer>, length: number): Promise<Buffer> {
-  let bytes = start;
-  while (bytes.length < length) {
-    const { done, value } = await chunks.next();
-    if (done) break;
-    bytes = Buffer.concat([bytes, value]);
-  }
-  return bytes;
-}
-
 async function* decodeChunks(chunks: AsyncGenerator<Buffer>): AsyncGenerator<string> {
   let decoder: ReturnType<typeof decoderFor> | undefined;
   for await (const chunk of chunks) {
@@ -64,28 +43,20 @@ async function* decodeChunks(chunks: AsyncGenerator<Buffer>): AsyncGenerator<str
       yield decoder?.write(chunk) ?? chunk.toString();
       continue;
     }
-    const telling = await extend(chunk, chunks, chunk.length + JUDGED_BYTES);
-    decoder = decoderFor(encodingOf(telling) ?? "utf-8");
-    yield decoder.write(telling).replace(/^\ufeff+/, "");
+    const judged = await readAhead(chunks, chunk.length + JUDGED_BYTES, chunk);
+    decoder = decoderFor(encodingOf(judged) ?? "utf-8");
+    yield decoder.write(judged).replace(/^\ufeff+/, "");
   }
   yield decoder?.end() ?? "";
 }
 
-async function* textOf(
-  chunks: AsyncGenerator<Buffer>,
-  workspace: Workspace,
-  signal: AbortSignal,
-): AsyncGenerator<string> {
-  const start = await extend(Buffer.alloc(0), chunks, SAMPLE_BYTES);
-  async function* whole() {
-    yield start;
-    yield* chunks;
-  }
+async function* textOf(chunks: AsyncGenerator<Buffer>, limit: number, signal: AbortSignal): AsyncGenerator<string> {
   try {
-    const format = formatOf(start);
-    if (isText(format)) return yield* decodeChunks(whole());
+    const { sample, whole } = await sampled(chunks);
+    const format = formatOf(sample);
+    if (isText(format)) return yield* decodeChunks(whole);
     if (format !== "pdf" && format !== "office") throw new NotText("is binary, not text.");
-    yield await documentText(format, whole(), workspace.unpackedBytes, signal).catch((error) => {
+    yield await documentText(format, whole, limit, signal).catch((error) => {
       if (format === "pdf" || signal.aborted) throw error;
       throw new NotText(`cannot be read as a Word or Excel file. ${messageOf(error)}`);
     });
@@ -94,36 +65,25 @@ async function* textOf(
   }
 }
 
-/** Whether a file is text in UTF-8 with no zeros at its start, which any program reads as `readText` does. */
-export async function isPlainUtf8(file: FileHandle, sample: Buffer, signal: AbortSignal): Promise<boolean> {
-  if (sample.includes(0) || formatOf(sample) !== "utf-8") return false;
-  if (sample.length < SAMPLE_BYTES) return true;
-  const chunks = chunksOf(file, signal);
-  for await (const chunk of chunks) {
-    if (!isPlainAscii(chunk)) return encodingOf(await extend(chunk, chunks, chunk.length + JUDGED_BYTES)) === "utf-8";
-  }
-  return true;
-}
-
 /** A file's text, a piece at a time and with plain line feeds, whatever it is packed or encoded in. */
 export async function* readText(workspace: Workspace, path: string, signal: AbortSignal): AsyncGenerator<string> {
-  const file = await workspace.open(path);
+  const [file, limit] = [workspace.read(path, signal), workspace.limits.unpackedBytes];
   try {
-    const packed = formatOf(await sampleOf(file)) === "gzip";
-    const chunks = packed ? unpack(chunksOf(file, signal), workspace.unpackedBytes, signal) : chunksOf(file, signal);
+    const { sample, whole } = await sampled(file);
+    const chunks = formatOf(sample) === "gzip" ? unpack(whole, limit, signal) : whole;
     let held = "";
-    for await (const piece of textOf(chunks, workspace, signal)) {
+    for await (const piece of textOf(chunks, limit, signal)) {
       const text = held + piece;
       held = text.endsWith("\r") ? "\r" : "";
       yield (held ? text.slice(0, -1) : text).replaceAll("\r\n", "\n").replace(/\0+/g, "");
     }
     yield held;
   } finally {
-    await file.close();
+    await file.return(undefined);
   }
 }
 
-/** Cuts between words where one ends nearby, since redaction would not know half a token. */
+/** The start of `text`, cut between words if one ends nearby. */
 export function headAtWord(text: string, length: number): string {
   const start = head(text, length);
   if (start.length === text.length) return text;

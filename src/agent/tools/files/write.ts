@@ -1,15 +1,14 @@
 import { z } from "zod";
 import { KeyedMutex } from "../../../base/async.ts";
 import { decode, encode } from "../../../base/decode.ts";
-import type { Redactor } from "../../../base/redact.ts";
 import { plural } from "../../../base/text.ts";
 import { megabytes } from "../../../base/units.ts";
 import { isText } from "../../../workspace/format.ts";
 import type { Tool, ToolContext } from "../tool.ts";
 import { EDITABLE_BYTES, fileEffect, Path, versionOfBytes } from "./access.ts";
 import { unifiedDiff } from "./diff.ts";
-import { type FileToWrite, fileToWrite, replace } from "./file-to-write.ts";
-import { holdsSecret, lineOfLostSecret } from "./secrets.ts";
+import { type FileToWrite, fileToWrite } from "./file-to-write.ts";
+import { holdsSecret, maskKeptSecrets } from "./secrets.ts";
 
 /** Threads share a workspace, so checking a file and replacing it must not interleave. */
 const writes = new KeyedMutex();
@@ -18,56 +17,43 @@ const toLf = (text: string): string => text.replaceAll("\r\n", "\n");
 const withEndings = (text: string, { crlf }: FileToWrite): string =>
   crlf ? toLf(text).replaceAll("\n", "\r\n") : text;
 
-function checkSeen({ relative, version, stats }: FileToWrite, context: ToolContext): void {
-  if (!stats) return;
-  const seen = context.lastRead(relative);
-  if (seen === undefined) throw new Error(`${relative} exists. Read it with read_file before changing it.`);
-  if (seen !== version) throw new Error(`${relative} has changed since you read it. Read it again first.`);
-  if (!(stats.mode & 0o222)) throw new Error(`${relative} is marked read-only.`);
+function checkSeen({ path, version, exists, readOnly }: FileToWrite, context: ToolContext): void {
+  if (!exists) return;
+  const seen = context.lastRead(path);
+  if (seen === undefined) throw new Error(`${path} exists. Read it with read_file before changing it.`);
+  if (seen !== version) throw new Error(`${path} has changed since you read it. Read it again first.`);
+  if (readOnly) throw new Error(`${path} is marked read-only.`);
 }
 
 /** The model cannot write back what it never saw: a secret, or all but the text of a document. */
-async function checkNothingLost(
-  target: FileToWrite,
-  text: string,
-  redactor: Redactor,
-  context: ToolContext,
-): Promise<void> {
-  const { relative, format = "binary" } = target;
+async function checkNothingLost(target: FileToWrite, text: string, context: ToolContext): Promise<void> {
+  const { path, format = "binary" } = target;
   if (format === "binary") return;
-  if (!isText(format)) throw new Error(`${relative} is not plain text, and text would destroy it. Write a new file.`);
-  const advice = "Change only the text around it, with edit_file. To remove the secret itself, use the shell.";
-  if (target.text === undefined) {
-    if (await holdsSecret(relative, redactor, context))
-      throw new Error(`${relative} holds a secret that this would lose.`);
-    return;
-  }
-  const line = lineOfLostSecret(toLf(target.text), toLf(text), redactor);
-  if (line)
-    throw new Error(`Line ${line} of ${relative} holds a secret, hidden from you, that this would lose. ${advice}`);
+  if (!isText(format)) throw new Error(`${path} is not plain text, and text would destroy it. Write a new file.`);
+  if (target.text !== undefined) maskKeptSecrets(path, toLf(target.text), toLf(text), context.redactor);
+  else if (await holdsSecret(path, context)) throw new Error(`${path} holds a secret that this would lose.`);
 }
 
-function bytesOf(text: string, { relative, bom, encoding }: FileToWrite): Buffer {
+function bytesOf(text: string, { path, bom, encoding }: FileToWrite): Buffer {
   const whole = (bom + text).toWellFormed();
   const bytes = encode(whole, encoding);
   const stored = decode(bytes, encoding);
   if (stored === whole) return bytes;
   const lacking = [...new Set(whole)].find((character) => !stored.includes(character));
-  throw new Error(`${relative} is in ${encoding}, which cannot hold "${lacking}".`);
+  throw new Error(`${path} is in ${encoding}, which cannot hold "${lacking}".`);
 }
 
-/** Both tools differ only in `change`, which gives the file's new text. */
+/** write_file and edit_file differ only in `change`, which gives the file's new text. */
 function writingTool<Input extends { path: string }>(
   about: Pick<Tool<Input>, "name" | "description" | "input">,
   verb: string,
-  redactor: Redactor,
   change: (input: Input, target: FileToWrite) => string,
 ): Tool<Input> {
   async function plan(input: Input, context: ToolContext) {
-    const target = await fileToWrite(input.path, context);
+    const target = await fileToWrite(context.workspace, input.path);
     checkSeen(target, context);
     const text = change(input, target);
-    await checkNothingLost(target, text, redactor, context);
+    await checkNothingLost(target, text, context);
     const bytes = bytesOf(text, target);
     if (bytes.length > EDITABLE_BYTES) throw new Error(`The result is over the limit of ${megabytes(EDITABLE_BYTES)}.`);
     return { target, text, bytes };
@@ -75,6 +61,7 @@ function writingTool<Input extends { path: string }>(
 
   return {
     ...about,
+    writes: true,
     async effect(input, context) {
       await plan(input, context);
       return fileEffect("edit", input.path, context);
@@ -82,43 +69,43 @@ function writingTool<Input extends { path: string }>(
     async preview(input, context) {
       const { target, text } = await plan(input, context);
       const shown = target.crlf ? toLf : (same: string) => same;
-      const before = target.stats && (target.text ?? `(all ${plural(target.stats.size, "byte")} of it, not shown)\n`);
+      const old = target.text ?? `(all ${plural(target.bytes, "byte")} of it, not shown)\n`;
+      const { before, after } = maskKeptSecrets(target.path, shown(old), shown(text), context.redactor);
       return {
-        title: `${target.stats ? verb : "Create"} ${target.relative}`,
-        code: await unifiedDiff(target.relative, before && shown(before), shown(text)),
+        title: `${target.exists ? verb : "Create"} ${target.path}`,
+        code: await unifiedDiff(target.path, target.exists ? before : undefined, after),
         language: "diff",
       };
     },
-    async fingerprint({ path }, context) {
-      const { relative, version } = await fileToWrite(path, context);
-      return `${relative} ${version}`;
+    async fingerprint(input, { workspace }) {
+      const { path, version } = await fileToWrite(workspace, input.path);
+      return `${path} ${version}`;
     },
     async run(input, context) {
+      const { workspace } = context;
       const write = async () => {
         const { target, bytes } = await plan(input, context);
         if (context.signal.aborted) throw new Error("Stopped.");
-        await replace(target, bytes);
+        await workspace.write(target.path, bytes);
         return {
-          output: `${target.stats ? "Updated" : "Created"} ${target.relative} (${plural(bytes.length, "byte")}).`,
-          read: { path: target.relative, version: versionOfBytes(bytes) },
+          output: `${target.exists ? "Updated" : "Created"} ${target.path} (${plural(bytes.length, "byte")}).`,
+          read: { path: target.path, version: versionOfBytes(bytes) },
         };
       };
-      return writes.run(write, (await context.workspace.resolve(input.path)).absolute);
+      return writes.run(write, `${await workspace.identity()}/${(await workspace.resolve(input.path)).path}`);
     },
   };
 }
 
-export const writeFileTool = (redactor: Redactor) =>
-  writingTool(
-    {
-      name: "write_file",
-      description: "Create a file, or overwrite one that you have read.",
-      input: z.object({ path: Path, content: z.string() }),
-    },
-    "Overwrite",
-    redactor,
-    ({ content }, target) => withEndings(target.bom ? content.replace(/^\ufeff/, "") : content, target),
-  );
+export const writeFileTool = writingTool(
+  {
+    name: "write_file",
+    description: "Create a file, or overwrite one that you have read.",
+    input: z.object({ path: Path, content: z.string() }),
+  },
+  "Overwrite",
+  ({ content }, target) => withEndings(target.bom ? content.replace(/^\ufeff/, "") : content, target),
+);
 
 /** Where an index into `toLf(text)` lies in `text`. */
 function rawIndex(text: string, index: number): number {
@@ -127,28 +114,24 @@ function rawIndex(text: string, index: number): number {
   return raw;
 }
 
-export const editFileTool = (redactor: Redactor) =>
-  writingTool(
-    {
-      name: "edit_file",
-      description: "Replace old_text, which must occur exactly once, in a file that you have read.",
-      input: z.object({ path: Path, old_text: z.string().min(1), new_text: z.string() }),
-    },
-    "Edit",
-    redactor,
-    (input, target) => {
-      const { relative, stats, text, lossy } = target;
-      if (!stats) throw new Error(`${relative} does not exist. Create it with write_file.`);
-      if (text === undefined) throw new Error(`${relative} is not plain text of up to ${megabytes(EDITABLE_BYTES)}.`);
-      if (lossy)
-        throw new Error(`${relative} holds bytes that are not valid ${target.encoding}; an edit would lose them.`);
-      // The model reads line feeds only, and lines that it does not touch keep their own endings.
-      const [seen, old] = [toLf(text), toLf(input.old_text)];
-      const at = seen.indexOf(old);
-      if (at < 0) throw new Error(`old_text is not in ${relative}. Copy it exactly, with its white space.`);
-      if (seen.includes(old, at + 1))
-        throw new Error(`old_text occurs more than once in ${relative}. Give more of it.`);
-      const inserted = withEndings(input.new_text, target);
-      return text.slice(0, rawIndex(text, at)) + inserted + text.slice(rawIndex(text, at + old.length));
-    },
-  );
+export const editFileTool = writingTool(
+  {
+    name: "edit_file",
+    description: "Replace old_text, which must occur exactly once, in a file that you have read.",
+    input: z.object({ path: Path, old_text: z.string().min(1), new_text: z.string() }),
+  },
+  "Edit",
+  (input, target) => {
+    const { path, exists, text, lossy } = target;
+    if (!exists) throw new Error(`${path} does not exist. Create it with write_file.`);
+    if (text === undefined) throw new Error(`${path} is not plain text of up to ${megabytes(EDITABLE_BYTES)}.`);
+    if (lossy) throw new Error(`${path} holds bytes that are not valid ${target.encoding}; an edit would lose them.`);
+    // The model reads line feeds only, and lines that it does not touch keep their own endings.
+    const [seen, old] = [toLf(text), toLf(input.old_text)];
+    const at = seen.indexOf(old);
+    if (at < 0) throw new Error(`old_text is not in ${path}. Copy it exactly, with its white space.`);
+    if (seen.includes(old, at + 1)) throw new Error(`old_text occurs more than once in ${path}. Give more of it.`);
+    const inserted = withEndings(input.new_text, target);
+    return text.slice(0, rawIndex(text, at)) + inserted + text.slice(rawIndex(text, at + old.length));
+  },
+);

@@ -5,28 +5,9 @@ import { PassThrough } from "node:stream";
 import { StringDecoder } from "node:string_decoder";
 import { Wakeup } from "../../../base/async.ts";
 import { messageOf } from "../../../base/errors.ts";
-import { bothEnds, type Capture } from "./capture.ts";
-import { baseEnvironment, proxyEnvironment } from "./environment.ts";
-import type { Sandbox } from "./sandbox.ts";
+import type { RunOptions, RunResult } from "../../workspace.ts";
+import { baseEnvironment } from "./environment.ts";
 import { findTree, signalProcess, TREE_VARIABLE } from "./tree.ts";
-
-export interface Ran {
-  exitCode: number | null;
-  /** What was kept of standard output and standard error, in the order they came. */
-  output: string;
-  ended: "exit" | "timeout" | "stopped" | "overflow";
-}
-
-interface Job {
-  argv: string[];
-  cwd: string;
-  env?: Record<string, string>;
-  timeoutMs: number;
-  maxBytes: number;
-  signal: AbortSignal;
-  sandbox: Sandbox;
-  capture?: Capture;
-}
 
 /** How long a process gets to clean up after SIGTERM. */
 const GRACE_MS = 500;
@@ -36,15 +17,18 @@ const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 export const bashArgv = (command: string): string[] => ["bash", "--norc", "--noprofile", "-c", "--", command];
 
-/** Runs a program to its end. Rejects only if it cannot be started. */
-export async function runProcess(job: Job): Promise<Ran> {
-  const { argv, cwd, env, timeoutMs, maxBytes, signal, sandbox, capture = bothEnds } = job;
-  const [program = "", ...args] = await sandbox.wrap(argv, cwd);
+/** Runs a program on the bot's own machine, to its end. Rejects only if it cannot be started. */
+export async function runProcess(
+  [program = "", ...args]: string[],
+  cwd: string,
+  options: RunOptions,
+): Promise<RunResult> {
+  const { env, timeoutMs, maxBytes, signal, capture } = options;
   if (signal.aborted) return { exitCode: null, output: "", ended: "stopped" };
   const mark = randomUUID();
   const child = spawn(program, args, {
     cwd,
-    env: { ...baseEnvironment(), ...(sandbox.network && proxyEnvironment()), ...env, [TREE_VARIABLE]: mark },
+    env: { ...baseEnvironment(), ...env, [TREE_VARIABLE]: mark },
     detached: true,
     stdio: ["ignore", "pipe", "pipe"],
   });
@@ -59,8 +43,8 @@ export async function runProcess(job: Job): Promise<Ran> {
     for (const pipe of pipes) pipe.resume();
   };
   const [over, exited, closed] = [new Wakeup(), new Wakeup(), new Wakeup()];
-  let ended: Ran["ended"] | undefined;
-  const end = (why: Ran["ended"]) => {
+  let ended: RunResult["ended"] | undefined;
+  const end = (why: RunResult["ended"]) => {
     ended ??= why;
     // What is left in the pipes must be read before they are closed, however slow the disk is.
     resume();
@@ -72,14 +56,14 @@ export async function runProcess(job: Job): Promise<Ran> {
   const pieces = new PassThrough({ encoding: "utf8" }).on("drain", resume);
   const output = capture(pieces);
   output.catch(() => end("stopped"));
-  let room = maxBytes;
+  let bytesLeft = maxBytes;
   for (const pipe of pipes) {
     const decoder = new StringDecoder("utf8");
     pipe.on("data", (chunk: Buffer) => {
-      const text = decoder.write(chunk.subarray(0, Math.max(0, room))).replaceAll("\0", "\ufffd");
+      const text = decoder.write(chunk.subarray(0, Math.max(0, bytesLeft))).replaceAll("\0", "\ufffd");
       if (text && pieces.writable && !pieces.write(text) && !ended) pipe.pause();
-      room -= chunk.length;
-      if (room < 0) end("overflow");
+      bytesLeft -= chunk.length;
+      if (bytesLeft < 0) end("overflow");
     });
   }
 
@@ -97,7 +81,7 @@ export async function runProcess(job: Job): Promise<Ran> {
   if (ended === "exit") signalProcess(-leader, "SIGKILL");
   for (const pipe of pipes) pipe.destroy();
   pieces.end();
-  if (room < 0 && ended === "exit") ended = "overflow";
+  if (bytesLeft < 0 && ended === "exit") ended = "overflow";
   return { exitCode: ended === "exit" ? child.exitCode : null, output: await output, ended };
 }
 

@@ -8,21 +8,6 @@ import { isInside } from "../../../base/paths.ts";
 import { oneLine } from "../../../base/text.ts";
 import { baseEnvironment } from "./environment.ts";
 
-export interface Sandbox {
-  kind: SandboxOptions["kind"];
-  /** Whether commands have a network. Without a sandbox they always do. */
-  network: boolean;
-  /** The argv that runs `argv` confined to the folder `workspace`. */
-  wrap(argv: string[], workspace: string): Promise<string[]>;
-}
-
-interface SandboxOptions {
-  kind: "none" | "bubblewrap";
-  network: boolean;
-  /** Absolute paths that stay invisible even inside the workspace. */
-  hidden: string[];
-}
-
 /** What programs need in order to run. The rest of /etc is left out, since services keep their keys there. */
 const SYSTEM = [
   ..."/usr /bin /sbin /lib /lib32 /lib64 /opt /nix/store".split(" "),
@@ -41,7 +26,8 @@ async function masks(paths: string[], folders: string[]) {
   return Promise.all(outermost.map(async (path) => ({ path, isFolder: (await stat(path)).isDirectory() })));
 }
 
-async function bubblewrap(argv: string[], workspace: string, { network, hidden }: SandboxOptions): Promise<string[]> {
+/** The argv that runs `argv` confined to the folder `workspace`. The `hidden` paths are invisible even inside it. */
+export async function bubblewrap(argv: string[], workspace: string, network: boolean, hidden: string[]) {
   const root = await realpath(workspace);
   const [outer, inner] = await Promise.all([masks([homedir(), ...hidden], SYSTEM), masks(hidden, [root])]);
   const cover = ({ path, isFolder }: (typeof inner)[number]) =>
@@ -62,22 +48,12 @@ async function bubblewrap(argv: string[], workspace: string, { network, hidden }
   ];
 }
 
-export const createSandbox = (options: SandboxOptions): Sandbox => ({
-  kind: options.kind,
-  network: options.kind === "none" || options.network,
-  wrap: async (argv, workspace) => (options.kind === "none" ? argv : bubblewrap(argv, workspace, options)),
-});
-
 /** Whether bubblewrap really works here: being installed is not enough. */
 export async function probeSandbox(): Promise<Finding> {
   const check = "Sandbox";
   const folder = await mkdtemp(join(tmpdir(), "threadhand-probe-"));
   try {
-    const [program = "", ...args] = await bubblewrap(["true"], folder, {
-      kind: "bubblewrap",
-      network: false,
-      hidden: [],
-    });
+    const [program = "", ...args] = await bubblewrap(["true"], folder, false, []);
     await promisify(execFile)(program, args, { env: baseEnvironment(), timeout: 10_000 });
     return { check, status: "ok", detail: "bubblewrap works." };
   } catch (error) {

@@ -2,9 +2,9 @@ import { execFileSync } from "node:child_process";
 import { existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { keepOutput } from "../../src/agent/tools/output.ts";
-import { Workspace } from "../../src/workspace/local/local-workspace.ts";
-import { redactor, SECRET, tempFolder, toolHarness } from "../agent/tools/support.ts";
+import { keepOutput } from "../../../src/agent/tools/output.ts";
+import { LocalWorkspace } from "../../../src/workspace/local/local-workspace.ts";
+import { redactor, SECRET, tempFolder, toolHarness } from "./support.ts";
 
 const options = { mediaType: "text/plain", maxBytes: 10 };
 
@@ -83,7 +83,7 @@ describe("confinement", () => {
 
 describe("save", () => {
   test("makes its root, and gives safe names that never collide", async () => {
-    const workspace = new Workspace(join(tempFolder(), "a/b"), { hidden: [], unpackedBytes: 1 });
+    const workspace = new LocalWorkspace(join(tempFolder(), "a/b"), { hidden: [], unpackedBytes: 1 });
     const names = [
       "../../app.log.gz",
       "app.log.gz",
@@ -130,8 +130,8 @@ describe("save", () => {
 });
 
 describe("keepOutput", () => {
-  const keep = (output: string, workspace: Workspace, maxBytes = 2 ** 24) =>
-    keepOutput(output, { workspace, session: "s1", call: "c1", outputChars: 1000, maxBytes, redactor });
+  const keep = (output: string, workspace: LocalWorkspace, maxBytes = 2 ** 24) =>
+    keepOutput(output, { workspace, session: "s1", call: "c1", redactor }, { outputChars: 1000, maxBytes });
 
   test("short output is only redacted", async () => {
     const { workspace, root } = toolHarness();

@@ -1,0 +1,37 @@
+/**
+ * The disk of the machine where a workspace's commands run, as a command would see it. A command can name any path, so
+ * these are absolute on that machine and are not confined. What they give is for judging, never for showing.
+ */
+export interface Disk {
+  /** The workspace's root, without links. */
+  readonly root: string;
+  readonly home: string;
+  /** The bot's own files and folders, which no tool may reach. */
+  readonly hidden: string[];
+  /** Whether a path without links is, or is inside, one of `hidden`. */
+  isHidden(path: string): boolean;
+  /** What is at each path, if anything. A link at its end is not followed. */
+  kinds(paths: string[]): Promise<(FileKind | undefined)[]>;
+  /** Where each path leads. With `textBytes`, it also reads the regular files that are no larger. */
+  locate(paths: string[], textBytes?: number): Promise<Located[]>;
+  /** Each folder's entries, or none if it is no folder. Undefined if it is unreadable, or follows `most` entries. */
+  entries(folders: string[], most: number): Promise<(DiskEntry[] | undefined)[]>;
+  /** Runs git for a few seconds at most, and gives its standard output. Rejects if git fails. */
+  git(folder: string, args: string[], env: Record<string, string>, input: string): Promise<string>;
+}
+
+export type FileKind = "file" | "folder" | "link" | "other";
+
+export interface DiskEntry {
+  name: string;
+  kind: FileKind;
+}
+
+export interface Located {
+  /** Where it leads through all links, even if nothing is there. Absent if it cannot be followed. */
+  target?: string;
+  targetKind?: FileKind;
+  /** The way there may lead another process elsewhere, as one through /proc/self does. */
+  unstable?: boolean;
+  text?: string;
+}
