@@ -1,6 +1,6 @@
-import { styleText } from "node:util";
 import { pino } from "pino";
 import { PLATFORMS } from "../adapters/platforms.ts";
+import { jsonLine, paint } from "../adapters/terminal/text.ts";
 import { diagnoseSkills } from "../agent/context/skills.ts";
 import { runbookFiles } from "../agent/runbooks/files.ts";
 import { checkRunbooks, checkTriggers } from "../app/runbooks.ts";
@@ -72,7 +72,7 @@ const NAME_WIDTH = 22;
 
 function render(finding: Finding): string {
   const label = finding.status.padEnd(5);
-  const status = process.stdout.isTTY && process.stdout.hasColors() ? styleText(COLOURS[finding.status], label) : label;
+  const status = paint(label, COLOURS[finding.status]);
   const text = finding.status === "ok" ? finding.detail : `${finding.detail}\nFix: ${finding.fix}`;
   const indented = text.replaceAll("\n", `\n${" ".repeat(label.length + NAME_WIDTH + 2)}`);
   const name = finding.check.replace(/^./, (letter) => letter.toUpperCase());
@@ -83,7 +83,7 @@ export async function run({ config, json }: { config?: string; json?: boolean })
   const counts = { ok: 0, warn: 0, fail: 0 };
   for await (const finding of examine(config)) {
     counts[finding.status]++;
-    console.log(json ? JSON.stringify(finding) : render(finding));
+    console.log(json ? jsonLine(finding) : render(finding));
   }
   if (!json) console.log(`\n${plural(counts.fail, "failure")}, ${plural(counts.warn, "warning")}.`);
   return counts.fail > 0 ? 1 : 0;

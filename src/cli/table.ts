@@ -1,6 +1,8 @@
 import { once } from "node:events";
 import type { Writable } from "node:stream";
-import { SetupError } from "../base/errors.ts";
+import { jsonLine } from "../adapters/terminal/text.ts";
+import { displayWidth } from "../base/display-width.ts";
+import { codeOf, SetupError } from "../base/errors.ts";
 import { showInvisible } from "../base/text.ts";
 
 type Row = Record<string, unknown>;
@@ -29,13 +31,6 @@ function csvCell(value: unknown): string {
 const tableCell = (value: unknown): string =>
   showInvisible(textOf(value)).replaceAll("\n", "\\n").replaceAll("\t", " ");
 
-/** JSON leaves these controls raw, and a terminal would act on them. */
-const jsonLine = (row: Row): string =>
-  JSON.stringify(row).replace(
-    /[\u007f-\u009f\u2028-\u202e\u2066-\u2069]/g,
-    (control) => `\\u${control.charCodeAt(0).toString(16).padStart(4, "0")}`,
-  );
-
 /** A longer table is printed in pieces of this many rows, and a later piece may widen a column. */
 const ROWS_MEASURED = 1000;
 
@@ -52,12 +47,12 @@ async function* tableLines(rows: Rows): AsyncIterable<string> {
     columns ??= [...new Set(piece.flatMap(Object.keys))].map((name) => ({ name, width: name.length, numeric: true }));
     const padded = columns.map((column) => {
       const cells = piece.map((row) => tableCell(row[column.name]));
-      column.width = Math.max(column.width, ...cells.map((cell) => cell.length));
+      column.width = Math.max(column.width, ...cells.map(displayWidth));
       column.numeric &&= cells.every((cell) => /^((under )?\$?[\d,.]*|unpriced)$/.test(cell));
       const { name, width, numeric } = column;
-      return [name.toUpperCase(), ...cells].map((cell) =>
-        numeric ? cell.padStart(width) : cell.padEnd(Math.min(width, 80)),
-      );
+      const gap = (cell: string) =>
+        " ".repeat(Math.max(0, (numeric ? width : Math.min(width, 80)) - displayWidth(cell)));
+      return [name.toUpperCase(), ...cells].map((cell) => (numeric ? gap(cell) + cell : cell + gap(cell)));
     });
     const lines = Array.from({ length: piece.length + 1 }, (_, line) => padded.map((cells) => cells[line]).join("  "));
     yield lines
@@ -89,7 +84,7 @@ export async function printRows(rows: Rows, format: Format, out: Writable = proc
     try {
       await once(out, "drain");
     } catch (error) {
-      if (error instanceof Error && "code" in error && error.code === "EPIPE") return;
+      if (codeOf(error) === "EPIPE") return;
       throw error;
     }
   }

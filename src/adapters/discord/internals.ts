@@ -1,4 +1,6 @@
-// All that relies on how discord.js works inside. Its version is pinned for this file: check each part on an upgrade.
+// The workarounds that rely on how discord.js works inside. package.json pins its version for their sake.
+// Checked against: discord.js 14.28.1, @discordjs/ws 1.2.3, @discordjs/rest 2.6.3.
+// After an upgrade, read each one against the new source and update that line. A test compares it with what is installed.
 import { createRequire } from "node:module";
 import type { Client, REST, SessionInfo, SimpleShardingStrategy } from "discord.js";
 import { proxyDispatcher, proxyFor } from "../../base/proxy.ts";

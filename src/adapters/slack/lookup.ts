@@ -1,10 +1,11 @@
+import { LruMap } from "../../base/lru-map.ts";
 import { PlatformError } from "../../channels/adapter.ts";
 
 const CACHE_SIZE = 5000;
 
 /** Remembers answers, and lets askers share a call in flight. A failure is not remembered, but a rate limit is. */
 export class Lookup<T> {
-  readonly #answers = new Map<string, { at: number; value: Promise<T> }>();
+  readonly #answers = new LruMap<{ at: number; value: Promise<T> }>(CACHE_SIZE);
   #limitedUntil = 0;
 
   constructor(private readonly load: (id: string) => Promise<T>) {}
@@ -21,10 +22,7 @@ export class Lookup<T> {
       return Promise.reject(new PlatformError("limited", "Slack is limiting look-ups.", this.#limitedUntil - now));
 
     const entry = { at: now, value: this.load(id) };
-    this.#answers.delete(id);
     this.#answers.set(id, entry);
-    const [oldest] = this.#answers.keys();
-    if (oldest && this.#answers.size > CACHE_SIZE) this.#answers.delete(oldest);
     entry.value.catch((error) => {
       if (this.#answers.get(id) === entry) this.#answers.delete(id);
       if (error instanceof PlatformError && error.kind === "limited")

@@ -1,3 +1,4 @@
+import { displayWidth } from "../../base/display-width.ts";
 import { SEPARATOR } from "../../base/markdown.ts";
 import { tableAsCode } from "../../channels/outbound/markdown/table.ts";
 import { harmless, paint, type Style } from "./text.ts";
@@ -127,7 +128,7 @@ export class Prose {
       } else {
         const text = (mark && !line.code ? piece.replace(/^\\/, "") : piece).replaceAll(SEPARATOR, "");
         shown.styled += line.code ? paint(text, "cyan") : line.bold || line.heading ? paint(text, "bold") : text;
-        shown.length += text.length;
+        shown.length += displayWidth(text);
       }
     }
     return shown;

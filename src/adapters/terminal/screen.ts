@@ -1,5 +1,6 @@
 import type { Outcome } from "../../agent/log/events.ts";
 import type { Run, State } from "../../agent/log/state.ts";
+import { displayWidth } from "../../base/display-width.ts";
 import { clip, oneLine, showInvisible } from "../../base/text.ts";
 import { formatDuration } from "../../base/units.ts";
 import { formatSpend } from "../../ledger/spend.ts";
@@ -26,6 +27,12 @@ export function describeCall({ tool, args, member }: { tool: string; args: unkno
   const values = typeof args === "object" && args ? Object.values(args) : [];
   const subject = values.find((value) => typeof value === "string" && value.trim()) ?? "";
   return showInvisible(`${member ? `${member}: ` : ""}${oneLine(tool, 64)} ${oneLine(subject, 70)}`.trim());
+}
+
+function clipToWidth(text: string, columns: number): string {
+  let length = columns;
+  while (length > 1 && displayWidth(clip(text, length)) > columns) length--;
+  return clip(text, length);
 }
 
 /** A step's cost rises with every model call, which is no reason to print the step again. */
@@ -78,9 +85,8 @@ export class TerminalScreen {
     let frame = 0;
     const timer = setInterval(() => {
       if (!this.#ends) return;
-      // A line that wrapped could not be erased, and any character may be two columns wide.
-      const text = harmless(oneLine(status(), 200));
-      const line = clip(text, (this.#width - 3) / (/[^ -~…·]/.test(text) ? 2 : 1));
+      // A line that wrapped could not be erased.
+      const line = clipToWidth(harmless(oneLine(status(), 200)), this.#width - 3);
       process.stdout.write(`${ERASE_LINE}${paint(`${SPINNER[frame++ % SPINNER.length]} ${line}`, "dim")}`);
       this.#spinning = true;
     }, SPIN_MS);

@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { statSync } from "node:fs";
 import { createServer } from "node:net";
 import { join, resolve } from "node:path";
-import { type Finding, messageOf } from "../../base/errors.ts";
+import { codeOf, type Finding, messageOf } from "../../base/errors.ts";
 import { proxyFor } from "../../base/proxy.ts";
 import { type Environment, readEnvironment } from "../../settings/environment.ts";
 import type { Settings } from "../../settings/load.ts";
@@ -89,7 +89,7 @@ export async function checkPort({ http: { host, port } }: Settings): Promise<Fin
     await once(server.close(), "close");
     return [{ check, status: "ok", detail: port === 0 ? "Any free one will be used." : `${address} is free.` }];
   } catch (error) {
-    if ((error as NodeJS.ErrnoException).code !== "EADDRINUSE") {
+    if (codeOf(error) !== "EADDRINUSE") {
       const fix = "Set http.host to an address of this machine, and http.port above 1023.";
       return [{ check, status: "fail", detail: `Cannot listen on ${address} (${messageOf(error)}).`, fix }];
     }

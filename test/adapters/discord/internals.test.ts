@@ -1,0 +1,15 @@
+import { readFileSync } from "node:fs";
+import { expect, test } from "vitest";
+import { packagePath } from "../../../src/base/paths.ts";
+
+const read = (path: string) => readFileSync(packagePath(path), "utf8");
+
+test.each(["discord.js", "@discordjs/ws", "@discordjs/rest"])(
+  "the workarounds were checked against this %s",
+  (name) => {
+    const { version } = JSON.parse(read(`node_modules/${name}/package.json`));
+    expect(/Checked against: (.*)\./.exec(read("src/adapters/discord/internals.ts"))?.[1].split(", ")).toContain(
+      `${name} ${version}`,
+    );
+  },
+);
