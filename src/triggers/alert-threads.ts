@@ -1,32 +1,33 @@
-import type { Input } from "../agent/log/inputs.ts";
+import type { Actor, Input } from "../agent/log/inputs.ts";
+import { isOpen } from "../agent/log/state.ts";
 import { KeyedMutex } from "../base/async.ts";
 import { randomId } from "../base/ids.ts";
 import { escapeMarkdown } from "../base/markdown.ts";
-import { grouped, plural } from "../base/text.ts";
 import type { Admission } from "../channels/inbound/admission.ts";
 import { BOT, type Inbox } from "../sessions/inbox.ts";
 import type { Session } from "../sessions/session.ts";
 import type { Store } from "../store/store.ts";
+import { batchText, flagText, namesOf, statusText } from "./alert-notices.ts";
 import type { Alert, Delivery } from "./alerts.ts";
-import { EPISODE_MS, type Episode, episodesIn, keysOf, knownAfter, newAlerts } from "./episodes.ts";
+import {
+  EPISODE_MS,
+  type Episode,
+  episodesIn,
+  hasRunsLeft,
+  keysOf,
+  knownAfter,
+  MOST_UPDATES,
+  newAlerts,
+  recentRuns,
+} from "./episodes.ts";
 import type { TriggerSettings } from "./settings.ts";
 import { type Firing, type TriggerRuns, triggerActor } from "./trigger-runs.ts";
 
-const HOUR_MS = 3_600_000;
-const RUNS_AN_HOUR = 4;
-const MOST_UPDATES = 1000;
 /** Updates pile up until the next run reads them all, so each takes less of the prompt than a run's own payload. */
 const INLINE_UPDATE = 1000;
-const NAMED = 5;
 
 // Each repeat is counted, but only some are shown, since every edit takes from the platform's rate limit.
 const isMilestone = (deliveries: number) => deliveries === 2 || /^10+$/.test(String(deliveries));
-
-const namesOf = (alerts: Alert[]): string =>
-  alerts
-    .slice(-NAMED)
-    .map(({ name }) => name)
-    .join(", ") + (alerts.length > NAMED ? ` and ${grouped(alerts.length - NAMED)} more` : "");
 
 /** What the model is told of a change in a group. A whole payload, once clipped, could hide the very alert that is new. */
 const changeOf = ({ summary, firing, ended, payload }: Delivery, fresh: Alert[]): string =>
@@ -39,15 +40,16 @@ const changeOf = ({ summary, firing, ended, payload }: Delivery, fresh: Alert[])
       })
     : payload;
 
-function statusOf({ summary }: Delivery, fresh: Alert[], deliveries: number, updates: number): string {
-  if (!updates) return `Still firing: delivered ${grouped(deliveries)} times.`;
-  const news = fresh.length ? ` · new: ${namesOf(fresh)}` : "";
-  const limit = updates < MOST_UPDATES ? "" : ", which is the limit: later ones are not shown";
-  return `Updated: ${summary}${news} · ${plural(updates, "update")}${limit}`;
-}
+const runsOf = ({ state }: Session, actor: Actor) => state.runs.filter(({ requester }) => requester.id === actor.id);
 
-const flagOf = (alerts: Alert[]): string =>
-  `⚠ Not looked at: ${namesOf(alerts)}. This group has had its ${RUNS_AN_HOUR} runs for the hour. Ask me here to look now.`;
+/** For a sender that lists no alerts, the group stands for one, so that it can be flagged and get its run later. */
+const withAlerts = (delivery: Delivery, name: string): Delivery =>
+  delivery.firing.length
+    ? delivery
+    : {
+        ...delivery,
+        firing: [{ key: "group", name: delivery.summary || name, startsAt: Number.NaN, data: delivery.payload }],
+      };
 
 interface AlertThreadsDeps {
   store: Store;
@@ -66,41 +68,34 @@ export class AlertThreads {
     this.#episodes = episodesIn(deps.store);
   }
 
-  /** Safe to repeat after a failure: the episode moves on last, and every input's id follows from it. */
+  /** Safe to repeat after a failure: the episode is saved last, and every input's id is derived from it. */
   deliver(name: string, trigger: TriggerSettings, delivery: Delivery) {
     const key = `${name}:${delivery.identity}`;
     return this.#mutex.run(() => this.#deliver(key, name, trigger, delivery), key);
   }
 
-  async #deliver(key: string, name: string, trigger: TriggerSettings, delivery: Delivery) {
-    const { inbox, admission, triggerRuns, redact } = this.deps;
-    const { resolved, payload, content } = delivery;
+  async #deliver(key: string, name: string, trigger: TriggerSettings, sent: Delivery) {
+    const { resolved, payload, content } = sent;
     const actor = triggerActor(name);
     const stored = await this.#episodes.get(key);
-    let episode = stored && (resolved || Date.now() - stored.at < EPISODE_MS) ? stored : undefined;
-    if (!episode && resolved) return { result: "ignored" };
-    if (!episode) {
-      // A flood must not open threads that get no run. They have a count of their own, since `startRun` counts the run.
-      await admission.admit({ ...actor, id: `threads of ${actor.id}` });
-      const [summary, known] = [redact(delivery.summary), keysOf(delivery.firing)];
-      // Stored before the thread opens, so that a retry after a crash finds the same one.
-      episode = { id: randomId(), at: Date.now(), summary, content, known, deliveries: 0 };
-      await this.#episodes.set(key, episode);
-    }
+    const current =
+      stored && !stored.resolved && (resolved || Date.now() - stored.at < EPISODE_MS) ? stored : undefined;
+    if (!current && resolved) return { result: "ignored" };
+    const episode = current ?? (await this.#begin(key, actor, sent, stored));
     const headline = `🔔 ${name}${episode.summary && `: ${episode.summary}`}`;
     const firing = { key: `alert:${episode.id}`, channel: trigger.channel, actor, headline, work: trigger, payload };
     const deliveries = episode.deliveries + 1;
 
     // An alert that is over starts no run, even if none of its deliveries did.
     if (resolved) {
-      const session = await triggerRuns.threadFor(firing);
-      const remark = await triggerRuns.payloadRemark(session, `${deliveries}:resolved`, actor, payload);
-      await inbox.submit(session, [remark]);
-      await inbox.notify(session, `repeat:${deliveries}:resolved`, "✓ Resolved.");
-      await this.#episodes.delete(key);
+      const session = await this.deps.triggerRuns.threadFor(firing);
+      await this.#sayResolved(session, episode, actor, payload);
+      const runs = recentRuns(episode, runsOf(session, actor));
+      await this.#episodes.set(key, { ...episode, deliveries, runs, resolved, content: "", known: [], flagged: [] });
       return { result: "resolved", ...session.place };
     }
-    const { session, started } = await triggerRuns.fire(firing);
+    const delivery = episode.reopened ? withAlerts(sent, name) : sent;
+    const { session, started } = await this.deps.triggerRuns.fire(firing);
     const { result, ...changes } = started
       ? { result: "started" }
       : await this.#repeat(session, firing, episode, delivery);
@@ -114,32 +109,54 @@ export class AlertThreads {
     return { result, ...session.place };
   }
 
+  /** A group that fires again gets a new thread, unless it flaps so fast that the thread would get no run. */
+  async #begin(key: string, actor: Actor, { summary, content, firing }: Delivery, last?: Episode): Promise<Episode> {
+    const { admission, redact } = this.deps;
+    const at = Date.now();
+    if (last && !hasRunsLeft(last)) return { ...last, at, resolved: false, reopened: true };
+    // A flood must not open threads that get no run. They have a count of their own, since `startRun` counts the run.
+    await admission.admit({ ...actor, id: `threads of ${actor.id}` });
+    const [known, runs] = [keysOf(firing), recentRuns(last)];
+    const episode = { id: randomId(), at, summary: redact(summary), content, known, runs, deliveries: 0 };
+    // It is stored before the thread opens, so that a retry after a crash finds the same thread.
+    await this.#episodes.set(key, episode);
+    return episode;
+  }
+
+  /** A reopened episode may resolve many times, so there each end is only one more update. */
+  async #sayResolved(session: Session, episode: Episode, actor: Actor, payload: string): Promise<void> {
+    const { inbox, triggerRuns } = this.deps;
+    const { reopened, updates = 0 } = episode;
+    if (reopened && updates > MOST_UPDATES) return;
+    const id = `${episode.deliveries + 1}:resolved`;
+    const remark = await triggerRuns.payloadRemark(session, id, actor, payload, reopened ? INLINE_UPDATE : undefined);
+    const said = reopened ? { topic: "reopened", text: "✓ Fired again, and resolved." } : { text: "✓ Resolved." };
+    await inbox.submit(session, [remark, { type: "notice", id: `repeat:${id}`, actor: BOT, ...said }]);
+  }
+
   /** A delivery to a thread that has had its first run. */
   async #repeat(session: Session, firing: Firing, episode: Episode, delivery: Delivery) {
     const { inbox, triggerRuns, redact } = this.deps;
+    const { state } = session;
     const deliveries = episode.deliveries + 1;
-    // A crash can make two deliveries share a number.
+    // A crash can make two deliveries share a number, so the id also has the content.
     const id = `${deliveries}:${delivery.content}`;
     const fresh = newAlerts(episode, delivery);
-    const isNews = delivery.content !== episode.content;
-    const updates = (episode.updates ?? 0) + Number(isNews);
+    const changed = delivery.content !== episode.content;
+    const updates = (episode.updates ?? 0) + Number(changed);
     const recorded = updates <= MOST_UPDATES;
-    if (isNews && recorded) {
+    if (changed && recorded) {
       const change = changeOf(delivery, fresh);
-      const remark = await triggerRuns.payloadRemark(session, id, firing.actor, change, INLINE_UPDATE);
-      await inbox.submit(session, [remark]);
+      await inbox.submit(session, [await triggerRuns.payloadRemark(session, id, firing.actor, change, INLINE_UPDATE)]);
     }
 
-    const before = episode.flagged ?? [];
-    const unseenKeys = new Set([...before, ...keysOf(fresh)]);
+    const wasFlagged = episode.flagged ?? [];
+    const unseenKeys = new Set([...wasFlagged, ...keysOf(fresh)]);
     const unseen = delivery.firing.filter(({ key }) => unseenKeys.has(key));
-    // Looked up after the remark is in the log: a run that has not begun by then will read it.
-    const queued = recorded && session.state.queue.some(({ requester }) => requester.id === firing.actor.id);
-    const result = unseen.length
-      ? queued
-        ? "queued"
-        : await this.#followUp(session, firing, id, changeOf(delivery, unseen))
-      : "repeat";
+    // This is checked after the remark is in the log, since a run that has not begun by then will read it.
+    const queued = recorded && state.queue.some(({ requester }) => requester.id === firing.actor.id);
+    const followUp = () => this.#followUp(session, episode, id, { ...firing, payload: changeOf(delivery, unseen) });
+    const result = !unseen.length ? "repeat" : queued ? "queued" : await followUp();
     const flagged = result === "flagged" ? unseen : [];
 
     const notices: Input[] = [];
@@ -152,24 +169,26 @@ export class AlertThreads {
         last,
         text: escapeMarkdown(redact(text)),
       });
-    if (recorded && (isNews || isMilestone(deliveries))) say("alert", statusOf(delivery, fresh, deliveries, updates));
-    if (flagged.length && (!before.length || (isNews && recorded))) say("unseen", flagOf(flagged));
-    if (before.length && !flagged.length)
+    if (recorded && (changed || isMilestone(deliveries)))
+      say(episode.reopened ? "reopened" : "alert", statusText(delivery, fresh, deliveries, updates));
+    let { batch } = episode;
+    if (result === "started" || result === "queued") {
+      const earlier = (result === "queued" && batch) || { id, names: [] };
+      batch = { id: earlier.id, names: [...new Set([...earlier.names, ...namesOf(unseen)])] };
+      say(`new:${batch.id}`, batchText(batch.names, state.active?.cards.some(isOpen) ?? false));
+    }
+    if (flagged.length && (!wasFlagged.length || (changed && recorded))) say("unseen", flagText(flagged));
+    if (wasFlagged.length && !flagged.length)
       say("unseen", "The alerts that were flagged here got a run, or are no longer sent.", true);
     await inbox.submit(session, notices);
-    return { result, updates, flagged: keysOf(flagged) };
+    return { result, updates, batch, flagged: keysOf(flagged) };
   }
 
-  async #followUp(session: Session, firing: Firing, id: string, payload: string) {
-    const { actor } = firing;
-    const { runs, seen } = session.state;
-    const followUp = `trigger:${id}`;
-    const recent = runs.filter(
-      ({ requester, queuedAt }) => requester.id === actor.id && Date.now() - queuedAt < HOUR_MS,
-    );
-    if (seen.has(followUp)) return "started";
-    if (recent.length >= RUNS_AN_HOUR) return "flagged";
-    await this.deps.triggerRuns.startIn(session, followUp, { ...firing, payload });
+  async #followUp(session: Session, episode: Episode, id: string, firing: Firing) {
+    const input = `trigger:${id}`;
+    if (session.state.seen.has(input)) return "started";
+    if (!hasRunsLeft(episode, runsOf(session, firing.actor))) return "flagged";
+    await this.deps.triggerRuns.startIn(session, input, firing);
     return "started";
   }
 }
