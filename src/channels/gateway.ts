@@ -115,9 +115,10 @@ export class Gateway {
         commands,
         accessTo,
         policyOf,
+        isShownInChannel: async ({ id }) => (await screensIn(store).get(id))?.channelForRuns !== undefined,
       }),
       command: slashCommandHandler({ sessions, admission, startRun, commands, accessTo, policyOf }),
-      click: clickHandler({ sessions, inbox, startRun, log, accessTo }),
+      click: clickHandler({ sessions, inbox, startRun, log, accessTo, policyOf }),
       stop: stopHandler({ sessions, inbox, isPosting, pacedAdapterOf, accessTo }),
       deleted: deletionHandler(sessions, inbox),
     };

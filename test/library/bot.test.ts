@@ -70,7 +70,7 @@ test("structured output is corrected by the model until zod accepts it", async (
     port: z.number().refine((port) => port % 2 === 0, "Must be even."),
     tag: z.string().default("x"),
   });
-  const turns = ["In prose.", submit({ port: "80" }), submit({ port: 81 }), submit({ port: 80 })];
+  const turns = ["In prose.", submit({ port: "eighty" }), submit({ port: 81 }), submit({ port: "80" })];
   model.script(() => turns.shift());
   expect(await bot.ask("Pick a port.", { schema })).toEqual({ port: 80, tag: "x" });
   expect(model.requests.at(-1).last).toContain("Must be even.");

@@ -7,15 +7,29 @@ import type { Inbox } from "../../sessions/inbox.ts";
 import type { Sessions } from "../../sessions/sessions.ts";
 import type { Inbound, Person } from "../adapter.ts";
 import { offeredGrant, statusOf } from "../outbound/views/card.ts";
-import { type Access, actorOf } from "./access.ts";
+import type { Policy } from "../policy.ts";
+import { type Access, actorOf, MAY_NOT_ASK } from "./access.ts";
 import { Refusal } from "./refusal.ts";
 import type { StartRun } from "./start-run.ts";
 
 type Click = Extract<Inbound, { type: "click" }>;
 
 const LONGEST_TEXT = 4000;
-// Of one person on one card, so that someone with no rights cannot fill the log.
+// So many refusals are recorded for one person on one card, so that someone with no rights cannot fill the log.
 const RECORDED_REFUSALS = 20;
+
+/**
+ * How each kind of card is settled. "quorum" is a vote that needs the channel's `approvals` as they are at the click.
+ * An approval is a plain vote here, because its call is checked against the policy again before it runs.
+ */
+const SETTLED_BY: Record<Card["request"]["kind"], "answer" | "vote" | "quorum"> = {
+  question: "answer",
+  offer: "answer",
+  approval: "vote",
+  budget: "vote",
+  plan: "quorum",
+  "sign-off": "quorum",
+};
 
 interface ClickDeps {
   sessions: Sessions;
@@ -23,11 +37,12 @@ interface ClickDeps {
   startRun: StartRun;
   log: Logger;
   accessTo(channel: string): Access;
+  policyOf(channel: string): Policy;
 }
 
 /** A button carries only a card's id. What it means, and whether this person may, is decided here. */
 export const clickHandler =
-  ({ sessions, inbox, startRun, log, accessTo }: ClickDeps) =>
+  ({ sessions, inbox, startRun, log, accessTo, policyOf }: ClickDeps) =>
   async (click: Click): Promise<string | undefined> => {
     const session = await sessions.open(sessionOf(click.request));
     const card = session?.place.channel === click.channel ? session.state.cards.get(click.request) : undefined;
@@ -37,12 +52,17 @@ export const clickHandler =
     if (!acceptsClicks(card, Date.now()) || expiryOf(card) <= Date.now()) return tooLate();
 
     const access = accessTo(click.channel);
+    const settledBy = SETTLED_BY[card.request.kind];
+    const needed = Math.max(neededFor(card), settledBy === "quorum" ? policyOf(click.channel).approvals : 1);
     let actor: Actor = { id: click.user, name: click.user };
     let refusal: string | undefined;
     try {
       const person = await access.clicker(click.user);
       actor = actorOf(person);
-      refusal = await refusalOf(access, person, card, click);
+      refusal =
+        settledBy === "answer"
+          ? await whyNotAnswer(access, person, card, Boolean(session.header.direct))
+          : await whyNotVote(access, person, card, click, needed);
     } catch (error) {
       log.warn({ err: error, session: session.id }, "a click was refused because a look-up failed");
       refusal = "I could not check whether you are allowed to, so nothing changed. Try again in a moment.";
@@ -58,7 +78,7 @@ export const clickHandler =
     if (click.action !== "deny" && card.approvers.some((approver) => approver.id === actor.id)) {
       return "You have already approved this. It needs someone else as well.";
     }
-    const input = inputOf(card, click, id, actor);
+    const input = settledBy === "answer" ? answerOf(card, click, id, actor) : voteOf(card, click, id, actor, needed);
     if (!input) return "That does not answer this card. Pick an option, or type an answer.";
     if (isKind(card, "offer")) {
       const choices = input.type === "answer" ? input.choices : [];
@@ -78,38 +98,35 @@ export const clickHandler =
     return counted ? undefined : tooLate();
   };
 
-async function refusalOf(access: Access, person: Person, card: Card, { action }: Click): Promise<string | undefined> {
+async function whyNotAnswer(access: Access, person: Person, card: Card, direct: boolean): Promise<string | undefined> {
   const own = person.id === card.run.requester.id;
-  if (isKind(card, "question") || isKind(card, "offer")) {
-    return own || (await access.mayApprove(person))
-      ? undefined
-      : "Only the person who asked, or an approver, is allowed to answer this.";
-  }
+  // An answer steers the run as a request does, so the requester must still be allowed to ask.
+  if ((own && (await access.mayAsk(person, direct))) || (await access.mayApprove(person))) return undefined;
+  return own ? MAY_NOT_ASK : "Only the person who asked, or an approver, is allowed to answer this.";
+}
+
+async function whyNotVote(access: Access, person: Person, card: Card, { action }: Click, needed: number) {
   if (!(await access.mayApprove(person))) return `You are not allowed to decide this. ${access.whoApproves}`;
-  const needed = neededFor(card);
-  if (own && needed > 1 && action !== "deny") {
+  if (person.id === card.run.requester.id && needed > 1 && action !== "deny") {
     return `You asked for this, so your own approval does not count. It needs ${needed} other approvers.`;
   }
   return action === "always" && !offeredGrant(card) ? "This call cannot be allowed for the whole thread." : undefined;
 }
 
-function inputOf({ id: request, request: asked }: Card, click: Click, id: string, actor: Actor): Input | undefined {
-  const text = clip(click.text?.trim() ?? "", LONGEST_TEXT) || undefined;
-  if (asked.kind !== "question" && asked.kind !== "offer") {
-    if (click.action === "answer") return undefined;
-    return {
-      type: "vote",
-      id,
-      actor,
-      request,
-      approve: click.action !== "deny",
-      always: click.action === "always",
-      reason: text,
-    };
-  }
-  const choices = [...new Set(click.choices)];
-  const most = asked.kind === "question" && asked.multiple ? asked.options.length : 1;
-  const valid = choices.length <= most && choices.every((index) => asked.options[index] !== undefined);
+const textOf = (click: Click) => clip(click.text?.trim() ?? "", LONGEST_TEXT) || undefined;
+
+function voteOf(card: Card, click: Click, id: string, actor: Actor, needed: number): Input | undefined {
+  if (click.action === "answer") return undefined;
+  const [approve, always] = [click.action !== "deny", click.action === "always"];
+  const raised = approve && needed > neededFor(card) ? needed : undefined;
+  return { type: "vote", id, actor, request: card.id, approve, always, reason: textOf(click), needed: raised };
+}
+
+function answerOf({ id: request, request: asked }: Card, click: Click, id: string, actor: Actor): Input | undefined {
+  const [choices, text] = [[...new Set(click.choices)], textOf(click)];
+  const options = "options" in asked ? asked.options : [];
+  const most = asked.kind === "question" && asked.multiple ? options.length : 1;
+  const valid = choices.length <= most && choices.every((index) => options[index] !== undefined);
   return click.action === "answer" && valid && (choices.length || text)
     ? { type: "answer", id, actor, request, choices, text }
     : undefined;

@@ -1,16 +1,14 @@
 import type { Input } from "../../agent/log/inputs.ts";
 import type { Job } from "../../agent/log/job.ts";
 import { bareId } from "../../base/place.ts";
-import type { Inbox } from "../../sessions/inbox.ts";
-import { BOT } from "../../sessions/inbox.ts";
+import { BOT, type Inbox } from "../../sessions/inbox.ts";
 import type { Session } from "../../sessions/session.ts";
 import type { Sessions } from "../../sessions/sessions.ts";
 import type { ChatMessage } from "../adapter.ts";
 import type { Policy } from "../policy.ts";
 import type { Access } from "./access.ts";
 import type { Admission } from "./admission.ts";
-import type { Command } from "./commands/command.ts";
-import { commandIn, unknownCommand } from "./commands/command.ts";
+import { type Command, commandIn, unknownCommand } from "./commands/command.ts";
 import { type History, isHistoryUnread, titleRemarks } from "./history.ts";
 import { remarkId, requestId } from "./input-ids.ts";
 import type { StartRun } from "./start-run.ts";
@@ -22,6 +20,9 @@ const STALE_MS = 10 * 60_000;
 const EDITABLE_MS = 24 * 3_600_000;
 const TOO_OLD = "I missed this while I was offline, and it is too old to act on now. Ask again if you still need it.";
 
+/** Whether the session got no thread, so that its runs are shown in the channel. */
+type IsShownInChannel = (session: Session) => Promise<boolean>;
+
 interface MessageDeps {
   sessions: Sessions;
   inbox: Inbox;
@@ -30,6 +31,7 @@ interface MessageDeps {
   history: History;
   startRun: StartRun;
   commands: readonly Command[];
+  isShownInChannel: IsShownInChannel;
   accessTo(channel: string): Access;
   policyOf(channel: string): Policy;
 }
@@ -53,14 +55,15 @@ function isForBot(message: ChatMessage, session: Session | undefined): boolean {
   return people.size === 1 && people.has(author.id) && runs.some(({ startedAt }) => startedAt);
 }
 
-/** A run that could get no thread is shown in the channel, and a reply to it there goes on with its session. */
-async function sessionOf(sessions: Sessions, message: ChatMessage): Promise<Session | undefined> {
+/** A run that got no thread is shown in the channel. A reply there, to the bot or to the request, joins its session. */
+async function sessionOf(message: ChatMessage, sessions: Sessions, isShownInChannel: IsShownInChannel) {
   const { id, channel, thread, repliesTo } = message;
   const own = await sessions.find({ channel, thread });
-  if (own || thread !== id || repliesTo?.author.kind !== "self") return own;
-  const known = await sessions.ownerOf(channel, repliesTo.id);
-  const session = known && (await sessions.open(known.session));
-  return session?.place.thread === repliesTo.id ? undefined : session;
+  if (own || thread !== id || !repliesTo) return own;
+  const owner = await sessions.ownerOf(channel, repliesTo.id);
+  const session = owner && (await sessions.open(owner.session));
+  // A thread's first message is always in the channel, so a reply to that one may just as well begin a new thread.
+  return session?.place.thread !== repliesTo.id || (await isShownInChannel(session)) ? session : undefined;
 }
 
 export const messageHandler =
@@ -74,11 +77,12 @@ export const messageHandler =
     commands,
     accessTo,
     policyOf,
+    isShownInChannel,
   }: MessageDeps): HandleMessage =>
   async (message, overtaken) => {
     const { author, channel, thread, direct, text } = message;
     const id = requestId(message.id);
-    const existing = await sessionOf(sessions, message);
+    const existing = await sessionOf(message, sessions, isShownInChannel);
     if (existing?.state.seen.has(id)) return undefined;
     // In format 1 each message in a Slack DM had a session of its own, so a repeat may be on record there.
     const former = direct && thread !== message.id ? await sessions.find({ channel, thread: message.id }) : undefined;

@@ -3,8 +3,7 @@ import type { Actor } from "../../agent/log/inputs.ts";
 import { isOpen, type Run } from "../../agent/log/state.ts";
 import { pause } from "../../base/async.ts";
 import { backoff } from "../../base/retry.ts";
-import type { Inbox } from "../../sessions/inbox.ts";
-import { BOT } from "../../sessions/inbox.ts";
+import { BOT, type Inbox } from "../../sessions/inbox.ts";
 import type { Session } from "../../sessions/session.ts";
 import type { Sessions } from "../../sessions/sessions.ts";
 import type { Inbound } from "../adapter.ts";
@@ -65,13 +64,13 @@ export const stopHandler =
     return undefined;
   };
 
-/** A request that is deleted does not run, or goes no further. Any other deleted message changes nothing. */
+/** Deleting a request stops the run that it started or joined. Any other deleted message changes nothing. */
 export const deletionHandler =
   (sessions: Sessions, inbox: Inbox) =>
   async ({ channel, message }: Extract<Inbound, { type: "deleted" }>): Promise<undefined> => {
     const job = requestId(message);
     const known = await sessions.ownerOf(channel, message);
     const session = known?.job === job ? await sessions.open(known.session) : undefined;
-    if (session && runToStop(session.state, job)?.input === job)
+    if (session && runToStop(session.state, job))
       await inbox.submit(session, [{ type: "deletion", id: `deletion:${message}`, actor: BOT, job }]);
   };

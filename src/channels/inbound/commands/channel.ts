@@ -1,13 +1,12 @@
 import { z } from "zod";
 import { defineTool, type Tool } from "../../../agent/tools/tool.ts";
 import { escapeMarkdown, inlineCode } from "../../../base/markdown.ts";
-import { platformOf } from "../../../base/place.ts";
 import { oneLine } from "../../../base/text.ts";
 import type { Ledger } from "../../../ledger/ledger.ts";
 import { costReport } from "../../../ledger/report.ts";
 import type { Memory } from "../../../memory/memory.ts";
 import type { Policy } from "../../policy.ts";
-import type { Command } from "./command.ts";
+import { type Command, needsMention } from "./command.ts";
 
 export const costCommand = (ledger: Ledger): Command => ({
   name: "cost",
@@ -65,12 +64,11 @@ export const helpCommand = (commands: readonly Command[]): Command => ({
   immediate: true,
   bare: true,
   async run({ policy, channel }) {
-    const needsMention = !["web", "terminal"].includes(platformOf(channel));
     const list = commands.map(
       ({ name, usage, description }) => `- ${inlineCode(`/${name} ${usage ?? ""}`.trim())} ${description}`,
     );
-    const introduction = `Ask me anything and I answer in a thread${needsMention ? "; in a channel, mention me" : ""}. ${MODES[policy.mode]} 🛑 stops me.`;
-    const ending = needsMention ? "\n\nEvery command also works after a mention, in any thread." : "";
+    const introduction = `Ask me anything and I answer in a thread${needsMention(channel) ? "; in a channel, mention me" : ""}. ${MODES[policy.mode]} 🛑 stops me.`;
+    const ending = needsMention(channel) ? "\n\nEvery command also works after a mention, in any thread." : "";
     return `${introduction}\n\n${list.join("\n")}${ending}`;
   },
 });

@@ -1,6 +1,7 @@
 import type { Actor } from "../../../agent/log/inputs.ts";
 import type { Job } from "../../../agent/log/job.ts";
 import { inlineCode } from "../../../base/markdown.ts";
+import { platformOf } from "../../../base/place.ts";
 import type { Session } from "../../../sessions/session.ts";
 import type { Policy } from "../../policy.ts";
 import type { Access } from "../access.ts";
@@ -46,3 +47,6 @@ export const unknownCommand = (text: string): string | undefined =>
 
 export const needsThread = (name: string): string =>
   `\`/${name}\` acts on one thread. Send it to me inside that thread; on Slack or Discord, after a mention.`;
+
+/** In the local chat and the terminal, every message is for the bot. */
+export const needsMention = (channel: string): boolean => !["web", "terminal"].includes(platformOf(channel));

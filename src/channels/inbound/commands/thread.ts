@@ -14,7 +14,7 @@ import type { Policy } from "../../policy.ts";
 import type { Admission } from "../admission.ts";
 import { type IsPosting, stoppableRun, stopRun } from "../stops.ts";
 import type { ThreadOpener } from "../thread-opener.ts";
-import { type Command, needsThread } from "./command.ts";
+import { type Command, needsMention, needsThread } from "./command.ts";
 
 const ENDINGS: Record<Ending, string> = {
   completed: "completed",
@@ -23,6 +23,8 @@ const ENDINGS: Record<Ending, string> = {
   limit: "reached its step limit",
   budget: "ran out of budget",
 };
+
+const STOP_FROM_OUTSIDE = "To stop a run that is shown in the channel or in another thread, react 🛑 to its request.";
 
 function describe(state: State, policy: Policy): string {
   const { active, queue, runs, grants, spend } = state;
@@ -64,12 +66,12 @@ export const threadCommands = ({
     description: "Stop the run in this thread, like reacting 🛑",
     immediate: true,
     bare: true,
-    async run({ id, actor, session, overtaken }) {
-      if (!session) return needsThread("stop");
+    async run({ id, actor, direct, session, overtaken }) {
+      if (!session) return `${needsThread("stop")} ${STOP_FROM_OUTSIDE}`;
       // The request that it means may still be on its way into the log.
       if (!(await stoppableRun(session, undefined, isPosting))) await overtaken;
       const run = await stoppableRun(session, undefined, isPosting);
-      if (!run) return "Nothing is running here.";
+      if (!run) return `Nothing is running here.${session.state.runs.length || direct ? "" : ` ${STOP_FROM_OUTSIDE}`}`;
       await stopRun(inbox, session, run, actor, id);
       return undefined;
     },
@@ -96,7 +98,7 @@ export const threadCommands = ({
   {
     name: "fork",
     description: "Continue from here in a new thread",
-    async run({ id, actor, channel, session }) {
+    async run({ id, actor, channel, direct, session }) {
       if (!session) return needsThread("fork");
       const hasThreads = session.header.direct && pacedAdapterOf(channel).adapter.threadsInDms;
       if (session.place.thread === bareId(channel) && !hasThreads)
@@ -111,7 +113,7 @@ export const threadCommands = ({
       const { title } = session.header;
       const opening = `${escapeMarkdown(actor.name)} forked “${escapeMarkdown(title)}”.`;
       const fork = await threadOpener.open(channel, `${channel}:${id}`, opening, `Fork of ${title}`);
-      const text = "I remember the old thread up to the fork. Mention me here to go on.";
+      const text = `I remember the old thread up to the fork. ${direct || !needsMention(channel) ? "Write" : "Mention me"} here to go on.`;
       await inbox.submit(fork, [
         { type: "fork", id: "fork", actor, messages },
         { type: "notice", id: "forked", actor, text },
