@@ -1,6 +1,8 @@
 import { expect, test } from "vitest";
 import { desk } from "../adapters/terminal/harness.ts";
+import { finished } from "../support/process.ts";
 import { callsThenSays, story } from "../support/story.ts";
+import { until } from "../support/thread.ts";
 
 const WRITE = { name: "write_file", args: { path: "a.txt", content: "A" } };
 const eventsIn = (stdout: string) =>
@@ -19,14 +21,16 @@ test("stdout is the answer alone, and what would ask is refused", async () => {
 });
 
 test("--json tells the run in order, and takes back an attempt that broke off", async () => {
-  const { cli, model, file } = await desk({ defaults: { mode: "accept-edits" } });
+  const { spawn, model, file } = await desk({ defaults: { mode: "accept-edits" } });
   const turns = [
     { text: "Writing.", calls: [WRITE] },
-    { text: "Half of ", paceMs: 50, end: "cut" },
+    { text: ["Half of ", () => until(() => running.stdout.includes("Half of"))], end: "cut" },
     "All of it is written, at last.",
   ];
   model.script(() => turns.shift());
-  const { code, stdout } = await cli("chat", "-p", "Write.", "--json");
+  const running = spawn("chat", "-p", "Write.", "--json");
+  running.child.stdin.end();
+  const { code, stdout } = await finished(running);
   const events = eventsIn(stdout);
   expect(events.map(({ type }) => type).filter((type, index, all) => type !== all[index - 1])).toEqual([
     ...["run.started", "text.delta", "text.finished", "tool.started", "tool.finished"],

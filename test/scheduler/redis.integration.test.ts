@@ -26,7 +26,7 @@ async function setUp() {
 }
 
 describe.skipIf(!hasRedis)("the Redis scheduler", () => {
-  test("a killed worker's key and lock are taken over within ten seconds, again and again", async () => {
+  test("a killed worker's key and lock are taken over, again and again", async () => {
     const { redis, queue } = await setUp();
     await queue("runs").wake("key");
     let holder = startWorker(redis.url);
@@ -35,7 +35,7 @@ describe.skipIf(!hasRedis)("the Redis scheduler", () => {
       const next = startWorker(redis.url);
       await expect.poll(() => next.lines).toEqual(["serving"]);
       await holder.kill();
-      await expect.poll(() => next.lines, { timeout: 10_000 }).toContain("took key");
+      await expect.poll(() => next.lines).toContain("took key");
       holder = next;
     }
   });

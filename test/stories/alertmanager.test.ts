@@ -71,17 +71,16 @@ it.runIf(await has("prometheus-alertmanager"))("follows a real Alertmanager with
 
   await raise(alert("db-1"));
   const thread = threadOf(chat, await until(() => roots()[0]));
-  const answered = (count: number) => until(() => thread.count("test-model") === count);
   expect(thread.root.text).toContain("DiskFull: Disk at 97%");
-  await answered(1);
+  await thread.ended(1);
   await raise(alert("db-2"));
-  await answered(2);
+  await thread.ended(2);
   expect(JSON.stringify(model.requests[1].messages.slice(-2))).toContain("db-2");
 
   await raise(alert("db-2", ended()));
   await thread.shows("(1 alert)");
   await raise(alert("db-2"));
-  await answered(3);
+  await thread.ended(3);
   await raise(alert("db-1", ended()), alert("db-2", ended()));
   await thread.shows("Resolved.");
   expect([roots().length, model.requests.length]).toEqual([1, 3]);

@@ -1,5 +1,6 @@
-import { beforeEach, expect, it, onTestFinished, vi } from "vitest";
+import { beforeEach, expect, it } from "vitest";
 import { episodesIn } from "../../src/triggers/episodes.ts";
+import { setDate } from "../support/clock.ts";
 import { liftSlackPacing } from "../support/pacing.ts";
 import { PLATFORMS } from "../support/story.ts";
 import { threadOf, until } from "../support/thread.ts";
@@ -25,29 +26,28 @@ async function group(first, { platform = "slack", script = undefined, work = und
   const send = async (alerts) => (await (await world.post({ groupKey: "g", status: "firing", alerts })).json()).result;
   await send(first);
   const thread = threadOf(world.chat, world.roots()[0]);
-  const answered = (count) => until(() => thread.count("test-model") === count);
   /** Changes the stored episode. */
   const amend = async (changes) => {
     const episodes = episodesIn(world.bot.app.store);
     for await (const id of episodes.ids()) await episodes.set(id, { ...(await episodes.get(id)), ...changes });
   };
-  return { ...world, send, thread, answered, amend };
+  return { ...world, send, thread, amend };
 }
 
 it("starts a run in the thread for a new alert or a new start, and none for a repeat or a return from silence", async () => {
   const wordy = member("CpuThrottled", { annotations: { runbook: "x".repeat(9000) } });
-  const { bot, model, roots, send, answered } = await group([wordy]);
-  await answered(1);
+  const { bot, model, roots, send, thread } = await group([wordy]);
+  await thread.ended(1);
   await bot.restart();
   expect(await send([{ ...wordy, startsAt: "2020-11-18T10:00:00.000+01:00" }])).toBe("repeat");
   expect(await send([wordy, member("DatabaseDown")])).toBe("started");
-  await answered(2);
+  await thread.ended(2);
   expect(JSON.stringify(model.requests[1].messages.slice(-2))).toMatch(/DatabaseDown.*Triage this alert/);
 
   expect(await send([wordy])).toBe("repeat");
   expect(await send([wordy, member("DatabaseDown")])).toBe("repeat");
   expect(await send([wordy, member("DatabaseDown", { startsAt: "2020-11-18T11:00:00Z" })])).toBe("started");
-  await answered(3);
+  await thread.ended(3);
   expect([roots().length, model.requests.length]).toEqual([1, 3]);
 });
 
@@ -69,30 +69,29 @@ it.each(PLATFORMS)("gives a storm during a run one message and one more job, on 
 });
 
 it("flags alerts past the hour's runs, and gives them a run at the first delivery after it", async () => {
-  const { bot, model, send, thread, answered } = await group(nodes(1));
+  const { bot, model, send, thread } = await group(nodes(1));
   for (const count of [2, 3, 4]) {
-    await answered(count - 1);
+    await thread.ended(count - 1);
     await send(nodes(count));
   }
-  await answered(4);
+  await thread.ended(4);
   expect(await send(nodes(5))).toBe("flagged");
   await bot.restart();
   expect(await send(nodes(6))).toBe("flagged");
   await thread.shows("Not looked at: Node4Down, Node5Down.");
   expect([thread.count("Not looked at"), model.requests.length]).toEqual([1, 4]);
 
-  vi.useFakeTimers({ toFake: ["Date"], now: Date.now() + 3_600_000, shouldAdvanceTime: true });
-  onTestFinished(() => void vi.useRealTimers());
+  setDate(Date.now() + 3_600_000);
   expect(await send(nodes(6))).toBe("started");
-  await answered(5);
+  await thread.ended(5);
   expect(JSON.stringify(model.requests[4].messages.slice(-2))).toMatch(/Node4Down.*Node5Down/);
   await expect.poll(thread.text).not.toContain("Not looked at");
   expect(await send(nodes(6))).toBe("repeat");
 });
 
 it("records a thousand updates at most, and still looks at a new alert after them", async () => {
-  const { bot, send, thread, answered, amend } = await group(nodes(3));
-  await answered(1);
+  const { bot, send, thread, amend } = await group(nodes(3));
+  await thread.ended(1);
   await amend({ updates: 999 });
   await send(nodes(2));
   await thread.shows("1,000 updates, which is the limit");
@@ -104,7 +103,7 @@ it("records a thousand updates at most, and still looks at a new alert after the
   await session.sync();
   expect(session.state.seen.size).toBe(inputs);
   expect(await send(nodes(4))).toBe("started");
-  await answered(2);
+  await thread.ended(2);
 });
 
 it("starts a runbook again for a new alert", async () => {
@@ -117,8 +116,8 @@ it("starts a runbook again for a new alert", async () => {
 });
 
 it("goes by the start times where an earlier release kept no list of alerts", async () => {
-  const { send, answered, amend } = await group(nodes(1));
-  await answered(1);
+  const { send, thread, amend } = await group(nodes(1));
+  await thread.ended(1);
   await amend({ known: undefined });
   expect(await send(nodes(1))).toBe("repeat");
   await amend({ known: undefined });

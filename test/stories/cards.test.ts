@@ -1,9 +1,12 @@
 import { describe, expect, it, vi } from "vitest";
 import { audited } from "../support/audit.ts";
+import { setDate } from "../support/clock.ts";
 import { toldPrivately } from "../support/private-messages.ts";
 import { callsThenSays, PLATFORMS, story } from "../support/story.ts";
 import { until } from "../support/thread.ts";
 import { shell, UNTIL_GO, write } from "../support/tools.ts";
+
+const HOUR = 3_600_000;
 
 const ask = (options: string[], multi_select = false) =>
   callsThenSays([{ name: "ask_user", args: { question: "Which one?", options, multi_select } }]);
@@ -175,22 +178,24 @@ describe.each(PLATFORMS)("on %s", (platform) => {
 });
 
 it("expires a card while the bot is down, and one that it found open at the start", async () => {
-  const { bot, chat, model, mention } = await story("slack", { config: { defaults: { approvalTimeout: "2s" } } });
+  const { bot, chat, model, mention } = await story("slack", { config: { defaults: { approvalTimeout: "1h" } } });
   model.script(callsThenSays([write("a.md")]));
   const whileDown = mention("Make a note.");
   const card = await whileDown.card("Approve");
-  const due = Date.now() + 2000;
   await bot.stop();
-  await until(() => Date.now() > due);
+  setDate(Date.now() + HOUR);
   await bot.start();
   await chat.click(card, "Approve", "ben");
   await toldPrivately(chat, "ben", "xpired");
   await whileDown.shows("Done.");
   expect(model.requests[1].last).toContain("expired");
 
+  const asked = Date.now();
   const afterwards = mention("Try again.");
   await afterwards.card("Approve");
-  await bot.restart();
+  await bot.stop();
+  setDate(asked + HOUR - 1000);
+  await bot.start();
   await afterwards.shows("Expired");
   expect(bot.file("a.md")).toBeUndefined();
 });

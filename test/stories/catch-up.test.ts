@@ -27,7 +27,7 @@ async function withFailingStore(platform: (typeof PLATFORMS)[number]) {
 describe.each(PLATFORMS)("a catch-up on %s", (platform) => {
   it("runs what was missed, and not what was refused", async () => {
     const { bot, model, mention, store, outage } = await withFailingStore(platform);
-    await mention("First.").shows("$0.0006");
+    await mention("First.").ended();
     outage.on = true;
     const refused = mention("Refused.");
     await refused.shows("not accepted");
@@ -37,24 +37,24 @@ describe.each(PLATFORMS)("a catch-up on %s", (platform) => {
     await bot.stop();
     const missed = mention("Missed.", { deliver: false });
     await bot.start();
-    await missed.shows("$0.0006");
+    await missed.ended();
     expect(refused.messages()).toHaveLength(1);
     expect(model.requests.filter(({ prompt }) => prompt.includes("Refused."))).toEqual([]);
   });
 
   it("goes on looking while the platform's history fails", async () => {
     const { bot, chat, mention } = await story(platform);
-    await mention("First.").shows("$0.0006");
+    await mention("First.").ended();
     await bot.stop();
     const missed = mention("Missed.", { deliver: false });
     chat.fail({ on: "history", with: "error", times: 6 });
     await bot.start();
-    await missed.shows("$0.0006");
+    await missed.ended();
   });
 
   it("waits for the store instead of refusing what was answered", async () => {
     const { bot, chat, model, mention, outage } = await withFailingStore(platform);
-    await mention("Answered.").shows("$0.0006");
+    await mention("Answered.").ended();
     await bot.stop();
     const missed = mention("Missed.", { deliver: false });
     outage.on = true;
@@ -62,7 +62,7 @@ describe.each(PLATFORMS)("a catch-up on %s", (platform) => {
     await until(() => outage.failures >= 2);
     outage.on = false;
 
-    await missed.shows("$0.0006");
+    await missed.ended();
     expect(chat.messages.filter(({ text }) => text.includes("not accepted"))).toEqual([]);
     expect(model.requests).toHaveLength(2);
   });

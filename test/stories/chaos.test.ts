@@ -1,7 +1,7 @@
 import { describe, expect, it, vi } from "vitest";
 import { cluster, readiness, scrape } from "../support/cluster.ts";
 import { hasRedis } from "../support/redis.ts";
-import { until } from "../support/thread.ts";
+import { endsRun, until } from "../support/thread.ts";
 
 // Slack allows 50 edits a minute, so settling 200 cards there takes five minutes.
 const PLATFORM = process.env.CHAOS === "slack" ? "slack" : "discord";
@@ -73,7 +73,7 @@ describe.skipIf(!hasRedis)("a gateway, its standby and three workers", () => {
       screens().flatMap((messages, n) => {
         const text = messages.map((message) => message.text).join("\n");
         const settled = messages.every(({ controls }) => !controls.length);
-        return settled && /whole answer\.\n.*\$\d/s.test(text) ? [] : `${n}: ${text}`;
+        return settled && text.includes("whole answer.") && messages.some(endsRun) ? [] : `${n}: ${text}`;
       });
 
     // Unlike a matcher, this builds no diff each time that it looks.

@@ -1,22 +1,19 @@
 import { describe, expect, it } from "vitest";
+import { newGate } from "../support/gate.ts";
 import { toldPrivately } from "../support/private-messages.ts";
 import { callsThenSays, PLATFORMS, story } from "../support/story.ts";
 import { threadOf, until } from "../support/thread.ts";
 import { shell, UNTIL_GO, write } from "../support/tools.ts";
 
 const BYPASS = { config: { defaults: { mode: "bypass" } } };
-const FOOTER = "test-model ·";
 
-/** A first answer that stays open until `release`. Later ones repeat the last message. */
+/** A first answer that stays open until the returned function is called. Later ones repeat the last message. */
 function holdFirst(model) {
-  let release = () => {};
-  const held = new Promise<void>((resolve) => {
-    release = resolve;
-  });
+  const gate = newGate();
   model.script(({ last }) =>
-    model.requests.length === 1 ? { text: ["First ", () => held, "answer."] } : `Heard ${last}`,
+    model.requests.length === 1 ? { text: ["First ", gate.wait, "answer."] } : `Heard ${last}`,
   );
-  return release;
+  return gate.open;
 }
 
 describe.each(PLATFORMS)("on %s", (platform) => {
@@ -24,7 +21,7 @@ describe.each(PLATFORMS)("on %s", (platform) => {
     const { chat, model, mention } = await story(platform);
     const thread = mention("See https://example.com");
     chat.redeliver(thread.root);
-    await thread.shows(FOOTER);
+    await thread.ended();
     chat.redeliver(thread.root);
     chat.unfurl(thread.root);
     thread.say("Thanks, bot!", { user: "otherbot" });
@@ -45,7 +42,7 @@ describe.each(PLATFORMS)("on %s", (platform) => {
     const text = `${words.join(" ")}\n\n\`\`\`yaml\n${keys.join("\n")}\n\`\`\`\n\n${"語".repeat(5000)}`;
     model.script(() => ({ text, chunkSize: 500 }));
     const thread = mention("Tell me everything.");
-    await thread.shows(FOOTER);
+    await thread.ended();
     await expect.poll(() => thread.count("語")).toBe(5000);
 
     expect(thread.text().match(/word\d{4}/g)).toEqual(words);
@@ -75,7 +72,7 @@ describe.each(PLATFORMS)("on %s", (platform) => {
     model.script(callsThenSays([shell("cat big.txt"), shell(`touch a # ${emoji(5000)}`)], emoji(7000)));
     const thread = mention(emoji(100));
     await thread.click("Deny");
-    await thread.shows(FOOTER);
+    await thread.ended();
 
     const texts = chat.messages.flatMap(({ history }) => history.map(({ text }) => text));
     texts.push(...model.requests.flatMap(({ prompt, results }) => [prompt, ...results]));
@@ -136,7 +133,7 @@ describe.each(PLATFORMS)("on %s", (platform) => {
   it("goes on after 🛑 on an earlier run, or from a guest", async () => {
     const { bot, chat, model, mention } = await story(platform, BYPASS);
     const thread = mention("Hello");
-    const earlier = await thread.shows(FOOTER);
+    const earlier = await thread.ended();
     model.script(callsThenSays([shell(UNTIL_GO)]));
     const request = thread.say("Now work.");
     await until(() => bot.file("began") !== undefined);
@@ -244,12 +241,12 @@ it("needs no mention while one person is alone with it, and takes other messages
 it("needs a mention again once someone else has used a command in the thread", async () => {
   const { model, mention } = await story("slack");
   const thread = mention("One");
-  await thread.shows(FOOTER);
+  await thread.ended();
   thread.say("cost", { user: "ben" });
   await thread.shows("Today");
   thread.say("Cheap, ben.", { mention: false });
   thread.say("Two");
-  await expect.poll(() => thread.count(FOOTER)).toBe(2);
+  await thread.ended(2);
   expect(model.requests.map(({ last }) => last)).toEqual(["ana: One", "ana: Two"]);
 });
 

@@ -3,12 +3,13 @@ import { join } from "node:path";
 import { pino } from "pino";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { redisScheduler } from "../../src/scheduler/redis.ts";
-import { cluster, linesOf, readiness, scrape } from "../support/cluster.ts";
+import { cluster, leasesLapse, linesOf, readiness, scrape } from "../support/cluster.ts";
 import { newGate } from "../support/gate.ts";
 import { freePort } from "../support/http.ts";
 import { hasRedis, startRedis } from "../support/redis.ts";
 import { callsThenSays, PLATFORMS, story } from "../support/story.ts";
-import { until } from "../support/thread.ts";
+import { endsRun, until } from "../support/thread.ts";
+import { deploy, deployTool, UNTIL_GO } from "../support/tools.ts";
 
 const append = (text: string) => ({ name: "shell", args: { command: `echo ${text} >> effects` } });
 const sum = (numbers: number[]) => numbers.reduce((a, b) => a + b, 0);
@@ -50,21 +51,21 @@ describe.skipIf(!hasRedis).each(PLATFORMS)("gateways on %s", (platform) => {
     first.freeze();
     await second.logs("this is the active gateway");
     gate.open();
-    await thread.shows("$0.0006");
+    await thread.ended();
 
     const frames = thread.messages().map(({ history }) => history.length);
     first.thaw();
     await first.logs("standing by");
     // Slack went on sending some events to the frozen one's socket.
     expect(chat.violations.splice(0).filter((violation) => !violation.includes("not acknowledged"))).toEqual([]);
-    await mention("Still there?").shows("$0.0006");
+    await mention("Still there?").ended();
     expect(thread.messages().map(({ history }) => history.length)).toEqual(frames);
     expect(await readiness(first.url)).toMatchObject({ status: "standby" });
 
     expect(await second.kill("SIGTERM")).toBe(0);
     await until(() => chat.connections === 3);
     const last = mention("And now?");
-    await last.shows("$0.0006");
+    await last.ended();
     expect(last.messages()).toHaveLength(1);
     expect(model.requests).toHaveLength(3);
   });
@@ -81,14 +82,14 @@ describe.skipIf(!hasRedis).each(PLATFORMS)("gateways on %s", (platform) => {
       await running.shows("Begun");
 
       await redis[fault]();
-      const leaseOver = performance.now() + 5000;
+      const lapsed = leasesLapse();
       gate.open();
       for (const { url } of [active, standby, worker]) {
         expect(await readiness(url)).toMatchObject({ code: 503, status: "failing" });
         expect((await fetch(`${url}/healthz`)).status).toBe(200);
       }
       expect(await scrape(active.url)).toMatchObject({ gateway_active: 1 });
-      await until(() => performance.now() > leaseOver);
+      await lapsed;
       await mention("Anybody?").shows("not accepted");
 
       await (fault === "stop" ? redis.start() : redis.thaw());
@@ -129,17 +130,17 @@ describe.skipIf(!hasRedis)("a cluster", () => {
     const both = [await add("start"), await add("start")];
     const answers = await Promise.all(both.map(({ url }) => fetch(`${url}/hooks/alerts`, ONE_ALERT)));
     expect(answers.map(({ status }) => status)).toEqual([202, 503]);
-    const began = Date.now();
-    const ticks = () => chat.messages.filter(({ text }) => text.includes("⏰")).length;
-    const before = ticks();
-    await until(() => ticks() >= before + 3);
-    expect(ticks() - before).toBeLessThanOrEqual(Math.ceil((Date.now() - began) / 2000) + 1);
+    const ticks = () => chat.messages.filter(({ text }) => text.includes("⏰"));
+    await until(() => ticks().length >= 3 && model.requests.some(({ prompt }) => prompt.includes("Triage.")));
     expect(model.requests.filter(({ prompt }) => prompt.includes("Triage."))).toHaveLength(1);
     expect(chat.connections).toBe(1);
 
     await both[0].kill("SIGTERM");
-    const atHandOver = ticks();
-    await until(() => ticks() > atHandOver);
+    const atHandOver = ticks().length;
+    await until(() => ticks().length > atHandOver);
+    // A Slack message's id is its time in seconds. However late a firing is, the next one is in a later period.
+    const periods = ticks().map(({ id }) => Math.floor(Number(id) / 2));
+    expect(periods).toEqual([...new Set(periods)]);
   });
 
   it("moves a worker to the next port, needs no chat token for it, and has it say when it lacks the volume", async () => {
@@ -221,9 +222,10 @@ describe.skipIf(!hasRedis)("a cluster", () => {
       },
     });
     let [open, most] = [0, 0];
+    let gate = newGate();
     model.script(async (request) => {
       most = Math.max(most, ++open);
-      await new Promise((resolve) => setTimeout(resolve, 50));
+      await gate.wait();
       open--;
       return callsThenSays([{ name: "deploy" }])(request);
     });
@@ -231,11 +233,42 @@ describe.skipIf(!hasRedis)("a cluster", () => {
     const busy = () => workers.filter((worker) => linesOf(worker).some(({ msg }) => msg === "run ended"));
     let asked = 0;
     while (busy().length < 2) {
-      await Promise.all(Array.from({ length: 10 }, (_, channel) => mention("Deploy.", { channel }).shows("Done.")));
+      gate = newGate();
+      const threads = Array.from({ length: 10 }, (_, channel) => mention("Deploy.", { channel }));
+      await expect.poll(() => [open, threads.filter((thread) => thread.count("rate limit")).length]).toEqual([2, 8]);
+      gate.open();
+      await Promise.all(threads.map((thread) => thread.shows("Done.")));
       asked += 10;
     }
     expect(bot.file("effects") ?? bot.file("../effects")).toBe("in\nout\n".repeat(asked));
     expect(most).toBe(2);
+  });
+
+  it("runs a locked command to its end through a Redis outage, and gives nobody else the lock meanwhile", async () => {
+    const { add, bot, redis, model, mention } = await cluster("slack", {
+      config: ({ folder }) => ({
+        tools: deployTool(folder, { lock: "deploy" }, `${UNTIL_GO}; echo "$1 ended" >> deploys.log`),
+        defaults: { allow: ["deploy"] },
+      }),
+    });
+    model.script((request) => callsThenSays([deploy(request.prompt.slice(-3))])(request));
+    const processes = await Promise.all([add("gateway"), add("worker"), add("worker")]);
+    const holder = mention("Deploy api");
+    await until(() => bot.file("began") !== undefined);
+    const before = mention("Deploy web", { channel: 1 });
+    await before.shows("Waiting for the lock");
+
+    await redis.stop();
+    await leasesLapse();
+    await redis.start();
+    for (const { url } of processes) await expect.poll(() => readiness(url)).toMatchObject({ code: 200 });
+    const after = mention("Deploy web", { channel: 2 });
+    await after.shows("Waiting for the lock");
+    expect(bot.file("deploys.log")).toBe("api\n");
+
+    bot.write("go", "");
+    await Promise.all([holder, before, after].map((thread) => thread.ended()));
+    expect(bot.file("deploys.log")).toBe(`api\napi ended\n${"web\nweb ended\n".repeat(2)}`);
   });
 
   it("keeps a budget that two workers spend together", async () => {
@@ -245,7 +278,7 @@ describe.skipIf(!hasRedis)("a cluster", () => {
     model.script(() => ({ text: "Paid for.", usage: { input: 1000, output: 1000 }, paceMs: 50 }));
     await Promise.all([add("gateway"), add("worker"), add("worker")]);
     const threads = Array.from({ length: 10 }, (_, channel) => mention("Spend.", { channel }));
-    await until(() => threads.every((each) => each.controls().includes("Allow more") || each.count("$0.0180")));
+    await until(() => threads.every((each) => each.controls().includes("Allow more") || each.messages().some(endsRun)));
 
     const rows = (await bot.cli("cost", "--json")).stdout.trim().split("\n");
     expect(rows).toHaveLength(model.requests.length);
@@ -288,7 +321,7 @@ it("makes no model call for a runner that was replaced while it reserved the mon
     return create(key, value);
   });
   const thread = mention("Hello");
-  await thread.shows("$0.00");
+  await thread.ended();
   expect(replaced).toBe(true);
   expect(model.requests).toHaveLength(1);
   expect(thread.text()).toContain("$0.0006");

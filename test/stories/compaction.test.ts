@@ -24,7 +24,7 @@ async function afterAWrite(config = {}) {
   world.model.script(callsThenSays([write], `${words(400)}Written.`));
   const thread = world.mention("Note that db-3 is full.");
   await thread.click("Approve", "ben");
-  await thread.shows(/Written\.[\s\S]*\$/);
+  await thread.ended();
   const ask = async (text: string, answer: string | RegExp) => {
     thread.say(text);
     await thread.shows(answer);

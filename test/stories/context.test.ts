@@ -185,6 +185,6 @@ it("clips megabytes of output, keeps them on disk, and answers the next question
 it("does not take a quoted error for a real one", async () => {
   const { model, mention } = await story("slack");
   model.script(() => "It says: prompt is too long, context_length_exceeded.");
-  await mention("Why does the log say 'prompt is too long'?").shows(/It says[\s\S]*\$0\.0006/);
+  expect((await mention("Why does the log say 'prompt is too long'?").ended()).text).toContain("It says");
   expect(model.requests).toHaveLength(1);
 });

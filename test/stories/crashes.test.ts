@@ -6,8 +6,6 @@ import { callsThenSays, PLATFORMS, story } from "../support/story.ts";
 import { until } from "../support/thread.ts";
 import { deploy, deployTool, shell, UNTIL_GO, write } from "../support/tools.ts";
 
-const FOOTER = "test-model ·";
-
 /** A deploy that counts its runs, notes its process and holds until the story writes the file `go`. */
 async function deploying(platform, config = {}) {
   const world = await story(platform, {
@@ -37,7 +35,7 @@ describe.each(PLATFORMS)("after kill -9 on %s", (platform) => {
     const { bot, model, thread } = await deploying(platform);
     await bot.restart();
 
-    await thread.shows(FOOTER);
+    await thread.ended();
     expect(thread.text()).toContain("outcome unknown");
     expect(model.requests.at(-1).results).toEqual([expect.stringMatching(/^Outcome unknown.*Check the real state/)]);
     expect(bot.file("deploys.log")).toBe("api\n");
@@ -57,7 +55,7 @@ describe.each(PLATFORMS)("after kill -9 on %s", (platform) => {
     await thread.shows("Queued");
     await bot.restart();
 
-    await expect.poll(() => thread.count(FOOTER)).toBe(2);
+    await thread.ended(2);
     expect(thread.messages().map(({ text }) => text)).toEqual([
       expect.stringMatching(/^The disk is nearly full\.\s+test-model.*~\$/),
       expect.stringMatching(/^The load is low\.\s+test-model/),
@@ -92,7 +90,7 @@ describe("on SIGTERM", () => {
     expect(model.requests).toHaveLength(1);
 
     await bot.start();
-    await thread.shows(FOOTER);
+    await thread.ended();
     expect(thread.text()).toMatch(/✓.*deploy/);
     await late.card("Approve");
     expect(bot.file("deploys.log")).toBe("api\n");
@@ -104,7 +102,7 @@ describe("on SIGTERM", () => {
     await until(() => !isAlive(pid));
 
     await bot.start();
-    await thread.shows(FOOTER);
+    await thread.ended();
     expect(thread.text()).toContain("outcome unknown");
     expect(model.requests.at(-1).results).toHaveLength(1);
     expect(bot.file("deploys.log")).toBe("api\n");
@@ -119,7 +117,7 @@ it("refuses a second bot on the same store, but not a restart over the dead one'
   expect(chat.connections).toBe(1);
 
   await bot.restart();
-  await mention("Hello").shows(FOOTER);
+  await mention("Hello").ended();
 });
 
 it("exits with the fix when Discord closes the connection for good", async () => {
@@ -132,7 +130,7 @@ it("exits with the fix when Discord closes the connection for good", async () =>
 
 it("refuses to start on the store of a newer release, and leaves it as it was", async () => {
   const { bot, mention } = await story("slack");
-  await mention("Hello").shows(FOOTER);
+  await mention("Hello").ended();
   await bot.stop();
   const disk = diskOf(bot);
   disk.sql("PRAGMA user_version = 2; PRAGMA wal_checkpoint(TRUNCATE)");
@@ -156,7 +154,7 @@ it.each(PLATFORMS)("on %s, restores a backup of a running bot, and its parked ca
   });
   const noted = mention("Keep a note.");
   await noted.click("Approve");
-  await noted.shows(FOOTER);
+  await noted.ended();
   const parked = mention("Copy the note.");
   await parked.card("Approve");
   const streaming = mention("Wait a little.");

@@ -175,7 +175,7 @@ it("lets nothing of a private Discord thread into its channel's memory, cost rep
   model.script(callsThenSays([{ name: "memory_save", args: { text: "Someone is leaving." } }], "Tried."));
   const root = chat.say("Plans", { mention: false });
   const thread = mention("Who is leaving?", { thread: root.id, private: true });
-  await thread.shows("$0.0012");
+  await thread.ended();
   expect(model.requests[1].results[0]).toContain("private");
   thread.say("/fork");
   await thread.shows("cannot be forked");

@@ -3,10 +3,9 @@ import { readiness } from "../support/cluster.ts";
 import { diskOf, recordsOf } from "../support/disk.ts";
 import { newGate } from "../support/gate.ts";
 import { callsThenSays, PLATFORMS, story } from "../support/story.ts";
-import { until } from "../support/thread.ts";
+import { endsRun, until } from "../support/thread.ts";
 import { write } from "../support/tools.ts";
 
-const FOOTER = "test-model ·";
 const MINUTE = 60_000;
 const ANSWER = "The disk is nearly full.";
 
@@ -52,7 +51,7 @@ describe.each(PLATFORMS)("on %s", (platform) => {
     chat.fail({ on: "post", with: fault, containing: "test-model" });
     const thread = mention("Write it.");
     await thread.click("Approve");
-    await thread.shows(FOOTER);
+    await thread.ended();
     await expect.poll(() => thread.controls()).toEqual([]);
     thread.say("/status");
     await thread.shows("Idle");
@@ -107,7 +106,7 @@ describe.each(PLATFORMS)("on %s", (platform) => {
     const limited = await until(() => chat.calls.find(({ status }) => status === 429));
     gate.open();
 
-    await Promise.all(threads.map((thread, i) => (i < 2 ? thread.card("Approve") : thread.shows(FOOTER))));
+    await Promise.all(threads.map((thread, i) => (i < 2 ? thread.card("Approve") : thread.ended())));
     for (const thread of threads) await expect.poll(() => thread.count(`${words.join("")}The end.`)).toBe(1);
     const edits = chat.calls.filter(({ kind }) => kind === "edit");
     expect(edits.length).toBeLessThan((threads.length * words.length) / 2);
@@ -138,7 +137,7 @@ describe.each(PLATFORMS)("on %s", (platform) => {
   it("catches up after downtime: runs what it missed once, and only notes what is over ten minutes old", async () => {
     const { bot, chat, model, mention } = await story(platform);
     const known = mention("Before the outage.");
-    await known.shows(FOOTER);
+    await known.ended();
     await bot.stop();
     await diskOf(bot).use(async (store) => {
       const [key, at] = [`presence:${platform}`, Date.now() - 30 * MINUTE];
@@ -151,8 +150,8 @@ describe.each(PLATFORMS)("on %s", (platform) => {
     await bot.start();
 
     await old.shows("too old to act on");
-    await recent.shows(FOOTER);
-    await expect.poll(() => known.count(FOOTER)).toBe(2);
+    await recent.ended();
+    await known.ended(2);
 
     await bot.restart();
     for (const thread of [known, old, recent]) {
@@ -226,7 +225,7 @@ it("logs the fix when its Slack channel was archived meanwhile", async () => {
 
 it("turns red when the Slack socket goes silent, reconnects, and answers what it missed", async () => {
   const { bot, chat, mention } = await story("slack");
-  await mention("Before.").shows(FOOTER);
+  await mention("Before.").ended();
   const refusals = Array(100).fill("internal_error");
   chat.api.refusals.set("apps.connections.open", refusals);
   chat.silenceSocket();
@@ -234,16 +233,16 @@ it("turns red when the Slack socket goes silent, reconnects, and answers what it
   await until(async () => (await readiness(bot.url)).code === 503);
 
   refusals.length = 0;
-  await missed.shows(FOOTER);
+  await missed.ended();
   expect((await readiness(bot.url)).code).toBe(200);
 });
 
 it("logs in afresh when Discord refuses every resume, and answers what it missed", async () => {
   const { chat, mention } = await story("discord");
-  await mention("Before.").shows(FOOTER);
+  await mention("Before.").ended();
   chat.gateway.refuseResumes = "close";
   chat.dropSocket();
-  await mention("Anybody there?").shows(FOOTER);
+  await mention("Anybody there?").ended();
   expect(chat.gateway.attempts.logins).toBe(2);
   expect(chat.gateway.attempts.resumes).toBeLessThan(6);
 });
@@ -265,7 +264,7 @@ describe("a store that fails", () => {
       await mention("Anything new?").shows("could not save it");
       await parked.click("Approve");
       await until(() => chat.messages.some(({ privateTo, text }) => privateTo && text.includes("could not save it")));
-      expect(thread.count(FOOTER)).toBe(0);
+      expect(thread.messages().some(endsRun)).toBe(false);
 
       diskOf(bot).sql("DROP TRIGGER no_room");
       await answeredOnce(thread);
@@ -279,7 +278,7 @@ describe("a store that fails", () => {
   it("does not take a thread that it cannot read for an empty one", async () => {
     const { bot, model, mention } = await story("slack");
     const thread = mention("The codename is marzipan.");
-    await thread.shows(FOOTER);
+    await thread.ended();
     diskOf(bot).sql("ALTER TABLE keyv RENAME TO away");
     thread.say("What is the codename?");
     await thread.shows("not accepted");
@@ -287,7 +286,7 @@ describe("a store that fails", () => {
 
     diskOf(bot).sql("ALTER TABLE away RENAME TO keyv");
     thread.say("And now?");
-    await expect.poll(() => thread.count(FOOTER)).toBe(2);
+    await thread.ended(2);
     expect(model.requests[1].messages).toContainEqual(expect.objectContaining({ role: "assistant", content: "OK." }));
   });
 

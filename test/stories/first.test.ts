@@ -20,7 +20,7 @@ describe.each(PLATFORMS)("on %s", (platform) => {
 
   it("answers with the model, the time and the cost in a footer", async () => {
     const { mention } = await story(platform);
-    const reply = await mention("Hello").shows("$0.0006");
+    const reply = await mention("Hello").ended();
     expect(reply.text).toMatch(/^OK\.\n.*test-model · [\d.]+s · \$0\.0006$/);
   });
 });

@@ -36,7 +36,7 @@ it("opens a store of format 1: its card works, its thread goes on, and its books
 
   model.script(() => "It is marzipan.");
   finished.say("What is the codename?");
-  await finished.shows(/It is marzipan\.\s+test-model/);
+  expect((await finished.ended(2)).text).toContain("It is marzipan.");
   expect(model.requests[1].prompt).toContain("The codename is marzipan.");
   expect(model.requests[1].results).toHaveLength(1);
   expect(bot.file("codename.txt")).toBeUndefined();

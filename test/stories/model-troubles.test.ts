@@ -11,7 +11,7 @@ it("enters the tool arguments of a call that broke off", async () => {
   const { bot, model, mention } = await story("slack");
   const calls = [{ name: "write_file", args: { path: "a", content: "word0001 ".repeat(4000) } }];
   model.script(() => (model.requests.length > 1 ? "Done." : { calls, end: "cut" }));
-  await mention("Write.").shows("$");
+  await mention("Write.").ended();
   const [cut] = await ledgerOf(bot);
   expect([cut.estimated, cut.usage.output > 9000, bot.file("a")]).toEqual([true, true, undefined]);
 });
@@ -49,7 +49,7 @@ it("outlasts more throttles than it would faults", async () => {
   const { bot, model, mention } = await story("slack");
   const waits = [undefined, 0, 0, 0];
   model.script(() => (waits.length ? { status: 429, retryAfter: waits.shift() } : "Hello."));
-  await mention("Hi").shows("$");
+  await mention("Hi").ended();
   expect([model.requests.length, (await ledgerOf(bot)).length]).toEqual([5, 1]);
 });
 
@@ -77,7 +77,7 @@ describe("a call for a short answer", () => {
     const { model, mention } = await story("slack");
     model.script((request) => (isSummary(request) ? { text: "Goal: to", end: "length" } : "Noted."));
     const thread = mention("Never restart db-3.");
-    await thread.shows("$");
+    await thread.ended();
     thread.say("/compact");
     await thread.shows(/cut off.*history is unchanged/);
     expect(model.requests.at(-1).body.max_tokens).toBe(8192);

@@ -1,5 +1,6 @@
 import { describe, expect, it, onTestFinished } from "vitest";
 import { STREAMS } from "../agent/models/streams.ts";
+import { newGate } from "../support/gate.ts";
 import { readBody, serve } from "../support/http.ts";
 import { ledgerOf } from "../support/ledger.ts";
 import { callsThenSays, story } from "../support/story.ts";
@@ -64,7 +65,7 @@ describe("each request starts with the one before", () => {
   it("on Anthropic's wire, with breakpoints and signed thinking", async () => {
     const { bot, bodies, mention } = await onAnthropic([STREAMS.anthropic, saying(["Full."]), saying(["Since noon."])]);
     const thread = mention("Check the log.");
-    await thread.shows(/Full\.[\s\S]*\$/);
+    await thread.ended();
     await bot.restart();
     thread.say("Since when?");
     await thread.shows("Since noon.");
@@ -86,7 +87,7 @@ describe("each request starts with the one before", () => {
 
 it("prices input, cache writes and output once each", async () => {
   const { mention } = await onAnthropic([saying(["Hi."], { input_tokens: 10, cache_creation_input_tokens: 50_000 })]);
-  expect((await mention("Hello").shows("$")).text).toContain("$0.1890");
+  expect((await mention("Hello").ended()).text).toContain("$0.1890");
 });
 
 it("keeps the system text and every built-in tool within 10,000 characters", async () => {
@@ -101,7 +102,7 @@ it("keeps the system text and every built-in tool within 10,000 characters", asy
 describe("a secret in an answer", () => {
   it("is hidden when it runs from one text block into the next", async () => {
     const { chat, mention } = await onAnthropic([saying(["It is sk-loopback-", "model-key, sadly."])]);
-    expect((await mention("Key?").shows("$")).text).toContain("It is [redacted], sadly.");
+    expect((await mention("Key?").ended()).text).toContain("It is [redacted], sadly.");
     expect(JSON.stringify(chat.messages)).not.toContain("sk-loopback");
   });
 
@@ -155,8 +156,7 @@ describe("the router", () => {
     async (pick) => {
       const { model, mention } = await routed();
       model.script(({ body }) => (body.model === "cheap-1" ? pick : "Hello."));
-      for (const text of ["One", "Two"])
-        expect((await mention(text).shows("$")).text).toMatch(/Hello\.\n.*test-model ·/);
+      for (const text of ["One", "Two"]) expect((await mention(text).ended()).text).toMatch(/Hello\.\n.*test-model ·/);
     },
   );
 
@@ -190,29 +190,34 @@ describe("a provider in trouble", () => {
     expect(model.requests.map(({ body }) => body.model)).toEqual(["test-model", "spare-1", "spare-1"]);
   });
 
-  it("is left alone by every thread for as long as it asks", async () => {
+  it("is left alone by every thread while it asks to be", async () => {
+    const { model, mention } = await story("slack");
+    model.script(() => ({ status: 429, retryAfter: 60 }));
+    for (const text of ["One", "Two", "Three"]) await mention(text).shows("rate limit");
+    expect(model.requests).toHaveLength(1);
+  });
+
+  it("is asked again once its wait is over, and no sooner", async () => {
     const { model, mention } = await story("slack");
     const times: number[] = [];
     model.script(() => (times.push(Date.now()) === 1 ? { status: 429, retryAfter: 2 } : "Hello."));
-    const first = mention("One");
-    await first.shows("rate limit");
-    await Promise.all([first, mention("Two"), mention("Three")].map((thread) => thread.shows("Hello.")));
-    expect(Math.min(...times.slice(1)) - times[0]).toBeGreaterThanOrEqual(2000);
+    await mention("One").shows("Hello.");
+    expect(times[1] - times[0]).toBeGreaterThanOrEqual(2000);
   });
 });
 
 it("holds a model to its concurrency and its rate", async () => {
   const config = { models: { main: { concurrency: 2, requestsPerMinute: 5 } } };
   const { model, mention } = await story("slack", { config });
-  const open = { now: 0, most: 0 };
-  model.script(() => {
-    open.most = Math.max(open.most, ++open.now);
-    return { text: ["Hello.", () => open.now--], paceMs: 300 };
-  });
-  const threads = Array.from({ length: 6 }, (_, n) => mention(`Task ${n}`));
-  await until(() => threads.filter((thread) => thread.text().includes("$")).length === 5);
-  await threads.find((thread) => !thread.text().includes("$")).shows("Waiting for main's rate limit");
-  expect([open.most, model.requests.length]).toEqual([2, 5]);
+  const gate = newGate();
+  model.script(() => ({ text: [gate.wait, "Hello."] }));
+  const threads = Array.from({ length: 6 }, (_, channel) => mention("Go.", { channel }));
+  const showing = (text: string) => threads.filter((thread) => thread.count(text)).length;
+  await expect.poll(() => [model.requests.length, showing("Waiting for main's rate limit")]).toEqual([2, 4]);
+
+  gate.open();
+  await expect.poll(() => [showing("Hello."), showing("Waiting for main's rate limit")]).toEqual([5, 1]);
+  expect(model.requests).toHaveLength(5);
 });
 
 describe("a fault that another try cannot cure ends the run at once, in plain words", () => {

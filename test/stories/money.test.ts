@@ -1,4 +1,6 @@
-import { beforeEach, describe, expect, it, onTestFinished, vi } from "vitest";
+import { beforeEach, describe, expect, it } from "vitest";
+import { setDate } from "../support/clock.ts";
+import { newGate } from "../support/gate.ts";
 import { dollarsIn, ledgerOf } from "../support/ledger.ts";
 import { liftSlackPacing } from "../support/pacing.ts";
 import { answerTo } from "../support/private-messages.ts";
@@ -20,7 +22,7 @@ describe.each(PLATFORMS)("on %s", (platform) => {
     const thread = mention("What time is it?");
     await thread.shows("$0.0135");
     model.script(() => "Hello.");
-    await mention("Hi", { user: "ben" }).shows("$0.0006");
+    await mention("Hi", { user: "ben" }).ended();
 
     thread.say("cost");
     const { text } = await thread.shows("This thread, since it began: $0.0135 · 3 calls");
@@ -72,13 +74,12 @@ it("enters a stopped call as an estimate that counts against the budget", async 
 });
 
 it("parts days and months at midnight in the configured zone", async () => {
-  vi.useFakeTimers({ toFake: ["Date"], shouldAdvanceTime: true, now: Date.parse("2030-11-30T22:57:00Z") });
-  onTestFinished(() => void vi.useRealTimers());
+  setDate(Date.parse("2030-11-30T22:57:00Z"));
   const { chat, model, mention } = await story("slack", { config: { timezone: "Europe/Berlin" } });
-  await mention("Late").shows("$0.0006");
-  vi.setSystemTime(Date.parse("2030-11-30T23:00:01Z"));
+  await mention("Late").ended();
+  setDate(Date.parse("2030-11-30T23:00:01Z"));
   model.script(() => ({ text: "OK.", usage: { input: 200, output: 40 } }));
-  await mention("Early").shows("$0.0012");
+  await mention("Early").ended();
   expect(await answerTo(chat, "cost", "last month")).toMatch(/: \$0\.0006.* 1 call/);
   expect(await answerTo(chat, "cost", "today")).toMatch(/: \$0\.0012.* 1 call/);
 });
@@ -98,17 +99,14 @@ describe("a budget", () => {
   it("lets a run wait when only another's reservation is in the way", async () => {
     const config = { models: CENT_A_CALL, defaults: { budget: { daily: 0.015 } } };
     const { model, mention } = await story("slack", { config });
-    let finish: () => void;
-    const held = new Promise<void>((resolve) => {
-      finish = resolve;
-    });
-    model.script(() => ({ text: [() => held, "Done."] }));
+    const gate = newGate();
+    model.script(() => ({ text: [gate.wait, "Done."] }));
     mention("First");
     await until(() => model.requests.length);
     const second = mention("Second");
     await second.shows("Working");
     expect(model.requests).toHaveLength(1);
-    finish();
+    gate.open();
     await second.shows("Done.");
     expect(second.text()).not.toContain("has reached");
   });

@@ -22,7 +22,7 @@ async function approvedWrite(options?: Parameters<typeof story>[1]) {
   world.model.script(callsThenSays([WRITE], "A private answer."));
   const thread = world.mention("A private request.");
   await thread.click("Approve", "ben");
-  await thread.shows("$0.0012");
+  await thread.ended();
   return { ...world, thread };
 }
 
@@ -199,7 +199,7 @@ describe("spans", () => {
     const { bot, mention } = await story("slack", { start: false });
     const running = bot.spawn(["start"], { NODE_DEBUG: "module,esm" });
     await until(() => running.stderr.includes('"msg":"started"'));
-    await mention("Hello").shows("$0.0006");
+    await mention("Hello").ended();
     expect(/node_modules\/(@opentelemetry|prom-client)\//.test(running.stderr)).toBe(false);
     await scrape(bot.url);
     await until(() => running.stderr.includes("node_modules/prom-client/"));

@@ -30,7 +30,7 @@ it("removes an idle thread and its files, but not a parked one, the ledger or th
     return { calls: [{ name: "shell", args: { command: prompt.includes("park") ? "touch later" : "ls" } }] };
   });
   const idle = mention("The codename is marzipan.", { files: [{ name: "a.log", content: "x" }] });
-  await idle.shows("$0.0012");
+  await idle.ended();
   const [session] = readdirSync(join(bot.folder, "work/attachments"));
   const parked = mention("park this");
   await parked.card("Approve");

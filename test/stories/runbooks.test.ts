@@ -161,7 +161,7 @@ describe("a runbook", () => {
     const { model, mention } = await withRunbook("slack", UNCHECKED);
     model.script(() => "The cause is db-3.");
     const thread = mention("Why is checkout down?");
-    await thread.shows("$0.0006");
+    await thread.ended();
     thread.say("/run rotate");
     await thread.shows("Completed");
     expect(asked(model, "Drain it")[0].prompt).toMatch(/checkout down.*The cause is db-3/s);

@@ -1,4 +1,5 @@
 import { describe, expect, it, vi } from "vitest";
+import { setDate } from "../support/clock.ts";
 import { toldPrivately } from "../support/private-messages.ts";
 import { callsThenSays, PLATFORMS, story } from "../support/story.ts";
 import { until } from "../support/thread.ts";
@@ -51,9 +52,13 @@ describe("Retry", () => {
   });
 
   it("expires", async () => {
-    const config = { runbooks, defaults: { approvalTimeout: "1s" } };
-    const { mention } = await story("slack", { files: FAILING, config });
+    const config = { runbooks, defaults: { approvalTimeout: "1h" } };
+    const { bot, mention } = await story("slack", { files: FAILING, config });
     const thread = mention("/run drill");
+    await thread.card("Retry");
+    await bot.stop();
+    setDate(Date.now() + 3_600_000);
+    await bot.start();
     await thread.shows("Expired");
     expect(thread.controls()).toEqual([]);
   });

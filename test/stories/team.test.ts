@@ -29,7 +29,7 @@ describe.each(PLATFORMS)("a team on %s", (platform) => {
     await bot.restart();
     expect(bot.file("n.md")).toBeUndefined();
     await thread.click("Approve", "ben");
-    await thread.shows("$0.0024");
+    expect((await thread.ended()).text).toContain("$0.0024");
 
     expect(bot.file("n.md")).toBe("x");
     const [, member, , leader] = model.requests;

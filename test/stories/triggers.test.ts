@@ -1,7 +1,8 @@
 import { mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { connect } from "node:net";
 import { join } from "node:path";
-import { describe, expect, it, onTestFinished, vi } from "vitest";
+import { describe, expect, it, onTestFinished } from "vitest";
+import { setDate } from "../support/clock.ts";
 import { callsThenSays, PLATFORMS, story } from "../support/story.ts";
 import { threadOf, until } from "../support/thread.ts";
 import { rootsIn, TOKEN, withWebhook } from "../support/webhook.ts";
@@ -26,12 +27,12 @@ describe.each(PLATFORMS)("a webhook on %s", (platform) => {
     const burst = () => Promise.all(Array.from({ length: 20 }, () => post(alert())));
     expect((await burst()).map(({ status }) => status)).toEqual(Array(20).fill(202));
     const thread = threadOf(chat, roots()[0]);
-    await thread.shows("$0.0006");
+    await thread.ended();
     await bot.restart();
     await burst();
     expect(model.requests).toHaveLength(1);
     await post(alert({}, ["db-3", "db-4"]));
-    await until(() => thread.count("$0.0006") === 2);
+    await thread.ended(2);
     await post(alert({ status: "resolved" }));
     await thread.shows("Resolved.");
 
@@ -112,8 +113,7 @@ describe("a webhook", () => {
     for (const body of ['{"a":1,"b":2}', '{ "b": 2, "a": 1 }', "[1]"]) await post(body);
     expect(roots()).toHaveLength(2);
 
-    vi.useFakeTimers({ toFake: ["Date"], now: Date.now() + 25 * 3_600_000, shouldAdvanceTime: true });
-    onTestFinished(() => vi.useRealTimers());
+    setDate(Date.now() + 25 * 3_600_000);
     await post("[1]");
     expect(roots()).toHaveLength(3);
   });
@@ -135,8 +135,7 @@ describe("a webhook", () => {
     const thread = threadOf(chat, roots()[0]);
     await thread.shows("Updated: DiskFull: db-2 is full (1 alert)");
 
-    vi.useFakeTimers({ toFake: ["Date"], now: Date.now() + 25 * 3_600_000, shouldAdvanceTime: true });
-    onTestFinished(() => vi.useRealTimers());
+    setDate(Date.now() + 25 * 3_600_000);
     expect(await (await post(alert({ status: "resolved" }))).json()).toMatchObject({ result: "resolved" });
   });
 
@@ -191,9 +190,7 @@ describe("a webhook", () => {
 
 describe("a cron trigger", () => {
   it("fires once across restarts and a clock set back, and replays no backlog", async () => {
-    const at = (time) => vi.useFakeTimers({ toFake: ["Date"], now: Date.parse(time), shouldAdvanceTime: true });
-    onTestFinished(() => vi.useRealTimers());
-    at("2027-01-04T07:00:00Z");
+    setDate(Date.parse("2027-01-04T07:00:00Z"));
     const { bot, chat, model } = await story("slack", {
       config: ({ chat }) => ({
         triggers: {
@@ -204,13 +201,13 @@ describe("a cron trigger", () => {
     const restartAt = async (time) => {
       await expect.poll(() => bot.app.scheduler.queue("cron").depth()).toBe(0);
       await bot.stop();
-      at(time);
+      setDate(Date.parse(time));
       await bot.start();
       await expect.poll(() => bot.app.scheduler.queue("cron").depth()).toBe(0);
       return rootsIn(chat).length;
     };
     expect(await restartAt("2027-01-04T08:01:00Z")).toBe(1);
-    await threadOf(chat, rootsIn(chat)[0]).shows("$0.0006");
+    await threadOf(chat, rootsIn(chat)[0]).ended();
     expect(await restartAt("2027-01-04T07:59:59Z")).toBe(1);
     expect(await restartAt("2027-01-04T08:02:00Z")).toBe(1);
     expect(await restartAt("2027-01-09T12:00:00Z")).toBe(1);

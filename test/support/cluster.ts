@@ -1,4 +1,6 @@
+import { once } from "node:events";
 import { onTestFailed, onTestFinished } from "vitest";
+import { Lease } from "../../src/scheduler/redis/lease.ts";
 import type { launch } from "./process.ts";
 import { startRedis } from "./redis.ts";
 import { story } from "./story.ts";
@@ -69,3 +71,6 @@ export async function cluster(...[platform, options]: Parameters<typeof story>) 
   }
   return { ...world, redis, add };
 }
+
+/** Call it when an outage begins. It resolves once every lease that was renewed before then has run out. */
+export const leasesLapse = () => once(new Lease().signal, "abort");

@@ -16,6 +16,12 @@ export function until<T>(check: () => T | Promise<T>, what: () => string = () =>
 const matches = (text: string, wanted: string | RegExp) =>
   typeof wanted === "string" ? text.includes(wanted) : wanted.test(text);
 
+/** A run's last message ends with the time that the run took, between its model and its cost if it had those. */
+const FINAL_FOOTER = /(^|\n|-# |· )[\d.]+[smh]( \d+[sm])?( · [^·\n]+)?$/;
+
+/** Whether this message shows that a run has ended, in whatever way. */
+export const endsRun = ({ text }: Shown) => FINAL_FOOTER.test(text);
+
 /** The thread under `root`, as its readers see it. */
 export function threadOf(chat: Platform, root: Shown) {
   const direct = typeof root.channel === "string";
@@ -40,6 +46,8 @@ export function threadOf(chat: Platform, root: Shown) {
     /** Waits for the message that shows it. */
     shows: (wanted: string | RegExp) =>
       until(() => messages().find((each) => matches(each.text, wanted)), showing(wanted)),
+    /** Waits until the thread shows that this many runs have ended, and gives the last message of the last of them. */
+    ended: (runs = 1) => until(() => messages().filter(endsRun)[runs - 1], showing(`the end of run ${runs}`)),
     /** Waits for the newest message with this live control. */
     card,
     click: async (label: string, user: User = "ana", typed?: string) =>

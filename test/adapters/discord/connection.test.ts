@@ -1,6 +1,7 @@
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { Api } from "../../../src/adapters/discord/api.ts";
 import { registerCommands } from "../../../src/adapters/discord/commands.ts";
+import { fakeTimers } from "../../support/clock.ts";
 import { BOT } from "../../support/discord/guild.ts";
 import { freePort } from "../../support/http.ts";
 import { COMMANDS, connect, prepare, startServer } from "./harness.ts";
@@ -30,15 +31,23 @@ test.each(["close", "again", "anew"])("resumes refused by %s end in a fresh logi
 });
 
 test("a silent socket is noticed and replaced", async () => {
-  const { discord, adapter, heard } = await connect({ pulseMs: 300 });
+  fakeTimers("Interval");
+  const { discord, adapter, heard } = await connect();
   discord.silenceSocket();
-  await expect.poll(() => adapter.connected()).toBe(false);
+  vi.advanceTimersByTime(20_000);
+  expect(adapter.connected()).toBe(false);
   await expect.poll(() => [heard.reconnects, adapter.connected()]).toEqual([1, true]);
 });
 
 test("a socket that is only quiet is kept", async () => {
-  const { discord, heard } = await connect({ pulseMs: 200 });
-  await expect.poll(() => discord.gateway.attempts.heartbeats).toBeGreaterThan(3);
+  fakeTimers("Interval");
+  const { discord, heard } = await connect();
+  for (const probes of [1, 2, 3, 4]) {
+    vi.advanceTimersByTime(10_000);
+    await expect.poll(() => discord.gateway.attempts.heartbeats).toBeGreaterThanOrEqual(probes);
+    // The server has acknowledged the probe, and that reaches the bot before the answer to a later request does.
+    await new Api(discord.config).send("GET", "/users/@me");
+  }
   expect([discord.gateway.attempts.sockets, heard.reconnects]).toEqual([1, 0]);
 });
 

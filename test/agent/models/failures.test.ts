@@ -1,6 +1,8 @@
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { textOf } from "../../../src/agent/messages.ts";
 import { diagnoseModel } from "../../../src/agent/models/diagnose.ts";
+import { fakeTimers } from "../../support/clock.ts";
+import { newGate } from "../../support/gate.ts";
 import { STREAMS } from "./streams.ts";
 import { ask, KEY, modelOf, playback, scripted } from "./support.ts";
 
@@ -88,10 +90,14 @@ test("words in the chat are never taken for an error, even in a malformed chunk"
 });
 
 test.for(["cut", "hang"])("a stream that is left to %s keeps its text, and may be billed", async (end) => {
-  const { server, model } = await scripted({ stallTimeout: "1s" });
-  server.script(() => ({ text: ["Half", () => expect.poll(() => heard).toBe(true)], end }));
-  let heard = false;
-  const reply = await ask(model, {}, { onText: () => (heard = true) });
+  const { server, model } = await scripted({ stallTimeout: "1m" });
+  const textArrived = newGate();
+  server.script(() => ({ text: ["Half", textArrived.wait], end }));
+  fakeTimers("Timeout");
+  const asking = ask(model, {}, { onText: textArrived.open });
+  await textArrived.wait();
+  if (end === "hang") await vi.advanceTimersByTimeAsync(60_000);
+  const reply = await asking;
   expect(reply).toMatchObject({ parts: [{ text: "Half" }], billed: true, failure: { kind: "passing" } });
   expect(reply.failure.message).toContain(end === "cut" ? "broke off" : "stallTimeout");
   await expect.poll(() => server.requests[0].aborted).toBe(true);

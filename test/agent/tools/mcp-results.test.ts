@@ -1,5 +1,6 @@
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { systemPrompt } from "../../../src/agent/context/prompts.ts";
+import { fakeTimers } from "../../support/clock.ts";
 import { everything, node, odd, real, start } from "./mcp-support.ts";
 import { PNG } from "./support.ts";
 
@@ -40,15 +41,16 @@ test("a link says what it is, and whether only the server can open it", async ()
 });
 
 test("progress keeps a call alive past `timeout`, up to `maxDuration`", async () => {
-  const { use, heard } = start({
-    demo: { ...everything, timeout: "2s" },
-    odd: { ...odd, timeout: "2s", maxDuration: "3s" },
-  });
-  const [finished] = await Promise.all([
-    use("demo__trigger-long-running-operation", { duration: 3, steps: 15 }),
-    expect(use("odd__toil")).rejects.toThrow(/still at work after 3.0s.*outcome is unknown/),
-  ]);
-  expect(finished.output).toContain("completed");
+  const { use, heard } = start({ odd: { ...odd, timeout: "2m", maxDuration: "5m" } });
+  fakeTimers("Timeout");
+  const ended = expect(use("odd__toil")).rejects.toThrow(/still at work after 5m.*outcome is unknown/);
+  await expect.poll(heard).toContain("toil");
+  for (let minute = 0; minute < 5; minute++) {
+    // The server reports progress just before it answers this call.
+    await use("odd__pid");
+    vi.advanceTimersByTime(60_000);
+  }
+  await ended;
   await expect.poll(heard).toContain("notifications/cancelled");
 });
 

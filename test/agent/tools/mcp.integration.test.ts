@@ -10,6 +10,7 @@ import { McpSettings } from "../../../src/agent/tools/mcp/settings.ts";
 import { toolName } from "../../../src/agent/tools/mcp/tool.ts";
 import { packagePath } from "../../../src/base/paths.ts";
 import { readBytes } from "../../../src/workspace/workspace.ts";
+import { fakeTimers } from "../../support/clock.ts";
 import { freePort, serve } from "../../support/http.ts";
 import { chromiumPath } from "../../support/programs.ts";
 import { everything, node, odd, real, start } from "./mcp-support.ts";
@@ -133,11 +134,15 @@ describe("faults", () => {
   });
 
   test("slow calls time out, and a server that stays hung is replaced", async () => {
-    const { use, starts } = start({ odd: { ...odd, timeout: "1s" } });
-    const hang = () => expect(use("odd__hang")).rejects.toThrow("did not answer within 1.0s");
-    await Promise.all([hang(), hang()]);
-    expect(starts()).toHaveLength(1);
-    await hang();
+    const { use, heard, starts } = start({ odd: { ...odd, timeout: "2m" } });
+    fakeTimers("Timeout");
+    for (const calls of [1, 2, 3]) {
+      const timedOut = expect(use("odd__hang")).rejects.toThrow("did not answer within 2m");
+      await expect.poll(() => heard().filter((line) => line === "hang")).toHaveLength(calls);
+      expect(starts()).toHaveLength(1);
+      vi.advanceTimersByTime(120_000);
+      await timedOut;
+    }
     expect((await use("odd__pid")).output).toBe(starts()[1]);
   });
 

@@ -12,6 +12,9 @@ if (process.env.STUBBORN) {
   setInterval(() => {}, 1000);
 }
 
+/** What a call of `toil`, which never ends, reports before the answer to each later call. */
+let progress;
+
 for await (const line of createInterface(process.stdin)) {
   const { id, method, params } = JSON.parse(line);
   const tool = method === "tools/call" && params.name;
@@ -23,10 +26,10 @@ for await (const line of createInterface(process.stdin)) {
     continue;
   }
   if (tool === "toil") {
-    const progress = { progressToken: params._meta.progressToken, progress: 1 };
-    setInterval(() => send({ method: "notifications/progress", params: progress }), 100).unref();
+    progress = { progressToken: params._meta.progressToken, progress: 1 };
     continue;
   }
+  if (tool && progress) send({ method: "notifications/progress", params: progress });
   if (tool === "grow") {
     names.push("grown");
     send({ method: "notifications/tools/list_changed" });
