@@ -1,10 +1,11 @@
 import { existsSync, readdirSync, readFileSync, statSync, utimesSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { expect, it } from "vitest";
+import { describe, expect, it } from "vitest";
+import { keepOutput } from "../../../src/agent/tools/output.ts";
 import { shellTool } from "../../../src/agent/tools/shell.ts";
 import { LocalWorkspace } from "../../../src/workspace/local/local-workspace.ts";
 import { scene } from "../permissions/support.ts";
-import { SECRET, SHELL } from "./support.ts";
+import { redactor, SECRET, SHELL, toolHarness } from "./support.ts";
 
 const MB = 2 ** 20;
 
@@ -46,4 +47,33 @@ it("keeps all saved output within its limit: the oldest goes, and what is recent
   utimesSync(saved("b.txt"), 2000, 2000);
   expect(await fill("d")).toContain("The whole is in");
   expect(readdirSync(saved()).sort()).toEqual(["b.txt", "d.txt"]);
+});
+
+describe("keepOutput", () => {
+  const keep = (output: string, workspace: LocalWorkspace, maxBytes = 2 ** 24) =>
+    keepOutput(output, { workspace, session: "s1", call: "c1", redactor }, { outputChars: 1000, maxBytes });
+
+  it("short output is only redacted", async () => {
+    const { workspace, root } = toolHarness();
+    expect(await keep(`key ${SECRET}`, workspace)).toBe("key [redacted]");
+    expect(readdirSync(root)).toEqual([]);
+  });
+
+  it("megabytes are clipped to both ends and kept on disk, redacted across every cut", async () => {
+    const { workspace, at } = toolHarness();
+    const whole = `first\n${`😀😀 ${SECRET}\n`.repeat(100_000)}last`;
+    const shown = await keep(whole, workspace);
+    expect(shown).toMatch(/^first\n.*The whole is in tool-output\/s1\/c1\.txt.*last$/s);
+    expect(shown.length).toBeLessThanOrEqual(1000);
+    expect(shown.isWellFormed()).toBe(true);
+    expect(readFileSync(at("tool-output/s1/c1.txt"), "utf8") === whole.replaceAll(SECRET, "[redacted]")).toBe(true);
+  });
+
+  it("says when only a part, or nothing, could be kept", async () => {
+    const [one, other] = [toolHarness(), toolHarness()];
+    expect(await keep("x".repeat(2 ** 21), one.workspace, 2 ** 20)).toContain("The first 1 MB are in");
+    expect(readFileSync(one.at("tool-output/s1/c1.txt")).length).toBe(2 ** 20);
+    writeFileSync(other.at("tool-output"), "");
+    expect(await keep("x".repeat(5000), other.workspace)).toContain("could not be saved");
+  });
 });
