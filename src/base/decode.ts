@@ -24,40 +24,50 @@ const ENCODINGS = {
 } as const;
 export type Encoding = (typeof ENCODINGS)[keyof typeof ENCODINGS];
 
+const BYTE_ORDER_MARKS: Record<string, Encoding> = { fffe: "utf-16le", feff: "utf-16be" };
+const [ESCAPE, SPACE] = [0x1b, 0x20];
+
 /** How much is judged, from the first byte that is not plain ASCII. */
 export const JUDGED_BYTES = 65_536;
 
 /** Such bytes read the same in every encoding, so they say nothing about it. */
 export const isPlainAscii = (bytes: Buffer): boolean => isAscii(bytes) && !bytes.includes(0);
 
-/** A log may be cut in the middle of a character, which must not garble the rest of it. */
-function isMostlyUtf8(bytes: Buffer): boolean {
-  const beyondAscii = bytes.toString().replace(/\p{ASCII}+/gu, "");
-  return beyondAscii.replaceAll("\ufffd", "").length * 2 >= beyondAscii.length;
+/** Text that starts as valid UTF-8 for this long is UTF-8, so that a line cut short further on does not garble a log. */
+const PROOF_BYTES = 256;
+
+/** A sample, or a log that was cut, may begin or end inside a character. */
+function isPieceOfUtf8(bytes: Buffer): boolean {
+  const start = bytes.subarray(0, 4).findIndex((byte) => byte >> 6 !== 0b10);
+  try {
+    new TextDecoder("utf-8", { fatal: true }).decode(bytes.subarray(Math.max(0, start)), { stream: true });
+    return true;
+  } catch {
+    return false;
+  }
 }
 
-/** The detector is misled by ASCII and by lone accents, so it is shown only the words that are in another script. */
-function foreignWords(bytes: Buffer): Buffer {
-  const words = bytes.toString("latin1").split(/[^@-~\x80-\xff]+/);
-  return Buffer.from(words.filter((word) => /[\x80-\xff]{3}/.test(word)).join("\n"), "latin1");
-}
-
-/** The one place that tells an encoding. Undefined if the bytes are not text. */
+/**
+ * The one place that tells an encoding. Valid UTF-8 and a byte order mark are certain. Anything else is the detector's
+ * guess, which can be wrong. Undefined if the bytes are not text.
+ */
 export function encodingOf(bytes: Buffer): Encoding | undefined {
+  const marked = BYTE_ORDER_MARKS[bytes.toString("hex", 0, 2)];
+  if (marked) return marked;
   if (isUtf8(bytes) && !bytes.includes(0)) return "utf-8";
   const first = bytes.findIndex((byte) => byte === 0 || byte > 0x7f);
   // An even start keeps UTF-16 in step.
   const judged = bytes.subarray(Math.max(0, first - (first % 2) - 16), first + JUDGED_BYTES);
-  const [utf8, zeros] = [isMostlyUtf8(judged) ? "utf-8" : undefined, judged.includes(0)] as const;
-  if (utf8 && !zeros) return utf8;
+  const zeros = judged.includes(0);
+  if (!zeros && isPieceOfUtf8(judged.subarray(0, PROOF_BYTES))) return "utf-8";
   const { chardet }: typeof import("jschardet") = load("jschardet");
-  const { encoding } = chardet.detect(zeros ? judged : foreignWords(judged), {
-    includeEncodings: Object.keys(ENCODINGS),
-    emptyInputEncoding: "cp1252",
-    compatNames: false,
-  });
+  // The detector would take a log's colour codes for a sign of a binary file.
+  const uncoloured = judged.map((byte) => (byte === ESCAPE ? SPACE : byte));
+  const { encoding } = chardet.detect(uncoloured, { includeEncodings: Object.keys(ENCODINGS), compatNames: false });
+  const guess = Object.entries(ENCODINGS).find(([name]) => name === encoding)?.[1];
+  if (guess || !zeros) return guess ?? "windows-1252";
   // The detector takes a log with a hole of zeros, as a crash leaves it, for binary.
-  return Object.entries(ENCODINGS).find(([name]) => name === encoding)?.[1] ?? utf8;
+  return isPieceOfUtf8(judged) ? "utf-8" : undefined;
 }
 
 /** Decodes a text that comes in pieces. A byte order mark stays, as the first character. */

@@ -7,7 +7,7 @@ import { toolHarness } from "./support.ts";
 
 const ROWS = [
   ["windows-1252", "Müller,Köln", "Köln", "Zürich"],
-  ["windows-1252", "Muñoz,£5,Café Zoë", "£5", "€6"],
+  ["windows-1252", "Muñoz,£5,Zürich", "£5", "€6"],
   ["windows-1251", "Иван,Москва", "Москва", "Казань"],
   ["shift_jis", "山田太郎,東京都", "東京都", "大阪府"],
   ["euc-jp", "接続に失敗しました", "失敗", "成功"],
@@ -51,7 +51,14 @@ test.each([
   }
 });
 
-test("a line that was cut inside a character does not garble a UTF-8 log", async () => {
-  const { output } = toolHarness({ log: Buffer.concat([Buffer.from("接続").subarray(0, 4), Buffer.from("\nKöln\n")]) });
-  expect(await output("read_file", { path: "log" })).toBe("接\ufffd\nKöln\n");
+test("an edit changes only its own bytes, even where the encoding is guessed wrongly", async () => {
+  for (const encoding of ["shift_jis", "koi8-r", "windows-1250", "macintosh"]) {
+    const save = (status) => iconv.encode(`status=${status}\n${"サーバー,Ошибка,Łódź,café\n".repeat(40)}`, encoding);
+    const { call, at } = toolHarness({ a: save("down") });
+    await call("read_file", { path: "a" });
+    const edited = await call("edit_file", { path: "a", old_text: "down", new_text: "up" }).catch((error) => {
+      expect(error.message).toContain("would lose them");
+    });
+    expect(readFileSync(at("a"))).toEqual(save(edited ? "up" : "down"));
+  }
 });

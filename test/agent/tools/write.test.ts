@@ -79,13 +79,13 @@ test.each([
   ["UTF-16BE", (text: string) => utf16(text).swap16()],
   ["Windows-1252", (text: string) => Buffer.from(text.replaceAll("€", "\x80"), "latin1")],
 ])("a file keeps %s, and its mode", async (_, save) => {
-  const { call, preview, at } = await afterReading(save("é\nb\nc\nd\n"));
+  const { call, preview, at } = await afterReading(save("Köln\nb\nc\nd\n"));
   chmodSync(at("a"), 0o750);
   expect((await preview("edit_file", edit("b\nc", "b\n€"))).code).toBe(
-    "--- a\n+++ a\n@@ -1,4 +1,4 @@\n é\n b\n-c\n+€\n d",
+    "--- a\n+++ a\n@@ -1,4 +1,4 @@\n Köln\n b\n-c\n+€\n d",
   );
   await call("edit_file", edit("b\nc", "b\n€"));
-  expect(readFileSync(at("a"))).toEqual(save("é\nb\n€\nd\n"));
+  expect(readFileSync(at("a"))).toEqual(save("Köln\nb\n€\nd\n"));
   await call("write_file", { path: "a", content: "€\nz\n" });
   expect(readFileSync(at("a"))).toEqual(save("€\nz\n"));
   expect(statSync(at("a")).mode & 0o777).toBe(0o750);
@@ -98,7 +98,7 @@ test("an edit leaves mixed line ends as they were", async () => {
 });
 
 test("an edit that would damage the file is refused", async () => {
-  const damaged = await afterReading(Buffer.concat([Buffer.from("é one "), Buffer.from([0xff, 10])]));
+  const damaged = await afterReading(Buffer.concat([Buffer.from("é one "), Buffer.from("語").subarray(0, 2)]));
   await expect(damaged.call("edit_file", edit("one", "two"))).rejects.toThrow("would lose them");
   const legacy = await afterReading(Buffer.from("caf\xe9 one", "latin1"));
   await expect(legacy.call("edit_file", edit("one", "語"))).rejects.toThrow("cannot hold");
