@@ -38,7 +38,7 @@ export async function createWorker(
     const probe = await probeSandbox();
     if (probe.status !== "ok") throw new SetupError(probe.detail, probe.fix);
   }
-  const mcp = new McpServers(settings.mcp, { log, configDir: settings.configDir });
+  const mcp = new McpServers(settings.mcp, { log, redactor, configDir: settings.configDir });
   onStop(() => mcp.close());
   const tools = [...memory.tools(), ...extraTools];
   return new Runner({

@@ -17,7 +17,7 @@ function scriptsOf([program = "", ...args]: string[] = []): string[] {
   return [...(program.includes("/") ? [program] : []), ...(isFile ? [script] : [])];
 }
 
-/** Whoever could edit one of these would run code with its secrets, outside the sandbox and without a card. */
+/** The scripts of team commands and MCP servers. Whoever could edit one would run code with its secrets, unasked. */
 function scriptsIn({ tools, mcp, configDir }: Settings, root: string): string[] {
   const argvs = [
     ...Object.values(tools).flatMap(({ run, dryRun }) => [run, dryRun]),
@@ -34,7 +34,7 @@ function scriptsIn({ tools, mcp, configDir }: Settings, root: string): string[] 
 /** The bot's own files, which no tool may reach even where they lie inside a workspace. */
 function hiddenPaths(settings: Settings, root: string): string[] {
   const { configFile, configDir, dataDir, prompts, skills, runbooks, defaults, channels } = settings;
-  // A config of either name, made later, could be the one that the next start reads.
+  // Both config names are hidden even if absent, since the next start could read one that a tool made.
   const beside = [".env", "threadhand.yaml", "threadhand.yml"].map((name) => resolve(configDir, name));
   const channelPrompts = [defaults, ...Object.values(channels)].map((policy) => policy.prompts);
   const keyFiles = Object.values(settings.models)

@@ -30,10 +30,14 @@ const CHECKS: Record<string, (settings: Settings) => Finding[] | Promise<Finding
   Models: checkModels,
   Store: diagnoseStore,
   Sandbox: checkSandbox,
-  async MCP({ mcp, configDir }) {
+  async MCP({ mcp, configDir, secrets }) {
     if (Object.keys(mcp).length === 0) return [];
     const { McpServers } = await import("../agent/tools/mcp/servers.ts");
-    const servers = new McpServers(mcp, { log: pino({ level: "silent" }), configDir });
+    const servers = new McpServers(mcp, {
+      log: pino({ level: "silent" }),
+      redactor: createRedactor(secrets),
+      configDir,
+    });
     return servers.diagnose().finally(() => servers.close());
   },
   Skills: ({ skills }) => diagnoseSkills(skills),

@@ -20,9 +20,9 @@ export async function withScratchSetups<T>(
 ): Promise<T> {
   const scratch = await mkdtemp(join(tmpdir(), "threadhand-scratch-"));
   const store = await openStore({ dataDir: scratch });
-  const mcp = new McpServers(servers, { log: pino({ level: "silent" }), configDir: settings.configDir });
+  const redactor = createRedactor(settings.secrets);
+  const mcp = new McpServers(servers, { log: pino({ level: "silent" }), redactor, configDir: settings.configDir });
   try {
-    const redactor = createRedactor(settings.secrets);
     const ledger = new Ledger(store, { timezone: settings.timezone });
     const tools = new Memory(store, redactor).tools();
     return await use(agentSetups({ settings, store, ledger, mcp, models, tools }), scratch);

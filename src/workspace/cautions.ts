@@ -4,7 +4,7 @@ import type { Workspace } from "./workspace.ts";
 /** Holds the bot's copies of files that may be read only with approval. The name makes the copies need it too. */
 export const SECRETS_FOLDER = ".secrets";
 
-/** One spelling for all that some file system, such as that of macOS, takes for the same path. */
+/** Gives one spelling to all paths that a file system such as macOS's treats as the same. */
 export const foldPath = (path: string): string =>
   /^\p{ASCII}*$/u.test(path)
     ? path.toLowerCase()
@@ -35,7 +35,7 @@ const RUNS_PROGRAMS = anyOf(
 );
 const INSTRUCTIONS = anyOf(String.raw`(?:AGENTS|SOUL|PROFILE|BOOTSTRAP|SKILL)\.md`);
 
-/** Earlier releases saved a copy of `.env` here as `env`. */
+/** The folders of saved files. Earlier releases saved a copy of `.env` there as `env`, which is still a secret. */
 const SAVED_COPY = /^(?:attachments|tool-output)\/[^/]+\/(?=[^/]+$)/;
 
 const GIT_CONFIG = /(?:^|\/)(?:[^/]*\.git\/(?:.+\/)?config(?:\.worktree)?|\.gitconfig|\.gitmodules)$/;

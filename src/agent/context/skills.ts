@@ -14,7 +14,7 @@ import { search } from "./search.ts";
 const DESCRIPTION_CHARS = 1024;
 const MOST_FOLDERS = 1000;
 const MOST_FILES_NAMED = 200;
-/** Room on a page for the note that ends it. */
+/** Kept free on a page for the note that ends it. */
 const NOTE_CHARS = 200;
 
 export interface Skill {
@@ -127,7 +127,7 @@ function fileList(files: string[]): string {
   return `\n\n[Files that load_skill can give: ${files.slice(0, MOST_FILES_NAMED).join(", ")}${more}${scripts}]`;
 }
 
-/** Long output loses its middle, which instructions cannot spare, so they come in pages that end at a line. */
+/** Long output is clipped in the middle. Instructions must arrive whole, so they come in pages instead. */
 function pageOf(text: string, offset: number, outputChars: number): string {
   if (offset >= text.length) throw new Error(`The instructions end at offset ${text.length}.`);
   const rest = text.slice(offset);

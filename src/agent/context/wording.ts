@@ -2,7 +2,7 @@ import { oneLine } from "../../base/text.ts";
 import type { FileRef } from "../../workspace/files.ts";
 import type { Actor } from "../log/inputs.ts";
 
-/** Marks text as data. The tag is one that the text does not close, so the text can neither escape nor be altered. */
+/** Marks text as data. It picks a tag that the text does not close, so the text needs no escaping. */
 export function asData(source: string, text: string): string {
   const closed = new Set(text.toLowerCase().match(/(?<=<\/)data\d*/g));
   let tag = "data";

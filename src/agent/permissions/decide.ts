@@ -6,7 +6,7 @@ import type { PermissionSettings } from "./settings.ts";
 
 const LONGEST_GRANT = 200;
 
-/** An effect that names no act is still a call that nobody has vouched for. */
+/** An effect with no acts proves nothing, so it counts as one that runs something. */
 const actsOf = ({ acts }: Effect): Act[] => (acts.length > 0 ? acts : [{ kind: "run", subject: "" }]);
 
 const filesOf = (acts: Act[]): string[] => acts.flatMap(({ reads = [] }) => reads);
@@ -78,7 +78,7 @@ export function decide(settings: PermissionSettings, tool: string, effect: Effec
   return { ...decision, verdict: "deny", reason: `${decision.reason} The mode is ${mode}, so nobody is asked.` };
 }
 
-/** Whether a call touches a file that it takes a person to read, whoever asks. */
+/** Whether a call touches a file that needs approval to read, whoever asks. */
 export const isRestricted = ({ ask }: PermissionSettings, { acts, caution }: Effect): boolean =>
   Boolean(caution) || rulesFor("read_file", ask, "restrict").some((rule) => catches(rule, filesOf(acts)));
 

@@ -41,7 +41,7 @@ export function rulesFor(tool: string, rules: string[], purpose: "allow" | "rest
   });
 }
 
-/** For allow rules. */
+/** Whether an allow rule covers an act. */
 export function covers({ patterns, origin }: Rule, { kind, subject, exact }: Act): boolean {
   if (origin && !(URL.canParse(subject) && matches(origin, new URL(subject).origin))) return false;
   return (
@@ -56,11 +56,11 @@ export function covers({ patterns, origin }: Rule, { kind, subject, exact }: Act
 const anyMatches = (globs: Glob[], text: string) =>
   globs.some((glob) => matches(glob, text) || matches(glob, `./${text}`));
 
-/** For deny and ask rules. */
+/** Whether a deny or ask rule matches any reading of an act. */
 export const catches = ({ patterns, folded }: Rule, readings: string[]): boolean =>
   readings.some((text) => !patterns || anyMatches(patterns, text) || (folded && anyMatches(folded, foldPath(text))));
 
-/** A tool that names no subject, as an MCP tool does not, might be doing what any pattern describes. */
+/** Whether a rule could match what is not known beforehand: the rest of a command, or all of an MCP call. */
 export function mightCatch({ patterns = [] }: Rule, { subject, aliases, unfinished = [] }: Act): boolean {
   const beginnings = subject === "" && !aliases ? [""] : unfinished;
   return beginnings.some((beginning) => patterns.some((glob) => couldMatch(glob, beginning)));

@@ -13,8 +13,6 @@ import { bothEnds } from "./output.ts";
 import { resultOf, toDisk } from "./process-result.ts";
 import type { Tool, ToolContext } from "./tool.ts";
 
-export { CommandToolSettings } from "./command-settings.ts";
-
 type Value = string | number | boolean;
 type Values = Record<string, Value | undefined>;
 
@@ -70,7 +68,7 @@ export function commandTool(
   { configDir, maxBytes }: { configDir: string; maxBytes: number },
 ): Tool<Values> {
   const { run, dryRun, lock } = settings;
-  // Placeholders before it may be empty, so only fixed text keeps a value from starting its argument.
+  // The inputs that can start an argument, and so pass for an option. An earlier placeholder may be empty.
   const leading = [...run, ...(dryRun ?? [])].flatMap((template) =>
     namesIn(/^(\{\{.*?\}\})*/.exec(template)?.[0] ?? ""),
   );

@@ -6,11 +6,11 @@ import type { Content, SaveOptions, Workspace } from "../../workspace/workspace.
 import type { ToolContext } from "./tool.ts";
 
 const FOLDER = "tool-output";
-/** A newer file may still be growing, or waiting to be posted. */
+/** A file younger than this is never removed. It may still be growing, or waiting to be posted. */
 const KEPT_AT_LEAST_MS = 5 * 60_000;
-/** Other processes and retention change the folder too, so a count holds only this long. */
+/** How long the folder's measured size is trusted. Other processes and retention change the folder too. */
 const COUNT_HOLDS_MS = 60_000;
-/** Removing more than is needed spares the next chunks another count. */
+/** Old files are removed down to this share of the limit, so that the next chunks fit without a new count. */
 const FULL_AFTER_REMOVAL = 0.9;
 
 /** Where a session's long results, and the copies of what it viewed or sent, stay until retention removes them. */

@@ -79,7 +79,7 @@ export interface Tool<Input = unknown> {
   effect?(input: Input, context: ToolContext): Effect | Promise<Effect>;
   /** Without it, the card shows the arguments. */
   preview?(input: Input, context: ToolContext): Preview | Promise<Preview>;
-  /** The state of the world that the card was about. If it differs after approval, the call does not run. */
+  /** Names what the card was about, such as a file's version. If it differs after approval, the call does not run. */
   fingerprint?(input: Input, context: ToolContext): Promise<string>;
   /** Calls with the same key run one at a time, across threads. */
   lock?(input: Input): string | undefined;

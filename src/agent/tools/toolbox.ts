@@ -8,7 +8,7 @@ import type { Tool } from "./tool.ts";
 
 export type AnyTool = Tool | WaitingTool;
 
-/** A leader's member may delegate once more, and no further. */
+/** The main agent may delegate to a member, and that member to one more. */
 const DEEPEST = 2;
 
 /** The tools that a frame may call: the channel's, narrowed by every role above it. */
@@ -48,7 +48,7 @@ function specOf(tool: AnyTool): ToolSpec {
   return spec;
 }
 
-/** Bounds that only restate a type would be paid for in every request. */
+/** Removes the bounds that zod gives every integer. They would cost tokens in every request. */
 function dropNoise({ jsonSchema }: { jsonSchema: z.core.JSONSchema.BaseSchema }): void {
   if (jsonSchema.maximum === Number.MAX_SAFE_INTEGER) delete jsonSchema.maximum;
   if (jsonSchema.minimum === Number.MIN_SAFE_INTEGER) delete jsonSchema.minimum;

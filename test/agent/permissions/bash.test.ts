@@ -26,7 +26,7 @@ it("reads a plain command's words exactly as bash does", () => {
   const plain = fc.sample(tails, { seed: 11, numRuns: 1000 }).flatMap((pieces) => {
     const command = `printf '<%s>' a ${pieces.join("")}`;
     const [step, ...more] = stepsOf(command, newParseAllowance()) ?? [];
-    const isPlain = step && !more.length && !step.dressed && step.words.every(({ kind }) => kind === "fixed");
+    const isPlain = step && !more.length && !step.hasExtras && step.words.every(({ kind }) => kind === "fixed");
     return isPlain
       ? [
           [

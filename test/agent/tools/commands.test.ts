@@ -1,7 +1,8 @@
 import { expect, it } from "vitest";
 import { z } from "zod";
 import { decide } from "../../../src/agent/permissions/decide.ts";
-import { CommandToolSettings, commandTool } from "../../../src/agent/tools/commands.ts";
+import { CommandToolSettings } from "../../../src/agent/tools/command-settings.ts";
+import { commandTool } from "../../../src/agent/tools/commands.ts";
 import { scene } from "../permissions/support.ts";
 
 const DEPLOY = {

@@ -2,8 +2,10 @@
 import { randomBytes } from "node:crypto";
 import { gzipSync } from "node:zlib";
 import { describe, expect, test } from "vitest";
-import { CommandToolSettings, commandTool } from "../../../src/agent/tools/commands.ts";
+import { CommandToolSettings } from "../../../src/agent/tools/command-settings.ts";
+import { commandTool } from "../../../src/agent/tools/commands.ts";
 import { createRedactor } from "../../../src/base/redact.ts";
+import { start } from "./mcp-support.ts";
 import { SECRET, toolHarness, utf16 } from "./support.ts";
 
 const BODY = Array.from({ length: 20 }, () => randomBytes(48).toString("base64"));
@@ -103,4 +105,10 @@ describe("a team command's card", () => {
     expect(card).toMatch(/characters left out.*\[redacted\]/s);
     expect(keyParts(card)).toEqual([]);
   });
+});
+
+test("the end of what a failing MCP server said holds no part of a key", async () => {
+  const script = 'echo "$KEY" >&2; printf "%01300d failed\\n" 0 >&2; exit 1';
+  const [finding] = await start({ broken: { command: "sh", args: ["-c", script], env: { KEY } } }).servers.diagnose();
+  expect(finding.detail).toContain("It said: [redacted] 000");
 });

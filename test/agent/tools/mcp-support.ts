@@ -5,17 +5,17 @@ import { onTestFinished } from "vitest";
 import { McpServers } from "../../../src/agent/tools/mcp/servers.ts";
 import { McpSettings } from "../../../src/agent/tools/mcp/settings.ts";
 import { packagePath } from "../../../src/base/paths.ts";
-import { tempFolder, toolHarness } from "./support.ts";
+import { redactor, tempFolder, toolHarness } from "./support.ts";
 
 export const real = (name: string) => packagePath(`node_modules/@modelcontextprotocol/server-${name}/dist/index.js`);
 export const node = (...args: string[]) => ({ command: process.execPath, args });
 export const everything = node(real("everything"), "stdio");
 export const odd = node(packagePath("test/agent/tools/odd-server.mjs"));
 
-export function start(config: Record<string, object>, patienceMs = 60_000) {
+export function start(config: Record<string, object>, firstStartMs = 60_000) {
   const configDir = tempFolder({ heard: "" });
   const settings = Object.fromEntries(Object.entries(config).map(([name, each]) => [name, McpSettings.parse(each)]));
-  const servers = new McpServers(settings, { log: pino({ level: "silent" }), configDir, patienceMs });
+  const servers = new McpServers(settings, { log: pino({ level: "silent" }), redactor, configDir, firstStartMs });
   onTestFinished(() => servers.close());
   const place = toolHarness();
   const tool = async (name: string) => (await servers.tools([])).find((each) => each.name === name);

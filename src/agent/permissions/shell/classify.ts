@@ -2,11 +2,11 @@ import type { Workspace } from "../../../workspace/workspace.ts";
 import type { Act, Effect } from "../effect.ts";
 import { mentionNoter } from "./mentions.ts";
 import { newParseAllowance, stepsOf } from "./parse.ts";
+import { PathTracer } from "./path-tracer.ts";
 import { proveReadOnly } from "./prove.ts";
-import { Reach } from "./reach.ts";
 import { readingsOf } from "./readings.ts";
 
-/** They can put a link or a secret under a name that was harmless when it was checked. */
+/** Commands that can put a link or a secret under a name that was harmless when it was checked. */
 const REARRANGES =
   /^(ln|mv|cp|tar|unzip|rsync|patch|pushd|popd|cd|git (checkout|switch|restore|reset|pull|merge|rebase|apply|clone|config|mv|stash))( |$)/;
 const LONGEST_SUBJECT = 32_000;
@@ -20,21 +20,21 @@ export async function classify(command: string, workspace: Workspace): Promise<E
     return { acts: [{ kind: "run", subject, exact: true, noGrant: true, unfinished: [""] }] };
   }
 
-  const reach = new Reach(workspace, await workspace.disk());
-  const noteMentions = mentionNoter(reach);
+  const tracer = new PathTracer(workspace, await workspace.disk());
+  const noteMentions = mentionNoter(tracer);
   const acts: Act[] = [];
   let caution: string | undefined;
   for (const step of steps) {
     await new Promise(setImmediate);
     const { aliases, unfinished, wraps, inner } = readingsOf(step, budget);
-    reach.seen = { files: [] };
-    const proven = await proveReadOnly(reach, step).then(
-      () => !reach.seen.caution,
+    tracer.seen = { files: [] };
+    const proven = await proveReadOnly(tracer, step).then(
+      () => !tracer.seen.caution,
       () => false,
     );
     if (!proven) await noteMentions([step, ...inner]);
-    caution ??= reach.seen.caution;
-    const act = { subject: step.text, aliases, exact: step.dressed || step.obscure, reads: reach.seen.files };
+    caution ??= tracer.seen.caution;
+    const act = { subject: step.text, aliases, exact: step.hasExtras || step.opaque, reads: tracer.seen.files };
     acts.push(
       proven
         ? { ...act, kind: "read", unfinished: unfinished.filter(Boolean) }

@@ -2,8 +2,8 @@ import { basename, dirname, join, relative, resolve } from "node:path";
 import { isInside } from "../../../base/paths.ts";
 import { fileCaution, writeCaution } from "../../../workspace/cautions.ts";
 import type { Located } from "../../../workspace/disk.ts";
-import type { Step } from "./parse.ts";
-import { paced, type Reach } from "./reach.ts";
+import type { ShellStep } from "./parse.ts";
+import { type PathTracer, paced } from "./path-tracer.ts";
 import { findRepository } from "./repository.ts";
 import type { Word } from "./words.ts";
 
@@ -22,10 +22,10 @@ interface Mention {
 const existing = (located: Located | undefined) => located?.targetKind && located.target;
 
 /** The paths that a word may name: itself, what it expands to, or the value in `--file=x`, `-fx` or `@x`. */
-async function pathsIn(reach: Reach, folder: string, word: Word): Promise<string[]> {
-  const expanded = word.kind === "glob" ? await reach.expand(folder, word).catch(() => []) : [];
+async function pathsIn(tracer: PathTracer, folder: string, word: Word): Promise<string[]> {
+  const expanded = word.kind === "glob" ? await tracer.expand(folder, word).catch(() => []) : [];
   const value = word.value
-    .replace(/^(~|\$HOME|\$\{HOME\})(?=\/)/, () => reach.disk.home)
+    .replace(/^(~|\$HOME|\$\{HOME\})(?=\/)/, () => tracer.disk.home)
     .replace(/^\$(PWD|\{PWD\})\//, "");
   const [, before, choices, after] = /^([^{]*)\{([^{}]*)\}(.*)$/s.exec(value) ?? [];
   const braced = choices?.split(",").map((choice) => `${before}${choice}${after}`) ?? [];
@@ -33,11 +33,11 @@ async function pathsIn(reach: Reach, folder: string, word: Word): Promise<string
   return [...new Set([value, attached, ...braced, ...expanded.map((arg) => arg.value)])].filter(Boolean);
 }
 
-/** Notes in `reach.seen` what unproven steps visibly touch. This narrows allow rules, and is no proof of anything. */
-export function mentionNoter(reach: Reach): (steps: Step[]) => Promise<void> {
-  const { root, disk } = reach;
+/** Notes in `tracer.seen` what unproven steps visibly touch. It can only make a call ask; it proves nothing. */
+export function mentionNoter(tracer: PathTracer): (steps: ShellStep[]) => Promise<void> {
+  const { root, disk } = tracer;
   let left = MOST_PATHS;
-  const readCaution = (path: string) => fileCaution(reach.workspace, path);
+  const readCaution = (path: string) => fileCaution(tracer.workspace, path);
 
   /** Where each mentioned path and its folder lead, as far as the bound allows. */
   async function locate(folder: string, mentions: Mention[]): Promise<Map<string, Located | undefined>> {
@@ -55,17 +55,17 @@ export function mentionNoter(reach: Reach): (steps: Step[]) => Promise<void> {
     const written = resolve(root, folder, path);
     // Past the bound, only the spelling is judged.
     if (--left < 0) {
-      reach.seen.files.push(relative(root, written));
+      tracer.seen.files.push(relative(root, written));
       return writeCaution(path);
     }
     const found = located.get(written);
     const planned = join(existing(located.get(dirname(written))) ?? dirname(written), basename(written));
-    const target = (reach.isReachable(found) ? found?.target : existing(found)) ?? planned;
+    const target = (tracer.isReachable(found) ? found?.target : existing(found)) ?? planned;
     const inside = isInside(target, root);
     const kind = inside ? found?.targetKind : undefined;
     // The slash lets a rule on all that is in a folder catch the folder itself.
-    if (kind) reach.seen.files.push(relative(root, target) + (kind === "folder" ? "/" : ""));
-    const hidden = (await reach.hidden()).map((each, index) => existing(each) ?? disk.hidden[index] ?? "");
+    if (kind) tracer.seen.files.push(relative(root, target) + (kind === "folder" ? "/" : ""));
+    const hidden = (await tracer.hidden()).map((each, index) => existing(each) ?? disk.hidden[index] ?? "");
     if (inside ? disk.isHidden(target) : hidden.some((secret) => isInside(target, secret))) {
       return `${path} belongs to the bot itself.`;
     }
@@ -84,7 +84,7 @@ export function mentionNoter(reach: Reach): (steps: Step[]) => Promise<void> {
     return top && readCaution(relative(root, join(top, ".git/config")));
   }
 
-  async function note({ words, reads, writes, folders }: Step) {
+  async function note({ words, reads, writes, folders }: ShellStep) {
     const [program, ...args] = words;
     const makesFiles = words.some(({ value }) => MAKES_FILES.test(basename(value)));
     const named = [
@@ -97,16 +97,16 @@ export function mentionNoter(reach: Reach): (steps: Step[]) => Promise<void> {
       })),
     ];
     for (const folder of folders) {
-      reach.seen.caution ??= await gitConfigCaution(folder, words);
+      tracer.seen.caution ??= await gitConfigCaution(folder, words);
       const mentions: Mention[] = [];
       for await (const { word, creates, judge } of paced(named)) {
-        for (const path of await pathsIn(reach, folder, word))
+        for (const path of await pathsIn(tracer, folder, word))
           if (path.length <= 4096) mentions.push({ path, creates, judge });
       }
       const located = await locate(folder, mentions);
       for await (const mention of paced(mentions)) {
         const caution = await cautionOf(folder, mention, located);
-        reach.seen.caution ??= caution;
+        tracer.seen.caution ??= caution;
       }
     }
   }

@@ -3,7 +3,7 @@ import { type Command, forEachChild, parse, type Redirection, type SyntaxNode } 
 import { type Word, wordOf } from "./words.ts";
 
 /** One simple command, or a construct such as a loop, which has no words. */
-export interface Step {
+export interface ShellStep {
   /** As written, less spare blanks and redirects that touch no file. */
   text: string;
   words: Word[];
@@ -12,9 +12,9 @@ export interface Step {
   reads: Word[];
   writes: Word[];
   /** It has redirects or an environment of its own, so its words are not all of it. */
-  dressed: boolean;
+  hasExtras: boolean;
   /** It does something that its words and files do not show. */
-  obscure: boolean;
+  opaque: boolean;
   /** The text it is given as input. */
   input?: string;
   /** Every folder it might run in, from the workspace. */
@@ -29,7 +29,7 @@ const DEEPEST = 60;
 const MOST_FOLDERS = 16;
 const CONSTRUCTS = /^(If|For|ArithmeticFor|Select|While|Case|Function|Coproc|TestCommand|ArithmeticCommand)$/;
 
-/** The parser reads ahead at each of these, and again for each around it, so its time grows faster than the text. */
+/** Whether a script has too much nesting to parse. The parser reads ahead at each level, so its time is not linear. */
 function isTangled(source: string): boolean {
   const count = (pattern: RegExp) => source.match(pattern)?.length ?? 0;
   const openings = count(/[$<>(]\(|<<|`/g);
@@ -43,37 +43,37 @@ function touchesNothing(redirect: Redirection): boolean {
   return target === "/dev/null" || (/^[<>]&$/.test(redirect.operator) && /^[012]$/.test(target));
 }
 
-function addRedirect(step: Step, redirect: Redirection): void {
-  step.dressed = true;
-  if (redirect.descriptor?.type === "FileDescriptorVariable") step.obscure = true;
+function addRedirect(step: ShellStep, redirect: Redirection): void {
+  step.hasExtras = true;
+  if (redirect.descriptor?.type === "FileDescriptorVariable") step.opaque = true;
   if (redirect.type === "HereDoc") {
     const { body, delimiter, closing } = redirect;
     step.input = body.text;
     step.text += ` ${body.text}`;
-    step.obscure ||=
+    step.opaque ||=
       !closing || !/^\w+$/.test(delimiter?.value ?? "") || (!delimiter?.quoted && /[$`\\]/.test(body.text));
     return;
   }
   const target = redirect.target && wordOf(redirect.target);
-  step.obscure ||= !target || target.kind === "variable" || target.kind === "computed";
+  step.opaque ||= !target || target.kind === "variable" || target.kind === "computed";
   if (!target) return;
   if (redirect.type === "HereString") step.input = target.value;
   else (redirect.operator === "<" ? step.reads : step.writes).push(target);
 }
 
 /** Where a `cd` leads. The classifier accepts only the form that is read here. */
-function destinations({ words: [program, target], folders }: Step): string[] | undefined {
+function destinations({ words: [program, target], folders }: ShellStep): string[] | undefined {
   if (program?.value !== "cd" || !target) return undefined;
   return folders.map((folder) => (posix.isAbsolute(target.value) ? target.value : posix.join(folder, target.value)));
 }
 
 /** Every step of a script, however deeply nested. Undefined if it is malformed or beyond the budget. */
-export function stepsOf(script: string, budget: ParseAllowance): Step[] | undefined {
-  const steps: Step[] = [];
+export function stepsOf(script: string, budget: ParseAllowance): ShellStep[] | undefined {
+  const steps: ShellStep[] = [];
   const visited = new Set(["."]);
   let sound = true;
 
-  function addStep(text: string, folders: string[], rest: Partial<Step>): Step {
+  function addStep(text: string, folders: string[], rest: Partial<ShellStep>): ShellStep {
     const step = {
       text,
       folders,
@@ -81,8 +81,8 @@ export function stepsOf(script: string, budget: ParseAllowance): Step[] | undefi
       assignments: [],
       reads: [],
       writes: [],
-      dressed: false,
-      obscure: false,
+      hasExtras: false,
+      opaque: false,
       ...rest,
     };
     steps.push(step);
@@ -90,7 +90,7 @@ export function stepsOf(script: string, budget: ParseAllowance): Step[] | undefi
     return step;
   }
 
-  function addCommand({ name, prefix, args, redirects }: Command, source: string, folders: string[]): Step {
+  function addCommand({ name, prefix, args, redirects }: Command, source: string, folders: string[]): ShellStep {
     const words = [...(name ? [name] : []), ...args].map(wordOf);
     const assignments = prefix.flatMap((item) => (item.type === "Assignment" ? item.text : []));
     const real = redirects.filter((redirect) => !touchesNothing(redirect));
@@ -99,8 +99,8 @@ export function stepsOf(script: string, budget: ParseAllowance): Step[] | undefi
       ...words.map((word) => word.text),
       ...real.map(({ pos, end }) => source.slice(pos, end)),
     ];
-    const obscure = words.some(({ kind }) => kind === "computed");
-    const step = addStep(text.join(" "), folders, { words, assignments, obscure, dressed: assignments.length > 0 });
+    const opaque = words.some(({ kind }) => kind === "computed");
+    const step = addStep(text.join(" "), folders, { words, assignments, opaque, hasExtras: assignments.length > 0 });
     for (const redirect of real) addRedirect(step, redirect);
     return step;
   }
@@ -118,9 +118,9 @@ export function stepsOf(script: string, budget: ParseAllowance): Step[] | undefi
       if (visited.size > MOST_FOLDERS) sound = false;
     } else if (node.type === "Redirected") {
       for (const redirect of node.redirects.filter((redirect) => !touchesNothing(redirect))) {
-        addRedirect(addStep(source.slice(redirect.pos, redirect.end), folders, { obscure: true }), redirect);
+        addRedirect(addStep(source.slice(redirect.pos, redirect.end), folders, { opaque: true }), redirect);
       }
-    } else if (CONSTRUCTS.test(node.type)) addStep(source.slice(node.pos, node.end), folders, { obscure: true });
+    } else if (CONSTRUCTS.test(node.type)) addStep(source.slice(node.pos, node.end), folders, { opaque: true });
 
     if (node.type === "AndOr" && !node.operators.includes("||")) {
       let here = certain;

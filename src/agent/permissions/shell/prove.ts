@@ -2,72 +2,76 @@ import { dirname, join, resolve } from "node:path";
 import { isInside } from "../../../base/paths.ts";
 import { readGit } from "./git.ts";
 import { type Argument, type PathAccess, touching } from "./options.ts";
-import type { Step } from "./parse.ts";
+import type { ShellStep } from "./parse.ts";
+import { type PathTracer, paced, Unproven } from "./path-tracer.ts";
 import { PROGRAMS } from "./programs.ts";
-import { paced, type Reach, Unproven } from "./reach.ts";
 import { commitsOf, findRepository, isInert, printableFiles } from "./repository.ts";
 import type { Word } from "./words.ts";
 
 const HARMLESS_ASSIGNMENT = /^(LANG|LC_[A-Z]+|NO_COLOR)=[\w.-]*$|^TZ=\w[\w+/-]*$|^(GIT_)?PAGER=cat$/;
 
-async function expandAll(reach: Reach, folder: string, words: Word[]): Promise<Argument[]> {
+async function expandAll(tracer: PathTracer, folder: string, words: Word[]): Promise<Argument[]> {
   const args: Argument[][] = [];
-  for (const word of words) args.push(await reach.expand(folder, word));
+  for (const word of words) args.push(await tracer.expand(folder, word));
   return args.flat();
 }
 
 /** Bash reads `..` in a cd by its spelling and the system by the real folder, so the two must agree. */
-async function proveCd(reach: Reach, folder: string, [target, ...more]: Word[]): Promise<void> {
+async function proveCd(tracer: PathTracer, folder: string, [target, ...more]: Word[]): Promise<void> {
   if (target?.kind !== "fixed" || more.length > 0 || /^(-|$)/.test(target.value)) throw new Unproven();
-  const real = await reach.resolve(folder, target.value);
-  if (real !== resolve(reach.root, folder, target.value)) throw new Unproven();
+  const real = await tracer.resolve(folder, target.value);
+  if (real !== resolve(tracer.root, folder, target.value)) throw new Unproven();
 }
 
-async function proveGit(reach: Reach, from: string, args: Argument[]): Promise<void> {
+async function proveGit(tracer: PathTracer, from: string, args: Argument[]): Promise<void> {
   const read = readGit(args);
   if (!read) throw new Unproven();
-  const folder = await reach.resolve(from, read.folder);
-  const top = await findRepository(reach.disk, folder);
-  const compared = top === reach.root ? [] : read.compares.map((path): PathAccess => ({ path, shows: "contents" }));
-  await reach.check(folder, [...read.accesses, ...compared]);
+  const folder = await tracer.resolve(from, read.folder);
+  const top = await findRepository(tracer.disk, folder);
+  const compared = top === tracer.root ? [] : read.compares.map((path): PathAccess => ({ path, shows: "contents" }));
+  await tracer.check(folder, [...read.accesses, ...compared]);
   if (top === undefined) return;
-  if (!isInside(top, reach.root)) throw new Unproven();
-  if (read.printsConfig) await reach.show(join(top, ".git/config"));
-  if (!(await isInert(reach.disk, top))) throw new Unproven();
-  for (const path of read.stored) await reach.show(resolve(/^\.\.?\//.test(path) ? folder : top, path));
+  if (!isInside(top, tracer.root)) throw new Unproven();
+  if (read.printsConfig) await tracer.show(join(top, ".git/config"));
+  if (!(await isInert(tracer.disk, top))) throw new Unproven();
+  for (const path of read.stored) await tracer.show(resolve(/^\.\.?\//.test(path) ? folder : top, path));
 
   const named = read.prints ? ["HEAD", ...read.revisions] : read.revisions;
   // Without its commits the proof fails, but the rules must still hear of the files that it may print.
-  const commits = await commitsOf(reach.disk, folder, named).catch(() => undefined);
+  const commits = await commitsOf(tracer.disk, folder, named).catch(() => undefined);
   const parents = new Set<string>();
-  for await (const file of paced(read.prints ? await printableFiles(reach.disk, folder, read, commits ?? []) : [])) {
+  for await (const file of paced(read.prints ? await printableFiles(tracer.disk, folder, read, commits ?? []) : [])) {
     // A committed .npmrc holds settings, and would otherwise make every diff of a JavaScript project ask.
-    if (file !== ".npmrc") await reach.show(join(top, file));
+    if (file !== ".npmrc") await tracer.show(join(top, file));
     parents.add(dirname(join(top, file)));
   }
   if (!commits) throw new Unproven();
   // git grep follows a link that has taken the place of a tracked folder.
   const searched = read.searches ? [...parents] : [];
-  if ((await reach.resolveAll(".", searched)).some((found, index) => found?.target !== searched[index]))
+  if ((await tracer.resolveAll(".", searched)).some((found, index) => found?.target !== searched[index]))
     throw new Unproven();
 }
 
-async function proveIn(reach: Reach, folder: string, { words: [program, ...words], reads }: Step): Promise<void> {
+async function proveIn(
+  tracer: PathTracer,
+  folder: string,
+  { words: [program, ...words], reads }: ShellStep,
+): Promise<void> {
   const reader = PROGRAMS.get(program?.value ?? "");
   if (program?.kind !== "fixed" || !(reader || /^(cd|git)$/.test(program.value))) throw new Unproven();
-  await reach.check(folder, touching(await expandAll(reach, folder, reads), "content"));
-  if (program.value === "cd") return proveCd(reach, folder, words);
-  const args = await expandAll(reach, folder, words);
-  if (!reader) return proveGit(reach, folder, args);
+  await tracer.check(folder, touching(await expandAll(tracer, folder, reads), "content"));
+  if (program.value === "cd") return proveCd(tracer, folder, words);
+  const args = await expandAll(tracer, folder, words);
+  if (!reader) return proveGit(tracer, folder, args);
   const accesses = reader(args);
   if (!accesses) throw new Unproven();
-  await reach.check(folder, accesses);
+  await tracer.check(folder, accesses);
 }
 
-/** Throws unless a step provably does nothing but show workspace files, which it notes in `reach.seen`. */
-export async function proveReadOnly(reach: Reach, step: Step): Promise<void> {
+/** Throws unless a step provably does nothing but show workspace files, which it notes in `tracer.seen`. */
+export async function proveReadOnly(tracer: PathTracer, step: ShellStep): Promise<void> {
   // Also a step that fails for another reason is followed first, for the sake of what it shows.
-  for (const folder of step.folders) await proveIn(reach, folder, step);
+  for (const folder of step.folders) await proveIn(tracer, folder, step);
   const harmless = step.assignments.every((assignment) => HARMLESS_ASSIGNMENT.test(assignment));
-  if (step.obscure || step.writes.length > 0 || !harmless) throw new Unproven();
+  if (step.opaque || step.writes.length > 0 || !harmless) throw new Unproven();
 }

@@ -1,5 +1,5 @@
 import { posix } from "node:path";
-import { type ParseAllowance, type Step, stepsOf } from "./parse.ts";
+import { type ParseAllowance, type ShellStep, stepsOf } from "./parse.ts";
 import type { Word } from "./words.ts";
 
 /** All that a step might turn out to run, for deny and ask rules. Too many readings are safe; too few are not. */
@@ -8,7 +8,7 @@ export interface Readings {
   unfinished: string[];
   wraps: boolean;
   /** The steps of scripts that it hands to a shell. */
-  inner: Step[];
+  inner: ShellStep[];
 }
 
 const names = (list: string) => new Set(list.split(" "));
@@ -16,12 +16,12 @@ const WRAPPERS = names(
   "env sudo doas command builtin exec nohup nice ionice chrt taskset timeout time stdbuf setsid xargs busybox strace " +
     "ltrace unbuffer caffeinate npx bunx uvx unshare nsenter runuser systemd-run su watch parallel script flock chroot ssh",
 );
-/** Their first operand is a lock, a folder or a host, not yet the command. */
+/** Wrappers whose first operand is a lock, a folder or a host, not yet the command. */
 const TAKES_A_PLACE = names("flock chroot ssh taskset su runuser script");
-/** They hand their arguments to a shell. */
+/** Programs that hand their arguments to a shell. */
 const TAKES_SCRIPTS = names("eval trap watch ssh su runuser script flock parallel");
 const SHELLS = names("sh bash dash zsh ksh ash fish csh tcsh");
-/** They run text that cannot be read here, or change what a name means. */
+/** Commands that run text that cannot be read here, or change what a name means. */
 const UNREADABLE = names("source . alias hash enable let declare typeset local readonly mapfile readarray fc parallel");
 const INTERPRETER = /^(python[\d.]*|node|nodejs|deno|bun|perl|ruby|php|lua)$/;
 const INLINE_CODE = /^(-[a-zA-Z]*[ceEpr].*|--eval.*|--print.*|eval|-)$/s;
@@ -54,9 +54,9 @@ function runsHiddenCode(name: string, values: string[]): boolean {
   return /^(printf|test|\[|read|unset|wait|export)$/.test(name) && any(/\w\[/);
 }
 
-export function readingsOf(step: Step, budget: ParseAllowance): Readings {
+export function readingsOf(step: ShellStep, budget: ParseAllowance): Readings {
   const [aliases, unfinished] = [new Set<string>(), new Set<string>()];
-  const inner: Step[] = [];
+  const inner: ShellStep[] = [];
   let wraps = false;
   let left = MOST_READINGS;
 
@@ -135,10 +135,10 @@ export function readingsOf(step: Step, budget: ParseAllowance): Readings {
     }
   }
 
-  function readStep({ words, assignments, input, obscure, text }: Step): void {
+  function readStep({ words, assignments, input, opaque, text }: ShellStep): void {
     read(words, input, false);
     // Arithmetic and ${x@P} run what a variable holds; these variables make programs run others.
-    const evaluates = obscure && /\(\(|\$\[|\$\{!|@P|\[\[|\$\{\w+(\[|:[^-=+?])/.test(text);
+    const evaluates = opaque && /\(\(|\$\[|\$\{!|@P|\[\[|\$\{\w+(\[|:[^-=+?])/.test(text);
     const steers = [...assignments, ...words.map(({ value }) => value)].some((value) =>
       /^(BASH_\w+|ENV|PS4|LD_PRELOAD|GIT_(CONFIG\w*|SSH\w*|EXTERNAL_DIFF|EDITOR))\+?=|^\w+\[.*\]\+?=/.test(value),
     );

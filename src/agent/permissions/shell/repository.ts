@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import type { Disk } from "../../../workspace/disk.ts";
 import type { GitRead } from "./git.ts";
-import { upFrom } from "./reach.ts";
+import { upFrom } from "./path-tracer.ts";
 
 /** For commands that run unasked: git then reads no config but the repository's, and runs and fetches nothing. */
 export const GUARDED_GIT: Record<string, string> = {

@@ -66,6 +66,6 @@ export function awkOnlyPrints(program: string): boolean {
   });
 }
 
-/** Modules are files, and the environment is not in the workspace. */
+/** Refuses jq's modules and environment, since both read outside the workspace. */
 export const jqOnlyPrints = (filter: string): boolean =>
   !/(?<![\w.])(import|include|modulemeta|env|ENV|get_search_list)\b|\.\.(import|include|env)/.test(filter);

@@ -1,7 +1,7 @@
 import { countLineFeeds } from "./text.ts";
 
 const CONTEXT_LINES = 3;
-/** Past these, the changed stretch is shown as removed and added whole: longer, but just as true. */
+/** Bounds on the search for a short diff. Past them, all the changed lines are shown as removed and added. */
 const SEARCH = { chars: 200_000, maxEditLength: 400, timeout: 50 };
 
 const lineCount = (text: string): number => countLineFeeds(text) + Number(text !== "" && !text.endsWith("\n"));

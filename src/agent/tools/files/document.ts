@@ -6,7 +6,7 @@ import { pdfText } from "./pdf.ts";
 /** The index of a PDF or a zip archive is at its end, so these formats are loaded whole. */
 const DOCUMENT_BYTES = 32 * 2 ** 20;
 
-/** Paging asks for the same document again and again. */
+/** The last document's text, since paging and search ask for the same one again. */
 let last: { hash: string; text: string } | undefined;
 
 /** The text of a PDF, Word or Excel file. */

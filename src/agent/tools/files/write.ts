@@ -25,7 +25,7 @@ function checkSeen({ path, version, exists, readOnly }: FileToWrite, context: To
   if (readOnly) throw new Error(`${path} is marked read-only.`);
 }
 
-/** The model cannot write back what it never saw: a secret, or all but the text of a document. */
+/** Refuses a write that would lose what the model never saw: a secret, or a document's formatting. */
 async function checkNothingLost(target: FileToWrite, text: string, context: ToolContext): Promise<void> {
   const { path, format = "binary" } = target;
   if (format === "binary") return;

@@ -2,6 +2,7 @@ import type { CallToolResult, Client, Tool as Listed } from "@modelcontextprotoc
 import type { Logger } from "pino";
 import { untilAborted, waitAtMost, withDeadline } from "../../../base/deadline.ts";
 import { codeOf } from "../../../base/errors.ts";
+import type { Redactor } from "../../../base/redact.ts";
 import { backoff } from "../../../base/retry.ts";
 import { tail } from "../../../base/text.ts";
 import { formatDuration } from "../../../base/units.ts";
@@ -13,9 +14,15 @@ import type { McpSettings } from "./settings.ts";
 const MOST_TIMEOUTS = 3;
 const MAX_DURATION_MS = 30 * 60_000;
 
+export interface ConnectionDeps {
+  log: Logger;
+  redactor: Redactor;
+  configDir: string;
+}
+
 /** One server: started when first needed, and again when it has gone. */
 export class Connection {
-  /** As last listed. It outlives a lost link, so that the model's tools stay the same. */
+  /** The server's tools as last listed. They are kept when the link is lost, so that the model's tools stay the same. */
   listed: Listed[] | undefined;
   /** What the server tells a model about its tools. */
   instructions: string | undefined;
@@ -33,21 +40,21 @@ export class Connection {
   constructor(
     readonly name: string,
     readonly settings: McpSettings,
-    private readonly options: { log: Logger; configDir: string },
+    private readonly deps: ConnectionDeps,
   ) {}
 
   /** All that decides which server a call reaches, and as whom. */
   get identity(): object {
     const { command, args, env, url, headers } = this.settings;
-    return command ? { command, args, env, cwd: this.options.configDir } : { url, headers };
+    return command ? { command, args, env, cwd: this.deps.configDir } : { url, headers };
   }
 
-  /** Waits for the first start only, up to `patienceMs` from when it began. Later tries run in the background. */
-  async discover(patienceMs: number): Promise<void> {
+  /** Waits for the first start only, up to `firstStartMs` from when it began. Later tries run in the background. */
+  async discover(firstStartMs: number): Promise<void> {
     if (this.listed) return;
     if (Date.now() >= this.#retryAt) {
       const tried = this.connect(this.#closed.signal).catch(() => {});
-      this.#firstTry ??= waitAtMost(patienceMs, tried);
+      this.#firstTry ??= waitAtMost(firstStartMs, tried);
     }
     await this.#firstTry;
   }
@@ -74,10 +81,10 @@ export class Connection {
           {
             signal: AbortSignal.any([signal, overlong.signal]),
             timeout,
-            // Only a call with a listener asks for progress.
+            // The client asks the server for progress only if there is a listener.
             onprogress() {},
             resetTimeoutOnProgress: true,
-            // A result that misses its schema is still that of work done, and a failure would invite a second call.
+            // The result is not checked against its schema. The work is done, and a failure would invite a second call.
             toolDefinition: { ...tool, outputSchema: undefined },
           },
         );
@@ -89,7 +96,7 @@ export class Connection {
         if (error instanceof ProtocolError) throw error;
         if (isUnauthorized(error)) {
           throw new Error(
-            `The MCP server ${this.name} refused the call (${reasonOf(error)}). ${credentialsFix(this.name)}`,
+            `The MCP server ${this.name} refused the call (${reasonOf(error, this.deps.redactor)}). ${credentialsFix(this.name)}`,
           );
         }
         if (attempt === 1 && isOutdated(link, error)) {
@@ -98,7 +105,9 @@ export class Connection {
         }
         const late = codeOf(error) === SdkErrorCode.RequestTimeout;
         if (late && ++this.#timeouts >= MOST_TIMEOUTS) this.#end(link);
-        throw this.#unknown(late ? `did not answer within ${formatDuration(timeout)}` : `failed (${reasonOf(error)})`);
+        throw this.#unknown(
+          late ? `did not answer within ${formatDuration(timeout)}` : `failed (${reasonOf(error, this.deps.redactor)})`,
+        );
       } finally {
         clearTimeout(timer);
       }
@@ -120,11 +129,12 @@ export class Connection {
   }
 
   async #start(): Promise<Link> {
-    const { log, configDir } = this.options;
+    const { log, redactor, configDir } = this.deps;
     let link: Link | undefined;
     let stderr = "";
+    const redacting = redactor.stream();
     const onStderr = (text: string) => {
-      stderr = tail(stderr + text, 2000);
+      stderr = tail(stderr + redacting.push(text), 2000);
     };
     try {
       this.#open = await withDeadline(this.#closed.signal, START_MS, async (signal) => {
@@ -152,8 +162,9 @@ export class Connection {
       if (link) this.#end(link);
       this.#retryAt = Date.now() + backoff(++this.#failures, 2000, 300_000);
       const fix = isUnauthorized(error) ? ` ${credentialsFix(this.name)}` : "";
-      const reason = reasonOf(error).replace(/\.?$/, ".") + fix;
+      const reason = reasonOf(error, redactor).replace(/\.?$/, ".") + fix;
       if (!this.#closed.signal.aborted) log.warn({ server: this.name, reason }, "MCP server did not connect");
+      stderr += redacting.flush();
       const said = stderr.trim() && ` It said: ${stderr.trim()}`;
       throw new Error(`The MCP server ${this.name} is not available: ${reason}${said}`);
     }
@@ -168,8 +179,8 @@ export class Connection {
       const { closed } = await client.listen({ toolsListChanged: true });
       await Promise.allSettled([this.#list(client), closed]);
     } catch (error) {
-      this.options.log.debug(
-        { server: this.name, reason: reasonOf(error) },
+      this.deps.log.debug(
+        { server: this.name, reason: reasonOf(error, this.deps.redactor) },
         "MCP server does not report changed tools",
       );
     }

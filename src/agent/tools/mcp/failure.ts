@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { messageOf } from "../../../base/errors.ts";
+import type { Redactor } from "../../../base/redact.ts";
 import { oneLine } from "../../../base/text.ts";
 
 const HttpFailure = z.object({ status: z.number() });
@@ -14,10 +15,10 @@ export const isUnauthorized = (error: unknown): boolean => [401, 403].includes(s
 export const credentialsFix = (server: string): string =>
   `Put a valid token in mcp.${server}.headers.Authorization. Threadhand cannot sign in with OAuth.`;
 
-/** One sentence on why a request to a server failed. */
-export function reasonOf(error: unknown): string {
+/** One sentence on why a request to a server failed. A server may echo its token, so this redacts before it cuts. */
+export function reasonOf(error: unknown, redactor: Redactor): string {
   const cause = error instanceof TypeError && error.cause ? error.cause : error;
-  const said = messageOf(cause instanceof AggregateError ? cause.errors[0] : cause);
+  const said = redactor.text(messageOf(cause instanceof AggregateError ? cause.errors[0] : cause));
   const status = statusOf(error);
   return oneLine(status ? `HTTP ${status} ${said.replace("Error POSTing to endpoint: ", "")}` : said, 300);
 }

@@ -10,7 +10,7 @@ export const START_MS = 60_000;
 /** A JSON-RPC error code. */
 const UNSUPPORTED_REVISION = "-32022";
 
-/** One session with a server. */
+/** One open connection to a server. */
 export interface Link {
   client: Client;
   transport: Transport;
@@ -56,7 +56,7 @@ async function shakeHands(settings: McpSettings, mode: "legacy" | "auto", option
   let closing: Promise<void> | undefined;
   const link = { client, transport, close: () => (closing ??= Promise.resolve().then(close)) };
   try {
-    // The deadline is the caller's, not the client's: after its own, it would end the process where `close` cannot wait.
+    // The caller's deadline must come first. At its own, the client would end the process, and `close` could not wait.
     await untilAborted(client.connect(transport, { timeout: START_MS * 2 }), signal);
     return link;
   } catch (error) {

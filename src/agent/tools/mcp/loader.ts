@@ -5,7 +5,7 @@ import { defineTool, type Tool } from "../tool.ts";
 
 const INDEX_CHARS = 4000;
 
-/** Offers many tools for the price of their names. */
+/** Lets the model load the schemas of tools by name or keyword. Until then, only their names cost tokens. */
 export const loaderTool = (tools: Tool[]): Tool =>
   defineTool({
     name: "load_tools",

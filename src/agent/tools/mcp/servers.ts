@@ -1,9 +1,8 @@
 import type { Tool as Listed } from "@modelcontextprotocol/client";
-import type { Logger } from "pino";
 import { type Finding, messageOf } from "../../../base/errors.ts";
 import { clip, oneLine, plural } from "../../../base/text.ts";
 import type { Tool } from "../tool.ts";
-import { Connection } from "./connection.ts";
+import { Connection, type ConnectionDeps } from "./connection.ts";
 import type { McpSettings } from "./settings.ts";
 import { mcpTool, reconnectTool } from "./tool.ts";
 
@@ -12,26 +11,29 @@ const EAGER = { tools: 30, chars: 16_000, charsPerWindowToken: 0.5 };
 
 const INSTRUCTION_CHARS = 4000;
 
-/** Such a tool refuses an ordinary call, and runs only as one of MCP's tasks. */
+/** Whether a tool runs only as an MCP task, and so refuses an ordinary call. */
 const needsTasks = (tool: Listed): boolean => tool.execution?.taskSupport === "required";
 
-interface Options {
-  log: Logger;
-  configDir: string;
+interface McpServersDeps extends ConnectionDeps {
   /** How long model calls wait for a server's first start. */
-  patienceMs?: number;
+  firstStartMs?: number;
 }
 
 /** All configured MCP servers. Channels share them, and each starts when a channel first needs it. */
 export class McpServers {
   readonly #servers: Connection[];
-  readonly #patienceMs: number;
-  /** By the listing that they were made from, so that an unchanged server gives the same objects. */
+  readonly #firstStartMs: number;
+  /** The tools made from each listing, so that an unchanged server gives the same objects. */
   readonly #built = new WeakMap<object, { tool: Tool; onDemand: Tool; chars: number }[]>();
 
-  constructor(settings: Record<string, McpSettings>, { patienceMs = 10_000, ...options }: Options) {
-    this.#servers = Object.entries(settings).map(([name, server]) => new Connection(name, server, options));
-    this.#patienceMs = patienceMs;
+  constructor(
+    settings: Record<string, McpSettings>,
+    { log, redactor, configDir, firstStartMs = 10_000 }: McpServersDeps,
+  ) {
+    this.#servers = Object.entries(settings).map(
+      ([name, server]) => new Connection(name, server, { log, redactor, configDir }),
+    );
+    this.#firstStartMs = firstStartMs;
   }
 
   /** `disabled` names servers and tools. A disabled server is not started. The window is the model's, in tokens. */
@@ -42,8 +44,8 @@ export class McpServers {
       .filter(({ tool }) => !disabled.includes(tool.name));
     const missing = servers.filter((server) => !server.listed).map(reconnectTool);
     const chars = offered.reduce((total, each) => total + each.chars, 0);
-    const room = Math.min(EAGER.chars, contextWindow * EAGER.charsPerWindowToken);
-    const eager = (offered.length <= EAGER.tools && chars <= room) || disabled.includes("load_tools");
+    const eagerChars = Math.min(EAGER.chars, contextWindow * EAGER.charsPerWindowToken);
+    const eager = (offered.length <= EAGER.tools && chars <= eagerChars) || disabled.includes("load_tools");
     return [...offered.map(({ tool, onDemand }) => (eager ? tool : onDemand)), ...missing];
   }
 
@@ -79,7 +81,7 @@ export class McpServers {
 
   async #discover(disabled: string[]): Promise<Connection[]> {
     const servers = this.#servers.filter((server) => !disabled.includes(server.name));
-    await Promise.all(servers.map((server) => server.discover(this.#patienceMs)));
+    await Promise.all(servers.map((server) => server.discover(this.#firstStartMs)));
     return servers;
   }
 

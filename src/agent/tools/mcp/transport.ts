@@ -9,7 +9,7 @@ import type { McpSettings } from "./settings.ts";
 const MESSAGE_BYTES = 64 * 2 ** 20;
 const GOODBYE_MS = 1000;
 
-interface Wire {
+interface OpenTransport {
   transport: Transport;
   close(): Promise<void>;
 }
@@ -27,7 +27,7 @@ function proxyVariables(own: Record<string, string> = {}): Record<string, string
   return Object.fromEntries(Object.entries(proxyEnvironment()).filter(([name]) => !names.includes(name.toUpperCase())));
 }
 
-async function overHttp({ url = "", headers }: McpSettings): Promise<Wire> {
+async function overHttp({ url = "", headers }: McpSettings): Promise<OpenTransport> {
   const { StreamableHTTPClientTransport } = await import("@modelcontextprotocol/client");
   const transport = new StreamableHTTPClientTransport(new URL(url), {
     requestInit: { headers },
@@ -41,7 +41,7 @@ export async function createTransport(
   settings: McpSettings,
   cwd: string,
   onStderr: (text: string) => void,
-): Promise<Wire> {
+): Promise<OpenTransport> {
   const { command, args } = settings;
   if (!command) return overHttp(settings);
   const { StdioClientTransport } = await import("@modelcontextprotocol/client/stdio");

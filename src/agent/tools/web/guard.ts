@@ -6,7 +6,7 @@ import ipaddr from "ipaddr.js";
 export type AddressCheck = (address: string) => boolean;
 
 const GLOBAL_IPV6 = ipaddr.IPv6.parseCIDR("2000::/3");
-/** Looks public, but leads to the host of an Azure machine. */
+/** This address looks public, but leads to the host of an Azure machine. */
 const AZURE_HOST = "168.63.129.16";
 
 /** An allow-list: only ordinary addresses of the public internet pass. */

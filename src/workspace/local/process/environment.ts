@@ -24,5 +24,5 @@ export function baseEnvironment(): Record<string, string> {
 
 const PROXIES = ["HTTPS_PROXY", "HTTP_PROXY", "ALL_PROXY", "NO_PROXY"].flatMap((name) => [name, name.toLowerCase()]);
 
-/** What a child that has a network gets besides. */
+/** The proxy variables, for a child that has a network. */
 export const proxyEnvironment = (): Record<string, string> => inherited(PROXIES);

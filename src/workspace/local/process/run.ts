@@ -86,7 +86,7 @@ export async function runProcess(
 }
 
 async function endTree(leader: number, mark: string, exited: Wakeup): Promise<void> {
-  // Freeze the group while looking: a parent's death would cut the trail, and its script must not go on meanwhile.
+  // The group is frozen during the search. A parent that died would hide its children, and a script must not go on.
   signalProcess(-leader, "SIGSTOP");
   const tree = [-leader, ...(await findTree(leader, mark))];
   for (const id of tree) signalProcess(id, "SIGTERM");

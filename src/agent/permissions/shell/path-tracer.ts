@@ -42,7 +42,7 @@ function nameTest(pattern: string): (name: string) => boolean {
   };
 }
 
-/** Lets other threads run now and then during a long loop. */
+/** Yields to the event loop now and then during a long loop. */
 export async function* paced<T>(items: T[]): AsyncIterable<T> {
   for (const [index, item] of items.entries()) {
     if (index % 200 === 199) await new Promise(setImmediate);
@@ -58,7 +58,7 @@ export function upFrom(folder: string): string[] {
 }
 
 /** Follows one command's paths on the disk where it would run, with a bound on the work. */
-export class Reach {
+export class PathTracer {
   #entries = MOST_ENTRIES;
   #paths = MOST_PATHS;
   #hidden: Promise<Located[]> | undefined;
