@@ -4,7 +4,7 @@ export const WRITES = ["open", "post", "edit", "remove", "upload", "acknowledge"
 export const READS = ["person", "inGroup", "find", "history", "download"] as const;
 export type Method = (typeof WRITES | typeof READS)[number];
 
-/** The same adapter, with `around` in the way of these calls to its platform. */
+/** The same adapter, but each call of one of these methods goes through `around`. */
 export function intercept(
   adapter: Adapter,
   methods: readonly Method[],

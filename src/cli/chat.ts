@@ -107,7 +107,7 @@ async function converse(options: Options, settings: Settings, adapter: DirectAda
     work = once(conversation, adapter, prompt, Boolean(options.json));
   }
   const code = await Promise.race([work, signalled(conversation)]);
-  if (code === undefined) await waitAtMost(STOP_PATIENCE_MS, conversation.rest());
+  if (code === undefined) await waitAtMost(STOP_PATIENCE_MS, conversation.untilIdleOrCard());
   if (conversation.exists) {
     const waiting = conversation.card ? "The card stays open. " : "";
     screen?.markdown(`${waiting}To come back: \`threadhand chat --resume ${conversation.place.thread}\``);

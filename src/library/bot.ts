@@ -19,7 +19,9 @@ export interface BotOptions {
   config?: string;
   /** The keys of a config file, as an object. Relative paths start at the current folder. */
   settings?: SettingsInput;
+  /** Offered in every channel, besides the built-in tools. */
   tools?: Tool[];
+  /** Chat platforms, besides those in the config. */
   adapters?: Adapter[];
   middleware?: Middleware[];
   /** Gets each line of the log, as JSON with secrets redacted. Without it, warnings and errors go to stderr. */
@@ -29,18 +31,24 @@ export interface BotOptions {
 }
 
 export interface Bot {
-  /** Resolves once every platform is connected. */
+  /** Resolves once every platform is connected. It does nothing if the bot is running, and may follow `stop`. */
   start(): Promise<void>;
-  /** Stops the program's own questions, gives other runs `shutdownGrace`, and closes everything. */
+  /** Stops each `ask` that is under way, gives other runs `shutdownGrace`, and closes everything. */
   stop(): Promise<void>;
-  /** One unattended run in a new thread. Rejects with a RunError unless it completes. */
+  /**
+   * One run in a new thread, under the policy of the channel `library:local`. Nobody can approve, so a call that would
+   * ask is refused. Resolves with the answer, parsed by `schema` if there is one, or rejects with a RunError.
+   *
+   * @example
+   * const { urgent } = await bot.ask("Is the disk alert urgent?", { schema: z.object({ urgent: z.boolean() }) });
+   */
   ask<Output>(text: string, options: { schema: z.ZodType<Output>; signal?: AbortSignal }): Promise<Output>;
   ask(text: string, options?: { signal?: AbortSignal }): Promise<string>;
 }
 
 const PLATFORM = "library";
 const OUR_PLATFORMS = [...PLATFORMS.map(({ name }) => name), "terminal", PLATFORM];
-const STOP_PATIENCE_MS = 5000;
+const STOP_WAIT_MS = 5000;
 
 async function settingsOf({ config, settings, adapters = [] }: BotOptions): Promise<Settings> {
   if (config !== undefined && settings) throw new SetupError("Both `config` and `settings` are given.", "Keep one.");
@@ -65,7 +73,7 @@ class LibraryBot implements Bot {
   readonly #programRuns = new ProgramRuns();
   readonly #asking = new Set<Promise<unknown>>();
   readonly #mutex = new KeyedMutex();
-  readonly #wiring: AppOptions;
+  readonly #appOptions: AppOptions;
   #running: { app: App; stopping: AbortController } | undefined;
 
   constructor(
@@ -76,7 +84,7 @@ class LibraryBot implements Bot {
     // A bot that only answers its program needs no port, and can run beside the real one.
     const listens = configuredPlatforms(settings).length || adapters.length || Object.keys(settings.triggers).length;
     const hooks = middleware.map(fullMiddleware);
-    this.#wiring = {
+    this.#appOptions = {
       log: loggerOf(settings, options.log),
       sidecar: listens ? undefined : PLATFORM,
       adapters: [this.#adapter, ...adapters],
@@ -92,7 +100,7 @@ class LibraryBot implements Bot {
   start(): Promise<void> {
     return this.#mutex.run(async () => {
       if (this.#running) return;
-      const app = await startApp(this.#adapter.admittedBy(this.settings), this.#wiring);
+      const app = await startApp(this.#adapter.admittedBy(this.settings), this.#appOptions);
       this.#running = { app, stopping: new AbortController() };
       void app.failure.then((error) => {
         app.log.error({ err: error }, "a platform cannot be reached any more");
@@ -106,7 +114,7 @@ class LibraryBot implements Bot {
       const running = this.#running;
       this.#running = undefined;
       running?.stopping.abort();
-      await waitAtMost(STOP_PATIENCE_MS, Promise.allSettled(this.#asking));
+      await waitAtMost(STOP_WAIT_MS, Promise.allSettled(this.#asking));
       await running?.app.stop();
     });
   }
@@ -124,12 +132,21 @@ class LibraryBot implements Bot {
     const { app, stopping } = this.#running;
     signal?.throwIfAborted();
     const stop = AbortSignal.any([stopping.signal, signal ?? []].flat());
-    const conversation = await DirectThread.open(app, this.#adapter);
-    return this.#programRuns.ask(conversation, text, schema, stop).finally(() => conversation.close());
+    const thread = await DirectThread.open(app, this.#adapter);
+    return this.#programRuns.ask(thread, text, schema, stop).finally(() => thread.close());
   }
 }
 
-/** Checks the settings and the extensions. Nothing is opened or contacted until `start`. */
+/**
+ * Checks the settings and the extensions, and rejects with a SetupError if one is wrong. Nothing is opened or contacted
+ * until `start`.
+ *
+ * @example
+ * const bot = await createBot({ config: "threadhand.yaml" });
+ * await bot.start();
+ * console.log(await bot.ask("What does notes.md say?"));
+ * await bot.stop();
+ */
 export async function createBot(options: BotOptions = {}): Promise<Bot> {
   const settings = await settingsOf(options);
   // The settings fall back on the demo, whose canned answers a program would take for real ones.

@@ -18,14 +18,24 @@ type Said = { role: "user" | "assistant" | "tool"; text: string };
 type Verdict = { verdict: "allow" | "ask" | "deny"; reason: string };
 type Output = { output: string; failed?: boolean };
 
-/** It may look, wait and refuse. What it returns is ignored. */
+/** It can refuse the work, by throwing or by not calling `next`. What it returns is ignored. */
 type Watcher<Info, Result = void> = (info: Info, next: () => Promise<Result>) => unknown;
 /** What it returns is used in place of what `next` gives. */
 type Changer<Info, Result> = (info: Info, next: () => Promise<Result>) => Result | Promise<Result>;
 
-/** Each hook wraps the rest, first registered outermost. One that throws fails closed. */
+/**
+ * Each hook wraps the work that `next` does, and the first middleware is outermost. If a hook throws, that work counts
+ * as failed or denied.
+ *
+ * @example
+ * const freeze: Middleware = {
+ *   permission: ({ tool }, next) => (tool === "shell" ? { verdict: "deny", reason: "Change freeze." } : next()),
+ * };
+ */
 export interface Middleware {
+  /** Wraps a run until it ends or waits on a card, and again when it goes on. */
   run?: Watcher<RunInfo>;
+  /** Wraps one turn of an agent. */
   step?: Watcher<RunInfo & { step: number }>;
   systemPrompt?: Changer<RunInfo, string>;
   modelCall?: Watcher<RunInfo & { model: string; system: string; messages: Said[] }, { text: string; failed: boolean }>;

@@ -6,7 +6,15 @@ import { SUBMIT } from "../agent/log/fold-turns.ts";
 import { ROOT } from "../agent/log/state.ts";
 import { jsonSchemaOf } from "./tools.ts";
 
-/** A run did not complete. */
+/**
+ * The run of an `ask` did not complete. The reason "limit" means too many steps, or an answer that was cut off.
+ *
+ * @example
+ * await bot.ask("Tidy the notes.").catch((error) => {
+ *   if (!(error instanceof RunError)) throw error;
+ *   console.error(error.reason, `See: threadhand trace ${error.run}`);
+ * });
+ */
 export class RunError extends Error {
   override name = "RunError";
   constructor(
@@ -27,9 +35,9 @@ function formOf(schema: z.ZodType) {
   return { parser, json: jsonSchemaOf(whole, "The schema") };
 }
 
-/** The program's own questions to its bot. */
+/** The runs that `bot.ask` starts. */
 export class ProgramRuns {
-  /** By the sessions that are being asked now. */
+  /** The schema of each `ask` that is under way, by its session. */
   readonly #parsers = new Map<string, z.ZodType | undefined>();
 
   /** A run that a crashed program left behind must not go on under another program's tools and hooks. */
@@ -49,22 +57,22 @@ export class ProgramRuns {
     },
   };
 
-  async ask(conversation: DirectThread, text: string, schema: z.ZodType | undefined, signal: AbortSignal) {
+  async ask(thread: DirectThread, text: string, schema: z.ZodType | undefined, signal: AbortSignal) {
     const form = schema && formOf(schema);
-    conversation.onRequest = async () => {
-      this.#parsers.set(conversation.state.session, form?.parser);
+    thread.onRequest = async () => {
+      this.#parsers.set(thread.state.session, form?.parser);
     };
-    const stop = () => void conversation.stop().catch(() => {});
+    const stop = () => void thread.stop().catch(() => {});
     signal.addEventListener("abort", stop);
     try {
-      await conversation.say(text, { unattended: true, output: form?.json });
+      await thread.say(text, { unattended: true, output: form?.json });
       if (signal.aborted) stop();
-      await conversation.unattended();
+      await thread.unattended();
     } finally {
       signal.removeEventListener("abort", stop);
-      this.#parsers.delete(conversation.state.session);
+      this.#parsers.delete(thread.state.session);
     }
-    const [run] = conversation.state.runs;
+    const [run] = thread.state.runs;
     if (!run) throw new Error("The request was not recorded.");
     const { reason, detail, answer } = summaryOf(run);
     if (reason !== "completed") throw new RunError(reason, detail ?? `The run ended as ${reason}.`, run.id);

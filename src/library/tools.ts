@@ -50,7 +50,18 @@ export function jsonSchemaOf(schema: z.ZodType, what: string) {
   }
 }
 
-/** Checks a tool, and types `run` by its `input`. */
+/**
+ * Checks a tool, and types `run` by its `input`. Throws a SetupError if the tool is not valid. Unless it is `readOnly`,
+ * each call asks for approval like a built-in tool's. A call that a crash cut short is never made again.
+ *
+ * @example
+ * const page = defineTool({
+ *   name: "page",
+ *   description: "Page the person on call for a team.",
+ *   input: z.object({ team: z.string() }),
+ *   run: ({ team }, { call, signal }) => pager.send(team, { idempotencyKey: call, signal }),
+ * });
+ */
 export function defineTool<Input>(tool: Tool<Input>): Tool<Input> {
   const what = `The tool ${JSON.stringify(tool.name)}`;
   const { error } = Definition.safeParse(tool);

@@ -14,7 +14,7 @@ const AWAITED_RUNS = 2000;
 const secondsSince = (start: number) => (performance.now() - start) / 1000;
 const isRateLimit = ({ message }: ModelFailure) => message.startsWith("The model provider is limiting requests");
 
-/** Turns log entries and hook calls into samples. Each entry is seen by its writer alone, so processes add up. */
+/** Turns log entries and hook calls into samples. Only an entry's writer counts it, so the processes' metrics add up. */
 export class Measure {
   /** When each run that has no text yet was asked for. */
   readonly #askedAt = new LruMap<number>(AWAITED_RUNS);
@@ -54,7 +54,7 @@ export class Measure {
     };
   }
 
-  /** For the gateway, which stores a request and hears its drafts on one clock. Resolves with the way to stop. */
+  /** Only the gateway calls it, since it sees both a request and its drafts on one clock. Resolves with the way to stop. */
   timeFirstTexts(sessionBus: SessionBus): Promise<() => void> {
     return sessionBus.listen("draft", ({ call, offset }) => {
       if (offset > 0) return;

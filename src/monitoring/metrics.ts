@@ -1,5 +1,5 @@
 import type { Logger } from "pino";
-import type { Reading, Sample } from "./figures.ts";
+import type { Reading, Sample } from "./definitions.ts";
 import type { createRegistry } from "./registry.ts";
 
 const MOST_WAITING = 2000;
@@ -12,7 +12,7 @@ export class Metrics {
   constructor(private readonly log: Logger) {}
 
   add(...[name, value, ...labels]: Sample): void {
-    // Two machines' clocks may disagree.
+    // A duration can be negative where two machines' clocks disagree.
     if (this.#waiting.push([name, Math.max(0, value), ...labels]) !== MOST_WAITING) return;
     this.#flush().catch((error) => this.log.error({ err: error }, "metrics could not be kept"));
   }

@@ -7,7 +7,7 @@ import type { PacedAdapter } from "../channels/outbound/paced-adapter.ts";
 import type { Queue } from "../scheduler/scheduler.ts";
 import type { Watcher } from "../sessions/session.ts";
 import type { Store } from "../store/store.ts";
-import type { Reading } from "./figures.ts";
+import type { Reading } from "./definitions.ts";
 import { PROBE_MS, storageChecks } from "./health.ts";
 import { Measure } from "./measure.ts";
 import { Metrics } from "./metrics.ts";

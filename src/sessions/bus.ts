@@ -9,9 +9,9 @@ const SessionUpdate = z.discriminatedUnion("type", [
   /** Text of an answer that is being written. It goes over the bus only, never to disk. */
   z.object({ type: z.literal("draft"), session: z.string(), call: z.string(), offset: z.number(), text: z.string() }),
 ]);
-export type SessionUpdate = z.infer<typeof SessionUpdate>;
+type SessionUpdate = z.infer<typeof SessionUpdate>;
 
-/** Hints that a session has moved. Any may be lost; the log stays the truth. */
+/** Carries drafts, and hints that a session's log has grown. Any may be lost, so nothing durable depends on them. */
 export class SessionBus {
   readonly #followers = new Map<string, Set<() => void>>();
 

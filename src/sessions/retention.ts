@@ -16,10 +16,10 @@ import type { Sessions } from "./sessions.ts";
 
 const KEY = "sweep";
 const SWEEP_MS = { least: 1000, most: 6 * 3_600_000 };
-// Time for a message that had already found its session to reach the log.
+// A message may have found its session just before the thread was unlinked. This is its time to reach the log.
 const STRAGGLER_MS = 500;
 
-/** Written before a session's first key goes, so that a crash halfway leaves something to finish from. */
+/** Written before any of a session's keys is deleted, so that the next sweep can finish after a crash. */
 const Retired = z.object({ channel: z.string(), thread: z.string(), length: z.number() });
 
 interface RetentionDeps {
@@ -126,7 +126,7 @@ export class Retention {
     for await (const id of ids) {
       signal.throwIfAborted();
       await visit(id).catch((error) => this.deps.log.warn({ record: id, err: error }, "retention left a record alone"));
-      // The embedded store never yields by itself.
+      // SQLite answers synchronously, so a long sweep would otherwise block the event loop.
       await yieldToLoop();
     }
   }

@@ -11,10 +11,10 @@ import type { Log } from "../store/log.ts";
 import type { SessionBus } from "./bus.ts";
 import { asStoreFault } from "./store-fault.ts";
 
-/** An entry's ids and kinds are ours. Redacting one that happens to hold a secret's text would break the log. */
+/** These keys are never redacted. The bot makes their values, and changing one that matches a secret would break the log. */
 const ID_KEYS = new Set(["id", "type", "writer", "run", "job", "frame", "call", "caller", "request", "topic"]);
 
-/** Sees each entry once in a cluster, in its writer's process, with the state from before it. It never throws. */
+/** Called once for each entry, in the process that wrote it, before the entry is folded. It must not throw. */
 export type Watcher = (entry: Entry, session: Session) => void;
 
 /** One thread's log, and the state that it folds to. */
@@ -51,7 +51,7 @@ export class Session {
   append(writer: string, make: () => Pick<Entry, "inputs" | "events"> | undefined): Promise<boolean> {
     return this.#mutex.run(async () => {
       for (let body = make(); body; body = make()) {
-        // Folding the same JSON that is stored keeps this process and the next in step, byte for byte.
+        // Folding the same JSON that is stored gives this process exactly the state that the next one will read.
         const json = JSON.parse(JSON.stringify({ at: Date.now(), writer, ...body }));
         const entry = Entry.parse(this.redactor.deep(json, ID_KEYS));
         if (await this.#write(entry)) {
@@ -66,7 +66,7 @@ export class Session {
     });
   }
 
-  /** A write can land and still fail, as on a timeout. Nobody should be told "not saved" of what then runs. */
+  /** A write can land and still fail, as on a timeout. It is read back, so that no request is refused and then runs. */
   async #write(entry: Entry): Promise<boolean> {
     try {
       return await this.log.append(this.#length, entry);

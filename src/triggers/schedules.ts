@@ -27,7 +27,7 @@ export const NewSchedule = z.object({
     .string()
     .min(1, "Say what to do, after the schedule.")
     .max(4000, "Say what to do in at most 4,000 characters.")
-    // The model would get the command as words. It would do a runbook's work with none of its checks.
+    // The model would take a command as a prompt, and do a runbook's work without any of its checks.
     .regex(
       /^(?!(@\S+\s+)?["“'‘`]?\/[a-z]+[.!?"”'’`]*(\s|$))/i,
       "A schedule sends a prompt, not a command, so start with a word. To schedule a runbook, add a trigger to the config.",

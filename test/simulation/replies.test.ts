@@ -16,7 +16,7 @@ describe("in the channel, where a run without a thread is shown", () => {
     inWorld(discord, async (world) => {
       world.say("stop", "dee", undefined, 0, { repliesTo: await waiting(world) });
       await world.until(() => !world.openCard);
-      await world.until(() => world.chat.shown().some(({ view }) => view.footer?.includes("Stopped")));
+      await world.until(() => world.texts.join().includes("Stopped by dee"));
     }));
 
   it("a bare stop and /stop say how to stop it", () =>

@@ -60,7 +60,7 @@ function progressOf(run: Run): string {
   return [...(run.job.type === "runbook" ? checklistOf(run, run.job).slice(0, 1) : []), ...todos].join("\n");
 }
 
-/** How much of one run has been told. */
+/** How much of one run has been emitted. */
 class RunCursor {
   started = false;
   items = 0;
@@ -69,15 +69,15 @@ class RunCursor {
   draft = { call: "", text: "" };
 }
 
-/** Tells a session as a list that only grows, for readers who cannot edit what they have shown. */
+/** Turns a session's state into a list of events that only grows, for readers that cannot edit what they have shown. */
 export class EventStream {
   #posts: number;
   readonly #runs = new Map<Run, RunCursor>();
 
-  /** It begins with the runs that have not ended. */
+  /** Unless `fromStart`, it leaves out what was posted so far, but for the runs that have not ended. */
   constructor(
     private readonly state: State,
-    private readonly tell: (happening: StreamEvent) => void,
+    private readonly emit: (event: StreamEvent) => void,
     fromStart: boolean,
   ) {
     this.#posts = fromStart ? 0 : state.posts.length;
@@ -89,64 +89,64 @@ export class EventStream {
     this.#posts += posts.length;
     for (const post of posts) {
       if (post.type === "reply") this.#runs.set(post.run, new RunCursor());
-      if (post.type === "notice") this.tell({ type: "notice", text: post.text });
-      if (post.type === "file") this.tell({ type: "file", path: post.file.path });
+      if (post.type === "notice") this.emit({ type: "notice", text: post.text });
+      if (post.type === "file") this.emit({ type: "file", path: post.file.path });
     }
-    for (const [run, told] of this.#runs) this.#follow(run, told);
+    for (const [run, cursor] of this.#runs) this.#follow(run, cursor);
   }
 
-  /** A piece that comes late or out of turn is dropped; the log makes up for it when the turn ends. */
+  /** A piece that comes late or out of order is dropped. The log has the whole text when the model's turn ends. */
   draft(piece: DraftPiece): void {
     this.catchUp();
     const { active } = this.state;
-    const told = active?.frames.get(ROOT)?.pending?.call === piece.call ? this.#runs.get(active) : undefined;
-    const draft = told && extendDraft(told.draft, piece);
+    const cursor = active?.frames.get(ROOT)?.pending?.call === piece.call ? this.#runs.get(active) : undefined;
+    const draft = cursor && extendDraft(cursor.draft, piece);
     if (!draft) return;
-    told.draft = draft;
-    this.tell({ type: "text.delta", text: piece.text });
+    cursor.draft = draft;
+    this.emit({ type: "text.delta", text: piece.text });
   }
 
-  #follow(run: Run, told: RunCursor): void {
+  #follow(run: Run, cursor: RunCursor): void {
     if (run.joinedTo) this.#runs.delete(run);
     if (run.startedAt === undefined && !run.end) return;
-    if (!told.started) this.tell({ type: "run.started", run: run.id });
-    told.started = true;
-    for (const call of told.open.keys()) this.#followCall(call, told);
-    for (const item of run.timeline.slice(told.items)) {
-      if (typeof item === "string") this.#finishText(item, told);
-      else this.#followCall(item, told);
+    if (!cursor.started) this.emit({ type: "run.started", run: run.id });
+    cursor.started = true;
+    for (const call of cursor.open.keys()) this.#followCall(call, cursor);
+    for (const item of run.timeline.slice(cursor.items)) {
+      if (typeof item === "string") this.#finishText(item, cursor);
+      else this.#followCall(item, cursor);
     }
-    told.items = run.timeline.length;
-    if (told.draft.call !== run.frames.get(ROOT)?.pending?.call || run.end) this.#discard(told);
+    cursor.items = run.timeline.length;
+    if (cursor.draft.call !== run.frames.get(ROOT)?.pending?.call || run.end) this.#discard(cursor);
 
     const progress = progressOf(run);
-    if (progress && progress !== told.progress) this.tell({ type: "progress", text: progress });
-    told.progress = progress;
+    if (progress && progress !== cursor.progress) this.emit({ type: "progress", text: progress });
+    cursor.progress = progress;
     if (!run.end) return;
     this.#runs.delete(run);
-    this.tell({ type: "run.ended", ...summaryOf(run) });
+    this.emit({ type: "run.ended", ...summaryOf(run) });
   }
 
-  #finishText(text: string, told: RunCursor): void {
-    if (!text.startsWith(told.draft.text)) this.#discard(told);
-    const rest = text.slice(told.draft.text.length);
-    if (rest) this.tell({ type: "text.delta", text: rest });
-    this.tell({ type: "text.finished", text });
-    told.draft = { call: "", text: "" };
+  #finishText(text: string, cursor: RunCursor): void {
+    if (!text.startsWith(cursor.draft.text)) this.#discard(cursor);
+    const rest = text.slice(cursor.draft.text.length);
+    if (rest) this.emit({ type: "text.delta", text: rest });
+    this.emit({ type: "text.finished", text });
+    cursor.draft = { call: "", text: "" };
   }
 
-  #discard(told: RunCursor): void {
-    if (told.draft.text.trim()) this.tell({ type: "text.discarded" });
-    told.draft = { call: "", text: "" };
+  #discard(cursor: RunCursor): void {
+    if (cursor.draft.text.trim()) this.emit({ type: "text.discarded" });
+    cursor.draft = { call: "", text: "" };
   }
 
   #followCall(call: Call, { open }: RunCursor): void {
     const use = { call: call.id, tool: call.name, args: call.args, member: call.frame.role.member };
     const started = call.startedAt !== undefined;
-    if (started && open.get(call) !== "started") this.tell({ type: "tool.started", ...use });
+    if (started && open.get(call) !== "started") this.emit({ type: "tool.started", ...use });
     open.set(call, started ? "started" : "waiting");
     if (!call.result) return;
     open.delete(call);
-    this.tell({ type: "tool.finished", ...use, outcome: call.result.outcome, output: call.result.output });
+    this.emit({ type: "tool.finished", ...use, outcome: call.result.outcome, output: call.result.output });
   }
 }

@@ -17,8 +17,8 @@ import type { Sessions } from "../../sessions/sessions.ts";
 import type { DirectAdapter } from "./adapter.ts";
 import { EventStream, type StreamEvent } from "./event-stream.ts";
 
-/** What a conversation needs of a running bot. */
-interface Host {
+/** What a thread needs of a running bot. */
+interface DirectThreadDeps {
   gateway?: Gateway;
   sessions: Sessions;
   sessionBus: SessionBus;
@@ -26,12 +26,12 @@ interface Host {
   runs: Queue;
 }
 
-type Manner = Pick<Extract<Job, { type: "message" }>, "unattended" | "output">;
+type SayOptions = Pick<Extract<Job, { type: "message" }>, "unattended" | "output">;
 
 /** The operator's side of one thread. Its session is made with the first request. */
 export class DirectThread {
   readonly place: Place;
-  onHappening: (happening: StreamEvent) => void = () => {};
+  onEvent: (event: StreamEvent) => void = () => {};
   /** Awaited with each request that becomes a run. */
   onRequest: () => Promise<void> = async () => {};
   readonly #startRun: StartRun;
@@ -39,19 +39,19 @@ export class DirectThread {
   #stopListening = () => {};
 
   private constructor(
-    private readonly host: Host,
+    private readonly deps: DirectThreadDeps,
     private readonly adapter: DirectAdapter,
     thread: string,
   ) {
-    if (!host.gateway) throw new Error("A conversation needs a gateway.");
-    this.#startRun = host.gateway.startRun;
+    if (!deps.gateway) throw new Error("A direct thread needs a gateway.");
+    this.#startRun = deps.gateway.startRun;
     this.place = { channel: adapter.channel, thread };
   }
 
-  static async open(host: Host, adapter: DirectAdapter, thread = randomId()): Promise<DirectThread> {
-    const conversation = new DirectThread(host, adapter, thread);
-    await conversation.#listen();
-    return conversation;
+  static async open(deps: DirectThreadDeps, adapter: DirectAdapter, id = randomId()): Promise<DirectThread> {
+    const thread = new DirectThread(deps, adapter, id);
+    await thread.#listen();
+    return thread;
   }
 
   get exists(): boolean {
@@ -71,13 +71,13 @@ export class DirectThread {
     return this.state.active !== undefined || this.state.queue.length > 0;
   }
 
-  async say(text: string, manner: Manner = {}): Promise<void> {
+  async say(text: string, options: SayOptions = {}): Promise<void> {
     if (!text.trim()) throw new SetupError("The request is empty.", "Say what the bot should do.");
     const { operator, isProgram } = this.adapter;
     await this.#startRun({
       id: requestId(randomId()),
       by: isProgram ? { program: operator } : { person: operator.id },
-      job: { type: "message", text, files: [], ...manner },
+      job: { type: "message", text, files: [], ...options },
       where: this.#following?.session ?? { ...this.place, title: text, direct: true },
       before: async (session) => {
         if (!this.#following) this.#follow(session, true);
@@ -92,8 +92,8 @@ export class DirectThread {
   /** Runs a chat command. Resolves with its answer, or with nothing if it started a run. */
   async command(name: string, args: string): Promise<string | undefined> {
     const runs = this.state.runs.length;
-    const answer = await this.adapter.deliver({ type: "command", ...this.#act(), name, args, direct: true });
-    const made = !this.#following && (await this.host.sessions.find(this.place));
+    const answer = await this.adapter.deliver({ type: "command", ...this.#envelope(), name, args, direct: true });
+    const made = !this.#following && (await this.deps.sessions.find(this.place));
     if (made) this.#follow(made, true);
     await this.#read();
     if (this.state.runs.length === runs) return answer?.join("\n");
@@ -103,13 +103,15 @@ export class DirectThread {
 
   /** Resolves with the reason, if the click was turned away. */
   async decide(card: Card, choice: Choice): Promise<string | undefined> {
-    return (await this.adapter.deliver({ type: "click", ...this.#act(), request: card.id, ...choice }))?.join("\n");
+    return (await this.adapter.deliver({ type: "click", ...this.#envelope(), request: card.id, ...choice }))?.join(
+      "\n",
+    );
   }
 
   /** Closes a card that nobody here can settle, so that its run does not wait. */
   async giveUp({ id }: Card, reason: string): Promise<void> {
     const session = this.#following?.session;
-    if (session) await this.host.inbox.undelivered(session, id, reason);
+    if (session) await this.deps.inbox.undelivered(session, id, reason);
   }
 
   /** Stops the active run and all that is queued. */
@@ -120,13 +122,13 @@ export class DirectThread {
     const stops = [queue, active ?? []]
       .flat()
       .map(({ id, input }) => ({ type: "stop", id: `stop:${id}`, actor, job: input }) as const);
-    if (session) await this.host.inbox.submit(session, stops);
+    if (session) await this.deps.inbox.submit(session, stops);
   }
 
   /** Follows the work until it is all done, or until it can go no further without the card that this resolves with. */
-  async rest(signal?: AbortSignal): Promise<Card | undefined> {
+  async untilIdleOrCard(signal?: AbortSignal): Promise<Card | undefined> {
     const wakeup = new Wakeup();
-    const unfollow = this.host.sessionBus.follow(this.state.session, wakeup.notify);
+    const unfollow = this.deps.sessionBus.follow(this.state.session, wakeup.notify);
     signal?.addEventListener("abort", wakeup.notify);
     try {
       for (; !signal?.aborted; await wakeup.wait()) {
@@ -143,7 +145,7 @@ export class DirectThread {
 
   /** Follows the work to its end, with nobody there for its cards. */
   async unattended(signal?: AbortSignal): Promise<void> {
-    for (let card = await this.rest(signal); card; card = await this.rest(signal)) {
+    for (let card = await this.untilIdleOrCard(signal); card; card = await this.untilIdleOrCard(signal)) {
       await this.giveUp(card, "It needs a person, and this run is unattended.");
     }
   }
@@ -153,7 +155,7 @@ export class DirectThread {
   }
 
   async #listen(): Promise<void> {
-    const { sessionBus, sessions, runs } = this.host;
+    const { sessionBus, sessions, runs } = this.deps;
     this.#stopListening = await sessionBus.listen("draft", (piece) => {
       if (piece.session === this.#following?.session.id) this.#following.stream.draft(piece);
     });
@@ -163,7 +165,7 @@ export class DirectThread {
   }
 
   #follow(session: Session, fromStart: boolean): Session {
-    const stream = new EventStream(session.state, (happening) => this.onHappening(happening), fromStart);
+    const stream = new EventStream(session.state, (event) => this.onEvent(event), fromStart);
     this.#following = { session, stream };
     return session;
   }
@@ -173,7 +175,7 @@ export class DirectThread {
     this.#following?.stream.catchUp();
   }
 
-  #act() {
+  #envelope() {
     return { id: randomId(), user: this.adapter.operator.id, ...this.place };
   }
 }

@@ -44,7 +44,7 @@ export class TerminalChat {
     private readonly starters: string[],
   ) {
     this.#keyboard = new Keyboard([...adapter.commands.map(({ name }) => name), "exit"]);
-    conversation.onHappening = (happening) => screen.show(happening, conversation.state);
+    conversation.onEvent = (happening) => screen.show(happening, conversation.state);
     adapter.onView = ({ thread }, _, id) => {
       if (!thread) screen.markdown(`Open the new thread with \`threadhand chat --resume ${id}\`.`);
     };
@@ -99,7 +99,7 @@ export class TerminalChat {
     const { conversation, screen } = this;
     const stop = () => void conversation.stop().catch((error) => screen.line(messageOf(error), "red"));
     const ends = [this.#keyboard.watch(stop), screen.spin(() => statusLine(conversation.state))];
-    return conversation.rest().finally(() => {
+    return conversation.untilIdleOrCard().finally(() => {
       for (const end of ends) end();
     });
   }

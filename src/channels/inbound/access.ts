@@ -48,7 +48,7 @@ export class Access {
     return approvers ? this.#isListed(person.id, approvers) : person.member && person.admin;
   }
 
-  /** For a click. Rights that rest on a role are looked up afresh; a listed id needs only its name. */
+  /** Looks a person up for a click. The cache is used only for a listed approver, whose rights depend on no role. */
   clicker(user: string): Promise<Person> {
     return this.adapter.person(user, this.channel, !this.policy.approvers?.includes(user));
   }

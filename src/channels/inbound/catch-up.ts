@@ -14,7 +14,8 @@ import { isRetryable } from "../retry.ts";
 import { requestId } from "./input-ids.ts";
 
 const HEARTBEAT_MS = 30_000;
-// Covers a heartbeat, a socket that was dead before anyone noticed, and events acknowledged but not yet stored.
+// Reading starts this long before the gap. That covers a heartbeat, a socket that died unnoticed, and
+// events acknowledged but not yet stored.
 const OVERLAP_MS = 2 * 60_000;
 const MOST_CHANNELS = 50;
 const MOST_THREADS = 30;
@@ -53,7 +54,7 @@ export class CatchUp {
   #refused: string[] = [];
   readonly #saves = new KeyedMutex();
   #presence: Presence = { at: Date.now(), since: Date.now(), channels: [], threads: [] };
-  /** While above zero there is a gap still to read, so the heartbeat must not close it. */
+  /** Reads under way. Until they end, the heartbeat must not move `at` past the gap that they are reading. */
   #reading = 0;
   #dirty = false;
   readonly #stopping = new AbortController();

@@ -74,7 +74,7 @@ export class EventRouter {
     const smallTalk = thread === id && !mentioned && !direct && message.repliesTo?.author.kind !== "self";
     const key = `${channel}:${id}`;
     const earlier = this.#handled.get(key);
-    // An edit that adds the mention is the one repeat that counts.
+    // A repeat is dropped, unless it is an edit that adds the mention.
     if (author.kind === "self" || smallTalk || (earlier && (earlier.mentioned || !mentioned))) return earlier?.stored;
     const handle = async (overtaken?: Promise<void>) => {
       try {
@@ -97,7 +97,7 @@ export class EventRouter {
   #refuse(message: ChatMessage, text: string, deliberate: boolean): void {
     const { id, channel, thread, author, mentioned, direct } = message;
     const { pacedAdapter, log } = this.deps;
-    // Where the store is down, it is not known whether a message without a mention was for the bot.
+    // While the store is down, nobody knows whether a message without a mention was for the bot, so it gets no answer.
     if (author.kind !== "person" || !(deliberate || mentioned || direct)) return;
     const key = `${author.id}:${channel}:${thread}:${text}`;
     const told = (this.#refusedAt.get(key) ?? []).filter((at) => Date.now() - at < REFUSALS.perMs);

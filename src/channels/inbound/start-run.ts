@@ -21,7 +21,7 @@ import type { ThreadOpener } from "./thread-opener.ts";
 interface RunRequest {
   /** The same on every delivery of one request. */
   id: string;
-  /** A person's rights are checked as they are now. A trigger and a program act on the operator's word. */
+  /** A person's rights are checked as they are now. A trigger or a program has the operator's rights. */
   by: { person: string } | { trigger: Actor } | { program: Actor };
   job: Job;
   /** Its session, or where to make one once the request is accepted. With no thread, `opening` starts one. */
@@ -98,7 +98,7 @@ export const runStarter =
     const store = () =>
       inbox.submit(session, [...titleRemarks(message), ...before, { type: "job", id, actor, job, toFetch }]);
     const fetching = toFetch ? await fetcher.storeThenFetch(session, id, toFetch, store) : await store();
-    // The acknowledgement means that the request is safe, so it comes only now.
+    // The acknowledgement tells the person that the request is stored, so it must not come earlier.
     if (message) pacedAdapter.acknowledge(message, message.id);
     return { session, fetched: fetching?.done };
   };

@@ -33,7 +33,7 @@ export async function once(conversation: DirectThread, adapter: DirectAdapter, t
     );
   }
   let code = 0;
-  conversation.onHappening = (happening) => {
+  conversation.onEvent = (happening) => {
     if (happening.type === "run.ended") code = EXIT_CODES[happening.reason];
     if (json) printEvent({ ...happening, conversation: thread });
     else printPlain(happening);

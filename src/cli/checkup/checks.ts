@@ -88,11 +88,11 @@ async function denies(rig: Rig): Promise<string> {
 async function stops(rig: Rig): Promise<string> {
   const conversation = await rig.converse();
   const word = randomId();
-  conversation.onHappening = ({ type }) => type === "text.delta" && conversation.stop().catch(() => {});
+  conversation.onEvent = ({ type }) => type === "text.delta" && conversation.stop().catch(() => {});
   // A quick model could finish before the stop is stored, which would test nothing.
   rig.afterReply = () => conversation.stop();
   const run = await rig.ask(conversation, PROMPTS.long(word)).finally(() => {
-    conversation.onHappening = () => {};
+    conversation.onEvent = () => {};
     rig.afterReply = undefined;
   });
   mustEnd(run, "stopped");

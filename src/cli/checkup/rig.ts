@@ -106,7 +106,7 @@ export class Rig {
     const over = AbortSignal.any([signal, late]);
     signal.throwIfAborted();
     await conversation.say(text);
-    for (let card = await conversation.rest(over); card; card = await conversation.rest(over)) {
+    for (let card = await conversation.untilIdleOrCard(over); card; card = await conversation.untilIdleOrCard(over)) {
       const refusal = await conversation.decide(
         card,
         isKind(card, "question")
@@ -118,7 +118,7 @@ export class Rig {
     const run = conversation.state.runs.at(-1);
     if (run?.end) return run;
     await conversation.stop();
-    await conversation.rest(AbortSignal.timeout(STOP_PATIENCE_MS));
+    await conversation.untilIdleOrCard(AbortSignal.timeout(STOP_PATIENCE_MS));
     throw new Error(late.aborted ? `The run did not end within ${formatDuration(patienceMs)}.` : "Interrupted.");
   }
 }

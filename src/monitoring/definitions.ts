@@ -1,7 +1,7 @@
 const SHORT = [0.01, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 120, 300, 600];
 const LONG = [1, 5, 15, 30, 60, 120, 300, 900, 1800, 3600, 14_400, 86_400];
 
-export interface Figure {
+export interface MetricDefinition {
   help: string;
   labels: string[];
   /** Makes it a histogram rather than a counter. */
@@ -9,7 +9,7 @@ export interface Figure {
 }
 
 /** What is counted as it happens. No label is an id of a person, a channel or a thread. */
-export const FIGURES = {
+export const METRICS = {
   runs_total: { help: "Runs that ended.", labels: ["outcome"] },
   first_text_seconds: {
     help: "From storing a request until its first text reaches the gateway.",
@@ -23,7 +23,7 @@ export const FIGURES = {
   tokens_total: { help: "Tokens charged; the kinds do not overlap.", labels: ["model", "kind"] },
   cost_dollars_total: { help: "US dollars charged for priced, real models.", labels: ["model"] },
   rate_limited_total: { help: "Calls that a platform or a model provider answered with 429.", labels: ["source"] },
-} satisfies Record<string, Figure>;
+} satisfies Record<string, MetricDefinition>;
 
 /** What is read at each scrape. */
 export const GAUGES = {
@@ -31,8 +31,8 @@ export const GAUGES = {
   pacer_backlog: { help: "Calls that wait for a platform's rate limit.", labels: ["platform"] },
   platform_connected: { help: "1 while the platform's connection works.", labels: ["platform"] },
   gateway_active: { help: "1 in the process that holds the chat connections.", labels: [] },
-} satisfies Record<string, Figure>;
+} satisfies Record<string, MetricDefinition>;
 
-/** A figure's name, its value, then its labels' values in their order. */
-export type Sample = [name: keyof typeof FIGURES, value: number, ...labels: string[]];
+/** A metric's name, its value, then its labels' values in their order. */
+export type Sample = [name: keyof typeof METRICS, value: number, ...labels: string[]];
 export type Reading = [name: keyof typeof GAUGES, value: number, ...labels: string[]];
