@@ -13,7 +13,7 @@ import { METHODS } from "../test/support/slack/methods.ts";
 import { startSlack } from "../test/support/slack/server.ts";
 import { options } from "./measure.ts";
 
-const PATIENCE_MS = 60_000;
+const TIMEOUT_MS = 60_000;
 
 /** A file of the build. DIST names another build folder beside dist/. */
 export const built = (path: string) => packagePath(`${process.env.DIST ?? "dist"}/${path}`);
@@ -117,11 +117,11 @@ async function openRig({ bot = "threadhand", platform = "slack", rateLimits, unp
     },
     async usage(command: "read" | "collect" | "countStatements" = "read"): Promise<Usage> {
       child.send(command);
-      return (await once(child, "message", { signal: AbortSignal.timeout(PATIENCE_MS) }))[0];
+      return (await once(child, "message", { signal: AbortSignal.timeout(TIMEOUT_MS) }))[0];
     },
     /** Gives the first truthy result, looking every millisecond. */
     async until<T>(check: () => T): Promise<NonNullable<T>> {
-      for (const deadline = performance.now() + PATIENCE_MS; child.connected && performance.now() < deadline; ) {
+      for (const deadline = performance.now() + TIMEOUT_MS; child.connected && performance.now() < deadline; ) {
         const found = check();
         if (found) return found;
         await pause(1);

@@ -13,7 +13,7 @@ import { percentile, repeat, scaled } from "../measure.ts";
 import { built, type Usage } from "../rig.ts";
 import { atMost, type Row } from "../table.ts";
 
-const PATIENCE_MS = 60_000;
+const TIMEOUT_MS = 60_000;
 const FAULTS = Math.ceil(scaled(5));
 const RUNS = scaled(100);
 const AT_ONCE = 10;
@@ -25,7 +25,7 @@ type Cluster = Awaited<ReturnType<typeof openCluster>>;
 async function timeUntil(check: () => unknown, everyMs = 1): Promise<number> {
   const began = performance.now();
   while (!check()) {
-    if (performance.now() - began > PATIENCE_MS) throw new Error(`Still waiting for ${check}`);
+    if (performance.now() - began > TIMEOUT_MS) throw new Error(`Still waiting for ${check}`);
     await pause(everyMs);
   }
   return performance.now() - began;

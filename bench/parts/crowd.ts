@@ -4,14 +4,14 @@ import { installPeer, type Setup, withBot } from "../rig.ts";
 import { atMost, less, peer, type Row, ratio, sooner } from "../table.ts";
 
 const PEOPLE = ["ana", "ben", "cy"] as const;
-const PEER_PATIENCE_S = scaled(150);
-const PATIENCE_S = 60;
+const PEER_TIMEOUT_S = scaled(150);
+const TIMEOUT_S = 60;
 const POST_WINDOW_MS = 3200;
 
 /** 46 words, 100 ms apart. */
 const wordsFor = (job: number) => [...Array.from({ length: 45 }, (_, index) => `job${job}word${index} `), "done."];
 
-const measure = (size: number, setup: Setup, patienceS = PATIENCE_S) =>
+const measure = (size: number, setup: Setup, timeoutS = TIMEOUT_S) =>
   withBot({ ...setup, rateLimits: true }, async ({ chat, model, repliesTo, reply, usage }) => {
     // With nobody known yet, the peer would lose its first minute to the limit on users.info.
     for (const [channel, user] of PEOPLE.entries()) await reply(chat.say("Hello", { user, channel }), "OK.");
@@ -26,7 +26,7 @@ const measure = (size: number, setup: Setup, patienceS = PATIENCE_S) =>
     }));
     const answeredAt = () =>
       threads.map(({ root, answer }) => Math.min(...repliesTo(root).map((each) => shownAt(each, answer))));
-    while (!answeredAt().every(Number.isFinite) && performance.now() - began < patienceS * 1000) await pause(200);
+    while (!answeredAt().every(Number.isFinite) && performance.now() - began < timeoutS * 1000) await pause(200);
     const times = answeredAt();
     // A doubled answer would come late.
     await pause(3000);
@@ -71,7 +71,7 @@ const measureOthers = async (size: number) => ({
 function compare(size: number, mostS: number, results: Record<"slack" | "bare" | "discord" | "theirs", Result>): Row[] {
   const { slack, bare, discord, theirs } = results;
   const [time, ...rest] = rowsOf(`${size} threads, Slack`, mostS, slack, theirs);
-  const waited = { ...peer(Math.min(theirs.seconds, PEER_PATIENCE_S)), atLeast: theirs.seconds > PEER_PATIENCE_S };
+  const waited = { ...peer(Math.min(theirs.seconds, PEER_TIMEOUT_S)), atLeast: theirs.seconds > PEER_TIMEOUT_S };
   if (bare.spoilt || bare.limited) throw new Error("The bare script lost an answer or met a 429, so it is no floor.");
   return [
     time,
@@ -87,8 +87,8 @@ function compare(size: number, mostS: number, results: Record<"slack" | "bare" |
 export async function crowd(): Promise<Row[]> {
   installPeer();
   const [peer50, peer200, [others50, others200]] = await Promise.all([
-    measure(50, { bot: "peer" }, PEER_PATIENCE_S),
-    pause(10_000).then(() => measure(200, { bot: "peer" }, PEER_PATIENCE_S)),
+    measure(50, { bot: "peer" }, PEER_TIMEOUT_S),
+    pause(10_000).then(() => measure(200, { bot: "peer" }, PEER_TIMEOUT_S)),
     pause(25_000).then(async () => [await measureOthers(50), await measureOthers(200)]),
   ]);
   return [...compare(50, 10, { ...others50, theirs: peer50 }), ...compare(200, 30, { ...others200, theirs: peer200 })];

@@ -1,11 +1,10 @@
 import type { Logger } from "pino";
 import { AuditTrail } from "../audit/trail.ts";
-import { createRedactor, type Redactor } from "../base/redact.ts";
+import { createRedactor } from "../base/redact.ts";
 import { claimQueueName } from "../cluster/shared-redis.ts";
 import { Ledger } from "../ledger/ledger.ts";
 import { Memory } from "../memory/memory.ts";
 import { localScheduler } from "../scheduler/local.ts";
-import type { Queue, Scheduler } from "../scheduler/scheduler.ts";
 import { SessionBus } from "../sessions/bus.ts";
 import { Inbox } from "../sessions/inbox.ts";
 import type { Watcher } from "../sessions/session.ts";
@@ -15,25 +14,7 @@ import { openStore } from "../store/open.ts";
 import type { Store } from "../store/store.ts";
 
 /** What the gateway and the worker share. Only their wiring takes it whole; all else is handed what it uses. */
-export interface Services {
-  settings: Settings;
-  log: Logger;
-  redactor: Redactor;
-  store: Store;
-  scheduler: Scheduler;
-  /** Wakes the runner of a session. */
-  runs: Queue;
-  /** Wakes the screen sync of a session. */
-  paints: Queue;
-  /** Wakes the fetcher of a session's attachments and history. */
-  fetches: Queue;
-  sessionBus: SessionBus;
-  sessions: Sessions;
-  inbox: Inbox;
-  ledger: Ledger;
-  audit: AuditTrail;
-  memory: Memory;
-}
+export type Services = Awaited<ReturnType<typeof openServices>>;
 
 /** Registers something to close when the app stops. The last one registered closes first. */
 export type OnStop = (close: (graceMs: number) => unknown) => void;
@@ -48,14 +29,7 @@ interface ServicesDeps {
   onStop: OnStop;
 }
 
-export async function openServices({
-  settings,
-  log,
-  sidecar,
-  givenStore,
-  watch,
-  onStop,
-}: ServicesDeps): Promise<Services> {
+export async function openServices({ settings, log, sidecar, givenStore, watch, onStop }: ServicesDeps) {
   const { redis, dataDir, timezone, budget } = settings;
   if (!redis && !givenStore) onStop(await (await import("../store/lock.ts")).lockFolder(dataDir, sidecar ?? "bot"));
   const store = givenStore ?? (await openStore(settings));
@@ -79,6 +53,7 @@ export async function openServices({
     redactor,
     store,
     scheduler,
+    // These three queues wake a session's runner, its screen sync and its fetcher.
     runs,
     paints: queue("paint"),
     fetches: queue("fetch"),

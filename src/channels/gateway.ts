@@ -93,16 +93,7 @@ export class Gateway {
     const attachments = new Attachments(pacedAdapterOf, workspaceOf, limits.attachmentMb);
     const history = new History(pacedAdapterOf, accessTo, attachments, log);
     const fetcher = new Fetcher({ queue: deps.fetches, sessions, inbox, history, attachments });
-    const startRun = runStarter({
-      sessions,
-      inbox,
-      admission,
-      threadOpener,
-      fetcher,
-      pacedAdapterOf,
-      accessTo,
-      policyOf,
-    });
+    const startRun = runStarter({ sessions, inbox, admission, threadOpener, fetcher, pacedAdapterOf, accessTo });
     const commands = deps.commandsWith(threadCommands({ inbox, admission, threadOpener, isPosting, pacedAdapterOf }));
     const handlers: Handlers = {
       message: messageHandler({
@@ -114,11 +105,10 @@ export class Gateway {
         startRun,
         commands,
         accessTo,
-        policyOf,
         isShownInChannel: async ({ id }) => (await screensIn(store).get(id))?.channelForRuns !== undefined,
       }),
-      command: slashCommandHandler({ sessions, admission, startRun, commands, accessTo, policyOf }),
-      click: clickHandler({ sessions, inbox, startRun, log, accessTo, policyOf }),
+      command: slashCommandHandler({ sessions, admission, startRun, commands, accessTo }),
+      click: clickHandler({ sessions, inbox, startRun, log, accessTo }),
       stop: stopHandler({ sessions, inbox, isPosting, pacedAdapterOf, accessTo }),
       deleted: deletionHandler(sessions, inbox),
     };

@@ -36,7 +36,7 @@ export interface Alert {
 export interface Delivery {
   /** The same for all deliveries about one group, or else for repeats of one payload. */
   identity: string;
-  /** Changes when a repeat brings news, such as one more host. */
+  /** Changes when a repeat differs, such as by one more host. */
   content: string;
   grouped: boolean;
   resolved: boolean;

@@ -1,7 +1,7 @@
 import type { Actor } from "../../agent/log/inputs.ts";
 import { randomId } from "../../base/ids.ts";
 import type { Target } from "../../base/place.ts";
-import type { Adapter, Inbound, Listener, Notice, Person, View } from "../../channels/adapter.ts";
+import type { Adapter, Inbound, Limits, Listener, Notice, Person, View } from "../../channels/adapter.ts";
 import type { PolicySource } from "../../channels/policy.ts";
 
 const UNBOUNDED = 2 ** 30;
@@ -13,12 +13,14 @@ const UNBOUNDED = 2 ** 30;
 export class DirectAdapter implements Adapter {
   readonly channel: string;
   readonly operator: Actor;
-  readonly limits = {
+  readonly limits: Limits = {
     text: UNBOUNDED,
+    measure: (markdown) => markdown.length,
     code: UNBOUNDED,
     uploadBytes: UNBOUNDED,
     tables: true,
     frameMs: 250,
+    rates: () => [],
   };
   /** Called for each message that is posted or edited. A message outside any thread begins the thread `id`. */
   onView?: (target: Target, view: View, id: string) => void;

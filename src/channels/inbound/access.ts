@@ -16,7 +16,7 @@ export const actorOf = ({ id, name, timezone }: Person): Actor => ({ id, name, t
 export class Access {
   constructor(
     private readonly adapter: CompleteAdapter,
-    private readonly policy: Policy,
+    readonly policy: Policy,
     private readonly channel: string,
     private readonly log: Logger,
   ) {}

@@ -7,7 +7,6 @@ import type { Inbox } from "../../sessions/inbox.ts";
 import type { Sessions } from "../../sessions/sessions.ts";
 import type { Inbound, Person } from "../adapter.ts";
 import { offeredGrant, statusOf } from "../outbound/views/card.ts";
-import type { Policy } from "../policy.ts";
 import { type Access, actorOf, MAY_NOT_ASK } from "./access.ts";
 import { Refusal } from "./refusal.ts";
 import type { StartRun } from "./start-run.ts";
@@ -37,12 +36,11 @@ interface ClickDeps {
   startRun: StartRun;
   log: Logger;
   accessTo(channel: string): Access;
-  policyOf(channel: string): Policy;
 }
 
 /** A button carries only a card's id. What it means, and whether this person may, is decided here. */
 export const clickHandler =
-  ({ sessions, inbox, startRun, log, accessTo, policyOf }: ClickDeps) =>
+  ({ sessions, inbox, startRun, log, accessTo }: ClickDeps) =>
   async (click: Click): Promise<string | undefined> => {
     const session = await sessions.open(sessionOf(click.request));
     const card = session?.place.channel === click.channel ? session.state.cards.get(click.request) : undefined;
@@ -53,7 +51,7 @@ export const clickHandler =
 
     const access = accessTo(click.channel);
     const settledBy = SETTLED_BY[card.request.kind];
-    const needed = Math.max(neededFor(card), settledBy === "quorum" ? policyOf(click.channel).approvals : 1);
+    const needed = Math.max(neededFor(card), settledBy === "quorum" ? access.policy.approvals : 1);
     let actor: Actor = { id: click.user, name: click.user };
     let refusal: string | undefined;
     try {

@@ -5,7 +5,6 @@ import { BOT, type Inbox } from "../../sessions/inbox.ts";
 import type { Session } from "../../sessions/session.ts";
 import type { Sessions } from "../../sessions/sessions.ts";
 import type { ChatMessage } from "../adapter.ts";
-import type { Policy } from "../policy.ts";
 import type { Access } from "./access.ts";
 import type { Admission } from "./admission.ts";
 import { type Command, commandIn, unknownCommand } from "./commands/command.ts";
@@ -33,7 +32,6 @@ interface MessageDeps {
   commands: readonly Command[];
   isShownInChannel: IsShownInChannel;
   accessTo(channel: string): Access;
-  policyOf(channel: string): Policy;
 }
 
 /** Resolves once the message is stored, with its session if it was meant for the bot. */
@@ -67,19 +65,9 @@ async function sessionOf(message: ChatMessage, sessions: Sessions, isShownInChan
 }
 
 export const messageHandler =
-  ({
-    sessions,
-    inbox,
-    admission,
-    threadOpener,
-    history,
-    startRun,
-    commands,
-    accessTo,
-    policyOf,
-    isShownInChannel,
-  }: MessageDeps): HandleMessage =>
+  (deps: MessageDeps): HandleMessage =>
   async (message, overtaken) => {
+    const { sessions, inbox, admission, threadOpener, history, startRun, commands, accessTo, isShownInChannel } = deps;
     const { author, channel, thread, direct, text } = message;
     const id = requestId(message.id);
     const existing = await sessionOf(message, sessions, isShownInChannel);
@@ -107,7 +95,7 @@ export const messageHandler =
     admission.checkLength(text);
     const session = existing ?? (await threadOpener.sessionAt({ channel, thread }, text, direct));
     const unread = isHistoryUnread(session, message.id);
-    const policy = policyOf(channel);
+    const { policy } = access;
     const args = invoked?.args ?? "";
     const outcome = stale
       ? TOO_OLD

@@ -3,7 +3,6 @@ import { escapeMarkdown, inlineCode } from "../../base/markdown.ts";
 import { BOT } from "../../sessions/inbox.ts";
 import type { Sessions } from "../../sessions/sessions.ts";
 import type { Inbound } from "../adapter.ts";
-import type { Policy } from "../policy.ts";
 import type { Access } from "./access.ts";
 import type { Admission } from "./admission.ts";
 import type { Command } from "./commands/command.ts";
@@ -16,12 +15,11 @@ interface SlashCommandDeps {
   startRun: StartRun;
   commands: readonly Command[];
   accessTo(channel: string): Access;
-  policyOf(channel: string): Policy;
 }
 
 /** A native slash command. Its answer is private; work that it starts is announced in its thread. */
 export const slashCommandHandler =
-  ({ sessions, admission, startRun, commands, accessTo, policyOf }: SlashCommandDeps) =>
+  ({ sessions, admission, startRun, commands, accessTo }: SlashCommandDeps) =>
   async (event: Extract<Inbound, { type: "command" }>): Promise<string> => {
     const { channel, thread, direct, args } = event;
     const access = accessTo(channel);
@@ -32,7 +30,7 @@ export const slashCommandHandler =
 
     const id = `command:${event.id}`;
     const session = thread === undefined ? undefined : await sessions.find({ channel, thread });
-    const job = await command.run({ id, actor, channel, args, direct, session, access, policy: policyOf(channel) });
+    const job = await command.run({ id, actor, channel, args, direct, session, access, policy: access.policy });
     if (typeof job !== "object") return job ?? "Done.";
 
     const title = `/${command.name} ${args}`.trim();

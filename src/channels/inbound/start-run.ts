@@ -10,7 +10,6 @@ import { Session } from "../../sessions/session.ts";
 import type { Sessions } from "../../sessions/sessions.ts";
 import type { ChatMessage } from "../adapter.ts";
 import type { PacedAdapter } from "../outbound/paced-adapter.ts";
-import type { Policy } from "../policy.ts";
 import type { Access } from "./access.ts";
 import type { Admission } from "./admission.ts";
 import type { Fetcher } from "./fetcher.ts";
@@ -47,33 +46,23 @@ interface RunStarterDeps {
   fetcher: Fetcher;
   pacedAdapterOf(channel: string): PacedAdapter;
   accessTo(channel: string): Access;
-  policyOf(channel: string): Policy;
 }
 
 /** The one way to start a run: mentions, commands, Retry, triggers and programs all get these checks. */
 export const runStarter =
-  ({
-    sessions,
-    inbox,
-    admission,
-    threadOpener,
-    fetcher,
-    pacedAdapterOf,
-    accessTo,
-    policyOf,
-  }: RunStarterDeps): StartRun =>
+  ({ sessions, inbox, admission, threadOpener, fetcher, pacedAdapterOf, accessTo }: RunStarterDeps): StartRun =>
   async (request) => {
     const { id, by, job, where, message, offer } = request;
     const existing = where instanceof Session ? where : undefined;
     const { channel, thread } = where instanceof Session ? where.place : where;
     const direct = Boolean(message?.direct ?? (where instanceof Session ? where.header : where).direct);
     const pacedAdapter = pacedAdapterOf(channel);
+    const access = accessTo(channel);
 
-    const actor =
-      "person" in by ? await accessTo(channel).asker(by.person, direct) : "trigger" in by ? by.trigger : by.program;
+    const actor = "person" in by ? await access.asker(by.person, direct) : "trigger" in by ? by.trigger : by.program;
     if (job.type === "message") admission.checkLength(job.text);
     const runbook = offer ? runbookNameOf(offer.card.run) : nameOf(job);
-    if (runbook !== undefined && policyOf(channel).disable.includes(runbook))
+    if (runbook !== undefined && access.policy.disable.includes(runbook))
       throw new Refusal(`The runbook ${escapeMarkdown(oneLine(runbook, 60))} is disabled in this channel.`);
     await admission.admit("program" in by ? undefined : actor, existing);
 
