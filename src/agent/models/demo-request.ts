@@ -1,5 +1,5 @@
 import { type Message, textOf } from "../messages.ts";
-import { FIX, OFFER_TO_FIX, type Outcome, type Starter, storyFor, YES } from "./demo-stories.ts";
+import { FIX, OFFER_TO_FIX, type Outcome, type Starter, saysYes, storyFor, withPlainYes } from "./demo-stories.ts";
 
 /** What the demo has been asked to do, and how far it has got. */
 export interface DemoRequest {
@@ -28,11 +28,11 @@ const typedIn = (text: string): string =>
 
 function hear(text: string, before: DemoRequest | undefined): DemoRequest | undefined {
   if (!withoutData(text).trim()) return before;
-  const typed = typedIn(text);
+  const typed = withPlainYes(typedIn(text));
   const planning = PLAN_WANTED.test(text);
   const begin = (starter: Starter) => ({ starter, outcomes: [], said: "", planning, resumed: false });
   const named = storyFor(typed);
-  const goesOn = before && (PLAN_APPROVED.test(text) || YES.test(typed));
+  const goesOn = before && (PLAN_APPROVED.test(text) || saysYes(typed));
   // A story with tools starts afresh when it is named, so that it never reports an old result as new.
   if (!goesOn || (named && (named !== before.starter || typeof named.tell !== "string"))) return named && begin(named);
   if (before.said.endsWith(OFFER_TO_FIX)) return begin(FIX);

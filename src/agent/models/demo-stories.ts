@@ -17,8 +17,13 @@ const LOOKUP = "  const coupon = COUPONS.get(order.coupon);\n";
 const GUARD = "  if (!coupon) return subtotal;\n";
 const NEXT = ["Propose a fix", "Run the test first", "Leave it for now"];
 const NO = /\b(no|nope|not|don['’]?t|never|leave|later|nothing|stop|cancel)\b/i;
-export const YES =
+const YES =
   /^\W*(please\W+)?(y|yes|yeah|yep|ok|okay|sure|continue|go (on|ahead)|carry on|keep going|resume|proceed|do it|try again|retry)\b/i;
+/** Ways to say yes whose words, taken singly, say no or name a story. */
+const YES_IDIOMS =
+  /\b((I )?(don['’]?t see )?why not|(no|not an?) (problem|prob|worries|objection|doubt)s?|(I )?don['’]?t mind|(it )?can['’]?t hurt)\b/gi;
+export const withPlainYes = (text: string): string => text.replace(YES_IDIOMS, "yes");
+export const saysYes = (text: string): boolean => YES.test(text) && !NO.test(text);
 export const OFFER_TO_FIX = "Ask me to **fix the bug**, and I will propose a change.";
 
 const call = (text: string, name: string, args: unknown): ScriptedTurn => ({ text, calls: [{ name, args }] });
@@ -45,11 +50,11 @@ function* investigate(): Story {
 function* askWhatNext(lead: string): Story {
   const answer = yield call(lead, "ask_user", { question: "What should I do next?", options: NEXT });
   if (answer.failed) return "I got no answer, so I have changed nothing.";
-  const wish = answer.output.replace(/^.*? answered: /, "");
+  const wish = withPlainYes(answer.output.replace(/^.*? answered: /, ""));
   if (NO.test(wish)) return "All right. I have changed nothing.";
   const named = storyFor(wish, [FIX, RUN_TESTS]);
   if (named === RUN_TESTS) return yield* runTest("Let's see what the test says.");
-  if (named === FIX || YES.test(wish)) return yield* fix();
+  if (named === FIX || saysYes(wish)) return yield* fix();
   return yield* askWhatNext("My script knows only these three options.");
 }
 

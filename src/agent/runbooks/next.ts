@@ -114,10 +114,11 @@ function nextInStep(
     }
     case "failed": {
       const detail = `“${name}” failed after ${plural(attempts.length, "attempt")}.`;
-      // After a rollback that did not go through, the choice is the same as before it.
-      const wasRollback = run.offer?.settlement?.picks?.[0] === ROLL_BACK;
-      const options = (wasRollback && run.offer?.request.options) || optionsAfter(steps, current, stepContext, detail);
-      const offer = open({ kind: "offer", text: detail, options, expiresAt: now + run.terms.approvalTimeout });
+      const choice = choiceAfterRollback(run, name) ?? {
+        text: detail,
+        options: optionsAfter(steps, current, stepContext, detail),
+      };
+      const offer = open({ kind: "offer", ...choice, expiresAt: now + run.terms.approvalTimeout });
       return record(offer, { type: "run.ended", reason: "failed", detail });
     }
     default:
@@ -164,6 +165,20 @@ function check(run: Run, current: StepProgress, attempt: Frame, stepContext: Ste
   return checked(given.verdict === "pass", impossible ? `Impossible: ${given.reasons}` : given.reasons, impossible);
 }
 
+/** A rollback that did not go through leaves the same two jobs to choose from. A bare "Retry" would read as its own. */
+function choiceAfterRollback({ offer }: Run, name: string) {
+  const [retry, rollBack] = offer?.request.options ?? [];
+  if (!retry || !rollBack || offer?.settlement?.picks?.[0] !== rollBack.label) return undefined;
+  const step = name.replace(`${ROLL_BACK} `, "");
+  return {
+    text: `The rollback of ${step} did not go through. You can run that step again and go on from there, or try the rollback again.`,
+    options: [
+      { ...retry, label: `Retry the step ${step}` },
+      { ...rollBack, label: "Retry the rollback" },
+    ],
+  };
+}
+
 function optionsAfter(steps: StepProgress[], failed: StepProgress, stepContext: StepContext, text: string) {
   const { step, name, index, attempts } = failed;
   const { runbook, inputs, context } = stepContext;
@@ -171,7 +186,7 @@ function optionsAfter(steps: StepProgress[], failed: StepProgress, stepContext: 
   const retry: RunbookJob = { type: "runbook", runbooks: [runbook], inputs, context, passed };
   const options = [{ label: "Retry", job: retry }];
   if (step.rollback) {
-    const undo = oneStep(`Roll back “${name}”`, runbook.description, step.rollback);
+    const undo = oneStep(`${ROLL_BACK} “${name}”`, runbook.description, step.rollback);
     const withFailure = [context, `[${text}]`, attempts.at(-1)?.check?.notes].join("\n").trim();
     options.push({ label: ROLL_BACK, job: { type: "runbook", runbooks: [undo], inputs, context: withFailure } });
   }

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { inView, invisibleControls, PHONE, press, SCREENS, textOf, useBrowser } from "./browser.ts";
+import { inView, invisibleControls, PHONE, press, SCREENS, send, textOf, useBrowser } from "./browser.ts";
 import { APPROVE, paragraphs, threadOpener } from "./thread.ts";
 
 const inThread = threadOpener(useBrowser());
@@ -7,6 +7,7 @@ const approval = (request: string, controls = [APPROVE]) => ({
   text: `Card ${request}`,
   code: { text: "a line\n".repeat(8), language: "sh" },
   card: { request, controls },
+  stoppable: controls.length > 0,
 });
 
 test.each(SCREENS)("on %s, a card that follows one that folds is in view, whoever decided", async (_, screen) => {
@@ -21,6 +22,42 @@ test.each(SCREENS)("on %s, a card that follows one that folds is in view, whoeve
   }
 });
 
+test.each(SCREENS)("on %s, of several open cards the first is in view, and then the next", async (_, screen) => {
+  const { page, thread, post, chat, place } = await inThread(screen);
+  const tall = (request) => ({ ...approval(request), code: { text: "+a line\n".repeat(12), language: "diff" } });
+  // A Retry card that was left open holds nothing up.
+  await post({ ...approval("old"), stoppable: false });
+  const ids = [await post(tall("r0")), await post(tall("r1")), await post(tall("r2"))];
+  await textOf(thread).toContain("Card r2");
+  for (const [index, id] of ids.entries()) {
+    const card = thread.locator(".card.open", { hasText: `Card r${index}` });
+    await expect.poll(() => thread.locator(".card.settled").count()).toBe(index);
+    await inView(card);
+    await page.reload();
+    await inView(card);
+    await press(card.getByRole("button", { name: "Approve" }));
+    await expect.poll(() => chat.heard.at(-1)).toMatchObject({ request: `r${index}` });
+    await chat.adapter.edit(place, id, approval(`r${index}`, []));
+  }
+});
+
+test.each([
+  ["an approval", true],
+  ["a Retry card", false],
+])("answers to commands that push %s out of view leave a way back to it", async (_, stoppable) => {
+  const { thread, post, chat, button } = await inThread();
+  chat.respond = ({ name }) => [`${paragraphs(12)}\n\nEnd of ${name}.`];
+  await post({ ...approval("r"), stoppable });
+  await inView(thread.locator(".card.open"));
+  for (const name of ["help", "cost"]) {
+    await send(thread, `/${name} `);
+    await inView(thread.getByText(`End of ${name}.`));
+  }
+  await press(button("Needs a decision"));
+  await inView(thread.locator(".card.open"));
+  await button("Needs a decision").waitFor({ state: "detached" });
+});
+
 test("a reader who scrolled up is told of a card, and follows again after deciding one", async () => {
   const { thread, post, chat, place, button } = await inThread();
   await post({ text: paragraphs(30) });
@@ -28,11 +65,11 @@ test("a reader who scrolled up is told of a card, and follows again after decidi
   await thread.getByRole("log").evaluate((view) => view.scrollTo(0, 0));
   await button("Latest").waitFor();
   const first = await post({ ...approval("r1"), footer: "0 of 2 approvals" });
-  await press(button("Latest Needs a decision"));
+  await press(button("Needs a decision"));
 
   await inView(button("Approve"));
   await thread.getByRole("log").evaluate((view) => view.scrollBy(0, -20));
-  await button("Latest Needs a decision").waitFor();
+  await button("Latest").waitFor();
   await press(button("Approve"));
   await post(approval("r2"));
   await chat.adapter.edit(place, first, approval("r1", []));

@@ -39,6 +39,7 @@ async function sample() {
       if (!turn.calls) return { used, text: turn.text };
       const [{ name, args }] = turn.calls;
       used.push(name);
+      if (used.length > 20) throw new Error(`The script goes round in circles: ${used}`);
       let outcome = {
         output: name === deny ? "Denied by Tester." : `Tester answered: ${name === "ask_user" && answers.shift()}`,
         failed: name === deny,
@@ -78,6 +79,11 @@ test("after a no, it changes nothing and claims nothing", async () => {
 
 test.each([
   ["yes, fix it", ["read_file", "edit_file", "shell"]],
+  ["yes, why not", ["read_file", "edit_file", "shell"]],
+  ["sure, no problem, fix it", ["read_file", "edit_file", "shell"]],
+  ["I don’t mind", ["read_file", "edit_file", "shell"]],
+  ["no worries, run the test", ["shell"]],
+  ["sure, no problem, but not now", []],
   ["OK", ["read_file", "edit_file", "shell"]],
   ["test it before any fix", ["shell"]],
   [
@@ -99,11 +105,25 @@ test("told to go on, it takes up the call that did not go through, and in the en
   expect((await play("ok, run the tests", { messages })).used).toEqual(["shell"]);
 });
 
-test("a yes takes its offer to fix the bug", async () => {
+test.each([
+  ["Yes please", true],
+  ["yes, why not", true],
+  ["no problem", true],
+  ["ok, leave it", false],
+])("after its offer to fix the bug, %j fixes it: %s", async (answer, fixes) => {
   const { play } = await sample();
   const messages = [];
   await play(RUN_TESTS, { messages });
-  expect((await play("Yes please", { messages })).text).toContain("All 3 tests pass");
+  expect((await play(answer, { messages })).used).toEqual(fixes ? ["read_file", "edit_file", "shell"] : []);
+});
+
+test("it says that it was not shown a photo, and only in the turn that brought it", async () => {
+  const model = await modelOf({ provider: "demo" });
+  const photo = { name: "a.heic", path: "attachments/a.heic", mediaType: "image/heic", bytes: 5e6 };
+  const messages = [{ role: "user", text: "Tester: look", files: [photo] }];
+  const noticesFor = async (messages) => (await ask(model, { messages }, { signal: AbortSignal.abort() })).notices;
+  expect(await noticesFor(messages)).toEqual(["The model was not shown a.heic: this model cannot see it."]);
+  expect(await noticesFor([...messages, said([]), { role: "user", text: "Tester: hi" }])).toEqual([]);
 });
 
 test("the long answer goes on from the section in which it was stopped", async () => {

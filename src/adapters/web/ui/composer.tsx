@@ -120,7 +120,7 @@ export function Composer({ target, label, active, onSent }: Props) {
             As <b>{nameOf(user)}</b> · type <kbd>/</kbd> for commands
           </small>
           <button type="submit" class="primary send" aria-label="Send" title="Send (Enter)" disabled={empty}>
-            <Icon name={busy ? "spinner" : "send"} />
+            <Icon name={busy ? "spinner" : "up"} />
           </button>
         </div>
       </div>

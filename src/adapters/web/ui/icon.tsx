@@ -14,11 +14,11 @@ const PATHS = {
   question: `${RING}M9.5 9.5a2.5 2.5 0 1 1 3.6 2.2c-.7.4-1.1 1-1.1 1.8m0 3v.1`,
   ring: RING,
   pause: "M9 6v12m6-12v12",
-  send: "M12 19V5m-6 6 6-6 6 6",
   spinner: "M21 12a9 9 0 1 1-9-9",
   stop: "M8.3 3h7.4L21 8.3v7.4L15.7 21H8.3L3 15.7V8.3z",
   theme: `${RING}M12 3v18m2-17v16m2-15v14m2-13v12m1.5-10v8`,
   thread: "M4 5h16v11H10l-4 4v-4H4z",
+  up: "M12 19V5m-6 6 6-6 6 6",
   warning: "M12 4 2.5 20h19zm0 6v4m0 3v.1",
 };
 export type IconName = keyof typeof PATHS;

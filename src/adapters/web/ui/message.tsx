@@ -27,10 +27,10 @@ function SettledCard({ view: { text, code, footer } }: { view: View }) {
 }
 
 function Body({ message }: { message: Message }) {
-  const { text, code, card, footer } = message.view;
+  const { text, code, card, footer, stoppable } = message.view;
   if (card?.controls.length === 0) return <SettledCard view={message.view} />;
   return (
-    <div class={card ? "body card open" : "body"}>
+    <div class={card ? `body card open ${stoppable ? "blocking" : ""}` : "body"}>
       {text && (message.author === BOT.id ? <Markdown text={text} /> : <Plain text={text} />)}
       {code && <Code {...code} whole={Boolean(card)} />}
       {card && <Controls key={card.request} card={card} place={message} />}

@@ -135,11 +135,7 @@ export function ThreadPane({ place, messages }: { place: Place; messages?: Messa
           <Icon name="back" />
         </a>
       </header>
-      <Scroller
-        label="Messages in the thread"
-        cue={`${sent} ${notices.at(-1)?.id}`}
-        waiting={messages?.some(({ view }) => view.card?.controls.length)}
-      >
+      <Scroller label="Messages in the thread" cue={`${sent} ${notices.at(-1)?.id}`}>
         {gone && <p class="gone">This thread no longer exists, or its address is mistyped.</p>}
         {interleave(rows, notices)}
       </Scroller>

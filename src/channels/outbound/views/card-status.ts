@@ -11,7 +11,8 @@ export function statusOf(card: Card): string | undefined {
   if (!settlement) {
     const votes = approvers.length ? `: ${namesOf(approvers)}` : "";
     if ("unreachable" in request && request.unreachable) {
-      return `⚠ This can never pass: it needs ${needed} approvers besides the requester, and there are not so many. Deny it, or add approvers to the config and ask again.`;
+      const refuse = request.kind === "sign-off" ? "Reject" : "Deny";
+      return `⚠ This can never pass: it needs ${needed} approvers besides the requester, and there are not so many. ${refuse} it, or add approvers to the config and ask again.`;
     }
     return needed > 1 ? `${approvers.length} of ${needed} approvals${votes} · the requester does not count` : undefined;
   }

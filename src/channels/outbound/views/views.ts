@@ -104,7 +104,8 @@ export class Views {
     const common = { kind: "card", postFrom, closed: !open, run: card.run, card } as const;
     const file = `${card.id}.md`;
     const last = rest ? restLine("card", file, layout, pages.length) : (pages.pop() ?? "");
-    const face: View = { text: last, code, footer, card: { request: card.id, controls } };
+    const stoppable = (open && !card.run.end) || undefined;
+    const face: View = { text: last, code, footer, card: { request: card.id, controls }, stoppable };
     const items: Unplaced[] = [];
     if (attachment) items.push({ ...common, content: { attachment } });
     for (const page of pages) items.push({ ...common, part: "page", content: { view: { text: page } } });
