@@ -6,7 +6,11 @@ import { type Setting, World } from "./world.ts";
 class FussyWorld extends World {
   /** Whether to refuse a post or an edit. */
   refuses: (view: View) => unknown = () => false;
+  /** Whether to fail on a post or an edit as a server fault does. */
+  failsOn: (view: View) => unknown = () => false;
   refusesThreadPosts = false;
+  /** Nothing in the thread can be posted, edited or removed. */
+  isLocked = false;
   isPrivate = false;
   readonly files: { name: string; text: string; inChannel: boolean }[] = [];
 
@@ -48,8 +52,11 @@ class FussyWorld extends World {
   #fussy(adapter: Adapter): Adapter {
     const check = (view: View) => {
       if (this.refuses(view)) throw new PlatformError("refused", "The platform said no.");
+      if (this.failsOn(view)) throw new PlatformError("passing", "Internal error.");
     };
-    const locate = ({ replyTo }: Target, id: string) => {
+    const threadless = () => Object.assign(new PlatformError("refused", "No replies here."), { threadless: true });
+    const locate = ({ thread, replyTo }: Target, id: string) => {
+      if (thread && this.isLocked) throw threadless();
       const message = this.chat.posted.find((each) => each.id === id) as Target;
       if (message.replyTo !== replyTo) throw new PlatformError("gone", "It is not there.");
     };
@@ -57,8 +64,7 @@ class FussyWorld extends World {
       ...adapter,
       isPrivate: () => this.isPrivate,
       post: async (target, view, key) => {
-        if (target.thread && this.refusesThreadPosts)
-          throw Object.assign(new PlatformError("refused", "No replies here."), { threadless: true });
+        if (target.thread && (this.refusesThreadPosts || this.isLocked)) throw threadless();
         check(view);
         return adapter.post(target, view, key);
       },

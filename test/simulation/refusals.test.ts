@@ -103,3 +103,47 @@ describe.each(["slack", "discord"] as const)("what %s refuses", (flavour) => {
       expect(world.openCard.view.text).toContain(world.files[0].name);
     }));
 });
+
+describe.each(["slack", "discord"] as const)("a text that %s keeps failing on", (flavour) => {
+  const unsayable = ({ text }) => text.includes("Unsayable");
+
+  it("is attached, and holds back nothing after it", () =>
+    inWorld({ flavour, answer: "Unsayable" }, async (world) => {
+      world.failsOn = unsayable;
+      world.say("do:chat", "dee");
+      await world.clock.advance(10_000);
+      world.say("help", "dee", "u0");
+      await world.clock.advance(50_000);
+      expect(world.files).toMatchObject([{ text: "Unsayable" }]);
+      expect(world.texts).toEqual([expect.stringContaining("answer.md"), expect.stringContaining("/status")]);
+    }));
+
+  it("keeps the pages before it as messages, with nothing left over by a crash", async () => {
+    for (let crashAt = 20_000; crashAt < 45_000; crashAt += 6000) {
+      await inWorld({ flavour, answer: LONG }, async (world) => {
+        world.failsOn = ({ text }) => text.includes("Row150 ");
+        world.say("do:chat", "dee");
+        await world.clock.advance(crashAt);
+        if (world.chat.uploads.length) await world.until(() => world.texts.join().includes("answer.md"));
+        world.kill(300);
+        await world.clock.advance(240_000);
+        expect([delivered(world), isWorking(world), world.files.length]).toEqual([rowsIn(LONG), false, 1]);
+        expect(world.texts.join()).toContain("Row100 ");
+        expect(world.texts.join()).not.toContain("did not get through");
+      });
+    }
+  });
+
+  it("arrives as a normal message after an outage, also if look-ups and uploads worked all along", async () => {
+    for (let outageMs = 30_000; outageMs < 300_000; outageMs += 37_000) {
+      await inWorld({ flavour, answer: "Unsayable" }, async (world) => {
+        world.failsOn = () => true;
+        world.say("do:chat", "dee");
+        await world.clock.advance(outageMs);
+        world.failsOn = () => false;
+        await world.clock.advance(30_000);
+        expect([world.texts, world.files]).toEqual([["Unsayable"], []]);
+      });
+    }
+  });
+});

@@ -86,6 +86,32 @@ describe("without a thread", () => {
     }),
   );
 
+  it("finishes in the channel when the thread is locked under a draft", () =>
+    inWorld(discord, async (world) => {
+      world.say("do:chat", "dee");
+      await world.until(() => world.texts.length);
+      world.isLocked = true;
+      await world.clock.advance(20_000);
+      const inChannel = world.chat.shown().flatMap(({ replyTo, view }) => (replyTo ? view.text : []));
+      expect(inChannel.join()).toContain("End1000");
+      expect(reasons(world)).toEqual([expect.stringMatching(/use Reply.*🛑/)]);
+    }));
+
+  it("takes an open card along when it finds the thread locked", () =>
+    inWorld(discord, async (world) => {
+      world.say("do:deploy", "dee");
+      await world.clock.advance(10_000);
+      world.isLocked = true;
+      world.say("/status", "dee", "u0");
+      await world.clock.advance(10_000);
+      const moved = world.chat.shown().filter(({ replyTo, view }) => replyTo && view.card?.controls.length);
+      expect(moved).toHaveLength(1);
+      world.agree(moved[0], "ana");
+      await world.clock.advance(20_000);
+      expect(moved[0].view.footer).toContain("Approved by ana");
+      expect(world.chat.shown().some(({ replyTo, view }) => replyTo && view.text.includes("End1001"))).toBe(true);
+    }));
+
   it.each(["refused", 280_000] as const)("gives a refusal in the channel after %s", (fault) =>
     inWorld(discord, async (world) => {
       world.chat.faults.push({ on: "open", with: fault, times: 1000 });

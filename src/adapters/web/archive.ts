@@ -30,6 +30,7 @@ const StoredMessage: z.ZodType<Message> = z.object({
     card: z.object({ request: z.string(), controls: z.array(Control) }).optional(),
     live: z.boolean().optional(),
     stoppable: z.boolean().optional(),
+    askedIn: z.string().optional(),
   }),
   files: z.array(z.object({ name: z.string(), mediaType: z.string(), bytes: z.number() })),
   seen: z.boolean().optional(),

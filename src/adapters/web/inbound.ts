@@ -98,11 +98,12 @@ export class Acts {
   async #command(event: Extract<Inbound, { type: "command" }>): Promise<Reply> {
     const { channel, id } = event;
     const answer = await this.listener.receive(event);
-    // The page shows the run itself, so it needs no word that one has started.
-    const notice = answer?.length === 1 && STARTED.test(answer[0] ?? "") ? undefined : answer;
     // The bot posts the first message of a command's new thread under a key made from the command's id.
     const root = addressOf({ channel }, BOT.id, digest(`${channel}:command:${id}`));
-    return { thread: (await this.chat.message(root, root.id))?.id, notice };
+    // The page opens that thread, where an answer that was meant for the old place would mislead.
+    if (await this.chat.message(root, root.id)) return { thread: root.id };
+    // The page shows the run itself, so it needs no word that one has started.
+    return { notice: answer?.length === 1 && STARTED.test(answer[0] ?? "") ? undefined : answer };
   }
 
   async click({ text, ...click }: Clicked): Promise<Reply> {

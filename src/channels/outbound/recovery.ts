@@ -3,19 +3,28 @@ import { isOpen } from "../../agent/log/state.ts";
 import { escapeMarkdown } from "../../base/markdown.ts";
 import { oneLine } from "../../base/text.ts";
 import type { Session } from "../../sessions/session.ts";
-import type { Limits, PlatformError } from "../adapter.ts";
+import { type Limits, PlatformError } from "../adapter.ts";
 import { isRetryable } from "../retry.ts";
 import { isAnswer, isOptional, type ScreenOp } from "./diff.ts";
 import { type Layout, layoutFor } from "./layout.ts";
+import type { MessageWriter } from "./message-writer.ts";
+import type { Pacer } from "./pacer.ts";
+import { postOfKey } from "./screen.ts";
 import type { ScreenRecord } from "./screen-record.ts";
 import { hasChannel, isThreadless } from "./threads.ts";
 import type { WantedMessage } from "./views/wanted-message.ts";
 
 const EDITS_BEFORE_REPOSTING = 5;
 const POSTS_BEFORE_UNDELIVERED = 8;
+/** A text that has failed this often may be failing for what it says, as behind a firewall that answers with a 500. */
+const POSTS_BEFORE_PROBE = 8;
+const POSTS_AFTER_PROBE = 3;
+const PROBE_WAIT_MS = 5000;
+const PROBE = { text: "⚠ A message did not get through. Trying again…" };
 /** A message that measures no more than this was not refused for its length. */
 const SHORT = 800;
 const LONGEST_PROBLEM = 300;
+const HOW_TO_GO_ON = "To go on, use Reply on one of my messages. To stop me, react 🛑 to your request.";
 
 export interface RecoveryParts {
   /** Tells the run that nobody could be shown its card. */
@@ -26,12 +35,17 @@ export interface RecoveryParts {
 
 /** Decides what a failed call means. Unless something here changes the screen record, the call is made again. */
 export class Recovery {
+  /** The posts whose text kept failing although a probe got through. */
+  readonly #probed = new Set<number>();
+
   constructor(
     private readonly session: Session,
     private readonly record: ScreenRecord,
     private readonly limits: Limits,
     private readonly parts: RecoveryParts,
     private readonly log: Logger,
+    private readonly writer: MessageWriter,
+    private readonly pacer: Pacer,
   ) {}
 
   /** True if the next call for this item is a different one, which need not wait. */
@@ -39,16 +53,25 @@ export class Recovery {
     const { record } = this;
     const lasting = !isRetryable(error);
     if (operation === "edit") {
-      if (error.kind === "refused" && this.#withholdDraft(item)) return true;
+      if (error.threadless) await this.useChannel(error);
+      else if (error.kind === "refused" && this.#withholdDraft(item)) return true;
       const hopeless = error.kind === "passing" && failures >= EDITS_BEFORE_REPOSTING && isAnswer(item);
-      if (lasting || hopeless) record.renew(key, error.kind !== "gone");
+      // A move to the channel may have renewed the message already.
+      if ((lasting || hopeless) && record.markOf(key).id !== undefined) record.renew(key, error.kind !== "gone");
       return lasting;
     }
     if (operation === "post" || operation === "upload") {
       if (error.kind !== "passing") record.notLanded(key);
       if (isThreadless(error) && (await this.useChannel(error))) return true;
       const dispensable = operation === "upload" || isOpen(item.card);
-      if (lasting || (dispensable && failures >= POSTS_BEFORE_UNDELIVERED)) return this.#undeliverable(item, error);
+      if (lasting) return this.#undeliverable(item, error, true);
+      if (dispensable)
+        return failures >= POSTS_BEFORE_UNDELIVERED && this.#undeliverable(item, error, item.part === "file");
+      // An end line that is already bare says nothing that could be blocked, so it waits the fault out.
+      const isBare = item.part === "end" && this.#layoutOf(item).refusedLines;
+      if (error.kind !== "passing" || isOptional(item) || isBare) return false;
+      if (this.#probed.has(item.post)) return failures >= POSTS_AFTER_PROBE && this.#undeliverable(item, error, true);
+      return failures >= POSTS_BEFORE_PROBE && this.#probe(item);
     } else if (lasting) {
       if (operation === "remove") record.removed(key);
       else record.notLanded(key);
@@ -62,9 +85,36 @@ export class Recovery {
     const { header, place, state } = session;
     if (header.private || !hasChannel(place) || record.usesChannel) return false;
     log.warn({ problem: message }, "a thread cannot be used, so its channel is");
-    const why = `⚠ I cannot use a thread for this, so I answer in the channel. ${escapeMarkdown(message)}`;
+    const why = `⚠ I cannot use a thread for this, so I answer in the channel. ${escapeMarkdown(message)}\n\n${HOW_TO_GO_ON}`;
     if (!state.runs.at(-1)?.deleted) await parts.notify(session, "no-thread", why);
     record.update({ channelForRuns: state.runs.length });
+    // Nobody can click a card in a thread that is locked or gone, so the open ones move too.
+    for (const [key, { id, inChannel }] of Object.entries(record.screen.marks)) {
+      const post = state.posts[postOfKey(key)];
+      if (id !== undefined && !inChannel && post?.type === "card" && isOpen(post.card)) record.renew(key, true);
+    }
+    return true;
+  }
+
+  /**
+   * Posts a harmless line, to tell a text that the platform fails on from an outage, which must only be waited out.
+   * No view wants that line, so it is removed as any surplus message is, also after a crash.
+   */
+  async #probe({ post }: WantedMessage): Promise<boolean> {
+    const { record, writer, pacer } = this;
+    const key = `${post}.probe`;
+    if (record.markOf(key).postingAt !== undefined) return false;
+    const item = { key, post, page: 0, content: { view: PROBE }, kind: "final", postFrom: 0, closed: true } as const;
+    const op = { key, item, operation: "post", rank: "final" } as const;
+    try {
+      await pacer.call({ operation: "post", rank: "final", target: record.targetOf("post", key) }, PROBE_WAIT_MS, () =>
+        writer.paint(op, (call) => call()),
+      );
+    } catch (error) {
+      if (error instanceof PlatformError) return false;
+      throw error;
+    }
+    this.#probed.add(post);
     return true;
   }
 
@@ -75,7 +125,7 @@ export class Recovery {
     return true;
   }
 
-  async #undeliverable(item: WantedMessage, error: PlatformError): Promise<boolean> {
+  async #undeliverable(item: WantedMessage, error: PlatformError, mayStepDown: boolean): Promise<boolean> {
     const { session, record, parts } = this;
     const { card, closed, content, key, run } = item;
     const { message } = error;
@@ -84,7 +134,7 @@ export class Recovery {
       record.mark(key, { ...record.markOf(key), generation: record.markOf(key).generation + 1 });
       return false;
     }
-    const layout = !isRetryable(error) || item.part === "file" ? this.#stepDown(item) : undefined;
+    const layout = mayStepDown ? this.#stepDown(item) : undefined;
     const outcome = layout ? "could not be delivered as it was" : "could not be delivered";
     this.log[layout ? "warn" : "error"]({ run: run?.id, problem: message }, `a message ${outcome}`);
     if (layout) {

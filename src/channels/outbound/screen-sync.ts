@@ -114,7 +114,7 @@ export class ScreenSync {
     const log = this.parts.log.child({ session: id, channel: session.place.channel });
     const record = new ScreenRecord(session, takeOver(screen, this.#id), screens);
     const writer = new MessageWriter(session, record, adapter, this.parts);
-    const recovery = new Recovery(session, record, adapter.limits, this.parts, log);
+    const recovery = new Recovery(session, record, adapter.limits, this.parts, log, writer, pacer);
     const views = new Views(adapter.limits);
     const closing = this.#closing.signal;
     await new ThreadSync({ session, signals, adapter, pacer, views, record, writer, recovery, log, closing }).paint();

@@ -189,7 +189,7 @@ test("the second half of a double click decides nothing", async () => {
 
 test("the request and the bot's messages can both be stopped", async () => {
   const { thread, post, chat, place } = await inThread();
-  const reply = await post({ text: "Working", live: true });
+  const reply = await post({ text: "Working", live: true, askedIn: place.thread });
   await textOf(thread).toContain("Working");
   for (const [index, message] of [place.thread, reply].entries()) {
     const row = thread.getByRole("article").nth(index);
@@ -267,7 +267,7 @@ test("Stop is offered only on unfinished work, and one that stops nothing leaves
   expect(await button("Stop").count()).toBe(0);
 
   await chat.say({ ...place, text: "Again" });
-  await post({ text: "Working", live: true });
+  await post({ text: "Working", live: true, askedIn: chat.heard[1].id });
   await textOf(thread).toContain("Working");
   const offering = thread.getByRole("article").filter({ has: button("Stop") });
   expect(await offering.locator(".body").allInnerTexts()).toEqual(["Again", "Working"]);

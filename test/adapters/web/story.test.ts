@@ -142,6 +142,31 @@ test("everybody sees who typed a command in a thread, and a queued one can be st
   expect(await button("Approve").count()).toBe(1);
 });
 
+test("only a request that is still running offers Stop, and a fork opens without the old thread's notice", async () => {
+  const bot = await install();
+  const { page, channel, thread, button } = await open(await bot.start());
+  const requestsWithStop = () =>
+    thread
+      .getByRole("article", { name: "Approver" })
+      .filter({ has: button("Stop") })
+      .locator(".body")
+      .allInnerTexts();
+  await send(channel, "Why is checkout failing?");
+  await button("Propose a fix").waitFor();
+  await expect.poll(requestsWithStop).toEqual(["Why is checkout failing?"]);
+  await send(thread, "no thanks");
+  await textOf(thread).toMatch(/changed nothing.*simulated/s);
+  await send(thread, "/plan fix the bug");
+  await button("Approve").waitFor();
+  expect(await requestsWithStop()).toEqual([]);
+
+  await thread.locator("> header").getByRole("button", { name: "Stop" }).click();
+  await textOf(thread).toContain("Stopped by Approver");
+  await send(thread, "/fork ");
+  await textOf(thread).toContain("I remember the old thread");
+  expect(await page.getByRole("article", { name: "Only visible to you" }).count()).toBe(0);
+});
+
 const FAILING = `
 description: Never passes
 steps:

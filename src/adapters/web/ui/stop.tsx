@@ -1,16 +1,12 @@
 import type { Target } from "../../../base/place.ts";
-import { BOT, isUnfinished, type Message } from "../protocol.ts";
+import { isUnfinished, type Message } from "../protocol.ts";
 import { stop } from "./api.ts";
 import { Icon } from "./icon.tsx";
 import { useAct, useVisit } from "./visit.ts";
 
-/** Whether the message is unfinished work of the bot's, or the request that such work follows. */
-export function canStop(message: Message, thread: Message[]): boolean {
-  if (message.author === BOT.id) return isUnfinished(message);
-  const later = thread.slice(thread.indexOf(message) + 1);
-  const nextRequest = later.findIndex(({ author }) => author !== BOT.id);
-  return later.slice(0, nextRequest < 0 ? undefined : nextRequest).some(isUnfinished);
-}
+/** Whether the message is unfinished work of the bot's, or the request for such work. */
+export const canStop = (message: Message, thread: Message[]): boolean =>
+  isUnfinished(message) || thread.some(({ view }) => view.askedIn === message.id);
 
 interface Props {
   message: Pick<Message, "channel" | "thread" | "id">;

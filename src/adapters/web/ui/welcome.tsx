@@ -30,7 +30,7 @@ export function Starters({ channel, prompts }: { channel: string; prompts: strin
       {prompts.map((text) => (
         <button key={text} type="button" onClick={() => start(text)}>
           {text}
-          <Icon name="send" />
+          <Icon name="up" />
         </button>
       ))}
       {error && (

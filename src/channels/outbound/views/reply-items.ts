@@ -5,7 +5,7 @@ import type { View } from "../../adapter.ts";
 import type { Layout } from "../layout.ts";
 import type { Split } from "../markdown/paginate.ts";
 import { lines } from "./lines.ts";
-import { endingOf, isLive, type Reply, startedCallLines } from "./reply.ts";
+import { endingOf, isLive, type Reply, startedCallLines, stopFieldsOf } from "./reply.ts";
 import { restFile, restLine } from "./rest.ts";
 import { NEVER, type Unplaced } from "./wanted-message.ts";
 
@@ -80,7 +80,7 @@ function unfinished(state: State, { run, pages, rest, layout, footer, substantia
   const texts = isCut ? [...pages, rest && "More will follow when the answer is complete."] : pages;
   return (texts.length ? texts : [""]).map((text, index, all) => {
     const last = index === all.length - 1;
-    const view: View = last ? { text, footer, live, stoppable: true } : { text };
+    const view: View = last ? { text, footer, live, ...stopFieldsOf(run) } : { text };
     return {
       content: { view },
       kind: live && last ? "draft" : "resting",

@@ -5,6 +5,8 @@ import { clip, oneLine, showInvisible } from "../../../base/text.ts";
 import { formatDuration } from "../../../base/units.ts";
 import { formatSpend } from "../../../ledger/spend.ts";
 import type { Draft } from "../../../sessions/draft.ts";
+import type { View } from "../../adapter.ts";
+import { requestId } from "../../inbound/input-ids.ts";
 import { closeFences } from "../markdown/blocks.ts";
 import { checklistOf } from "./checklist.ts";
 import { lines } from "./lines.ts";
@@ -118,6 +120,12 @@ export function activityOf(state: State, run: Run): string {
 }
 
 export const isLive = ({ active }: State, run: Run): boolean => run === active && !run.parked;
+
+/** Marks a message on which 🛑 has an effect, and names the chat message that asked for its run, if one did. */
+export function stopFieldsOf({ end, input }: Run): Pick<View, "stoppable" | "askedIn"> {
+  const prefix = requestId("");
+  return { stoppable: !end, askedIn: input.startsWith(prefix) ? input.slice(prefix.length) : undefined };
+}
 
 /** The model that last answered in a run, by the provider's name for it. */
 export const modelLabel = ({ model, route }: Run): string | undefined =>

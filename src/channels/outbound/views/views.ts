@@ -6,7 +6,7 @@ import { type Layout, layoutFor } from "../layout.ts";
 import { Paginator, paginate } from "../markdown/paginate.ts";
 import type { Screen } from "../screen.ts";
 import { cardView } from "./card.ts";
-import { isLive, replyOf } from "./reply.ts";
+import { isLive, replyOf, stopFieldsOf } from "./reply.ts";
 import { backlogOf, type PagedReply, replyItems } from "./reply-items.ts";
 import { MOST_PAGES, restFile, restLine } from "./rest.ts";
 import { NEVER, type Unplaced, type WantedMessage } from "./wanted-message.ts";
@@ -104,8 +104,13 @@ export class Views {
     const common = { kind: "card", postFrom, closed: !open, run: card.run, card } as const;
     const file = `${card.id}.md`;
     const last = rest ? restLine("card", file, layout, pages.length) : (pages.pop() ?? "");
-    const stoppable = (open && !card.run.end) || undefined;
-    const face: View = { text: last, code, footer, card: { request: card.id, controls }, stoppable };
+    const face: View = {
+      text: last,
+      code,
+      footer,
+      card: { request: card.id, controls },
+      ...(open && stopFieldsOf(card.run)),
+    };
     const items: Unplaced[] = [];
     if (attachment) items.push({ ...common, content: { attachment } });
     for (const page of pages) items.push({ ...common, part: "page", content: { view: { text: page } } });
