@@ -33,7 +33,7 @@ test.each([...after(1, ROWS), ...after(2000, ROWS.slice(0, 1)), ...after(17_476,
     expect(decodeText(bytes) === text).toBe(true);
     expect(await output("read_file", { path: "a.csv", offset: -1 })).toContain(`2,${row}\n`);
     const found = (path) => `${path}:${before + 1}:2,${row}`;
-    expect(await output("grep", { pattern: word })).toBe(`${found("a.csv")}\n${found("a.gz")}`);
+    expect(await output("grep", { pattern: word })).toContain(`${found("a.csv")}\n${found("a.gz")}`);
     await call("edit_file", { path: "a.csv", old_text: word, new_text: replacement });
     expect(readFileSync(at("a.csv")).equals(iconv.encode(text.replace(word, replacement), encoding))).toBe(true);
   },
@@ -61,4 +61,18 @@ test("an edit changes only its own bytes, even where the encoding is guessed wro
     });
     expect(readFileSync(at("a"))).toEqual(save(edited ? "up" : "down"));
   }
+});
+
+test("a guessed encoding is named on every page, and by a search that finds nothing", async () => {
+  const text = "Müller,Köln\n".repeat(3);
+  const { output } = toolHarness({ a: iconv.encode(text, "windows-1252"), b: text, c: iconv.encode(text, "utf-16") });
+  for (const offset of [1, 2, -1]) {
+    expect(await output("read_file", { path: "a", offset })).toMatch(
+      /\n\[Not UTF-8. Read as windows-1252; this encoding is a guess.\]$/,
+    );
+  }
+  for (const path of ["b", "c"]) expect(await output("read_file", { path })).toBe(text);
+  expect(await output("grep", { pattern: "absent" })).toBe(
+    "No matches.\n[Not UTF-8, so the encoding is a guess: a (windows-1252).]",
+  );
 });

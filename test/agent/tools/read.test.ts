@@ -20,11 +20,16 @@ const FORMS = {
 };
 const numbered = (count: number) => Array.from({ length: count }, (_, index) => `line ${index + 1}\n`).join("");
 
-test.each(Object.entries(FORMS))("a file in %s is read and searched", async (_, bytes) => {
+test.each(Object.entries(FORMS))("a file in %s is read and searched", async (form, bytes) => {
   const { output } = toolHarness({ "logs/app.log": bytes });
-  expect(await output("read_file", { path: "logs/app.log" })).toBe(TEXT);
+  const note = (text) => (form === "Windows-1252" ? `\n[Not UTF-8${text}]` : "");
+  expect(await output("read_file", { path: "logs/app.log" })).toBe(
+    TEXT + note(". Read as windows-1252; this encoding is a guess."),
+  );
   for (const path of ["logs/app.log", "logs", undefined]) {
-    expect(await output("grep", { pattern: "“full”$", path })).toBe("logs/app.log:2:disk “full”");
+    expect(await output("grep", { pattern: "“full”$", path })).toBe(
+      `logs/app.log:2:disk “full”${note(", so the encoding is a guess: logs/app.log (windows-1252).")}`,
+    );
   }
 });
 

@@ -6,7 +6,7 @@ import { Path, readEffect, readFingerprint, versionOf } from "./access.ts";
 import { countLineFeeds, headAtWord, NotText, readText } from "./text.ts";
 import { TextCursor } from "./text-cursor.ts";
 
-/** Kept free on every page for the notice at its end. */
+/** Kept free on every page for the notices at its end. */
 const NOTICE_CHARS = 160;
 const DEFAULT_LINES = 2000;
 
@@ -71,24 +71,24 @@ export const readFileTool = defineTool({
     // The version is taken first, so that a change during the read counts as unseen.
     const info = await workspace.resolve(path);
     const read = { path: info.path, version: await versionOf(workspace, info) };
-    const text = () => readText(workspace, path, signal);
+    let note = "";
+    const text = () =>
+      readText(workspace, path, signal, (encoding) => {
+        note = `\n[Not UTF-8. Read as ${encoding}; this encoding is a guess.]`;
+      });
     const cursor = new TextCursor(text(), redactor);
     const maxChars = Math.max(2, outputChars - NOTICE_CHARS);
     const whole = (value: number) => Math.max(1, Math.floor(value));
     try {
-      if (offset >= 0) {
-        return {
-          output: await page(cursor, whole(offset), whole(column), whole(limit ?? DEFAULT_LINES), maxChars),
-          read,
-        };
+      let [first, count] = [offset, DEFAULT_LINES];
+      if (offset < 0) {
+        const { lines, fitting } = await measure(text(), maxChars);
+        const wanted = whole(-offset);
+        count = limit !== undefined && limit < wanted ? wanted : Math.min(wanted, fitting);
+        first = lines - count + 1;
       }
-      const { lines, fitting } = await measure(text(), maxChars);
-      const wanted = whole(-offset);
-      const back = limit !== undefined && limit < wanted ? wanted : Math.min(wanted, fitting);
-      return {
-        output: await page(cursor, whole(lines - back + 1), whole(column), whole(limit ?? back), maxChars),
-        read,
-      };
+      const shown = await page(cursor, whole(first), whole(column), whole(limit ?? count), maxChars);
+      return { output: shown + note, read };
     } catch (error) {
       if (error instanceof NotText) return { output: `${path} ${error.message}`, failed: true, read };
       throw error;

@@ -41,6 +41,8 @@ export class Search {
   /** The hits whose lines are yet to be read. */
   readonly #pending: Hit[] = [];
   readonly #notes: string[] = [];
+  /** The files whose encoding was guessed, each with the guess. */
+  readonly #guessed: string[] = [];
   readonly #skipped = new Map<keyof typeof REASONS, string[]>();
   /** Documents are slow to read, and many of them must not cost the matches already found. */
   readonly #decodesUntil = Date.now() + SEARCH_MS / 2;
@@ -62,8 +64,9 @@ export class Search {
   /** Searches a file of any format, through the same decoder as read_file. */
   async file(path: string): Promise<void> {
     const { workspace, signal } = this.context;
+    const text = readText(workspace, path, signal, (encoding) => this.#guessed.push(`${path} (${encoding})`));
     try {
-      for await (const hits of searchText(this.query, path, readText(workspace, path, signal), signal)) {
+      for await (const hits of searchText(this.query, path, text, signal)) {
         for (const hit of hits) this.#add(hit);
       }
     } catch (error) {
@@ -139,11 +142,12 @@ export class Search {
   report(): string {
     const cut =
       this.#shown < this.#matches ? [`Showing ${this.#shown} of ${plural(this.#matches, "matching line")}.`] : [];
-    const skipped = [...this.#skipped].map(([reason, files]) => {
-      const named = files.slice(0, MOST_NAMED).join(", ") + (files.length > MOST_NAMED ? ", …" : "");
-      return `Skipped ${plural(files.length, "file")} that ${REASONS[reason]}: ${named}.`;
-    });
-    const notes = clip([...cut, ...skipped, ...this.#notes].join(" "), this.#noticeChars - 20);
+    const named = (files: string[]) => files.slice(0, MOST_NAMED).join(", ") + (files.length > MOST_NAMED ? ", …" : "");
+    const skipped = [...this.#skipped].map(
+      ([reason, files]) => `Skipped ${plural(files.length, "file")} that ${REASONS[reason]}: ${named(files)}.`,
+    );
+    const guessed = this.#guessed.length ? [`Not UTF-8, so the encoding is a guess: ${named(this.#guessed)}.`] : [];
+    const notes = clip([...cut, ...skipped, ...guessed, ...this.#notes].join(" "), this.#noticeChars - 20);
     return [...(this.#matches ? this.#lines : ["No matches."]), ...(notes ? [`[${notes}]`] : [])].join("\n");
   }
 }

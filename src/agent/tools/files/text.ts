@@ -14,6 +14,9 @@ const WORD_CHARS = 200;
 /** A file has no text that can be read. The message follows the file's name. */
 export class NotText extends Error {}
 
+/** Hears of an encoding that is only a guess, once the text has reached its first character beyond ASCII. */
+type OnGuess = (encoding: string) => void;
+
 /** A file's first bytes, enough to tell its format. */
 export async function sampleOf(workspace: Workspace, path: string): Promise<Buffer> {
   const chunks = workspace.read(path);
@@ -36,7 +39,7 @@ async function* unpack(packed: AsyncIterable<Buffer>, limit: number, signal: Abo
   }
 }
 
-async function* decodeChunks(chunks: AsyncGenerator<Buffer>): AsyncGenerator<string> {
+async function* decodeChunks(chunks: AsyncGenerator<Buffer>, onGuess?: OnGuess): AsyncGenerator<string> {
   let decoder: ReturnType<typeof decoderFor> | undefined;
   for await (const chunk of chunks) {
     if (decoder || isPlainAscii(chunk)) {
@@ -44,17 +47,19 @@ async function* decodeChunks(chunks: AsyncGenerator<Buffer>): AsyncGenerator<str
       continue;
     }
     const judged = await readAhead(chunks, chunk.length + JUDGED_BYTES, chunk);
-    decoder = decoderFor(encodingOf(judged) ?? "utf-8");
+    const encoding = encodingOf(judged) ?? "utf-8";
+    if (!encoding.startsWith("utf-")) onGuess?.(encoding);
+    decoder = decoderFor(encoding);
     yield decoder.write(judged).replace(/^\ufeff+/, "");
   }
   yield decoder?.end() ?? "";
 }
 
-async function* textOf(chunks: AsyncGenerator<Buffer>, limit: number, signal: AbortSignal): AsyncGenerator<string> {
+async function* textOf(chunks: AsyncGenerator<Buffer>, limit: number, signal: AbortSignal, onGuess?: OnGuess) {
   try {
     const { sample, whole } = await sampled(chunks);
     const format = formatOf(sample);
-    if (isText(format)) return yield* decodeChunks(whole);
+    if (isText(format)) return yield* decodeChunks(whole, onGuess);
     if (format !== "pdf" && format !== "office") throw new NotText("is binary, not text.");
     yield await documentText(format, whole, limit, signal).catch((error) => {
       if (format === "pdf" || signal.aborted) throw error;
@@ -66,13 +71,13 @@ async function* textOf(chunks: AsyncGenerator<Buffer>, limit: number, signal: Ab
 }
 
 /** A file's text, a piece at a time and with plain line feeds, whatever it is packed or encoded in. */
-export async function* readText(workspace: Workspace, path: string, signal: AbortSignal): AsyncGenerator<string> {
+export async function* readText(workspace: Workspace, path: string, signal: AbortSignal, onGuess?: OnGuess) {
   const [file, limit] = [workspace.read(path, signal), workspace.limits.unpackedBytes];
   try {
     const { sample, whole } = await sampled(file);
     const chunks = formatOf(sample) === "gzip" ? unpack(whole, limit, signal) : whole;
     let held = "";
-    for await (const piece of textOf(chunks, limit, signal)) {
+    for await (const piece of textOf(chunks, limit, signal, onGuess)) {
       const text = held + piece;
       held = text.endsWith("\r") ? "\r" : "";
       yield (held ? text.slice(0, -1) : text).replaceAll("\r\n", "\n").replace(/\0+/g, "");
