@@ -3,7 +3,8 @@ import { SetupError } from "../base/errors.ts";
 import { bareId, type Place } from "../base/place.ts";
 import { Duration } from "../base/units.ts";
 import type { TimeRange } from "./blocks.ts";
-import { type AuditRecord, peopleIn } from "./records.ts";
+import { parsePerson } from "./people.ts";
+import type { AuditRecord } from "./records.ts";
 
 export interface Filter {
   channel?: string;
@@ -12,7 +13,7 @@ export interface Filter {
   until?: string;
 }
 
-/** Gives a time as `YYYY-MM-DD HH:MM:SS` in a zone. Such texts sort, and a shorter one is the start of a span. */
+/** Gives a time as `YYYY-MM-DD HH:MM:SS` in a zone. Such texts sort by time, and a prefix names a span, such as a day. */
 export function wallClock(timeZone: string): (time: number) => string {
   const clock = new Intl.DateTimeFormat("en-GB", { timeZone, timeStyle: "medium", hourCycle: "h23" });
   return (time) => `${dayOf(time, timeZone)} ${clock.format(time)}`;
@@ -47,6 +48,8 @@ function spanOf(written: string, timezone: string, now: number): (time: number) 
 
 /** An id may be typed without its platform. */
 const isId = (id: string, typed: string) => id === typed || bareId(id) === typed;
+
+const peopleIn = ({ requester, by, refused = [] }: AuditRecord) => [requester, ...by, ...refused].map(parsePerson);
 
 /** Clocks that are set back repeat wall times, by less than this. */
 const CLOCK_CHANGE_MS = 3 * 3_600_000;

@@ -1,14 +1,18 @@
 import { z } from "zod";
 import type { Entry, EventOf } from "../agent/log/events.ts";
-import type { Actor, InputOf } from "../agent/log/inputs.ts";
-import { type Call, type Card, isKind, type Run, type State } from "../agent/log/state.ts";
+import type { InputOf } from "../agent/log/inputs.ts";
+import type { Call, Card, Run, State } from "../agent/log/state.ts";
 import { formatDollars } from "../base/money.ts";
 import { clip } from "../base/text.ts";
+import { formatPerson } from "./people.ts";
 
-/** One line of the audit trail. People are given as `name (id)`. */
+/** One line of the audit trail. People are written by `formatPerson`. */
 export const AuditRecord = z.object({
   at: z.number(),
-  /** "tool" closes a call, or starts or ends a runbook's check; "vote" is a click that counted; "refused" is one that did not. */
+  /**
+   * "tool" ends a call, or starts or ends a runbook's check. "vote" is a click that counted, an answer included, and
+   * "refused" is one that did not. Older releases read the trail too, and would refuse another kind.
+   */
   kind: z.enum(["tool", "vote", "refused"]),
   run: z.string(),
   requester: z.string(),
@@ -33,22 +37,13 @@ export interface Auditable {
   record: AuditRecord;
 }
 
-const who = ({ name, id }: Actor) => `${name} (${id})`;
+const about = (run: Run) => ({ run: run.id, requester: formatPerson(run.requester) });
 
-/** Who asked, decided or was refused. The id comes last in `who`, so no name can pass for one. */
-export const peopleIn = ({ requester, by, refused = [] }: AuditRecord): Actor[] =>
-  [requester, ...by, ...refused].map((written) => {
-    const [, name = written, id = ""] = /^(.*) \(([^()]*)\)(?:: \w+)?$/s.exec(written) ?? [];
-    return { name, id };
-  });
-
-const about = (run: Run) => ({ run: run.id, requester: who(run.requester) });
-
-/** Call it right after the entry is folded. */
+/** The records that one entry of a session's log causes. `state` must be from just after that entry was folded. */
 export function auditablesOf({ at, inputs = [], events = [] }: Entry, slot: number, state: State): Auditable[] {
   const records: AuditRecord[] = [];
   for (const input of inputs) {
-    if (input.type !== "vote" && input.type !== "refusal") continue;
+    if (input.type !== "vote" && input.type !== "answer" && input.type !== "refusal") continue;
     const card = state.cards.get(input.request);
     if (card) records.push(clickRecord(at, input, card, state));
   }
@@ -72,26 +67,44 @@ const describeCall = ({ name, id, args, frame }: Call) => ({
   args,
 });
 
-function describeCard(card: Card, state: State) {
-  const call = isKind(card, "approval") ? state.calls.get(card.request.call) : undefined;
-  if (call) return describeCall(call);
-  if (isKind(card, "sign-off")) return { subject: "sign-off", args: { step: card.request.name } };
-  if (isKind(card, "plan")) return { subject: "plan", args: { plan: card.request.text } };
-  if (!isKind(card, "budget")) return { subject: card.request.kind };
-  const { label, extra } = card.request.shortfall;
-  return { subject: "budget", args: { cap: label, extra: formatDollars(extra) } };
+function describeCard({ request }: Card, state: State): Pick<AuditRecord, "subject" | "call" | "member" | "args"> {
+  const subject = request.kind;
+  switch (request.kind) {
+    case "approval": {
+      const call = state.calls.get(request.call);
+      return call ? describeCall(call) : { subject };
+    }
+    case "sign-off":
+      return { subject, args: { step: request.name } };
+    case "plan":
+      return { subject, args: { plan: request.text } };
+    case "budget":
+      return { subject, args: { cap: request.shortfall.label, extra: formatDollars(request.shortfall.extra) } };
+    case "question":
+      return { subject, args: { question: request.question } };
+    case "offer":
+      return { subject, args: { offer: request.text } };
+  }
 }
 
-function clickRecord(at: number, input: InputOf<"vote" | "refusal">, card: Card, state: State): AuditRecord {
-  const shared = { at, ...about(card.run), ...describeCard(card, state), by: [who(input.actor)], reason: input.reason };
-  if (input.type === "refusal") return { ...shared, kind: "refused", outcome: `${input.action} refused` };
-  // Two clicks can both pass the gateway's check. The fold keeps the very actor of the one that counted.
-  const counted = [...card.approvers, ...(card.settlement?.by ?? [])].includes(input.actor);
-  if (!counted) {
-    const reason = "It came too late, or repeated an earlier click.";
-    return { ...shared, kind: "refused", reason, outcome: `${input.approve ? "approve" : "deny"} refused` };
+function clickRecord(at: number, input: InputOf<"vote" | "answer" | "refusal">, card: Card, state: State): AuditRecord {
+  const shared = { at, ...about(card.run), ...describeCard(card, state), by: [formatPerson(input.actor)] };
+  const refused = (action: string, reason: string): AuditRecord => ({
+    ...shared,
+    kind: "refused",
+    reason,
+    outcome: `${action} refused`,
+  });
+  if (input.type === "refusal") return refused(input.action, input.reason);
+  const { by = [], picks = [], text, granted } = card.settlement ?? {};
+  // Two clicks can both pass the gateway's check. The fold keeps the actor object of the one that counted.
+  if (![...card.approvers, ...by].includes(input.actor)) {
+    const action = input.type === "answer" ? "answer" : input.approve ? "approve" : "deny";
+    return refused(action, "It came too late, or repeated an earlier click.");
   }
-  return { ...shared, kind: "vote", rule: card.settlement?.granted, outcome: input.approve ? "approved" : "denied" };
+  return input.type === "answer"
+    ? { ...shared, kind: "vote", reason: [...picks, text].filter(Boolean).join(", "), outcome: "answered" }
+    : { ...shared, kind: "vote", reason: input.reason, rule: granted, outcome: input.approve ? "approved" : "denied" };
 }
 
 /** A check has a record for its start too, since one that a crash cuts short has no end. */
@@ -119,10 +132,10 @@ function callRecord(at: number, call: Call): AuditRecord {
     kind: "tool",
     ...about(call.run),
     ...describeCall(call),
-    by: (cards.at(-1)?.settlement?.by ?? []).map(who),
+    by: (cards.at(-1)?.settlement?.by ?? []).map((actor) => formatPerson(actor)),
     rule: ruling?.rule,
     reason: approval?.settlement?.text ?? ruling?.reason ?? (result && clip(result.output, 300)),
-    refused: cards.flatMap(({ refusals }) => refusals.map(({ actor, action }) => `${who(actor)}: ${action}`)),
+    refused: cards.flatMap(({ refusals }) => refusals.map(({ actor, action }) => formatPerson(actor, action))),
     outcome: result?.outcome ?? "unknown",
     durationMs: startedAt === undefined || result?.outcome === "unknown" ? undefined : at - startedAt,
   };

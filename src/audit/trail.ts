@@ -10,10 +10,13 @@ import type { Auditable, AuditRecord } from "./records.ts";
 const Head = z.object({ length: z.number(), hash: z.string() });
 type Head = z.infer<typeof Head>;
 
-/** A session is copied up to `slot`, and further if the link at `trying` turns out to be its own. */
+/**
+ * The session's log is copied up to `slot`. `trying` is where the next link was about to be written: if the link there
+ * is this session's, that write landed and the copy goes further.
+ */
 const Cursor = z.object({ slot: z.number(), trying: z.number() });
 
-/** `hash` is that of the entry which holds the record, and so vouches for all before it too. */
+/** `hash` is that of the link which holds the record, so it covers all earlier links too. */
 export type Recorded = AuditRecord & Place & { hash: string };
 
 export type ChainCheck = { intact: true; records: number; hash: string } | { intact: false; problem: string };
@@ -58,7 +61,7 @@ export class AuditTrail {
         this.#head = { length: head.length + 1, hash };
         // A chain alone cannot show that its last links were removed.
         await this.#heads.set("audit", this.#head);
-        // The index only saves time, and `index` makes good a failure here.
+        // The index only saves time, and `index` repairs a failure here.
         if (this.#head.length % BLOCK === 0) await this.#blocks.index(this.#head.length / BLOCK - 1).catch(() => {});
         return;
       }
@@ -84,8 +87,8 @@ export class AuditTrail {
   }
 
   /**
-   * With `wanted`, it leaves out blocks whose time range is not. It reads on past a gap or a damaged entry, so that one
-   * cannot hide the later ones. Damage is thrown at the end.
+   * Skips the blocks whose time range is not `wanted`. It reads on past a gap or a damaged entry, so that one cannot hide
+   * the later ones. Damage is thrown at the end.
    */
   async *records(wanted?: (range: TimeRange) => boolean): AsyncIterable<Recorded> {
     let damage: UnreadableRecord | undefined;
@@ -94,7 +97,7 @@ export class AuditTrail {
       damage ??= error;
       return undefined;
     };
-    // The head spares a search by time the listing of every key. It may lag a little behind the links.
+    // With the head, a search by time need not list every key. The head may lag, so one more block is read.
     const head = wanted && (await this.#heads.get("audit").catch(noteDamage));
     const blocks = head
       ? Array.from({ length: Math.floor(head.length / BLOCK) + 2 }, (_, block) => block)

@@ -14,7 +14,7 @@ const MOST_FOUND = 8;
 const TERM =
   /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}]|(?:(?![\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}])[\p{L}\p{M}\p{N}])+/gu;
 
-/** Among a few short texts, these would outrank the words that matter. */
+/** Stop words. Among a few short texts, they would outrank the words that matter. */
 const FILLER = new Set(
   "a an and are at do does for how in is it of on our the to was we what when where which who".split(" "),
 );
