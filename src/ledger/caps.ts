@@ -20,14 +20,14 @@ export interface Cap {
   amount: Nano;
 }
 
-/** Where a cap stands. `cap` includes what approvers have `granted`, and `held` is reserved by calls under way. */
+/** Where a cap stands. `cap` includes what approvers have `toppedUp`, and `reserved` is the worst case of calls under way. */
 export interface CapUsage {
   scope: string;
   label: string;
   cap: Nano;
-  granted: Nano;
+  toppedUp: Nano;
   spent: Nano;
-  held: Nano;
+  reserved: Nano;
 }
 
 export function capsOn(
@@ -53,52 +53,52 @@ export function capsOn(
   );
 }
 
-/** A period's grants all go into its first day, where one log can tell that a request was granted before. */
-export function grantDayOf(scope: string): string {
+/** A period's top-ups all go into the log of its first day, so that one log can tell a repeated top-up. */
+export function topUpDayOf(scope: string): string {
   const [, month, day = "-01"] = / (\d{4}-\d\d)(-\d\d)?$/.exec(scope) ?? [];
   if (!month) throw new Error(`"${scope}" is not a cap that the ledger keeps.`);
   return month + day;
 }
 
 /** What the open reservations that `counts` picks add to a cap. */
-export function underWay(days: DaySpend[], counts: (row: Row) => boolean): { held: Nano; lapsed: Nano } {
+export function underWay(days: DaySpend[], counts: (row: Row) => boolean): { reserved: Nano; lapsed: Nano } {
   const now = Date.now();
-  const sums = { held: 0, lapsed: 0 };
+  const sums = { reserved: 0, lapsed: 0 };
   for (const day of days) {
-    for (const { row, worst, lapses } of day.holds.values()) {
+    for (const { row, worst, lapses } of day.reservations.values()) {
       if (!counts(row)) continue;
-      if (lapses > now) sums.held += worst;
+      if (lapses > now) sums.reserved += worst;
       else sums.lapsed += row.cost ?? 0;
     }
   }
   return sums;
 }
 
-/** What approvers have added to a cap. A day's grant moves with its call if the zone changes; a month's stays. */
-export function grantedTo(scope: string, logs: Day[]): Nano {
-  let granted = 0;
-  for (const { grants, timezone } of logs) {
-    for (const { scope: written, at, extra } of grants.values()) {
+/** What approvers have added to a cap. If the zone changes, a day's top-up moves with its call, and a month's stays. */
+export function topUpsTo(scope: string, logs: Day[]): Nano {
+  let toppedUp = 0;
+  for (const { topUps, timezone } of logs) {
+    for (const { scope: written, at, extra } of topUps.values()) {
       const present = at === undefined ? written : written.replace(/\d{4}-\d\d-\d\d$/, () => dayOf(at, timezone));
-      if (present === scope) granted += extra;
+      if (present === scope) toppedUp += extra;
     }
   }
-  return granted;
+  return toppedUp;
 }
 
 /** `logs` are those around the cap's period. */
 export function usageOfCap({ kind, subject, period, scope, label, amount }: Cap, logs: Day[]): CapUsage {
   const days = logs.flatMap((log) => log.byDay()).filter((day) => day.date.startsWith(period));
-  const { held, lapsed } = underWay(days, (row) => subjectsOf(row)[kind] === subject);
-  const granted = grantedTo(scope, logs);
+  const { reserved, lapsed } = underWay(days, (row) => subjectsOf(row)[kind] === subject);
+  const toppedUp = topUpsTo(scope, logs);
   const spent = days.reduce((sum, day) => sum + day.totals.spentBy(subject), lapsed);
-  return { scope, label, cap: amount + granted, granted, spent, held };
+  return { scope, label, cap: amount + toppedUp, toppedUp, spent, reserved };
 }
 
-export function shortfallOf({ scope, label, cap, granted, spent }: CapUsage, needed: Nano, at: number): Shortfall {
+export function shortfallOf({ scope, label, cap, toppedUp, spent }: CapUsage, needed: Nano, at: number): Shortfall {
   const more = Math.max(cap / 4, needed);
   const extra = Math.ceil((spent + needed - cap + more) / CENT) * CENT;
-  return { scope, label, cap, granted, spent, needed, extra, at };
+  return { scope, label, cap, granted: toppedUp, spent, needed, extra, at };
 }
 
 export const isNearlySpent = ({ cap, spent }: CapUsage): boolean => spent > 0 && spent * 5 >= cap * 4;

@@ -4,20 +4,20 @@ import { Log } from "../store/log.ts";
 import type { Store } from "../store/store.ts";
 import { type DaySpend, SplitLog } from "./day-spend.ts";
 import { type Change, LedgerEntry, type OpenReservation, type Row, type TopUp } from "./entries.ts";
-import { SNAPSHOT_EVERY, type Snapshot, STRETCH, snapshotsIn, stretchesIn } from "./snapshots.ts";
+import { SEGMENT, SNAPSHOT_EVERY, type Snapshot, segmentsIn, snapshotsIn } from "./snapshots.ts";
 import { addToThreads, type ThreadColumns } from "./threads.ts";
 import { Totals } from "./totals.ts";
 
 /** One day's log for the whole bot, and its fold. Snapshots only save time: the log alone is the truth. */
 export class Day implements DaySpend {
   readonly totals = new Totals();
-  readonly holds = new Map<string, OpenReservation>();
-  readonly grants = new Map<string, TopUp>();
+  readonly reservations = new Map<string, OpenReservation>();
+  readonly topUps = new Map<string, TopUp>();
   readonly #log: Log<LedgerEntry>;
   readonly #snapshots;
-  readonly #stretches;
+  readonly #segments;
   readonly #mutex = new KeyedMutex();
-  /** Of the current stretch. */
+  /** Spend by thread in the current segment. */
   #threads: ThreadColumns[] = [];
   #slot = 0;
   #time = 0;
@@ -34,7 +34,7 @@ export class Day implements DaySpend {
   ) {
     this.#log = new Log(store, `ledger:${date}`, LedgerEntry);
     this.#snapshots = snapshotsIn(store);
-    this.#stretches = stretchesIn(store, date);
+    this.#segments = segmentsIn(store, date);
   }
 
   /** Takes in what other processes have written, unless that was done within `maxAgeMs`. */
@@ -88,15 +88,15 @@ export class Day implements DaySpend {
 
   async threads(): Promise<ThreadColumns[]> {
     const current = structuredClone(this.#threads);
-    const stretches = Array.from({ length: Math.floor(this.#slot / STRETCH) }, async (_, stretch) => {
-      const stored = await this.#stretches.get(String(stretch));
-      return stored?.threads ?? addToThreads([], await this.#rowsIn(stretch));
+    const segments = Array.from({ length: Math.floor(this.#slot / SEGMENT) }, async (_, segment) => {
+      const stored = await this.#segments.get(String(segment));
+      return stored?.threads ?? addToThreads([], await this.#rowsIn(segment));
     });
-    return [...(await Promise.all(stretches)), current].flat();
+    return [...(await Promise.all(segments)), current].flat();
   }
 
-  async #rowsIn(stretch: number): Promise<Row[]> {
-    const entries = await Promise.all(Array.from({ length: STRETCH }, (_, i) => this.#log.get(stretch * STRETCH + i)));
+  async #rowsIn(segment: number): Promise<Row[]> {
+    const entries = await Promise.all(Array.from({ length: SEGMENT }, (_, i) => this.#log.get(segment * SEGMENT + i)));
     return entries.flatMap((entry) => (entry?.change.type === "settle" ? entry.change.row : []));
   }
 
@@ -108,16 +108,16 @@ export class Day implements DaySpend {
       this.#time = snapshot.time;
       this.#threads = snapshot.threads;
       for (const account of snapshot.accounts) this.totals.merge(account);
-      for (const hold of snapshot.holds) this.holds.set(hold.row.call, hold);
-      for (const grant of snapshot.grants) this.grants.set(grant.request, grant);
+      for (const open of snapshot.holds) this.reservations.set(open.row.call, open);
+      for (const topUp of snapshot.grants) this.topUps.set(topUp.request, topUp);
     }
     for await (const entry of this.#log.read(this.#slot)) this.#apply(entry);
-    if (!this.#split && (await this.#holdsOtherDays())) this.#split = await this.#replayByDay();
+    if (!this.#split && (await this.#spansOtherDays())) this.#split = await this.#replayByDay();
     this.#readAt = began;
   }
 
-  /** Calls are entered in the order of time, so the first and the latest tell. */
-  async #holdsOtherDays(): Promise<boolean> {
+  /** Calls are entered in the order of time, so it is enough to look at the first and the latest. */
+  async #spansOtherDays(): Promise<boolean> {
     if (!this.#time) return false;
     for (let slot = 0; !this.#firstAt && slot < this.#slot; slot++) this.#firstAt = (await this.#log.get(slot))?.time;
     return [this.#firstAt, this.#time].some((time) => time && dayOf(time, this.timezone) !== this.date);
@@ -141,15 +141,15 @@ export class Day implements DaySpend {
     this.#apply({ time, change });
     // The entry is in, so a fault here must not fail it; readers replay what has no snapshot.
     await Promise.allSettled([
-      this.#slot === 1 && this.yesterday().#wrapUp(),
-      this.#slot % STRETCH === 0 && this.#stretches.set(String(this.#slot / STRETCH - 1), { threads }),
+      this.#slot === 1 && this.yesterday().#saveFinalSnapshot(),
+      this.#slot % SEGMENT === 0 && this.#segments.set(String(this.#slot / SEGMENT - 1), { threads }),
       this.#slot % SNAPSHOT_EVERY === 0 && this.#snapshots.set(this.date, this.#snapshot()),
     ]);
     return true;
   }
 
-  /** Leaves readers of a past day nothing to replay. */
-  #wrapUp(): Promise<void> {
+  /** Called when the next day begins, so that readers of this one have nothing to replay. */
+  #saveFinalSnapshot(): Promise<void> {
     return this.#mutex.run(async () => {
       await this.#catchUp();
       if (this.#slot > 0) await this.#snapshots.set(this.date, this.#snapshot());
@@ -157,27 +157,26 @@ export class Day implements DaySpend {
   }
 
   #apply({ time, change }: LedgerEntry): void {
-    if (change.type === "reserve") this.holds.set(change.hold.row.call, change.hold);
-    if (change.type === "release") this.holds.delete(change.call);
-    if (change.type === "grant") this.grants.set(change.grant.request, change.grant);
+    if (change.type === "reserve") this.reservations.set(change.hold.row.call, change.hold);
+    if (change.type === "release") this.reservations.delete(change.call);
+    if (change.type === "grant") this.topUps.set(change.grant.request, change.grant);
     if (change.type === "settle") {
-      this.holds.delete(change.row.call);
+      this.reservations.delete(change.row.call);
       this.totals.add(change.row);
       addToThreads(this.#threads, [change.row]);
     }
     this.#split?.apply(change);
     this.#time = time;
-    if (++this.#slot % STRETCH === 0) this.#threads = [];
+    if (++this.#slot % SEGMENT === 0) this.#threads = [];
   }
 
   #snapshot(): Snapshot {
-    const [holds, grants] = [[...this.holds.values()], [...this.grants.values()]];
     return {
       slot: this.#slot,
       time: this.#time,
       accounts: this.totals.stored(),
-      holds,
-      grants,
+      holds: [...this.reservations.values()],
+      grants: [...this.topUps.values()],
       threads: this.#threads,
     };
   }

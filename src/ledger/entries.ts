@@ -29,6 +29,7 @@ export type Row = z.infer<typeof Row>;
 export const OpenReservation = z.object({ row: Row, worst: z.number(), lapses: z.number() });
 export type OpenReservation = z.infer<typeof OpenReservation>;
 
+/** What approvers added to a cap with "Allow more". */
 export const TopUp = z.object({
   request: z.string(),
   scope: z.string(),
@@ -39,6 +40,7 @@ export const TopUp = z.object({
 });
 export type TopUp = z.infer<typeof TopUp>;
 
+// The log stores an open reservation as "hold", and a top-up as "grant".
 const Change = z.discriminatedUnion("type", [
   z.object({ type: z.literal("reserve"), hold: OpenReservation }),
   z.object({ type: z.literal("settle"), row: Row }),
@@ -50,3 +52,6 @@ export type Change = z.infer<typeof Change>;
 /** `time` never falls along a log, and is never before the start of a call that the log has reserved. */
 export const LedgerEntry = z.object({ time: z.number(), change: Change });
 export type LedgerEntry = z.infer<typeof LedgerEntry>;
+
+/** The bus topic that tells calls which wait for room under a cap that the ledger has changed. */
+export const LEDGER_TOPIC = "ledger";

@@ -1,16 +1,17 @@
 import type { Meter } from "../agent/meter.ts";
-import { addDays, datesAround, dayOf } from "../base/calendar.ts";
+import { addDays, datesAround } from "../base/calendar.ts";
+import { LruMap } from "../base/lru-map.ts";
 import type { Place } from "../base/place.ts";
 import type { Bus } from "../scheduler/scheduler.ts";
 import { type Header, headerAt } from "../store/directory.ts";
-import type { Records } from "../store/log.ts";
 import type { Store } from "../store/store.ts";
 import { Day } from "./day.ts";
 import type { DaySpend } from "./day-spend.ts";
 import { ThreadMeter } from "./meter.ts";
 import type { BotBudget, Budget } from "./settings.ts";
 import { snapshotsIn } from "./snapshots.ts";
-import { type RunQueue, Waiting } from "./waiting.ts";
+import { ThreadTopUps } from "./top-ups.ts";
+import { type RunQueue, WaitingSessions } from "./waiting.ts";
 import { warningsIn } from "./warnings.ts";
 
 const DAYS_IN_MEMORY = 100;
@@ -26,37 +27,26 @@ export interface LedgerOptions {
 
 /** What every model call cost: one log a day for the whole bot, so that one append reserves under all caps. */
 export class Ledger {
-  readonly #days = new Map<string, Day>();
-  readonly #warned: Records<{ at: number }>;
+  readonly #days = new LruMap<Day>(DAYS_IN_MEMORY);
 
   constructor(
     private readonly store: Store,
     readonly options: LedgerOptions,
-  ) {
-    this.#warned = warningsIn(store);
-  }
+  ) {}
 
-  meter(place: { channel: string; thread: string }, budget: Budget): Meter {
+  meter(place: Place, budget: Budget): Meter {
     const { timezone, botBudget, bus, runs } = this.options;
-    return new ThreadMeter(place, budget, {
-      botBudget,
-      bus,
-      waiting: runs && new Waiting(this.store, runs),
-      dateOf: (time) => dayOf(time, timezone),
-      day: (date) => this.day(date),
-      readAround: (dates) => this.readAround(dates),
-      isFirstWarning: (scope) => this.#warned.create(scope, { at: Date.now() }),
-    });
+    const waiting = runs && new WaitingSessions(this.store, runs);
+    const topUps = new ThreadTopUps({ thread: place.thread, ledger: this, bus, waiting });
+    const warnings = warningsIn(this.store);
+    return new ThreadMeter({ place, budget, botBudget, timezone, ledger: this, bus, topUps, warnings });
   }
 
   /** As last read; `refresh` brings it up to date. */
   day(date: string): Day {
     const day =
       this.#days.get(date) ?? new Day(this.store, date, this.options.timezone, () => this.day(addDays(date, -1)));
-    this.#days.delete(date);
     this.#days.set(date, day);
-    const [leastUsed = date] = this.#days.keys();
-    if (this.#days.size > DAYS_IN_MEMORY) this.#days.delete(leastUsed);
     return day;
   }
 
@@ -67,7 +57,7 @@ export class Ledger {
     return days;
   }
 
-  /** Every log that can hold a call of these days, up to date. A log is named by its day in the zone of its time. */
+  /** Every log that can hold a call of these days, up to date. Logs written under another `timezone` overlap them. */
   readAround(dates: string[]): Promise<Day[]> {
     return this.read(datesAround(dates));
   }
@@ -77,7 +67,7 @@ export class Ledger {
     return (await this.readAround(dates)).flatMap((log) => log.byDay()).filter(({ date }) => dates.includes(date));
   }
 
-  /** Titles are people's words, so the ledger keeps none: undefined once retention has removed the thread. */
+  /** A title is something that a person wrote, so the ledger keeps none. Undefined once retention has removed the thread. */
   headerAt(place: Place): Promise<Header | undefined> {
     return headerAt(this.store, place);
   }

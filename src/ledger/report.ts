@@ -8,7 +8,7 @@ import { capsOn, usageOfCap } from "./caps.ts";
 import type { DaySpend } from "./day-spend.ts";
 import type { Ledger } from "./ledger.ts";
 import type { Budget } from "./settings.ts";
-import { formatCost, formatCosts, formatSpend } from "./spend.ts";
+import { formatCost, formatCosts } from "./spend.ts";
 import { accountsOver, costliestOver, totalOf, totalOver } from "./summary.ts";
 import { type Account, accountOf, costliestFirst, type Share, type Tally } from "./totals.ts";
 
@@ -125,7 +125,7 @@ export async function costReport(
       headline(title, totalOver(only(days, dates), accountOf({ channel, simulated }))),
     ),
     threadTotal?.calls &&
-      `This thread, since it began: ${formatSpend({ ...threadTotal, simulated: false })} · ${plural(threadTotal.calls, "call")}`,
+      `This thread, since it began: ${formatCost(threadTotal)} · ${plural(threadTotal.calls, "call")}${threadTotal.estimated ? " (includes an estimate)" : ""}`,
     ...budgets,
     cacheLine(totalOf(account)),
     aside && `Not counted: ${formatCost(totalOf(aside))} of simulated spend by the scripted model.`,

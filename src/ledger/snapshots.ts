@@ -7,12 +7,12 @@ import { StoredAccount } from "./totals.ts";
 
 /** Entries between two snapshots. A cold report replays at most this many for each day. */
 export const SNAPSHOT_EVERY = 40;
-/** Spend by thread leaves the snapshot after this many entries, or it would grow with the day. */
-export const STRETCH = 25 * SNAPSHOT_EVERY;
+/** Entries in one segment of a log. A full segment's spend by thread is stored apart, so that snapshots stay small. */
+export const SEGMENT = 25 * SNAPSHOT_EVERY;
 
-const Stretch = z.object({ threads: z.array(ThreadColumns) });
+const SegmentSpend = z.object({ threads: z.array(ThreadColumns) });
 
-const Snapshot = Stretch.extend({
+const Snapshot = SegmentSpend.extend({
   slot: z.number(),
   time: z.number(),
   accounts: z.array(StoredAccount),
@@ -21,7 +21,7 @@ const Snapshot = Stretch.extend({
 });
 export type Snapshot = z.infer<typeof Snapshot>;
 
-/** A day has one from its first entry on, so these also list the days. */
+/** A day has a snapshot from its first entry on, so these also list the days. */
 export const snapshotsIn = (store: Store) => new Records(store, "ledger-sums", Snapshot);
 
-export const stretchesIn = (store: Store, date: string) => new Records(store, `ledger-threads:${date}`, Stretch);
+export const segmentsIn = (store: Store, date: string) => new Records(store, `ledger-threads:${date}`, SegmentSpend);

@@ -54,17 +54,17 @@ export function tallyOf(row: Row): Tally {
 }
 
 /** Simulated spend is kept under names of its own, so no sum can mix it with real spend. */
-const booked = (name: string, simulated: boolean): string => (simulated ? `simulated ${name}` : name);
+const keptApart = (name: string, simulated: boolean): string => (simulated ? `simulated ${name}` : name);
 
 export const accountOf = ({ channel, simulated }: Pick<Row, "channel" | "simulated">): string =>
-  booked(channel, simulated);
+  keptApart(channel, simulated);
 
-const personOf = (user: string, simulated: boolean): string => booked(`person ${user}`, simulated);
+const personOf = (user: string, simulated: boolean): string => keptApart(`person ${user}`, simulated);
 
 /** The names that a call's cost is added to, and that caps are set on. */
 export const subjectsOf = ({ channel, user, simulated }: Pick<Row, "channel" | "user" | "simulated">) => ({
-  bot: booked("bot", simulated),
-  channel: booked(`channel ${channel}`, simulated),
+  bot: keptApart("bot", simulated),
+  channel: keptApart(`channel ${channel}`, simulated),
   person: personOf(user, simulated),
 });
 

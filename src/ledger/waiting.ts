@@ -9,13 +9,13 @@ export interface RunQueue {
   wake(session: string): Promise<void>;
 }
 
-/** No cap's period is longer. */
+/** Longer than a month, which is the longest period of a cap. */
 export const WAITING_KEEP_MS = 33 * 86_400_000;
 
 export const waitingIn = (store: Store) => new Records(store, "ledger-waiting", z.object({ at: z.number() }));
 
 /** The sessions that are parked at a cap, so that raising it in one thread can wake the others. */
-export class Waiting {
+export class WaitingSessions {
   readonly #records;
 
   constructor(

@@ -4,7 +4,7 @@ import type { Store } from "../store/store.ts";
 
 const DAY_MS = 86_400_000;
 
-/** The caps that a thread has been warned of, by scope. */
+/** The caps whose 80% warning has been given, by scope. */
 export const warningsIn = (store: Store) => new Records(store, "ledger-warned", z.object({ at: z.number() }));
 
 export const runScope = (thread: string, run: string): string => `run ${thread} ${run}`;

@@ -1,7 +1,7 @@
 import { setImmediate } from "node:timers/promises";
 import { afterEach, expect, test, vi } from "vitest";
 import { toNano } from "../../src/base/money.ts";
-import { HOLD_MS } from "../../src/ledger/meter.ts";
+import { RESERVATION_MS } from "../../src/ledger/meter.ts";
 import { aCall, books, cents, NOON, never, PLACE, refused, reserved, simulated, spend } from "./support.ts";
 
 const DAY = 86_400_000;
@@ -55,7 +55,7 @@ test("an abandoned reservation stops blocking, counts as an estimate, and yields
   vi.useFakeTimers({ toFake: ["setTimeout", "Date"] });
   const waiting = reserved(meter({ daily: 0.15 }));
   while (vi.getTimerCount() === 0) await setImmediate();
-  vi.advanceTimersByTime(HOLD_MS);
+  vi.advanceTimersByTime(RESERVATION_MS);
   await (await waiting).release();
 
   expect(await rows()).toMatchObject([{ cost: toNano(0.02), estimated: true }]);

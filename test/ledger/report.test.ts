@@ -84,7 +84,9 @@ test("every list adds up to the total as it is shown", async () => {
 
 test("a thread's total that includes an estimate is marked", async () => {
   const threadTotal = { cost: 30_000_000, calls: 2, unpriced: 0, estimated: true };
-  expect(await (await books()).report("", { threadTotal })).toContain("since it began: ~$0.0300 · 2 calls");
+  expect(await (await books()).report("", { threadTotal })).toContain(
+    "since it began: $0.0300 · 2 calls (includes an estimate)",
+  );
 });
 
 test("the costliest threads of many channels take one reading of the ledger", async () => {

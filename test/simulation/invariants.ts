@@ -174,7 +174,7 @@ async function ledgerAddsUp({ disk, provider }: World, threads: Thread[]): Promi
   const ledger = new Ledger(disk.open(), { timezone: "UTC" });
   const rows: Row[] = [];
   for (const day of await ledger.read(await ledger.dates())) {
-    none([...day.holds.keys()], "reservation left open");
+    none([...day.reservations.keys()], "reservation left open");
     for await (const row of day.rows()) rows.push(row);
   }
   none(repeats(rows.map(({ call }) => call)), "model call counted twice");
