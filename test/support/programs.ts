@@ -18,6 +18,7 @@ const PROGRAMS = {
     isThere: () => onPath("prometheus-alertmanager"),
     for: "the manual's Alertmanager config",
   },
+  openssl: { isThere: () => onPath("openssl"), for: "a model server with a private certificate" },
   promtool: { isThere: () => onPath("promtool"), for: "the metrics' format and the sample alert rules" },
   tmux: { isThere: () => onPath("tmux"), for: "the chat on a real terminal" },
 };

@@ -6,12 +6,14 @@ import { oneLine } from "../../base/text.ts";
 import type { FileRef } from "../../workspace/files.ts";
 import type { Complaint } from "./complaint.ts";
 import type { Endpoint } from "./endpoint.ts";
+import { isAboutToolSchema } from "./failure.ts";
 import { imageKey } from "./images.ts";
 import type { ModelRequest, ToolSpec } from "./model.ts";
 import { type QuirkName, quirksMatching, WORDINGS } from "./quirks.ts";
 import { wireSchema } from "./tool-schema.ts";
 
 const REMEMBERED = 1000;
+const ERRORS_BEFORE_SUSPECTING_IMAGES = 2;
 /** A chat template's error comes as a 500, and OpenRouter's "no endpoint takes images" as a 404. */
 const ABOUT_THE_REQUEST = [400, 404, 415, 422, 500];
 
@@ -19,6 +21,10 @@ const ABOUT_THE_REQUEST = [400, 404, 415, 422, 500];
 export interface ThreadLessons {
   acceptedImages: Set<string>;
   refusedImages: Set<string>;
+  /** HTTP 500s in a row for a request with new images. */
+  serverErrors: number;
+  /** Refused images that only those errors point to. They are sent again if the errors go on without them. */
+  suspectedImages: string[];
   refusedReasoning: boolean;
   /** The last answer was a tool call written as text. */
   wroteCallAsText: boolean;
@@ -29,6 +35,8 @@ interface Sent {
   request: ModelRequest;
   tools: ToolSpec[];
   images: FileRef[][];
+  /** Those known when it was sent. Another thread may have learnt more since. */
+  quirks: ReadonlySet<QuirkName>;
 }
 
 const toolKey = ({ name, parameters }: ToolSpec) => `${name} ${digest(JSON.stringify(parameters))}`;
@@ -44,6 +52,16 @@ function blamedIn(words: string, tools: ToolSpec[]): ToolSpec[] {
   return tools.filter(({ name }) => names.some((found) => found.includes(name)));
 }
 
+/** A local server may crash on an image without saying why. True if the next request goes without the `untried` ones. */
+function suspectImages(thread: ThreadLessons, untried: FileRef[]): boolean {
+  for (const key of thread.suspectedImages.splice(0)) thread.refusedImages.delete(key);
+  if (!untried.length || ++thread.serverErrors < ERRORS_BEFORE_SUSPECTING_IMAGES) return false;
+  thread.serverErrors = 0;
+  thread.suspectedImages = untried.map(imageKey);
+  for (const key of thread.suspectedImages) thread.refusedImages.add(key);
+  return true;
+}
+
 /**
  * What a model's server has shown that it needs. History never changes, so whatever it refuses once would otherwise fail
  * a thread for good. This is kept in memory: after a restart, each lesson costs one more request, which is not charged.
@@ -53,7 +71,7 @@ export class Adaptations {
   readonly #threads = new LruMap<ThreadLessons>(REMEMBERED);
   readonly #refusedTools = new LruMap<string>(REMEMBERED);
   /** A tool as it is sent, or why it cannot be. */
-  readonly #converted = new WeakMap<ToolSpec, LanguageModelV3FunctionTool | string>();
+  #converted = new WeakMap<ToolSpec, LanguageModelV3FunctionTool | string>();
 
   constructor(private readonly endpoint: Endpoint) {
     const { provider, wire, baseUrl, id } = endpoint;
@@ -66,6 +84,8 @@ export class Adaptations {
     const thread = this.#threads.get(cacheKey) ?? {
       acceptedImages: new Set(),
       refusedImages: new Set(),
+      serverErrors: 0,
+      suspectedImages: [],
       refusedReasoning: false,
       wroteCallAsText: false,
     };
@@ -87,11 +107,17 @@ export class Adaptations {
     return { sent, notices };
   }
 
+  /** The provider has answered a request with these images. */
+  noteAnswer(request: ModelRequest, images: FileRef[][]): void {
+    const thread = Object.assign(this.threadOf(request), { serverErrors: 0, suspectedImages: [] });
+    for (const file of images.flat()) thread.acceptedImages.add(imageKey(file));
+  }
+
   /** Names what the next request will do differently. Undefined if the error shows nothing that can be changed. */
-  learnFrom({ status = 400, codes, message }: Complaint, { request, tools, images }: Sent): string | undefined {
+  learnFrom({ status = 400, codes, message }: Complaint, { request, tools, images, quirks }: Sent): string | undefined {
     if (!ABOUT_THE_REQUEST.includes(status)) return undefined;
     const words = `${codes} ${message}`;
-    const quirk = quirksMatching("complaint", words).find((name) => !this.quirks.has(name));
+    const quirk = quirksMatching("complaint", words).find((name) => !quirks.has(name));
     if (quirk) {
       this.quirks.add(quirk);
       return "the request's form";
@@ -99,12 +125,17 @@ export class Adaptations {
     const blamed = blamedIn(words, tools);
     for (const tool of blamed) this.#refusedTools.set(toolKey(tool), "the provider refuses its schema");
     if (blamed.length) return "a tool's schema";
+    if (tools.length && isAboutToolSchema(words) && !quirks.has("unconstrainedSchemas")) {
+      this.quirks.add("unconstrainedSchemas");
+      this.#converted = new WeakMap();
+      return "a tool's schema";
+    }
 
     const thread = this.threadOf(request);
+    const untried = images
+      .map((files) => files.filter((file) => !thread.acceptedImages.has(imageKey(file))))
+      .filter((files) => files.length);
     if (WORDINGS.image.test(words) && images.length) {
-      const untried = images
-        .map((files) => files.filter((file) => !thread.acceptedImages.has(imageKey(file))))
-        .filter((files) => files.length);
       const suspects = untried.length ? untried : images;
       // The newest message's images are what is being asked about, so they go last.
       for (const file of (suspects.length > 1 ? suspects.slice(0, -1) : suspects).flat()) {
@@ -112,6 +143,7 @@ export class Adaptations {
       }
       return "an image";
     }
+    if (status === 500 && suspectImages(thread, untried.flat())) return "an image";
     if (thread.refusedReasoning || !WORDINGS.reasoning.test(words) || !hasReasoning(request)) return undefined;
     thread.refusedReasoning = true;
     return "this thread's earlier reasoning";
@@ -119,7 +151,7 @@ export class Adaptations {
 
   #convert({ name, description, parameters }: ToolSpec): LanguageModelV3FunctionTool | string {
     try {
-      const inputSchema = wireSchema(parameters, this.quirks.has("geminiSchemas"));
+      const inputSchema = wireSchema(parameters, this.quirks);
       // Without `strict: false`, OpenAI's Responses API makes every optional argument a required one.
       return {
         type: "function",

@@ -2,7 +2,7 @@ import { formatDuration } from "../../base/units.ts";
 import { type Complaint, complaintOf } from "./complaint.ts";
 import type { Endpoint } from "./endpoint.ts";
 import { failureOf, networkFailure, unsentFailure } from "./failure.ts";
-import type { ModelFailure } from "./model.ts";
+import type { ModelFailure, ToolSpec } from "./model.ts";
 import { type Exchange, exchanges } from "./transport.ts";
 
 /** How long keep-alives alone hold a call open. DeepSeek sends them for up to ten minutes. */
@@ -70,14 +70,14 @@ export class Attempt {
   }
 
   /** Names what went wrong, and hangs up. */
-  fail(error: unknown): { failure: ModelFailure; complaint?: Complaint } {
+  fail(error: unknown, tools: readonly ToolSpec[] = []): { failure: ModelFailure; complaint?: Complaint } {
     const { begun, broke } = this.#exchange;
     this.#abort();
     if (this.stop.aborted) return { failure: { kind: "aborted", message: "Stopped." } };
     if (this.#gaveUp) return { failure: this.#gaveUp };
     if (!begun) return { failure: unsentFailure(error, this.endpoint) };
     const complaint = error === undefined ? undefined : complaintOf(error);
-    if (complaint) return { failure: failureOf(complaint, this.endpoint), complaint };
+    if (complaint) return { failure: failureOf(complaint, this.endpoint, tools), complaint };
     return { failure: networkFailure(broke ?? error, this.endpoint) };
   }
 

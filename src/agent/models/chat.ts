@@ -4,7 +4,7 @@ import { Adaptations } from "./adaptations.ts";
 import { Attempt } from "./attempt.ts";
 import { dialectOf } from "./dialects.ts";
 import type { Endpoint } from "./endpoint.ts";
-import { imageKey, RequestImages } from "./images.ts";
+import { RequestImages } from "./images.ts";
 import type { Model, ModelFailure, ModelReply, ModelRequest } from "./model.ts";
 import { promptOf } from "./prompt.ts";
 import { ReplyBuilder } from "./reply.ts";
@@ -41,6 +41,7 @@ export async function chatCall(
   return async (request, { signal, onText, readFile }) => {
     const thread = adaptations.threadOf(request);
     const tools = adaptations.toolsOf(request);
+    const quirksAtStart = new Set(quirks);
     const images = new RequestImages(request.messages, {
       sees: limits.vision,
       refused: thread.refusedImages,
@@ -85,7 +86,7 @@ export async function chatCall(
       }
       attempt.signal.throwIfAborted();
       if (attempt.broke && !builder.isComplete) throw new Error("The answer broke off.");
-      for (const file of images.sent.flat()) thread.acceptedImages.add(imageKey(file));
+      adaptations.noteAnswer(request, images.sent);
       const reply = builder.finished(attempt.sawDone);
       if (builder.startedInThinking) quirks.add("startsInThinking");
       const isAnswer = !reply.failure && reply.parts.every(({ type }) => type !== "call");
@@ -94,10 +95,10 @@ export async function chatCall(
     }
 
     function failed(error: unknown): ModelReply {
-      const { failure, complaint } = attempt.fail(error);
+      const { failure, complaint } = attempt.fail(error, request.tools);
       // A request can also be turned down after HTTP 200, by the stream's first event.
       const turnedDown = builder.isEmpty && (complaint?.status ?? 500) < 500;
-      const sent = { request, tools: [...tools.sent.keys()], images: images.sent };
+      const sent = { request, tools: [...tools.sent.keys()], images: images.sent, quirks: quirksAtStart };
       const curable = complaint && failure.kind !== "overflow" && !failure.cause;
       const refused = curable && adaptations.learnFrom(complaint, sent);
       const adapted: ModelFailure = {

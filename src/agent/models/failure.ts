@@ -3,7 +3,7 @@ import { proxyFor } from "../../base/proxy.ts";
 import { oneLine } from "../../base/text.ts";
 import type { Complaint } from "./complaint.ts";
 import type { Endpoint } from "./endpoint.ts";
-import type { ModelFailure } from "./model.ts";
+import type { ModelFailure, ToolSpec } from "./model.ts";
 import { PROVIDERS } from "./providers.ts";
 import { WORDINGS } from "./quirks.ts";
 
@@ -62,7 +62,21 @@ function exceedsAllowance(message: string): boolean {
   return Number(requested) > Number(limit);
 }
 
-export function failureOf({ status, codes, message, retryAfterMs }: Complaint, endpoint: Endpoint): ModelFailure {
+export const isAboutToolSchema = (words: string): boolean =>
+  WORDINGS.someToolSchema.test(words) && !WORDINGS.badCall.test(words);
+
+/** An MCP tool is named SERVER__TOOL. Its schema is someone else's, so it is the likeliest to be refused. */
+function schemaFix(tools: readonly ToolSpec[]): string {
+  const outside = tools.flatMap(({ name }) => (name.includes("__") ? name : []));
+  const suspects = outside.length ? `the MCP tools (${oneLine(outside.join(", "), 300)})` : "your own tools";
+  return `Check ${suspects}, and name the one at fault or its server under disable.`;
+}
+
+export function failureOf(
+  { status, codes, message, retryAfterMs }: Complaint,
+  endpoint: Endpoint,
+  tools: readonly ToolSpec[],
+): ModelFailure {
   const { name, provider, id } = endpoint;
   const words = `${codes} ${message}`;
   const detail = [status && `HTTP ${status}`, quoted(message, endpoint)].filter(Boolean).join(": ");
@@ -89,6 +103,9 @@ export function failureOf({ status, codes, message, retryAfterMs }: Complaint, e
   }
   if (WORDINGS.moderation.test(words)) {
     return permanent(`The model provider's filter refused something in this thread${because}.`, WAY_OUT);
+  }
+  if (tools.length && isAboutToolSchema(words)) {
+    return permanent(`The model provider refused a tool's schema${because}.`, schemaFix(tools));
   }
   if (status === undefined || status >= 500 || [408, 409, 425].includes(status) || WORDINGS.badCall.test(words)) {
     const cause = status === 529 || WORDINGS.overload.test(words) ? "throttle" : undefined;

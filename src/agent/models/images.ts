@@ -1,6 +1,7 @@
 import type { LanguageModelV3FilePart, LanguageModelV3TextPart } from "@ai-sdk/provider";
 import { oneLine } from "../../base/text.ts";
 import type { FileRef } from "../../workspace/files.ts";
+import { imageTypeOf } from "../../workspace/format.ts";
 import { imagesOfResult, type Message } from "../messages.ts";
 import type { ModelCallContext } from "./model.ts";
 
@@ -8,13 +9,6 @@ import type { ModelCallContext } from "./model.ts";
 const IMAGE_BYTES = 3_750_000;
 const TOTAL_BYTES = 14_000_000;
 const TOTAL_IMAGES = 20;
-
-const SIGNATURES: [string, RegExp][] = [
-  ["image/png", /^\x89PNG/],
-  ["image/jpeg", /^\xff\xd8\xff/],
-  ["image/gif", /^GIF8/],
-  ["image/webp", /^RIFF.{4}WEBP/s],
-];
 
 export const imageKey = ({ path, bytes }: FileRef): string => `${bytes} ${path}`;
 
@@ -97,8 +91,7 @@ export class RequestImages {
     const data = await readFile(file).catch(() => undefined);
     if (!data) return "the file is gone";
     if (data.length > IMAGE_BYTES) return tooLarge;
-    const start = Buffer.from(data.subarray(0, 12)).toString("latin1");
-    const mediaType = SIGNATURES.find(([, signature]) => signature.test(start))?.[0];
+    const mediaType = imageTypeOf(Buffer.from(data.subarray(0, 12)));
     if (!mediaType) return "it is not a PNG, JPEG, GIF or WebP, so a copy in one of those is needed";
     return { type: "file", mediaType, data: Buffer.from(data).toString("base64") };
   }

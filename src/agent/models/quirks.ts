@@ -1,5 +1,7 @@
 // Where servers and models differ from the formats that they claim to speak. This file is only data.
 
+const anyOf = (...patterns: RegExp[]) => new RegExp(patterns.map(({ source }) => source).join("|"), "i");
+
 interface Quirk {
   /** Matches "provider host model" of the servers that are known to have it. */
   known?: RegExp;
@@ -15,12 +17,15 @@ const QUIRKS = {
   noStreamOptions: { complaint: /stream_options|include_usage/ },
   /** The chat template wants the user and the assistant to take turns. */
   alternatingRoles: {
-    complaint: /must alternate|should alternate|successive user|consecutive user|role 'user' after role '(tool|user)'/i,
+    complaint:
+      /(must|should|needs? to) alternate|successive user|consecutive user|role 'user' after role '(tool|user)'/i,
   },
   /** The chat template has no system message. */
   noSystemRole: {
-    complaint:
-      /system (role|messages?) (is |are )?not supported|not support (the )?system|developer instruction is not/i,
+    complaint: anyOf(
+      /system (role|messages?) (is |are )?not supported|not support (the )?system|developer instruction is not/,
+      /only user and assistant roles/,
+    ),
   },
   /** A call's id is nine letters and digits. */
   nineCharacterIds: {
@@ -40,6 +45,8 @@ const QUIRKS = {
   signedCalls: { known: /gemini/i },
   /** Tool schemas are limited to Gemini's subset. */
   geminiSchemas: { known: /gemini/i },
+  /** Tool schemas go without their `CONSTRAINTS`. It is learnt from an error about a schema that names no tool. */
+  unconstrainedSchemas: {},
   /** Signatures come and go in `reasoning_details`. */
   reasoningDetails: { known: /openrouter/i },
   /** Caching must be asked for. */
@@ -58,8 +65,6 @@ export const quirksMatching = (field: keyof Quirk, text: string): QuirkName[] =>
 export const TEXT_ONLY =
   /^(deepseek|minimax) |^dashscope (?!.*(vl|omni|qvq|qwen3\.[5-9]-(?!max|coder)|kimi-k2\.[5-9]))/i;
 
-const anyOf = (...patterns: RegExp[]) => new RegExp(patterns.map(({ source }) => source).join("|"), "i");
-
 /** How servers word each kind of error. These are matched against an error's codes and message. */
 export const WORDINGS = {
   overflow: anyOf(
@@ -74,6 +79,7 @@ export const WORDINGS = {
   noCredit: anyOf(
     /insufficient[_ ](user_)?(quota|balance|credits?|funds)|spend_limit|credit balance|arrearage|out of credits?/,
     /billing_(error|hard_limit|not_active)|specified api usage limits|key limit exceeded|budget has been exceeded/,
+    /used all available credits|spending limit|have any credits|FreeTierOnly|free tier .{0,30}exhausted/,
   ),
   /** DashScope gives its per-minute limit the code that OpenAI gives an empty account. */
   throttle: /error-code#(token|rate)-limit|allocated quota exceeded|throttling/i,
@@ -85,12 +91,21 @@ export const WORDINGS = {
   ),
   /** The model wrote a call that the server could not parse, which another try may cure. */
   badCall: /tool_use_failed|tool call validation failed|error parsing tool call/i,
-  image: /image|multi-?modal|\bvision/i,
+  image: /image|multi-?modal|\bvision|content must be a string/i,
   reasoning: /signature|bound to a different|encrypted.content|reasoning_content|thinking.*block|type 'reasoning'/i,
   toolSchema: /schema|parameters|\.name\b/i,
+  /** The error is certainly about a tool's schema, even if it names no tool. */
+  someToolSchema: anyOf(
+    /schema conversion|json.schema.to.grammar|(parse|compile) grammar/,
+    /(invalid|unsupported|unrecognized) (json |tool |function )?schema/,
+  ),
   /** The first that matches gives the place of a refused tool. */
   toolIndex: [/function_?declarations[.[](\d+)/gi, /\btools[.[](\d+)/gi],
 };
+
+/** Keywords that only narrow a value, and that a server which compiles schemas to a grammar may fail on. */
+export const CONSTRAINTS =
+  /^(pattern(Properties)?|format|propertyNames|(min|max)\w+|exclusive\w+|multipleOf|uniqueItems|not|if|then|else)$/;
 
 /** Finish reasons that the SDKs pass on as "other". */
 export const FINISHES = {
@@ -110,13 +125,22 @@ export const THINKING_TAGS: [open: string, close: string][] = [
   ["[THINK]", "[/THINK]"],
   ["◁think▷", "◁/think▷"],
   ["<|channel|>analysis<|message|>", "<|channel|>final<|message|>"],
+  ["<|channel>thought", "<channel|>"],
+  ["<|begin_of_thought|>", "<|end_of_thought|>"],
 ];
 
 /** How a model starts a tool call, where the server has no parser for it. */
 export const CALL_MARKERS = anyOf(
   /<(\w+:)?(tool_call|function_call)s?>|<function[= ]|<invoke name=|\[TOOL_(CALLS|REQUEST)\]/,
-  /<[|｜](python_tag|tool[_▁]call|DSML)|\bto=functions\./,
+  /<[|｜](python_tag|tool[_▁]call|DSML)|\bto=functions\.|<tools>\s*[{[]/,
 );
+
+/** How a call starts that has no marker. It counts only at the very end of an answer. */
+export const BARE_CALLS = {
+  json: /^[{[]|(\[\s*)?\{\s*"(name|type|id|function|arguments|parameters)"/g,
+  /** As in `[read_file(path="a")]`. */
+  python: /^\[([\w-]+)\((?:\w+=|\))/m,
+};
 
 /** What a service tier costs, relative to the listed price. The true factor varies by model. */
 export const TIER_FACTORS: [tierAndModel: RegExp, factor: number][] = [

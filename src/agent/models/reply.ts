@@ -8,7 +8,7 @@ import type { ModelFailure, ModelReply, ToolSpec } from "./model.ts";
 import type { QuirkName } from "./quirks.ts";
 import { splitAtClosingTag, ThinkingTags } from "./thinking-tags.ts";
 
-/** Of one reply, for a server that ignores the output limit. The characters are text, reasoning and arguments. */
+/** Limits on one reply, for a server that ignores the output limit. Text, reasoning and arguments all count as characters. */
 const MOST = { chars: 1_000_000, calls: 1000 };
 
 type Prose = { type: "text" | "reasoning"; text: string; meta?: Part["meta"] };
@@ -117,7 +117,7 @@ export class ReplyBuilder {
     const failure = this.isComplete ? failureAt(finish) : undefined;
     if (failure) return this.failed(failure, true);
     const truncated = isCutOff(finish);
-    const parts = this.#arrived().map((part): Part => {
+    const parts = this.#arrived(!truncated).map((part): Part => {
       if (part.type !== "call" || (truncated && part === this.#blank)) return part;
       return { ...part, args: argumentsOf(part.args, this.tools.find(({ name }) => name === part.name)?.parameters) };
     });
@@ -139,15 +139,15 @@ export class ReplyBuilder {
 
   /** Calls are set aside: the answer that asked for them was never finished. */
   failed(failure: ModelFailure, billed: boolean): ModelReply {
-    const arrived = [...this.#arrived(), ...this.#writing.values()];
+    const arrived = [...this.#arrived(false), ...this.#writing.values()];
     const discarded = arrived.filter((part) => part.type === "call");
     const usage = this.#finish && this.isComplete ? usageOf(this.#finish) : undefined;
     const parts = arrived.filter((part) => part.type !== "call");
     return { parts, usage, billed, failure, ...(discarded.length && { discarded }) };
   }
 
-  #arrived(): (Prose | Call)[] {
-    this.#tags.flush();
+  #arrived(complete: boolean): (Prose | Call)[] {
+    this.#tags.flush(complete);
     const first = this.#parts.find((part): part is Prose => part.type === "text");
     const split = first && this.quirks.has("rawText") && splitAtClosingTag(first.text);
     if (split) {

@@ -4,7 +4,7 @@ const [MAIN_TAGS = ["", ""]] = THINKING_TAGS;
 const backticksIn = (text: string) => text.split("`").length - 1;
 
 /**
- * Parts a stream of text into thinking and answer. Thinking opens at the start of the answer, or, with `<think>`, at the
+ * Splits a stream of text into thinking and answer. Thinking opens at the start of the answer, or, with `<think>`, at the
  * start of a line outside code. A tag anywhere else is only being talked about.
  */
 export class ThinkingTags {
@@ -15,7 +15,7 @@ export class ThinkingTags {
   #answered = false;
   #backticks = 0;
   #atLineStart = true;
-  /** Blank lines part thinking from the answer, and belong to neither. */
+  /** Blank lines between the thinking and the answer belong to neither. */
   #skipsBlank = false;
 
   /** With `startsInThinking`, all is held back until a closing tag or the end shows what it was. */
@@ -31,11 +31,15 @@ export class ThinkingTags {
     while (this.#held && (this.#tags ? this.#readThinking(this.#tags[1]) : this.#readAnswer()));
   }
 
-  /** Thinking that opened the answer and never closed was cut off. Any other was no thinking. */
-  flush(): void {
+  /**
+   * Ends the text. Thinking that opened the answer and never closed was cut off. Where the template opens the thinking,
+   * text with no closing tag is an answer only if the reply is `complete`.
+   */
+  flush(complete: boolean): void {
     const rest = this.#thought + this.#held;
     const open = this.#tags?.[0] ?? "";
-    if ((open || rest.trimStart().startsWith(MAIN_TAGS[0])) && !this.#answered) this.emit("reasoning", rest);
+    const thinking = open || (this.#tags && !complete) || rest.trimStart().startsWith(MAIN_TAGS[0]);
+    if (thinking && !this.#answered) this.emit("reasoning", rest);
     else if (open + rest) this.emit("text", open + rest);
     this.#thought = this.#held = "";
     this.#tags = undefined;

@@ -1,4 +1,5 @@
 import { isObject } from "./json.ts";
+import { CONSTRAINTS, type QuirkName } from "./quirks.ts";
 
 export type Schema = Record<string, unknown>;
 
@@ -91,7 +92,8 @@ function forGemini(given: Schema): Schema {
  * A tool's JSON Schema in the subset that providers accept. It may allow more than the original, since the tool checks
  * its own arguments. It throws, with the reason, if there is no such form.
  */
-export function wireSchema(root: Schema, gemini: boolean): Schema {
+export function wireSchema(root: Schema, quirks: ReadonlySet<QuirkName>): Schema {
+  const gemini = quirks.has("geminiSchemas");
   const limits = gemini ? LIMITS.gemini : LIMITS.usual;
   let nodes = 0;
 
@@ -115,6 +117,7 @@ export function wireSchema(root: Schema, gemini: boolean): Schema {
     if (!Array.isArray(schema.required)) delete schema.required;
     for (const [key, value] of Object.entries(schema)) {
       if (gemini && ["$defs", "definitions"].includes(key)) delete schema[key];
+      else if (quirks.has("unconstrainedSchemas") && CONSTRAINTS.test(key)) delete schema[key];
       else if (COMBINATORS.includes(key)) schema[key] = listOf(value).map((branch) => below(branch, atRoot));
       else if (SINGLE_SCHEMAS.includes(key) && (isObject(value) || key === "items")) schema[key] = below(value);
       else if (NAMED_SCHEMAS.includes(key)) {

@@ -27,6 +27,7 @@ test.for([
     (body) => body.messages[0],
     { role: "user", content: expect.stringMatching(/^Be brief/) },
   ],
+  ["Only user and assistant roles are supported!", (body) => body.messages[0].role, "user"],
   [
     "Conversation roles must alternate",
     (body) => body.messages.map(({ role }) => role).join(" "),
@@ -83,6 +84,8 @@ test("unsigned reasoning goes back through OpenRouter only to a model that never
 test.for([
   ["\n<think>\nSecret.\n</think>\n\nPort 5432.", "Port 5432."],
   ["[THINK]Secret.[/THINK]Port 5432.", "Port 5432."],
+  ["<|channel>thought\nSecret.\n<channel|>Port 5432.", "Port 5432."],
+  ["<|begin_of_thought|>Secret.<|end_of_thought|>Port 5432.", "Port 5432."],
   ["Looking.\n<think>Secret.</think>Port 5432.", "Looking.\nPort 5432."],
   ["<think>Secret, and then the limit", ""],
   ["Use <think> and </think> tags.", undefined],
@@ -102,7 +105,7 @@ test.for([
 
 test("thinking that the template opened is no part of the answer, and after the first is never shown", async () => {
   const { server, model } = await scripted();
-  const seen = async (text: string) => {
+  const seen = async (text) => {
     server.script(() => text);
     let heard = "";
     return [textOf((await ask(model, {}, { onText: (delta) => (heard += delta) })).parts), heard];
@@ -111,6 +114,9 @@ test("thinking that the template opened is no part of the answer, and after the 
   expect(await seen("Secret.\n</think>\n\nTwo.")).toEqual(["Two.", "Two."]);
   expect(await seen("Three.")).toEqual(["Three.", "Three."]);
   expect((await seen("It ends with `</think>`."))[0]).toBe("It ends with `</think>`.");
+  for (const ending of [{ end: "length" }, { end: "cut" }]) {
+    expect(await seen({ text: "Secret, and then the end", ...ending })).toEqual(["", ""]);
+  }
 });
 
 test.for([
@@ -119,6 +125,16 @@ test.for([
   ['[TOOL_CALLS]read_file[ARGS]{"path":"a"}', true],
   ['```json\n{"name": "read_file", "parameters": {}}\n```', true],
   ['Qwen writes `<tool_call>{"name": "read_file"}` for that.', false],
+  ['I will read it.\n{"name": "read_file", "arguments": {"path": "a"}}', true],
+  ['{"name":"read_file","arguments":{"path":"a"}}\n{"name":"read_file","arguments":{"path":"b"}}', true],
+  ['[read_file(path="a.txt")]', true],
+  ['<tools>\n{"name":"read_file","arguments":{}}\n</tools>', true],
+  ['```xml\n<tool_call>\n{"name":"read_file","arguments":{}}\n</tool_call>\n```', true],
+  ['It sends {"name": "read_file", "arguments": {}} to the server.', false],
+  ['A call looks like this:\n```json\n{"name": "read_file", "arguments": {}}\n```', false],
+  ['```\n<tool_call>read_file\n```\nor\n```\n[read_file(path="a")]\n```', false],
+  ['Llama writes [read_file(path="a")]', false],
+  ["The <tools> section lists read_file.", false],
   ['{"name": "web-1", "parameters": {}}', false],
 ])("%j is a call written as text: %s", async ([text, isCall]) => {
   const { server, model } = await scripted();
@@ -133,4 +149,23 @@ test("[DONE] stands in for a missing finish reason", async () => {
   const events = chatEvents([{ content: "Up." }], {}, null);
   const reply = await ask((await playback(own, { events, body: "data: [DONE]\n\n" })).model);
   expect([textOf(reply.parts), reply.failure, reply.usage.output]).toEqual(["Up.", undefined, 1000]);
+});
+
+test("two threads that meet a quirk at once are both tried again", async () => {
+  const { model } = await playback(own, refusal("System role not supported"));
+  const replies = await Promise.all(["a", "b"].map((cacheKey) => ask(model, { cacheKey })));
+  expect(replies.map(({ failure }) => failure.cause)).toEqual(["adapted", "adapted"]);
+});
+
+test("after repeated 500s a new image is left out, but is sent again if that does not help", async () => {
+  const { wire, model } = await playback(own, refusal("model runner has unexpectedly stopped", {}, 500));
+  const messages = [{ ...HELLO, files: [{ name: "a.png", path: "a.png", mediaType: "image/png", bytes: 4 }] }];
+  const send = () => ask(model, { messages }, { readFile: async () => Buffer.from("\x89PNG", "latin1") });
+  const causes = [];
+  for (const _ of [1, 2, 3, 4, 5]) causes.push((await send()).failure.cause);
+  expect(causes).toEqual([undefined, "adapted", undefined, undefined, "adapted"]);
+  wire.answer = OK;
+  expect((await send()).notices).toEqual([expect.stringContaining("not shown a.png")]);
+  await send();
+  expect(wire.raw.map((body) => body.includes("image_url"))).toEqual([true, true, false, true, true, false, false]);
 });

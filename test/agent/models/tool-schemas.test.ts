@@ -126,3 +126,21 @@ test("arguments that were encoded twice are decoded, where the schema takes no s
   const decoded = { list: [{ n: 5, on: true }], ...kept };
   expect(parts.map((part) => part.args)).toEqual([decoded, decoded]);
 });
+
+test.for([400, 500])(
+  "a %i about a schema that names no tool drops constraints, then names the suspects",
+  async (status) => {
+    const error = refusal("JSON schema conversion failed:\nPattern must start with '^' and end with '$'", {}, status);
+    const { wire, model } = await playback({ provider: "openai-compatible", model: "m" }, error);
+    const tools = [
+      tool("first"),
+      tool("jira__find", object({ pattern: { ...string, pattern: "[0-9]+", maxLength: 9 } })),
+    ];
+    expect((await ask(model, { tools })).failure.cause).toBe("adapted");
+    expect((await ask(model, { tools })).failure).toEqual({
+      kind: "permanent",
+      message: expect.stringMatching(/Pattern must.*MCP tools \(jira__find\).*disable/),
+    });
+    expect(wire.bodies[1].tools[1].function.parameters.properties).toEqual({ pattern: string });
+  },
+);
