@@ -26,7 +26,7 @@ export class Listeners {
     return [...this.#topics.keys()];
   }
 
-  tell(topic: string, message: unknown): void {
+  emit(topic: string, message: unknown): void {
     for (const listener of this.#topics.get(topic) ?? []) {
       try {
         listener(message);

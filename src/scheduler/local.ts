@@ -20,7 +20,7 @@ export function localScheduler(store: WakeStore, { log }: { log: Logger }): Sche
       return queue;
     },
     bus: {
-      publish: (topic, message) => queueMicrotask(() => closed || listeners.tell(topic, message)),
+      publish: (topic, message) => queueMicrotask(() => closed || listeners.emit(topic, message)),
       subscribe: async (topic, listener) => listeners.add(topic, listener),
     },
     limiter: rememberingLocks(limiter, store),

@@ -1,7 +1,8 @@
 import { constants, type Dirent, existsSync } from "node:fs";
 import { copyFile, mkdir, open, readdir, readlink, realpath, rename, symlink } from "node:fs/promises";
-import { basename, dirname, join, sep } from "node:path";
+import { basename, dirname, join } from "node:path";
 import { messageOf, SetupError } from "../base/errors.ts";
+import { isInside } from "../base/paths.ts";
 import { hasCode } from "./database.ts";
 import { existingStoreFile, storeFile } from "./open.ts";
 import { snapshotSqlite } from "./sqlite.ts";
@@ -14,7 +15,7 @@ export async function backUp(dataDir: string, folder: string): Promise<number> {
   const file = existingStoreFile(dataDir);
   const unfinished = `${storeFile(folder)}.unfinished`;
   try {
-    await claim(folder, dataDir);
+    await prepareFolder(folder, dataDir);
     snapshotSqlite(file, unfinished);
     const entries = (await readdir(dataDir, { withFileTypes: true })).filter(
       (entry) => !entry.name.startsWith(basename(file)) && !entry.name.endsWith(".lock"),
@@ -35,8 +36,8 @@ export async function backUp(dataDir: string, folder: string): Promise<number> {
   }
 }
 
-async function claim(folder: string, dataDir: string): Promise<void> {
-  if (((await realLocation(folder)) + sep).startsWith((await realpath(dataDir)) + sep)) {
+async function prepareFolder(folder: string, dataDir: string): Promise<void> {
+  if (isInside(await realLocation(folder), await realpath(dataDir))) {
     throw new SetupError(`${folder} is inside dataDir, which is what is being copied.`, "Name a folder outside it.");
   }
   await mkdir(folder, { recursive: true, mode: 0o700 });

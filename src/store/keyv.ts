@@ -12,8 +12,8 @@ const encode = (key: string): string => JSON.stringify(key).slice(1, -1);
 const decode = (key: string): string => JSON.parse(`"${key}"`);
 
 /**
- * A damaged record comes back as its raw text, for its reader to refuse by name. An error would pass for an outage, and
- * Keyv takes an envelope without a value for an absent key.
+ * A damaged record comes back as its raw text, for its reader to refuse by name. Throwing here would look like an
+ * outage, and giving Keyv no value would look like an absent key.
  */
 function deserialize(text: string) {
   try {

@@ -32,7 +32,7 @@ function parseRecord<T>(key: string, schema: z.ZodType<T>, stored: unknown): T {
   throw new UnreadableRecord(`${key} is damaged.`, "Restore it from a backup.", { cause: parsed.error });
 }
 
-/** Unlike a store fault, this does not pass by trying again. */
+/** A record that is damaged or from a newer release. Unlike an outage, trying again does not help. */
 export class UnreadableRecord extends SetupError {
   override name = "UnreadableRecord";
 }
@@ -69,7 +69,7 @@ export class Records<T extends object> {
 
 const LARGEST_PAGE = 512;
 
-/** An append-only list in numbered keys. Creating the next key is the only write, which orders and fences writers. */
+/** An append-only list in numbered keys. An append creates the next key, so of two writers only one gets a slot. */
 export class Log<T extends object> {
   constructor(
     private readonly store: Store,

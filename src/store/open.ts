@@ -10,7 +10,7 @@ export interface StoreLocation {
 
 export const storeFile = (dataDir: string): string => join(dataDir, "threadhand.db");
 
-/** For commands that copy the store, and must not copy an empty one that they have just made. */
+/** For commands that must not create an empty store by opening it, such as backup. */
 export function existingStoreFile(dataDir: string): string {
   if (existsSync(storeFile(dataDir))) return storeFile(dataDir);
   throw new SetupError(`There is no store in ${dataDir}.`, "Use --config to name the file that the bot runs with.");

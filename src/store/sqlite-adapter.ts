@@ -17,7 +17,7 @@ const STATEMENTS = {
   create: "INSERT INTO keyv VALUES (?, ?) ON CONFLICT (key) DO NOTHING",
   delete: "DELETE FROM keyv WHERE key IN (SELECT value FROM json_each(?))",
   clear: "DELETE FROM keyv",
-  // No UTF-8 text holds the byte ff, so it bounds a prefix. One row a page leaves no cursor open between pages.
+  // No UTF-8 text holds the byte ff, so it bounds a prefix. A page is one row, so no cursor stays open.
   keys: `SELECT json_group_array(key) FROM
     (SELECT key FROM keyv WHERE key >= ? AND key < (? || x'ff') ORDER BY key LIMIT ${KEYS_PER_PAGE})`,
 };
@@ -107,7 +107,7 @@ export class SqliteAdapter extends EventEmitter implements StoreAdapter {
     }
   }
 
-  /** Resolves once it is on the disk. The writes of one turn of the event loop share a commit, and so one sync. */
+  /** Resolves once it is on the disk. The writes of one pass of the event loop share a commit, and so one fsync. */
   #write(name: StatementName, values: string[]): Promise<boolean> {
     return new Promise((resolve, reject) => {
       if (this.#waiting.push({ name, values, resolve, reject }) === 1) setImmediate(() => this.#commit());

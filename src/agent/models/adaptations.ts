@@ -4,7 +4,7 @@ import { digest } from "../../base/ids.ts";
 import { LruMap } from "../../base/lru-map.ts";
 import { oneLine } from "../../base/text.ts";
 import type { FileRef } from "../../workspace/files.ts";
-import type { Complaint } from "./complaint.ts";
+import type { ApiError } from "./api-error.ts";
 import type { Endpoint } from "./endpoint.ts";
 import { isAboutToolSchema } from "./failure.ts";
 import { imageKey } from "./images.ts";
@@ -18,7 +18,7 @@ const ERRORS_BEFORE_SUSPECTING_IMAGES = 2;
 const ABOUT_THE_REQUEST = [400, 404, 415, 422, 500];
 
 /** What this model's provider has accepted and refused in one thread. */
-export interface ThreadLessons {
+export interface ThreadAdaptations {
   acceptedImages: Set<string>;
   refusedImages: Set<string>;
   /** HTTP 500s in a row for a request with new images. */
@@ -31,7 +31,7 @@ export interface ThreadLessons {
 }
 
 /** What a refused request held. The images are grouped by message. */
-interface Sent {
+interface SentRequest {
   request: ModelRequest;
   tools: ToolSpec[];
   images: FileRef[][];
@@ -44,16 +44,16 @@ const hasReasoning = ({ messages }: ModelRequest) =>
   messages.some((one) => one.role === "assistant" && one.parts.some((part) => part.type === "reasoning" || part.meta));
 
 /** The tools that an error blames, by their place in the request or by their name. */
-function blamedIn(words: string, tools: ToolSpec[]): ToolSpec[] {
-  if (!WORDINGS.toolSchema.test(words) || WORDINGS.badCall.test(words)) return [];
-  const places = WORDINGS.toolIndex.map((pattern) => [...words.matchAll(pattern)]).find((found) => found.length);
+function blamedIn(errorText: string, tools: ToolSpec[]): ToolSpec[] {
+  if (!WORDINGS.toolSchema.test(errorText) || WORDINGS.badCall.test(errorText)) return [];
+  const places = WORDINGS.toolIndex.map((pattern) => [...errorText.matchAll(pattern)]).find((found) => found.length);
   if (places) return places.flatMap(([, index]) => tools[Number(index)] ?? []);
-  const names = [...words.matchAll(/(?:function|tool):? ['"`]?([\w-]+)|['"`]([\w-]+)['"`] (?:function|tool)/gi)];
+  const names = [...errorText.matchAll(/(?:function|tool):? ['"`]?([\w-]+)|['"`]([\w-]+)['"`] (?:function|tool)/gi)];
   return tools.filter(({ name }) => names.some((found) => found.includes(name)));
 }
 
 /** A local server may crash on an image without saying why. True if the next request goes without the `untried` ones. */
-function suspectImages(thread: ThreadLessons, untried: FileRef[]): boolean {
+function suspectImages(thread: ThreadAdaptations, untried: FileRef[]): boolean {
   for (const key of thread.suspectedImages.splice(0)) thread.refusedImages.delete(key);
   if (!untried.length || ++thread.serverErrors < ERRORS_BEFORE_SUSPECTING_IMAGES) return false;
   thread.serverErrors = 0;
@@ -63,12 +63,12 @@ function suspectImages(thread: ThreadLessons, untried: FileRef[]): boolean {
 }
 
 /**
- * What a model's server has shown that it needs. History never changes, so whatever it refuses once would otherwise fail
- * a thread for good. This is kept in memory: after a restart, each lesson costs one more request, which is not charged.
+ * Changes to our requests, learnt from a server's errors. Every request repeats the thread's history, so without them one
+ * refusal would fail the thread for good. They are kept in memory, and a restart costs one refused request for each.
  */
 export class Adaptations {
   readonly quirks: Set<QuirkName>;
-  readonly #threads = new LruMap<ThreadLessons>(REMEMBERED);
+  readonly #threads = new LruMap<ThreadAdaptations>(REMEMBERED);
   readonly #refusedTools = new LruMap<string>(REMEMBERED);
   /** A tool as it is sent, or why it cannot be. */
   #converted = new WeakMap<ToolSpec, LanguageModelV3FunctionTool | string>();
@@ -80,7 +80,7 @@ export class Adaptations {
     if (wire === "google") this.quirks.add("geminiSchemas");
   }
 
-  threadOf({ cacheKey }: ModelRequest): ThreadLessons {
+  threadOf({ cacheKey }: ModelRequest): ThreadAdaptations {
     const thread = this.#threads.get(cacheKey) ?? {
       acceptedImages: new Set(),
       refusedImages: new Set(),
@@ -114,18 +114,21 @@ export class Adaptations {
   }
 
   /** Names what the next request will do differently. Undefined if the error shows nothing that can be changed. */
-  learnFrom({ status = 400, codes, message }: Complaint, { request, tools, images, quirks }: Sent): string | undefined {
+  learnFrom(
+    { status = 400, codes, message }: ApiError,
+    { request, tools, images, quirks }: SentRequest,
+  ): string | undefined {
     if (!ABOUT_THE_REQUEST.includes(status)) return undefined;
-    const words = `${codes} ${message}`;
-    const quirk = quirksMatching("complaint", words).find((name) => !quirks.has(name));
+    const errorText = `${codes} ${message}`;
+    const quirk = quirksMatching("error", errorText).find((name) => !quirks.has(name));
     if (quirk) {
       this.quirks.add(quirk);
       return "the request's form";
     }
-    const blamed = blamedIn(words, tools);
+    const blamed = blamedIn(errorText, tools);
     for (const tool of blamed) this.#refusedTools.set(toolKey(tool), "the provider refuses its schema");
     if (blamed.length) return "a tool's schema";
-    if (tools.length && isAboutToolSchema(words) && !quirks.has("unconstrainedSchemas")) {
+    if (tools.length && isAboutToolSchema(errorText) && !quirks.has("unconstrainedSchemas")) {
       this.quirks.add("unconstrainedSchemas");
       this.#converted = new WeakMap();
       return "a tool's schema";
@@ -135,16 +138,16 @@ export class Adaptations {
     const untried = images
       .map((files) => files.filter((file) => !thread.acceptedImages.has(imageKey(file))))
       .filter((files) => files.length);
-    if (WORDINGS.image.test(words) && images.length) {
+    if (WORDINGS.image.test(errorText) && images.length) {
       const suspects = untried.length ? untried : images;
-      // The newest message's images are what is being asked about, so they go last.
+      // The newest message's images are the ones being asked about, so they are the last to be left out.
       for (const file of (suspects.length > 1 ? suspects.slice(0, -1) : suspects).flat()) {
         thread.refusedImages.add(imageKey(file));
       }
       return "an image";
     }
     if (status === 500 && suspectImages(thread, untried.flat())) return "an image";
-    if (thread.refusedReasoning || !WORDINGS.reasoning.test(words) || !hasReasoning(request)) return undefined;
+    if (thread.refusedReasoning || !WORDINGS.reasoning.test(errorText) || !hasReasoning(request)) return undefined;
     thread.refusedReasoning = true;
     return "this thread's earlier reasoning";
   }

@@ -1,5 +1,5 @@
 import { formatDuration } from "../../base/units.ts";
-import { type Complaint, complaintOf } from "./complaint.ts";
+import { type ApiError, apiErrorOf } from "./api-error.ts";
 import type { Endpoint } from "./endpoint.ts";
 import { failureOf, networkFailure, unsentFailure } from "./failure.ts";
 import type { ModelFailure, ToolSpec } from "./model.ts";
@@ -53,11 +53,11 @@ export class Attempt {
     return /\ndata: ?\[DONE\]\s*$/.test(this.#lastBytes);
   }
 
-  heardEvent(): void {
+  eventArrived(): void {
     this.#noEvents.refresh();
   }
 
-  /** A cloud's library takes no signal while it fetches a token. */
+  /** Rejects on an abort even if `work` goes on, since a cloud's library takes no signal while it fetches a token. */
   unlessAborted<T>(work: PromiseLike<T>): Promise<T> {
     return new Promise((resolve, reject) => {
       this.signal.addEventListener("abort", () => reject(this.signal.reason), { once: true });
@@ -70,14 +70,14 @@ export class Attempt {
   }
 
   /** Names what went wrong, and hangs up. */
-  fail(error: unknown, tools: readonly ToolSpec[] = []): { failure: ModelFailure; complaint?: Complaint } {
+  fail(error: unknown, tools: readonly ToolSpec[] = []): { failure: ModelFailure; apiError?: ApiError } {
     const { begun, broke } = this.#exchange;
     this.#abort();
     if (this.stop.aborted) return { failure: { kind: "aborted", message: "Stopped." } };
     if (this.#gaveUp) return { failure: this.#gaveUp };
     if (!begun) return { failure: unsentFailure(error, this.endpoint) };
-    const complaint = error === undefined ? undefined : complaintOf(error);
-    if (complaint) return { failure: failureOf(complaint, this.endpoint, tools), complaint };
+    const apiError = error === undefined ? undefined : apiErrorOf(error);
+    if (apiError) return { failure: failureOf(apiError, this.endpoint, tools), apiError };
     return { failure: networkFailure(broke ?? error, this.endpoint) };
   }
 

@@ -30,12 +30,12 @@ const lacksFinishReason = (error: unknown) => error instanceof Error && /without
 
 export async function chatCall(
   endpoint: Endpoint,
-  own: JSONObject,
+  configured: JSONObject,
   limits: { maxOutputTokens(): number; vision: boolean; stallMs: number },
 ): Promise<Model["call"]> {
   const adaptations = new Adaptations(endpoint);
   const { quirks } = adaptations;
-  const dialect = await dialectOf(endpoint, own, quirks);
+  const dialect = await dialectOf(endpoint, configured, quirks);
   const sdk = await sdkOf(endpoint, sendWithQuery(endpoint.query), quirks);
 
   return async (request, { signal, onText, readFile }) => {
@@ -53,7 +53,7 @@ export async function chatCall(
 
     const origin: NonNullable<ModelReply["origin"]> = { url: endpoint.baseUrl };
 
-    async function converse(): Promise<ModelReply> {
+    async function streamReply(): Promise<ModelReply> {
       const prompt = await promptOf(thread.wroteCallAsText ? withReminder(request) : request, {
         model: endpoint.name,
         dialect,
@@ -77,7 +77,7 @@ export async function chatCall(
       );
       // After a stop or a break, what had arrived is still read, since it is charged for.
       for await (const event of stream) {
-        attempt.heardEvent();
+        attempt.eventArrived();
         if (event.type === "response-metadata") origin.model = event.modelId;
         if (event.type !== "error" || !lacksFinishReason(event.error)) builder.add(event);
         if (!builder.isOverLimit) continue;
@@ -95,12 +95,12 @@ export async function chatCall(
     }
 
     function failed(error: unknown): ModelReply {
-      const { failure, complaint } = attempt.fail(error, request.tools);
+      const { failure, apiError } = attempt.fail(error, request.tools);
       // A request can also be turned down after HTTP 200, by the stream's first event.
-      const turnedDown = builder.isEmpty && (complaint?.status ?? 500) < 500;
+      const turnedDown = builder.isEmpty && (apiError?.status ?? 500) < 500;
       const sent = { request, tools: [...tools.sent.keys()], images: images.sent, quirks: quirksAtStart };
-      const curable = complaint && failure.kind !== "overflow" && !failure.cause;
-      const refused = curable && adaptations.learnFrom(complaint, sent);
+      const curable = apiError && failure.kind !== "overflow" && !failure.cause;
+      const refused = curable && adaptations.learnFrom(apiError, sent);
       const adapted: ModelFailure = {
         kind: "passing",
         cause: "adapted",
@@ -109,7 +109,7 @@ export async function chatCall(
       return builder.failed(refused ? adapted : failure, attempt.mayBeBilled && !turnedDown);
     }
 
-    const reply = await converse().catch(failed);
+    const reply = await streamReply().catch(failed);
     attempt.end();
     const notices = [...tools.notices, ...images.notices, ...(reply.notices ?? [])];
     return { ...reply, origin, ...(notices.length && { notices }) };

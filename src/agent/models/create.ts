@@ -1,12 +1,12 @@
 import { SetupError } from "../../base/errors.ts";
 import { chatCall } from "./chat.ts";
+import { unknownOptions } from "./dry-run.ts";
 import { endpointOf } from "./endpoint.ts";
 import type { Model } from "./model.ts";
 import { ollamaWindow } from "./ollama.ts";
 import { isLocalOllama, pricingOf } from "./prices.ts";
 import { PROVIDERS } from "./providers.ts";
 import { TEXT_ONLY } from "./quirks.ts";
-import { unknownOptions } from "./rehearsal.ts";
 import type { ModelSettings } from "./settings.ts";
 import { transcriptionCall } from "./transcribe.ts";
 
@@ -27,7 +27,7 @@ export async function createModel(name: string, settings: ModelSettings): Promis
 
   const endpoint = endpointOf(name, settings);
   const { provider, id } = endpoint;
-  const own = settings.providerOptions ?? {};
+  const providerOptions = settings.providerOptions ?? {};
   const transcribes = settings.transcription ?? /whisper|transcribe/i.test(id);
   const { contextWindow: listed, ...pricing } = await pricingOf(endpoint, settings, transcribes);
   const contextWindow = listed ?? (PROVIDERS[provider].keys.length ? WINDOW.hosted : WINDOW.own);
@@ -54,8 +54,8 @@ export async function createModel(name: string, settings: ModelSettings): Promis
     simulated: false,
     call: transcribes
       ? await transcriptionCall(endpoint, { stallMs, byTime: rates?.perMinute !== undefined })
-      : await chatCall(endpoint, own, { maxOutputTokens: () => model.maxOutputTokens, vision, stallMs }),
-    unknownOptions: transcribes ? [] : await unknownOptions(endpoint, own),
+      : await chatCall(endpoint, providerOptions, { maxOutputTokens: () => model.maxOutputTokens, vision, stallMs }),
+    unknownOptions: transcribes ? [] : await unknownOptions(endpoint, providerOptions),
   };
   if (isLocalOllama(endpoint) && !transcribes) {
     const served = await ollamaWindow(endpoint, stallMs);

@@ -4,7 +4,7 @@ import { formatDuration } from "../../base/units.ts";
 import { estimateTokens } from "./estimate.ts";
 import { MOST_ADAPTATIONS, type Model, type ModelReply, type ToolSpec, windowFixOf } from "./model.ts";
 
-const PATIENCE_MS = 60_000;
+const TIMEOUT_MS = 60_000;
 /** OpenAI takes 128 tools in one request. */
 const TOOLS_AT_ONCE = 100;
 /** With less, one page of a log fills the window. */
@@ -26,7 +26,7 @@ async function greet(model: Model, tools: ToolSpec[]): Promise<ModelReply> {
   const messages = [{ role: "user" as const, text: "Reply with the word OK." }];
   const request = { system: "", messages, tools, prefix: "doctor", cacheKey: "doctor", maxOutputTokens: 16 };
   for (let tries = 0; ; tries++) {
-    const signal = AbortSignal.timeout(PATIENCE_MS);
+    const signal = AbortSignal.timeout(TIMEOUT_MS);
     const reply = await model.call(request, { signal, onText: () => {}, readFile: async () => undefined });
     if (reply.failure?.cause !== "adapted" || tries >= MOST_ADAPTATIONS) return reply;
   }
@@ -48,7 +48,7 @@ export async function diagnoseModel(model: Model, tools: readonly ToolSpec[] = [
   }
   if (model.transcribes) return { check, status: "ok", detail: `${id} is set up to transcribe; it was not called.` };
 
-  const served = await model.askWindow?.(AbortSignal.timeout(PATIENCE_MS));
+  const served = await model.askWindow?.(AbortSignal.timeout(TIMEOUT_MS));
   const began = Date.now();
   const replies: ModelReply[] = [];
   for (const group of inGroups(tools, model)) {

@@ -2,9 +2,9 @@ import { createHash } from "node:crypto";
 import type { JSONObject, LanguageModelV3Message } from "@ai-sdk/provider";
 import type { Part } from "../messages.ts";
 import { addSignatures } from "./chat-completions.ts";
+import { dryRun } from "./dry-run.ts";
 import type { Endpoint } from "./endpoint.ts";
 import type { QuirkName } from "./quirks.ts";
-import { rehearse } from "./rehearsal.ts";
 
 /** Where one request format differs from the others. */
 export interface Dialect {
@@ -18,18 +18,18 @@ export interface Dialect {
 }
 
 /** The SDK adds a thinking budget to the output limit, which would exceed what the ledger reserved. */
-function withBudget(own: JSONObject, key: string, rehearsed: string): Dialect["adjust"] {
+function withBudget(configured: JSONObject, key: string, dryRunBody: string): Dialect["adjust"] {
   // For a model that takes no budget, the SDK sends and adds none.
-  const budget = Number(/"budget_tokens":(\d+)/.exec(rehearsed)?.[1] ?? 0);
+  const budget = Number(/"budget_tokens":(\d+)/.exec(dryRunBody)?.[1] ?? 0);
   return ({ maxOutputTokens }) =>
     budget >= maxOutputTokens
-      ? { options: { ...own, [key]: undefined } }
-      : { options: own, maxOutputTokens: maxOutputTokens - budget };
+      ? { options: { ...configured, [key]: undefined } }
+      : { options: configured, maxOutputTokens: maxOutputTokens - budget };
 }
 
-function anthropic(own: JSONObject, rehearsed: string): Dialect {
-  const budgeted = withBudget(own, "thinking", rehearsed);
-  const cacheControl = own.cacheControl ?? { type: "ephemeral" };
+function anthropic(configured: JSONObject, dryRunBody: string): Dialect {
+  const budgeted = withBudget(configured, "thinking", dryRunBody);
+  const cacheControl = configured.cacheControl ?? { type: "ephemeral" };
   return {
     accepts: (_, samePast) => samePast,
     adjust(call) {
@@ -44,43 +44,49 @@ function anthropic(own: JSONObject, rehearsed: string): Dialect {
   };
 }
 
-function openai(own: JSONObject): Dialect {
+function openai(configured: JSONObject): Dialect {
   // The SDK knows a reasoning model by its id, and a deployment's name tells it nothing.
-  const reasons = own.reasoningEffort || own.reasoningSummary ? { forceReasoning: true } : {};
+  const reasons = configured.reasoningEffort || configured.reasoningSummary ? { forceReasoning: true } : {};
   const isWhole = ({ meta = {} }: Part) => Object.values(meta).some((fields) => fields.reasoningEncryptedContent);
   return {
     // An answer that was cut short refers to reasoning which never arrived.
     accepts: (parts) => parts.every((part) => part.type !== "reasoning" || isWhole(part)),
     adjust({ cacheKey, maxOutputTokens }) {
       const promptCacheKey = createHash("sha256").update(cacheKey).digest("hex").slice(0, 32);
-      const options = { store: false, promptCacheKey, ...reasons, ...own };
+      const options = { store: false, promptCacheKey, ...reasons, ...configured };
       return { options, maxOutputTokens: Math.max(16, maxOutputTokens) };
     },
   };
 }
 
-const compatible = (own: JSONObject, quirks: ReadonlySet<QuirkName>): Dialect => ({
-  // Of the relayed models, Gemini needs its signatures back whatever came before them.
+const compatible = (configured: JSONObject, quirks: ReadonlySet<QuirkName>): Dialect => ({
+  // Through OpenRouter, signatures go back only if the past is unchanged. Gemini needs its own back regardless.
   accepts: (_, samePast) => samePast || !quirks.has("reasoningDetails") || quirks.has("signedCalls"),
   adjust({ prompt }) {
     for (const message of prompt) if (message.role === "assistant") addSignatures(message, quirks);
-    return { options: quirks.has("cacheControl") ? { cache_control: { type: "ephemeral" }, ...own } : own };
+    return {
+      options: quirks.has("cacheControl") ? { cache_control: { type: "ephemeral" }, ...configured } : configured,
+    };
   },
 });
 
-export async function dialectOf(endpoint: Endpoint, own: JSONObject, quirks: ReadonlySet<QuirkName>): Promise<Dialect> {
-  const rehearsed = await rehearse(endpoint, own);
+export async function dialectOf(
+  endpoint: Endpoint,
+  configured: JSONObject,
+  quirks: ReadonlySet<QuirkName>,
+): Promise<Dialect> {
+  const dryRunBody = await dryRun(endpoint, configured);
   switch (endpoint.wire) {
     case "anthropic":
-      return anthropic(own, rehearsed);
+      return anthropic(configured, dryRunBody);
     case "openai":
-      return openai(own);
+      return openai(configured);
     case "google":
       // The SDK marks a call that has no signature as one to skip the check.
-      return { accepts: () => true, adjust: () => ({ options: own }) };
+      return { accepts: () => true, adjust: () => ({ options: configured }) };
     case "bedrock":
-      return { accepts: (_, samePast) => samePast, adjust: withBudget(own, "reasoningConfig", rehearsed) };
+      return { accepts: (_, samePast) => samePast, adjust: withBudget(configured, "reasoningConfig", dryRunBody) };
     case "compatible":
-      return compatible(own, quirks);
+      return compatible(configured, quirks);
   }
 }

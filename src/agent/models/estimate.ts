@@ -4,11 +4,11 @@ import type { Model, ModelRequest, ToolSpec } from "./model.ts";
 
 type Prompt = Pick<ModelRequest, "system" | "messages" | "tools">;
 
-// Prose runs near four bytes a token. Logs, hashes and tables run below two, which only counting their pieces shows.
+// Prose runs near four bytes a token. Logs, hashes and tables run below two, so their pieces are counted as well.
 const BYTES_PER_TOKEN = 3;
 const PIECE = /[A-Z]?[a-z]{1,8}|[A-Z]{1,2}|\d{1,3}| (?=\d)|[!-/:-@[-`{-~]{1,3}|\n+|[\u2000-\udfff]/g;
 const TOKENS_PER_PIECE = 1.2;
-/** Relative to the estimate for the window. */
+/** The likely and the worst token count, as multiples of `estimateTokens`. */
 const SHARE = { likely: 0.75, worst: 1.5 };
 const AUDIO_BYTES_PER_SECOND = { likely: 4000, worst: 750 };
 const AUDIO_TOKENS_PER_SECOND = 40;
@@ -24,7 +24,7 @@ const imageTokens = (file: FileRef): number => (file.mediaType.startsWith("image
 const partTokens = (part: Part): number =>
   part.type === "call" ? FRAMING_TOKENS + tokensIn(part.name + JSON.stringify(part.args ?? {})) : tokensIn(part.text);
 
-function remembered<T extends object>(size: (item: T) => number): (item: T) => number {
+function memoized<T extends object>(size: (item: T) => number): (item: T) => number {
   const sizes = new WeakMap<T, number>();
   return (item) => {
     const known = sizes.get(item) ?? size(item);
@@ -33,7 +33,7 @@ function remembered<T extends object>(size: (item: T) => number): (item: T) => n
   };
 }
 
-export const messageTokens = remembered((message: Message) => {
+export const messageTokens = memoized((message: Message) => {
   if (message.role === "assistant") return FRAMING_TOKENS + sum(message.parts, partTokens);
   if (message.role === "user") return FRAMING_TOKENS + tokensIn(message.text) + sum(message.files ?? [], imageTokens);
   return sum(
@@ -42,7 +42,7 @@ export const messageTokens = remembered((message: Message) => {
   );
 });
 
-const toolTokens = remembered(({ name, description, parameters }: ToolSpec) =>
+const toolTokens = memoized(({ name, description, parameters }: ToolSpec) =>
   tokensIn(JSON.stringify({ name, description, parameters })),
 );
 

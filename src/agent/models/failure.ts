@@ -1,7 +1,7 @@
 import { messageOf, SetupError } from "../../base/errors.ts";
 import { proxyFor } from "../../base/proxy.ts";
 import { oneLine } from "../../base/text.ts";
-import type { Complaint } from "./complaint.ts";
+import type { ApiError } from "./api-error.ts";
 import type { Endpoint } from "./endpoint.ts";
 import type { ModelFailure, ToolSpec } from "./model.ts";
 import { PROVIDERS } from "./providers.ts";
@@ -62,8 +62,8 @@ function exceedsAllowance(message: string): boolean {
   return Number(requested) > Number(limit);
 }
 
-export const isAboutToolSchema = (words: string): boolean =>
-  WORDINGS.someToolSchema.test(words) && !WORDINGS.badCall.test(words);
+export const isAboutToolSchema = (errorText: string): boolean =>
+  WORDINGS.someToolSchema.test(errorText) && !WORDINGS.badCall.test(errorText);
 
 /** An MCP tool is named SERVER__TOOL. Its schema is someone else's, so it is the likeliest to be refused. */
 function schemaFix(tools: readonly ToolSpec[]): string {
@@ -73,12 +73,12 @@ function schemaFix(tools: readonly ToolSpec[]): string {
 }
 
 export function failureOf(
-  { status, codes, message, retryAfterMs }: Complaint,
+  { status, codes, message, retryAfterMs }: ApiError,
   endpoint: Endpoint,
   tools: readonly ToolSpec[],
 ): ModelFailure {
   const { name, provider, id } = endpoint;
-  const words = `${codes} ${message}`;
+  const errorText = `${codes} ${message}`;
   const detail = [status && `HTTP ${status}`, quoted(message, endpoint)].filter(Boolean).join(": ");
   const because = detail ? ` (${detail})` : "";
 
@@ -89,26 +89,26 @@ export function failureOf(
     return permanent(`The model provider refused the API key (HTTP ${status ?? 401}).`, `Set a valid one in ${where}.`);
   }
   if (status === 407) return permanent("The proxy wants a login (HTTP 407).", "Set it in HTTPS_PROXY or HTTP_PROXY.");
-  const throttled = WORDINGS.throttle.test(words) || (status === 429 && provider === "dashscope");
-  if (status === 402 || (!throttled && WORDINGS.noCredit.test(words))) {
+  const throttled = WORDINGS.throttle.test(errorText) || (status === 429 && provider === "dashscope");
+  if (status === 402 || (!throttled && WORDINGS.noCredit.test(errorText))) {
     const problem = `The account at the model provider is out of credit${because}.`;
     return { ...permanent(problem, "Add credit or raise its limit."), cause: "credit" };
   }
-  if (status === 413 || (status === 429 ? exceedsAllowance(message) : WORDINGS.overflow.test(words))) {
+  if (status === 413 || (status === 429 ? exceedsAllowance(message) : WORDINGS.overflow.test(errorText))) {
     return { kind: "overflow", message: `The conversation is too long for ${id}.` };
   }
   if (status === 429 || throttled) {
     const limiting = `The model provider is limiting requests${because}.`;
     return { kind: "passing", cause: "throttle", message: limiting, retryAfterMs };
   }
-  if (WORDINGS.moderation.test(words)) {
+  if (WORDINGS.moderation.test(errorText)) {
     return permanent(`The model provider's filter refused something in this thread${because}.`, WAY_OUT);
   }
-  if (tools.length && isAboutToolSchema(words)) {
+  if (tools.length && isAboutToolSchema(errorText)) {
     return permanent(`The model provider refused a tool's schema${because}.`, schemaFix(tools));
   }
-  if (status === undefined || status >= 500 || [408, 409, 425].includes(status) || WORDINGS.badCall.test(words)) {
-    const cause = status === 529 || WORDINGS.overload.test(words) ? "throttle" : undefined;
+  if (status === undefined || status >= 500 || [408, 409, 425].includes(status) || WORDINGS.badCall.test(errorText)) {
+    const cause = status === 529 || WORDINGS.overload.test(errorText) ? "throttle" : undefined;
     return { kind: "passing", cause, message: `The model provider failed${because}.`, retryAfterMs };
   }
   if (status === 403) {

@@ -45,7 +45,7 @@ function billingOf(finish: Finish): Usage["billing"] {
   return Object.values(billing).some((value) => value !== undefined) ? billing : undefined;
 }
 
-/** Some servers fill in zeros for what they did not count, and no real call has no input. */
+/** Undefined if the input count is zero, since some servers fill in zeros for what they did not count. */
 export function usageOf(finish: Finish): Usage | undefined {
   const { inputTokens, outputTokens } = finish.usage;
   if (!inputTokens.total || inputTokens.total < 0 || outputTokens.total === undefined) return undefined;
@@ -57,7 +57,7 @@ export function usageOf(finish: Finish): Usage | undefined {
   return { input, cachedInput, cacheWrite, output: count(outputTokens.total), ...(billing && { billing }) };
 }
 
-/** The SDKs also end a stream with this event when the provider never said that it was over. */
+/** Whether the provider itself said that the reply was over. The SDKs send a finish event either way. */
 export function isStated(finish: Finish): boolean {
   const { unified, raw } = finish.finishReason;
   return (

@@ -19,7 +19,7 @@ function imagesOf(message: Message): FileRef[] {
 }
 
 /**
- * The newest images that fit one request, and the index of the last message that pushed older ones out. They go half
+ * The newest images that fit one request, and the index of the last message that pushed older ones out. Half are dropped
  * at a time, since each cut changes the history and so costs the provider's cache.
  */
 function imagesToShow(messages: readonly Message[]): { shown: Set<FileRef>; cutAt: number } {
@@ -36,7 +36,7 @@ function imagesToShow(messages: readonly Message[]): { shown: Set<FileRef>; cutA
   return { shown: new Set(shown), cutAt };
 }
 
-interface Sight {
+interface ImageAccess {
   sees: boolean;
   /** The keys of the images that the provider has refused. */
   refused: ReadonlySet<string>;
@@ -54,7 +54,7 @@ export class RequestImages {
 
   constructor(
     messages: readonly Message[],
-    private readonly sight: Sight,
+    private readonly access: ImageAccess,
   ) {
     ({ shown: this.#shown, cutAt: this.cutAt } = imagesToShow(messages));
     this.#lastTurn = messages.findLastIndex(({ role }) => role === "assistant");
@@ -82,7 +82,7 @@ export class RequestImages {
 
   /** The image, or why it is not sent. Its type is read from its bytes, since one mislabelled image fails a request. */
   async #read(file: FileRef): Promise<LanguageModelV3FilePart | string> {
-    const { sees, refused, readFile } = this.sight;
+    const { sees, refused, readFile } = this.access;
     const tooLarge = `it is larger than ${IMAGE_BYTES / 1e6} MB, so a smaller copy is needed`;
     if (!sees) return "this model cannot see it";
     if (file.bytes > IMAGE_BYTES) return tooLarge;

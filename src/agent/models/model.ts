@@ -35,7 +35,7 @@ export interface ModelRequest {
   /** Messages never change once here, so a conversion of one may be cached by identity. */
   messages: readonly Message[];
   tools: readonly ToolSpec[];
-  /** Names the system text, tools and compaction that the messages stand on; it changes when any of them does. */
+  /** Identifies the system text, the tools and the last compaction. It changes when any of them does. */
   prefix: string;
   /** The same for every request of a thread, for providers that route their cache by a key. */
   cacheKey: string;
@@ -76,7 +76,7 @@ export interface ModelReply {
   /** The answer ended at the output limit. */
   truncated?: boolean;
   failure?: ModelFailure;
-  /** For the thread, which is told each only once. */
+  /** Notes for the people in the thread. Each is shown only once. */
   notices?: string[];
   /** For traces: the server that was called, and the model that it said had answered. */
   origin?: { url: string; model?: string };
@@ -106,7 +106,7 @@ export interface Model {
   isPriceEstimated?(usage: Usage): boolean;
   /** Paths in `providerOptions` that the provider's SDK ignores. */
   unknownOptions?: string[];
-  /** Asks the server for its real window, and brings `contextWindow` in line with it. It never throws. */
+  /** Asks the server for its real window, and updates `contextWindow`. It never throws. */
   askWindow?(signal: AbortSignal): Promise<number | undefined>;
   /** One attempt. It never throws and never retries. A transcription model gets one user message with one file. */
   call(request: ModelRequest, context: ModelCallContext): Promise<ModelReply>;

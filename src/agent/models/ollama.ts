@@ -14,7 +14,7 @@ const tagged = (id: string) => (/:[^/]+$/.test(id) ? id : `${id}:latest`).toLowe
  * Asks Ollama for the context length that it serves a model with. That depends on the server's memory and settings, and
  * Ollama cuts a longer prompt without saying so. The answer is undefined if the server does not tell.
  */
-export async function ollamaWindow(endpoint: Endpoint, patienceMs: number) {
+export async function ollamaWindow(endpoint: Endpoint, timeoutMs: number) {
   const { id, baseUrl } = endpoint;
   const request = await withKey(endpoint, send);
   let known: { tokens?: number; at: number } | undefined;
@@ -36,7 +36,7 @@ export async function ollamaWindow(endpoint: Endpoint, patienceMs: number) {
 
   return async (stop: AbortSignal): Promise<number | undefined> => {
     if (known?.tokens && Date.now() - known.at < FRESH_MS) return known.tokens;
-    const tokens = await ask(AbortSignal.any([stop, AbortSignal.timeout(Math.min(patienceMs, 2 ** 31 - 1))]));
+    const tokens = await ask(AbortSignal.any([stop, AbortSignal.timeout(Math.min(timeoutMs, 2 ** 31 - 1))]));
     known = { tokens: tokens ?? known?.tokens, at: Date.now() };
     return known.tokens;
   };

@@ -13,7 +13,7 @@ type Rates = Partial<Price>;
 
 const Lifetime = optional(z.object({ ttl: optional(z.string()) }));
 const Name = optional(z.string());
-/** The `providerOptions` that change the price. They decide it until a reply says what applied. */
+/** The `providerOptions` that change the price. They are assumed until a reply says what applied. */
 const Asked = z
   .object({ serviceTier: Name, service_tier: Name, speed: Name, cacheControl: Lifetime, cache_control: Lifetime })
   .transform((asked) => ({
@@ -62,7 +62,7 @@ const scaled = (price: Price, factor: number): Price => ({
 /** The rates at which a call comes to the cost that the provider stated. */
 function ratesFor(cost: number, usage: Usage, known: Price | undefined): Price {
   const shape = known && costOf(usage, known) ? known : { input: 1, output: 1, cachedInput: 1, cacheWrite: 1 };
-  // A million times the rates keeps `costOf` from rounding.
+  // `costOf` rounds, so it is given the rates multiplied by a million.
   return scaled(shape, (cost * 1e6) / (costOf(usage, scaled(shape, 1e6)) || 1));
 }
 

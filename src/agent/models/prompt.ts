@@ -34,7 +34,7 @@ function wireArgs(args: unknown): unknown {
   return { invalid_arguments: clip(typeof args === "string" ? args : JSON.stringify(args ?? null), 2000) };
 }
 
-/** The ids that a server takes, and the one to use in place of any other. */
+/** The pattern of the call ids that a server takes, and a way to make one for a call whose id does not fit. */
 function idFormOf(
   quirks: Rendering["quirks"],
   signed: boolean,
@@ -58,20 +58,20 @@ export async function promptOf(request: ModelRequest, rendering: Rendering): Pro
   const { dialect, quirks, images } = rendering;
   const prompt: LanguageModelV3Message[] = [];
   const usedIds = new Set<string>();
-  let owed: { call: Call; wireId: string }[] = [];
+  let unanswered: { call: Call; wireId: string }[] = [];
 
-  function owe(call: Call, signed: boolean): string {
+  function registerCall(call: Call, signed: boolean): string {
     const [valid, numbered] = idFormOf(quirks, signed, call.name);
     let wireId = valid?.test(call.id) ? call.id : "";
     for (let n = usedIds.size; !wireId || usedIds.has(wireId); n++) wireId = numbered(n);
     usedIds.add(wireId);
-    owed.push({ call, wireId });
+    unanswered.push({ call, wireId });
     return wireId;
   }
 
   function answerCalls(results: Results): void {
     const unused = [...results];
-    const content = owed.map(({ call, wireId }): Content<"tool">[number] => {
+    const content = unanswered.map(({ call, wireId }): Content<"tool">[number] => {
       const at = unused.findIndex(({ id }) => id === call.id);
       const [{ output, failed } = { output: "This call did not run.", failed: true }] =
         at < 0 ? [] : unused.splice(at, 1);
@@ -85,18 +85,25 @@ export async function promptOf(request: ModelRequest, rendering: Rendering): Pro
       };
     });
     if (content.length) prompt.push({ role: "tool", content });
-    owed = [];
+    unanswered = [];
   }
 
   function assistantPart(part: Part, signed: boolean): Content<"assistant">[number] {
     const providerOptions = part.meta as SharedV3ProviderOptions | undefined;
     if (part.type !== "call") return { type: part.type, text: part.text, providerOptions };
     const input = wireArgs(part.args);
-    return { type: "tool-call", toolCallId: owe(part, signed), toolName: wireName(part.name), input, providerOptions };
+    return {
+      type: "tool-call",
+      toolCallId: registerCall(part, signed),
+      toolName: wireName(part.name),
+      input,
+      providerOptions,
+    };
   }
 
-  // Providers want a turn of the user's before each of the model's.
-  const giveTurn = () => (prompt.at(-1)?.role ?? "assistant") === "assistant" && prompt.push(userSays("Continue."));
+  // Providers want a user's message or a tool's result before each of the model's turns.
+  const ensureUserMessage = () =>
+    (prompt.at(-1)?.role ?? "assistant") === "assistant" && prompt.push(userSays("Continue."));
 
   for (const [index, message] of request.messages.entries()) {
     answerCalls(message.role === "tool" ? message.results : []);
@@ -108,7 +115,7 @@ export async function promptOf(request: ModelRequest, rendering: Rendering): Pro
       if (!parts.length) continue;
       const samePast = message.prefix === request.prefix && index >= images.cutAt;
       const signed = rendering.reasoning && message.model === rendering.model && dialect.accepts(parts, samePast);
-      giveTurn();
+      ensureUserMessage();
       const content = (signed ? parts : unsigned(parts)).map((part) => assistantPart(part, signed));
       prompt.push({ role: "assistant", content });
       continue;
@@ -122,7 +129,7 @@ export async function promptOf(request: ModelRequest, rendering: Rendering): Pro
     } else prompt.push({ role: "user", content });
   }
   answerCalls([]);
-  giveTurn();
+  ensureUserMessage();
   if (request.system.trim()) prompt.unshift({ role: "system", content: request.system });
   return fitTemplate(prompt, quirks);
 }

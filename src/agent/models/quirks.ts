@@ -6,23 +6,22 @@ interface Quirk {
   /** Matches "provider host model" of the servers that are known to have it. */
   known?: RegExp;
   /** Matches the error by which any other server shows that it has it. */
-  complaint?: RegExp;
+  error?: RegExp;
 }
 
 /** `known` holds for Chat Completions servers only. */
 const QUIRKS = {
   /** The output limit is called `max_completion_tokens`. */
-  maxCompletionTokens: { complaint: /(use|instead|unsupported|not supported).{0,80}max_completion_tokens/i },
+  maxCompletionTokens: { error: /(use|instead|unsupported|not supported).{0,80}max_completion_tokens/i },
   /** `stream_options` is refused. */
-  noStreamOptions: { complaint: /stream_options|include_usage/ },
+  noStreamOptions: { error: /stream_options|include_usage/ },
   /** The chat template wants the user and the assistant to take turns. */
   alternatingRoles: {
-    complaint:
-      /(must|should|needs? to) alternate|successive user|consecutive user|role 'user' after role '(tool|user)'/i,
+    error: /(must|should|needs? to) alternate|successive user|consecutive user|role 'user' after role '(tool|user)'/i,
   },
   /** The chat template has no system message. */
   noSystemRole: {
-    complaint: anyOf(
+    error: anyOf(
       /system (role|messages?) (is |are )?not supported|not support (the )?system|developer instruction is not/,
       /only user and assistant roles/,
     ),
@@ -30,7 +29,7 @@ const QUIRKS = {
   /** A call's id is nine letters and digits. */
   nineCharacterIds: {
     known: /(mi[sx]|code?s|devs|magis|minis|pix)tral/i,
-    complaint: /length of 9|(9|nine) alphanumeric|alphanumeric strings with length 9/i,
+    error: /length of 9|(9|nine) alphanumeric|alphanumeric strings with length 9/i,
   },
   /** A call's id is `functions.NAME:N`. */
   numberedIds: { known: /kimi/i },
@@ -39,7 +38,7 @@ const QUIRKS = {
   /** Every turn of the assistant needs `reasoning_content`, if only an empty one. */
   emptyReasoning: {
     known: /^(?!.*openrouter)(deepseek |\S+ \S*deepseek)/i,
-    complaint: /reasoning_content.{0,60}(missing|required|passed back)|missing.{0,10}reasoning_content/i,
+    error: /reasoning_content.{0,60}(missing|required|passed back)|missing.{0,10}reasoning_content/i,
   },
   /** The first call of a turn needs a signature, or the marker that skips the check. */
   signedCalls: { known: /gemini/i },

@@ -137,7 +137,7 @@ export class ReplyBuilder {
     return this.#calls ? reply : { ...reply, failure: undefined, truncated: true, notices: [message] };
   }
 
-  /** Calls are set aside: the answer that asked for them was never finished. */
+  /** The reply of a stream that failed. Its calls are discarded, since the answer that asked for them was never finished. */
   failed(failure: ModelFailure, billed: boolean): ModelReply {
     const arrived = [...this.#arrived(false), ...this.#writing.values()];
     const discarded = arrived.filter((part) => part.type === "call");

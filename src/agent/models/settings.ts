@@ -95,7 +95,7 @@ export function withEnvironment(written: ModelSettings, env: Environment): Model
         .filter(([, value]) => value),
     );
   const settings: ModelSettings = { ...valuesOf(cloud?.variables), ...written };
-  // One way to sign in is never mixed with another.
+  // A key or credentials in the config are never mixed with those in the environment.
   if (written.apiKey || written.credentials) return settings;
   const apiKey = firstSet(keys, env);
   if (apiKey) return { ...settings, apiKey };

@@ -33,7 +33,7 @@ export function lookUp(root: Schema, reference: string): unknown {
   }, root);
 }
 
-/** One object with the properties of all its branches. It requires what holds whichever branch is taken. */
+/** One object with the properties of all its branches. It requires only what is required whichever branch is taken. */
 function folded(schema: Schema): Schema {
   const [all = [], ...choices] = COMBINATORS.map((key) => branchesOf(schema, key).map(folded));
   const variants = new Map<string, unknown[]>();

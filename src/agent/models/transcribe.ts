@@ -18,13 +18,13 @@ const Transcript = z.object({
     .catch(undefined),
 });
 
-const refusal = (message: string): ModelReply => ({
+const notSent = (message: string): ModelReply => ({
   parts: [],
   billed: false,
   failure: { kind: "permanent", message },
 });
 
-/** Usage counts only in the unit that the model is priced in: a count of the other would read as free. */
+/** Gives usage only in the unit that the model is priced in, seconds or tokens. The other unit would come out as free. */
 function usageOf({ duration, usage = {} }: z.infer<typeof Transcript>, byTime: boolean): Usage | undefined {
   const { seconds = duration, input_tokens: input = 0, output_tokens: output = 0 } = usage;
   if (byTime) return seconds ? { input: 0, cachedInput: 0, cacheWrite: 0, output: 0, seconds } : undefined;
@@ -38,12 +38,12 @@ export async function transcriptionCall(
   const send = await withKey(endpoint, sendWithQuery(endpoint.query));
   return async ({ messages: [message] }, { signal, readFile }) => {
     const file = message?.role === "user" ? message.files?.[0] : undefined;
-    if (!file) return refusal(`${endpoint.name} only transcribes. Name it under "transcription", not "model".`);
-    if (file.bytes > AUDIO_BYTES) return refusal("The recording is larger than 25 MB. Send a shorter one.");
+    if (!file) return notSent(`${endpoint.name} only transcribes. Name it under "transcription", not "model".`);
+    if (file.bytes > AUDIO_BYTES) return notSent("The recording is larger than 25 MB. Send a shorter one.");
     const attempt = new Attempt(endpoint, signal, stallMs);
     try {
       const audio = await readFile(file);
-      if (!audio) return refusal("The recording is gone. Send it again.");
+      if (!audio) return notSent("The recording is gone. Send it again.");
       const body = new FormData();
       body.set("model", endpoint.id);
       body.set("file", new Blob([audio], { type: file.mediaType }), file.name);

@@ -1,12 +1,12 @@
 import { request as httpRequest, type IncomingMessage } from "node:http";
 import { request as httpsRequest } from "node:https";
 import { proxyAgent } from "../../base/proxy.ts";
-import { streamOf } from "./gather.ts";
+import { bodyStreamOf } from "./body-stream.ts";
 
 const ERROR_BODY_CHARS = 16_384;
 
 /** The provider answered with an HTTP error. */
-export class ProviderError extends Error {
+export class HttpError extends Error {
   constructor(
     readonly status: number,
     readonly headers: IncomingMessage["headers"],
@@ -26,7 +26,7 @@ export interface Exchange {
   onBytes(chunk: Buffer): void;
 }
 
-/** By the request's signal, which is all that passes through the SDKs unchanged. */
+/** Keyed by the request's signal, which is the only thing that passes through the SDKs unchanged. */
 export const exchanges = new WeakMap<AbortSignal, Exchange>();
 
 /**
@@ -51,7 +51,7 @@ export const send: typeof fetch = async (url, { method = "POST", headers, body, 
       exchange.mayBeBilled = true;
     };
     outgoing.on("socket", (socket) => {
-      // An abort just as the answer ends fails a socket that Node has already pooled, and an unheard error is fatal.
+      // An abort just as the answer ends fails a socket that Node has already pooled, and an error with no listener is fatal.
       if (!outgoing.reusedSocket) socket.on("error", () => {});
       // A proxy's socket is connected already, but nothing passes through its tunnel before the handshake.
       if (outgoing.reusedSocket || !(secure || socket.connecting)) reached();
@@ -65,8 +65,8 @@ export const send: typeof fetch = async (url, { method = "POST", headers, body, 
 
   const status = response.statusCode ?? 0;
   exchange.mayBeBilled = status >= 200 && status < 300;
-  if (!exchange.mayBeBilled) throw new ProviderError(status, response.headers, await errorBody(response));
-  const stream = streamOf(response, (error) => {
+  if (!exchange.mayBeBilled) throw new HttpError(status, response.headers, await errorBody(response));
+  const stream = bodyStreamOf(response, (error) => {
     exchange.broke = error;
   });
   response.on("data", (chunk) => exchange.onBytes(chunk));

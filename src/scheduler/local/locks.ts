@@ -25,7 +25,7 @@ export function rememberingLocks(limiter: Limiter, store: WakeStore): Limiter {
       lost: permit.lost,
       tookOver: left.some((stored) => Date.now() - Number(stored.slice(prefix.length)) < LOCK_MEMORY_MS),
       release() {
-        // A note that stays only warns the next holder for nothing.
+        // If the delete fails, the only harm is a needless warning to the next holder.
         released ??= store.delete(own).then(permit.release, permit.release);
         return released;
       },

@@ -9,9 +9,9 @@ const LONGEST_SLEEP_MS = 3_600_000;
 /** The embedded store is synchronous, so a backlog of timers lets other work in after this many. */
 const TIMERS_AT_ONCE = 32;
 
-/** A key that is being woken or handled. An idle key has none. */
-class Slot {
-  /** Calls of `wake` under way. Their mark must stay in the store. */
+/** A key that is being woken or handled. An idle key is only in the store, if at all. */
+class ActiveKey {
+  /** Calls of `wake` under way. While there are any, the key's mark (its `wake:` record) stays in the store. */
   waking = 0;
   /** The store is known to hold the mark. */
   marked = false;
@@ -23,12 +23,12 @@ class Slot {
 }
 
 export class LocalQueue implements Queue {
-  readonly #slots = new Map<string, Slot>();
+  readonly #active = new Map<string, ActiveKey>();
   readonly #markWrites = new KeyedMutex();
   readonly #alarm = new Wakeup();
   #nextTimer = 0;
   #handler: WakeHandler | undefined;
-  #clock: Promise<void> | undefined;
+  #timerLoop: Promise<void> | undefined;
   #closed = false;
 
   constructor(
@@ -38,20 +38,20 @@ export class LocalQueue implements Queue {
   ) {}
 
   async wake(key: string, change?: () => Promise<void>): Promise<void> {
-    const slot = this.#slot(key);
-    slot.waking++;
+    const active = this.#activate(key);
+    active.waking++;
     try {
       await this.#markWrites.run(async () => {
         this.#assertOpen();
-        if (!slot.marked) await this.store.set(wakePrefix(this.name) + key, true);
-        slot.marked = true;
+        if (!active.marked) await this.store.set(wakePrefix(this.name) + key, true);
+        active.marked = true;
       }, key);
       this.#assertOpen();
       await change?.();
     } finally {
       // A write that failed may still have landed, and a spare wake is harmless.
-      slot.waking--;
-      this.#start(key, slot);
+      active.waking--;
+      this.#start(key, active);
     }
   }
 
@@ -72,14 +72,14 @@ export class LocalQueue implements Queue {
     this.#assertOpen();
     if (this.#handler) throw new Error(`The queue ${this.name} is already served.`);
     this.#handler = handler;
-    await new Promise<void>((tried) => {
-      this.#clock = this.#keepTime(tried);
+    await new Promise<void>((onFirstRecovery) => {
+      this.#timerLoop = this.#runTimers(onFirstRecovery);
     });
   }
 
   async drain(): Promise<void> {
     this.#stop();
-    await Promise.all([this.#clock, ...Array.from(this.#slots.values(), (slot) => slot.running)]);
+    await Promise.all([this.#timerLoop, ...Array.from(this.#active.values(), (active) => active.running)]);
   }
 
   async depth(): Promise<number> {
@@ -92,58 +92,58 @@ export class LocalQueue implements Queue {
   close(): void {
     this.#closed = true;
     this.#stop();
-    for (const slot of this.#slots.values()) slot.lost.abort();
+    for (const active of this.#active.values()) active.lost.abort();
   }
 
   #stop(): void {
     this.#handler = undefined;
     this.#alarm.notify();
-    for (const slot of this.#slots.values()) slot.wakeup.notify();
+    for (const active of this.#active.values()) active.wakeup.notify();
   }
 
   #assertOpen(): void {
     if (this.#closed) throw new Error("The scheduler is closed.");
   }
 
-  #slot(key: string): Slot {
-    const slot = this.#slots.get(key) ?? new Slot();
-    this.#slots.set(key, slot);
-    return slot;
+  #activate(key: string): ActiveKey {
+    const active = this.#active.get(key) ?? new ActiveKey();
+    this.#active.set(key, active);
+    return active;
   }
 
-  #start(key: string, slot: Slot): void {
-    slot.due = true;
+  #start(key: string, active: ActiveKey): void {
+    active.due = true;
     // A new wake does not wait out the backoff of an old one.
-    if (slot.running) slot.wakeup.notify();
-    else slot.running = Promise.resolve().then(() => this.#run(key, slot));
+    if (active.running) active.wakeup.notify();
+    else active.running = Promise.resolve().then(() => this.#run(key, active));
   }
 
-  async #run(key: string, slot: Slot): Promise<void> {
-    for (let failures = 0; slot.due && this.#handler; ) {
-      slot.due = false;
+  async #run(key: string, active: ActiveKey): Promise<void> {
+    for (let failures = 0; active.due && this.#handler; ) {
+      active.due = false;
       try {
-        await this.#handler(key, slot.lost.signal);
-        await this.#markWrites.run(() => this.#unmark(key, slot), key);
+        await this.#handler(key, active.lost.signal);
+        await this.#markWrites.run(() => this.#unmark(key, active), key);
         failures = 0;
       } catch (err) {
-        slot.due = true;
+        active.due = true;
         if (!this.#handler) break;
         this.log.warn({ err, queue: this.name, key, failures: ++failures }, "A wake failed and will be tried again");
-        await slot.wakeup.wait(retryMs(failures));
+        await active.wakeup.wait(retryMs(failures));
       }
     }
-    slot.running = undefined;
-    if (slot.waking === 0) this.#slots.delete(key);
+    active.running = undefined;
+    if (active.waking === 0) this.#active.delete(key);
   }
 
-  async #unmark(key: string, slot: Slot): Promise<void> {
-    if (slot.due || slot.waking > 0 || this.#closed) return;
-    slot.marked = false;
+  async #unmark(key: string, active: ActiveKey): Promise<void> {
+    if (active.due || active.waking > 0 || this.#closed) return;
+    active.marked = false;
     await this.store.delete(wakePrefix(this.name) + key);
   }
 
   /** Picks up the wakes left from before, then sleeps from one timer to the next. */
-  async #keepTime(tried: () => void): Promise<void> {
+  async #runTimers(onFirstRecovery: () => void): Promise<void> {
     let recovered = false;
     let failures = 0;
     this.#nextTimer = 0;
@@ -154,7 +154,7 @@ export class LocalQueue implements Queue {
         continue;
       }
       try {
-        if (!recovered) await this.#recover().finally(tried);
+        if (!recovered) await this.#recover().finally(onFirstRecovery);
         recovered = true;
         await this.#fireTimers();
         failures = 0;
@@ -171,7 +171,7 @@ export class LocalQueue implements Queue {
     for await (const stored of this.store.keys(prefix)) {
       if (!this.#handler) return;
       const key = stored.slice(prefix.length);
-      this.#start(key, this.#slot(key));
+      this.#start(key, this.#activate(key));
     }
   }
 

@@ -4,7 +4,7 @@ import { PRIMARY_PROBE } from "../../base/redis.ts";
 import { Listeners } from "../listeners.ts";
 import type { Bus } from "../scheduler.ts";
 
-/** Unasked, a subscriber would never notice that its connection had died, nor a publisher that it talks to a replica. */
+/** Without pings, a subscriber would not notice a dead connection, and a publisher would not notice a replica. */
 const PING_MS = 2000;
 
 export class RedisBus implements Bus {
@@ -22,22 +22,22 @@ export class RedisBus implements Bus {
     // Channels are shared by all of a server's databases.
     this.#prefix = `threadhand:bus:${client.options.db ?? 0}:`;
     this.#pinger = setInterval(() => {
-      this.#attempt(subscriber, client.ping());
-      this.#attempt(publisher, publisher.client.del(PRIMARY_PROBE));
+      this.#sendOrDrop(subscriber, client.ping());
+      this.#sendOrDrop(publisher, publisher.client.del(PRIMARY_PROBE));
     }, PING_MS);
-    // A subscriber cannot ask whether its server is still the primary, so it moves whenever the publisher has to.
+    // A subscriber cannot ask whether its server is still the primary, so it reconnects whenever the publisher does.
     publisher.client.on("reconnecting", () => client.stream?.destroy());
     client.on("message", (channel, json) => this.#receive(channel.slice(this.#prefix.length), json));
     client.on("ready", () => {
       const channels = this.#listeners.topics().map((topic) => this.#prefix + topic);
-      if (channels.length > 0) this.#attempt(subscriber, client.subscribe(...channels));
+      if (channels.length > 0) this.#sendOrDrop(subscriber, client.subscribe(...channels));
     });
   }
 
   publish(topic: string, message: unknown): void {
     try {
       const json = JSON.stringify(message ?? null);
-      this.#attempt(this.publisher, this.publisher.client.publish(this.#prefix + topic, json));
+      this.#sendOrDrop(this.publisher, this.publisher.client.publish(this.#prefix + topic, json));
     } catch (err) {
       this.log.error({ err, topic }, "A bus message is not JSON");
     }
@@ -48,7 +48,7 @@ export class RedisBus implements Bus {
     const remove = this.#listeners.add(topic, listener);
     const stop = () => {
       remove();
-      if (!this.#listeners.has(topic)) this.#attempt(this.subscriber, client.unsubscribe(this.#prefix + topic));
+      if (!this.#listeners.has(topic)) this.#sendOrDrop(this.subscriber, client.unsubscribe(this.#prefix + topic));
     };
     try {
       await this.subscriber.ask(client.subscribe(this.#prefix + topic));
@@ -66,14 +66,14 @@ export class RedisBus implements Bus {
 
   #receive(topic: string, json: string): void {
     try {
-      this.#listeners.tell(topic, JSON.parse(json));
+      this.#listeners.emit(topic, JSON.parse(json));
     } catch {
       this.log.warn({ topic }, "A bus message is not JSON");
     }
   }
 
   /** The bus may lose messages, and each reconnect subscribes afresh. */
-  #attempt(connection: RedisConnection, call: Promise<unknown>): void {
+  #sendOrDrop(connection: RedisConnection, call: Promise<unknown>): void {
     connection.ask(call).catch(() => {});
   }
 }

@@ -5,7 +5,7 @@ import { KeyedMutex } from "../../base/async.ts";
 import { answeredWithin } from "../../base/deadline.ts";
 import { ANSWER_MS, redisClient } from "../../base/redis.ts";
 import type { WakeHandler } from "../scheduler.ts";
-import { ALWAYS, JobData, type Jobs, QUEUE_OPTIONS } from "./jobs.ts";
+import { JobData, type Jobs, QUEUE_OPTIONS, UNLIMITED } from "./jobs.ts";
 import { LEASE_MS, Lease, RENEW_MS } from "./lease.ts";
 
 /** With the lease, this puts the takeover of a dead worker's keys at about 7 s at most. */
@@ -33,11 +33,11 @@ export class Consumer {
     this.#worker = new Worker(jobs.queueName, (job) => this.#process(job), {
       ...QUEUE_OPTIONS,
       connection: this.#client,
-      concurrency: ALWAYS,
+      concurrency: UNLIMITED,
       lockDuration: LEASE_MS,
       lockRenewTime: RENEW_MS,
       stalledInterval: STALL_CHECK_MS,
-      maxStalledCount: ALWAYS,
+      maxStalledCount: UNLIMITED,
       runRetryDelay: 500,
     });
     this.#worker.on("error", (err) => log.debug({ err, queue: jobs.queueName }, "A queue's worker met a fault"));

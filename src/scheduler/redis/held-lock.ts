@@ -3,7 +3,7 @@ import { RENEW_MS } from "./lease.ts";
 import { LAST_HOLDER } from "./limiter-scripts.ts";
 
 /** Each call gives one of `LAST_HOLDER`, and rejects in an outage. */
-interface Calls {
+interface LockCalls {
   renew(): Promise<number>;
   release(): Promise<number>;
 }
@@ -21,14 +21,14 @@ export class HeldLock implements Permit {
   #released: Promise<void> | undefined;
 
   constructor(
-    private readonly calls: Calls,
+    private readonly calls: LockCalls,
     private readonly graceMs: number,
     readonly tookOver: boolean,
     private readonly onEnd: () => void,
   ) {}
 
   release(): Promise<void> {
-    this.#released ??= this.#giveBack().then((last) => this.#judge(last));
+    this.#released ??= this.#giveBack().then((last) => this.#abortIfLost(last));
     return this.#released;
   }
 
@@ -42,18 +42,18 @@ export class HeldLock implements Permit {
     const sentAt = Date.now();
     const last = await this.calls.renew().catch(() => undefined);
     if (last === undefined) return;
-    this.#judge(last);
+    this.#abortIfLost(last);
     this.#confirmedAt = sentAt;
   }
 
-  /** The timer tries until this gets through, so that an outage does not leave the lock held and seemingly abandoned. */
+  /** The timer repeats this until it gets through. Otherwise an outage would leave the lock looking abandoned. */
   async #giveBack(): Promise<number> {
     const last = await this.calls.release().catch(() => undefined);
     if (last !== undefined) this.#end();
     return last ?? LAST_HOLDER.unknown;
   }
 
-  #judge(last: number): void {
+  #abortIfLost(last: number): void {
     const lapsed = Date.now() - this.#confirmedAt >= this.graceMs;
     if (last === LAST_HOLDER.other || (last === LAST_HOLDER.unknown && lapsed)) this.#lost.abort();
   }

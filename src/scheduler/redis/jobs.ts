@@ -14,11 +14,11 @@ export const JobData = z.object({
 });
 export type JobData = z.infer<typeof JobData>;
 
-export const ALWAYS = 1e9;
+export const UNLIMITED = 1e9;
 const FIRST_ARM_MS = 2000;
 const LAST_ARM_MS = 120_000;
 
-/** Checking the version is a call that, made during an outage, would break the queue for good. */
+/** BullMQ's version check is skipped, since one made during an outage would break the queue for good. */
 export const QUEUE_OPTIONS = { prefix: "threadhand:queue", skipVersionCheck: true };
 
 /** The producing side of one BullMQ queue. */
@@ -36,7 +36,7 @@ export class Jobs {
       skipWaitingForReady: true,
       streams: { events: { maxLen: 100 } },
       // A job itself fails only when it cannot reach Redis to pass its wake on.
-      defaultJobOptions: { attempts: ALWAYS, backoff: 500, stackTraceLimit: 0, removeOnComplete: true },
+      defaultJobOptions: { attempts: UNLIMITED, backoff: 500, stackTraceLimit: 0, removeOnComplete: true },
     });
     this.#queue.on("error", (err) => log.debug({ err, queue: name }, "A queue's connection failed"));
   }
@@ -54,13 +54,13 @@ export class Jobs {
     await this.#add("timer", { key }, { delay, deduplication: merged(`timer:${time}:${key}`) });
   }
 
-  /** A job of its own, because a wake that was backing off would swallow new ones until it ran. */
+  /** A separate job, because new wakes would merge into a delayed wake and wait with it. */
   async retry(key: string, failures: number): Promise<void> {
     const options = { delay: retryMs(failures), deduplication: merged(`retry:${key}`) };
     await this.#add("retry", { key, failures }, options);
   }
 
-  /** Wakes the key shortly, unless the function that it gives is called. */
+  /** Wakes the key shortly, in case the caller dies. Resolves with the function that cancels this. */
   async arm(key: string, armedMs = FIRST_ARM_MS): Promise<() => void> {
     const { id } = await this.#add("arm", { key, armedMs }, { delay: armedMs });
     return () => {
@@ -71,7 +71,7 @@ export class Jobs {
   /** Turns a delayed job into its wake. */
   async fire({ key, failures, armedMs }: JobData): Promise<void> {
     await this.wake(key, failures);
-    // Whoever armed the key may be slow rather than dead, and may yet make its change and then die.
+    // Arm it again: whoever armed it may only be slow, and could still make its change and then die.
     if (armedMs !== undefined && armedMs < LAST_ARM_MS) await this.arm(key, armedMs * 2);
   }
 

@@ -7,16 +7,16 @@ export const PLACE_MS = 2000;
 /** What `TAKE` gives for a lock that its last holder never released. */
 export const TOOK_OVER = -1;
 
-/** Who was last granted a lock, as its holder sees it. "unknown" is the answer of a Redis that has lost its data. */
+/** Who last took a lock, as its holder sees it. "unknown" is the answer of a Redis that has lost its data. */
 export const LAST_HOLDER = { other: 0, self: 1, unknown: 2 };
 
-/** The keys of one limit, in the order that every script takes them. All of them expire by themselves. */
+/** The keys of one limit, in the order that every script takes them. All expire. "grants" is `issued` in the scripts. */
 export const keysOf = (key: string): string[] =>
   ["held", "grants", "paused", "line", "places", "last"].map((part) => `threadhand:limit:${part}:${key}`);
 
 // Time is the server's, so the clocks of the machines need not agree.
 const PRELUDE = `
-local held, grants, paused, line, places, last = unpack(KEYS)
+local held, issued, paused, line, places, last = unpack(KEYS)
 local time = redis.call("TIME")
 local now = time[1] * 1000 + math.floor(time[2] / 1000)
 local token = ARGV[1]
@@ -28,21 +28,21 @@ local function leave(member)
   redis.call("ZREM", line, member)
   redis.call("ZREM", places, member)
 end
-local function sign(answer)
+local function noteHolder(answer)
   redis.call("HSET", last, "token", token, "answer", answer, "open", 1)
   redis.call("PEXPIRE", last, ${LOCK_MEMORY_MS})
 end
 local function lastHolder()
-  local signed = redis.call("HGET", last, "token")
-  if not signed then return ${LAST_HOLDER.unknown} end
-  return signed == token and ${LAST_HOLDER.self} or ${LAST_HOLDER.other}
+  local noted = redis.call("HGET", last, "token")
+  if not noted then return ${LAST_HOLDER.unknown} end
+  return noted == token and ${LAST_HOLDER.self} or ${LAST_HOLDER.other}
 end
 redis.call("ZREMRANGEBYSCORE", held, "-inf", now)
 `;
 
 /**
  * Takes token, concurrent, perMinute, graceMs (each "" for none) and "wait" or "try". Gives 0 or `TOOK_OVER` with the
- * permit, or the ms until it may work.
+ * permit, or else the ms to wait before trying again.
  */
 export const TAKE = `${PRELUDE}
 local concurrent, perMinute, grace = tonumber(ARGV[2]), tonumber(ARGV[3]), tonumber(ARGV[4])
@@ -53,23 +53,23 @@ if redis.call("ZSCORE", held, token) then
   return tonumber(redis.call("HGET", last, "answer")) or 0
 end
 for _, gone in ipairs(redis.call("ZRANGEBYSCORE", places, "-inf", now)) do leave(gone) end
-redis.call("ZREMRANGEBYSCORE", grants, "-inf", now - 60000)
+redis.call("ZREMRANGEBYSCORE", issued, "-inf", now - 60000)
 
 local wait = math.max(0, redis.call("PTTL", paused))
 local first = redis.call("ZRANGE", line, 0, 0)[1]
 if (first and first ~= token) or (concurrent and redis.call("ZCARD", held) >= concurrent) then wait = ${PLACE_MS} end
 if perMinute then
-  local oldest = redis.call("ZREVRANGE", grants, perMinute - 1, perMinute - 1, "WITHSCORES")[2]
+  local oldest = redis.call("ZREVRANGE", issued, perMinute - 1, perMinute - 1, "WITHSCORES")[2]
   if oldest then wait = math.max(wait, oldest + 60000 - now) end
 end
 
 if wait == 0 then
   leave(token)
   if concurrent then keep(held, now + lease, token, lease) end
-  if perMinute then keep(grants, now, token, 60000) end
+  if perMinute then keep(issued, now, token, 60000) end
   if grace then
     if redis.call("HGET", last, "open") then wait = ${TOOK_OVER} end
-    sign(wait)
+    noteHolder(wait)
   end
 elseif ARGV[5] == "wait" then
   keep(line, redis.call("ZSCORE", line, token) or time[1] .. string.format("%06d", time[2]), token, ${PLACE_MS})
@@ -83,10 +83,10 @@ if not redis.call("ZSCORE", held, token) then return 0 end
 keep(held, now + ${LEASE_MS}, token, ${LEASE_MS})
 return 1`;
 
-/** Takes a token and graceMs, and gives `LAST_HOLDER`. It holds the lock even beside another, which keeps a third out. */
+/** Takes a token and graceMs, and gives `LAST_HOLDER`. It renews even if another took the lock, to keep a third out. */
 export const RENEW_LOCK = `${PRELUDE}
 local holder = lastHolder()
-if holder ~= ${LAST_HOLDER.other} then sign(0) end
+if holder ~= ${LAST_HOLDER.other} then noteHolder(0) end
 keep(held, now + ARGV[2], token, ARGV[2])
 return holder`;
 

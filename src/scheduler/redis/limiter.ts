@@ -21,7 +21,7 @@ export class RedisLimiter implements Limiter {
   readonly #lines = new KeyedMutex();
   readonly #leases = new Set<Lease | HeldLock>();
   readonly #waiting = new Set<Wakeup>();
-  /** Keys by token, of tries that got no answer. Redis may still grant them, and nobody would hold those permits. */
+  /** The key of each try that got no answer, by its token. Redis may still have taken those permits, and nobody would release them. */
   readonly #unanswered = new Map<string, string>();
   #noLocksUntil = 0;
   #closed = false;
@@ -54,7 +54,7 @@ export class RedisLimiter implements Limiter {
       if (signal.aborted) return resolve(undefined);
       const leave = () => resolve(undefined);
       signal.addEventListener("abort", leave, { once: true });
-      const turn = async () => {
+      const waitInRedis = async () => {
         const token = randomUUID();
         if (signal.aborted) return;
         const answer = await this.#wait(key, token, limit, signal);
@@ -62,7 +62,7 @@ export class RedisLimiter implements Limiter {
         signal.removeEventListener("abort", leave);
         resolve(this.#permit(key, token, limit, answer));
       };
-      this.#lines.run(turn, key).catch(reject);
+      this.#lines.run(waitInRedis, key).catch(reject);
     });
   }
 
@@ -76,7 +76,7 @@ export class RedisLimiter implements Limiter {
     for (const wakeup of this.#waiting) wakeup.notify();
   }
 
-  /** The answer that granted the permit, if one came. An outage only makes the wait longer. */
+  /** `TAKE`'s answer once the permit is taken, or undefined after an abort. An outage only makes the wait longer. */
   async #wait(key: string, token: string, limit: Limit, signal: AbortSignal): Promise<number | undefined> {
     const wakeup = new Wakeup();
     let unsubscribe: (() => void) | undefined;
@@ -86,7 +86,7 @@ export class RedisLimiter implements Limiter {
       while (!signal.aborted && !this.#closed) {
         const wait = await this.#take(key, token, limit, "wait").catch(() => ASK_MS);
         if (wait <= 0) {
-          // Having stood in line, it lets the next process know that it has left.
+          // It stood in line, so the next process must learn that it is now first.
           if (unsubscribe) this.#announce(key);
           return wait;
         }
@@ -153,7 +153,7 @@ export class RedisLimiter implements Limiter {
     return this.#run(RELEASE, key, token).finally(() => this.#announce(key));
   }
 
-  /** What cannot be given back lapses. */
+  /** Releases a permit or a place in line. If that fails, it lapses by itself. */
   async #abandon(key: string, token: string): Promise<void> {
     await this.#release(key, token).catch(() => {});
   }

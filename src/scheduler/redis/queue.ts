@@ -24,7 +24,7 @@ export class RedisQueue implements Queue {
     const disarm = await this.#jobs.arm(key);
     // A change that fails may still land, so it leaves the key armed.
     await change();
-    // The change is made and the arm will wake it, so a fault here is none of the caller's.
+    // The change is made, and the arm wakes the key in any case. So a fault here is only logged.
     await this.#jobs.wake(key).then(disarm, (err) => this.log.warn({ err, queue: this.name, key }, "A wake is late"));
   }
 

@@ -33,8 +33,8 @@ test.for([
     (body) => body.messages.map(({ role }) => role).join(" "),
     "system user assistant tool assistant user",
   ],
-])("after “%s” the request changes, once", async ([complaint, read, expected]) => {
-  const { wire, model } = await playback(own, refusal(complaint));
+])("after “%s” the request changes, once", async ([apiError, read, expected]) => {
+  const { wire, model } = await playback(own, refusal(apiError));
   const messages = [HELLO, ...turn("toolu_01"), HELLO];
   expect(await ask(model, { messages })).toMatchObject({ billed: false, failure: { cause: "adapted" } });
   expect((await ask(model, { messages })).failure.kind).toBe("permanent");

@@ -1,7 +1,7 @@
 import { PassThrough } from "node:stream";
 import { setImmediate as turn } from "node:timers/promises";
 import { expect, it, onTestFinished, vi } from "vitest";
-import { streamOf } from "../../../src/agent/models/gather.ts";
+import { bodyStreamOf } from "../../../src/agent/models/body-stream.ts";
 import { send } from "../../../src/agent/models/transport.ts";
 import { serve } from "../../support/http.ts";
 
@@ -29,7 +29,9 @@ it("gathers a crowd's tokens into fewer chunks, and loses none before an end or 
   onTestFinished(() => void vi.useRealTimers());
   const [ending, breaking] = [new PassThrough(), new PassThrough()];
   const breaks = [];
-  const [one, other] = [ending, breaking].map((source) => streamOf(source, (error) => breaks.push(error)).getReader());
+  const [one, other] = [ending, breaking].map((source) =>
+    bodyStreamOf(source, (error) => breaks.push(error)).getReader(),
+  );
   const next = async (reader: typeof one) => Buffer.from((await reader.read()).value ?? []).toString();
 
   for (const source of [ending, breaking]) source.write("a");

@@ -1,9 +1,9 @@
 import { z } from "zod";
 import { optional, parseJson } from "./json.ts";
-import { ProviderError } from "./transport.ts";
+import { HttpError } from "./transport.ts";
 
 /** What the provider said was wrong. Nothing in it is taken from the conversation. */
-export interface Complaint {
+export interface ApiError {
   status?: number;
   /** Its error codes, and the field that it blames. */
   codes: string;
@@ -16,13 +16,13 @@ const Code = optional(z.union([z.string(), z.number()]));
 const FieldErrors = z
   .array(z.object({ loc: z.array(z.unknown()), msg: z.string() }))
   .transform((errors) => errors.map(({ loc, msg }) => `${loc.join(".")}: ${msg}`).join("; "));
-const Words = optional(
+const ErrorText = optional(
   z.union([z.string(), FieldErrors, z.object({ detail: FieldErrors }).transform(({ detail }) => detail)]),
 );
-const Fault = z.object({
-  message: Words,
-  Message: Words,
-  detail: Words,
+const ErrorFields = z.object({
+  message: ErrorText,
+  Message: ErrorText,
+  detail: ErrorText,
   code: Code,
   type: Code,
   param: Code,
@@ -37,10 +37,10 @@ const Fault = z.object({
     ]),
   ),
 });
-const Sentence = z.string().transform((message) => Fault.parse({ message }));
-const Wrapped = z.object({ error: z.union([Fault, Sentence]) }).transform(({ error }) => error);
+const PlainText = z.string().transform((message) => ErrorFields.parse({ message }));
+const Wrapped = z.object({ error: z.union([ErrorFields, PlainText]) }).transform(({ error }) => error);
 const Failed = z.object({ response: Wrapped }).transform(({ response }) => response);
-const ErrorBody = z.union([Wrapped, Failed, z.tuple([Wrapped]).transform(([first]) => first), Fault, Sentence]);
+const ErrorBody = z.union([Wrapped, Failed, z.tuple([Wrapped]).transform(([first]) => first), ErrorFields, PlainText]);
 
 const STATUS_OF_CODE = new Map<unknown, number>([
   ["invalid_request_error", 400],
@@ -52,13 +52,10 @@ const STATUS_OF_CODE = new Map<unknown, number>([
 ]);
 const UNIT_MS: Record<string, number> = { ms: 1, mil: 1, s: 1000, sec: 1000, m: 60_000, min: 60_000, h: 3_600_000 };
 
-/** A page of HTML, or JSON that was cut short, says nothing. */
+/** An error's body as JSON or plain text. A page of HTML, or JSON that was cut short, is dropped. */
 const bodyIn = (text: string): unknown => parseJson(text) ?? (/^\s*[<{[]/.test(text) ? undefined : text);
 
-function retryAfterOf({
-  "retry-after": after,
-  "retry-after-ms": afterMs,
-}: ProviderError["headers"]): number | undefined {
+function retryAfterOf({ "retry-after": after, "retry-after-ms": afterMs }: HttpError["headers"]): number | undefined {
   const wait = [Number(afterMs), Number(after) * 1000, Date.parse(after ?? "") - Date.now()].find(Number.isFinite);
   return wait === undefined ? undefined : Math.max(0, Math.round(wait));
 }
@@ -72,7 +69,7 @@ function waitIn(message: string): number | undefined {
   );
 }
 
-function complaintIn(body: unknown, refusal?: ProviderError): Complaint {
+function apiErrorIn(body: unknown, httpError?: HttpError): ApiError {
   const {
     code,
     type,
@@ -81,28 +78,28 @@ function complaintIn(body: unknown, refusal?: ProviderError): Complaint {
     statusCode,
     metadata,
     details = [],
-    ...said
+    ...texts
   } = ErrorBody.safeParse(body).data ?? {};
   const raw = metadata?.raw;
-  const relayed = raw ? complaintIn(typeof raw === "string" ? bodyIn(raw) : raw) : undefined;
-  const message = relayed?.message || (said.message ?? said.Message ?? said.detail ?? "");
+  const relayed = raw ? apiErrorIn(typeof raw === "string" ? bodyIn(raw) : raw) : undefined;
+  const message = relayed?.message || (texts.message ?? texts.Message ?? texts.detail ?? "");
   const delay = Number.parseFloat(details.find((one) => one.retryDelay)?.retryDelay ?? "") * 1000;
   const stated = [statusCode, code].map(Number).find((number) => number >= 400 && number < 600);
   return {
-    status: refusal?.status ?? stated ?? STATUS_OF_CODE.get(code) ?? STATUS_OF_CODE.get(type),
+    status: httpError?.status ?? stated ?? STATUS_OF_CODE.get(code) ?? STATUS_OF_CODE.get(type),
     codes: [code, type, param, status, ...details.map((one) => one.reason), relayed?.codes].join(" "),
     message,
-    retryAfterMs: (refusal && retryAfterOf(refusal.headers)) ?? (delay || relayed?.retryAfterMs || waitIn(message)),
+    retryAfterMs: (httpError && retryAfterOf(httpError.headers)) ?? (delay || relayed?.retryAfterMs || waitIn(message)),
   };
 }
 
 /** Undefined for a fault of the network or of parsing, whose text may quote the model's own words. */
-export function complaintOf(error: unknown): Complaint | undefined {
-  if (error instanceof ProviderError) return complaintIn(bodyIn(error.body), error);
-  if (!(error instanceof Error)) return complaintIn(error);
+export function apiErrorOf(error: unknown): ApiError | undefined {
+  if (error instanceof HttpError) return apiErrorIn(bodyIn(error.body), error);
+  if (!(error instanceof Error)) return apiErrorIn(error);
   // The SDKs raise an error event that follows HTTP 200 in this shape.
   if ("statusCode" in error && Number(error.statusCode) >= 400) {
-    const body = complaintIn("responseBody" in error ? bodyIn(String(error.responseBody)) : undefined);
+    const body = apiErrorIn("responseBody" in error ? bodyIn(String(error.responseBody)) : undefined);
     const retryAfterMs = body.retryAfterMs ?? waitIn(error.message);
     return { codes: body.codes, message: error.message, status: Number(error.statusCode), retryAfterMs };
   }

@@ -8,9 +8,9 @@ const MARK = "no-option-takes-this";
 
 /**
  * Makes a call that goes nowhere, and gives the body that the SDK would have sent. Node and the SDKs load much on
- * first use, so it also spares the first real call that wait.
+ * first use, so this also makes the first real call quicker.
  */
-export async function rehearse(endpoint: Endpoint, options: JSONObject): Promise<string> {
+export async function dryRun(endpoint: Endpoint, options: JSONObject): Promise<string> {
   let body = "";
   const nowhere: typeof fetch = async (_, init) => {
     body = String(init?.body);
@@ -38,20 +38,21 @@ export async function rehearse(endpoint: Endpoint, options: JSONObject): Promise
 }
 
 /** For each option, its path and a copy of the options in which its value is one that no option takes. */
-function* spoilt(options: JSONObject): Generator<[string, JSONObject]> {
+function* withOneWrongValue(options: JSONObject): Generator<[string, JSONObject]> {
   for (const [key, value] of Object.entries(options)) {
     const replaced = (other: JSONValue) => ({ ...options, [key]: other });
     yield [key, replaced([[MARK]])];
-    if (isObject(value)) for (const [path, inner] of spoilt(value)) yield [`${key}.${path}`, replaced(inner)];
+    if (isObject(value))
+      for (const [path, inner] of withOneWrongValue(value)) yield [`${key}.${path}`, replaced(inner)];
   }
 }
 
-/** The SDKs drop an unknown option in silence. It shows by a wrong value that is neither refused nor sent. */
+/** The SDKs silently drop an unknown option. So an option is unknown if a wrong value for it is neither refused nor sent. */
 export async function unknownOptions(endpoint: Endpoint, options: JSONObject): Promise<string[]> {
   const unknown: string[] = [];
-  for (const [path, wrong] of spoilt(options)) {
+  for (const [path, wrong] of withOneWrongValue(options)) {
     if (unknown.some((above) => path.startsWith(`${above}.`))) continue;
-    const body = await rehearse(endpoint, wrong).catch(() => MARK);
+    const body = await dryRun(endpoint, wrong).catch(() => MARK);
     if (!body.includes(MARK)) unknown.push(path);
   }
   return unknown;

@@ -3,40 +3,40 @@ import { Wakeup } from "../../base/async.ts";
 
 const GATHER_MS = { forEachOther: 15, most: 600 };
 
-let open = 0;
+let openStreams = 0;
 
 /**
- * A response's body for the provider SDKs, in which each chunk passes through six web streams. In a crowd, where few
- * frames are shown anyway, tokens are gathered into fewer chunks. A lone stream never waits, and neither does an end.
- * A body that breaks off ends like any other, since an error would discard what those streams still hold.
+ * A response's body for the provider SDKs, which pass each chunk through six web streams. While many answers stream at
+ * once, few edits can be shown anyway, so tokens are gathered into fewer chunks. A lone stream and the end of a body
+ * never wait. A body that breaks off ends like any other, since an error would discard what those streams still hold.
  */
-export function streamOf(response: Readable, onBreak: (error: Error) => void): ReadableStream<Uint8Array> {
+export function bodyStreamOf(response: Readable, onBreak: (error: Error) => void): ReadableStream<Uint8Array> {
   const gathered: Buffer[] = [];
   let ending = false;
-  let resting: NodeJS.Timeout | undefined;
+  let gathering: NodeJS.Timeout | undefined;
   const wakeup = new Wakeup();
 
   const end = (error?: Error) => {
     if (ending) return;
     ending = true;
     if (error) onBreak(error);
-    open--;
-    clearTimeout(resting);
+    openStreams--;
+    clearTimeout(gathering);
     wakeup.notify();
   };
-  open++;
+  openStreams++;
   response.on("data", (chunk: Buffer) => {
     gathered.push(chunk);
-    if (!resting) wakeup.notify();
+    if (!gathering) wakeup.notify();
   });
   response.on("end", end).on("error", end);
   response.on("close", () => end(new Error("The connection closed before the answer was complete.")));
 
-  function rest(): void {
-    const ms = Math.min((open - 1) * GATHER_MS.forEachOther, GATHER_MS.most);
+  function gatherAwhile(): void {
+    const ms = Math.min((openStreams - 1) * GATHER_MS.forEachOther, GATHER_MS.most);
     if (ending || ms <= 0) return;
-    resting = setTimeout(() => {
-      resting = undefined;
+    gathering = setTimeout(() => {
+      gathering = undefined;
       wakeup.notify();
     }, ms);
   }
@@ -44,10 +44,10 @@ export function streamOf(response: Readable, onBreak: (error: Error) => void): R
   return new ReadableStream(
     {
       async pull(controller) {
-        while (!ending && (resting || !gathered.length)) await wakeup.wait();
+        while (!ending && (gathering || !gathered.length)) await wakeup.wait();
         if (gathered.length) controller.enqueue(Buffer.concat(gathered.splice(0)));
         else controller.close();
-        rest();
+        gatherAwhile();
       },
       cancel: () => void response.destroy(),
     },
