@@ -84,7 +84,7 @@ export interface ConfiguredId {
   kind: "people" | "channel" | "trigger";
 }
 
-export interface DiagnoseDeps {
+interface DiagnoseDeps {
   ids: ConfiguredId[];
   /** Resolves with undefined if there is no store yet, or it cannot be read. */
   readStore<T>(read: (store: Store) => Promise<T>): Promise<T | undefined>;

@@ -15,7 +15,7 @@ interface Options extends Filter {
 
 const TABLE_ARGUMENTS = 200;
 
-/** It only reads, and takes no lock, so it works beside a running bot. */
+/** `threadhand audit` only reads and takes no lock, so it works beside a running bot. */
 export async function run(options: Options, action?: "verify"): Promise<number> {
   const format = formatOf(options);
   const settings = await loadSettings({ config: options.config, role: "reader" });
@@ -42,7 +42,7 @@ export async function run(options: Options, action?: "verify"): Promise<number> 
           yield format === "table" ? brief(record, local(record.at)) : whole(record, format);
         }
       } catch (error) {
-        // A table holds back its last rows, and what could be read should be seen.
+        // Thrown only after printing, since a table buffers its rows and the readable ones should be shown.
         fault = error;
       }
     }

@@ -19,8 +19,8 @@ import { lockFolder } from "../store/lock.ts";
 import { Records } from "../store/log.ts";
 import { openStore } from "../store/open.ts";
 import type { Store } from "../store/store.ts";
-import { quietLogger } from "./chat/logger.ts";
 import { once, printEvent } from "./chat/once.ts";
+import { quietLogger } from "./logger.ts";
 
 interface Options {
   config?: string;
@@ -29,7 +29,7 @@ interface Options {
   resume?: string | true;
 }
 
-const STOP_PATIENCE_MS = 5000;
+const STOP_TIMEOUT_MS = 5000;
 const DEMO_NOTE =
   "The model is a scripted demo, and its spend is simulated; the tools and files are real. " +
   "For a real model, set ANTHROPIC_API_KEY, OPENAI_API_KEY or OLLAMA_HOST, or run `threadhand init`.";
@@ -54,7 +54,7 @@ async function threadOf({ resume }: Options, store: Store): Promise<string> {
   return thread;
 }
 
-/** Each conversation has its own lock and wakes, so any number run at once and none takes up another's work. */
+/** Locks one conversation. Each has its own lock and queues, so several terminals can run side by side. */
 async function claim({ dataDir }: Settings, thread: string): Promise<() => Promise<void>> {
   const folder = join(dataDir, "terminal");
   const release = await lockFolder(folder, thread).catch((error) => {
@@ -84,7 +84,7 @@ function greet(screen: TerminalScreen, settings: Settings, channel: string, star
   if (list.length) screen.markdown(`Type a number to try one on the sample workspace:\n${list.join("\n")}`);
 }
 
-/** A signal stops work that is under way. A parked card needs no process, so it stays for --resume. */
+/** Resolves after a signal has stopped the run. A run that is parked on a card is left for --resume. */
 function signalled(conversation: DirectThread): Promise<void> {
   return new Promise<void>((resolve) => {
     for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, () => resolve());
@@ -107,7 +107,7 @@ async function converse(options: Options, settings: Settings, adapter: DirectAda
     work = once(conversation, adapter, prompt, Boolean(options.json));
   }
   const code = await Promise.race([work, signalled(conversation)]);
-  if (code === undefined) await waitAtMost(STOP_PATIENCE_MS, conversation.untilIdleOrCard());
+  if (code === undefined) await waitAtMost(STOP_TIMEOUT_MS, conversation.untilIdleOrCard());
   if (conversation.exists) {
     const waiting = conversation.card ? "The card stays open. " : "";
     screen?.markdown(`${waiting}To come back: \`threadhand chat --resume ${conversation.place.thread}\``);

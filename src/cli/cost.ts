@@ -23,7 +23,7 @@ interface Options {
   csv?: boolean;
 }
 
-/** It only reads, and takes no lock, so it works beside a running bot. */
+/** `threadhand cost` only reads and takes no lock, so it works beside a running bot. */
 export async function run(options: Options, words: string | string[] = []): Promise<void> {
   const format = formatOf(options);
   const settings = await loadSettings({ config: options.config, role: "reader" });
@@ -59,7 +59,7 @@ function exported({ usage, cost, price, ...row }: Row, day: string) {
     cachedInput: usage.cachedInput,
     cacheWrite: usage.cacheWrite,
     output: usage.output,
-    // So that a sum over this column is the real bill.
+    // Simulated calls count as zero, so that the sum of this column is the real bill.
     usd: row.simulated ? 0 : usd,
     estimated: row.estimated,
     simulated: row.simulated,
@@ -156,7 +156,7 @@ async function printSplits(ledger: Ledger, { title }: Period, days: DaySpend[], 
   await printTable(`${title}, costliest threads`, await Promise.all(rows));
 }
 
-/** Of the whole bot, and of each channel that has spent this month. */
+/** Prints the budgets of the whole bot, and of each channel that has spent this month. */
 async function printBudgets(ledger: Ledger, settings: Settings, only: string | undefined): Promise<void> {
   const today = dayOf(Date.now(), settings.timezone);
   const dates = daysIn(monthOf(today));

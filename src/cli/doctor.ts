@@ -1,6 +1,6 @@
 import { pino } from "pino";
 import { PLATFORMS } from "../adapters/platforms.ts";
-import { jsonLine, paint } from "../adapters/terminal/text.ts";
+import { jsonLine, withStyle } from "../adapters/terminal/text.ts";
 import { diagnoseSkills } from "../agent/context/skills.ts";
 import { runbookFiles } from "../agent/runbooks/files.ts";
 import { checkRunbooks, checkTriggers } from "../app/runbooks.ts";
@@ -76,7 +76,7 @@ const NAME_WIDTH = 22;
 
 function render(finding: Finding): string {
   const label = finding.status.padEnd(5);
-  const status = paint(label, COLOURS[finding.status]);
+  const status = withStyle(label, COLOURS[finding.status]);
   const text = finding.status === "ok" ? finding.detail : `${finding.detail}\nFix: ${finding.fix}`;
   const indented = text.replaceAll("\n", `\n${" ".repeat(label.length + NAME_WIDTH + 2)}`);
   const name = finding.check.replace(/^./, (letter) => letter.toUpperCase());

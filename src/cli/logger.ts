@@ -1,7 +1,8 @@
 import { destination, type Logger, levels, pino } from "pino";
 import { SetupError } from "../base/errors.ts";
-import type { Redactor } from "../base/redact.ts";
+import { createRedactor, type Redactor } from "../base/redact.ts";
 import { suggest } from "../base/suggest.ts";
+import type { Settings } from "../settings/load.ts";
 
 /** Logs go to stderr: readable on a terminal, and JSON Lines anywhere else. */
 export async function createLogger(redactor: Redactor): Promise<Logger> {
@@ -21,3 +22,7 @@ export async function createLogger(redactor: Redactor): Promise<Logger> {
   const streamWrite = (line: string) => `${JSON.stringify(redactor.deep(JSON.parse(line)))}\n`;
   return pino({ level, hooks: { streamWrite } }, output);
 }
+
+/** For commands that own the screen: they log only when LOG_LEVEL is set and stderr leads somewhere else. */
+export const quietLogger = async ({ secrets }: Settings): Promise<Logger> =>
+  process.env.LOG_LEVEL && !process.stderr.isTTY ? createLogger(createRedactor(secrets)) : pino({ level: "silent" });

@@ -53,7 +53,7 @@ async function migrate(file: string, url: string): Promise<{ records: number; wa
         "Stop whatever else is using either store, and migrate to an empty database.",
       );
     }
-    // Last, so that no worker is woken for a thread that is half there.
+    // Wakes come last, so that no worker is woken for a thread that is only half copied.
     return { records, wakes: await copyWakes(source, url) };
   } catch (error) {
     if (error instanceof SetupError) throw error;

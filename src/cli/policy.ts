@@ -40,8 +40,8 @@ function valuesOf(inputs: Settings["tools"][string]["inputs"], argument: string)
 const serverOf = (name: string, { mcp }: Settings) =>
   Object.entries(mcp).find(([key]) => name.startsWith(`${key.replace(/[^\w-]/g, "_")}__`));
 
-/** Lends the channel's real kit, on a store that is thrown away and, while the workspace does not exist, an empty one. */
-async function withKit<T>(settings: Settings, channel: string, name: string, use: (setup: AgentSetup) => Promise<T>) {
+/** Gives `use` the channel's real setup. A workspace that does not exist yet is replaced by an empty temporary one. */
+async function withSetup<T>(settings: Settings, channel: string, name: string, use: (setup: AgentSetup) => Promise<T>) {
   const server = serverOf(name, settings);
   // Only a trusted server's own word can change the verdict, so no other is started.
   const servers = Object.fromEntries(server?.[1].trust ? [server] : []);
@@ -122,7 +122,7 @@ export async function run(options: { config?: string; channel?: string }, call: 
   // The rules can be read without any token. Only starting a trusted MCP server may take one.
   const rules = await loadSettings({ config, role: "reader" });
   const settings = serverOf(name, rules)?.[1].trust ? await loadSettings({ config, role: "worker" }) : rules;
-  const rows = await withKit(settings, channel, name, (setup) => explain(settings, channel, setup, name, pattern));
+  const rows = await withSetup(settings, channel, name, (setup) => explain(settings, channel, setup, name, pattern));
   for (const [label, value] of Object.entries(rows))
     if (value) console.log(`${`${label}:`.padEnd(9)}${showInvisible(value)}`);
 }

@@ -12,7 +12,7 @@ import { Memory } from "../memory/memory.ts";
 import type { Settings } from "../settings/load.ts";
 import { openStore } from "../store/open.ts";
 
-/** Lends the channels' real kits to a command, on a store in a folder that is thrown away. */
+/** Gives `use` the channels' real tools and policies, backed by a temporary store. */
 export async function withScratchSetups<T>(
   settings: Settings,
   { models, servers }: { models: Model[]; servers: Settings["mcp"] },

@@ -29,7 +29,7 @@ export async function run(
   const log = await createLogger(createRedactor(settings.secrets));
   // One thread's stray promise is no reason to drop everyone else's.
   process.on("unhandledRejection", (error) => log.error({ err: error }, "a promise was left unhandled"));
-  // npm passes on the signal that the terminal also sends, so a repeat is ignored rather than taken as impatience.
+  // Under npm, one Ctrl-C arrives twice. So a second signal does not force an exit.
   let onSignal: () => void = () => process.exit(0);
   for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, () => onSignal());
 

@@ -77,7 +77,7 @@ async function* streamedLines(rows: Rows, format: "json" | "csv"): AsyncIterable
   }
 }
 
-/** Rows are streamed, so the first ones decide the columns. It stops quietly once its reader, such as `head`, has left. */
+/** Streams the rows, so the first ones decide the columns. Stops quietly if the reader, such as `head`, has left. */
 export async function printRows(rows: Rows, format: Format, out: Writable = process.stdout): Promise<void> {
   for await (const line of format === "table" ? tableLines(rows) : streamedLines(rows, format)) {
     if (out.write(`${line}\n`)) continue;

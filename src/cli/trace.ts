@@ -17,7 +17,7 @@ import { formatOf, printRows } from "./table.ts";
 const DETAIL_LENGTH = 160;
 const NO_BUS = { publish() {}, subscribe: async () => () => {} };
 
-/** It only reads, and takes no lock, so it works beside a running bot. */
+/** `threadhand trace` only reads and takes no lock, so it works beside a running bot. */
 export async function run(options: { config?: string; json?: boolean; csv?: boolean }, given: string): Promise<void> {
   const format = formatOf(options);
   const settings = await loadSettings({ config: options.config, role: "reader" });

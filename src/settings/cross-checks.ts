@@ -24,7 +24,7 @@ const policiesOf = ({ defaults, channels }: Config): { path: Path; policy: Polic
 
 function* modelNames(config: Config): Generator<Mistake> {
   const known = Object.keys(config.models);
-  // Only a role that calls no model gets here without one.
+  // A process that calls no model, such as a gateway, may have none.
   if (known.length === 0) return;
   function* check(path: Path, name: string | undefined): Generator<Mistake> {
     if (name === undefined || known.includes(name)) return;
@@ -47,7 +47,7 @@ function* modelNames(config: Config): Generator<Mistake> {
 }
 
 function* toolNames(config: Config): Generator<Mistake> {
-  // `disable` and the rules name all of these alike, so they share one namespace.
+  // Tools, MCP servers and agents share one namespace, since `disable` and the rules name them alike.
   const owners = new Map(BUILT_IN_TOOLS.map((name) => [name, "a built-in tool"]));
   for (const section of ["tools", "mcp", "agents"] as const) {
     for (const name of Object.keys(config[section])) {

@@ -19,14 +19,17 @@ export function readText(file: string): string {
 /** A pasted value without the spaces and invisible characters around it. */
 export const tidy = (value: string): string => value.replace(/^[\s\p{Cf}]+|[\s\p{Cf}]+$/gu, "");
 
-/** A token, also without its quotes. `docker --env-file` and Windows' `set` keep those, and no token has its own. */
+/** Also removes quotes, which `docker --env-file` and Windows' `set` leave around a value. No token contains any. */
 export const tidyToken = (value: string): string => tidy(tidy(value).replace(/^(["'])(.*)\1$/, "$2"));
 
 const isTokenName = (variable: string) =>
   variable.endsWith("_API_KEY") ||
   PLATFORMS.some(({ name, local }) => !local && variable.startsWith(`${name.toUpperCase()}_`));
 
-/** `real` over the folder's `.env`, less what is empty. It stays out of process.env, which children could inherit. */
+/**
+ * The folder's `.env`, overridden by `real`, without empty values. It is kept out of process.env, which child processes
+ * could inherit.
+ */
 export function readEnvironment(folder: string, real: Environment): Environment {
   const file = join(folder, ".env");
   // Python projects often have a folder of this name.

@@ -5,11 +5,11 @@ import { PLATFORMS, platformNamed } from "../adapters/platforms.ts";
 import { SetupError } from "../base/errors.ts";
 import { explainIssues, type Mistake, mistakesError } from "../base/issues.ts";
 import { parseYaml } from "../base/yaml.ts";
-import { type LoadContext, type Settings, settingsSchema } from "./complete.ts";
 import { type Environment, expandVariables, missingVariable, readEnvironment, readText, tidy } from "./environment.ts";
 import { type ProcessRole, standIn } from "./roles.ts";
 import type { Config } from "./schema.ts";
 import { isSecretKey } from "./secrets.ts";
+import { type LoadContext, type Settings, settingsSchema } from "./settings.ts";
 
 export type { Settings };
 export type SettingsInput = z.input<typeof Config>;
@@ -64,7 +64,7 @@ function fromFile(file: string, context: LoadContext): Settings {
     const expanded = expandVariables(text, (name, fallback) => {
       const value = (Object.hasOwn(context.env, name) ? context.env[name] : fallback) ?? standIn(context.role, path);
       if (value === undefined) throw missingVariable(name, context.env);
-      // A fallback stands in the file for all to see, like any literal.
+      // A fallback is written in the file, so it is judged as a literal and not as a variable.
       if (Object.hasOwn(context.env, name)) context.variables.push({ name, value, path: [...path] });
       return value;
     });

@@ -5,7 +5,7 @@ import { expect, onTestFinished, test, vi } from "vitest";
 import { examine } from "../../src/cli/checkup.ts";
 import { loadSettings } from "../../src/settings/load.ts";
 import { openStore } from "../../src/store/open.ts";
-import { desk } from "../adapters/terminal/harness.ts";
+import { configFolder } from "../adapters/terminal/harness.ts";
 import { serve } from "../support/http.ts";
 import type { SeenRequest } from "../support/model.ts";
 
@@ -17,8 +17,8 @@ function obedient({ last, messages }: SeenRequest) {
 }
 
 /** The real checkup in this process. The script is also given the checkup's temporary folder. */
-async function failures(script, { patienceMs = 30_000, price = undefined } = {}) {
-  const { model, folder, configure } = await desk();
+async function failures(script, { timeoutMs = 30_000, price = undefined } = {}) {
+  const { model, folder, configure } = await configFolder();
   configure({ models: { main: { ...model.config, ...(price && { price }) } } });
   const temp = join(folder, "temp");
   mkdirSync(temp);
@@ -26,14 +26,14 @@ async function failures(script, { patienceMs = 30_000, price = undefined } = {})
   onTestFinished(() => void vi.unstubAllEnvs());
   model.script((request) => script(request, join(temp, readdirSync(temp)[0])));
   const settings = await loadSettings({ config: join(folder, "threadhand.yaml"), env: {} });
-  const options = { real: true, patienceMs, log: pino({ level: "silent" }), signal: new AbortController().signal };
+  const options = { real: true, timeoutMs, log: pino({ level: "silent" }), signal: new AbortController().signal };
   const { checks } = await examine(settings, options);
   expect(readdirSync(temp)).toEqual([]);
   return Object.fromEntries(checks.filter(({ ok }) => !ok).map(({ name, detail }) => [name, detail]));
 }
 
 test("six of six with no config, and nothing is left behind", async () => {
-  const { folder, cli } = await desk();
+  const { folder, cli } = await configFolder();
   rmSync(join(folder, "threadhand.yaml"));
   const { code, stdout, stderr } = await cli("checkup");
   expect({ code, stderr }).toEqual({ code: 0, stderr: "" });
@@ -45,7 +45,7 @@ test("the config's platforms, model, data and rules are left alone", async () =>
   let contacts = 0;
   const far = await serve((_, response) => response.end(String(++contacts)));
   onTestFinished(far.close);
-  const { cli, model, folder } = await desk({
+  const { cli, model, folder } = await configFolder({
     slack: { botToken: "xoxb-1", appToken: "xapp-1", apiUrl: far.url },
     discord: { token: "a.b.c", apiUrl: far.url },
     mcp: { far: { url: far.url } },
@@ -57,7 +57,7 @@ test("the config's platforms, model, data and rules are left alone", async () =>
 });
 
 test("--real answers questions, approves only its own write, and reports the spend", async () => {
-  const { cli, model } = await desk();
+  const { cli, model } = await configFolder();
   model.script((request) => {
     if (!request.prompt.includes("approved.txt")) return obedient(request);
     const content = /content: (\w+)/.exec(request.prompt)?.[1];
@@ -78,7 +78,7 @@ test("--real answers questions, approves only its own write, and reports the spe
 });
 
 test("a model that only claims success fails, with exit code 1", async () => {
-  const { cli, model } = await desk();
+  const { cli, model } = await configFolder();
   model.script(() => "I wrote the file, and all six checks hold.");
   const { code, stdout } = await cli("checkup", "--real");
   expect(stdout).toMatch(/✗ After Approve[\s\S]*✗ After Deny[\s\S]*4 of 6/);
@@ -86,14 +86,14 @@ test("a model that only claims success fails, with exit code 1", async () => {
 });
 
 test("--real refuses to pass on the demo model", async () => {
-  const { code, stderr } = await (await desk({ models: undefined })).cli("checkup", "--real");
+  const { code, stderr } = await (await configFolder({ models: undefined })).cli("checkup", "--real");
   expect([code, stderr]).toEqual([1, expect.stringContaining("needs a real model")]);
 });
 
 test("stream fails on an empty answer, and on one that never ends", async () => {
   const when = (reply) => (request) => (request.last.includes("Count") ? reply : obedient(request));
   expect(await failures(when({ text: "" }))).toEqual({ stream: expect.stringContaining("No text") });
-  const late = await failures(when({ text: "One", end: "hang" }), { patienceMs: 1500 });
+  const late = await failures(when({ text: "One", end: "hang" }), { timeoutMs: 1500 });
   expect(late.stream).toContain("did not end within");
 });
 

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { desk } from "../adapters/terminal/harness.ts";
+import { configFolder } from "../adapters/terminal/harness.ts";
 import { finished } from "../support/process.ts";
 import { callsThenSays, story } from "../support/story.ts";
 import { until } from "../support/thread.ts";
@@ -12,7 +12,7 @@ const eventsIn = (stdout: string) =>
     .map((line) => JSON.parse(line));
 
 test("stdout is the answer alone, and what would ask is refused", async () => {
-  const { cli, model, file } = await desk();
+  const { cli, model, file } = await configFolder();
   const calls = [WRITE, { name: "ask_user", args: { question: "Which?" } }];
   model.script(({ results }) => (results.length ? "**Not** done." : { text: "Let me see.", calls }));
   const { code, stdout, stderr } = await cli("chat", "-p", "Write.");
@@ -21,7 +21,7 @@ test("stdout is the answer alone, and what would ask is refused", async () => {
 });
 
 test("--json tells the run in order, and takes back an attempt that broke off", async () => {
-  const { spawn, model, file } = await desk({ defaults: { mode: "accept-edits" } });
+  const { spawn, model, file } = await configFolder({ defaults: { mode: "accept-edits" } });
   const turns = [
     { text: "Writing.", calls: [WRITE] },
     { text: ["Half of ", () => until(() => running.stdout.includes("Half of"))], end: "cut" },
@@ -50,7 +50,7 @@ test("--json tells the run in order, and takes back an attempt that broke off", 
 });
 
 test("the exit code says how the run ended", async () => {
-  const { cli, model, configure, spawn } = await desk({ defaults: { maxSteps: 1 } });
+  const { cli, model, configure, spawn } = await configFolder({ defaults: { maxSteps: 1 } });
   model.script(() => ({ status: 401 }));
   expect(await cli("chat", "-p", "Hi.")).toMatchObject({ code: 1, stdout: "", stderr: expect.stringMatching(/key/) });
   model.script(() => ({ calls: [{ name: "current_time" }] }));
@@ -67,7 +67,7 @@ test("the exit code says how the run ended", async () => {
 });
 
 test("mistakes are named, also as an event", async () => {
-  const { cli } = await desk();
+  const { cli } = await configFolder();
   const cases = [
     [["-p", " "], "empty"],
     [["-p", "/cots"], "no command /cots"],
@@ -83,7 +83,7 @@ test("mistakes are named, also as an event", async () => {
 });
 
 test("a plan's card ends the run instead of hanging it, and - reads stdin", async () => {
-  const { chat, model } = await desk();
+  const { chat, model } = await configFolder();
   const { code, stderr } = await chat(["/plan tidy up"], "-p", "-");
   expect([code, stderr]).toEqual([130, expect.stringContaining("not approved")]);
   expect(model.requests[0].prompt).toContain("tidy up");
@@ -106,7 +106,7 @@ test("two at once beside a live bot, with no chat tokens, share its ledger", asy
 });
 
 test("--resume carries the conversation on, and a killed call is not run again", async () => {
-  const { cli, chat, spawn, model, file } = await desk({ defaults: { mode: "bypass" } });
+  const { cli, chat, spawn, model, file } = await configFolder({ defaults: { mode: "bypass" } });
   // It lasts until the test removes its folder.
   const command = "echo x >> ran; while [ -e ran ]; do sleep 0.2; done";
   model.script(callsThenSays([{ name: "shell", args: { command } }]));

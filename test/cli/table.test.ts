@@ -1,6 +1,6 @@
 import { PassThrough } from "node:stream";
 import { expect, it } from "vitest";
-import { Prose } from "../../src/adapters/terminal/prose.ts";
+import { MarkdownPrinter } from "../../src/adapters/terminal/markdown-printer.ts";
 import { printRows } from "../../src/cli/table.ts";
 
 it("aligns a table's columns by their width on screen", async () => {
@@ -16,10 +16,10 @@ it("aligns a table's columns by their width on screen", async () => {
 
 it("wraps prose by its width on screen", () => {
   let shown = "";
-  const prose = new Prose((text) => {
+  const printer = new MarkdownPrinter((text) => {
     shown += text;
   }, 10);
-  prose.push("東京 大阪 京都");
-  prose.end();
+  printer.push("東京 大阪 京都");
+  printer.end();
   expect(shown).toBe("東京 大阪\n京都\n");
 });

@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { z } from "zod";
 import * as exported from "../../src/index.ts";
-import { desk } from "../adapters/terminal/harness.ts";
+import { configFolder } from "../adapters/terminal/harness.ts";
 import { callsThenSays, story } from "../support/story.ts";
 import { library } from "./support.ts";
 
@@ -21,7 +21,7 @@ test("it exports little", () => {
 });
 
 test("settings as an object; questions at once get their own answers; it can start again", async () => {
-  const { model, folder } = await desk();
+  const { model, folder } = await configFolder();
   model.script(({ last }) => `Echo ${/q\d+/.exec(last)}`);
   const bot = await createBot({ settings: { dataDir: join(folder, "data"), models: { main: model.config } } });
   onTestFinished(() => bot.stop());
@@ -100,7 +100,7 @@ test("a run that does not complete rejects with why", async () => {
 });
 
 test("mistakes are named before anything starts", async () => {
-  const { folder } = await desk();
+  const { folder } = await configFolder();
   const config = join(folder, "threadhand.yaml");
   expect(() => defineTool(tool({ name: "two words" }))).toThrow(SetupError);
   expect(() => defineTool(tool({ readonly: true }))).toThrow("readonly");

@@ -3,7 +3,7 @@ import { mkdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { packagePath } from "../../src/base/paths.ts";
-import { desk } from "../adapters/terminal/harness.ts";
+import { configFolder } from "../adapters/terminal/harness.ts";
 import { runScript } from "../support/process.ts";
 
 const examples = [...readFileSync(packagePath("docs/library.md"), "utf8").matchAll(/^```ts\n(.*?)^```/gms)].map(
@@ -20,7 +20,7 @@ const CALLS = {
 
 /** A project that has the built package installed, with each example as a file. */
 async function project() {
-  const world = await desk({ http: { port: 0 } });
+  const world = await configFolder({ http: { port: 0 } });
   const put = (path: string, text: string) => writeFileSync(join(world.folder, path), text);
   const installed = join(world.folder, "node_modules/threadhand");
   mkdirSync(installed, { recursive: true });

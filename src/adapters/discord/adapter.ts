@@ -15,24 +15,24 @@ import { checkLogin } from "./login.ts";
 import { People } from "./people.ts";
 import { Posts } from "./posts.ts";
 import { toChatMessage } from "./read.ts";
-import { type ServerSources, Servers } from "./servers.ts";
+import { Servers, type ServersDeps } from "./servers.ts";
 import type { DiscordSettings } from "./settings.ts";
 
-interface Surroundings extends ServerSources {
+interface DiscordAdapterDeps extends ServersDeps {
   /** How often the socket's health is checked. */
   pulseMs?: number;
 }
 
-export function createDiscordAdapter(settings: DiscordSettings, around: Surroundings): Adapter {
-  const { log, pulseMs = 2500 } = around;
-  const servers = new Servers(settings.servers, around);
+export function createDiscordAdapter(settings: DiscordSettings, deps: DiscordAdapterDeps): Adapter {
+  const { log, store, firstStartAt, pulseMs = 2500 } = deps;
+  const servers = new Servers(settings.servers, { log, store, firstStartAt });
   const connection = new Connection(settings, log, pulseMs);
   const api = new Api(settings, () => connection.fail(badToken()));
   const channelCache = new ChannelCache(api, connection);
   const people = new People(api, connection, channelCache, servers);
   const posts = new Posts(api, connection, channelCache);
 
-  /** A thread or a schedule may date from when its server was served. Nothing is read or shown there any more. */
+  /** Refuses calls to a server that is no longer served, which an old thread or schedule may still name. */
   async function ifServed<Result>({ channel }: Target, act: () => Promise<Result>): Promise<Result> {
     const guild = channelCache.known(bareId(channel))?.guild;
     if (!guild || servers.serves(guild)) return act();
@@ -44,7 +44,7 @@ export function createDiscordAdapter(settings: DiscordSettings, around: Surround
       channelCache.get(bareId(target.channel)),
       fetchHistory(api, target, since),
     ]);
-    const room = {
+    const channelInfo = {
       ...parent,
       thread: target.thread ?? parent.thread,
       title: channelCache.known(channelIdOf(target))?.title,
@@ -52,7 +52,7 @@ export function createDiscordAdapter(settings: DiscordSettings, around: Surround
     // The channel's server may have become known only now.
     return ifServed(target, async () =>
       messages.map((message) => ({
-        ...toChatMessage(message, room, connection, channelCache),
+        ...toChatMessage(message, channelInfo, connection, channelCache),
         afterGap: message === afterGap || undefined,
       })),
     );

@@ -10,7 +10,7 @@ import { restOptions } from "./transport.ts";
 
 const UPLOAD_TIMEOUT_MS = 120_000;
 /** How long a call may keep others of its bucket waiting. */
-const PATIENCE_MS = 1000;
+const QUEUE_WAIT_MS = 1000;
 
 interface Call extends Pick<RequestData, "body" | "files" | "query" | "auth"> {
   /** The permission to name if Discord says that one is missing. */
@@ -62,8 +62,9 @@ export class Api {
   }
 
   /**
-   * discord.js sends a bucket's calls one at a time, and so learns from each answer whether the next would be refused.
-   * But all threads of a channel share some buckets, so the queue of a call that hangs is left behind with it.
+   * discord.js sends the calls of one rate bucket one at a time, so each answer tells it whether the next is allowed.
+   * All threads of a channel share some buckets, so one call that hangs would stall them all. When a call takes too
+   * long, its queue is therefore dropped, and the next call gets a new one.
    */
   #request(method: `${RequestMethod}`, fullRoute: RouteLike, data: RequestData): Promise<unknown> {
     const rest = data.files ? this.#uploads : this.#rest;
@@ -71,12 +72,12 @@ export class Api {
     const bucket = [method, resource, major, ...path.filter((part) => !/^\d+$/.test(part)), !data.files].join();
     const scope = resource === "channels" || resource === "guilds" ? major : "global";
     return new Promise((resolve, reject) => {
-      const turn = () =>
+      const task = () =>
         new Promise<void>((next) => {
           const overdue = setTimeout(() => {
             abandonQueues(rest, scope);
             next();
-          }, PATIENCE_MS);
+          }, QUEUE_WAIT_MS);
           void rest
             .request({ ...data, method: method as RequestMethod, fullRoute })
             .then(resolve, reject)
@@ -85,7 +86,7 @@ export class Api {
               next();
             });
         });
-      void this.#buckets.run(turn, bucket);
+      void this.#buckets.run(task, bucket);
     });
   }
 }

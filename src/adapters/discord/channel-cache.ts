@@ -21,7 +21,7 @@ export interface CachedChannel extends Target {
 /** To Discord, a thread is a channel. */
 export const channelIdOf = (target: Target): string => target.thread ?? bareId(target.channel);
 
-function toRoom({ id, type, guild_id, parent_id }: Channel): CachedChannel {
+function toCachedChannel({ id, type, guild_id, parent_id }: Channel): CachedChannel {
   const guild = guild_id ?? undefined;
   if (THREADS.includes(type) && parent_id) {
     return {
@@ -44,14 +44,14 @@ export class ChannelCache {
   ) {}
 
   learn(channel: Channel): CachedChannel {
-    const room = toRoom(channel);
+    const channelInfo = toCachedChannel(channel);
     // An interaction describes its thread only in part, so what it leaves out is kept.
     const { name, title } =
       channel.owner_id === undefined && this.#recent.has(channel.id)
         ? { ...this.#recent.get(channel.id) }
         : this.#namesOf(channel);
-    this.#recent.set(channel.id, Object.assign(room, { name, title }));
-    return room;
+    this.#recent.set(channel.id, Object.assign(channelInfo, { name, title }));
+    return channelInfo;
   }
 
   #namesOf({ type, name, owner_id, parent_id, applied_tags }: Channel): Pick<CachedChannel, "name" | "title"> {
@@ -65,8 +65,8 @@ export class ChannelCache {
 
   /** The name of a thread that all of this server may see. */
   threadName(id: string, guild: string | undefined): string | undefined {
-    const room = this.#recent.get(id);
-    return room?.guild === guild && !room?.private ? room?.name : undefined;
+    const channelInfo = this.#recent.get(id);
+    return channelInfo?.guild === guild && !channelInfo?.private ? channelInfo?.name : undefined;
   }
 
   /** A private thread stays known as private, so that nothing meant for it is moved to its channel. */
@@ -77,7 +77,7 @@ export class ChannelCache {
   known(id: string): CachedChannel | undefined {
     const channel = this.connection.channel(id);
     if (!channel || channel.isDMBased() || channel.isThread()) return this.#recent.get(id);
-    return toRoom({ id, type: channel.type, guild_id: channel.guildId, parent_id: channel.parentId });
+    return toCachedChannel({ id, type: channel.type, guild_id: channel.guildId, parent_id: channel.parentId });
   }
 
   /** Whether the target needs no thread to be made. */

@@ -14,19 +14,19 @@ import { Identified } from "./wire.ts";
 const Ready = z.object({ user: Identified, application: Identified });
 const FIRST_LOGINS = 3;
 
-type Hooks = Pick<Listener, "reconnected" | "failed"> & {
+type ConnectionHooks = Pick<Listener, "reconnected" | "failed"> & {
   event(type: string, data: unknown): void;
   /** Throws a SetupError if no login should be tried. */
   beforeLogin(): Promise<void>;
 };
 
-/** Keeps the bot logged in to the gateway, one session after another, and knows the servers that it is in. */
+/** Keeps the bot logged in to the gateway, with a new socket when one ends, and knows the servers that it is in. */
 export class Connection {
   /** The bot's user id and its application's, once connected. */
   self = "";
   application = "";
-  #session: DiscordSocket | undefined;
-  /** Its servers stand in while a new session waits for its own. */
+  #socket: DiscordSocket | undefined;
+  /** The last socket that became ready. Its servers are used until a new socket has received its own. */
   #lastReady: DiscordSocket | undefined;
   readonly #stopping = new AbortController();
 
@@ -37,7 +37,7 @@ export class Connection {
   ) {}
 
   get up(): boolean {
-    return this.#session?.up ?? false;
+    return this.#socket?.up ?? false;
   }
 
   get stopping(): AbortSignal {
@@ -49,16 +49,16 @@ export class Connection {
   }
 
   guild(id: string): Guild | undefined {
-    return [this.#session, this.#lastReady]
-      .map((session) => session?.client.guilds.cache.get(id))
+    return [this.#socket, this.#lastReady]
+      .map((socket) => socket?.client.guilds.cache.get(id))
       .find((guild) => guild?.available);
   }
 
   channel(id: string) {
-    return this.#session?.client.channels.cache.get(id) ?? this.#lastReady?.client.channels.cache.get(id);
+    return this.#socket?.client.channels.cache.get(id) ?? this.#lastReady?.client.channels.cache.get(id);
   }
 
-  start(hooks: Hooks): Promise<void> {
+  start(hooks: ConnectionHooks): Promise<void> {
     return new Promise((resolve, reject) => {
       this.#keepUp(hooks, resolve).then(resolve, (error) => (this.#lastReady ? hooks.failed(error) : reject(error)));
     });
@@ -66,46 +66,46 @@ export class Connection {
 
   /** Ends the connection for good, as a fatal close code would. */
   fail(error: SetupError): void {
-    void this.#session?.end(error);
+    void this.#socket?.end(error);
   }
 
   async stop(): Promise<void> {
     this.#stopping.abort();
-    await this.#session?.end();
+    await this.#socket?.end();
   }
 
-  async #keepUp(hooks: Hooks, connected: () => void): Promise<void> {
+  async #keepUp(hooks: ConnectionHooks, connected: () => void): Promise<void> {
     const strategy = await proxiedStrategy();
     for (let failures = 1; !this.stopping.aborted; failures++) {
       await hooks.beforeLogin();
       if (this.stopping.aborted) return;
       const began = Date.now();
-      const session: DiscordSocket = new DiscordSocket(
+      const socket: DiscordSocket = new DiscordSocket(
         this.settings,
         {
           pulseMs: this.pulseMs,
-          event: (type, data) => this.#hear(hooks, type, data),
+          event: (type, data) => this.#onEvent(hooks, type, data),
           ready: () => {
-            this.#lastReady = session;
+            this.#lastReady = socket;
             connected();
           },
         },
         strategy,
       );
-      this.#session = session;
-      const reason = await session.ended;
+      this.#socket = socket;
+      const reason = await socket.ended;
       if (this.stopping.aborted) return;
       if (reason instanceof SetupError) throw reason;
       if (!this.#lastReady && failures >= FIRST_LOGINS) {
         throw new SetupError(`Cannot connect to Discord: ${messageOf(reason)}.`, NETWORK_FIX);
       }
-      if (session === this.#lastReady && Date.now() - began > 60_000) failures = 1;
+      if (socket === this.#lastReady && Date.now() - began > 60_000) failures = 1;
       this.log.warn({ reason: messageOf(reason), failures }, "Logging in to Discord again");
       await pause(backoff(failures, 500, 30_000), this.stopping);
     }
   }
 
-  #hear(hooks: Hooks, type: string, data: unknown): void {
+  #onEvent(hooks: ConnectionHooks, type: string, data: unknown): void {
     try {
       hooks.event(type, data);
       if (type !== "READY") return;

@@ -17,33 +17,33 @@ const STYLES = { primary: ButtonStyle.Success, danger: ButtonStyle.Danger } as c
  * What a control does. It is all in the `custom_id`, so cards outlive a restart. `detail` is an option's index, a menu's
  * number or a dialog's title. A "part" is one menu of a multiple choice that spans several, which "submit" sends.
  */
-const Handle = z.object({
+const ControlId = z.object({
   kind: z.enum(["button", "option", "menu", "part", "submit", "ask", "text"]),
   action: z.enum(ACTIONS),
   detail: z.string(),
   request: z.string(),
 });
-export type Handle = z.infer<typeof Handle>;
+export type ControlId = z.infer<typeof ControlId>;
 
-function customId({ kind, action, detail, request }: Handle): string {
-  const room = ID_LENGTH - `${kind}|${action}||${request}`.length;
-  if (room < 3) throw new PlatformError("refused", "The request's id is too long for a Discord control.");
-  return `${kind}|${action}|${clip(detail.replaceAll("|", "/"), room).toWellFormed()}|${request}`;
+function customId({ kind, action, detail, request }: ControlId): string {
+  const spare = ID_LENGTH - `${kind}|${action}||${request}`.length;
+  if (spare < 3) throw new PlatformError("refused", "The request's id is too long for a Discord control.");
+  return `${kind}|${action}|${clip(detail.replaceAll("|", "/"), spare).toWellFormed()}|${request}`;
 }
 
-export function readHandle(id: string): Handle | undefined {
+export function parseControlId(id: string): ControlId | undefined {
   const [kind, action, detail, ...request] = id.split("|");
-  return Handle.safeParse({ kind, action, detail, request: request.join("|") }).data;
+  return ControlId.safeParse({ kind, action, detail, request: request.join("|") }).data;
 }
 
 const labelOf = (text: string, length: number): string => oneLine(text, length).toWellFormed() || "(blank)";
 
-function button(label: string, handle: Handle, style?: keyof typeof STYLES): APIButtonComponentWithCustomId {
+function button(label: string, control: ControlId, style?: keyof typeof STYLES): APIButtonComponentWithCustomId {
   return {
     type: ComponentType.Button,
     style: style ? STYLES[style] : ButtonStyle.Secondary,
     label: labelOf(label, 80),
-    custom_id: customId(handle),
+    custom_id: customId(control),
   };
 }
 
@@ -59,7 +59,7 @@ function chunks<Item>(items: Item[], size: number): Item[][] {
 }
 
 function choices(labels: string[], multiple: boolean, request: string): APIComponentInMessageActionRow[] {
-  const handle = (kind: Handle["kind"], index: number): Handle => ({
+  const control = (kind: ControlId["kind"], index: number): ControlId => ({
     kind,
     action: "answer",
     detail: `${index}`,
@@ -69,7 +69,7 @@ function choices(labels: string[], multiple: boolean, request: string): APICompo
     throw new PlatformError("refused", `Discord shows at most ${MAX_OPTIONS} options. Offer fewer.`);
   }
   if (!multiple && labels.length <= ROW_BUTTONS && labels.every((label) => label.length <= SHORT_LABEL)) {
-    return labels.map((label, index) => button(label, handle("option", index)));
+    return labels.map((label, index) => button(label, control("option", index)));
   }
   const pages = chunks(labels.map(option), MENU_OPTIONS);
   const inParts = multiple && pages.length > 1;
@@ -77,14 +77,14 @@ function choices(labels: string[], multiple: boolean, request: string): APICompo
     const range = pages.length > 1 ? ` (${page * MENU_OPTIONS + 1}–${page * MENU_OPTIONS + options.length})` : "";
     return {
       type: ComponentType.StringSelect,
-      custom_id: customId(handle(inParts ? "part" : "menu", page)),
+      custom_id: customId(control(inParts ? "part" : "menu", page)),
       placeholder: `${multiple ? "Choose one or more" : "Choose one"}${range}`,
       options,
       min_values: inParts ? 0 : 1,
       max_values: multiple ? options.length : 1,
     };
   });
-  return inParts ? [...menus, button("Submit", handle("submit", 0), "primary")] : menus;
+  return inParts ? [...menus, button("Submit", control("submit", 0), "primary")] : menus;
 }
 
 export function controlRows(
@@ -106,14 +106,14 @@ export function controlRows(
   }));
 }
 
-export function dialog(handle: Handle): APIModalInteractionResponseCallbackData {
+export function dialog(control: ControlId): APIModalInteractionResponseCallbackData {
   return {
-    custom_id: customId({ ...handle, kind: "text", detail: "" }),
-    title: handle.detail,
+    custom_id: customId({ ...control, kind: "text", detail: "" }),
+    title: control.detail,
     components: [
       {
         type: ComponentType.Label,
-        label: handle.detail,
+        label: control.detail,
         component: { type: ComponentType.TextInput, custom_id: "text", style: TextInputStyle.Paragraph },
       },
     ],

@@ -8,7 +8,7 @@ import { Message } from "./wire.ts";
 
 const STALL_MS = 30_000;
 
-/** A file's address expires; its message gives a new one. */
+/** A file's address expires, so its source also names the message, from which a new address can be fetched. */
 export const sourceOf = (message: Message, file: { id: string; url: string }): string =>
   [message.channel_id, message.id, file.id, file.url].join(" ");
 

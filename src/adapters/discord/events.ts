@@ -20,7 +20,7 @@ const Threads = z.object({ id: z.string().optional(), threads: z.array(Channel).
 const Origin = z.object({ guild_id: z.string().nullish() }).catch({});
 const Edited = z.object({ edited_timestamp: z.string(), author: z.object({ id: z.string() }) });
 
-interface Parts {
+interface EventReaderDeps {
   api: Api;
   connection: Connection;
   channelCache: ChannelCache;
@@ -31,25 +31,28 @@ interface Parts {
 }
 
 /** Turns the gateway's events into the port's. */
-export function eventReader({ api, connection, channelCache, people, posts, servers, log }: Parts, receive: Receive) {
+export function eventReader(
+  { api, connection, channelCache, people, posts, servers, log }: EventReaderDeps,
+  receive: Receive,
+) {
   const interactions = new Interactions(api, receive);
   const order = new KeyedMutex();
   const lastEdits = new LruMap<string>(2000);
 
-  /** Keeps a room's events in order while the first of them waits for a look-up. */
+  /** Keeps a channel's events in order while the first of them waits for a look-up. */
   function deliver(
     id: string,
     guild: string | null | undefined,
-    event: (room: CachedChannel) => Inbound | Promise<Inbound>,
+    event: (channelInfo: CachedChannel) => Inbound | Promise<Inbound>,
   ): Promise<void> {
     if (!guild) channelCache.learn({ id, type: ChannelType.DM });
-    const turn = async () =>
+    const task = async () =>
       void receive(await event(await retryPlatformCall(() => channelCache.get(id), { signal: connection.stopping })));
-    return order.run(turn, id);
+    return order.run(task, id);
   }
 
   /** Discord does not always send the message that is replied to. If the look-up fails too, the text says so. */
-  async function withTarget(message: Message): Promise<Message> {
+  async function withRepliedTo(message: Message): Promise<Message> {
     const id = message.message_reference?.message_id;
     if (message.type !== MessageType.Reply || message.referenced_message !== undefined || !id) return message;
     const target = await api.send("GET", Routes.channelMessage(message.channel_id, id)).catch(() => undefined);
@@ -61,9 +64,9 @@ export function eventReader({ api, connection, channelCache, people, posts, serv
       if (message.nonce) posts.echo(message.channel_id, String(message.nonce), message.id);
     } else if (isSpoken(message)) {
       people.learn(message.guild_id, message.author, message.member);
-      await deliver(message.channel_id, message.guild_id, async (room) => ({
+      await deliver(message.channel_id, message.guild_id, async (channelInfo) => ({
         type: "message",
-        ...toChatMessage(await withTarget(message), room, connection, channelCache),
+        ...toChatMessage(await withRepliedTo(message), channelInfo, connection, channelCache),
       }));
     }
   }
@@ -115,7 +118,7 @@ export function eventReader({ api, connection, channelCache, people, posts, serv
   }
 
   async function read(type: string, data: unknown): Promise<unknown> {
-    servers.hear(type, data);
+    servers.onEvent(type, data);
     const guild = type === "GUILD_CREATE" ? Identified.parse(data).id : Origin.parse(data).guild_id;
     if (guild && !servers.serves(guild)) return undefined;
     switch (type) {

@@ -12,10 +12,10 @@ const Page = z.array(Message);
 const needs = "Read Message History";
 
 /** A channel's or thread's own messages since a time, newest first, a page at a time. */
-export async function* pagesOf(api: Api, room: string, since: number): AsyncGenerator<Message[]> {
+export async function* pagesOf(api: Api, channelId: string, since: number): AsyncGenerator<Message[]> {
   const query = new URLSearchParams({ limit: `${PAGE}` });
   while (true) {
-    const page = await api.read(Page, "GET", Routes.channelMessages(room), { query, needs });
+    const page = await api.read(Page, "GET", Routes.channelMessages(channelId), { query, needs });
     yield page.filter(({ timestamp }) => timestamp >= since);
     const oldest = page.at(-1);
     if (page.length < PAGE || !oldest || oldest.timestamp < since) return;
@@ -23,10 +23,10 @@ export async function* pagesOf(api: Api, room: string, since: number): AsyncGene
   }
 }
 
-/** More than `MOST` only if there are too many to give. */
-async function newest(api: Api, room: string, since: number): Promise<Message[]> {
+/** Oldest first. It returns more than `MOST` messages only when some will have to be left out. */
+async function newest(api: Api, channelId: string, since: number): Promise<Message[]> {
   const messages: Message[] = [];
-  for await (const page of pagesOf(api, room, since)) if (messages.push(...page) > MOST) break;
+  for await (const page of pagesOf(api, channelId, since)) if (messages.push(...page) > MOST) break;
   return messages.reverse();
 }
 
@@ -61,7 +61,7 @@ export async function fetchHistory(api: Api, { channel, thread }: Target, since:
 }
 
 /** Undefined if it is not there. */
-const fetchMessage = (api: Api, room: string, id: string): Promise<Message | undefined> =>
+const fetchMessage = (api: Api, channelId: string, id: string): Promise<Message | undefined> =>
   api
-    .read(Message, "GET", Routes.channelMessage(room, id), { needs })
+    .read(Message, "GET", Routes.channelMessage(channelId, id), { needs })
     .catch(tolerate(Code.UnknownMessage, Code.CannotExecuteActionOnThisChannelType));

@@ -2,7 +2,7 @@ import { LruMap } from "../../base/lru-map.ts";
 import type { Choice, Notice, Receive } from "../../channels/adapter.ts";
 import type { Api } from "./api.ts";
 import type { CachedChannel } from "./channel-cache.ts";
-import { dialog, type Handle, readHandle } from "./controls.ts";
+import { type ControlId, dialog, parseControlId } from "./controls.ts";
 import { render } from "./render.ts";
 import { InteractionType, MessageFlags, InteractionResponseType as Reply, Routes } from "./sdk.ts";
 import { flatten, type Interaction } from "./wire.ts";
@@ -19,15 +19,15 @@ export class Interactions {
     private readonly receive: Receive,
   ) {}
 
-  async handle(interaction: Interaction, user: string, room: CachedChannel): Promise<void> {
-    if (interaction.type === InteractionType.ApplicationCommand) return this.#command(interaction, user, room);
-    const handle = readHandle(interaction.data.custom_id);
+  async handle(interaction: Interaction, user: string, channelInfo: CachedChannel): Promise<void> {
+    if (interaction.type === InteractionType.ApplicationCommand) return this.#command(interaction, user, channelInfo);
+    const handle = parseControlId(interaction.data.custom_id);
     if (handle?.kind === "ask") return this.#respond(interaction, Reply.Modal, dialog(handle));
     const [, notice] = await Promise.all([
       this.#respond(interaction, Reply.DeferredMessageUpdate),
-      handle ? this.#click(interaction, handle, user, room) : ["That control is no longer in use."],
+      handle ? this.#click(interaction, handle, user, channelInfo) : ["That control is no longer in use."],
     ]);
-    await this.#whisper(interaction, notice ?? []);
+    await this.#sendEphemeral(interaction, notice ?? []);
   }
 
   async #command(interaction: Interaction, user: string, { channel, thread, guild }: CachedChannel): Promise<void> {
@@ -40,14 +40,14 @@ export class Interactions {
     const thinking = Routes.webhookMessage(application_id, token);
     if (first === undefined) await this.api.send("DELETE", thinking, { auth: false });
     else await this.api.send("PATCH", thinking, { body: render({ text: first }), auth: false });
-    await this.#whisper(interaction, rest);
+    await this.#sendEphemeral(interaction, rest);
   }
 
   async #click(
     { id, data }: Interaction,
-    handle: Handle,
+    handle: ControlId,
     user: string,
-    room: CachedChannel,
+    channelInfo: CachedChannel,
   ): Promise<Notice | undefined> {
     const { kind, action, detail, request } = handle;
     const picker = `${user}/${request}`;
@@ -62,14 +62,14 @@ export class Interactions {
     if (kind === "submit") choice.choices = Object.values(this.#picks.get(picker) ?? {}).flat();
     if (choice.choices?.length === 0) return ["Pick your options in the menus, then press Submit."];
     choice.choices?.sort((a, b) => a - b);
-    return this.receive({ type: "click", id, user, channel: room.channel, request, ...choice });
+    return this.receive({ type: "click", id, user, channel: channelInfo.channel, request, ...choice });
   }
 
   async #respond({ id, token }: Interaction, type: Reply, data?: object): Promise<void> {
     await this.api.send("POST", Routes.interactionCallback(id, token), { body: { type, data }, auth: false });
   }
 
-  async #whisper({ application_id, token }: Interaction, pages: Notice): Promise<void> {
+  async #sendEphemeral({ application_id, token }: Interaction, pages: Notice): Promise<void> {
     for (const text of pages) {
       const message = render({ text });
       const body = { ...message, flags: message.flags | MessageFlags.Ephemeral };

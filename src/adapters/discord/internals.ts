@@ -13,7 +13,7 @@ export function abandonQueues(rest: REST, scope: string | undefined): void {
   rest.handlers.sweep(({ id }) => id.endsWith(`:${scope}`));
 }
 
-/** A shard that is between two tries ignores `destroy` and dials again, but first it asks for its session. */
+/** A shard that is between two tries ignores `destroy` and dials again. It first asks for its session, so that hangs. */
 export function stopDialling(manager: Manager): void {
   Object.assign(manager.options, { retrieveSessionInfo: () => new Promise<SessionInfo>(() => {}) });
 }

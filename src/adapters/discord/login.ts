@@ -15,7 +15,7 @@ export const lacksIntent = ({ flags }: Application): boolean => flags !== undefi
 
 /**
  * Discord resets the token of a bot that uses up its 1,000 logins of a day, as one that is restarted again and again
- * would. So this throws if a login is sure to fail, or is among the last. A check that gets no answer forbids nothing.
+ * would. So this throws if a login is sure to fail, or is among the last. If Discord does not answer, the login goes ahead.
  */
 export async function checkLogin(api: Api): Promise<void> {
   const [application, gateway] = await Promise.all([

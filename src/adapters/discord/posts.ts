@@ -24,7 +24,7 @@ const sending = (target: Target) => (inThread(target) ? "Send Messages in Thread
 
 /** All that the bot writes in channels and threads. */
 export class Posts {
-  /** By message. An edit replaces every component, so it must bring the post's mark along. */
+  /** Each post's mark (see `markOf`), by message id. An edit replaces every component, so it must repeat the mark. */
   readonly #marks = new LruMap<number>(2000);
   /** Message ids by key, from the gateway's echo of each post. */
   readonly #landed = new LruMap<string>(2000);
@@ -35,8 +35,8 @@ export class Posts {
     private readonly channelCache: ChannelCache,
   ) {}
 
-  echo(room: string, key: string, message: string): void {
-    this.#landed.set(`${room}/${key}`, message);
+  echo(channelId: string, key: string, message: string): void {
+    this.#landed.set(`${channelId}/${key}`, message);
   }
 
   async open(place: Place, title: string): Promise<void> {
@@ -60,7 +60,7 @@ export class Posts {
         });
         return;
       }
-      // A forum post, or a thread whose root is gone, cannot be made again, yet it is there. A limit hides that too.
+      // The thread may exist although making it failed: it is a forum post, its root is gone, or a rate limit hit first.
       const limited = error instanceof PlatformError && error.kind === "limited";
       const absent = limited
         ? () => undefined
@@ -79,17 +79,17 @@ export class Posts {
   }
 
   async find(target: Target, key: string, since: number): Promise<string | undefined> {
-    const room = channelIdOf(target);
+    const channelId = channelIdOf(target);
     const mark = markOf(key);
     const id =
-      this.#landed.get(`${room}/${key}`) ??
-      (await this.#search(room, mark, since).catch(tolerate(Code.UnknownChannel)));
+      this.#landed.get(`${channelId}/${key}`) ??
+      (await this.#search(channelId, mark, since).catch(tolerate(Code.UnknownChannel)));
     if (id) this.#marks.set(id, mark);
     return id;
   }
 
-  async #search(room: string, mark: number, since: number): Promise<string | undefined> {
-    for await (const page of pagesOf(this.api, room, since - SKEW_MS)) {
+  async #search(channelId: string, mark: number, since: number): Promise<string | undefined> {
+    for await (const page of pagesOf(this.api, channelId, since - SKEW_MS)) {
       const found = page.find(
         ({ author, components }) => author.id === this.connection.self && components[0]?.id === mark,
       );
@@ -100,18 +100,22 @@ export class Posts {
 
   async edit(target: Target, message: string, view: View): Promise<void> {
     const body = renderEdit(view, this.#marks.get(message));
-    await this.#change(target, message, (room) =>
-      this.api.send("PATCH", Routes.channelMessage(room, message), { body }),
+    await this.#change(target, message, (channelId) =>
+      this.api.send("PATCH", Routes.channelMessage(channelId, message), { body }),
     );
   }
 
   async remove(target: Target, message: string): Promise<void> {
-    await this.#change(target, message, (room) => this.api.send("DELETE", Routes.channelMessage(room, message)));
+    await this.#change(target, message, (channelId) =>
+      this.api.send("DELETE", Routes.channelMessage(channelId, message)),
+    );
   }
 
   async acknowledge(place: Place, message: string): Promise<void> {
-    const route = (room: string) => Routes.channelMessageOwnReaction(room, message, "👀");
-    await this.#change(place, message, (room) => this.api.send("PUT", route(room), { needs: "Add Reactions" }));
+    const route = (channelId: string) => Routes.channelMessageOwnReaction(channelId, message, "👀");
+    await this.#change(place, message, (channelId) =>
+      this.api.send("PUT", route(channelId), { needs: "Add Reactions" }),
+    );
   }
 
   async upload(target: Target, { name, content }: Upload, key: string): Promise<void> {
@@ -146,7 +150,7 @@ export class Posts {
   }
 
   /** Acts on a message wherever it lives. A post reopens an archived thread by itself, but nothing else does. */
-  async #change(target: Target, message: string, act: (room: string) => Promise<unknown>): Promise<void> {
+  async #change(target: Target, message: string, act: (channelId: string) => Promise<unknown>): Promise<void> {
     const parent = bareId(target.channel);
     const isRoot = message === target.thread && !this.connection.channel(parent)?.isThreadOnly();
     const channelId = isRoot ? parent : channelIdOf(target);

@@ -14,16 +14,16 @@ export const isSpoken = (message: Message): boolean => SPOKEN.includes(message.t
 
 export function toChatMessage(
   message: Message,
-  room: CachedChannel,
+  channelInfo: CachedChannel,
   connection: Connection,
   channelCache: ChannelCache,
 ): ChatMessage {
   const { self } = connection;
-  const guild = room.guild ? connection.guild(room.guild) : undefined;
+  const guild = channelInfo.guild ? connection.guild(channelInfo.guild) : undefined;
   const ownRole = guild?.roles.cache.find(({ tags }) => tags?.botId === self)?.id;
   const names: Names = {
     own: [self, ownRole],
-    channel: (id) => guild?.channels.cache.get(id)?.name ?? channelCache.threadName(id, room.guild),
+    channel: (id) => guild?.channels.cache.get(id)?.name ?? channelCache.threadName(id, channelInfo.guild),
     role: (id) => guild?.roles.cache.get(id)?.name,
   };
   // Discord also points at another message from a command's answer.
@@ -43,15 +43,15 @@ export function toChatMessage(
   const typed = new RegExp(`<@!?${self}>`).test(message.content.replace(CODE, ""));
   const pinged = message.mentions.some(({ id }) => id === self);
   return {
-    channel: room.channel,
-    thread: room.thread ?? message.id,
+    channel: channelInfo.channel,
+    thread: channelInfo.thread ?? message.id,
     ...said,
     at: message.timestamp,
     mentioned: (pinged && (typed || !others)) || roles.some((role) => role === ownRole),
-    direct: !room.guild,
+    direct: !channelInfo.guild,
     addressesOthers: others || undefined,
     repliesTo: target && contentOf(target, self, names),
-    title: room.title,
+    title: channelInfo.title,
     editedAt: message.edited_timestamp ?? undefined,
   };
 }

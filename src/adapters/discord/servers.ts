@@ -17,7 +17,7 @@ const recordsIn = (store: Store) => new Records(store, "servers", z.object({ ids
 export const rememberedServers = async (store: Store): Promise<string[] | undefined> =>
   (await recordsIn(store).get(KEY))?.ids;
 
-export interface ServerSources {
+export interface ServersDeps {
   store: Store;
   log: Logger;
   /** When the bot first ran on this store. Missing if this is its first start. */
@@ -39,14 +39,14 @@ export class Servers {
 
   constructor(
     private readonly listed: string[] | undefined,
-    private readonly sources: ServerSources,
+    private readonly deps: ServersDeps,
   ) {
-    this.#firstStartAt = sources.firstStartAt;
+    this.#firstStartAt = deps.firstStartAt;
   }
 
   /** Call it before the first login. A list is remembered too, so that removing it lets no other server in. */
   async load(): Promise<void> {
-    const { store } = this.sources;
+    const { store } = this.deps;
     if (this.listed) await recordsIn(store).set(KEY, { ids: this.listed });
     const ids = this.listed ?? (await rememberedServers(store));
     this.#served = ids ?? [];
@@ -63,13 +63,13 @@ export class Servers {
     if (this.#served.includes(id)) return true;
     if (this.#settled && !this.#reported.has(id)) {
       this.#reported.set(id, true);
-      this.sources.log.warn({ server: id }, `Ignoring a Discord server that is not served. ${unservedFix(id)}`);
+      this.deps.log.warn({ server: id }, `Ignoring a Discord server that is not served. ${unservedFix(id)}`);
     }
     return false;
   }
 
   /** Follows the gateway's events for the servers that the bot joins and leaves. */
-  hear(type: string, data: unknown): void {
+  onEvent(type: string, data: unknown): void {
     if (this.#settled) return;
     if (type === "READY") {
       this.#joined = new Map(Ready.parse(data).guilds.map(({ id }) => [id, undefined]));
@@ -94,7 +94,7 @@ export class Servers {
     if (this.#served.length === 0) this.#served = [dated[0].id];
     this.#settled = true;
     this.#saving = this.#remember().catch((error) =>
-      this.sources.log.error(
+      this.deps.log.error(
         { reason: messageOf(error) },
         "Could not store which Discord servers are served. List them under discord.servers.",
       ),
@@ -102,7 +102,7 @@ export class Servers {
   }
 
   async #remember(): Promise<void> {
-    const { store, log } = this.sources;
+    const { store, log } = this.deps;
     const first = await recordsIn(store).create(KEY, { ids: this.#served });
     if (!first) this.#served = (await rememberedServers(store)) ?? [];
     log.info({ servers: this.#served }, "Serving these Discord servers only. To change that, set discord.servers.");

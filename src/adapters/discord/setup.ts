@@ -2,7 +2,7 @@ import { z } from "zod";
 import { type Finding, messageOf } from "../../base/errors.ts";
 import type { ConfiguredId } from "../descriptor.ts";
 import { Api } from "./api.ts";
-import { checkConfigured } from "./configured.ts";
+import { checkConfigured } from "./configured-ids.ts";
 import { INTENT_FIX, NETWORK_FIX, TOKEN_FIX, unservedFix } from "./errors.ts";
 import { lacksIntent } from "./login.ts";
 import { ALL_PERMISSIONS, type Survey, survey } from "./permissions.ts";

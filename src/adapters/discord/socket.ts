@@ -30,7 +30,7 @@ const NO_CACHES = Options.cacheWithLimits({
 });
 
 const MAX_TRIES = 3;
-/** In pulses since Discord was last heard, or since the socket went down. */
+/** Counted in health checks (pulses) since Discord was last heard, or since the socket went down. */
 const PROBE_AFTER = 4;
 const GIVE_UP_AFTER = 7;
 
@@ -42,8 +42,8 @@ export interface SocketHooks {
 }
 
 /**
- * One login. discord.js resumes it after a dropped socket, but would try for ever and takes up to two minutes to notice
- * silence, so this watches it, and ends it when it is beyond saving.
+ * One login to the gateway. discord.js resumes it after a drop, but never gives up, and takes up to two minutes to
+ * notice silence. So this class watches it, and ends it after too many tries or too long a silence.
  */
 export class DiscordSocket {
   readonly client: Client;

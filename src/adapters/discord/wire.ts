@@ -48,7 +48,7 @@ export type Channel = z.infer<typeof Channel>;
 
 const Media = z.object({ url: z.string(), proxy_url: Text, content_type: Text, attachment_id: Text });
 export type Media = z.infer<typeof Media>;
-/** One that has an unexpected shape must not cost the message. */
+/** Media of an unexpected shape is dropped, so that the rest of the message is still read. */
 const Shown = Media.optional().catch(undefined);
 
 const Component = z.object({

@@ -27,7 +27,6 @@ function connectionFor({ appToken, signingSecret, apiUrl }: SlackSettings, http:
   throw new SetupError("Slack has no way to send events.", "Set slack.appToken or slack.signingSecret.");
 }
 
-/** Everything but receiving also works without `start`, as a worker needs it. */
 export function createSlackAdapter(settings: SlackSettings, { log, http }: { log: Logger; http: Hono }): Adapter {
   const stopping = new AbortController();
   let listening: Listener | undefined;
@@ -38,7 +37,7 @@ export function createSlackAdapter(settings: SlackSettings, { log, http }: { log
 
   let identity: Promise<Identity> | undefined;
   const self = () => {
-    identity ??= api.ask("auth.test", {}, Identity).catch((error) => {
+    identity ??= api.read("auth.test", {}, Identity).catch((error) => {
       identity = undefined;
       throw error;
     });

@@ -17,7 +17,7 @@ export const TIMEOUT_MS = 15_000;
 
 const ignore = () => {};
 
-/** The SDK's own lines quote whole messages, and every failure reaches us as an error anyway. */
+/** The SDK's log is off: it quotes whole messages, and every failure is thrown anyway. */
 export const silent: SdkLogger = {
   debug: ignore,
   info: ignore,
@@ -28,7 +28,7 @@ export const silent: SdkLogger = {
   getLevel: () => LogLevel.ERROR,
 };
 
-/** The SDK's retries can post twice, and its wait after a 429 would stall every other call. */
+/** Turns off the SDK's retries, which can post twice, and its wait after a 429, which stalls every other call. */
 export const clientOptions = (apiUrl: string): WebClientOptions => ({
   slackApiUrl: apiUrl,
   retryConfig: { retries: 0 },
@@ -133,7 +133,7 @@ export class Api {
     this.#onDeadToken = onDeadToken;
   }
 
-  async ask<T>(method: string, args: Record<string, unknown>, answer: z.ZodType<T>): Promise<T> {
+  async read<T>(method: string, args: Record<string, unknown>, answer: z.ZodType<T>): Promise<T> {
     try {
       return answer.parse(await this.#client.apiCall(method, args));
     } catch (cause) {
@@ -143,8 +143,8 @@ export class Api {
     }
   }
 
-  async tell(method: string, args: Record<string, unknown>): Promise<void> {
-    await this.ask(method, args, ANYTHING);
+  async send(method: string, args: Record<string, unknown>): Promise<void> {
+    await this.read(method, args, ANYTHING);
   }
 }
 

@@ -22,7 +22,7 @@ export class Channels {
 
   constructor(api: Api) {
     this.#channels = new Lookup(
-      async (channel) => (await api.ask("conversations.info", { channel }, ChannelInfo)).channel,
+      async (channel) => (await api.read("conversations.info", { channel }, ChannelInfo)).channel,
     );
   }
 

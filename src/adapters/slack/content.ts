@@ -23,11 +23,11 @@ const Typed = z.object({ type: z.literal("rich_text") });
 
 const isForward = (attachment: SlackAttachment) => Boolean(attachment.is_msg_unfurl || attachment.is_share);
 
-/** A link's preview was written by nobody here; a forwarded message was put there on purpose. */
+/** The attachments that are read. Link previews are left out, since nobody in the thread chose their text. */
 const shownWith = ({ attachments }: Content) =>
   (attachments ?? []).filter((each) => isForward(each) || !(each.from_url || each.original_url));
 
-/** A person's rich text only repeats their `text`. Their other blocks, such as a pasted table, add to it. */
+/** A person's `text`, plus blocks such as a pasted table. Their rich text blocks only repeat the `text`. */
 function typedAndPasted({ text, blocks }: Content): string {
   if (!text) return flatten(blocks);
   const pasted = [blocks].flat().filter((block) => !Typed.safeParse(block).success);

@@ -20,7 +20,7 @@ const Page = z.object({
 
 /** Writes and reads messages. */
 export class Conversations {
-  /** Key -> file id, for uploads whose last step may or may not have happened. A file cannot carry a key. */
+  /** Uploads whose last step may have succeeded, by key. A file cannot carry a key, so `find` looks for its id. */
   readonly #unsure = new Map<string, { file: string; since: number }>();
 
   constructor(
@@ -37,21 +37,21 @@ export class Conversations {
       unfurl_media: false,
       metadata: { event_type: "threadhand_post", event_payload: { key } },
     };
-    return (await sendView(view, (content) => this.api.ask("chat.postMessage", { ...fields, ...content }, Posted))).ts;
+    return (await sendView(view, (content) => this.api.read("chat.postMessage", { ...fields, ...content }, Posted))).ts;
   }
 
   /** Slack keeps a message's metadata, and so its key, when an edit names none. */
   edit({ channel }: Target, ts: string, view: View): Promise<void> {
-    return sendView(view, (content) => this.api.tell("chat.update", { channel: bareId(channel), ts, ...content }));
+    return sendView(view, (content) => this.api.send("chat.update", { channel: bareId(channel), ts, ...content }));
   }
 
   remove({ channel }: Target, ts: string): Promise<void> {
-    return this.api.tell("chat.delete", { channel: bareId(channel), ts });
+    return this.api.send("chat.delete", { channel: bareId(channel), ts });
   }
 
   async acknowledge({ channel }: Place, timestamp: string): Promise<void> {
     try {
-      await this.api.tell("reactions.add", { channel: bareId(channel), timestamp, name: "eyes" });
+      await this.api.send("reactions.add", { channel: bareId(channel), timestamp, name: "eyes" });
     } catch (error) {
       if (!refusedWith(error, ["already_reacted"])) throw error;
     }
@@ -92,7 +92,7 @@ export class Conversations {
       if (!thread && found.size > HISTORY_LENGTH) break;
     }
     const messages = [...found.values()].sort((a, b) => Number(a.ts) - Number(b.ts));
-    // The root says what a thread is about, so it outlasts the oldest replies.
+    // The root says what a thread is about, so it is kept and the oldest replies are dropped.
     const gapAt = messages[0]?.ts === thread ? 1 : 0;
     const leftOut = messages.splice(gapAt, messages.length - HISTORY_LENGTH);
     const history = await this.reader.readAll(messages, bareId(target.channel));
@@ -114,7 +114,7 @@ export class Conversations {
     };
     let cursor: string | undefined;
     do {
-      const page = await this.api.ask(method, { ...query, cursor }, Page);
+      const page = await this.api.read(method, { ...query, cursor }, Page);
       yield* page.messages.filter((message) => message !== undefined);
       cursor = page.response_metadata?.next_cursor;
     } while (cursor);

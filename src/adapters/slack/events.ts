@@ -23,7 +23,7 @@ const StopSign = z.object({
 const Event = z.discriminatedUnion("type", [MessageEvent, StopSign]);
 type MessageEvent = z.infer<typeof MessageEvent>;
 
-/** The id of the message that an event deletes. The bot's own count only where a thread grows from them. */
+/** The id of the message that an event deletes. One of the bot's own messages counts only if it is a thread's root. */
 function deletedBy({ message, previous_message: previous, deleted_ts }: MessageEvent, self: Identity) {
   // A root with replies is not removed, but changed into a tombstone.
   if (message?.subtype === "tombstone") return message.ts;
@@ -44,7 +44,7 @@ function writtenIn(event: MessageEvent, self: Identity): SlackMessage | undefine
 
 /** Hands on messages, edits, deletions and stop signs, in the order in which each channel's arrived. */
 export function listenToEvents(app: App, receive: Receive, self: Identity, reader: MessageReader): void {
-  const turns = new KeyedMutex();
+  const order = new KeyedMutex();
 
   async function translate(event: z.infer<typeof Event>): Promise<Inbound | undefined> {
     if (event.type === "reaction_added") {
@@ -60,7 +60,7 @@ export function listenToEvents(app: App, receive: Receive, self: Identity, reade
   app.event(/^(message|app_mention|reaction_added)$/, async ({ body }) => {
     const event = Event.safeParse(body.event).data;
     if (!event) return;
-    await turns.run(
+    await order.run(
       async () => {
         const inbound = await translate(event);
         // Not awaited: a stop must not queue behind the handling of an earlier message.

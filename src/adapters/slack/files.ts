@@ -32,7 +32,7 @@ export type SlackFile = z.infer<typeof SlackFile>;
 const FileInfo = z.object({ file: SlackFile });
 
 export const fileInfo = async (api: Api, file: string): Promise<SlackFile> =>
-  (await api.ask("files.info", { file }, FileInfo)).file;
+  (await api.read("files.info", { file }, FileInfo)).file;
 
 const MISSING = new Map<unknown, string>([
   ["tombstone", "[A file that has been deleted]"],
@@ -46,7 +46,7 @@ export const isStub = (file: SlackFile): boolean =>
 const isCanvas = ({ mode, mimetype }: SlackFile) =>
   mimetype === "application/vnd.slack-docs" || ["quip", "canvas", "docs"].includes(mode ?? "");
 
-/** A stub's id stands in for its address. */
+/** A stub has no address, so its `source` is its id. */
 export function attachmentOf(file: SlackFile): Attachment[] {
   if (MISSING.has(file.mode)) return [];
   const name = file.name || file.title || file.id;

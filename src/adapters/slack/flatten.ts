@@ -5,7 +5,7 @@ const Node = z.record(z.string(), z.unknown());
 type Node = z.infer<typeof Node>;
 
 /** Where blocks and attachments keep what they say, in reading order. */
-const PARTS = [
+const TEXT_FIELDS = [
   ...["pretext", "author_name", "title", "rich_text_title", "title_link", "subtitle", "label", "text", "body"],
   ...["description", "value", "fields", "details", "output", "tasks", "elements", "blocks", "child_blocks"],
   ...["rows", "items", "block", "accessory", "actions", "sources", "footer"],
@@ -90,7 +90,7 @@ export function flatten(value: unknown): string {
   const node = nodeOf(value);
   const read = READERS.get(node.type);
   if (read) return read(node);
-  const words = flatten(PARTS.map((part) => node[part])) || flatten(node.fallback);
+  const words = flatten(TEXT_FIELDS.map((part) => node[part])) || flatten(node.fallback);
   if (node.image_url) return flatten([words, named("Image", link(node.image_url, ""))]);
   if (words || typeof node.type !== "string" || WORDLESS.test(node.type)) return words;
   return named("Could not be read", entities(node.type));

@@ -3,7 +3,7 @@ import { z } from "zod";
 import type { Choice, Notice, Receive } from "../../channels/adapter.ts";
 import { type Api, isDirect, slackId } from "./api.ts";
 import { ActionId, DIALOG, dialog, Origin, requestOf } from "./controls.ts";
-import { type Actor, notify } from "./notices.ts";
+import { notify, type Recipient } from "./notices.ts";
 import { readable } from "./text.ts";
 
 /** Slack's command names are shared by all apps, so all but /cost live under this one. */
@@ -61,14 +61,15 @@ function ticked({ state }: z.infer<typeof Click>): number[] {
 
 /** Hands on commands, clicks and dialogs. Each is acknowledged before anything else is done. */
 export function listenToInteractions(app: App, receive: Receive, api: Api): void {
-  const send = ({ user, channel }: Actor, id: string, request: string, choice: Choice) =>
+  const send = ({ user, channel }: Recipient, id: string, request: string, choice: Choice) =>
     receive({ type: "click", id, user: slackId(user), channel: slackId(channel), request, ...choice });
 
-  async function use(click: z.infer<typeof Click>, actor: Actor): Promise<Notice | undefined> {
+  async function use(click: z.infer<typeof Click>, recipient: Recipient): Promise<Notice | undefined> {
     const [{ action_id, block_id, action_ts, value, selected_option }] = click.actions;
     const [kind, action] = action_id;
     const request = requestOf(block_id);
-    const choose = (choices?: number[]) => send(actor, `${actor.user}-${action_ts}`, request, { action, choices });
+    const choose = (choices?: number[]) =>
+      send(recipient, `${recipient.user}-${action_ts}`, request, { action, choices });
     switch (kind) {
       case "press":
         return choose();
@@ -79,8 +80,13 @@ export function listenToInteractions(app: App, receive: Receive, api: Api): void
       case "submit":
         return ticked(click).length > 0 ? choose(ticked(click)) : ["Choose at least one option, then press Submit."];
       case "dialog": {
-        const view = dialog(value ?? "Your reply", { channel: actor.channel, thread: actor.thread, request, action });
-        return api.tell("views.open", { trigger_id: click.trigger_id, view }).then(
+        const view = dialog(value ?? "Your reply", {
+          channel: recipient.channel,
+          thread: recipient.thread,
+          request,
+          action,
+        });
+        return api.send("views.open", { trigger_id: click.trigger_id, view }).then(
           () => undefined,
           () => ["Slack did not open the dialog. Press the button again."],
         );
@@ -94,17 +100,22 @@ export function listenToInteractions(app: App, receive: Receive, api: Api): void
     const thread = click.container?.thread_ts ?? click.message?.thread_ts;
     // A card that is itself a thread's root was clicked in the channel.
     const inThread = thread === click.message?.ts ? undefined : thread;
-    const actor = { user: click.user.id, channel: click.channel.id, thread: inThread, responseUrl: click.response_url };
-    await notify(api, actor, await use(click, actor));
+    const recipient = {
+      user: click.user.id,
+      channel: click.channel.id,
+      thread: inThread,
+      responseUrl: click.response_url,
+    };
+    await notify(api, recipient, await use(click, recipient));
   });
 
   app.view(DIALOG, async ({ ack, body }) => {
     await ack();
     const { user, view } = Submission.parse(body);
     const { request, action, ...place } = Origin.parse(JSON.parse(view.private_metadata));
-    const actor = { user: user.id, ...place };
+    const recipient = { user: user.id, ...place };
     const text = view.state.values.reply.text.value ?? "";
-    await notify(api, actor, await send(actor, view.id, request, { action, text }));
+    await notify(api, recipient, await send(recipient, view.id, request, { action, text }));
   });
 
   app.command(/./, async ({ ack, body }) => {

@@ -37,7 +37,7 @@ export const isSpoken = (message: SlackMessage): boolean => !message.subtype || 
 export const isSelf = (message: SlackMessage, self: Identity): boolean =>
   message.user === self.user_id || message.bot_id === self.bot_id;
 
-/** What an app posts with a person's token has a `bot_id` too. It counts as the app's, so it cannot start a run. */
+/** A message that an app posts with a person's token also has a `bot_id`. It counts as the app's, and starts no run. */
 export function authorOf(message: SlackMessage, self: Identity): ChatMessage["author"] {
   const { user, bot_id, subtype } = message;
   const name = message.username ?? message.bot_profile?.name ?? undefined;

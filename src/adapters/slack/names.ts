@@ -23,7 +23,7 @@ export class Names {
     private readonly people: People,
     private readonly channels: Channels,
   ) {
-    this.#groups = new Lookup((team) => api.ask("usergroups.list", { team_id: team || undefined }, Groups));
+    this.#groups = new Lookup((team) => api.read("usergroups.list", { team_id: team || undefined }, Groups));
   }
 
   /** Markup as it reads in a channel. A name that cannot be had quickly stays an id, so that no message is held up. */

@@ -2,20 +2,20 @@ import type { Notice } from "../../channels/adapter.ts";
 import { type Api, postTo, TIMEOUT_MS } from "./api.ts";
 import { render, sendView } from "./render.ts";
 
-/** Who acted, and where. The ids are bare. */
-export interface Actor {
+/** Who clicked or typed a command, and where. The ids are bare. */
+export interface Recipient {
   user: string;
   channel: string;
   thread?: string;
   responseUrl?: string;
 }
 
-/** Shows a notice to one person alone. Where the bot may not post, the act's own response URL still works. */
-export async function notify(api: Api, actor: Actor, notice: Notice = []): Promise<void> {
-  const { user, channel, thread: thread_ts, responseUrl } = actor;
+/** Shows a notice to one person alone. Where the bot may not post, the interaction's response URL still works. */
+export async function notify(api: Api, recipient: Recipient, notice: Notice = []): Promise<void> {
+  const { user, channel, thread: thread_ts, responseUrl } = recipient;
   for (const text of notice) {
     try {
-      await sendView({ text }, (content) => api.tell("chat.postEphemeral", { channel, user, thread_ts, ...content }));
+      await sendView({ text }, (content) => api.send("chat.postEphemeral", { channel, user, thread_ts, ...content }));
     } catch (error) {
       if (!responseUrl) throw error;
       const respond = (formatted: boolean) => {

@@ -40,7 +40,7 @@ const nameOf = (user: User) => user.profile?.display_name || user.profile?.real_
 const workspacesOf = ({ team_id, enterprise_user }: User): string[] =>
   [...new Set([team_id ?? "", ...(enterprise_user?.teams ?? [])])].filter((team) => team.startsWith("T"));
 
-/** Who people are, within Slack's limits on asking. */
+/** Looks up people and groups, and caches the answers to stay within Slack's rate limits. */
 export class People {
   readonly #users: Lookup<User>;
   /** By group. With an org-wide token the key also names a workspace, and the list is empty if that has no such group. */
@@ -51,11 +51,11 @@ export class People {
     private readonly self: () => Promise<Identity>,
     private readonly channels: Channels,
   ) {
-    this.#users = new Lookup(async (user) => (await api.ask("users.info", { user }, UserInfo)).user);
+    this.#users = new Lookup(async (user) => (await api.read("users.info", { user }, UserInfo)).user);
     this.#groups = new Lookup(async (key) => {
       const [usergroup, team_id] = key.split(" ");
       try {
-        return new Set((await api.ask("usergroups.users.list", { usergroup, team_id }, Members)).users);
+        return new Set((await api.read("usergroups.users.list", { usergroup, team_id }, Members)).users);
       } catch (error) {
         if (team_id && refusedWith(error, ["no_such_subteam", "team_access_not_granted"])) return new Set();
         throw error;
@@ -103,8 +103,8 @@ export class People {
   }
 
   /**
-   * Whether the workspace that a person's admin flag speaks of has this channel. An org-wide token is told the flag for
-   * the person's own workspace; if Slack names none, every workspace of theirs must have the channel.
+   * Whether the channel is in the workspace where this person is an admin. With an org-wide token, the admin flag is
+   * about the person's home workspace. If Slack names no home, the channel must be in all their workspaces.
    */
   async #belongsTo(user: User, channel: string): Promise<boolean> {
     const theirs = user.team_id?.startsWith("T") ? [user.team_id] : workspacesOf(user);

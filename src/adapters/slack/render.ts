@@ -37,7 +37,7 @@ export function render({ text, code, footer, card }: View, formatted = true): Co
 
 /**
  * Slack turns markdown into blocks of its own, and refuses one that breaks a rule, such as a table of 21 columns.
- * Splitting would not help, so that text goes out unformatted. A refusal that may be for size is the caller's to mend.
+ * Splitting would not help, so that text is sent unformatted. If size may be the cause, the caller splits it instead.
  */
 export async function sendView<T>(view: View, send: (content: Content) => Promise<T>): Promise<T> {
   try {

@@ -5,7 +5,7 @@ import type { Finding } from "../../base/errors.ts";
 import { packagePath } from "../../base/paths.ts";
 import type { ConfiguredId } from "../descriptor.ts";
 import { Api, addScope, Identity, platformError } from "./api.ts";
-import { checkConfiguredIds } from "./configured.ts";
+import { checkConfiguredIds } from "./configured-ids.ts";
 import { tokenError } from "./connection.ts";
 import { SLACK_API, type SlackSettings, TOKENS, type TokenKind, tokenProblem } from "./settings.ts";
 
@@ -33,10 +33,10 @@ async function tryToken(kind: TokenKind, token: string, apiUrl: string): Promise
   const api = new Api(token, apiUrl);
   try {
     if (kind === "app") {
-      await api.tell("apps.connections.open", {});
+      await api.send("apps.connections.open", {});
       return [{ check, status: "ok", detail: "Socket Mode can connect" }];
     }
-    const bot = await api.ask("auth.test", {}, Identity);
+    const bot = await api.read("auth.test", {}, Identity);
     return [{ check, status: "ok", detail: `@${bot.user ?? bot.user_id} in ${bot.team ?? bot.team_id}` }, bot];
   } catch (error) {
     const { problem, fix } = tokenError(kind, platformError("a token check", error));

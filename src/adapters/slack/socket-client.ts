@@ -8,10 +8,10 @@ const HELLO_MS = 20_000;
 
 const Disconnect = z.object({ type: z.literal("disconnect"), reason: z.string() });
 
-function disconnectReason(frame: unknown): string | undefined {
-  if (typeof frame !== "string" || !frame.includes('"disconnect"')) return undefined;
+function disconnectReason(packet: unknown): string | undefined {
+  if (typeof packet !== "string" || !packet.includes('"disconnect"')) return undefined;
   try {
-    return Disconnect.safeParse(JSON.parse(frame)).data?.reason;
+    return Disconnect.safeParse(JSON.parse(packet)).data?.reason;
   } catch {
     return undefined;
   }
@@ -57,11 +57,11 @@ export class SocketClient extends SocketModeClient {
 
   /** With its reconnection off, the SDK would close the socket at a routine refresh, before another is open. */
   protected override async onWebSocketMessage(
-    ...frame: Parameters<SocketModeClient["onWebSocketMessage"]>
+    ...packet: Parameters<SocketModeClient["onWebSocketMessage"]>
   ): Promise<void> {
-    const reason = disconnectReason(frame[0]);
+    const reason = disconnectReason(packet[0]);
     if (reason === "link_disabled") this.disabled = true;
-    if (reason !== "warning" && reason !== "refresh_requested") return super.onWebSocketMessage(...frame);
+    if (reason !== "warning" && reason !== "refresh_requested") return super.onWebSocketMessage(...packet);
     this.expiring = true;
     this.emit("change");
   }

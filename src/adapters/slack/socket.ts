@@ -103,7 +103,7 @@ export class SocketConnection implements Connection {
       } catch (cause) {
         if (signal.aborted) return { failures, seamless: false };
         const error = platformError("a connection", cause);
-        // Only Slack's own word is final; a proxy's 403 may pass.
+        // Only a refusal by Slack itself is final. A proxy's 403 may be temporary.
         if (error instanceof SlackApiError && error.kind === "refused") throw tokenError("app", error);
         askedMs = error.kind === "limited" ? error.retryAfterMs : 0;
         this.log.warn({ failures: failures + 1, reason: error.message }, "Slack could not be reconnected yet");

@@ -14,9 +14,9 @@ export const defuse = (text: string): string => text.toWellFormed().replace(PING
 
 /** A text object of one line that fits `length`. Slack refuses an empty one. */
 export function plainText(text: string, length: number) {
-  // Escaping comes last, since a cut can itself make a mention, as of "@hereford".
-  for (let room = length; ; room--) {
-    const literal = defuse(oneLine(text, room)).replace(/&(?=(?:amp|lt|gt);)/g, "&amp;");
+  // Escaping comes last, since cutting "@hereford" short could itself make a mention.
+  for (let limit = length; ; limit--) {
+    const literal = defuse(oneLine(text, limit)).replace(/&(?=(?:amp|lt|gt);)/g, "&amp;");
     if (literal.length <= length) return { type: "plain_text", text: literal || "…", emoji: false } as const;
   }
 }

@@ -9,17 +9,17 @@ import { defuse } from "./text.ts";
 
 const Slot = z.object({ file_id: z.string(), upload_url: z.string() });
 
-/** Hands Slack the bytes, which nobody sees yet. Resolves with the file's id. */
+/** Sends Slack the bytes. Nobody sees the file until `share`. Resolves with the file's id. */
 export async function stage(api: Api, { name, content }: Upload): Promise<string> {
   if (content.length === 0) throw new PlatformError("refused", "The file is empty, and Slack takes no empty file.");
   const filename = defuse(oneLine(name, 200)) || "file";
-  const slot = await api.ask("files.getUploadURLExternal", { filename, length: content.length }, Slot);
+  const slot = await api.read("files.getUploadURLExternal", { filename, length: content.length }, Slot);
   await postTo("an upload", slot.upload_url, content, TRANSFER_MS);
   return slot.file_id;
 }
 
 export const share = (api: Api, place: Place, id: string): Promise<void> =>
-  api.tell("files.completeUploadExternal", {
+  api.send("files.completeUploadExternal", {
     files: [{ id }],
     channel_id: bareId(place.channel),
     thread_ts: threadTsOf(place),

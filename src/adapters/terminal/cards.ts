@@ -2,7 +2,7 @@ import { showInvisible } from "../../base/text.ts";
 import type { Action, Choice, Control } from "../../channels/adapter.ts";
 import { CANCEL, type Keyboard, type Typed } from "./keyboard.ts";
 import type { TerminalScreen } from "./screen.ts";
-import { paint } from "./text.ts";
+import { withStyle } from "./text.ts";
 
 type Options = Extract<Control, { type: "options" }>;
 
@@ -26,9 +26,9 @@ export function askFor(controls: Control[], screen: TerminalScreen, keyboard: Ke
 
 /** There is no default, so a stray Enter decides nothing. */
 async function decide(buttons: Extract<Control, { type: "button" }>[], screen: TerminalScreen, keyboard: Keyboard) {
-  const menu = buttons.map(({ action, label }) => `${paint(`[${LETTERS[action]}]`, "cyan", "bold")} ${label}`);
+  const menu = buttons.map(({ action, label }) => `${withStyle(`[${LETTERS[action]}]`, "cyan", "bold")} ${label}`);
   for (;;) {
-    const typed = await keyboard.answer(`${menu.join("  ")} ${paint("›", "cyan", "bold")} `);
+    const typed = await keyboard.answer(`${menu.join("  ")} ${withStyle("›", "cyan", "bold")} `);
     if (typeof typed !== "string") return typed;
     for (const { action } of buttons) {
       const match = KEYS[action]?.exec(typed.trim());
@@ -39,7 +39,7 @@ async function decide(buttons: Extract<Control, { type: "button" }>[], screen: T
 }
 
 async function typeAnswer(keyboard: Keyboard): Promise<Typed<Choice>> {
-  const typed = await keyboard.answer(`Your answer ${paint("›", "cyan", "bold")} `);
+  const typed = await keyboard.answer(`Your answer ${withStyle("›", "cyan", "bold")} `);
   if (typeof typed !== "string") return typed;
   return typed.trim() ? { action: "answer", text: typed } : typeAnswer(keyboard);
 }

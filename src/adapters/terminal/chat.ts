@@ -44,7 +44,7 @@ export class TerminalChat {
     private readonly starters: string[],
   ) {
     this.#keyboard = new Keyboard([...adapter.commands.map(({ name }) => name), "exit"]);
-    conversation.onEvent = (happening) => screen.show(happening, conversation.state);
+    conversation.onEvent = (event) => screen.show(event, conversation.state);
     adapter.onView = ({ thread }, _, id) => {
       if (!thread) screen.markdown(`Open the new thread with \`threadhand chat --resume ${id}\`.`);
     };
@@ -86,7 +86,7 @@ export class TerminalChat {
     else if (answer) this.screen.markdown(answer);
   }
 
-  /** Sees the runs through. False if the input ended at a card. */
+  /** Follows the runs and asks for each card, until nothing is left. False if the input ended at a card. */
   async #work(): Promise<boolean> {
     for (;;) {
       const card = (await this.#follow()) ?? this.#offer();
@@ -104,7 +104,7 @@ export class TerminalChat {
     });
   }
 
-  /** An offer outlives its run and holds nothing up, so it is made once. */
+  /** An offer, such as Retry, stays open after its run has ended. It is shown only once. */
   #offer(): Card | undefined {
     const card = this.conversation.state.runs.at(-1)?.cards.findLast((card) => isOpen(card) && isKind(card, "offer"));
     if (!card || this.#offered.has(card)) return undefined;

@@ -1,5 +1,5 @@
 import { createInterface, emitKeypressEvents, type Key } from "node:readline";
-import { paint } from "./text.ts";
+import { withStyle } from "./text.ts";
 
 /** Esc or Ctrl-C. */
 export const CANCEL = Symbol("cancel");
@@ -32,7 +32,7 @@ export class Keyboard {
   async message(): Promise<Typed> {
     const ahead = this.#ahead;
     this.#ahead = "";
-    return this.#read(paint("› ", "cyan", "bold"), ahead);
+    return this.#read(withStyle("› ", "cyan", "bold"), ahead);
   }
 
   answer(prompt: string): Promise<Typed> {

@@ -5,8 +5,8 @@ import { clip, oneLine, showInvisible } from "../../base/text.ts";
 import { formatDuration } from "../../base/units.ts";
 import { formatSpend } from "../../ledger/spend.ts";
 import type { StreamEvent } from "../direct/event-stream.ts";
-import { codeLine, Prose } from "./prose.ts";
-import { harmless, paint, type Style } from "./text.ts";
+import { codeLine, MarkdownPrinter } from "./markdown-printer.ts";
+import { harmless, type Style, withStyle } from "./text.ts";
 
 const WIDEST = 110;
 const SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏";
@@ -40,10 +40,10 @@ const withoutCost = (line: string) => line.replace(/ · \$[\d.,]+$/, "");
 
 /** The chat's output. It only ever appends, apart from one status line at the bottom. */
 export class TerminalScreen {
-  /** How many line ends close what has been written. */
+  /** How many newlines the output ends with. */
   #ends = 2;
   #spinning = false;
-  #prose: Prose | undefined;
+  #printer: MarkdownPrinter | undefined;
   #inToolLines = false;
   #progress = new Set<string>();
 
@@ -53,14 +53,14 @@ export class TerminalScreen {
 
   /** A line of plain text. */
   line(text: string, ...styles: Style[]): void {
-    this.#endProse();
-    this.#write(`${paint(harmless(text), ...styles)}\n`);
+    this.#endMarkdown();
+    this.#write(`${withStyle(harmless(text), ...styles)}\n`);
   }
 
   markdown(text: string): void {
     this.gap();
     this.#stream(text.trim());
-    this.#endProse();
+    this.#endMarkdown();
   }
 
   code(text: string, language: string): void {
@@ -69,12 +69,12 @@ export class TerminalScreen {
 
   /** Leaves one empty line. */
   gap(): void {
-    this.#endProse();
+    this.#endMarkdown();
     this.#inToolLines = false;
     this.#write("\n".repeat(Math.max(0, 2 - this.#ends)));
   }
 
-  /** A prompt has written a line of its own. */
+  /** Call it after a prompt, which writes its line without this class. */
   prompted(): void {
     this.#ends = 1;
   }
@@ -82,12 +82,12 @@ export class TerminalScreen {
   /** Shows `status` whenever no line is half written, until the function that it returns is called. */
   spin(status: () => string): () => void {
     if (!process.stdout.isTTY) return () => {};
-    let frame = 0;
+    let tick = 0;
     const timer = setInterval(() => {
       if (!this.#ends) return;
       // A line that wrapped could not be erased.
       const line = clipToWidth(harmless(oneLine(status(), 200)), this.#width - 3);
-      process.stdout.write(`${ERASE_LINE}${paint(`${SPINNER[frame++ % SPINNER.length]} ${line}`, "dim")}`);
+      process.stdout.write(`${ERASE_LINE}${withStyle(`${SPINNER[tick++ % SPINNER.length]} ${line}`, "dim")}`);
       this.#spinning = true;
     }, SPIN_MS);
     return () => {
@@ -96,28 +96,28 @@ export class TerminalScreen {
     };
   }
 
-  show(happening: StreamEvent, state: State): void {
-    if (happening.type === "text.delta") {
-      if (!this.#prose) this.gap();
-      this.#stream(this.#prose ? happening.text : happening.text.trimStart());
-    } else if (happening.type === "text.finished") {
-      this.#endProse();
-    } else if (happening.type === "text.discarded") {
+  show(event: StreamEvent, state: State): void {
+    if (event.type === "text.delta") {
+      if (!this.#printer) this.gap();
+      this.#stream(this.#printer ? event.text : event.text.trimStart());
+    } else if (event.type === "text.finished") {
+      this.#endMarkdown();
+    } else if (event.type === "text.discarded") {
       this.line("(That attempt broke off, and does not count.)", "dim");
-    } else if (happening.type === "tool.finished") {
-      this.#toolLine(happening);
-    } else if (happening.type === "progress") {
-      const lines = happening.text.split("\n").map((line) => line.trim());
-      const news = lines.filter((line) => !this.#progress.has(withoutCost(line)));
-      if (news.length) this.markdown(news.join("\n"));
+    } else if (event.type === "tool.finished") {
+      this.#toolLine(event);
+    } else if (event.type === "progress") {
+      const lines = event.text.split("\n").map((line) => line.trim());
+      const added = lines.filter((line) => !this.#progress.has(withoutCost(line)));
+      if (added.length) this.markdown(added.join("\n"));
       this.#progress = new Set(lines.map(withoutCost));
-    } else if (happening.type === "notice") {
-      this.markdown(happening.text);
-    } else if (happening.type === "file") {
-      this.line(`File in the workspace: ${happening.path}`, "cyan");
-    } else if (happening.type === "run.ended") {
-      const run = state.runs.findLast(({ id }) => id === happening.run);
-      if (run) this.#ending(run, happening.answer);
+    } else if (event.type === "notice") {
+      this.markdown(event.text);
+    } else if (event.type === "file") {
+      this.line(`File in the workspace: ${event.path}`, "cyan");
+    } else if (event.type === "run.ended") {
+      const run = state.runs.findLast(({ id }) => id === event.run);
+      if (run) this.#ending(run, event.answer);
     }
   }
 
@@ -128,7 +128,7 @@ export class TerminalScreen {
     const [mark, style, note] = OUTCOMES[call.outcome];
     const why = ["failed", "denied"].includes(call.outcome) ? harmless(oneLine(call.output, 120)) : "";
     const remark = call.outcome === "denied" ? why : [note, why].filter(Boolean).join(": ");
-    this.#write(`${paint(mark, style)} ${describeCall(call)}${paint(remark && ` · ${remark}`, "dim")}\n`);
+    this.#write(`${withStyle(mark, style)} ${describeCall(call)}${withStyle(remark && ` · ${remark}`, "dim")}\n`);
   }
 
   #ending({ end, job, model, spend, workedMs }: Run, answer: string): void {
@@ -142,13 +142,13 @@ export class TerminalScreen {
   }
 
   #stream(markdown: string): void {
-    this.#prose ??= new Prose((text) => this.#write(text), this.#width);
-    this.#prose.push(markdown);
+    this.#printer ??= new MarkdownPrinter((text) => this.#write(text), this.#width);
+    this.#printer.push(markdown);
   }
 
-  #endProse(): void {
-    this.#prose?.end();
-    this.#prose = undefined;
+  #endMarkdown(): void {
+    this.#printer?.end();
+    this.#printer = undefined;
   }
 
   #write(text: string): void {

@@ -6,7 +6,7 @@ export type Style = Extract<Parameters<typeof styleText>[0], string>;
 // Joiners and variation marks stay, since emoji and several scripts need them.
 const CONTROLS = /(?![\n\t])[\p{Cc}\u2028-\u202e\u2066-\u2069]/gu;
 
-/** Text that a terminal can only show, never obey. */
+/** Spells out control characters, so that a terminal shows them instead of acting on them. */
 export const harmless = (text: string): string => text.replaceAll("\r", "").replace(CONTROLS, showInvisible);
 
 /** One line of JSON. JSON.stringify alone lets through the controls above 0x7e. */
@@ -15,5 +15,5 @@ export const jsonLine = (value: object): string =>
 
 const coloured = process.stdout.isTTY && process.stdout.hasColors();
 
-export const paint = (text: string, ...styles: Style[]): string =>
+export const withStyle = (text: string, ...styles: Style[]): string =>
   coloured && text ? styles.reduce((styled, style) => styleText(style, styled), text) : text;

@@ -13,14 +13,14 @@ const EXIT_CODES: Record<Ending, number> = { completed: 0, failed: 1, limit: 2, 
 export const printEvent = (event: object): void => console.log(jsonLine({ v: 1, ...event }));
 
 /** The answer goes to stdout, and whatever else a person should know to stderr. */
-function printPlain(happening: StreamEvent): void {
-  if (happening.type === "notice") console.error(harmless(happening.text));
-  if (happening.type === "tool.finished" && ["denied", "undelivered"].includes(happening.outcome)) {
-    console.error(`Refused: ${describeCall(happening)} · ${harmless(oneLine(happening.output, 300))}`);
+function printPlain(event: StreamEvent): void {
+  if (event.type === "notice") console.error(harmless(event.text));
+  if (event.type === "tool.finished" && ["denied", "undelivered"].includes(event.outcome)) {
+    console.error(`Refused: ${describeCall(event)} · ${harmless(oneLine(event.output, 300))}`);
   }
-  if (happening.type !== "run.ended") return;
-  if (happening.answer) console.log(harmless(happening.answer));
-  if (happening.detail) console.error(harmless(happening.detail));
+  if (event.type !== "run.ended") return;
+  if (event.answer) console.log(harmless(event.answer));
+  if (event.detail) console.error(harmless(event.detail));
 }
 
 /** `chat -p`. Resolves with the exit code. */
@@ -33,10 +33,10 @@ export async function once(conversation: DirectThread, adapter: DirectAdapter, t
     );
   }
   let code = 0;
-  conversation.onEvent = (happening) => {
-    if (happening.type === "run.ended") code = EXIT_CODES[happening.reason];
-    if (json) printEvent({ ...happening, conversation: thread });
-    else printPlain(happening);
+  conversation.onEvent = (event) => {
+    if (event.type === "run.ended") code = EXIT_CODES[event.reason];
+    if (json) printEvent({ ...event, conversation: thread });
+    else printPlain(event);
   };
   const command = commandIn(text, adapter);
   if (command && !adapter.commands.some(({ name }) => name === command[0])) {

@@ -31,7 +31,7 @@ export function checkFolders({ prompts, skills, runbooks, defaults, channels }: 
     }));
 }
 
-/** The scripts that `tools` name by path. Otherwise a missing one shows only when somebody needs it. */
+/** Checks the scripts that `tools` name by path. A missing one would otherwise show only when it is called. */
 export function checkPrograms({ tools, configDir }: Settings): Finding[] {
   return Object.entries(tools).flatMap(([name, { run, dryRun = [] }]) =>
     [...new Set([run[0], dryRun[0]])].flatMap((program = ""): Finding[] => {
@@ -47,7 +47,7 @@ export function checkPrograms({ tools, configDir }: Settings): Finding[] {
   );
 }
 
-/** Shows no proxy's user or password. */
+/** Shows only a proxy's origin, since its URL may hold a password. */
 export function checkProxy({ configDir }: Settings): Finding[] {
   const check = "Proxy";
   const inFile = readEnvironment(configDir, {});

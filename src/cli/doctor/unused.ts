@@ -25,7 +25,7 @@ export function checkUnusedTokens(settings: Settings): Warning[] {
   });
 }
 
-/** A misspelt name under `disable` leaves the thing on. Only here are the names of skills and runbooks at hand. */
+/** A misspelt name under `disable` leaves the thing on. Loading the config cannot tell, as it reads no skill or runbook. */
 export async function checkDisabled(settings: Settings): Promise<Finding[]> {
   const { tools, mcp, agents, defaults, channels } = settings;
   const known = [

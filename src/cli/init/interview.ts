@@ -81,7 +81,7 @@ export class Interview {
   #accepts = async (what: string, check: () => Promise<Finding>) =>
     !this.flags.check || (await this.dialog.accepts(what, check));
 
-  /** A variable that is already set would win over a pasted value, so it is the only candidate. */
+  /** Does not ask if the variable is already set, since that value would win over a pasted one. */
   #askSecret = async (
     variable: string,
     label: string,

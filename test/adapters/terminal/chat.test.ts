@@ -2,18 +2,20 @@ import { spawnSync } from "node:child_process";
 import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { Prose } from "../../../src/adapters/terminal/prose.ts";
+import { MarkdownPrinter } from "../../../src/adapters/terminal/markdown-printer.ts";
 import { TerminalScreen } from "../../../src/adapters/terminal/screen.ts";
 import { MAIN } from "../../support/process.ts";
 import { has } from "../../support/programs.ts";
 import { callsThenSays } from "../../support/story.ts";
-import { desk } from "./harness.ts";
+import { configFolder } from "./harness.ts";
 
 const write = (path: string, content = "A") => ({ name: "write_file", args: { path, content } });
 
 test("the operator asks and decides whoever the config lists, and rules still hold", async () => {
   const people = ["slack:U0123"];
-  const { chat, model, file } = await desk({ defaults: { users: people, approvers: people, deny: ["write_file(c)"] } });
+  const { chat, model, file } = await configFolder({
+    defaults: { users: people, approvers: people, deny: ["write_file(c)"] },
+  });
   model.script(callsThenSays([write("a"), write("b"), write("c")]));
   const { code, stdout, stderr } = await chat(["Write.", "", "yes please", "y", "n wrong name", "/cost"]);
   expect([code, stderr, file("a"), file("b"), file("c")]).toEqual([0, "", "A", undefined, undefined]);
@@ -26,14 +28,14 @@ test("the operator asks and decides whoever the config lists, and rules still ho
 });
 
 test("a call that needs two approvers is refused in words", async () => {
-  const { chat, model, file } = await desk({ defaults: { approvals: 2 } });
+  const { chat, model, file } = await configFolder({ defaults: { approvals: 2 } });
   model.script(callsThenSays([write("a")]));
   expect((await chat(["Write."])).stdout).toMatch(/needs 2 approvers[\s\S]*Done\./);
   expect([file("a"), model.requests[1].last]).toEqual([undefined, expect.stringContaining("needs 2 approvers")]);
 });
 
 test("a budget's card holds the run until the operator allows more", async () => {
-  const { chat, model } = await desk({ defaults: { budget: { daily: 0.0001 } } });
+  const { chat, model } = await configFolder({ defaults: { budget: { daily: 0.0001 } } });
   expect((await chat(["Hi.", "n"])).stdout).toContain("[y] Allow more  [n] End run");
   expect(model.requests).toHaveLength(0);
   expect((await chat(["Hi.", "y"])).stdout).toContain("OK.");
@@ -54,7 +56,7 @@ test("a checklist's step is printed when its state changes, not whenever its cos
 });
 
 test("piped answers are numbers, an option's own text, or anything else", async () => {
-  const { chat, model } = await desk();
+  const { chat, model } = await configFolder();
   const ask = (options, multi_select = false) => ({
     name: "ask_user",
     args: { question: "Which?", options, multi_select },
@@ -71,7 +73,7 @@ test("piped answers are numbers, an option's own text, or anything else", async 
 });
 
 test("a card that was left open comes back with --resume, and only there", async () => {
-  const { chat, cli, model, file } = await desk();
+  const { chat, cli, model, file } = await configFolder();
   model.script(callsThenSays([write("a")]));
   const [, id] = /card stays open.*--resume (\w+)/.exec((await chat(["Write."])).stdout);
   expect((await cli("chat", "-p", "Hi.", "--resume", id)).stderr).toContain("unfinished work");
@@ -81,7 +83,7 @@ test("a card that was left open comes back with --resume, and only there", async
 });
 
 test("nothing from a model or a tool can send an escape code", async () => {
-  const { chat, cli, model } = await desk();
+  const { chat, cli, model } = await configFolder();
   const codes = "\x1b[2J\x1b]0;title\x07\x9b1m\r\b\u202e";
   const calls = [
     write(`a${codes}`, codes),
@@ -103,7 +105,7 @@ test("nothing from a model or a tool can send an escape code", async () => {
 });
 
 test("with no config it says that it is scripted, and a starter works on the sample", async () => {
-  const { chat, folder } = await desk();
+  const { chat, folder } = await configFolder();
   rmSync(join(folder, "threadhand.yaml"));
   const { stdout } = await chat(["1"]);
   expect(stdout).toMatch(/scripted demo[\s\S]*1\. Why is checkout[\s\S]*✓ read_file logs\/checkout.log/);
@@ -114,11 +116,11 @@ test("markdown reads the same however it is cut into pieces", () => {
     "## Title\n- **one** `a**b` *two* three four five\nsrc/** _id 2\\*3 `C:\\` x\n\n| a | bb |\n|--|--|\n| ccc | d |\n```diff\n+ **x**\n```\nEnd";
   for (const size of [1, 2, 7, 500]) {
     let shown = "";
-    const prose = new Prose((text) => {
+    const printer = new MarkdownPrinter((text) => {
       shown += text;
     }, 24);
-    for (let at = 0; at < markdown.length; at += size) prose.push(markdown.slice(at, at + size));
-    prose.end();
+    for (let at = 0; at < markdown.length; at += size) printer.push(markdown.slice(at, at + size));
+    printer.end();
     expect(shown).toBe(
       "Title\n• one a**b two three\n  four five\nsrc/** _id 2*3 C:\\ x\n\na    bb\n---  --\nccc  d\n│ + **x**\nEnd\n",
     );
@@ -127,7 +129,7 @@ test("markdown reads the same however it is cut into pieces", () => {
 
 /** The chat in a real terminal, on a tmux server of the test's own. */
 async function terminal(config?: object) {
-  const world = await desk(config);
+  const world = await configFolder(config);
   const env = { PATH: process.env.PATH, HOME: world.folder, LANG: "C.UTF-8", LOG_LEVEL: "debug" };
   const tmux = (...args: string[]) =>
     spawnSync("tmux", ["-S", join(world.folder, "tmux"), ...args], { cwd: world.folder, env, encoding: "utf8" }).stdout;

@@ -6,7 +6,7 @@ import { startModel } from "../../support/model.ts";
 import { launch } from "../../support/process.ts";
 
 /** A folder with a config and a loopback model, and no bot running. */
-export async function desk(config: object = {}) {
+export async function configFolder(config: object = {}) {
   const folder = mkdtempSync(join(tmpdir(), "threadhand-desk-"));
   const model = await startModel();
   const processes: ReturnType<typeof launch>[] = [];

@@ -14,17 +14,16 @@ import type { Settings } from "../../settings/load.ts";
 import { ANSWER, checkupTurn } from "./script.ts";
 
 const MOST_STEPS = 8;
-const STOP_PATIENCE_MS = 5000;
+const STOP_TIMEOUT_MS = 5000;
 
-export interface RigOptions {
+export interface CheckupOptions {
   real: boolean;
-  /** For each run. */
-  patienceMs: number;
+  timeoutMs: number;
   log: Logger;
   signal: AbortSignal;
 }
 
-/** The operator's models and prompts, and none of their data, platforms, tools or rules. */
+/** Keeps the operator's models and prompts, and drops their data, platforms, tools and rules. */
 function confined(settings: Settings, folder: string, real: boolean): Settings {
   return {
     ...settings,
@@ -42,22 +41,22 @@ function confined(settings: Settings, folder: string, real: boolean): Settings {
   };
 }
 
-/** A whole bot in a temporary folder, and a person at it. */
-export class Rig {
+/** A whole bot in a temporary folder, with one person who asks and approves. */
+export class CheckupBot {
   readonly adapter = new DirectAdapter("checkup", "Checkup");
   readonly settings: Settings;
   readonly workspace: string;
   readonly conversations: DirectThread[] = [];
-  /** The latest that went to the model. */
+  /** The latest request to the model. */
   request: ModelRequest | undefined;
-  /** Awaited between a model's reply and its record. */
+  /** Awaited after the model has replied, and before the reply is recorded. */
   afterReply: (() => Promise<void>) | undefined;
   #app: App | undefined;
 
   constructor(
     settings: Settings,
     folder: string,
-    private readonly options: RigOptions,
+    private readonly options: CheckupOptions,
   ) {
     this.settings = this.adapter.admittedBy(confined(settings, folder, options.real));
     this.workspace = policyOf(this.settings, this.adapter.channel).workspace;
@@ -99,10 +98,10 @@ export class Rig {
     return conversation;
   }
 
-  /** One run, to its end. Questions are answered, and every card that `approves` does not want is denied. */
+  /** Drives one run to its end. It answers each question, and denies each card for which `approves` is false. */
   async ask(conversation: DirectThread, text: string, approves = (_: Card, __: State) => false): Promise<Run> {
-    const { patienceMs, signal } = this.options;
-    const late = AbortSignal.timeout(patienceMs);
+    const { timeoutMs, signal } = this.options;
+    const late = AbortSignal.timeout(timeoutMs);
     const over = AbortSignal.any([signal, late]);
     signal.throwIfAborted();
     await conversation.say(text);
@@ -118,7 +117,7 @@ export class Rig {
     const run = conversation.state.runs.at(-1);
     if (run?.end) return run;
     await conversation.stop();
-    await conversation.untilIdleOrCard(AbortSignal.timeout(STOP_PATIENCE_MS));
-    throw new Error(late.aborted ? `The run did not end within ${formatDuration(patienceMs)}.` : "Interrupted.");
+    await conversation.untilIdleOrCard(AbortSignal.timeout(STOP_TIMEOUT_MS));
+    throw new Error(late.aborted ? `The run did not end within ${formatDuration(timeoutMs)}.` : "Interrupted.");
   }
 }

@@ -77,7 +77,7 @@ function withFolders(config: Config, configDir: string): Config {
   };
 }
 
-/** The schema of a whole config. As one schema, so that cross-checks are located in the file like any mistake. */
+/** Turns a config into settings. The cross-checks run inside the schema, so that their mistakes get line numbers too. */
 export const settingsSchema = ({ configDir, env, role, platforms, variables }: LoadContext) =>
   Config.transform((written, context): Settings => {
     const mistakes: Mistake[] = [];

@@ -40,7 +40,7 @@ async function channelProblem(api: Api, id: string, posts: boolean, servers: Sur
   ];
 }
 
-/** An id that names nothing would leave a card without approvers, or a trigger without a channel, and say so to nobody. */
+/** Looks up the config's ids. A wrong one would silently leave a card without approvers or a trigger without a channel. */
 export async function checkConfigured(api: Api, configured: ConfiguredId[], servers: Survey[]): Promise<Finding[]> {
   const check = "Discord ids";
   const findings: Finding[] = [];

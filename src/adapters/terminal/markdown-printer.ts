@@ -1,7 +1,7 @@
 import { displayWidth } from "../../base/display-width.ts";
 import { SEPARATOR } from "../../base/markdown.ts";
 import { tableAsCode } from "../../channels/outbound/markdown/table.ts";
-import { harmless, paint, type Style } from "./text.ts";
+import { harmless, type Style, withStyle } from "./text.ts";
 
 // Scripts that use no spaces must stream too.
 const NEXT_WORD = /^([^\S\n]*)(\n|\S+(?=\s)|\S{40}(?=\S)[\udc00-\udfff]?)/;
@@ -14,15 +14,15 @@ const ITALIC = /^(?:_(?=\p{Lu}\p{Ll})|\*(?=\p{L}))/u;
 
 const newLine = () => ({ begun: false, column: 0, indent: 0, heading: false, bold: false, italic: "", code: "" });
 
-/** A line of code that is already harmless. */
+/** `line` must hold no control characters. */
 export function codeLine(line: string, language: string): string {
   const styles: Record<string, Style> = language === "diff" ? { "+": "green", "-": "red", "@": "cyan" } : {};
   const style = styles[line.charAt(0)];
-  return `${paint("│", "dim")} ${style ? paint(line, style) : line}\n`;
+  return `${withStyle("│", "dim")} ${style ? withStyle(line, style) : line}\n`;
 }
 
 /** Shows markdown as it arrives, a word at a time, wrapped and lightly styled. */
-export class Prose {
+export class MarkdownPrinter {
   #rest = "";
   #table: string[] = [];
   #fence: { marks: string; language: string } | undefined;
@@ -43,7 +43,7 @@ export class Prose {
     this.#endTable();
   }
 
-  /** Code and tables go by whole lines. Undefined for prose; false if the line is still on its way. */
+  /** Prints a whole line of code or of a table. Returns undefined for prose, and false if the line is incomplete. */
   #takeLine(): boolean | undefined {
     if (this.#line.begun || !(this.#fence || /^[^\S\n]*(```|~~~|\||$)/.test(this.#rest))) return undefined;
     const end = this.#rest.indexOf("\n");
@@ -94,13 +94,13 @@ export class Prose {
 
   #place(space: string, word: string): void {
     const line = this.#line;
-    const { styled, length } = this.#slant(word);
+    const { styled, length } = this.#italicize(word);
     const wraps = space && line.column > line.indent && line.column + space.length + length > this.width;
     line.column = (wraps ? line.indent : line.column + space.length) + length;
     this.write(`${wraps ? `\n${" ".repeat(line.indent)}` : space}${styled}`);
   }
 
-  #slant(word: string): { styled: string; length: number } {
+  #italicize(word: string): { styled: string; length: number } {
     const line = this.#line;
     const opening = line.italic || line.code ? "" : (ITALIC.exec(word)?.[0] ?? "");
     line.italic ||= opening;
@@ -109,7 +109,7 @@ export class Prose {
     const closed = inner.replace(new RegExp(`(?<![\\\\*])[${line.italic}](?=[.,;:!?)]*$)`), "");
     if (closed !== inner) line.italic = "";
     const { styled, length } = this.#style(closed);
-    return { styled: paint(styled, "italic"), length };
+    return { styled: withStyle(styled, "italic"), length };
   }
 
   #style(word: string): { styled: string; length: number } {
@@ -123,11 +123,15 @@ export class Prose {
         line.bold = !line.bold;
       } else if (line.code === "`" && piece === "\\`") {
         line.code = "";
-        shown.styled += paint("\\", "cyan");
+        shown.styled += withStyle("\\", "cyan");
         shown.length++;
       } else {
         const text = (mark && !line.code ? piece.replace(/^\\/, "") : piece).replaceAll(SEPARATOR, "");
-        shown.styled += line.code ? paint(text, "cyan") : line.bold || line.heading ? paint(text, "bold") : text;
+        shown.styled += line.code
+          ? withStyle(text, "cyan")
+          : line.bold || line.heading
+            ? withStyle(text, "bold")
+            : text;
         shown.length += displayWidth(text);
       }
     }

@@ -22,7 +22,7 @@ interface Problem {
 async function channelProblem(api: Api, { id, kind }: ConfiguredId): Promise<Problem | undefined> {
   // Looking up a DM would take a scope that nothing else needs.
   if (isDirect(bareId(id))) return undefined;
-  const { channel } = await api.ask("conversations.info", { channel: bareId(id) }, ChannelInfo);
+  const { channel } = await api.read("conversations.info", { channel: bareId(id) }, ChannelInfo);
   const status = kind === "trigger" ? "fail" : "warn";
   if (channel.is_archived) return { status, detail: "is archived", fix: "Unarchive it, or use another channel." };
   if (channel.is_member !== false) return undefined;
@@ -30,10 +30,10 @@ async function channelProblem(api: Api, { id, kind }: ConfiguredId): Promise<Pro
 }
 
 async function groupProblem(api: Api, usergroup: string, self: Identity): Promise<Problem | undefined> {
-  const teams = isOrgWide(self) ? (await api.ask("auth.teams.list", { limit: 1000 }, Workspaces)).teams : [];
+  const teams = isOrgWide(self) ? (await api.read("auth.teams.list", { limit: 1000 }, Workspaces)).teams : [];
   const membersIn = async ([team, ...others]: typeof teams): Promise<string[]> => {
     try {
-      return (await api.ask("usergroups.users.list", { usergroup, team_id: team?.id }, Members)).users;
+      return (await api.read("usergroups.users.list", { usergroup, team_id: team?.id }, Members)).users;
     } catch (error) {
       if (others.length > 0 && refusedWith(error, ["no_such_subteam"])) return membersIn(others);
       throw error;
@@ -44,7 +44,7 @@ async function groupProblem(api: Api, usergroup: string, self: Identity): Promis
 }
 
 async function personProblem(api: Api, user: string): Promise<Problem | undefined> {
-  if (!(await api.ask("users.info", { user }, Account)).user.deleted) return undefined;
+  if (!(await api.read("users.info", { user }, Account)).user.deleted) return undefined;
   return { status: "warn", detail: "is a deactivated account", fix: "Remove it from the config." };
 }
 
