@@ -125,7 +125,12 @@ export interface Person {
   admin: boolean;
 }
 
-/** How every adapter call fails. */
+/**
+ * How every adapter call fails.
+ *
+ * @example
+ * if (response.status === 429) throw new PlatformError("limited", "Too many posts.", 30_000);
+ */
 export class PlatformError extends Error {
   override name = "PlatformError";
   /** Set when the thread cannot be written to, as when it is locked or deleted, though its channel may be. */

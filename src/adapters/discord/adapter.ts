@@ -18,15 +18,9 @@ import { toChatMessage } from "./read.ts";
 import { Servers, type ServersDeps } from "./servers.ts";
 import type { DiscordSettings } from "./settings.ts";
 
-interface DiscordAdapterDeps extends ServersDeps {
-  /** How often the socket's health is checked. */
-  pulseMs?: number;
-}
-
-export function createDiscordAdapter(settings: DiscordSettings, deps: DiscordAdapterDeps): Adapter {
-  const { log, store, firstStartAt, pulseMs = 2500 } = deps;
+export function createDiscordAdapter(settings: DiscordSettings, { log, store, firstStartAt }: ServersDeps): Adapter {
   const servers = new Servers(settings.servers, { log, store, firstStartAt });
-  const connection = new Connection(settings, log, pulseMs);
+  const connection = new Connection(settings, log);
   const api = new Api(settings, () => connection.fail(badToken()));
   const channelCache = new ChannelCache(api, connection);
   const people = new People(api, connection, channelCache, servers);

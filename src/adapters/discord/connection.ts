@@ -33,7 +33,6 @@ export class Connection {
   constructor(
     private readonly settings: DiscordSettings,
     private readonly log: Logger,
-    private readonly pulseMs: number,
   ) {}
 
   get up(): boolean {
@@ -83,7 +82,6 @@ export class Connection {
       const socket: DiscordSocket = new DiscordSocket(
         this.settings,
         {
-          pulseMs: this.pulseMs,
           event: (type, data) => this.#onEvent(hooks, type, data),
           ready: () => {
             this.#lastReady = socket;

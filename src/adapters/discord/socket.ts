@@ -30,7 +30,9 @@ const NO_CACHES = Options.cacheWithLimits({
 });
 
 const MAX_TRIES = 3;
-/** Counted in health checks (pulses) since Discord was last heard, or since the socket went down. */
+/** How often the socket's health is checked. */
+const PULSE_MS = 2500;
+/** In pulses since Discord was last heard, or since the socket went down. */
 const PROBE_AFTER = 4;
 const GIVE_UP_AFTER = 7;
 
@@ -38,7 +40,6 @@ export interface SocketHooks {
   event(type: string, data: unknown): void;
   /** The servers have arrived. */
   ready(): void;
-  pulseMs: number;
 }
 
 /**
@@ -87,7 +88,7 @@ export class DiscordSocket {
     this.client.on(Events.ShardDisconnect, ({ code }) => void this.end(fatalClose(code)));
     this.client.on(Events.Error, (error) => void this.end(error));
     this.client.login(token).catch((error) => this.end(error?.code === "TokenInvalid" ? badToken() : error));
-    this.#pulse = setInterval(() => this.#check(), hooks.pulseMs);
+    this.#pulse = setInterval(() => this.#check(), PULSE_MS);
   }
 
   async end(reason?: unknown): Promise<void> {

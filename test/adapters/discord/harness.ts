@@ -30,13 +30,7 @@ export function scratchStore() {
 /** An adapter that has not started, and all that it tells its listener. */
 export function prepare(
   discord,
-  {
-    answer = async (_event) => undefined,
-    pulseMs = undefined,
-    store = scratchStore(),
-    firstStartAt = undefined,
-    ...config
-  } = {},
+  { answer = async (_event) => undefined, store = scratchStore(), firstStartAt = undefined, ...config } = {},
 ) {
   const heard = { events: [], reconnects: 0, failures: [], errors: [], warnings: [] };
   const log = pino(
@@ -45,7 +39,6 @@ export function prepare(
   );
   const adapter = createDiscordAdapter(DiscordSettings.parse({ ...discord.config, ...config }), {
     log,
-    pulseMs,
     store,
     firstStartAt,
   });

@@ -7,7 +7,7 @@ import { launch } from "../../support/process.ts";
 
 /** A folder with a config and a loopback model, and no bot running. */
 export async function configFolder(config: object = {}) {
-  const folder = mkdtempSync(join(tmpdir(), "threadhand-desk-"));
+  const folder = mkdtempSync(join(tmpdir(), "threadhand-config-"));
   const model = await startModel();
   const processes: ReturnType<typeof launch>[] = [];
   const configure = (changes) => {
