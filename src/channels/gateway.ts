@@ -79,12 +79,11 @@ export class Gateway {
       sessions,
       sessionBus: deps.sessionBus,
       screens: screensIn(store),
-      paints: deps.paints,
+      syncQueue: deps.paints,
       pacedAdapters: this.pacedAdapters,
       log,
       readFile: (channel, { path }) => readBytes(workspaceOf(channel), path),
-      notify: (session, id, text) => inbox.notify(session, id, text),
-      undelivered: (session, request, reason) => inbox.undelivered(session, request, reason),
+      inbox,
     });
     const isPosting: IsPosting = (session, run) => this.screenSync.isPosting(session, run);
 

@@ -3,7 +3,7 @@ import { Entry } from "../../src/agent/log/events.ts";
 import { fold } from "../../src/agent/log/fold.ts";
 import { emptyState, type Run, type State } from "../../src/agent/log/state.ts";
 import { AuditTrail } from "../../src/audit/trail.ts";
-import { screensIn } from "../../src/channels/outbound/screen.ts";
+import { screensIn, takeOver } from "../../src/channels/outbound/screen.ts";
 import { Views } from "../../src/channels/outbound/views/views.ts";
 import type { Row } from "../../src/ledger/entries.ts";
 import { Ledger } from "../../src/ledger/ledger.ts";
@@ -146,13 +146,13 @@ async function screenConverges({ chat, disk, logged }: World, { session, thread,
   const ofCut = cut.flatMap(repliesOf);
   const deleted = posted.filter(({ gone }) => gone === "deleted").map(({ view }) => JSON.stringify(view));
   const extra = shown.filter((each) => !ofCut.includes(each)).map(({ view }) => JSON.stringify(view));
-  for (const { content, postFrom, run, card } of new Views(chat.limits).of(state, undefined, 0, [])) {
+  for (const { content, postFrom, run, card } of new Views(chat.limits).of(state, undefined, takeOver(undefined, ""))) {
     if (!("view" in content) || (run && !card && cut.includes(run))) continue;
     const wanted = JSON.stringify(content.view);
     if (extra.includes(wanted)) extra.splice(extra.indexOf(wanted), 1);
     else assert(postFrom > 0 || deleted.includes(wanted), `message missing: ${wanted} from ${JSON.stringify(extra)}`);
   }
-  none(extra, "message doubled or half painted");
+  none(extra, "message doubled or half written");
 
   // The same again without the bot's own idea of the views, in case that is what is wrong.
   const isReply = ({ view }) => !view.card && !/^\*\*(Carry out|Sign off)/.test(view.text);
@@ -214,7 +214,7 @@ async function comesToRest(world: World): Promise<void> {
     "wake left pending",
   );
   const pacer = app?.gateway?.pacedAdapters.get("chat")?.pacer;
-  assert.deepEqual([pacer?.backlog, pacer?.held], [0, 0], "the pacer still waits or holds a place");
+  assert.deepEqual([pacer?.backlog, pacer?.reservedEdits], [0, 0], "the pacer still waits or has an edit reserved");
   const isInjected = ({ msg, err }) =>
     !err || /disk I\/O|It failed|Too many|gateway closed|is closed/.test(`${msg} ${err.message}`);
   none(

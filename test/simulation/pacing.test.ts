@@ -61,15 +61,15 @@ describe.each(FLAVOURS)("with the limits of %s", (flavour) => {
     expect(world.chat.posted.filter(({ history }) => history[0].view.live).length).toBeGreaterThan(100);
   });
 
-  it("shares frames evenly among threads", async () => {
+  it("shares redraws evenly among threads", async () => {
     const world = await under(flavour, 3 * MINUTE, async (world) => {
       for (let channel = 0; channel < 10; channel++) world.say("do:essay", "dee", undefined, channel);
       await world.clock.advance(4 * MINUTE);
     });
-    const frames = world.chat.shown().map(({ history }) => history.length);
-    expect(frames).toHaveLength(10);
-    expect(Math.min(...frames)).toBeGreaterThan(4);
-    expect(Math.max(...frames) - Math.min(...frames)).toBeLessThanOrEqual(Math.max(1, frames[0] / 20));
+    const redraws = world.chat.shown().map(({ history }) => history.length);
+    expect(redraws).toHaveLength(10);
+    expect(Math.min(...redraws)).toBeGreaterThan(4);
+    expect(Math.max(...redraws) - Math.min(...redraws)).toBeLessThanOrEqual(Math.max(1, redraws[0] / 20));
     expect(world.chat.overruns).toBe(0);
   });
 
@@ -85,7 +85,7 @@ describe.each(FLAVOURS)("with the limits of %s", (flavour) => {
     expect(world.chat.overruns).toBe(0);
   });
 
-  it("drops frames and honours a 429 that asks for 20 s, and cards and answers still arrive", async () => {
+  it("drops redraws and honours a 429 that asks for 20 s, and cards and answers still arrive", async () => {
     const world = await under(flavour, 10_000, async (world) => {
       for (let channel = 0; channel < 10; channel++)
         world.say(channel < 2 ? "do:deploy" : "do:chat", "dee", undefined, channel);

@@ -12,14 +12,14 @@ import type { Store } from "../../store/store.ts";
 import { Archive } from "./archive.ts";
 import { addressOf, WebChat } from "./chat.ts";
 import { guard, storedToken } from "./guard.ts";
-import { Acts, toChatMessage } from "./inbound.ts";
+import { Actions, toChatMessage } from "./inbound.ts";
 import { BOT, IDENTITIES } from "./protocol.ts";
 import { type Running, routes } from "./routes.ts";
 import type { WebSettings } from "./settings.ts";
 
 const HISTORY = 200;
 
-interface Surroundings {
+interface WebAdapterDeps {
   log: Logger;
   http: Hono;
   store: Store;
@@ -45,16 +45,16 @@ function hostInLink(host: string): string {
   return new URL(`http://${host.includes(":") ? `[${host}]` : host}`).hostname;
 }
 
-/** Here the platform is the store, so its faults are the platform's. */
+/** This chat lives in the store, so a store fault is reported as a platform's error. */
 const stored = <T>(work: Promise<T>): Promise<T> =>
   work.catch((error) => {
     throw new PlatformError(error instanceof UnreadableRecord ? "refused" : "passing", messageOf(error));
   });
 
 /** The local team chat: a small platform of its own, kept in the bot's store and served by its HTTP server. */
-export async function createWebAdapter(settings: WebSettings, surroundings: Surroundings): Promise<WebAdapter> {
-  const { log, http, store, redactor, port, attachmentBytes, messageChars, demo } = surroundings;
-  const host = hostInLink(surroundings.host);
+export async function createWebAdapter(settings: WebSettings, deps: WebAdapterDeps): Promise<WebAdapter> {
+  const { log, http, store, redactor, port, attachmentBytes, messageChars, demo } = deps;
+  const host = hostInLink(deps.host);
   const ownToken = await storedToken(store);
   const token = settings.token ?? ownToken;
   const channels = [...new Set(settings.channels)].map((name) => `web:${name}`);
@@ -79,12 +79,10 @@ export async function createWebAdapter(settings: WebSettings, surroundings: Surr
     platform: "web",
     limits: {
       text: 16_000,
-      measure: (markdown) => markdown.length,
       code: 60_000,
       uploadBytes: attachmentBytes,
       tables: true,
       frameMs: 50,
-      rates: () => [],
     },
 
     link: () => `http://${host}:${port()}/?token=${token}`,
@@ -97,7 +95,11 @@ export async function createWebAdapter(settings: WebSettings, surroundings: Surr
         attachmentBytes,
         demo,
       };
-      running = { acts: new Acts(chat, listener, redactor.text, messageChars), site, closing: new AbortController() };
+      running = {
+        actions: new Actions(chat, listener, redactor.text, messageChars),
+        site,
+        closing: new AbortController(),
+      };
       // It has a listener for each open tab.
       setMaxListeners(0, running.closing.signal);
     },
@@ -109,8 +111,6 @@ export async function createWebAdapter(settings: WebSettings, surroundings: Surr
       if (!identity) throw new PlatformError("refused", `The web chat has nobody called ${user}.`);
       return { ...identity, member: true };
     },
-
-    inGroup: async () => false,
 
     howToApprove(approvers) {
       const able = IDENTITIES.filter(({ id, admin }) => approvers?.includes(id) ?? admin);

@@ -1,5 +1,6 @@
 import { createHash } from "node:crypto";
 import { KeyedMutex } from "../../base/async.ts";
+import { LruMap } from "../../base/lru-map.ts";
 import type { Place, Target } from "../../base/place.ts";
 import type { Upload, View } from "../../channels/adapter.ts";
 import { type Archive, keyOf } from "./archive.ts";
@@ -15,7 +16,7 @@ export function addressOf({ channel, thread }: Target, author: string, key: stri
   return { channel, thread: thread ?? id, id };
 }
 
-interface Sending {
+interface NewMessage {
   author: string;
   key: string;
   view: View;
@@ -25,8 +26,8 @@ interface Sending {
 /** The chat's threads. Changes to one thread happen one at a time, and watchers hear of each once it is stored. */
 export class WebChat {
   readonly #mutex = new KeyedMutex();
-  readonly #recent = new Map<string, Message[]>();
-  /** Live frames by message id. They come many times a second, and are not worth a write each. */
+  readonly #recent = new LruMap<Message[]>(CACHED_THREADS);
+  /** The latest redraw of each draft, by message id. Redraws come many times a second, and are not worth a write each. */
   readonly #drafts = new Map<string, Message>();
   readonly #watchers = new Set<(change: Change) => void>();
   #lastAt = 0;
@@ -54,7 +55,7 @@ export class WebChat {
     return { threads: threads.flatMap((messages) => summarize(messages) ?? []), older: ids.length > count };
   }
 
-  /** Shows `visit` each of a channel's newest threads, in that thread's turn, so no change comes between. */
+  /** Calls `visit` for each of a channel's newest threads. It holds the thread's lock, so the summary is current. */
   async visitThreads(channel: string, count: number, visit: (summary: Summary) => void): Promise<void> {
     const ids = await this.archive.threadIds(channel);
     const read = async (messages: Message[]) => {
@@ -64,23 +65,23 @@ export class WebChat {
     await Promise.all(ids.slice(-count).map((thread) => this.#inThread({ channel, thread }, read)));
   }
 
-  add(target: Target, { author, key, view, files = [] }: Sending): Promise<Message> {
+  add(target: Target, { author, key, view, files = [] }: NewMessage): Promise<Message> {
     const address = addressOf(target, author, key);
     return this.#inThread(address, async (messages) => {
       const earlier = messages.find(({ id }) => id === address.id);
       if (earlier) return earlier;
-      // Time is the order, so it never stands still or steps back.
+      // Messages are sorted by time, so each gets a later one than the last, whatever the clock says.
       this.#lastAt = Math.max(Date.now(), this.#lastAt + 1, (messages.at(-1)?.at ?? 0) + 1);
       const described = files.map(({ name, mediaType, content }) => ({ name, mediaType, bytes: content.length }));
       const message = { ...address, at: this.#lastAt, author, view, files: described };
-      // What led up to a card must outlast a crash as the card does.
+      // The draft above a card explains it, so it must survive a crash too.
       await this.#saveDrafts(messages);
       await this.archive.add(
         message,
         files.map(({ content }) => content),
       );
       messages.push(message);
-      this.#tell({ type: "message", message }, messages);
+      this.#broadcast({ type: "message", message }, messages);
       return message;
     });
   }
@@ -98,7 +99,7 @@ export class WebChat {
         this.#drafts.delete(id);
       }
       messages[messages.indexOf(before)] = message;
-      this.#tell({ type: "message", message }, messages);
+      this.#broadcast({ type: "message", message }, messages);
       return true;
     });
   }
@@ -117,7 +118,7 @@ export class WebChat {
     });
   }
 
-  /** Stores the frames that only memory holds. */
+  /** Stores the drafts that only memory holds. */
   async flush(): Promise<void> {
     for (const draft of [...this.#drafts.values()]) await this.#inThread(draft, (all) => this.#saveDrafts(all));
   }
@@ -134,7 +135,7 @@ export class WebChat {
     await this.archive.remove(message);
     this.#drafts.delete(id);
     messages.splice(messages.indexOf(message), 1);
-    this.#tell({ type: "removed", channel, thread, id }, messages);
+    this.#broadcast({ type: "removed", channel, thread, id }, messages);
   }
 
   #inThread<T>(place: Place, work: (messages: Message[]) => Promise<T>): Promise<T> {
@@ -142,15 +143,12 @@ export class WebChat {
     return this.#mutex.run(async () => {
       const messages =
         this.#recent.get(key) ?? (await this.archive.thread(place)).map((old) => this.#drafts.get(old.id) ?? old);
-      this.#recent.delete(key);
       this.#recent.set(key, messages);
-      const [oldest = ""] = this.#recent.keys();
-      if (this.#recent.size > CACHED_THREADS) this.#recent.delete(oldest);
       return work(messages);
     }, key);
   }
 
-  #tell(change: Change, messages: Message[]): void {
+  #broadcast(change: Change, messages: Message[]): void {
     const summary = summarize(messages);
     for (const watcher of this.#watchers) {
       watcher(change);

@@ -9,8 +9,8 @@ import type { Activity, Change, Site, Update } from "./protocol.ts";
 /** Keeps a proxy from closing a quiet stream. */
 const HEARTBEAT_MS = 20_000;
 
-/** What the change replaces on a page that shows `target`, if it shows there at all. */
-function slotOf(change: Change, { channel, thread }: Target): string | undefined {
+/** A later change with the same key replaces this one. Undefined if a page that shows `target` does not need it. */
+function keyOf(change: Change, { channel, thread }: Target): string | undefined {
   switch (change.type) {
     case "summary":
       return change.summary.root.channel === channel ? `summary ${change.summary.root.id}` : undefined;
@@ -21,7 +21,7 @@ function slotOf(change: Change, { channel, thread }: Target): string | undefined
   }
 }
 
-interface Feed {
+interface FeedDeps {
   chat: WebChat;
   counter: ActivityCounter;
   site: Site;
@@ -30,9 +30,9 @@ interface Feed {
   closing: AbortSignal;
 }
 
-/** Sends what one page shows, then each change to it. A slow reader skips frames, and so holds little memory. */
-export async function feed(stream: SSEStreamingApi, parts: Feed): Promise<void> {
-  const { chat, counter, site, target, count, closing } = parts;
+/** Sends what one page shows, then each change to it. A slow reader skips redraws, and so holds little memory. */
+export async function feed(stream: SSEStreamingApi, deps: FeedDeps): Promise<void> {
+  const { chat, counter, site, target, count, closing } = deps;
   const pending = new Map<string, Change>();
   const wakeup = new Wakeup();
   let sentAt = 0;
@@ -44,10 +44,10 @@ export async function feed(stream: SSEStreamingApi, parts: Feed): Promise<void> 
 
   // Watching starts before the snapshot is read, so nothing falls between them.
   const unwatch = chat.watch((change) => {
-    const slot = slotOf(change, target);
-    if (slot !== undefined) {
-      pending.delete(slot);
-      pending.set(slot, change);
+    const key = keyOf(change, target);
+    if (key !== undefined) {
+      pending.delete(key);
+      pending.set(key, change);
     }
     // A change in any channel may alter the activity.
     wakeup.notify();

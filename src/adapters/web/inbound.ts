@@ -19,7 +19,7 @@ import {
 export const Id = z.string().regex(ID_PATTERN, "That is not the id of a thread or message. Check the address.");
 
 /** The shapes of what a page may send, in a chat with these channels. */
-export function actSchemas(channels: string[]) {
+export function actionSchemas(channels: string[]) {
   const from = { user: z.enum(IDENTITIES.map(({ id }) => id)), channel: z.enum(channels) };
   return {
     said: z.object({ ...from, id: Id, thread: Id.optional(), text: z.string() }) satisfies z.ZodType<Said>,
@@ -51,15 +51,15 @@ export function toChatMessage(message: Message): ChatMessage {
   };
 }
 
-/** An act that cannot be done as it is. Its message is shown to the visitor. */
-export class BadAct extends Error {
-  override name = "BadAct";
+/** An action that cannot be done as it is. Its message is shown to the visitor. */
+export class BadAction extends Error {
+  override name = "BadAction";
 }
 
 const STARTED = /^Started( in a new thread)?\.$/;
 
 /** Turns what the visitor does into the bot's events. */
-export class Acts {
+export class Actions {
   constructor(
     private readonly chat: WebChat,
     private readonly listener: Listener,
@@ -69,13 +69,13 @@ export class Acts {
 
   async say({ id, user, channel, thread, text: written }: Said, uploads: File[]): Promise<Reply> {
     const text = this.redact(written);
-    if (!text.trim() && uploads.length === 0) throw new BadAct("Write a message or attach a file.");
+    if (!text.trim() && uploads.length === 0) throw new BadAction("Write a message or attach a file.");
     if (text.length > this.messageChars) {
       const limit = plural(this.messageChars, "character");
-      throw new BadAct(`That is over the limit of ${limit} (limits.messageChars). Attach it as a file.`);
+      throw new BadAction(`That is over the limit of ${limit} (limits.messageChars). Attach it as a file.`);
     }
     if (thread && (await this.chat.thread({ channel, thread })).length === 0) {
-      throw new BadAct("This thread no longer exists. Start a new one in the channel.");
+      throw new BadAction("This thread no longer exists. Start a new one in the channel.");
     }
 
     // With files it is a message, which the bot reads as a mention followed by a command; a command would drop them.
@@ -112,9 +112,9 @@ export class Acts {
 
   async stop({ user, channel, thread, message }: Stopped): Promise<Reply> {
     const place = { channel, thread };
-    if (!(await this.chat.message(place, message))) throw new BadAct("This message no longer exists.");
+    if (!(await this.chat.message(place, message))) throw new BadAction("This message no longer exists.");
     const notice = await this.listener.receive({ type: "stop", user, channel, message });
-    // The bot answers only a stop that stopped nothing, and such a stop leaves no mark.
+    // The bot answers only a stop that stopped nothing, and such a stop is not shown on the message.
     if (notice) return { notice };
     await this.chat.update(place, message, ({ stoppedBy = [] }) => ({ stoppedBy: [...new Set([...stoppedBy, user])] }));
     return {};

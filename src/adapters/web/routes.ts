@@ -10,19 +10,19 @@ import { ActivityCounter } from "./activity.ts";
 import { type Archive, fileKey } from "./archive.ts";
 import type { WebChat } from "./chat.ts";
 import { feed } from "./feed.ts";
-import { type Acts, actSchemas, BadAct, Id } from "./inbound.ts";
+import { type Actions, actionSchemas, BadAction, Id } from "./inbound.ts";
 import { MOST_FILES, type Site } from "./protocol.ts";
 
 const TEXT_BYTES = 1024 * 1024;
 
 /** What exists only while the bot listens. */
 export interface Running {
-  acts: Acts;
+  actions: Actions;
   site: Site;
   closing: AbortController;
 }
 
-interface Parts {
+interface RoutesDeps {
   log: Logger;
   guard: MiddlewareHandler;
   chat: WebChat;
@@ -41,13 +41,13 @@ async function asset(c: Context, path: string): Promise<Response> {
 }
 
 const unreadable = (): never => {
-  throw new BadAct("The request could not be read. Reload the page and try again.");
+  throw new BadAction("The request could not be read. Reload the page and try again.");
 };
 
 /** The page, its assets and everything under /api. No other path is touched. */
-export function routes({ log, guard, chat, archive, channels, attachmentBytes, running }: Parts) {
+export function routes({ log, guard, chat, archive, channels, attachmentBytes, running }: RoutesDeps) {
   const app = new Hono<{ Variables: Running }>();
-  const schemas = actSchemas(channels);
+  const schemas = actionSchemas(channels);
   const counter = new ActivityCounter(chat, channels);
   const tooLarge = `That is too large. A message holds 1 MB of text and ${+(attachmentBytes / 2 ** 20).toFixed(2)} MB of files (limits.attachmentMb).`;
   // The rest of the body stays unread, so the sender must not use that connection again.
@@ -55,7 +55,7 @@ export function routes({ log, guard, chat, archive, channels, attachmentBytes, r
     bodyLimit({ maxSize, onError: (c) => c.json({ error: tooLarge }, 413, { connection: "close" }) });
 
   app.onError((error, c) => {
-    if (error instanceof BadAct) return c.json({ error: error.message }, 400);
+    if (error instanceof BadAction) return c.json({ error: error.message }, 400);
     if (error instanceof z.ZodError) return c.json({ error: z.prettifyError(error) }, 400);
     log.error({ err: error }, "A request to the web chat failed");
     return c.json({ error: "The bot could not do that; its log says why. Try again." }, 500);
@@ -67,7 +67,7 @@ export function routes({ log, guard, chat, archive, channels, attachmentBytes, r
   app.use("/api/*", guard, async (c, next) => {
     const now = running();
     if (!now) return c.json({ error: "The bot is starting or stopping. Try again in a moment." }, 503);
-    c.set("acts", now.acts);
+    c.set("actions", now.actions);
     c.set("site", now.site);
     c.set("closing", now.closing);
     return next();
@@ -103,20 +103,20 @@ export function routes({ log, guard, chat, archive, channels, attachmentBytes, r
     const bytes = files.reduce((sum, file) => sum + file.size, 0);
     if (bytes > attachmentBytes || json.length > TEXT_BYTES) return c.json({ error: tooLarge }, 413);
     const said = schemas.said.parse(await new Response(json).json().catch(unreadable));
-    return c.json(await c.var.acts.say(said, files));
+    return c.json(await c.var.actions.say(said, files));
   });
 
   app.post("/api/clicks", atMost(TEXT_BYTES), async (c) =>
-    c.json(await c.var.acts.click(schemas.clicked.parse(await c.req.json().catch(unreadable)))),
+    c.json(await c.var.actions.click(schemas.clicked.parse(await c.req.json().catch(unreadable)))),
   );
 
   app.post("/api/stops", atMost(TEXT_BYTES), async (c) =>
-    c.json(await c.var.acts.stop(schemas.stopped.parse(await c.req.json().catch(unreadable)))),
+    c.json(await c.var.actions.stop(schemas.stopped.parse(await c.req.json().catch(unreadable)))),
   );
 
-  const Wanted = z.object({ channel: z.enum(channels), thread: Id, id: Id, index: z.coerce.number() });
+  const FileAddress = z.object({ channel: z.enum(channels), thread: Id, id: Id, index: z.coerce.number() });
   app.get("/api/files/:channel/:thread/:id/:index", async (c) => {
-    const { id, index, ...place } = Wanted.parse(c.req.param());
+    const { id, index, ...place } = FileAddress.parse(c.req.param());
     const message = await chat.message(place, id);
     const file = message?.files[index];
     if (!message || !file) return c.json({ error: "This file no longer exists." }, 404);

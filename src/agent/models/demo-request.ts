@@ -4,9 +4,9 @@ import { FIX, OFFER_TO_FIX, type Outcome, type Starter, saysYes, storyFor, withP
 /** What the demo has been asked to do, and how far it has got. */
 export interface DemoRequest {
   starter: Starter;
-  /** Of its tool calls so far. */
+  /** The results of its tool calls so far. */
   outcomes: Outcome[];
-  /** Its words so far. */
+  /** What the demo has said for it so far. */
   said: string;
   /** Only a plan is wanted, until that is approved. */
   planning: boolean;
@@ -26,7 +26,8 @@ const typedIn = (text: string): string =>
     .replace(/^\[.*\]$/gm, "")
     .replace(/^[^:\n]*: /gm, "");
 
-function hear(text: string, before: DemoRequest | undefined): DemoRequest | undefined {
+/** The request after one more user message: a new story, the old one resumed, or none. */
+function afterMessage(text: string, before: DemoRequest | undefined): DemoRequest | undefined {
   if (!withoutData(text).trim()) return before;
   const typed = withPlainYes(typedIn(text));
   const planning = PLAN_WANTED.test(text);
@@ -44,7 +45,7 @@ function hear(text: string, before: DemoRequest | undefined): DemoRequest | unde
 export function requestIn(messages: readonly Message[]): DemoRequest | undefined {
   let request: DemoRequest | undefined;
   for (const message of messages) {
-    if (message.role === "user") request = hear(message.text, request);
+    if (message.role === "user") request = afterMessage(message.text, request);
     else if (request && message.role === "assistant") request.said += textOf(message.parts);
     else if (request && message.role === "tool") {
       request.outcomes.push(...message.results.map(({ output, failed }) => ({ output: unwrapped(output), failed })));

@@ -3,16 +3,16 @@ import type { Rank } from "./ranks.ts";
 import { type PostedMessage, postOfKey, type Screen } from "./screen.ts";
 import type { WantedMessage } from "./views/wanted-message.ts";
 
-/** One call that brings the screen nearer to the views. `key` is an item's or, for "remove", a message's id. */
+/** One platform call that the screen needs. `key` is the wanted message's key or, for "remove", a message's id. */
 export type ScreenOp = { key: string; rank: Rank } & (
-  | { operation: "remove"; item?: undefined }
+  | { operation: "remove"; wanted?: undefined }
   /** Looks for a post that may have landed. */
-  | { operation: "history"; item?: WantedMessage }
-  /** `instead`: it posts an answer anew, should the edit that would finish it get no turn. */
-  | { operation: "post" | "upload" | "edit"; item: WantedMessage; instead?: boolean }
+  | { operation: "history"; wanted?: WantedMessage }
+  /** With `insteadOfEdit`, it posts an answer as a new message if the edit that would finish it gets no slot. */
+  | { operation: "post" | "upload" | "edit"; wanted: WantedMessage; insteadOfEdit?: boolean }
 );
 
-export interface Difference {
+export interface Diff {
   /** Most pressing first. */
   ops: ScreenOp[];
   /** The posts that are as they should be, and will never change. */
@@ -21,84 +21,92 @@ export interface Difference {
 
 export const hashOf = ({ content }: WantedMessage): string => digest(JSON.stringify(content));
 
+/** A sync is not done while such an op is left. Drafts are not owed. */
 export const isOwed = ({ rank }: ScreenOp): boolean => rank === "card" || rank === "final" || rank === "update";
 
-/** Final text, unlike a card or a file, has no other way to reach people. */
+/** An answer is posted anew when it cannot be edited, since final text has no other way to reach people. */
 export const isAnswer = ({ kind, content, postFrom }: WantedMessage): boolean =>
   (kind === "final" || kind === "notice") && "view" in content && postFrom === 0;
 
-export const isOptional = ({ kind }: WantedMessage): boolean => kind === "draft" || kind === "resting";
+export const isOptional = ({ kind }: WantedMessage): boolean => kind === "draft" || kind === "idle";
 
 const isUpdating = ({ kind, closed }: WantedMessage) => kind === "notice" && !closed;
 
-/** How the screen differs from the views. Posts keep their order. */
-export function differenceOf(items: WantedMessage[], screen: Screen, now: number): Difference {
+/** The calls that would make the screen show the wanted messages, in their order. */
+export function diff(allWanted: WantedMessage[], screen: Screen, now: number): Diff {
   const ops: ScreenOp[] = [];
   const unfinished = new Set<number>();
-  // A post that must arrive holds back all after it; one that is optional or updating, only its own later pages.
+  // A message that must arrive and has not holds back all later ones. A draft or a changing notice holds back only
+  // the later pages of its own post.
   let heldBack: number | "all" | undefined;
 
-  for (const [index, item] of items.entries()) {
-    const { key, post } = item;
-    const mark = screen.marks[key];
-    const op = opFor(item, mark, screen, now);
+  for (const [index, wanted] of allWanted.entries()) {
+    const { key, post } = wanted;
+    const posted = screen.marks[key];
+    const op = opFor(wanted, posted, screen, now);
     // What a file must hold is not known until the pages before it are as they should be.
-    const waits = heldBack === "all" || heldBack === post || (item.part === "file" && ops.at(-1)?.item?.post === post);
-    if (op || !item.closed) unfinished.add(post);
-    if (mark?.id === undefined) {
+    const waits =
+      heldBack === "all" || heldBack === post || (wanted.part === "file" && ops.at(-1)?.wanted?.post === post);
+    if (op || !wanted.closed) unfinished.add(post);
+    if (posted?.id === undefined) {
       if (op && !waits) ops.push(op);
-      if ((isOptional(item) || isUpdating(item)) && heldBack !== "all") heldBack = post;
+      if ((isOptional(wanted) || isUpdating(wanted)) && heldBack !== "all") heldBack = post;
       else if (op) heldBack = "all";
     } else if (op) {
       ops.push(op);
-      const isLastPage = items[index + 1]?.post !== post || items[index + 1]?.part !== "page";
-      if (op.rank === "final" && isAnswer(item) && isLastPage && !waits) {
-        ops.push({ key, item, operation: "post", rank: "final", instead: true });
+      const isLastPage = allWanted[index + 1]?.post !== post || allWanted[index + 1]?.part !== "page";
+      if (op.rank === "final" && isAnswer(wanted) && isLastPage && !waits) {
+        ops.push({ key, wanted, operation: "post", rank: "final", insteadOfEdit: true });
       }
     }
   }
-  for (const [key, mark] of surplusOf(items, screen)) {
-    if (mark.postingAt === undefined) continue;
+  for (const [key, posted] of surplusOf(allWanted, screen)) {
+    if (posted.postingAt === undefined) continue;
     unfinished.add(postOfKey(key));
     ops.push({ key, operation: "history", rank: "final" });
   }
   for (const key of screen.litter) ops.push({ key, operation: "remove", rank: "final" });
 
   return {
-    ops: [...ops.filter(({ rank }) => rank !== "frame"), ...ops.filter(({ rank }) => rank === "frame")],
-    finished: [...new Set(items.map(({ post }) => post))].filter((post) => !unfinished.has(post)),
+    ops: [...ops.filter(({ rank }) => rank !== "redraw"), ...ops.filter(({ rank }) => rank === "redraw")],
+    finished: [...new Set(allWanted.map(({ post }) => post))].filter((post) => !unfinished.has(post)),
   };
 }
 
-/** A reply that was written again after a fault can need fewer pages than it had. */
-export const surplusOf = (items: WantedMessage[], screen: Screen): [string, PostedMessage][] =>
-  Object.entries(screen.marks).filter(([key]) => !items.some((item) => item.key === key));
+/** Posted messages that are no longer wanted. A reply that is written again after a fault can need fewer pages. */
+export const surplusOf = (allWanted: WantedMessage[], screen: Screen): [string, PostedMessage][] =>
+  Object.entries(screen.marks).filter(([key]) => !allWanted.some((wanted) => wanted.key === key));
 
 function opFor(
-  item: WantedMessage,
-  mark: PostedMessage | undefined,
+  wanted: WantedMessage,
+  posted: PostedMessage | undefined,
   screen: Screen,
   now: number,
 ): ScreenOp | undefined {
-  const { key, kind, content } = item;
-  const rank = kind === "card" ? "card" : isUpdating(item) ? "update" : "final";
-  if (mark?.abandoned) return undefined;
-  if (mark?.id !== undefined) {
-    if (!("view" in content) || mark.hash === hashOf(item)) return undefined;
-    return { key, item, operation: "edit", rank: kind === "draft" ? "frame" : kind === "notice" ? "update" : rank };
+  const { key, kind, content } = wanted;
+  const rank = kind === "card" ? "card" : isUpdating(wanted) ? "update" : "final";
+  if (posted?.abandoned) return undefined;
+  if (posted?.id !== undefined) {
+    if (!("view" in content) || posted.hash === hashOf(wanted)) return undefined;
+    return { key, wanted, operation: "edit", rank: kind === "draft" ? "redraw" : kind === "notice" ? "update" : rank };
   }
-  if (mark?.postingAt !== undefined) return { key, item, operation: "history", rank };
-  if (!isWorthPosting(item, mark, screen, now)) return undefined;
-  return { key, item, operation: "view" in content ? "post" : "upload", rank: isOptional(item) ? "opening" : rank };
+  if (posted?.postingAt !== undefined) return { key, wanted, operation: "history", rank };
+  if (!isWorthPosting(wanted, posted, screen, now)) return undefined;
+  return { key, wanted, operation: "view" in content ? "post" : "upload", rank: isOptional(wanted) ? "opening" : rank };
 }
 
-function isWorthPosting(item: WantedMessage, mark: PostedMessage | undefined, screen: Screen, now: number): boolean {
-  // Otherwise the copy that could not be edited would stay, as with the buttons of a settled card.
-  if (item.closed && mark?.replaces) return true;
-  if (now < item.postFrom) return false;
+function isWorthPosting(
+  wanted: WantedMessage,
+  posted: PostedMessage | undefined,
+  screen: Screen,
+  now: number,
+): boolean {
+  // A copy that could not be edited must be replaced. Otherwise a settled card would keep its buttons.
+  if (wanted.closed && posted?.replaces) return true;
+  if (now < wanted.postFrom) return false;
   // Somebody deleted the draft, or it cannot be edited: the answer comes once, when it is complete.
-  if (isOptional(item) && mark?.generation) return false;
-  if (item.kind !== "resting" || !item.run?.parked) return true;
-  // A reply that did not get in above its card has nothing to add below it until the run goes on.
-  return !Object.entries(screen.marks).some(([key, { id }]) => id !== undefined && postOfKey(key) > item.post);
+  if (isOptional(wanted) && posted?.generation) return false;
+  if (wanted.kind !== "idle" || !wanted.run?.parked) return true;
+  // If the card was posted first, the reply would land below it with nothing to add. It waits for the run to go on.
+  return !Object.entries(screen.marks).some(([key, { id }]) => id !== undefined && postOfKey(key) > wanted.post);
 }

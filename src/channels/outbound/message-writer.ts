@@ -7,61 +7,58 @@ import type { FileRef } from "../../workspace/files.ts";
 import { PlatformError, type Upload } from "../adapter.ts";
 import type { CompleteAdapter } from "../complete-adapter.ts";
 import { hashOf, type ScreenOp } from "./diff.ts";
+import type { Slot } from "./pacer.ts";
 import type { ScreenRecord } from "./screen-record.ts";
 import type { WantedMessage } from "./views/wanted-message.ts";
 
-export interface MessageWriterDeps {
-  sessions: Sessions;
-  readFile(channel: string, file: FileRef): Promise<Uint8Array>;
-}
+export type ReadFile = (channel: string, file: FileRef) => Promise<Uint8Array>;
 
-type Paced = <T>(call: () => Promise<T>) => Promise<T>;
+const writtenAt = (wanted: WantedMessage | undefined) => (wanted?.kind === "notice" ? Date.now() : undefined);
 
-const writtenAt = (item: WantedMessage | undefined) => (item?.kind === "notice" ? Date.now() : undefined);
-
-/** Carries out one session's strokes, and notes what came of each in its screen record. */
+/** Makes the platform call for an op, and notes the result in the session's screen record. */
 export class MessageWriter {
   constructor(
     private readonly session: Session,
     private readonly record: ScreenRecord,
     private readonly adapter: CompleteAdapter,
-    private readonly parts: MessageWriterDeps,
+    private readonly sessions: Pick<Sessions, "setOwner">,
+    private readonly readFile: ReadFile,
   ) {}
 
-  async paint(op: ScreenOp, paced: Paced): Promise<void> {
+  async write(op: ScreenOp, slot: Slot): Promise<void> {
     const { adapter, record } = this;
     const { key } = op;
     const target = record.targetOf(op.operation, key);
     switch (op.operation) {
       case "history": {
-        const id = await paced(() => adapter.find(target, record.postKey(key), record.markOf(key).postingAt ?? 0));
-        return id === undefined ? record.notLanded(key) : this.#landed(key, id, op.item);
+        const id = await slot.use(() => adapter.find(target, record.postKey(key), record.postedAs(key).postingAt ?? 0));
+        return id === undefined ? record.amend(key, { postingAt: undefined }) : this.#landed(key, id, op.wanted);
       }
       case "remove":
-        await paced(() => adapter.remove(target, key));
+        await slot.use(() => adapter.remove(target, key));
         return record.removed(key);
       case "edit":
-        return this.#edit(op.item, paced);
+        return this.#edit(op.wanted, slot);
       default:
-        return this.#post(op.item, paced);
+        return this.#post(op.wanted, slot);
     }
   }
 
-  async #post(item: WantedMessage, paced: Paced): Promise<void> {
+  async #post(wanted: WantedMessage, slot: Slot): Promise<void> {
     const { adapter, record } = this;
-    const { content, key } = item;
-    if (record.markOf(key).id !== undefined) record.renew(key, true);
-    if (await record.catchUp(item)) return;
+    const { content, key } = wanted;
+    if (record.postedAs(key).id !== undefined) record.repost(key, true);
+    if (await record.adoptIfAhead(wanted)) return;
     const target = record.targetOf("post", key);
     if ("view" in content) {
-      record.posting(key);
+      record.amend(key, { postingAt: Date.now(), inChannel: record.usesChannel || undefined });
       await record.save();
-      const id = await paced(() => adapter.post(target, content.view, record.postKey(key)));
-      await this.#landed(key, id, item, hashOf(item));
+      const id = await slot.use(() => adapter.post(target, content.view, record.postKey(key)));
+      await this.#landed(key, id, wanted, hashOf(wanted));
     } else {
       const upload = await this.#uploadOf(content);
       const place = { ...target, thread: target.thread ?? bareId(target.channel) };
-      await paced(() => adapter.upload(place, upload, record.postKey(key)));
+      await slot.use(() => adapter.upload(place, upload, record.postKey(key)));
       record.landed(key, { id: "" });
     }
   }
@@ -73,35 +70,33 @@ export class MessageWriter {
     const { channel } = this.session.place;
     const upload =
       "file" in content
-        ? { name: content.file.name, content: await this.parts.readFile(channel, content.file).catch(refuse) }
+        ? { name: content.file.name, content: await this.readFile(channel, content.file).catch(refuse) }
         : { name: content.attachment.name, content: Buffer.from(content.attachment.text) };
     const fits = upload.content.length <= this.adapter.limits.uploadBytes;
     return fits ? upload : refuse("It is larger than the platform takes.");
   }
 
-  async #edit(item: WantedMessage, paced: Paced): Promise<void> {
+  async #edit(wanted: WantedMessage, slot: Slot): Promise<void> {
     const { adapter, record } = this;
-    const { content, key, kind } = item;
-    const mark = record.markOf(key);
-    const { id } = mark;
+    const { content, key, kind } = wanted;
+    const posted = record.postedAs(key);
+    const { id } = posted;
     if (id === undefined || !("view" in content)) return;
-    mark.hash = undefined;
-    await paced(() => adapter.edit(record.targetOf("edit", key), id, content.view));
-    mark.hash = hashOf(item);
-    // A frame is not worth a write.
-    if (kind !== "draft") record.mark(key, { ...mark, writtenAt: writtenAt(item) });
+    // If the edit fails, nobody knows what the message shows.
+    posted.hash = undefined;
+    await slot.use(() => adapter.edit(record.targetOf("edit", key), id, content.view));
+    posted.hash = hashOf(wanted);
+    // A redraw is not worth a write to the store.
+    if (kind !== "draft") record.amend(key, { writtenAt: writtenAt(wanted) });
   }
 
-  /**
-   * The message is noted first, for 🛑 and for replies to it in a channel: after a store fault in between, it is looked
-   * for and noted again.
-   */
-  async #landed(key: string, id: string, item?: WantedMessage, hash?: string): Promise<void> {
-    const { session, record, parts } = this;
-    if (item?.run || record.markOf(key).inChannel) {
-      const owner = { session: session.id, job: item?.run?.input ?? "" };
-      await parts.sessions.setOwner(session.place.channel, id, owner).catch(asStoreFault);
+  /** The owner is stored first, for 🛑 and for replies. If that fails, the post is looked up and comes here again. */
+  async #landed(key: string, id: string, wanted?: WantedMessage, hash?: string): Promise<void> {
+    const { session, record, sessions } = this;
+    if (wanted?.run || record.postedAs(key).inChannel) {
+      const owner = { session: session.id, job: wanted?.run?.input ?? "" };
+      await sessions.setOwner(session.place.channel, id, owner).catch(asStoreFault);
     }
-    record.landed(key, { id, hash, writtenAt: writtenAt(item) });
+    record.landed(key, { id, hash, writtenAt: writtenAt(wanted) });
   }
 }

@@ -3,11 +3,11 @@ import type { Place, Target } from "../../base/place.ts";
 import type { Adapter, ChatMessage } from "../adapter.ts";
 import { type CompleteAdapter, completeAdapter } from "../complete-adapter.ts";
 import { retryPlatformCall } from "../retry.ts";
+import { channelOf, hasChannel, isThreadless, openThread } from "./open-thread.ts";
 import { Pacer } from "./pacer.ts";
 import type { Rank } from "./ranks.ts";
-import { channelOf, hasChannel, isThreadless, openThread } from "./threads.ts";
 
-const PATIENCE_MS = 30_000;
+const TIMEOUT_MS = 30_000;
 const MOST_TRIES = 4;
 
 /** One platform: its adapter, its pacer, and the few paced calls that belong to no session's screen. */
@@ -20,7 +20,7 @@ export class PacedAdapter {
     this.pacer = new Pacer(this.adapter.limits);
   }
 
-  /** Shows that a message was heard, if the budget has room for that now. Nothing waits on it. */
+  /** Shows that a message was heard, if the rate limit has room for that now. Nothing waits on it. */
   acknowledge(place: Place, message: string): void {
     const { adapter, pacer } = this;
     if (!adapter.acknowledge) return;
@@ -31,16 +31,16 @@ export class PacedAdapter {
       .catch(() => {});
   }
 
-  history(target: Target, rank: Rank, patienceMs: number, since?: number): Promise<ChatMessage[]> {
-    return this.pacer.call({ operation: "history", target, rank }, patienceMs, () =>
+  history(target: Target, rank: Rank, timeoutMs: number, since?: number): Promise<ChatMessage[]> {
+    return this.pacer.call({ operation: "history", target, rank }, timeoutMs, () =>
       this.adapter.history(target, since),
     );
   }
 
   /**
-   * Posts a short text that no log stands behind: the first message of a new thread, or a refusal. `triedAt` says that
-   * an earlier process may have posted it. Where the thread cannot be used, it goes to the channel, unless the thread
-   * is private. Resolves with the message's id.
+   * Posts a short text that is in no session's log, such as a refusal, and resolves with the message's id. `name` makes
+   * it unique, and `triedAt` is when an earlier process may have posted it. If the thread cannot be used and is not
+   * private, the text goes to the channel.
    */
   async say(target: Target, text: string, name: string, triedAt?: number): Promise<string> {
     const { channel, thread } = target;
@@ -48,8 +48,8 @@ export class PacedAdapter {
     if (thread === undefined) return postTo(target);
     const place = { channel, thread };
     const mayMove = hasChannel(place) && !this.adapter.isPrivate?.(place);
-    const deadline = Date.now() + PATIENCE_MS;
-    const problem = await openThread(this, place, "Threadhand", () => Date.now() > deadline);
+    const deadline = Date.now() + TIMEOUT_MS;
+    const problem = await openThread(this.adapter, this.pacer, place, "Threadhand", () => Date.now() > deadline);
     if (problem && mayMove) return postTo(channelOf(place));
     return postTo(place).catch((error) => {
       if (!mayMove || !isThreadless(error)) throw error;
@@ -60,7 +60,7 @@ export class PacedAdapter {
   #post(target: Target, text: string, key: string, triedAt: number | undefined): Promise<string> {
     const { adapter } = this;
     const paced = <T>(operation: "history" | "post", call: () => Promise<T>) =>
-      this.pacer.call({ operation, target, rank: "final" }, PATIENCE_MS, call);
+      this.pacer.call({ operation, target, rank: "final" }, TIMEOUT_MS, call);
     let since = triedAt;
     const postOnce = async () => {
       const earlier = since;

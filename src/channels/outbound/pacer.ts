@@ -1,11 +1,13 @@
 import { Wakeup } from "../../base/async.ts";
+import { messageOf } from "../../base/errors.ts";
 import type { Target } from "../../base/place.ts";
 import { type Limits, type Operation, PlatformError, type Rate } from "../adapter.ts";
 import { HEADROOM, RANKS, type Rank, SCARCE_HEADROOM } from "./ranks.ts";
 import { RateWindow } from "./rate-window.ts";
 
-/** A draft's place in the scarce edit budget, which is kept for its last edit. */
+/** A draft reserves one edit from a scarce limit, so that its final text can always be shown. */
 export interface ReservedEdit {
+  /** Where the edit is reserved. Unset while it is not. */
   window?: RateWindow;
 }
 
@@ -13,38 +15,41 @@ export interface SlotRequest {
   operation: Operation;
   target: Target;
   rank: Rank;
-  /** Since when it has waited, which orders equal ranks. */
+  /** When it began to wait. Of equal ranks, the oldest goes first. */
   since: number;
   notBefore?: number;
-  /** Of the message that it writes. A draft takes a place in it; any other write uses that place up. */
-  hold?: ReservedEdit;
+  /** The reservation of the message that is written. A draft's write makes it, and any other write spends it. */
+  reservedEdit?: ReservedEdit;
 }
 
-export interface Slot<Wanted extends SlotRequest> {
-  need: Wanted;
+/** Leave to make one call now. */
+export interface Slot<Request extends SlotRequest = SlotRequest> {
+  request: Request;
+  /** Makes the call. Whatever that throws comes out as a `PlatformError`. */
   use<T>(call: () => Promise<T>): Promise<T>;
-  /** Gives the turn back unused. Harmless after `use`. */
-  forgo(): void;
+  /** Harmless after `use`. */
+  giveBack(): void;
 }
 
 interface Waiter {
-  need: SlotRequest;
+  request: SlotRequest;
   rates: Rate[];
-  order: number;
-  /** As last worked out. */
+  /** When its slot will be free, as last calculated. */
   readyAt: number;
-  grant(windows: RateWindow[]): void;
+  admit(windows: RateWindow[]): void;
 }
 
-const isDraft = ({ rank }: SlotRequest) => rank === "opening" || rank === "frame";
+const isDraft = ({ rank }: SlotRequest) => rank === "opening" || rank === "redraw";
+const byPriority = ({ request: a }: Waiter, { request: b }: Waiter) =>
+  RANKS.indexOf(a.rank) - RANKS.indexOf(b.rank) || a.since - b.since;
 const SWEEP_ABOVE = 500;
 
-/** Spends one platform's rate limits for all threads. It never opens a draft that it cannot afford to finish. */
+/** Shares one platform's rate limits among all threads. It never opens a draft that it cannot afford to finish. */
 export class Pacer {
-  /** How often the platform said "too many" all the same. */
+  /** How many calls the platform has turned away for a rate limit, despite the pacing. */
   limited = 0;
   readonly #windows = new Map<string, RateWindow>();
-  readonly #claims = new Set<Waiter>();
+  readonly #waiters = new Set<Waiter>();
   #sweepAt = SWEEP_ABOVE;
   #timer: NodeJS.Timeout | undefined;
   #queued = false;
@@ -53,12 +58,11 @@ export class Pacer {
   constructor(private readonly limits: Pick<Limits, "rates">) {}
 
   get backlog(): number {
-    return this.#claims.size;
+    return this.#waiters.size;
   }
 
-  /** The places kept for the last edits of open drafts. */
-  get held(): number {
-    return [...this.#windows.values()].reduce((total, { held }) => total + held, 0);
+  get reservedEdits(): number {
+    return [...this.#windows.values()].reduce((total, { reserved }) => total + reserved, 0);
   }
 
   /** Until when the platform has asked for no such calls. */
@@ -66,53 +70,52 @@ export class Pacer {
     return Math.max(0, ...this.limits.rates(operation, target).map((rate) => this.#window(rate).blockedUntil));
   }
 
-  /** Waits until one of the needs is granted, or until the bell rings or the time is up. */
-  async turn<Wanted extends SlotRequest>(
-    needs: Wanted[],
+  /** Waits for a slot for any one of the requests. Undefined if `wakeup` is notified or the time is up first. */
+  async acquire<Request extends SlotRequest>(
+    requests: Request[],
     wakeup: Wakeup,
     timeoutMs?: number,
-  ): Promise<Slot<Wanted> | undefined> {
-    let granted: Slot<Wanted> | undefined;
+  ): Promise<Slot<Request> | undefined> {
+    let acquired: Slot<Request> | undefined;
     const withdraw = () => {
-      for (const claim of claims) this.#claims.delete(claim);
+      for (const waiter of waiters) this.#waiters.delete(waiter);
     };
-    const claims = needs.map(
-      (need): Waiter => ({
-        need,
-        rates: this.limits.rates(need.operation, need.target),
-        order: RANKS.indexOf(need.rank),
+    const waiters = requests.map(
+      (request): Waiter => ({
+        request,
+        rates: this.limits.rates(request.operation, request.target),
         readyAt: 0,
-        grant: (windows) => {
+        admit: (windows) => {
           withdraw();
-          granted = this.#grant(need, windows);
+          acquired = this.#slotFor(request, windows);
           wakeup.notify();
         },
       }),
     );
-    for (const claim of claims) this.#claims.add(claim);
+    for (const waiter of waiters) this.#waiters.add(waiter);
     this.#serveSoon();
     await wakeup.wait(timeoutMs);
     withdraw();
-    if (!this.#claims.size) clearTimeout(this.#timer);
-    return granted;
+    if (!this.#waiters.size) clearTimeout(this.#timer);
+    return acquired;
   }
 
-  /** One call in its turn. It fails as "limited" if none comes within `patienceMs`. */
-  async call<T>(need: Omit<SlotRequest, "since">, patienceMs: number, call: () => Promise<T>): Promise<T> {
-    const grant = await this.turn([{ ...need, since: Date.now() }], new Wakeup(), patienceMs);
-    if (!grant) throw new PlatformError("limited", "The platform's rate limit left no room.");
-    return grant.use(call);
+  /** Waits for a slot and makes the call. It fails as "limited" if no slot comes in time. */
+  async call<T>(request: Omit<SlotRequest, "since">, timeoutMs: number, call: () => Promise<T>): Promise<T> {
+    const slot = await this.acquire([{ ...request, since: Date.now() }], new Wakeup(), timeoutMs);
+    if (!slot) throw new PlatformError("limited", "The platform's rate limit left no room.");
+    return slot.use(call);
   }
 
-  release(hold: ReservedEdit): void {
-    if (!hold.window) return;
-    hold.window.held--;
-    hold.window = undefined;
+  release(reservedEdit: ReservedEdit): void {
+    if (!reservedEdit.window) return;
+    reservedEdit.window.reserved--;
+    reservedEdit.window = undefined;
     this.#givenBack = true;
     this.#serveSoon();
   }
 
-  #grant<Wanted extends SlotRequest>(need: Wanted, windows: RateWindow[]): Slot<Wanted> {
+  #slotFor<Request extends SlotRequest>(request: Request, windows: RateWindow[]): Slot<Request> {
     const end = (usedAt?: number) => {
       if (!windows.length) return;
       for (const window of windows.splice(0)) window.end(usedAt);
@@ -123,7 +126,8 @@ export class Pacer {
       try {
         return await call();
       } catch (error) {
-        if (error instanceof PlatformError && error.kind === "limited") {
+        if (!(error instanceof PlatformError)) throw new PlatformError("passing", messageOf(error));
+        if (error.kind === "limited") {
           this.limited++;
           windows[0]?.block(Date.now() + error.retryAfterMs);
         }
@@ -132,11 +136,11 @@ export class Pacer {
         end(Date.now());
       }
     };
-    return { need, use, forgo: () => end() };
+    return { request, use, giveBack: () => end() };
   }
 
   #serveSoon(): void {
-    if (this.#queued || !this.#claims.size) return;
+    if (this.#queued || !this.#waiters.size) return;
     this.#queued = true;
     queueMicrotask(() => {
       this.#queued = false;
@@ -146,48 +150,51 @@ export class Pacer {
 
   #serve(): void {
     const now = Date.now();
-    // Most events change nobody's turn, and going through a crowd for each would take quadratic time.
+    // Most events free no slot. Sorting all waiters for each event would take quadratic time, so check that first.
     let anyReady = this.#givenBack;
     this.#givenBack = false;
-    for (const claim of anyReady ? [] : this.#claims) {
-      if (claim.readyAt <= now || claim.readyAt === Number.POSITIVE_INFINITY) claim.readyAt = this.#readyAt(claim, now);
-      anyReady ||= claim.readyAt <= now;
+    for (const waiter of anyReady ? [] : this.#waiters) {
+      if (waiter.readyAt <= now || waiter.readyAt === Number.POSITIVE_INFINITY)
+        waiter.readyAt = this.#readyAt(waiter, now);
+      anyReady ||= waiter.readyAt <= now;
     }
-    const line = anyReady ? [...this.#claims].sort((a, b) => a.order - b.order || a.need.since - b.need.since) : [];
-    for (const claim of line) {
-      // Another need of the same turn may just have been granted.
-      if (!this.#claims.has(claim)) continue;
-      claim.readyAt = this.#readyAt(claim, now);
-      if (claim.readyAt <= now) claim.grant(this.#take(claim, now));
+    const queue = anyReady ? [...this.#waiters].sort(byPriority) : [];
+    for (const waiter of queue) {
+      // It is withdrawn if another request of the same `acquire` has just got a slot.
+      if (!this.#waiters.has(waiter)) continue;
+      waiter.readyAt = this.#readyAt(waiter, now);
+      if (waiter.readyAt <= now) waiter.admit(this.#take(waiter, now));
     }
     let soonest = Number.POSITIVE_INFINITY;
-    for (const { readyAt } of this.#claims) soonest = Math.min(soonest, readyAt);
+    for (const { readyAt } of this.#waiters) soonest = Math.min(soonest, readyAt);
     clearTimeout(this.#timer);
-    if (this.#claims.size && Number.isFinite(soonest)) this.#timer = setTimeout(() => this.#serve(), soonest - now);
+    if (this.#waiters.size && Number.isFinite(soonest)) this.#timer = setTimeout(() => this.#serve(), soonest - now);
     this.#sweep(now);
   }
 
-  #readyAt({ need, rates }: Waiter, now: number): number {
-    const { rank, hold, notBefore = 0 } = need;
-    const placeIn = isDraft(need) && hold && !hold.window ? this.#scarceWindow(need.target) : undefined;
+  #readyAt({ request, rates }: Waiter, now: number): number {
+    const { rank, reservedEdit, notBefore = 0 } = request;
+    const reserveIn =
+      isDraft(request) && reservedEdit && !reservedEdit.window ? this.#scarceWindow(request.target) : undefined;
     const times = rates.map((rate) => {
       const window = this.#window(rate);
-      if (!isDraft(need) && hold?.window === window) return window.roomAt(now, 0, 0);
-      const roomAt = window.roomAt(now, window === placeIn ? 2 : 1, (rate.scarce ? SCARCE_HEADROOM : HEADROOM)[rank]);
-      return rank === "frame" && rate.scarce ? Math.max(roomAt, window.nextFrameAt(SCARCE_HEADROOM.frame)) : roomAt;
+      // The reserved edit is counted already, so the write that spends it needs no more room.
+      if (!isDraft(request) && reservedEdit?.window === window) return window.roomAt(now, 0);
+      const roomAt = window.roomAt(now, window === reserveIn ? 2 : 1, (rate.scarce ? SCARCE_HEADROOM : HEADROOM)[rank]);
+      return rank === "redraw" && rate.scarce ? Math.max(roomAt, window.nextRedrawAt(SCARCE_HEADROOM.redraw)) : roomAt;
     });
-    return Math.max(notBefore, placeIn?.roomAt(now, 1, SCARCE_HEADROOM[rank]) ?? 0, ...times);
+    return Math.max(notBefore, reserveIn?.roomAt(now, 1, SCARCE_HEADROOM[rank]) ?? 0, ...times);
   }
 
-  #take({ need, rates }: Waiter, now: number): RateWindow[] {
+  #take({ request, rates }: Waiter, now: number): RateWindow[] {
     const windows = rates.map((rate) => this.#window(rate));
-    for (const window of windows) window.begin(need.rank === "frame" ? now : undefined);
-    const { hold } = need;
-    if (hold && isDraft(need) && !hold.window) {
-      hold.window = this.#scarceWindow(need.target);
-      if (hold.window) hold.window.held++;
-    } else if (hold && !isDraft(need)) {
-      this.release(hold);
+    for (const window of windows) window.begin(request.rank === "redraw" ? now : undefined);
+    const { reservedEdit } = request;
+    if (reservedEdit && isDraft(request) && !reservedEdit.window) {
+      reservedEdit.window = this.#scarceWindow(request.target);
+      if (reservedEdit.window) reservedEdit.window.reserved++;
+    } else if (reservedEdit && !isDraft(request)) {
+      this.release(reservedEdit);
     }
     return windows;
   }
@@ -203,7 +210,7 @@ export class Pacer {
     return window;
   }
 
-  /** Discord has budgets for every thread, so those not in use are dropped. */
+  /** Discord has limits for every thread, so idle windows are dropped to keep memory flat. */
   #sweep(now: number): void {
     if (this.#windows.size < this.#sweepAt) return;
     for (const [key, window] of this.#windows) if (window.isIdle(now)) this.#windows.delete(key);

@@ -1,37 +1,38 @@
 import type { Rate } from "../adapter.ts";
 
-// A budget this small, such as one thread's, has nothing to spare as headroom.
+/** A limit this small, such as one thread's, has nothing to spare as headroom. */
 const SMALL_LIMIT = 5;
-// Frames space out as the budget fills, and settle a little under what they may use.
-const FRAME_SPACING = 1.2;
+/** Redraws slow down as the window fills. This factor keeps them a little under their share. */
+const REDRAW_SPACING = 1.2;
 
-/** One sliding budget. A call counts from when it ends, so that network delay can never bunch calls up. */
+/** The calls made under one rate limit. Each counts from when it ends, so that network delay cannot bunch them up. */
 export class RateWindow {
-  /** Places kept for the last edits of open drafts. */
-  held = 0;
+  /** How many open drafts have reserved their last edit here. */
+  reserved = 0;
+  /** The platform has asked for no calls before this time. */
+  blockedUntil = 0;
   readonly #endedAt: number[] = [];
   #inFlight = 0;
-  #blockedUntil = 0;
-  #lastFrameAt = 0;
+  #lastRedrawAt = 0;
 
   constructor(private readonly rate: Rate) {}
 
-  /** When `places` more will fit. Infinity if that depends on a call or a draft ending first. */
-  roomAt(now: number, places: number, headroom: number): number {
+  /** When there will be room for so many more calls. Infinity if a call or a draft must end first. */
+  roomAt(now: number, calls: number, headroom = 0): number {
     this.#expire(now);
-    const excess = this.#taken + places - this.#ceiling(headroom);
+    const excess = this.#taken + calls - this.#ceiling(headroom);
     const freeAt = excess > 0 ? (this.#endedAt[excess - 1] ?? Number.POSITIVE_INFINITY) + this.rate.perMs : 0;
-    return Math.max(freeAt, this.#blockedUntil);
+    return Math.max(freeAt, this.blockedUntil);
   }
 
-  nextFrameAt(headroom: number): number {
+  nextRedrawAt(headroom = 0): number {
     const ceiling = this.#ceiling(headroom);
-    return this.#lastFrameAt + (this.#taken / ceiling) * (this.rate.perMs / ceiling) * FRAME_SPACING;
+    return this.#lastRedrawAt + (this.#taken / ceiling) * (this.rate.perMs / ceiling) * REDRAW_SPACING;
   }
 
-  begin(frameAt: number | undefined): void {
+  begin(redrawAt: number | undefined): void {
     this.#inFlight++;
-    this.#lastFrameAt = frameAt ?? this.#lastFrameAt;
+    this.#lastRedrawAt = redrawAt ?? this.#lastRedrawAt;
   }
 
   end(usedAt: number | undefined): void {
@@ -39,21 +40,17 @@ export class RateWindow {
     if (usedAt !== undefined) this.#endedAt.push(usedAt);
   }
 
-  get blockedUntil(): number {
-    return this.#blockedUntil;
-  }
-
   block(until: number): void {
-    this.#blockedUntil = Math.max(this.#blockedUntil, until);
+    this.blockedUntil = Math.max(this.blockedUntil, until);
   }
 
   isIdle(now: number): boolean {
     this.#expire(now);
-    return this.#taken === 0 && this.#blockedUntil <= now;
+    return this.#taken === 0 && this.blockedUntil <= now;
   }
 
   get #taken(): number {
-    return this.#endedAt.length + this.#inFlight + this.held;
+    return this.#endedAt.length + this.#inFlight + this.reserved;
   }
 
   #ceiling(headroom: number): number {

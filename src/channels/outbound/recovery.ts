@@ -1,17 +1,19 @@
 import type { Logger } from "pino";
 import { isOpen } from "../../agent/log/state.ts";
+import { Wakeup } from "../../base/async.ts";
 import { escapeMarkdown } from "../../base/markdown.ts";
 import { oneLine } from "../../base/text.ts";
+import type { Inbox } from "../../sessions/inbox.ts";
 import type { Session } from "../../sessions/session.ts";
 import { type Limits, PlatformError } from "../adapter.ts";
 import { isRetryable } from "../retry.ts";
 import { isAnswer, isOptional, type ScreenOp } from "./diff.ts";
 import { type Layout, layoutFor } from "./layout.ts";
 import type { MessageWriter } from "./message-writer.ts";
+import { hasChannel } from "./open-thread.ts";
 import type { Pacer } from "./pacer.ts";
 import { postOfKey } from "./screen.ts";
 import type { ScreenRecord } from "./screen-record.ts";
-import { hasChannel, isThreadless } from "./threads.ts";
 import type { WantedMessage } from "./views/wanted-message.ts";
 
 const EDITS_BEFORE_REPOSTING = 5;
@@ -26,72 +28,73 @@ const SHORT = 800;
 const LONGEST_PROBLEM = 300;
 const HOW_TO_GO_ON = "To go on, use Reply on one of my messages. To stop me, react 🛑 to your request.";
 
-export interface RecoveryParts {
-  /** Tells the run that nobody could be shown its card. */
-  undelivered(session: Session, request: string, reason: string): Promise<void>;
-  /** Says something in the thread, once for each id. */
-  notify(session: Session, id: string, text: string): Promise<void>;
+export interface RecoveryDeps {
+  session: Session;
+  record: ScreenRecord;
+  writer: MessageWriter;
+  pacer: Pacer;
+  limits: Limits;
+  inbox: Pick<Inbox, "notify" | "undelivered">;
+  log: Logger;
 }
 
-/** Decides what a failed call means. Unless something here changes the screen record, the call is made again. */
+/** Decides what to do about a failed call. Unless something here changes the screen record, the call is made again. */
 export class Recovery {
   /** The posts whose text kept failing although a probe got through. */
   readonly #probed = new Set<number>();
 
-  constructor(
-    private readonly session: Session,
-    private readonly record: ScreenRecord,
-    private readonly limits: Limits,
-    private readonly parts: RecoveryParts,
-    private readonly log: Logger,
-    private readonly writer: MessageWriter,
-    private readonly pacer: Pacer,
-  ) {}
+  constructor(private readonly deps: RecoveryDeps) {}
 
-  /** True if the next call for this item is a different one, which need not wait. */
-  async recover({ key, operation, item }: ScreenOp, error: PlatformError, failures: number): Promise<boolean> {
-    const { record } = this;
-    const lasting = !isRetryable(error);
-    if (operation === "edit") {
-      if (error.threadless) await this.useChannel(error);
-      else if (error.kind === "refused" && this.#withholdDraft(item)) return true;
-      const hopeless = error.kind === "passing" && failures >= EDITS_BEFORE_REPOSTING && isAnswer(item);
-      // A move to the channel may have renewed the message already.
-      if ((lasting || hopeless) && record.markOf(key).id !== undefined) record.renew(key, error.kind !== "gone");
-      return lasting;
-    }
-    if (operation === "post" || operation === "upload") {
-      if (error.kind !== "passing") record.notLanded(key);
-      if (isThreadless(error) && (await this.useChannel(error))) return true;
-      const dispensable = operation === "upload" || isOpen(item.card);
-      if (lasting) return this.#undeliverable(item, error, true);
-      if (dispensable)
-        return failures >= POSTS_BEFORE_UNDELIVERED && this.#undeliverable(item, error, item.part === "file");
-      // An end line that is already bare says nothing that could be blocked, so it waits the fault out.
-      const isBare = item.part === "end" && this.#layoutOf(item).refusedLines;
-      if (error.kind !== "passing" || isOptional(item) || isBare) return false;
-      if (this.#probed.has(item.post)) return failures >= POSTS_AFTER_PROBE && this.#undeliverable(item, error, true);
-      return failures >= POSTS_BEFORE_PROBE && this.#probe(item);
-    } else if (lasting) {
-      if (operation === "remove") record.removed(key);
-      else record.notLanded(key);
-    }
+  /** True if the next call for this message need not wait, and starts a new count of failures. */
+  async recover({ key, operation, wanted }: ScreenOp, error: PlatformError, failures: number): Promise<boolean> {
+    if (operation === "edit") return this.#editFailed(wanted, error, failures);
+    if (operation === "post" || operation === "upload") return this.#postFailed(wanted, error, failures);
+    if (isRetryable(error)) return false;
+    if (operation === "remove") this.deps.record.removed(key);
+    else this.deps.record.amend(key, { postingAt: undefined });
     return false;
   }
 
-  /** Shows what is still to come in the channel, and says why. False where nothing of the thread may go there. */
+  async #editFailed(wanted: WantedMessage, error: PlatformError, failures: number): Promise<boolean> {
+    const { record } = this.deps;
+    if (error.threadless) await this.useChannel(error);
+    else if (error.kind === "refused" && this.#withholdDraft(wanted)) return true;
+    const lasting = !isRetryable(error);
+    const hopeless = error.kind === "passing" && failures >= EDITS_BEFORE_REPOSTING && isAnswer(wanted);
+    // A move to the channel may have done this already.
+    if ((lasting || hopeless) && record.postedAs(wanted.key).id) record.repost(wanted.key, error.kind !== "gone");
+    return lasting;
+  }
+
+  async #postFailed(wanted: WantedMessage, error: PlatformError, failures: number): Promise<boolean> {
+    const { key, post, part, content, card } = wanted;
+    // Only after a passing error may the post have landed all the same.
+    if (error.kind !== "passing") this.deps.record.amend(key, { postingAt: undefined });
+    if (error.threadless && (await this.useChannel(error))) return true;
+    if (!isRetryable(error)) return this.#undeliverable(wanted, error, true);
+    if (!("view" in content) || isOpen(card)) {
+      return failures >= POSTS_BEFORE_UNDELIVERED && this.#undeliverable(wanted, error, part === "file");
+    }
+    // A closing line that is already bare says nothing that could be blocked, so it waits the fault out.
+    const isBare = part === "end" && this.#layoutOf(wanted).refusedLines;
+    if (error.kind !== "passing" || isOptional(wanted) || isBare) return false;
+    if (this.#probed.has(post)) return failures >= POSTS_AFTER_PROBE && this.#undeliverable(wanted, error, true);
+    return failures >= POSTS_BEFORE_PROBE && this.#probe(post);
+  }
+
+  /** Moves the run to the channel, and says why. False if it is there already, or may not go there. */
   async useChannel({ message }: PlatformError): Promise<boolean> {
-    const { session, record, parts, log } = this;
+    const { session, record, inbox, log } = this.deps;
     const { header, place, state } = session;
     if (header.private || !hasChannel(place) || record.usesChannel) return false;
     log.warn({ problem: message }, "a thread cannot be used, so its channel is");
     const why = `⚠ I cannot use a thread for this, so I answer in the channel. ${escapeMarkdown(message)}\n\n${HOW_TO_GO_ON}`;
-    if (!state.runs.at(-1)?.deleted) await parts.notify(session, "no-thread", why);
+    if (!state.runs.at(-1)?.deleted) await inbox.notify(session, "no-thread", why);
     record.update({ channelForRuns: state.runs.length });
     // Nobody can click a card in a thread that is locked or gone, so the open ones move too.
     for (const [key, { id, inChannel }] of Object.entries(record.screen.marks)) {
       const post = state.posts[postOfKey(key)];
-      if (id !== undefined && !inChannel && post?.type === "card" && isOpen(post.card)) record.renew(key, true);
+      if (id !== undefined && !inChannel && post?.type === "card" && isOpen(post.card)) record.repost(key, true);
     }
     return true;
   }
@@ -100,16 +103,17 @@ export class Recovery {
    * Posts a harmless line, to tell a text that the platform fails on from an outage, which must only be waited out.
    * No view wants that line, so it is removed as any surplus message is, also after a crash.
    */
-  async #probe({ post }: WantedMessage): Promise<boolean> {
-    const { record, writer, pacer } = this;
+  async #probe(post: number): Promise<boolean> {
+    const { record, writer, pacer } = this.deps;
     const key = `${post}.probe`;
-    if (record.markOf(key).postingAt !== undefined) return false;
-    const item = { key, post, page: 0, content: { view: PROBE }, kind: "final", postFrom: 0, closed: true } as const;
-    const op = { key, item, operation: "post", rank: "final" } as const;
+    if (record.postedAs(key).postingAt !== undefined) return false;
+    const wanted = { key, post, page: 0, content: { view: PROBE }, kind: "final", postFrom: 0, closed: true } as const;
+    const op = { key, wanted, operation: "post", rank: "final" } as const;
+    const request = { ...op, target: record.targetOf("post", key), since: Date.now() };
+    const slot = await pacer.acquire([request], new Wakeup(), PROBE_WAIT_MS);
+    if (!slot) return false;
     try {
-      await pacer.call({ operation: "post", rank: "final", target: record.targetOf("post", key) }, PROBE_WAIT_MS, () =>
-        writer.paint(op, (call) => call()),
-      );
+      await writer.write(op, slot).finally(slot.giveBack);
     } catch (error) {
       if (error instanceof PlatformError) return false;
       throw error;
@@ -119,45 +123,46 @@ export class Recovery {
   }
 
   /** A draft whose text was refused shows only its footer from then on. */
-  #withholdDraft(item: WantedMessage): boolean {
-    if (!isOptional(item) || item.part !== "page") return false;
-    this.record.layOut(item, { ...this.#layoutOf(item), refusedFrom: item.page });
+  #withholdDraft(wanted: WantedMessage): boolean {
+    if (!isOptional(wanted) || wanted.part !== "page") return false;
+    this.deps.record.layOut(wanted, { ...this.#layoutOf(wanted), refusedFrom: wanted.page });
     return true;
   }
 
-  async #undeliverable(item: WantedMessage, error: PlatformError, mayStepDown: boolean): Promise<boolean> {
-    const { session, record, parts } = this;
-    const { card, closed, content, key, run } = item;
+  /** The message cannot be sent as it is. Lays its post out in a simpler way, or else gives the message up. */
+  async #undeliverable(wanted: WantedMessage, error: PlatformError, mayStepDown: boolean): Promise<boolean> {
+    const { session, record, inbox, log } = this.deps;
+    const { card, closed, content, key, run } = wanted;
     const { message } = error;
-    if (isOptional(item)) {
-      if (this.#withholdDraft(item)) return true;
-      record.mark(key, { ...record.markOf(key), generation: record.markOf(key).generation + 1 });
+    if (isOptional(wanted)) {
+      if (this.#withholdDraft(wanted)) return true;
+      record.amend(key, { generation: record.postedAs(key).generation + 1 });
       return false;
     }
-    const layout = mayStepDown ? this.#stepDown(item) : undefined;
+    const layout = mayStepDown ? this.#stepDown(wanted) : undefined;
     const outcome = layout ? "could not be delivered as it was" : "could not be delivered";
-    this.log[layout ? "warn" : "error"]({ run: run?.id, problem: message }, `a message ${outcome}`);
+    log[layout ? "warn" : "error"]({ run: run?.id, problem: message }, `a message ${outcome}`);
     if (layout) {
-      record.layOut(item, { ...layout, problem: oneLine(message, LONGEST_PROBLEM) });
+      record.layOut(wanted, { ...layout, problem: oneLine(message, LONGEST_PROBLEM) });
       return true;
     }
     if ("file" in content) {
-      await parts.notify(session, `unsent:${key}`, `⚠ A file could not be sent. ${escapeMarkdown(message)}`);
+      await inbox.notify(session, `unsent:${key}`, `⚠ A file could not be sent. ${escapeMarkdown(message)}`);
     }
     if (card && !closed) {
-      await parts.undelivered(session, card.id, message);
+      await inbox.undelivered(session, card.id, message);
     } else {
       // A draft that stayed would say "Working…" for good.
       if (!card) record.discard(key);
-      record.mark(key, { ...record.markOf(key), abandoned: true });
+      record.amend(key, { abandoned: true });
     }
     return false;
   }
 
   /** The next way to show a post: smaller pages, then a file, then one line. A card cannot do without its text. */
-  #stepDown(item: WantedMessage): Layout | undefined {
-    const { card, closed, content, page, part } = item;
-    const layout = this.#layoutOf(item);
+  #stepDown(wanted: WantedMessage): Layout | undefined {
+    const { card, closed, content, page, part } = wanted;
+    const layout = this.#layoutOf(wanted);
     if (part === undefined || (card && (closed || part !== "page"))) return undefined;
     if (part === "file") return { ...layout, unattached: true };
     if (part === "end") {
@@ -165,7 +170,7 @@ export class Recovery {
       return refusedLines > 1 && closed ? undefined : { ...layout, refusedLines };
     }
     const { text = "", code } = "view" in content ? content.view : {};
-    const size = this.limits.measure(text);
+    const size = this.deps.limits.measure(text);
     const earlier = layout.sizes.filter(({ from }) => from <= page);
     // A page can measure more than it was meant to, so it is the smaller of the two that is halved.
     const half = Math.ceil(Math.min(size, earlier.at(-1)?.text ?? size) / 2);
@@ -175,6 +180,6 @@ export class Recovery {
   }
 
   #layoutOf({ post, version = "" }: WantedMessage): Layout {
-    return layoutFor(this.record.screen.layouts?.[post], version);
+    return layoutFor(this.deps.record.screen.layouts?.[post], version);
   }
 }

@@ -5,13 +5,13 @@ import { asStoreFault } from "../../sessions/store-fault.ts";
 import type { Records } from "../../store/log.ts";
 import { surplusOf } from "./diff.ts";
 import type { Layout } from "./layout.ts";
-import { finishPost, type PostedMessage, postOfKey, type Screen } from "./screen.ts";
-import { channelOf } from "./threads.ts";
+import { channelOf } from "./open-thread.ts";
+import { type PostedMessage, postOfKey, type Screen } from "./screen.ts";
 import type { WantedMessage } from "./views/wanted-message.ts";
 
 /**
- * One session's screen record, and every change to it. Only "a post has begun" must be stored before it happens;
- * whatever else a crash loses is found out again, or done again harmlessly.
+ * One session's stored `Screen`, and every change to it. Only the start of a post must be saved before the call.
+ * Whatever else a crash loses is found out again, or done again harmlessly.
  */
 export class ScreenRecord {
   #unsaved = false;
@@ -33,12 +33,12 @@ export class ScreenRecord {
     this.#unsaved = true;
   }
 
-  /** A gateway that stood in while this one was frozen may have posted the item already. Its record then counts. */
-  async catchUp({ key, post }: WantedMessage): Promise<boolean> {
+  /** Another gateway may have posted the message while this one was frozen. If so, its record replaces ours. */
+  async adoptIfAhead({ key, post }: WantedMessage): Promise<boolean> {
     const stored = await this.screens.get(this.session.id).catch(asStoreFault);
     if (!stored) return false;
     const theirs = stored.marks[key];
-    const hasLanded = theirs?.id !== undefined && theirs.generation >= this.markOf(key).generation;
+    const hasLanded = theirs?.id !== undefined && theirs.generation >= this.postedAs(key).generation;
     const isAhead = stored.from > post || stored.done.includes(post) || hasLanded;
     if (isAhead) Object.assign(this.screen, stored);
     return isAhead;
@@ -55,60 +55,57 @@ export class ScreenRecord {
     if (later.some(({ startedAt }) => startedAt !== undefined)) this.update({ channelForRuns: undefined });
   }
 
-  /** Where a call about this item or, for "remove", this message must go. */
+  /** Whether an op's call goes to the thread or to its channel. */
   targetOf(operation: string, key: string): Target {
     const { place } = this.session;
     if (operation === "remove") return this.screen.replacedInChannel?.includes(key) ? channelOf(place) : place;
     const isNew = operation === "post" || operation === "upload";
-    return (isNew ? this.usesChannel : this.markOf(key).inChannel) ? channelOf(place) : place;
+    return (isNew ? this.usesChannel : this.postedAs(key).inChannel) ? channelOf(place) : place;
   }
 
-  markOf(key: string): PostedMessage {
+  postedAs(key: string): PostedMessage {
     return this.screen.marks[key] ?? { generation: 0 };
   }
 
-  mark(key: string, mark: PostedMessage): void {
-    this.screen.marks[key] = mark;
+  #set(key: string, posted: PostedMessage): void {
+    this.screen.marks[key] = posted;
     this.#unsaved = true;
   }
 
-  postKey(key: string): string {
-    return digest(`${this.session.id}:${key}:${this.markOf(key).generation}`);
+  amend(key: string, changes: Partial<PostedMessage>): void {
+    this.#set(key, { ...this.postedAs(key), ...changes });
   }
 
-  posting(key: string): void {
-    this.mark(key, { ...this.markOf(key), postingAt: Date.now(), inChannel: this.usesChannel || undefined });
+  /** The name under which the platform can find the post again. */
+  postKey(key: string): string {
+    return digest(`${this.session.id}:${key}:${this.postedAs(key).generation}`);
   }
 
   landed(key: string, shown: Pick<PostedMessage, "id" | "hash" | "writtenAt">): void {
-    const { generation, replaces, inChannel } = this.markOf(key);
+    const { generation, replaces, inChannel } = this.postedAs(key);
     if (replaces) this.screen.litter.push(replaces);
-    this.mark(key, { generation, inChannel, ...shown });
+    this.#set(key, { generation, inChannel, ...shown });
   }
 
-  notLanded(key: string): void {
-    this.mark(key, { ...this.markOf(key), postingAt: undefined });
-  }
-
-  /** The item is to be posted anew. With `stillUp`, its message is removed once that has happened. */
-  renew(key: string, stillUp: boolean): void {
-    const { generation, id, inChannel } = this.markOf(key);
+  /** Has the message posted anew. With `stillUp`, the old copy is removed once the new one has landed. */
+  repost(key: string, stillUp: boolean): void {
+    const { generation, id, inChannel } = this.postedAs(key);
     if (stillUp && id && inChannel) this.screen.replacedInChannel = [...(this.screen.replacedInChannel ?? []), id];
-    this.mark(key, { generation: generation + 1, replaces: stillUp ? id : undefined });
+    this.#set(key, { generation: generation + 1, replaces: stillUp ? id : undefined });
   }
 
-  /** The item's message, if it has one, is to be removed. */
+  /** Has the message removed, if it is up. */
   discard(key: string): void {
-    if (this.markOf(key).id) this.renew(key, true);
-    const { replaces, ...mark } = this.markOf(key);
+    if (this.postedAs(key).id) this.repost(key, true);
+    const { replaces, ...posted } = this.postedAs(key);
     if (!replaces) return;
     this.screen.litter.push(replaces);
-    this.mark(key, mark);
+    this.#set(key, posted);
   }
 
-  /** Turns the messages that no item stands for into litter. */
-  discardSurplus(items: WantedMessage[]): void {
-    for (const [key, { postingAt }] of surplusOf(items, this.screen)) if (postingAt === undefined) this.discard(key);
+  discardSurplus(allWanted: WantedMessage[]): void {
+    for (const [key, { postingAt }] of surplusOf(allWanted, this.screen))
+      if (postingAt === undefined) this.discard(key);
   }
 
   removed(message: string): void {
@@ -117,16 +114,20 @@ export class ScreenRecord {
     this.update({ litter: litter.filter(isOther), replacedInChannel: replacedInChannel?.filter(isOther) });
   }
 
-  /** Lays a post out anew from `item` on. Its later pages are posted again, so that they stay in order. */
+  /** Lays a post out anew from this page on. Its later pages are posted again, so that they stay in order. */
   layOut({ post, page }: WantedMessage, layout: Layout): void {
     this.update({ layouts: { ...this.screen.layouts, [post]: layout } });
     for (const [key, { id }] of Object.entries(this.screen.marks)) {
-      if (id && postOfKey(key) === post && Number(key.split(".")[1]) > page) this.renew(key, true);
+      if (id && postOfKey(key) === post && Number(key.split(".")[1]) > page) this.repost(key, true);
     }
   }
 
   finish(post: number): void {
-    finishPost(this.screen, post);
-    this.#unsaved = true;
+    const { screen } = this;
+    for (const key of Object.keys(screen.marks)) if (postOfKey(key) === post) delete screen.marks[key];
+    delete screen.layouts?.[post];
+    screen.done.push(post);
+    while (screen.done.includes(screen.from)) screen.from++;
+    this.update({ done: screen.done.filter((index) => index > screen.from) });
   }
 }

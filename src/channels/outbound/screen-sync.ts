@@ -6,103 +6,109 @@ import { randomId } from "../../base/ids.ts";
 import { platformOf } from "../../base/place.ts";
 import type { Queue } from "../../scheduler/scheduler.ts";
 import type { SessionBus } from "../../sessions/bus.ts";
+import type { Inbox } from "../../sessions/inbox.ts";
 import type { Session } from "../../sessions/session.ts";
+import type { Sessions } from "../../sessions/sessions.ts";
 import { asStoreFault } from "../../sessions/store-fault.ts";
 import type { Records } from "../../store/log.ts";
-import { MessageWriter, type MessageWriterDeps } from "./message-writer.ts";
+import { MessageWriter, type ReadFile } from "./message-writer.ts";
 import type { PacedAdapter } from "./paced-adapter.ts";
-import { Recovery, type RecoveryParts } from "./recovery.ts";
+import { Recovery } from "./recovery.ts";
 import { type Screen, takeOver } from "./screen.ts";
 import { ScreenRecord } from "./screen-record.ts";
 import { SyncSignals } from "./sync-signals.ts";
 import { ThreadSync } from "./thread-sync.ts";
 import { Views } from "./views/views.ts";
 
-// Time for a call that is under way at the end to come back and be recorded.
+/** At shutdown, a call that is under way gets this long to come back and be recorded. */
 const LAST_CALL_MS = 300;
 
-export interface ScreenSyncDeps extends MessageWriterDeps, RecoveryParts {
+export interface ScreenSyncDeps {
+  sessions: Sessions;
+  inbox: Inbox;
+  readFile: ReadFile;
   screens: Records<Screen>;
   pacedAdapters: ReadonlyMap<string, PacedAdapter>;
-  paints: Queue;
+  /** The durable wakes that runners leave when a screen may be behind. The queue's stored name is "paint". */
+  syncQueue: Queue;
   sessionBus: SessionBus;
   log: Logger;
 }
 
 /**
- * Keeps a canvas for each session that has something to show. News from the bus makes it quick; the wake that every
- * runner leaves behind makes it certain.
+ * Runs a `ThreadSync` for each session that has something to show. Updates on the bus start one at once. The bus can
+ * lose them, so the durable wakes in `syncQueue` start one too.
  */
 export class ScreenSync {
   readonly #id = randomId();
-  readonly #syncs = new Map<string, { signals: SyncSignals; painting: Promise<void> }>();
+  readonly #syncs = new Map<string, { signals: SyncSignals; running: Promise<void> }>();
   readonly #closing = new AbortController();
   #stopListening: (() => void)[] = [];
 
-  constructor(private readonly parts: ScreenSyncDeps) {
+  constructor(private readonly deps: ScreenSyncDeps) {
     setMaxListeners(0, this.#closing.signal);
   }
 
   async start(): Promise<void> {
-    const { sessionBus, paints } = this.parts;
+    const { sessionBus, syncQueue } = this.deps;
     this.#stopListening = await Promise.all([
-      sessionBus.listen("changed", ({ session }) => this.#syncOf(session).signals.touch()),
-      sessionBus.listen("draft", (piece) => this.#syncOf(piece.session).signals.write(piece)),
+      sessionBus.listen("changed", ({ session }) => this.#syncOf(session).signals.logChanged()),
+      sessionBus.listen("draft", (piece) => this.#syncOf(piece.session).signals.addToDraft(piece)),
     ]);
-    await paints.serve((session) => this.converge(session));
+    await syncQueue.serve((session) => this.converge(session));
   }
 
   /** Resolves once the screen shows all that the session's log holds now. */
   async converge(session: string): Promise<void> {
     while (!this.#closing.signal.aborted) {
-      const { signals, painting } = this.#syncOf(session);
-      // A canvas that was just leaving ends without an answer.
-      if (await Promise.race([signals.convergence(), painting])) return;
+      const { signals, running } = this.#syncOf(session);
+      // A sync that was just ending never answers, so the loop starts a new one.
+      if (await Promise.race([signals.whenConverged(), running])) return;
     }
     throw new Error("The gateway closed before the screen caught up.");
   }
 
   /** Whether pages of an ended run's answer are still to come, which a stop would leave out. */
   async isPosting(session: Session, run: Run): Promise<boolean> {
-    const pacedAdapter = this.parts.pacedAdapters.get(platformOf(session.place.channel));
+    const pacedAdapter = this.deps.pacedAdapters.get(platformOf(session.place.channel));
     if (!pacedAdapter || run.silencedBy || run.deleted) return false;
-    const screen = takeOver(await this.parts.screens.get(session.id).catch(asStoreFault), this.#id);
+    const screen = takeOver(await this.deps.screens.get(session.id).catch(asStoreFault), this.#id);
     const views = new Views(pacedAdapter.adapter.limits);
     await views.prepare(session.state, undefined, screen);
     return views.hasBacklog(session.state, run, screen);
   }
 
-  /** Gives what is owed `graceMs` to arrive. The rest stays pending for the next gateway. */
+  /** Gives cards and answers `graceMs` to arrive. The rest stays pending for the next gateway. */
   async stop(graceMs: number): Promise<void> {
     const converging = [...this.#syncs.keys()].map((session) => this.converge(session));
-    await waitAtMost(graceMs, Promise.allSettled([...converging, this.parts.paints.drain()]));
+    await waitAtMost(graceMs, Promise.allSettled([...converging, this.deps.syncQueue.drain()]));
     for (const stop of this.#stopListening) stop();
     this.#closing.abort();
     const open = [...this.#syncs.values()];
     for (const { signals } of open) signals.wakeup.notify();
-    await waitAtMost(Math.min(graceMs, LAST_CALL_MS), Promise.allSettled(open.map(({ painting }) => painting)));
+    await waitAtMost(Math.min(graceMs, LAST_CALL_MS), Promise.allSettled(open.map(({ running }) => running)));
   }
 
   #syncOf(session: string) {
     const known = this.#syncs.get(session);
     if (known) return known;
     const signals = new SyncSignals();
-    const unfollow = this.parts.sessionBus.follow(session, () => signals.touch());
-    const painting = this.#paint(session, signals).finally(() => {
+    const unfollow = this.deps.sessionBus.follow(session, () => signals.logChanged());
+    const running = this.#run(session, signals).finally(() => {
       unfollow();
       this.#syncs.delete(session);
     });
-    painting.then(
-      // News that came while the canvas was leaving needs a new one.
-      () => signals.stale && !this.#closing.signal.aborted && this.#syncOf(session).signals.touch(),
-      (error) => this.parts.log.error({ session, err: error }, "a thread could not be painted"),
+    running.then(
+      // An update that came while the sync was ending needs a new sync.
+      () => signals.stale && !this.#closing.signal.aborted && this.#syncOf(session).signals.logChanged(),
+      (error) => this.deps.log.error({ session, err: error }, "a thread could not be synced"),
     );
-    this.#syncs.set(session, { signals, painting });
-    return { signals, painting };
+    this.#syncs.set(session, { signals, running });
+    return { signals, running };
   }
 
-  async #paint(id: string, signals: SyncSignals): Promise<void> {
-    const { sessions, screens, pacedAdapters } = this.parts;
+  async #run(id: string, signals: SyncSignals): Promise<void> {
+    const { sessions, screens, pacedAdapters, inbox, readFile } = this.deps;
     const [session, screen] = await Promise.all([sessions.open(id), screens.get(id)]);
     const pacedAdapter = session && pacedAdapters.get(platformOf(session.place.channel));
     if (!session || !pacedAdapter) {
@@ -111,12 +117,12 @@ export class ScreenSync {
       return;
     }
     const { adapter, pacer } = pacedAdapter;
-    const log = this.parts.log.child({ session: id, channel: session.place.channel });
+    const log = this.deps.log.child({ session: id, channel: session.place.channel });
     const record = new ScreenRecord(session, takeOver(screen, this.#id), screens);
-    const writer = new MessageWriter(session, record, adapter, this.parts);
-    const recovery = new Recovery(session, record, adapter.limits, this.parts, log, writer, pacer);
+    const writer = new MessageWriter(session, record, adapter, sessions, readFile);
+    const recovery = new Recovery({ session, record, writer, pacer, limits: adapter.limits, inbox, log });
     const views = new Views(adapter.limits);
     const closing = this.#closing.signal;
-    await new ThreadSync({ session, signals, adapter, pacer, views, record, writer, recovery, log, closing }).paint();
+    await new ThreadSync({ session, signals, adapter, pacer, views, record, writer, recovery, log, closing }).run();
   }
 }

@@ -3,15 +3,16 @@ import { Records } from "../../store/log.ts";
 import type { Store } from "../../store/store.ts";
 import { Layout } from "./layout.ts";
 
+/** What is known of the platform's copy of one wanted message. */
 const PostedMessage = z.object({
   id: z.string().optional(),
-  /** Of what the message is known to show. */
+  /** A hash of what the message is known to show. */
   hash: z.string().optional(),
   /** When a notice was last written, which spaces its updates out. */
   writtenAt: z.number().optional(),
   /** A post was begun then, and may have landed. */
   postingAt: z.number().optional(),
-  /** Counts up each time that the message has to be posted anew, since a platform would answer an old key as before. */
+  /** Goes up with each repost. It is part of the post's key, since an old key would find the old message. */
   generation: z.number().default(0),
   /** An earlier copy, which stays up until this one has landed. */
   replaces: z.string().optional(),
@@ -24,20 +25,22 @@ export type PostedMessage = z.infer<typeof PostedMessage>;
 
 /** What a session has on the screen. Finished posts drop out, so it does not grow with the thread. */
 const Screen = z.object({
+  /** The platform's thread has been made. */
   opened: z.boolean(),
   /** Every post before this one is finished, and so are those in `done`. */
   from: z.number(),
   done: z.array(z.number()),
+  /** The posted messages, by `WantedMessage.key`. Like `litter` and `painter`, the name is part of the stored format. */
   marks: z.record(z.string(), PostedMessage),
-  /** Messages that are still to be removed. */
+  /** The ids of messages that are still to be removed. */
   litter: z.array(z.string()).default([]),
-  /** Those of them, and of the copies that marks replace, that are in the channel. */
+  /** The ids of replaced messages that are in the channel, so that they are removed from there. */
   replacedInChannel: z.array(z.string()).optional(),
   /** The thread could not be used when the session had this many runs, so they are shown in the channel. */
   channelForRuns: z.number().optional(),
-  /** By post. */
+  /** By the index of the post. */
   layouts: z.record(z.string(), Layout).optional(),
-  /** The process that wrote the hashes. */
+  /** The id of the gateway process that wrote the hashes. */
   painter: z.string().optional(),
 });
 export type Screen = z.infer<typeof Screen>;
@@ -46,17 +49,9 @@ export const screensIn = (store: Store): Records<Screen> => new Records(store, "
 
 export const postOfKey = (key: string): number => Number.parseInt(key, 10);
 
-/** An edit is not recorded before it is made, so what another process knew of a message may be out of date. */
-export function takeOver(stored: Screen | undefined, painter: string): Screen {
+/** Drops the hashes that another process wrote. It may have made an edit and died before recording it. */
+export function takeOver(stored: Screen | undefined, processId: string): Screen {
   const screen = stored ?? { opened: false, from: 0, done: [], marks: {}, litter: [] };
-  if (screen.painter !== painter) for (const mark of Object.values(screen.marks)) mark.hash = undefined;
-  return { ...screen, painter };
-}
-
-export function finishPost(screen: Screen, post: number): void {
-  for (const key of Object.keys(screen.marks)) if (postOfKey(key) === post) delete screen.marks[key];
-  delete screen.layouts?.[post];
-  screen.done.push(post);
-  while (screen.done.includes(screen.from)) screen.from++;
-  screen.done = screen.done.filter((index) => index > screen.from);
+  if (screen.painter !== processId) for (const posted of Object.values(screen.marks)) posted.hash = undefined;
+  return { ...screen, painter: processId };
 }

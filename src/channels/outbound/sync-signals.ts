@@ -1,31 +1,31 @@
 import { Wakeup } from "../../base/async.ts";
 import { type Draft, type DraftPiece, extendDraft } from "../../sessions/draft.ts";
 
-/** What the painter tells a canvas. It exists before the canvas does, so that no news is missed while that loads. */
+/** The mailbox of a `ThreadSync`. It exists before that has loaded, so that no update is missed meanwhile. */
 export class SyncSignals {
   readonly wakeup = new Wakeup();
   draft: Draft | undefined;
-  /** The log may hold more than the canvas has read. */
+  /** The log may hold more than the sync has read. */
   stale = false;
-  /** A frame is waiting for its turn and will show the newest text anyway. */
-  framePending = false;
+  /** A redraw is waiting for its slot and will show the newest text anyway. */
+  redrawPending = false;
   readonly #waiting: (() => void)[] = [];
 
-  touch(): void {
+  logChanged(): void {
     this.stale = true;
     this.wakeup.notify();
   }
 
-  write(piece: DraftPiece): void {
+  addToDraft(piece: DraftPiece): void {
     const draft = extendDraft(this.draft, piece);
     if (!draft) return;
     this.draft = draft;
-    if (!this.framePending || piece.offset === 0) this.wakeup.notify();
+    if (!this.redrawPending || piece.offset === 0) this.wakeup.notify();
   }
 
-  /** Resolves with true once all that the log owes the screen by now has arrived. */
-  convergence(): Promise<true> {
-    this.touch();
+  /** Resolves with true once the screen shows all that the log holds now, drafts apart. */
+  whenConverged(): Promise<true> {
+    this.logChanged();
     return new Promise((resolve) => this.#waiting.push(() => resolve(true)));
   }
 

@@ -128,7 +128,7 @@ test("posts are found by key, edited and removed, at the top level too", async (
   await expect(adapter.post({ channel: "web:other" }, { text: "x" }, "k3")).rejects.toThrow("web.channels");
 });
 
-test("live frames cost no write, yet cards, final text and the frame before a card outlive a crash", async () => {
+test("redraws cost no write, yet cards, final text and the redraw before a card outlive a crash", async () => {
   const chat = await startChat();
   const place = await chat.ask("go");
   const reply = await chat.adapter.post(place, { text: "a", live: true }, "k1");

@@ -1,6 +1,6 @@
 import type { Activity, Clicked, Reply, Said, Stopped } from "../protocol.ts";
 
-const PATIENCE_MS = 60_000;
+const TIMEOUT_MS = 60_000;
 
 /** `randomUUID` is missing on plain HTTP away from loopback. */
 export const newId = (): string => crypto.getRandomValues(new Uint32Array(4)).join("-");
@@ -20,14 +20,14 @@ export function say(said: Said, files: File[] = []): Promise<Reply> {
   const form = new FormData();
   form.set("message", JSON.stringify(said));
   for (const file of files) form.append("file", file);
-  return post("messages", form, AbortSignal.timeout(files.length ? 10 * PATIENCE_MS : PATIENCE_MS));
+  return post("messages", form, AbortSignal.timeout(files.length ? 10 * TIMEOUT_MS : TIMEOUT_MS));
 }
 
 /** Undefined while the bot is out of reach. */
 export const readActivity = (): Promise<Activity | undefined> =>
-  fetch("/api/activity", { signal: AbortSignal.timeout(PATIENCE_MS) })
+  fetch("/api/activity", { signal: AbortSignal.timeout(TIMEOUT_MS) })
     .then((response) => (response.ok ? response.json() : undefined))
     .catch(() => undefined);
 
-export const click = (clicked: Clicked) => post("clicks", JSON.stringify(clicked), AbortSignal.timeout(PATIENCE_MS));
-export const stop = (stopped: Stopped) => post("stops", JSON.stringify(stopped), AbortSignal.timeout(PATIENCE_MS));
+export const click = (clicked: Clicked) => post("clicks", JSON.stringify(clicked), AbortSignal.timeout(TIMEOUT_MS));
+export const stop = (stopped: Stopped) => post("stops", JSON.stringify(stopped), AbortSignal.timeout(TIMEOUT_MS));

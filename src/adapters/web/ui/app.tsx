@@ -9,7 +9,7 @@ import { ChannelPane, ThreadPane } from "./panes.tsx";
 import { useRemembered } from "./remembered.ts";
 import { hrefOf, useRoute } from "./route.ts";
 import { Sidebar } from "./sidebar.tsx";
-import { type Private, VisitContext } from "./visit.ts";
+import { type PrivateNotice, VisitContext } from "./visit.ts";
 import { DemoNote } from "./welcome.tsx";
 
 const THREADS_A_PAGE = 50;
@@ -27,7 +27,7 @@ const Trouble = ({ connection }: { connection: Connection }) => (
   </p>
 );
 
-const contentOf = (notice: Private) => JSON.stringify([notice.user, hrefOf(notice), notice.pages]);
+const contentOf = (notice: PrivateNotice) => JSON.stringify([notice.user, hrefOf(notice), notice.pages]);
 
 interface Props {
   route: Target;
@@ -44,8 +44,8 @@ function Chat({ route, shown, activity, connection, onOlder }: Props) {
   const channel = site.channels.includes(route.channel) ? route.channel : (site.channels[0] ?? "");
   const loaded = shown.channel === channel ? shown : undefined;
   const [user, setUser] = useRemembered<string>("user", IDENTITIES[0].id);
-  const [notices, setNotices] = useRemembered<Private[]>(`notices ${site.install}`, []);
-  const marks = useAttention(site.install, channel, activity);
+  const [notices, setNotices] = useRemembered<PrivateNotice[]>(`notices ${site.install}`, []);
+  const badges = useAttention(site.install, channel, activity);
 
   const visit = {
     site,
@@ -54,8 +54,8 @@ function Chat({ route, shown, activity, connection, onOlder }: Props) {
     connected: connection === "open",
     notify(target: Target, pages: Notice) {
       const notice = { ...target, id: newId(), user, at: Date.now(), pages };
-      // A repeat replaces its twin, or four refused clicks would push their card off the screen.
-      const differs = (other: Private) => contentOf(other) !== contentOf(notice);
+      // A repeated notice replaces the earlier one. Otherwise four refused clicks would push their card off the screen.
+      const differs = (other: PrivateNotice) => contentOf(other) !== contentOf(notice);
       setNotices((before) => [...before.filter(differs), notice].slice(-KEPT_NOTICES));
     },
     dismiss: (id: string) => setNotices((before) => before.filter((notice) => notice.id !== id)),
@@ -63,7 +63,7 @@ function Chat({ route, shown, activity, connection, onOlder }: Props) {
 
   return (
     <VisitContext.Provider value={visit}>
-      <Sidebar channel={channel} marks={marks} onUser={(id) => setUser(() => id)} />
+      <Sidebar channel={channel} badges={badges} onUser={(id) => setUser(() => id)} />
       <main>
         <Trouble connection={connection} />
         {site.demo && <DemoNote />}

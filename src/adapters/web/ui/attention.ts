@@ -5,10 +5,10 @@ import { useReading } from "./events.ts";
 import { useRemembered } from "./remembered.ts";
 
 /** By channel: how many threads wait for a decision, and whether the bot has posted since the channel was on screen. */
-export type Marks = Record<string, { waiting: number; unread: boolean }>;
+export type Badges = Record<string, { waiting: number; unread: boolean }>;
 
-/** Gives the sidebar its marks, and shows their sum in the tab's title. */
-export function useAttention(install: string, channel: string, activity: Activity): Marks {
+/** Gives the sidebar its badges, and shows their sum in the tab's title. */
+export function useAttention(install: string, channel: string, activity: Activity): Badges {
   const [seen, setSeen] = useRemembered<Record<string, number>>(`seen ${install}`, {}, "localStorage");
   const hidden = useReading(document, "visibilitychange", () => document.hidden);
   const latest = activity[channel]?.lastPostAt;
@@ -16,16 +16,16 @@ export function useAttention(install: string, channel: string, activity: Activit
     if (latest && !hidden) setSeen((before) => ({ ...before, [channel]: latest }));
   }, [install, channel, latest, hidden]);
 
-  const marks: Marks = {};
+  const badges: Badges = {};
   for (const [id, { waiting, lastPostAt }] of Object.entries(activity)) {
-    marks[id] = { waiting, unread: (hidden || id !== channel) && lastPostAt > (seen[id] ?? 0) };
+    badges[id] = { waiting, unread: (hidden || id !== channel) && lastPostAt > (seen[id] ?? 0) };
   }
 
-  const waiting = Object.values(marks).reduce((sum, mark) => sum + mark.waiting, 0);
-  const sign = waiting ? `(${waiting}) ` : Object.values(marks).some(({ unread }) => unread) ? "• " : "";
+  const waiting = Object.values(badges).reduce((sum, badge) => sum + badge.waiting, 0);
+  const sign = waiting ? `(${waiting}) ` : Object.values(badges).some(({ unread }) => unread) ? "• " : "";
   useEffect(() => {
     document.title = `${sign}#${bareId(channel)} · Threadhand`;
   }, [sign, channel]);
 
-  return marks;
+  return badges;
 }

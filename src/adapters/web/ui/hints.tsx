@@ -5,7 +5,7 @@ import { useVisit } from "./visit.ts";
 export function useHints(text: string, write: (text: string) => void) {
   const { commands } = useVisit().site;
   const id = useId();
-  // Both lapse as soon as the text changes.
+  // The selection and a closed list each hold only for the text that they were made at.
   const [moved, setMoved] = useState({ text: "", index: 0 });
   const [closedAt, setClosedAt] = useState<string>();
 

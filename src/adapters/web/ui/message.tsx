@@ -8,7 +8,7 @@ import { Icon } from "./icon.tsx";
 import { Inline, Markdown, withoutMark } from "./markdown.tsx";
 import { Avatar, nameOf } from "./people.tsx";
 import { Plain } from "./plain.tsx";
-import { type Private, useVisit } from "./visit.ts";
+import { type PrivateNotice, useVisit } from "./visit.ts";
 
 /** A reply goes on growing above its cards, so those that are settled fold to a line and leave it in view. */
 function SettledCard({ view: { text, code, footer } }: { view: View }) {
@@ -101,7 +101,7 @@ export function MessageRow({ message, continued, selected, resolved, tools, chil
   );
 }
 
-export function NoticeRow({ notice }: { notice: Private }) {
+export function NoticeRow({ notice }: { notice: PrivateNotice }) {
   const { dismiss } = useVisit();
   return (
     <article class="notice" aria-label="Only visible to you">

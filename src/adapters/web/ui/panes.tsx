@@ -10,19 +10,20 @@ import { MessageRow, NoticeRow } from "./message.tsx";
 import { go, hrefOf } from "./route.ts";
 import { Scroller } from "./scroller.tsx";
 import { canStop, Stop } from "./stop.tsx";
-import { type Private, useVisit } from "./visit.ts";
+import { type PrivateNotice, useVisit } from "./visit.ts";
 import { Starters, Welcome } from "./welcome.tsx";
 
-const SAME_BREATH_MS = 5 * 60_000;
+/** Messages by one author that follow each other this closely share a header. */
+const GROUP_WITHIN_MS = 5 * 60_000;
 
-function useNotices({ channel, thread }: Target): Private[] {
+function useNotices({ channel, thread }: Target): PrivateNotice[] {
   const { notices, user } = useVisit();
   return notices.filter((notice) => notice.user === user && notice.channel === channel && notice.thread === thread);
 }
 
-function interleave(rows: { at: number; row: ComponentChildren }[], notices: Private[]): ComponentChildren[] {
-  const told = notices.map((notice) => ({ at: notice.at, row: <NoticeRow key={notice.id} notice={notice} /> }));
-  return [...rows, ...told].sort((a, b) => a.at - b.at).map(({ row }) => row);
+function interleave(rows: { at: number; row: ComponentChildren }[], notices: PrivateNotice[]): ComponentChildren[] {
+  const noticeRows = notices.map((notice) => ({ at: notice.at, row: <NoticeRow key={notice.id} notice={notice} /> }));
+  return [...rows, ...noticeRows].sort((a, b) => a.at - b.at).map(({ row }) => row);
 }
 
 function ThreadLink({ summary: { root, replies, state, resolved } }: { summary: Summary }) {
@@ -66,7 +67,7 @@ export function ChannelPane({ channel, shown, open, onOlder }: ChannelProps) {
       <header>
         <h1>{name}</h1>
       </header>
-      <Scroller label={`Messages in ${name}`} cue={`${sent} ${notices.at(-1)?.id}`}>
+      <Scroller label={`Messages in ${name}`} showNewestOn={`${sent} ${notices.at(-1)?.id}`}>
         {older ? (
           <button type="button" class="older" aria-expanded={false} onClick={onOlder}>
             Show older threads
@@ -103,7 +104,7 @@ export function ThreadPane({ place, messages }: { place: Place; messages?: Messa
     const before = all[index - 1];
     const continued =
       before?.author === author &&
-      at - before.at < SAME_BREATH_MS &&
+      at - before.at < GROUP_WITHIN_MS &&
       !notices.some((notice) => notice.at >= before.at && notice.at < at);
     const stop = canStop(message, all) && <Stop message={message} />;
     // The header's Stop does not reach a request that is queued, so its reply always shows one.
@@ -135,7 +136,7 @@ export function ThreadPane({ place, messages }: { place: Place; messages?: Messa
           <Icon name="back" />
         </a>
       </header>
-      <Scroller label="Messages in the thread" cue={`${sent} ${notices.at(-1)?.id}`}>
+      <Scroller label="Messages in the thread" showNewestOn={`${sent} ${notices.at(-1)?.id}`}>
         {gone && <p class="gone">This thread no longer exists, or its address is mistyped.</p>}
         {interleave(rows, notices)}
       </Scroller>

@@ -11,7 +11,7 @@ export const FollowContext = createContext(() => {});
 interface Props {
   label: string;
   /** When it changes, the reader has just said or been told something, and wants to see it. */
-  cue: string;
+  showNewestOn: string;
   children: ComponentChildren;
 }
 
@@ -43,7 +43,7 @@ function sideOfDecision(view: Element): "above" | "below" | undefined {
 }
 
 /** Follows the card that the run waits for, or else the newest message, until the reader scrolls or opens something. */
-export function Scroller({ label, cue, children }: Props) {
+export function Scroller({ label, showNewestOn, children }: Props) {
   const viewport = useRef<HTMLDivElement>(null);
   const position = useRef<Position>({ following: true, top: 0 }).current;
   const [away, setAway] = useState(false);
@@ -92,7 +92,7 @@ export function Scroller({ label, cue, children }: Props) {
       content.disconnect();
     };
   }, []);
-  useLayoutEffect(() => follow(), [cue]);
+  useLayoutEffect(() => follow(), [showNewestOn]);
 
   return (
     <div class={away ? "scroller away" : "scroller"}>

@@ -2,7 +2,7 @@ import { useLayoutEffect, useRef } from "preact/hooks";
 import { bareId } from "../../../base/place.ts";
 import { plural } from "../../../base/text.ts";
 import { BOT, IDENTITIES } from "../protocol.ts";
-import type { Marks } from "./attention.ts";
+import type { Badges } from "./attention.ts";
 import { Icon } from "./icon.tsx";
 import { Avatar } from "./people.tsx";
 import { useRemembered } from "./remembered.ts";
@@ -30,7 +30,7 @@ function Theme() {
   );
 }
 
-function Mark({ waiting = 0, unread = false }) {
+function Badge({ waiting = 0, unread = false }) {
   if (waiting) {
     const label = `${plural(waiting, "thread")} waiting for a decision`;
     return (
@@ -42,13 +42,13 @@ function Mark({ waiting = 0, unread = false }) {
   return unread ? <span class="unread" role="img" aria-label="New messages" title="New messages" /> : null;
 }
 
-export function Sidebar({ channel, marks, onUser }: { channel: string; marks: Marks; onUser(user: string): void }) {
+export function Sidebar({ channel, badges, onUser }: { channel: string; badges: Badges; onUser(user: string): void }) {
   const { site, user } = useVisit();
   const nav = useRef<HTMLElement>(null);
-  // Marks change the widths, and so can push the current channel off a phone's strip.
+  // Badges change the widths, and so can push the current channel off a phone's strip.
   useLayoutEffect(() => {
     nav.current?.querySelector("[aria-current]")?.scrollIntoView({ block: "nearest", inline: "center" });
-  }, [channel, JSON.stringify(marks)]);
+  }, [channel, JSON.stringify(badges)]);
   return (
     <aside class="sidebar">
       <div class="brand">
@@ -66,7 +66,7 @@ export function Sidebar({ channel, marks, onUser }: { channel: string; marks: Ma
             <a href={hrefOf({ channel: id })} aria-current={id === channel ? "page" : undefined}>
               <span aria-hidden="true">#</span>
               {bareId(id)}
-              <Mark {...marks[id]} />
+              <Badge {...badges[id]} />
             </a>
           ))}
         </Sideways>

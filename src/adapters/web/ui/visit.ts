@@ -7,7 +7,7 @@ import type { Reply, Site } from "../protocol.ts";
 import { UNREACHABLE } from "./api.ts";
 
 /** A notice, kept by this tab alone and shown only to the identity that it answers. */
-export interface Private extends Target {
+export interface PrivateNotice extends Target {
   id: string;
   user: string;
   at: number;
@@ -18,7 +18,7 @@ interface Visit {
   site: Site;
   /** The identity that the visitor acts as. */
   user: string;
-  notices: Private[];
+  notices: PrivateNotice[];
   connected: boolean;
   notify(target: Target, pages: Notice): void;
   dismiss(id: string): void;
@@ -32,7 +32,7 @@ export function useVisit(): Visit {
   return visit;
 }
 
-/** Sends one act at a time, shows its notice at `target`, and is ready again whatever happened. */
+/** Sends one action at a time, shows its notice at `target`, and is ready again whatever happened. */
 export function useAct({ channel, thread }: Target) {
   const { notify, connected } = useVisit();
   const [busy, setBusy] = useState(false);

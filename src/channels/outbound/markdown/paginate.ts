@@ -1,11 +1,11 @@
 import { pause } from "../../../base/async.ts";
 import type { PageLimits } from "./excerpt.ts";
-import { repair, settled } from "./live.ts";
+import { closeMarkup, withoutUnstableEnd } from "./half-written.ts";
 import { type Cursor, cutPage, fits, reach } from "./page.ts";
 
 /** Splits markdown into messages that each fit the limits and render by themselves. */
 export const paginate = (markdown: string, limits: PageLimits): string[] =>
-  new Paginator(limits).pages(markdown, false);
+  new Paginator(limits).split(markdown, false).pages;
 
 export interface Split {
   pages: string[];
@@ -17,7 +17,7 @@ const START: Cursor = { offset: 0, carry: "" };
 /** The worst markdown takes about 2 ms for each thousand characters. */
 const CHARS_AT_ONCE = 16_000;
 
-/** Paginates a growing answer frame by frame, working only on its last pages. */
+/** Paginates a growing answer. Finished pages are kept, so each redraw works only on the last ones. */
 export class Paginator {
   #finished: string[] = [];
   #cursor = START;
@@ -31,7 +31,7 @@ export class Paginator {
     private readonly sizes: readonly { from: number; text: number }[] = [],
   ) {}
 
-  /** Works ahead through a long text in slices, so that `pages` has little left and other threads are not held up. */
+  /** Works ahead through a long text in slices, so that `split` has little left and other threads are not held up. */
   async prepare(markdown: string): Promise<void> {
     const done = markdown.startsWith(this.#basis) ? this.#basis.length : 0;
     for (let end = done + CHARS_AT_ONCE; end + reach(this.limits) < markdown.length; end += CHARS_AT_ONCE) {
@@ -40,13 +40,9 @@ export class Paginator {
     }
   }
 
-  pages(markdown: string, live: boolean): string[] {
-    return this.split(markdown, live).pages;
-  }
-
   /** With `live`, more is to come, and markup that is half written is closed for now. */
   split(markdown: string, live: boolean): Split {
-    const text = live ? settled(markdown) : markdown;
+    const text = live ? withoutUnstableEnd(markdown) : markdown;
     if (text.slice(0, this.#basis.length) !== this.#basis) {
       this.#finished = [];
       this.#cursor = START;
@@ -71,15 +67,15 @@ export class Paginator {
 
     const rest = text.slice(cursor.offset);
     if (/\S/.test(rest)) return { pages, rest: cursor.carry + rest };
-    return { pages: live ? this.#repaired(pages) : pages, rest: "" };
+    return { pages: live ? this.#withClosedMarkup(pages) : pages, rest: "" };
   }
 
-  #repaired(pages: string[]): string[] {
+  #withClosedMarkup(pages: string[]): string[] {
     const last = pages.at(-1);
     if (last === undefined) return pages;
-    const repaired = repair(last);
-    if (repaired.trim() === "") return pages.slice(0, -1);
-    return fits(repaired, this.#limitsOf(pages.length - 1)) ? pages.with(-1, repaired) : pages;
+    const closed = closeMarkup(last);
+    if (closed.trim() === "") return pages.slice(0, -1);
+    return fits(closed, this.#limitsOf(pages.length - 1)) ? pages.with(-1, closed) : pages;
   }
 
   #limitsOf(page: number): PageLimits {

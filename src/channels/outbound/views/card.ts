@@ -6,7 +6,7 @@ import { MARK } from "../../../base/redact.ts";
 import { clip, head, oneLine, showInvisible } from "../../../base/text.ts";
 import type { Control, Limits, View } from "../../adapter.ts";
 import { closeFences } from "../markdown/blocks.ts";
-import { statusOf } from "./card-status.ts";
+import { statusOf, WORDS } from "./card-status.ts";
 import { lines } from "./lines.ts";
 
 export { statusOf };
@@ -26,27 +26,26 @@ export interface CardView extends Pick<View, "text" | "code" | "footer"> {
 
 const prose = (text: string, length: number) => escapeMarkdown(clip(showInvisible(oneLine(text, length)), length));
 
-const decide = (yes: string, no: string): Control[] => [
-  { type: "button", label: yes, action: "approve", style: "primary" },
-  { type: "button", label: no, action: "deny", style: "danger" },
-];
-const withReason = (no: string): Control => ({
-  type: "text",
-  label: `${no} with a reason…`,
-  action: "deny",
-  prompt: "Why not?",
-});
+function decide({ request }: Card, more: Control[] = []): Control[] {
+  const { yes, no } = WORDS[request.kind];
+  return [
+    { type: "button", label: yes, action: "approve", style: "primary" },
+    { type: "button", label: no, action: "deny", style: "danger" },
+    ...more,
+    { type: "text", label: `${no} with a reason…`, action: "deny", prompt: "Why not?" },
+  ];
+}
 
 /** A grant is offered only if the card can show the whole rule. */
 export const offeredGrant = (card: Card): string | undefined =>
-  isKind(card, "approval") && exactly(card.request.grant ?? "").length <= LONGEST_GRANT
+  isKind(card, "approval") && spellOut(card.request.grant ?? "").length <= LONGEST_GRANT
     ? card.request.grant
     : undefined;
 
-/** Besides what `showInvisible` spells out: a space that a shell takes for a letter can make code look like a comment. */
+/** What `showInvisible` lets through but code must not hide. An odd space can make a command look like a comment. */
 const DECEPTIVE = /(?! )[\p{Zs}\u2800]|(?!(?<=\p{Extended_Pictographic})\ufe0f)\p{Default_Ignorable_Code_Point}/gu;
 
-const exactly = (code: string) =>
+const spellOut = (code: string) =>
   showInvisible(code).replace(DECEPTIVE, (character) => `\\u{${character.codePointAt(0)?.toString(16)}}`);
 
 function approvalView(state: State, card: CardOf<"approval">, limits: Limits): CardView {
@@ -54,7 +53,7 @@ function approvalView(state: State, card: CardOf<"approval">, limits: Limits): C
   const { frame, args } = state.calls.get(call) ?? {};
   const member = frame?.role.member;
   const grant = offeredGrant(card);
-  const whole = exactly(preview.code);
+  const whole = spellOut(preview.code);
   const name = `${card.id}.${preview.language === "diff" ? "diff" : "txt"}`;
   const textOf = (open: boolean, fits: boolean) =>
     lines([
@@ -63,11 +62,11 @@ function approvalView(state: State, card: CardOf<"approval">, limits: Limits): C
       whole !== preview.code && `⚠ Hidden characters are spelt out as ${inlineCode("\\u{…}")}.`,
       JSON.stringify(args ?? "").includes(MARK) &&
         `⚠ ${inlineCode(MARK)} is used as it stands, not the secret it replaced.`,
-      open && grant && `“Allow for this thread” adds the rule ${inlineCode(exactly(grant))}.`,
+      open && grant && `“Allow for this thread” adds the rule ${inlineCode(spellOut(grant))}.`,
       !fits &&
         `⚠ Only the start fits here. ${open ? "Before you decide, read" : "Read"} all of it in ${inlineCode(name)}.`,
     ]);
-  // Whether it is attached must not change when the card settles, so the room is the least that it can have.
+  // Whether the code is attached must not change when the card settles, so it is measured beside the longest text.
   const room = limits.code - Math.max(0, limits.measure(textOf(true, false)) - TEXT_BESIDE_CODE);
   const fits = whole.length <= Math.max(0, room);
   const always: Control[] = grant ? [{ type: "button", label: "Allow for this thread", action: "always" }] : [];
@@ -76,7 +75,7 @@ function approvalView(state: State, card: CardOf<"approval">, limits: Limits): C
     code: whole
       ? { text: fits ? whole : `${head(whole, Math.max(0, room - 2))}\n…`, language: preview.language }
       : undefined,
-    controls: [...decide("Approve", "Deny"), ...always, withReason("Deny")],
+    controls: decide(card, always),
     attachment: fits ? undefined : { name, text: whole },
   };
 }
@@ -101,33 +100,36 @@ function questionView(state: State, { request }: CardOf<"question">): CardView {
 }
 
 function bodyOf(state: State, card: Card, limits: Limits): CardView {
-  if (isKind(card, "approval")) return approvalView(state, card, limits);
-  if (isKind(card, "question")) return questionView(state, card);
-  if (isKind(card, "plan")) {
-    const text = `**Carry out this plan?**\n\n${closeFences(card.request.text)}`;
-    return { text, controls: [...decide("Approve", "Deny"), withReason("Deny")] };
+  const { request } = card;
+  switch (request.kind) {
+    case "approval":
+      return approvalView(state, { ...card, request }, limits);
+    case "question":
+      return questionView(state, { ...card, request });
+    case "plan":
+      return { text: `**Carry out this plan?**\n\n${closeFences(request.text)}`, controls: decide(card) };
+    case "sign-off": {
+      // A fixed call's result is a tool's raw output, not a model's markdown.
+      const show = card.run.frames.get(attemptId(request.step, 1))?.fixed ? fence : closeFences;
+      return { text: `**Sign off “${prose(request.name, 150)}”?**\n\n${show(request.text)}`, controls: decide(card) };
+    }
+    case "budget": {
+      const { label, cap, spent, needed, extra } = request.shortfall;
+      const text = lines([
+        `**This run has reached ${prose(label, 150)}.**`,
+        `${formatDollars(spent)} of ${formatDollars(cap)} is spent, and the next call could cost up to ${formatDollars(needed)}.`,
+        `Allowing more adds ${formatDollars(extra)}, and the run goes on where it stopped.`,
+      ]);
+      return { text, controls: decide(card).filter(({ type }) => type === "button") };
+    }
+    case "offer": {
+      const labels = request.options.map(({ label }) => label);
+      return {
+        text: `${prose(request.text, 300)} What now?`,
+        controls: [{ type: "options", labels, multiple: false }],
+      };
+    }
   }
-  if (isKind(card, "sign-off")) {
-    const { name, step, text: result } = card.request;
-    // A fixed call's result is a tool's raw output, not a model's markdown.
-    const shown = card.run.frames.get(attemptId(step, 1))?.fixed ? fence(result) : closeFences(result);
-    const text = `**Sign off “${prose(name, 150)}”?**\n\n${shown}`;
-    return { text, controls: [...decide("Sign off", "Reject"), withReason("Reject")] };
-  }
-  if (isKind(card, "budget")) {
-    const { label, cap, spent, needed, extra } = card.request.shortfall;
-    const text = lines([
-      `**This run has reached ${prose(label, 150)}.**`,
-      `${formatDollars(spent)} of ${formatDollars(cap)} is spent, and the next call could cost up to ${formatDollars(needed)}.`,
-      `Allowing more adds ${formatDollars(extra)}, and the run goes on where it stopped.`,
-    ]);
-    return { text, controls: decide("Allow more", "End run") };
-  }
-  const { text = "", options = [] } = isKind(card, "offer") ? card.request : {};
-  return {
-    text: `${prose(text, 300)} What now?`,
-    controls: [{ type: "options", labels: options.map(({ label }) => label), multiple: false }],
-  };
 }
 
 export function cardView(state: State, card: Card, limits: Limits): CardView {
@@ -146,10 +148,22 @@ export function cardView(state: State, card: Card, limits: Limits): CardView {
   };
 }
 
+function subjectOf({ request }: Card): string {
+  switch (request.kind) {
+    case "approval":
+      return request.preview.title;
+    case "question":
+      return request.question;
+    case "plan":
+    case "sign-off":
+    case "budget":
+    case "offer":
+      return "";
+  }
+}
+
 /** An open card in one line of markdown, or none if there is nothing to tell. */
 export function summaryOf(card: Card): string {
-  const { request } = card;
-  const title = request.kind === "approval" ? request.preview.title : request.kind === "question" && request.question;
-  const summary = [title, statusOf(card)].flatMap((text) => (text ? prose(text, 150) : [])).join(" · ");
+  const summary = [subjectOf(card), statusOf(card)].flatMap((text) => (text ? prose(text, 150) : [])).join(" · ");
   return summary && `⏸ ${summary}`;
 }

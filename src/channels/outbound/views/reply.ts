@@ -131,19 +131,28 @@ export function stopFieldsOf({ end, input }: Run): Pick<View, "stoppable" | "ask
 export const modelLabel = ({ model, route }: Run): string | undefined =>
   model && `${oneLine(model.id, 80)}${route?.model === model.name ? " (routed)" : ""}`;
 
+function progressOf(run: Run): { checklist: string[]; timeline: Run["timeline"] } {
+  const { job, timeline } = run;
+  switch (job.type) {
+    case "message":
+    case "compact":
+      return { checklist: [], timeline };
+    case "runbook": {
+      // The checklist stands for the finished steps, so only the calls of the current step are listed.
+      const calls = timeline.filter((item) => typeof item !== "string" && !item.frame.end);
+      return { checklist: checklistOf(run, job), timeline: calls };
+    }
+  }
+}
+
 /** The one evolving message of a run. */
 export function replyOf(state: State, run: Run, draft: Draft | undefined): Reply {
   if (run.joinedTo) return { markdown: "", footer: "Added to the request in progress", substantial: false };
   const writing = draft && run.frames.get(ROOT)?.pending?.call === draft.call ? draft.text.trimStart() : "";
-  const checklist = run.job.type === "runbook" ? checklistOf(run, run.job) : [];
+  const { checklist, timeline } = progressOf(run);
   const todos = lines(
     run.todos.map(({ text, status }) => `${TODO_MARKS[status]} ${escapeMarkdown(oneLine(text, 120))}`),
   );
-  // A runbook's checklist stands for its finished steps; only the calls of the one in hand are listed.
-  const timeline =
-    run.job.type === "runbook"
-      ? run.timeline.filter((item) => typeof item !== "string" && !item.frame.end)
-      : run.timeline;
   const markdown = [...checklist, todos, ...timelineOf(timeline), writing, endingOf(run)].filter(Boolean).join("\n\n");
   const substantial = Boolean(
     writing || checklist.length || timeline.some((item) => typeof item === "string" || hasBegun(item)),

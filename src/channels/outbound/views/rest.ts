@@ -17,7 +17,7 @@ export const restFile = (name: string, text: string): Piece => ({
 export function restLine(what: string, file: string | undefined, layout: Layout, pages: number): string {
   const { refusedFrom, refusedLines, problem } = layout;
   const subject = pages ? `the rest of this ${what}` : `this ${what}`;
-  // The platform's own words may be what it refuses.
+  // If this line was refused once, the platform's own reason may have been the cause, so it is left out.
   const why = problem && !refusedLines ? ` ${escapeMarkdown(problem)}` : "";
   if (!file) return `⚠ Delivery failed: ${subject} could not be sent.${why}`;
   if (refusedFrom === undefined)

@@ -7,34 +7,30 @@ import { Paginator, paginate } from "../markdown/paginate.ts";
 import type { Screen } from "../screen.ts";
 import { cardView } from "./card.ts";
 import { isLive, replyOf, stopFieldsOf } from "./reply.ts";
-import { backlogOf, type PagedReply, replyItems } from "./reply-items.ts";
+import { backlogOf, type PagedReply, replyMessages } from "./reply-messages.ts";
 import { MOST_PAGES, restFile, restLine } from "./rest.ts";
 import { NEVER, type Unplaced, type WantedMessage } from "./wanted-message.ts";
 
-/** What of the screen bears on the views: which pages are out, and what the platform has refused. */
-type Shown = Pick<Screen, "marks" | "layouts">;
-const BLANK: Shown = { marks: {} };
-
-/** Turns one session's state into what should be on the screen. It keeps only the finished pages of its posts. */
+/** Turns one session's state into its wanted messages. Its only memory is a cache of finished pages. */
 export class Views {
   readonly #paginators = new WeakMap<Post, { shape: string; paginator: Paginator }>();
 
   constructor(private readonly limits: Limits) {}
 
-  /** Call it before `of`, which would otherwise split a long reply in one go. */
+  /** Splits long replies in slices. Without it, `of` would do that in one go and block the event loop. */
   async prepare(state: State, draft: Draft | undefined, screen: Screen): Promise<void> {
-    for (const [index, post] of unfinished(state, screen.from, screen.done)) {
+    for (const [index, post] of unfinished(state, screen)) {
       if (post.type !== "reply") continue;
       await this.#paginatorOf(post, layoutOf(post, index, screen)).prepare(replyOf(state, post.run, draft).markdown);
     }
   }
 
-  /** The items of the posts from index `from` on, less those that `done` names. */
-  of(state: State, draft: Draft | undefined, from: number, done: readonly number[], shown = BLANK): WantedMessage[] {
-    return unfinished(state, from, done).flatMap(([index, post]) => {
-      const { version } = layoutOf(post, index, shown);
-      return this.#itemsOf(state, post, index, draft, shown).map(({ name, ...item }, page) => ({
-        ...item,
+  /** The wanted messages of the posts that are not finished on this screen. */
+  of(state: State, draft: Draft | undefined, screen: Screen): WantedMessage[] {
+    return unfinished(state, screen).flatMap(([index, post]) => {
+      const { version } = layoutOf(post, index, screen);
+      return this.#messagesOf(state, post, index, draft, screen).map(({ name, ...message }, page) => ({
+        ...message,
         key: `${index}.${name ?? page}`,
         post: index,
         page,
@@ -45,53 +41,53 @@ export class Views {
 
   /** Whether the run's reply has pages that are still to come, and that a stop would leave out. */
   hasBacklog(state: State, run: Run, screen: Screen): boolean {
-    return unfinished(state, screen.from, screen.done).some(
+    return unfinished(state, screen).some(
       ([index, post]) =>
         post.type === "reply" && post.run === run && backlogOf(this.#reply(state, post, index, undefined, screen)) > 0,
     );
   }
 
-  #itemsOf(state: State, post: Post, index: number, draft: Draft | undefined, shown: Shown): Unplaced[] {
+  #messagesOf(state: State, post: Post, index: number, draft: Draft | undefined, screen: Screen): Unplaced[] {
     switch (post.type) {
       case "reply":
-        return replyItems(state, this.#reply(state, post, index, draft, shown));
+        return replyMessages(state, this.#reply(state, post, index, draft, screen));
       case "card":
-        return this.#card(state, post, layoutOf(post, index, shown));
+        return this.#card(state, post, layoutOf(post, index, screen));
       case "notice":
-        return this.#notice(post, layoutOf(post, index, shown));
+        return this.#notice(post, layoutOf(post, index, screen));
       case "file":
         return [{ content: { file: post.file }, kind: "final", postFrom: 0, closed: true }];
     }
   }
 
-  #reply(state: State, post: Post & { run: Run }, index: number, draft: Draft | undefined, shown: Shown): PagedReply {
+  #reply(state: State, post: Post & { run: Run }, index: number, draft: Draft | undefined, screen: Screen): PagedReply {
     const { run } = post;
     const reply = replyOf(state, run, draft);
-    const layout = layoutOf(post, index, shown);
+    const layout = layoutOf(post, index, screen);
     const split = this.#paginatorOf(post, layout).split(reply.markdown, isLive(state, run));
-    const isOut = (name: string | number) => {
-      const mark = shown.marks[`${index}.${name}`];
-      return (mark?.id ?? mark?.postingAt ?? mark?.replaces) !== undefined;
+    const isPosted = (name: string | number) => {
+      const posted = screen.marks[`${index}.${name}`];
+      return (posted?.id ?? posted?.postingAt ?? posted?.replaces) !== undefined;
     };
     // A reply that has no text yet is on the screen all the same.
-    const posted = (split.pages.length ? split.pages : [""]).findLastIndex((_, page) => isOut(page)) + 1;
-    return { ...reply, ...split, run, layout, posted, attached: isOut("file") };
+    const posted = (split.pages.length ? split.pages : [""]).findLastIndex((_, page) => isPosted(page)) + 1;
+    return { ...reply, ...split, run, layout, posted, attached: isPosted("file") };
   }
 
   #notice(post: Extract<Post, { type: "notice" }>, layout: Layout): Unplaced[] {
     const { pages, rest } = this.#paginatorOf(post, layout).split(post.text.trim() || "…", false);
     const notice = { kind: "notice", postFrom: 0, closed: post.topic === undefined } as const;
-    const items = pages.map((text): Unplaced => ({ ...notice, part: "page", content: { view: { text } } }));
-    if (!rest) return items;
+    const messages = pages.map((text): Unplaced => ({ ...notice, part: "page", content: { view: { text } } }));
+    if (!rest) return messages;
     // A file cannot be edited, so only a notice's last text is attached. Until then, the line stands in for a page.
     const file = notice.closed && !layout.unattached ? "message.md" : undefined;
-    if (file) items.push({ ...notice, ...restFile(file, rest) });
+    if (file) messages.push({ ...notice, ...restFile(file, rest) });
     const content = { view: { text: restLine("message", file, layout, pages.length) } };
     const postFrom = (layout.refusedLines ?? 0) > 1 ? NEVER : 0;
-    return [...items, { ...notice, name: notice.closed ? "end" : undefined, part: "end", content, postFrom }];
+    return [...messages, { ...notice, name: notice.closed ? "end" : undefined, part: "end", content, postFrom }];
   }
 
-  /** The face comes after all of the text, so that nobody can click before that is there to read. */
+  /** The buttons come after all of the text, so that nobody can click before it is there to read. */
   #card(state: State, post: Post & { card: Card }, layout: Layout): Unplaced[] {
     const { card } = post;
     const isRefused = layout.refusedFrom !== undefined;
@@ -104,28 +100,34 @@ export class Views {
     const common = { kind: "card", postFrom, closed: !open, run: card.run, card } as const;
     const file = `${card.id}.md`;
     const last = rest ? restLine("card", file, layout, pages.length) : (pages.pop() ?? "");
-    const face: View = {
+    const withButtons: View = {
       text: last,
       code,
       footer,
       card: { request: card.id, controls },
       ...(open && stopFieldsOf(card.run)),
     };
-    const items: Unplaced[] = [];
-    if (attachment) items.push({ ...common, content: { attachment } });
-    for (const page of pages) items.push({ ...common, part: "page", content: { view: { text: page } } });
-    if (rest) items.push({ ...common, ...restFile(file, rest) });
-    items.push({
+    const messages: Unplaced[] = [];
+    if (attachment) messages.push({ ...common, content: { attachment } });
+    for (const page of pages) messages.push({ ...common, part: "page", content: { view: { text: page } } });
+    if (rest) messages.push({ ...common, ...restFile(file, rest) });
+    messages.push({
       ...common,
       name: rest ? "end" : undefined,
       part: rest || isRefused ? "end" : "page",
-      content: { view: face },
+      content: { view: withButtons },
     });
     for (const [index, page] of paginate(fullStatus, this.limits).entries()) {
       const content = { view: { text: page } };
-      items.push({ ...common, kind: "final", name: `status${index}`, content, postFrom: card.run.deleted ? NEVER : 0 });
+      messages.push({
+        ...common,
+        kind: "final",
+        name: `status${index}`,
+        content,
+        postFrom: card.run.deleted ? NEVER : 0,
+      });
     }
-    return items;
+    return messages;
   }
 
   #paginatorOf(post: Post, { sizes, refusedFrom = MOST_PAGES }: Layout): Paginator {
@@ -138,12 +140,12 @@ export class Views {
   }
 }
 
-const unfinished = ({ posts }: State, from: number, done: readonly number[]): [index: number, post: Post][] =>
+const unfinished = ({ posts }: State, { from, done }: Screen): [index: number, post: Post][] =>
   posts
     .slice(from)
     .flatMap((post, offset): [number, Post][] => (done.includes(from + offset) ? [] : [[from + offset, post]]));
 
-function layoutOf(post: Post, index: number, { layouts }: Shown): Layout {
+function layoutOf(post: Post, index: number, { layouts }: Screen): Layout {
   let version = "";
   if (post.type === "reply" && !post.run.end && !post.run.joinedTo) version = "draft";
   if (post.type === "notice" && post.topic !== undefined) version = digest(post.text);

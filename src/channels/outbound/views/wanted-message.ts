@@ -2,7 +2,7 @@ import type { Card, Run } from "../../../agent/log/state.ts";
 import type { FileRef } from "../../../workspace/files.ts";
 import type { View } from "../../adapter.ts";
 
-/** One message that belongs on the screen. */
+/** One message that belongs on the screen. A post in the log (a reply, card, notice or file) may need several. */
 export interface WantedMessage {
   /** `post.page`, or `post.name` for a message that follows the pages. */
   key: string;
@@ -12,11 +12,11 @@ export interface WantedMessage {
   page: number;
   content: { view: View } | { file: FileRef } | { attachment: { name: string; text: string } };
   /**
-   * "draft" will change by itself, and its frames may be dropped. "resting" changes only when a person acts, or when a
-   * later page does. "card" and "final" must arrive, and so must the last text of a "notice".
+   * A "draft" is the page that is being written, and its redraws may be skipped. "idle" is any other page of an
+   * unfinished reply. "card" and "final" must arrive, and so must the last text of a "notice".
    */
-  kind: "draft" | "resting" | "card" | "final" | "notice";
-  /** Of a text that can be laid out anew: a page, the file with the rest, or the line that says where the rest is. */
+  kind: "draft" | "idle" | "card" | "final" | "notice";
+  /** Its role in a text that can be laid out anew: a page, the file with the rest, or the closing line. */
   part?: "page" | "file" | "end";
   /** Changes when its post's text deserves a new try after a refusal. */
   version?: string;
@@ -28,7 +28,7 @@ export interface WantedMessage {
   card?: Card;
 }
 
-/** An item before it has its place. With a `name`, its key does not depend on the number of pages before it. */
+/** A wanted message before it has its key. With a `name`, its key does not depend on the number of pages before it. */
 export type Unplaced = Omit<WantedMessage, "key" | "post" | "page"> & { name?: string };
 
 export const NEVER = Number.POSITIVE_INFINITY;

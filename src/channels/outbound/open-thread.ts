@@ -1,14 +1,13 @@
 import { Wakeup } from "../../base/async.ts";
-import { messageOf } from "../../base/errors.ts";
 import { bareId, type Place, type Target } from "../../base/place.ts";
 import { type Adapter, PlatformError } from "../adapter.ts";
 import { isRetryable, retryDelay } from "../retry.ts";
-import type { Pacer } from "./pacer.ts";
+import type { Pacer, SlotRequest } from "./pacer.ts";
 
 /** How long a platform may fail to make a thread, or ask to wait for one, before the channel is used instead. */
-const PATIENCE_MS = 5000;
+const LONGEST_WAIT_MS = 5000;
 const MOST_FAILURES = 4;
-/** Another thread's 429 can block the budget while this one waits for its turn. */
+/** Another thread's 429 can block the limit while this one waits for its slot. */
 const RECHECK_MS = 1000;
 
 /** Where the messages of a thread go when it cannot be used: to its channel, as replies to its first message. */
@@ -19,35 +18,35 @@ export const hasChannel = ({ channel, thread }: Place): boolean => thread !== ba
 
 export const isThreadless = (error: unknown): boolean => error instanceof PlatformError && error.threadless;
 
-export const asPlatformError = (error: unknown): PlatformError =>
-  error instanceof PlatformError ? error : new PlatformError("passing", messageOf(error));
-
 const limited = () => new PlatformError("limited", "The platform's limit on new threads was reached.");
 
-/** Makes the thread, or resolves with why it cannot be had. `isOver` is asked whenever `bell` rings. */
+/** Makes the thread, or resolves with why it cannot be made. It gives up if `isOver` holds after any wait. */
 export async function openThread(
-  { adapter, pacer }: { adapter: Adapter; pacer: Pacer },
+  adapter: Adapter,
+  pacer: Pacer,
   place: Place,
   title: string,
   isOver: () => boolean,
   wakeup = new Wakeup(),
 ): Promise<PlatformError | undefined> {
   if (!adapter.open) return undefined;
-  const need = { operation: "open" as const, target: place, rank: "final" as const, since: Date.now(), notBefore: 0 };
+  const request: SlotRequest = { operation: "open", target: place, rank: "final", since: Date.now() };
   for (let failures = 0, firstTryAt: number | undefined; ; ) {
-    if (pacer.blockedUntil(need) > Date.now() + PATIENCE_MS) return limited();
-    const grant = await pacer.turn([need], wakeup, RECHECK_MS);
+    if (pacer.blockedUntil(request) > Date.now() + LONGEST_WAIT_MS) return limited();
+    const slot = await pacer.acquire([request], wakeup, RECHECK_MS);
     if (isOver()) {
-      grant?.forgo();
+      slot?.giveBack();
       return limited();
     }
-    if (!grant) continue;
+    if (!slot) continue;
     firstTryAt ??= Date.now();
-    const error = await grant.use(async () => adapter.open?.(place, title)).then(() => undefined, asPlatformError);
+    const error = await slot
+      .use(async () => void (await adapter.open?.(place, title)))
+      .catch((error: PlatformError) => error);
     if (!error) return undefined;
     failures++;
-    need.notBefore = Date.now() + retryDelay(error, failures);
-    if (!isRetryable(error) || failures >= MOST_FAILURES || need.notBefore > firstTryAt + PATIENCE_MS)
+    request.notBefore = Date.now() + retryDelay(error, failures);
+    if (!isRetryable(error) || failures >= MOST_FAILURES || request.notBefore > firstTryAt + LONGEST_WAIT_MS)
       return error.kind === "limited" ? limited() : error;
   }
 }

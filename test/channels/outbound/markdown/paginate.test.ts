@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { Paginator, paginate } from "../../../src/channels/outbound/markdown/paginate.ts";
+import { Paginator, paginate } from "../../../../src/channels/outbound/markdown/paginate.ts";
 
 const limits = (text: number, tables = true) => ({ text, tables, measure: (markdown: string) => markdown.length });
 const lines = (count: number, line: (i: number) => string) =>
@@ -77,18 +77,18 @@ describe("pages", () => {
         measured += markdown.length;
         return markdown.length;
       };
-      const pages = new Paginator({ text: 2000, tables: false, measure }).pages(
+      const pages = new Paginator({ text: 2000, tables: false, measure }).split(
         `x${unit.repeat(1e5 / unit.length)}x`,
         true,
-      );
+      ).pages;
       expect(Math.max(...pages.map((page) => page.length))).toBeLessThanOrEqual(2000);
       expect(measured).toBeLessThan(30 * 1e5);
     },
   );
 });
 
-describe("live frames", () => {
-  const frame = (markdown: string) => new Paginator(limits(200)).pages(markdown, true).join("");
+describe("live redraws", () => {
+  const redraw = (markdown: string) => new Paginator(limits(200)).split(markdown, true).pages.join("");
 
   test.for([
     ["It is **very", "It is **very**"],
@@ -102,7 +102,7 @@ describe("live frames", () => {
     ["See [the docs](https://exa", "See the docs"],
     ["```sh\nls **a\n``", "```sh\nls **a\n```"],
     ["**", ""],
-  ])("%j shows as %j", ([written, shown]) => expect(frame(written)).toBe(shown));
+  ])("%j shows as %j", ([written, shown]) => expect(redraw(written)).toBe(shown));
 
   test.for([
     "plain words",
@@ -114,9 +114,9 @@ describe("live frames", () => {
     "rm *.log src/**/*.ts **/x ~/notes",
     "**done** and `a*b` and [x](https://example.com) and list[0](arg",
     "\\*not bold",
-  ])("%j is left alone", (text) => expect(frame(text)).toBe(text));
+  ])("%j is left alone", (text) => expect(redraw(text)).toBe(text));
 
-  test("the work of a frame does not grow with the answer", () => {
+  test("the work of a redraw does not grow with the answer", () => {
     let work = 0;
     const measure = (markdown: string) => {
       work += markdown.length;
@@ -124,11 +124,11 @@ describe("live frames", () => {
     };
     const paginator = new Paginator({ text: 500, tables: false, measure });
     let text = "```\n";
-    const stream = (frames: number) => {
+    const stream = (redraws: number) => {
       work = 0;
-      for (let i = 0; i < frames; i++) {
+      for (let i = 0; i < redraws; i++) {
         text += "one more line here\n";
-        paginator.pages(text, true);
+        paginator.split(text, true);
       }
       return work;
     };
@@ -138,14 +138,17 @@ describe("live frames", () => {
 
   test("a closing fence that is half written moves no page break", () => {
     const text = `  \`\`\`sh\n${lines(12, () => "  uptime")}\n  \`\`\``;
-    const frames = [0, 1, 2, 3, 4, 5].map((less) => text.slice(0, text.length - less));
-    for (const written of frames) expect(new Paginator(limits(text.length)).pages(written, true)).toEqual([text]);
+    const redraws = [0, 1, 2, 3, 4, 5].map((less) => text.slice(0, text.length - less));
+    for (const written of redraws)
+      expect(new Paginator(limits(text.length)).split(written, true).pages).toEqual([text]);
   });
 
   test("a text that is rewritten starts over", () => {
     const paginator = new Paginator(limits(100));
-    paginator.pages("first try ".repeat(100), true);
-    expect(paginator.pages("second try ".repeat(100), false)).toEqual(paginate("second try ".repeat(100), limits(100)));
+    paginator.split("first try ".repeat(100), true);
+    expect(paginator.split("second try ".repeat(100), false).pages).toEqual(
+      paginate("second try ".repeat(100), limits(100)),
+    );
   });
 });
 
@@ -172,7 +175,7 @@ test("prepares a long text in slices, with other work in between, and gives the 
   const otherWork = setInterval(endStretch);
   const paginator = new Paginator(counting);
   await paginator.prepare(text).finally(() => clearInterval(otherWork));
-  expect(paginator.pages(text, false)).toEqual(expected);
+  expect(paginator.split(text, false).pages).toEqual(expected);
   endStretch();
   expect(Math.max(...stretches)).toBeLessThan(inOneGo / 2);
 });

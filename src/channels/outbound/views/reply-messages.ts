@@ -19,21 +19,21 @@ const FILE = "answer.md";
 export interface PagedReply extends Reply, Split {
   run: Run;
   layout: Layout;
-  /** The number of pages up to the last that is posted, or may be. */
+  /** How many pages are posted, counting those that may have landed. */
   posted: number;
   /** The file with the rest is posted. */
   attached: boolean;
 }
 
-/** The messages that are still to come, beyond the first, which always does. */
+/** How many messages a stop could still leave out. The first is always posted. */
 export const backlogOf = ({ pages, rest, layout, posted, attached }: PagedReply): number =>
   attached ? 0 : Math.max(0, pages.length + (rest && !layout.unattached ? 1 : 0) - Math.max(1, posted));
 
-export function replyItems(state: State, reply: PagedReply): Unplaced[] {
+export function replyMessages(state: State, reply: PagedReply): Unplaced[] {
   const { run, pages, rest, layout, footer, attached } = reply;
-  if (!run.end && !run.joinedTo) return unfinished(state, reply);
+  if (!run.end && !run.joinedTo) return unfinishedReply(state, reply);
   const final = { kind: "final", postFrom: run.joinedTo || run.deleted ? NEVER : 0, closed: true, run } as const;
-  const pageItems = (texts: string[], last?: string): Unplaced[] =>
+  const pageMessages = (texts: string[], last?: string): Unplaced[] =>
     texts.map((text, index) => {
       const view = last !== undefined && index === texts.length - 1 ? { text, footer: last, live: false } : { text };
       return { ...final, part: "page", content: { view } };
@@ -46,34 +46,34 @@ export function replyItems(state: State, reply: PagedReply): Unplaced[] {
   if (run.deleted && !attached) {
     const kept = pages.slice(0, reply.posted);
     const isWhole = kept.length === pages.length && !rest;
-    const settled = pageItems(kept.length ? kept : [""], isWhole ? footer : "Stopped: the request was deleted.");
+    const settled = pageMessages(kept.length ? kept : [""], isWhole ? footer : "Stopped: the request was deleted.");
     const calls = unseenCalls(run, kept);
     return calls ? [...settled, end("⚠ A request was deleted after its work had begun.", [calls])] : settled;
   }
-  // The line that says so is a message too, so a stop during the run leaves out no single last page.
+  // Saying that pages were left out takes a message too, so a stop during the run never leaves out just one.
   if (backlogOf(reply) > (run.silencedBy ? 0 : run.halt?.reason === "stopped" ? 1 : NEVER)) {
     const kept = pages.slice(0, Math.max(1, reply.posted));
     const stop = run.silencedBy ? `Stopped by ${run.silencedBy.name}.` : (run.halt?.detail ?? "");
     const line = `🛑 ${escapeMarkdown(oneLine(stop, LONGEST_ENDING))} The rest of this answer was left out.`;
-    return [...pageItems(kept), end(line, [unseenCalls(run, kept)])];
+    return [...pageMessages(kept), end(line, [unseenCalls(run, kept)])];
   }
-  if (!rest && layout.refusedFrom === undefined) return pageItems(pages.length ? pages : [""], footer);
+  if (!rest && layout.refusedFrom === undefined) return pageMessages(pages.length ? pages : [""], footer);
   const file = rest && !layout.unattached ? FILE : undefined;
   return [
-    ...pageItems(pages),
+    ...pageMessages(pages),
     ...(file ? [{ ...final, ...restFile(file, rest) }] : []),
     end(restLine("answer", file, layout, pages.length), [unseenCalls(run, pages), endingOf(run, LONGEST_ENDING)]),
   ];
 }
 
-/** What was done must be known, also where the text around it is not shown. */
+/** The lines of the calls that are on no shown page. People must learn what was done, even if the text is left out. */
 function unseenCalls(run: Run, shown: string[]): string {
   const unseen = startedCallLines(run).filter((line) => !shown.some((page) => page.includes(line)));
   const earlier = unseen.length - MOST_CALL_LINES;
   return lines([earlier > 0 && `${plural(earlier, "earlier call")}, then:`, ...unseen.slice(-MOST_CALL_LINES)]);
 }
 
-function unfinished(state: State, { run, pages, rest, layout, footer, substantial }: PagedReply): Unplaced[] {
+function unfinishedReply(state: State, { run, pages, rest, layout, footer, substantial }: PagedReply): Unplaced[] {
   const live = isLive(state, run);
   const postFrom = postTimeOf(state, run, substantial);
   const isCut = Boolean(rest) || layout.refusedFrom !== undefined;
@@ -83,7 +83,7 @@ function unfinished(state: State, { run, pages, rest, layout, footer, substantia
     const view: View = last ? { text, footer, live, ...stopFieldsOf(run) } : { text };
     return {
       content: { view },
-      kind: live && last ? "draft" : "resting",
+      kind: live && last ? "draft" : "idle",
       part: isCut && last ? "end" : "page",
       postFrom: index > 0 && run.halt?.reason === "stopped" ? NEVER : postFrom,
       closed: false,

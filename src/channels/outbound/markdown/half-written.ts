@@ -1,23 +1,23 @@
 import { scan } from "./blocks.ts";
 
 /** A last line that may yet become a fence, or the unfinished cell of a table's row. */
-const UNSETTLED = /\n(?!$)[ \t>]{0,43}(?:`{0,40}|~{1,40})$|(?<=\|)[^|\n]*$(?<=\n\|.*)/;
+const UNSTABLE_END = /\n(?!$)[ \t>]{0,43}(?:`{0,40}|~{1,40})$|(?<=\|)[^|\n]*$(?<=\n\|.*)/;
 
 /** Leaves out an ending that more text could make shorter, since it would flicker and could move a page break. */
-export function settled(markdown: string): string {
-  const half = UNSETTLED.exec(markdown.slice(-1000))?.[0] ?? "";
+export function withoutUnstableEnd(markdown: string): string {
+  const half = UNSTABLE_END.exec(markdown.slice(-1000))?.[0] ?? "";
   return markdown.slice(0, markdown.length - half.length);
 }
 
 /** Finishes the code span, emphasis or link that a page breaks off in. */
-export function repair(page: string): string {
+export function closeMarkup(page: string): string {
   if (scan(page).at(-1)?.end === page.length) return page;
   const start = page.lastIndexOf("\n") + 1;
-  return page.slice(0, start) + repairLine(page.slice(start));
+  return page.slice(0, start) + closeLine(page.slice(start));
 }
 
 /** Underscores are left alone: `_id` and `__init__` are far more common here than emphasis written with them. */
-function repairLine(line: string): string {
+function closeLine(line: string): string {
   const open: string[] = [];
   const closed = (text: string) => (open.length === 0 ? text : text.trimEnd() + open.reverse().join(""));
   let label: number | undefined;

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { Paginator, paginate } from "../../../src/channels/outbound/markdown/paginate.ts";
+import { Paginator, paginate } from "../../../../src/channels/outbound/markdown/paginate.ts";
 
 const SETTINGS = { seed: 2, numRuns: 300 };
 
@@ -77,18 +77,18 @@ test("code stays code, and prose stays prose, on pages whose fences balance", ()
   fc.assert(property, SETTINGS);
 });
 
-test("while an answer streams, every frame fits and earlier pages stay as they are", () => {
+test("while an answer streams, every redraw fits and earlier pages stay as they are", () => {
   const property = fc.property(answer, limits, fc.integer({ min: 1, max: 40 }), (text, limits, step) => {
     const final = paginate(text, limits);
     const paginator = new Paginator(limits);
     for (let end = step; end < text.length; end += step) {
-      const pages = paginator.pages(text.slice(0, end), true);
+      const pages = paginator.split(text.slice(0, end), true).pages;
       const wrong = pages.find(
         (page, i) => limits.measure(page) > limits.text || (i < pages.length - 1 && page !== final[i]),
       );
       if (wrong !== undefined) expect(wrong).toBe(final[pages.indexOf(wrong)]);
     }
-    expect(paginator.pages(text, false)).toEqual(final);
+    expect(paginator.split(text, false).pages).toEqual(final);
   });
   fc.assert(property, { ...SETTINGS, numRuns: 100 });
 });
@@ -97,9 +97,9 @@ test("what a paginator remembers never changes its result", () => {
   const property = fc.property(noise, limits, fc.array(fc.nat(1200)), (text, limits, ends) => {
     const paginator = new Paginator(limits);
     for (const part of ends.map((end) => text.slice(0, end))) {
-      expect(paginator.pages(part, true)).toEqual(new Paginator(limits).pages(part, true));
+      expect(paginator.split(part, true).pages).toEqual(new Paginator(limits).split(part, true).pages);
     }
-    expect(paginator.pages(text, false)).toEqual(paginate(text, limits));
+    expect(paginator.split(text, false).pages).toEqual(paginate(text, limits));
   });
   fc.assert(property, SETTINGS);
 });
