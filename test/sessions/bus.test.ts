@@ -8,7 +8,7 @@ it("tells a follower of each hint for its session, and on an interval, until it 
   onTestFinished(() => void vi.useRealTimers());
   const listeners = new Listeners(pino({ enabled: false }));
   const sessionBus = new SessionBus({
-    publish: (topic, message) => listeners.tell(topic, message),
+    publish: (topic, message) => listeners.emit(topic, message),
     subscribe: async (topic, listener) => listeners.add(topic, listener),
   });
   await sessionBus.start();
