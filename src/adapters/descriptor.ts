@@ -44,7 +44,7 @@ export interface PlatformDescriptor<Name extends string = string, Section = unkn
   load(section: Section, deps: PlatformDeps): Promise<Adapter>;
   /** Its lines of `threadhand doctor`. */
   diagnose?(section: Section, deps: DiagnoseDeps): Promise<Finding[]>;
-  /** Its part of `threadhand init`. */
+  /** Its part of `threadhand init`. Only a `local` platform can do without, since `init` then writes no section. */
   init?: {
     /** Their descriptions, by their usage. */
     flags: Record<string, string>;
