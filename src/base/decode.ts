@@ -6,7 +6,10 @@ import { StringDecoder } from "node:string_decoder";
 const load = createRequire(import.meta.url);
 const iconv = (): typeof import("iconv-lite") => load("iconv-lite");
 
-/** The encodings that are read: the detector's name for each, and the label that decoders know. */
+/**
+ * The encodings that are read: the detector's name for each, and the label that decoders know. EUC-KR is left
+ * out, because the detector takes short GBK for it.
+ */
 const ENCODINGS = {
   "utf-8": "utf-8",
   "utf-16-le": "utf-16le",
@@ -20,7 +23,6 @@ const ENCODINGS = {
   euc_jis_2004: "euc-jp",
   gb18030: "gb18030",
   big5hkscs: "big5",
-  cp949: "euc-kr",
 } as const;
 export type Encoding = (typeof ENCODINGS)[keyof typeof ENCODINGS];
 
@@ -33,19 +35,14 @@ export const JUDGED_BYTES = 65_536;
 /** Such bytes read the same in every encoding, so they say nothing about it. */
 export const isPlainAscii = (bytes: Buffer): boolean => isAscii(bytes) && !bytes.includes(0);
 
-/** Text that starts as valid UTF-8 for this long is UTF-8, so that a line cut short further on does not garble a log. */
-const PROOF_BYTES = 256;
-
-/** A sample, or a log that was cut, may begin or end inside a character. */
-function isPieceOfUtf8(bytes: Buffer): boolean {
-  const start = bytes.subarray(0, 4).findIndex((byte) => byte >> 6 !== 0b10);
-  try {
-    new TextDecoder("utf-8", { fatal: true }).decode(bytes.subarray(Math.max(0, start)), { stream: true });
-    return true;
-  } catch {
-    return false;
-  }
+/** A log may be cut in the middle of a character, which must not garble the rest of it. */
+function isMostlyUtf8(bytes: Buffer): boolean {
+  const beyondAscii = bytes.toString().replace(/\p{ASCII}+/gu, "");
+  return beyondAscii.replaceAll("\ufffd", "").length * 2 >= beyondAscii.length;
 }
+
+/** A lone accent is a letter in every single-byte encoding. Below this confidence, the commonest one is taken. */
+const LEAST_CONFIDENCE = 0.03;
 
 /**
  * The one place that tells an encoding. Valid UTF-8 and a byte order mark are certain. Anything else is the detector's
@@ -59,15 +56,19 @@ export function encodingOf(bytes: Buffer): Encoding | undefined {
   // An even start keeps UTF-16 in step.
   const judged = bytes.subarray(Math.max(0, first - (first % 2) - 16), first + JUDGED_BYTES);
   const zeros = judged.includes(0);
-  if (!zeros && isPieceOfUtf8(judged.subarray(0, PROOF_BYTES))) return "utf-8";
+  if (!zeros && isMostlyUtf8(judged)) return "utf-8";
   const { chardet }: typeof import("jschardet") = load("jschardet");
   // The detector would take a log's colour codes for a sign of a binary file.
   const uncoloured = judged.map((byte) => (byte === ESCAPE ? SPACE : byte));
-  const { encoding } = chardet.detect(uncoloured, { includeEncodings: Object.keys(ENCODINGS), compatNames: false });
+  const { encoding, confidence } = chardet.detect(uncoloured, {
+    includeEncodings: Object.keys(ENCODINGS),
+    compatNames: false,
+  });
   const guess = Object.entries(ENCODINGS).find(([name]) => name === encoding)?.[1];
+  if (guess?.startsWith("windows-") && confidence < LEAST_CONFIDENCE) return "windows-1252";
   if (guess || !zeros) return guess ?? "windows-1252";
   // The detector takes a log with a hole of zeros, as a crash leaves it, for binary.
-  return isPieceOfUtf8(judged) ? "utf-8" : undefined;
+  return isMostlyUtf8(judged) ? "utf-8" : undefined;
 }
 
 /** Decodes a text that comes in pieces. A byte order mark stays, as the first character. */

@@ -1,4 +1,12 @@
-/** A problem that the operator can fix. It is shown as its message alone, never as a stack trace. */
+/**
+ * A problem that the operator can fix. It is shown as its message alone, never as a stack trace.
+ *
+ * @example
+ * const bot = await createBot().catch((error) => {
+ *   if (error instanceof SetupError) console.error(error.problem, error.fix);
+ *   throw error;
+ * });
+ */
 export class SetupError extends Error {
   override name = "SetupError";
   constructor(

@@ -10,6 +10,8 @@ test.each([
   ["windows-1252", `${CUSTOMERS}password: ••••••••\n`],
   ["windows-1252", "Müller\x01Köln\x01Größe 12\n"],
   ["windows-1252", "temp 21°C\nload 3\n".repeat(20)],
+  ["windows-1252", "café\n"],
+  ["gbk", "2026-01-01 ERROR 连接失败 host=db1\n".repeat(40)],
   ["gbk", "1,Zhang,男,是\n2,Li,女,否\n".repeat(40)],
   ["gbk", "姓名,状态\n张伟,连接失败\n"],
   ["shift_jis", "氏名,住所\n山田太郎,東京都\n"],

@@ -7,7 +7,7 @@ import { SetupError } from "../../src/base/errors.ts";
 import { parseYaml } from "../../src/base/yaml.ts";
 
 describe("decodeText", () => {
-  const text = "note: Größe “€5”\nnext: 1\n";
+  const text = "note: café “€5”\nnext: 1\n";
   const utf16 = (prefix = "") => Buffer.from(prefix + text, "utf16le");
   it.each([
     ["UTF-8 with a BOM", Buffer.from(`\ufeff${text}`)],
@@ -17,8 +17,12 @@ describe("decodeText", () => {
     ["UTF-16LE", utf16()],
     ["UTF-16BE with a BOM", utf16("\ufeff").swap16()],
     ["UTF-16BE", utf16().swap16()],
-    ["Windows-1252", Buffer.from("note: Gr\xf6\xdfe \x93\x805\x94\nnext: 1\n", "latin1")],
+    ["Windows-1252", Buffer.from("note: caf\xe9 \x93\x805\x94\nnext: 1\n", "latin1")],
   ])("reads %s", (_, bytes) => expect(decodeText(bytes)).toBe(text));
+
+  it("keeps UTF-8 that has one damaged byte", () => {
+    expect(decodeText(Buffer.concat([Buffer.from("café "), Buffer.of(0xff)]))).toBe("café \ufffd");
+  });
 });
 
 describe("parseYaml", () => {
