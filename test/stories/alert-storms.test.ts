@@ -1,4 +1,5 @@
-import { beforeEach, expect, it, onTestFinished, vi } from "vitest";
+import { beforeEach, expect, it } from "vitest";
+import { setDate } from "../support/clock.ts";
 import { liftSlackPacing } from "../support/pacing.ts";
 import { threadOf, until } from "../support/thread.ts";
 import { shell } from "../support/tools.ts";
@@ -21,7 +22,7 @@ it.each([[["Flap"]], [[]]])("gives a flapping group of %j four runs an hour, acr
   for (let flap = 0; flap < 9; flap++) {
     if (flap === 6) await bot.restart();
     results.push(await send("firing", names, new Date(flap).toISOString()));
-    if (flap < 4) await lastThread().shows("test-model");
+    if (flap < 4) await lastThread().ended();
     expect(await send("resolved", names, new Date(flap).toISOString())).toBe("resolved");
   }
   expect(results).toEqual([...Array(4).fill("started"), ...Array(5).fill("flagged")]);
@@ -32,8 +33,7 @@ it.each([[["Flap"]], [[]]])("gives a flapping group of %j four runs an hour, acr
   expect([roots().length, model.requests.length, thread.messages().length]).toEqual([4, 4, 4]);
 
   expect(await send("firing", names)).toBe("flagged");
-  vi.useFakeTimers({ toFake: ["Date"], now: Date.now() + 3_600_000, shouldAdvanceTime: true });
-  onTestFinished(() => void vi.useRealTimers());
+  setDate(Date.now() + 3_600_000);
   expect(await send("firing", names)).toBe("started");
   await until(() => model.requests.length === 5);
   await send("resolved", names);

@@ -92,22 +92,19 @@ describe.each(PLATFORMS)("on %s", (platform) => {
     const [token, key] = [`ghp_${"A1b2".repeat(9)}`, "made-up-deploy-key-0123"];
     const { bot, chat, model, mention } = await story(platform, {
       files: { "work/notes.txt": `token ${token}` },
-      config: ({ folder }) => ({
-        tools: deployTool(folder, { env: { KEY: key } }, 'echo "key $KEY"'),
-        defaults: { ask: ["grep"] },
-      }),
+      config: ({ folder }) => ({ tools: deployTool(folder, { env: { KEY: key } }, 'echo "key $KEY"') }),
     });
-    const search = { name: "grep", args: { pattern: token } };
-    const calls = [shell(`touch a # ${token}`), read("notes.txt"), search, deploy()];
+    const question = { name: "ask_user", args: { question: `Is ${token} yours?`, options: ["Yes", "No"] } };
+    const calls = [shell(`touch a # ${token}`), read("notes.txt"), question, deploy()];
     model.script(({ results }) =>
       results.length ? { text: `It is ${token} and ${key}. Done.`, chunkSize: 7, paceMs: 5 } : { calls },
     );
     const thread = mention(`Use ${token}.`);
-    // A command that holds the mark is refused. A call that only reads may hold it, so its card shows the mark.
-    await chat.click(await thread.shows("is used as it stands"), "Approve", "ben");
+    expect((await thread.card("Yes")).text).toMatch(/Is .+redacted.+ yours/);
+    await thread.click("Yes");
     await chat.click(await thread.shows("Run deploy"), "Approve", "ben");
     await thread.shows("It is [redacted] and [redacted]. Done.");
-    await audited(bot, 6);
+    await audited(bot, 5);
     expect(model.requests[1].results[0]).toContain("Not run: its arguments hold a secret");
     expect(bot.file("a")).toBeUndefined();
 

@@ -105,12 +105,12 @@ describe.skipIf(!hasRedis).each(PLATFORMS)("gateways on %s", (platform) => {
 });
 
 describe.skipIf(!hasRedis)("a cluster", () => {
-  it("gives back a seat that a frozen Redis granted after the asker had given up", async () => {
+  it("gives back a permit that a frozen Redis granted after the asker had given up", async () => {
     const redis = await startRedis();
     onTestFinished(redis.close);
     const { limiter, close } = await redisScheduler(redis.url, { log: pino({ enabled: false }) });
     onTestFinished(close);
-    const take = () => limiter.tryAcquire("seat", { concurrent: 1 });
+    const take = () => limiter.tryAcquire("leader", { concurrent: 1 });
     redis.freeze();
     await expect(take()).rejects.toThrow("did not answer");
     redis.thaw();

@@ -43,7 +43,7 @@ describe.each(PLATFORMS)("after kill -9 on %s", (platform) => {
     expect((await bot.cli("audit", "--json")).stdout).toContain('"unknown"');
   });
 
-  it("asks the model again, repairs the half-painted reply and runs what was queued", async () => {
+  it("asks the model again, repairs the half-written reply and runs what was queued", async () => {
     const { bot, model, mention } = await story(platform, { process: true });
     model.script(({ last }) => {
       if (model.requests.length === 1) return { text: "The disk is ne", end: "hang" };

@@ -12,7 +12,7 @@ const linesOf = ({ stdout }) =>
     .split("\n")
     .map((line) => JSON.parse(line));
 
-it("opens a store of format 1: its card works, its thread goes on, and its books are whole", async () => {
+it("opens a store of format 1: its card works, its thread goes on, and its ledger and audit trail are whole", async () => {
   const fixture = packagePath("test/fixtures/format-1");
   // The card was made to last a century; this keeps the finished thread for as long.
   const { bot, chat, model } = await story("slack", { start: false, config: { retention: "36500d" } });
