@@ -94,7 +94,7 @@ describe("without a thread", () => {
       await world.clock.advance(20_000);
       const inChannel = world.chat.shown().flatMap(({ replyTo, view }) => (replyTo ? view.text : []));
       expect(inChannel.join()).toContain("End1000");
-      expect(reasons(world)).toEqual([expect.stringMatching(/use Reply.*🛑/)]);
+      expect(reasons(world)).toEqual([expect.stringMatching(/🛑.*use Reply/)]);
     }));
 
   it("takes an open card along when it finds the thread locked", () =>

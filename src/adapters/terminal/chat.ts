@@ -1,7 +1,8 @@
 import { type Card, isKind, isOpen, neededFor, type State } from "../../agent/log/state.ts";
 import { messageOf, SetupError } from "../../base/errors.ts";
 import { oneLine } from "../../base/text.ts";
-import { cardView, statusOf } from "../../channels/outbound/views/card.ts";
+import { cardView } from "../../channels/outbound/views/card.ts";
+import { statusOf } from "../../channels/outbound/views/card-status.ts";
 import { activityOf } from "../../channels/outbound/views/reply.ts";
 import type { DirectAdapter } from "../direct/adapter.ts";
 import { summaryOf } from "../direct/event-stream.ts";

@@ -57,6 +57,7 @@ export async function createWebAdapter(settings: WebSettings, deps: WebAdapterDe
   const host = hostInLink(deps.host);
   const ownToken = await storedToken(store);
   const token = settings.token ?? ownToken;
+  const install = digest(`install ${ownToken}`);
   const channels = [...new Set(settings.channels)].map((name) => `web:${name}`);
   const archive = new Archive(store);
   const chat = new WebChat(archive);
@@ -77,24 +78,12 @@ export async function createWebAdapter(settings: WebSettings, deps: WebAdapterDe
 
   return {
     platform: "web",
-    limits: {
-      text: 16_000,
-      code: 60_000,
-      uploadBytes: attachmentBytes,
-      tables: true,
-      frameMs: 50,
-    },
+    limits: { text: 16_000, code: 60_000, uploadBytes: attachmentBytes, tables: true, frameMs: 50 },
 
     link: () => `http://${host}:${port()}/?token=${token}`,
 
     async start(listener) {
-      const site = {
-        install: digest(`install ${ownToken}`),
-        channels,
-        commands: listener.commands,
-        attachmentBytes,
-        demo,
-      };
+      const site = { install, channels, commands: listener.commands, attachmentBytes, demo };
       running = {
         actions: new Actions(chat, listener, redactor.text, messageChars),
         site,

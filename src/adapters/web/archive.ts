@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { bareId, type Place } from "../../base/place.ts";
-import { ACTIONS } from "../../channels/adapter.ts";
+import { ACTIONS, type Upload } from "../../channels/adapter.ts";
 import { Records } from "../../store/log.ts";
 import type { Store } from "../../store/store.ts";
 import type { Message } from "./protocol.ts";
@@ -70,8 +70,8 @@ export class Archive {
   }
 
   /** The message goes last, so that one which exists is whole and listed. */
-  async add(message: Message, contents: Uint8Array[]): Promise<void> {
-    for (const [index, content] of contents.entries()) {
+  async add(message: Message, files: Upload[]): Promise<void> {
+    for (const [index, { content }] of files.entries()) {
       for (let chunk = 0; chunk * CHUNK_BYTES < content.length; chunk++) {
         const bytes = content.subarray(chunk * CHUNK_BYTES, (chunk + 1) * CHUNK_BYTES);
         await this.#chunks.set(fileKey(message, index) + chunk, { base64: Buffer.from(bytes).toString("base64") });

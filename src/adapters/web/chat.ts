@@ -76,10 +76,7 @@ export class WebChat {
       const message = { ...address, at: this.#lastAt, author, view, files: described };
       // The draft above a card explains it, so it must survive a crash too.
       await this.#saveDrafts(messages);
-      await this.archive.add(
-        message,
-        files.map(({ content }) => content),
-      );
+      await this.archive.add(message, files);
       messages.push(message);
       this.#broadcast({ type: "message", message }, messages);
       return message;

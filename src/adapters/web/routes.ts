@@ -46,7 +46,7 @@ const unreadable = (): never => {
 
 /** The page, its assets and everything under /api. No other path is touched. */
 export function routes({ log, guard, chat, archive, channels, attachmentBytes, running }: RoutesDeps) {
-  const app = new Hono<{ Variables: Running }>();
+  const app = new Hono<{ Variables: { bot: Running } }>();
   const schemas = actionSchemas(channels);
   const counter = new ActivityCounter(chat, channels);
   const tooLarge = `That is too large. A message holds 1 MB of text and ${+(attachmentBytes / 2 ** 20).toFixed(2)} MB of files (limits.attachmentMb).`;
@@ -65,11 +65,9 @@ export function routes({ log, guard, chat, archive, channels, attachmentBytes, r
   app.get("/assets/:name{[\\w-]+\\.\\w+}", guard, (c) => asset(c, `assets/${c.req.param("name")}`));
 
   app.use("/api/*", guard, async (c, next) => {
-    const now = running();
-    if (!now) return c.json({ error: "The bot is starting or stopping. Try again in a moment." }, 503);
-    c.set("actions", now.actions);
-    c.set("site", now.site);
-    c.set("closing", now.closing);
+    const bot = running();
+    if (!bot) return c.json({ error: "The bot is starting or stopping. Try again in a moment." }, 503);
+    c.set("bot", bot);
     return next();
   });
 
@@ -81,9 +79,10 @@ export function routes({ log, guard, chat, archive, channels, attachmentBytes, r
   });
   app.get("/api/events", (c) => {
     const { count, ...target } = Watched.parse(c.req.query());
+    const { site, closing } = c.var.bot;
     c.header("x-accel-buffering", "no");
     const response = streamSSE(c, (events) =>
-      feed(events, { chat, counter, target, count, site: c.var.site, closing: c.var.closing.signal }).catch((error) =>
+      feed(events, { chat, counter, target, count, site, closing: closing.signal }).catch((error) =>
         log.error({ err: error }, "A stream of the web chat failed"),
       ),
     );
@@ -103,15 +102,15 @@ export function routes({ log, guard, chat, archive, channels, attachmentBytes, r
     const bytes = files.reduce((sum, file) => sum + file.size, 0);
     if (bytes > attachmentBytes || json.length > TEXT_BYTES) return c.json({ error: tooLarge }, 413);
     const said = schemas.said.parse(await new Response(json).json().catch(unreadable));
-    return c.json(await c.var.actions.say(said, files));
+    return c.json(await c.var.bot.actions.say(said, files));
   });
 
   app.post("/api/clicks", atMost(TEXT_BYTES), async (c) =>
-    c.json(await c.var.actions.click(schemas.clicked.parse(await c.req.json().catch(unreadable)))),
+    c.json(await c.var.bot.actions.click(schemas.clicked.parse(await c.req.json().catch(unreadable)))),
   );
 
   app.post("/api/stops", atMost(TEXT_BYTES), async (c) =>
-    c.json(await c.var.actions.stop(schemas.stopped.parse(await c.req.json().catch(unreadable)))),
+    c.json(await c.var.bot.actions.stop(schemas.stopped.parse(await c.req.json().catch(unreadable)))),
   );
 
   const FileAddress = z.object({ channel: z.enum(channels), thread: Id, id: Id, index: z.coerce.number() });

@@ -12,7 +12,7 @@ export type ScreenOp = { key: string; rank: Rank } & (
   | { operation: "post" | "upload" | "edit"; wanted: WantedMessage; insteadOfEdit?: boolean }
 );
 
-export interface Diff {
+interface Diff {
   /** Most pressing first. */
   ops: ScreenOp[];
   /** The posts that are as they should be, and will never change. */

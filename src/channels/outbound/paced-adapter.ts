@@ -1,16 +1,21 @@
+import { Wakeup } from "../../base/async.ts";
 import { digest } from "../../base/ids.ts";
 import type { Place, Target } from "../../base/place.ts";
-import type { Adapter, ChatMessage } from "../adapter.ts";
+import { type Adapter, type ChatMessage, PlatformError } from "../adapter.ts";
 import { type CompleteAdapter, completeAdapter } from "../complete-adapter.ts";
-import { retryPlatformCall } from "../retry.ts";
-import { channelOf, hasChannel, isThreadless, openThread } from "./open-thread.ts";
-import { Pacer } from "./pacer.ts";
+import { isRetryable, retryDelay, retryPlatformCall } from "../retry.ts";
+import { channelOf, hasChannel } from "./channel-fallback.ts";
+import { Pacer, type SlotRequest } from "./pacer.ts";
 import type { Rank } from "./ranks.ts";
 
 const TIMEOUT_MS = 30_000;
 const MOST_TRIES = 4;
+/** How long a platform may fail to make a thread, or ask to wait for one, before the channel is used instead. */
+const THREAD_WAIT_MS = 5000;
+/** While a thread waits to be made, another's 429 can block the limit. It looks for that this often. */
+const RECHECK_MS = 1000;
 
-/** One platform: its adapter, its pacer, and the few paced calls that belong to no session's screen. */
+/** One platform: its adapter, its pacer, and the paced calls that write no wanted message. */
 export class PacedAdapter {
   readonly adapter: CompleteAdapter;
   readonly pacer: Pacer;
@@ -22,19 +27,40 @@ export class PacedAdapter {
 
   /** Shows that a message was heard, if the rate limit has room for that now. Nothing waits on it. */
   acknowledge(place: Place, message: string): void {
-    const { adapter, pacer } = this;
-    if (!adapter.acknowledge) return;
-    pacer
-      .call({ operation: "acknowledge", target: place, rank: "optional" }, 1000, async () =>
-        adapter.acknowledge?.(place, message),
-      )
-      .catch(() => {});
+    if (!this.adapter.acknowledge) return;
+    const react = async () => this.adapter.acknowledge?.(place, message);
+    this.pacer.call({ operation: "acknowledge", target: place, rank: "optional" }, 1000, react).catch(() => {});
   }
 
   history(target: Target, rank: Rank, timeoutMs: number, since?: number): Promise<ChatMessage[]> {
     return this.pacer.call({ operation: "history", target, rank }, timeoutMs, () =>
       this.adapter.history(target, since),
     );
+  }
+
+  /** Makes the thread, or resolves with why it cannot be made. It gives up if `isOver` holds after any wait. */
+  async openThread(place: Place, title: string, isOver: () => boolean, wakeup = new Wakeup()) {
+    const { adapter, pacer } = this;
+    if (!adapter.open) return undefined;
+    const open = async () => void (await adapter.open?.(place, title));
+    const request: SlotRequest = { operation: "open", target: place, rank: "final", since: Date.now() };
+    let deadline: number | undefined;
+    for (let tries = 0; pacer.blockedUntil(request) <= Date.now() + THREAD_WAIT_MS; ) {
+      const slot = await pacer.acquire([request], wakeup, RECHECK_MS);
+      if (isOver()) {
+        slot?.giveBack();
+        break;
+      }
+      if (!slot) continue;
+      deadline ??= Date.now() + THREAD_WAIT_MS;
+      const error = await slot.use(open).catch((error: PlatformError) => error);
+      if (!error) return undefined;
+      request.notBefore = Date.now() + retryDelay(error, ++tries);
+      if (isRetryable(error) && tries < MOST_TRIES && request.notBefore <= deadline) continue;
+      if (error.kind === "limited") break;
+      return error;
+    }
+    return new PlatformError("limited", "The platform's limit on new threads was reached.");
   }
 
   /**
@@ -49,10 +75,10 @@ export class PacedAdapter {
     const place = { channel, thread };
     const mayMove = hasChannel(place) && !this.adapter.isPrivate?.(place);
     const deadline = Date.now() + TIMEOUT_MS;
-    const problem = await openThread(this.adapter, this.pacer, place, "Threadhand", () => Date.now() > deadline);
+    const problem = await this.openThread(place, "Threadhand", () => Date.now() > deadline);
     if (problem && mayMove) return postTo(channelOf(place));
     return postTo(place).catch((error) => {
-      if (!mayMove || !isThreadless(error)) throw error;
+      if (!mayMove || !(error instanceof PlatformError && error.threadless)) throw error;
       return postTo(channelOf(place));
     });
   }

@@ -46,8 +46,6 @@ const SWEEP_ABOVE = 500;
 
 /** Shares one platform's rate limits among all threads. It never opens a draft that it cannot afford to finish. */
 export class Pacer {
-  /** How many calls the platform has turned away for a rate limit, despite the pacing. */
-  limited = 0;
   readonly #windows = new Map<string, RateWindow>();
   readonly #waiters = new Set<Waiter>();
   #sweepAt = SWEEP_ABOVE;
@@ -127,10 +125,7 @@ export class Pacer {
         return await call();
       } catch (error) {
         if (!(error instanceof PlatformError)) throw new PlatformError("passing", messageOf(error));
-        if (error.kind === "limited") {
-          this.limited++;
-          windows[0]?.block(Date.now() + error.retryAfterMs);
-        }
+        if (error.kind === "limited") windows[0]?.block(Date.now() + error.retryAfterMs);
         throw error;
       } finally {
         end(Date.now());

@@ -7,10 +7,10 @@ import type { Inbox } from "../../sessions/inbox.ts";
 import type { Session } from "../../sessions/session.ts";
 import { type Limits, PlatformError } from "../adapter.ts";
 import { isRetryable } from "../retry.ts";
+import { hasChannel } from "./channel-fallback.ts";
 import { isAnswer, isOptional, type ScreenOp } from "./diff.ts";
 import { type Layout, layoutFor } from "./layout.ts";
 import type { MessageWriter } from "./message-writer.ts";
-import { hasChannel } from "./open-thread.ts";
 import type { Pacer } from "./pacer.ts";
 import { postOfKey } from "./screen.ts";
 import type { ScreenRecord } from "./screen-record.ts";
@@ -26,7 +26,8 @@ const PROBE = { text: "⚠ A message did not get through. Trying again…" };
 /** A message that measures no more than this was not refused for its length. */
 const SHORT = 800;
 const LONGEST_PROBLEM = 300;
-const HOW_TO_GO_ON = "To go on, use Reply on one of my messages. To stop me, react 🛑 to your request.";
+const HOW_TO_GO_ON =
+  "To stop me, react 🛑 to your request. A new mention starts a new conversation; on Discord, use Reply on my message to go on with this one.";
 
 export interface RecoveryDeps {
   session: Session;

@@ -3,9 +3,9 @@ import type { Target } from "../../base/place.ts";
 import type { Session } from "../../sessions/session.ts";
 import { asStoreFault } from "../../sessions/store-fault.ts";
 import type { Records } from "../../store/log.ts";
+import { channelOf } from "./channel-fallback.ts";
 import { surplusOf } from "./diff.ts";
 import type { Layout } from "./layout.ts";
-import { channelOf } from "./open-thread.ts";
 import { type PostedMessage, postOfKey, type Screen } from "./screen.ts";
 import type { WantedMessage } from "./views/wanted-message.ts";
 

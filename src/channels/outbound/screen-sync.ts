@@ -121,8 +121,7 @@ export class ScreenSync {
     const record = new ScreenRecord(session, takeOver(screen, this.#id), screens);
     const writer = new MessageWriter(session, record, adapter, sessions, readFile);
     const recovery = new Recovery({ session, record, writer, pacer, limits: adapter.limits, inbox, log });
-    const views = new Views(adapter.limits);
     const closing = this.#closing.signal;
-    await new ThreadSync({ session, signals, adapter, pacer, views, record, writer, recovery, log, closing }).run();
+    await new ThreadSync({ session, signals, pacedAdapter, record, writer, recovery, log, closing }).run();
   }
 }

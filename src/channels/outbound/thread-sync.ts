@@ -4,17 +4,16 @@ import { backoff } from "../../base/retry.ts";
 import type { Session } from "../../sessions/session.ts";
 import { StoreFault } from "../../sessions/store-fault.ts";
 import { PlatformError } from "../adapter.ts";
-import type { CompleteAdapter } from "../complete-adapter.ts";
 import { retryDelay } from "../retry.ts";
-import { type Diff, diff, isOwed, type ScreenOp } from "./diff.ts";
+import { diff, isOwed, type ScreenOp } from "./diff.ts";
 import type { MessageWriter } from "./message-writer.ts";
-import { openThread } from "./open-thread.ts";
-import type { Pacer, Slot } from "./pacer.ts";
+import type { PacedAdapter } from "./paced-adapter.ts";
+import type { Slot } from "./pacer.ts";
 import type { Recovery } from "./recovery.ts";
 import type { ScreenRecord } from "./screen-record.ts";
 import { type OpSlotRequest, SlotPlanner } from "./slot-planner.ts";
 import type { SyncSignals } from "./sync-signals.ts";
-import type { Views } from "./views/views.ts";
+import { Views } from "./views/views.ts";
 import type { WantedMessage } from "./views/wanted-message.ts";
 
 const MOST_ERRORS = 10;
@@ -22,9 +21,7 @@ const MOST_ERRORS = 10;
 export interface ThreadSyncDeps {
   session: Session;
   signals: SyncSignals;
-  adapter: CompleteAdapter;
-  pacer: Pacer;
-  views: Views;
+  pacedAdapter: PacedAdapter;
   record: ScreenRecord;
   writer: MessageWriter;
   recovery: Recovery;
@@ -34,10 +31,13 @@ export interface ThreadSyncDeps {
 
 /** Keeps one thread in step with its log: it compares wanted with posted messages, makes one call, and looks again. */
 export class ThreadSync {
+  readonly #views: Views;
   readonly #slots: SlotPlanner;
 
   constructor(private readonly deps: ThreadSyncDeps) {
-    this.#slots = new SlotPlanner(deps.pacer, deps.record, deps.adapter.limits.frameMs);
+    const { adapter, pacer } = deps.pacedAdapter;
+    this.#views = new Views(adapter.limits);
+    this.#slots = new SlotPlanner(pacer, deps.record, adapter.limits.frameMs);
   }
 
   /** Resolves when the screen is right and no run is in progress, or when the process closes. */
@@ -58,22 +58,19 @@ export class ThreadSync {
       }
       await record.save();
     } finally {
-      this.#slots.prune([], []);
+      this.#slots.prune([], []); // Gives back every reserved edit.
     }
   }
 
   /** False once there is nothing left to wait for. */
   async #step(): Promise<boolean> {
-    const { session, signals, pacer, record } = this.deps;
+    const { session, signals, pacedAdapter, record } = this.deps;
     if (signals.stale) {
       signals.stale = false;
       await session.sync();
     }
     record.retryThread();
-    await this.#prepare();
-    const { active } = session.state;
-    const working = active !== undefined && !active.parked;
-    const { allWanted, ops, finished, now } = this.#plan();
+    const { allWanted, ops, finished, now, working } = await this.#plan();
     if (this.#needsThread(allWanted, ops)) {
       await this.#openThread();
       return true;
@@ -89,54 +86,43 @@ export class ThreadSync {
     }
     const requests = ops.flatMap((op) => this.#slots.requestFor(op, session.state, now) ?? []);
     const dueAt = Math.min(...allWanted.map(({ postFrom }) => postFrom).filter((time) => time > now));
-    const slot = await pacer.acquire(requests, signals.wakeup, Math.max(0, dueAt - Date.now()));
+    const slot = await pacedAdapter.pacer.acquire(requests, signals.wakeup, Math.max(0, dueAt - Date.now()));
     if (slot) await this.#apply(slot).finally(slot.giveBack);
     return true;
   }
 
   /** A thread is made as soon as it will be needed. For a deleted request, that is only if there is something to say. */
   #needsThread(allWanted: WantedMessage[], ops: ScreenOp[]): boolean {
-    const { adapter, record } = this.deps;
-    if (!adapter.open || record.screen.opened || record.usesChannel) return false;
+    const { pacedAdapter, record } = this.deps;
+    if (!pacedAdapter.adapter.open || record.screen.opened || record.usesChannel) return false;
     const isPost = ({ operation }: ScreenOp) => operation === "post" || operation === "upload";
     return ops.some(isPost) || allWanted.some(({ run, closed }) => run && !run.deleted && !closed);
   }
 
   async #openThread(): Promise<void> {
-    const { session, signals, adapter, pacer, record, recovery, closing } = this.deps;
-    const problem = await openThread(
-      adapter,
-      pacer,
-      session.place,
-      session.header.title,
-      () => closing.aborted,
-      signals.wakeup,
-    );
+    const { session, signals, pacedAdapter, record, recovery, closing } = this.deps;
+    const { place, header } = session;
+    const problem = await pacedAdapter.openThread(place, header.title, () => closing.aborted, signals.wakeup);
     if (closing.aborted) return;
     // A private thread is there already, whatever the platform says about making it.
     if (!problem || !(await recovery.useChannel(problem))) record.screen.opened = true;
   }
 
-  #prepare(): Promise<void> {
-    const { session, signals, views, record } = this.deps;
-    return views.prepare(session.state, signals.draft, record.screen);
-  }
-
-  #plan(): Diff & { allWanted: WantedMessage[]; now: number } {
-    const { session, signals, views, record } = this.deps;
+  async #plan() {
+    const { session, signals, record } = this.deps;
     const { screen } = record;
+    await this.#views.prepare(session.state, signals.draft, screen);
     const now = Date.now();
-    const allWanted = views.of(session.state, signals.draft, screen);
+    const allWanted = this.#views.of(session.state, signals.draft, screen);
     record.discardSurplus(allWanted);
-    return { allWanted, now, ...diff(allWanted, screen, now) };
+    return { allWanted, now, working: session.state.active?.parked === false, ...diff(allWanted, screen, now) };
   }
 
   async #apply(slot: Slot<OpSlotRequest>): Promise<void> {
     const { writer, recovery, log, closing } = this.deps;
     const { key, operation } = slot.request.op;
     // The wait for the slot may have been long, so the op is worked out again with the newest text.
-    await this.#prepare();
-    const op = this.#plan().ops.find((each) => each.key === key && each.operation === operation);
+    const op = (await this.#plan()).ops.find((each) => each.key === key && each.operation === operation);
     if (!op || closing.aborted) return;
     const timing = this.#slots.timingOf(key);
     const counter = operation === "history" ? "lookUps" : "writes";

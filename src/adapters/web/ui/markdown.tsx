@@ -67,14 +67,8 @@ function paragraph({ tokens }: Tokens.Paragraph): ComponentChildren {
     if (token.type === "br") lines.push([]);
     else lines.at(-1)?.push(token);
   }
-  const marks = lines.map((line) =>
-    MARKED_LINE.exec(
-      line
-        .map(({ raw }) => raw)
-        .join("")
-        .trim(),
-    ),
-  );
+  const sourceOf = (line: Token[]) => line.map(({ raw }) => raw).join("");
+  const marks = lines.map((line) => MARKED_LINE.exec(sourceOf(line).trim()));
   if (!marks.some(Boolean)) return <p>{nodes(tokens)}</p>;
   return (
     <div>

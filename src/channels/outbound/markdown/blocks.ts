@@ -57,29 +57,19 @@ function fenceAt(text: string, start: number, opener: string): Fence | undefined
   const depth = quoteDepth(margin);
   const language = word.length > LONGEST_LANGUAGE ? "" : word;
   const body = start + opener.length + 1;
-  const ending = (end: number, open: boolean, closer?: number): Fence => ({
-    kind: "fence",
-    start,
-    body,
-    end,
-    margin,
-    marker,
-    language,
-    open,
-    closer,
-  });
+  const fence = { kind: "fence", start, body, margin, marker, language, open: false } as const;
   for (let at = body; at < text.length; ) {
     const end = lineEnd(text, at);
     const line = text.slice(at, end);
-    if (depth > 0 && !line.trimStart().startsWith(">")) return ending(at - 1, false);
+    if (depth > 0 && !line.trimStart().startsWith(">")) return { ...fence, end: at - 1 };
     const closer = CLOSER.exec(line);
     if (closer?.[2]?.startsWith(marker)) {
       const indent = closer[1] ?? "";
-      if (indent.length <= margin.length + 3 && quoteDepth(indent) === depth) return ending(end, false, at);
+      if (indent.length <= margin.length + 3 && quoteDepth(indent) === depth) return { ...fence, end, closer: at };
     }
     at = end + 1;
   }
-  return ending(text.length, true);
+  return { ...fence, end: text.length, open: true };
 }
 
 function tableAt(text: string, start: number, header: string): Table | undefined {

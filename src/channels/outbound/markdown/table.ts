@@ -26,10 +26,11 @@ export function tableAsCode(table: string): string {
     const before = marks.endsWith(":") ? (marks.startsWith(":") ? room >> 1 : room) : 0;
     return line + " ".repeat(before) + cell + " ".repeat(room - before + 2);
   };
-  rows.splice(
-    1,
-    0,
-    widths.map((width) => "-".repeat(width)),
+  const dashes = widths.map((width) => "-".repeat(width));
+  return fence(
+    rows
+      .toSpliced(1, 0, dashes)
+      .map((row) => row.reduce(addCell, "").trimEnd())
+      .join("\n"),
   );
-  return fence(rows.map((row) => row.reduce(addCell, "").trimEnd()).join("\n"));
 }

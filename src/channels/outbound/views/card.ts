@@ -9,8 +9,6 @@ import { closeFences } from "../markdown/blocks.ts";
 import { statusOf, WORDS } from "./card-status.ts";
 import { lines } from "./lines.ts";
 
-export { statusOf };
-
 const LONGEST_FOOTER = 300;
 const TEXT_BESIDE_CODE = 600;
 const LONGEST_GRANT = 120;
