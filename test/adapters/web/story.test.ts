@@ -158,7 +158,7 @@ test("only a request that is still running offers Stop, and a fork opens without
   await textOf(thread).toMatch(/changed nothing.*simulated/s);
   await send(thread, "/plan fix the bug");
   await button("Approve").waitFor();
-  expect(await requestsWithStop()).toEqual([]);
+  expect([await requestsWithStop(), await thread.locator(".card.blocking").count()]).toEqual([[], 1]);
 
   await thread.locator("> header").getByRole("button", { name: "Stop" }).click();
   await textOf(thread).toContain("Stopped by Approver");

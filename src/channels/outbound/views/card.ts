@@ -2,7 +2,6 @@ import { type Card, type CardOf, isKind, type State } from "../../../agent/log/s
 import { attemptId } from "../../../agent/runbooks/progress.ts";
 import { escapeMarkdown, fence, inlineCode } from "../../../base/markdown.ts";
 import { formatDollars } from "../../../base/money.ts";
-import { MARK } from "../../../base/redact.ts";
 import { clip, head, oneLine, showInvisible } from "../../../base/text.ts";
 import type { Control, Limits, View } from "../../adapter.ts";
 import { closeFences } from "../markdown/blocks.ts";
@@ -48,8 +47,7 @@ const spellOut = (code: string) =>
 
 function approvalView(state: State, card: CardOf<"approval">, limits: Limits): CardView {
   const { preview, reason, call } = card.request;
-  const { frame, args } = state.calls.get(call) ?? {};
-  const member = frame?.role.member;
+  const member = state.calls.get(call)?.frame.role.member;
   const grant = offeredGrant(card);
   const whole = spellOut(preview.code);
   const name = `${card.id}.${preview.language === "diff" ? "diff" : "txt"}`;
@@ -58,8 +56,6 @@ function approvalView(state: State, card: CardOf<"approval">, limits: Limits): C
       `**${prose(preview.title, 150)}**`,
       `Requested by ${prose(card.run.requester.name, 40)}${member ? `, through the team member ${prose(member, 40)}` : ""}. ${prose(reason, 300)}`,
       whole !== preview.code && `⚠ Hidden characters are spelt out as ${inlineCode("\\u{…}")}.`,
-      JSON.stringify(args ?? "").includes(MARK) &&
-        `⚠ ${inlineCode(MARK)} is used as it stands, not the secret it replaced.`,
       open && grant && `“Allow for this thread” adds the rule ${inlineCode(spellOut(grant))}.`,
       !fits &&
         `⚠ Only the start fits here. ${open ? "Before you decide, read" : "Read"} all of it in ${inlineCode(name)}.`,
