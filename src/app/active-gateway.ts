@@ -56,7 +56,7 @@ export async function createActiveGateway(
   services: Services,
   { adapters, runbookFolder, measure, sidecar, leaseStatus, port, failed }: ActiveGatewayDeps,
 ): Promise<ActiveGateway> {
-  const { settings, log, redactor, scheduler, paints, fetches, sessionBus, sessions, inbox, ledger, audit, memory } =
+  const { settings, log, redactor, scheduler, syncQueue, fetches, sessionBus, sessions, inbox, ledger, audit, memory } =
     services;
   const { limits, triggers: configured, timezone } = settings;
   // The lease fences the adapters, and the records that the gateway overwrites from what it has in memory: screens,
@@ -79,7 +79,7 @@ export async function createActiveGateway(
     sessions,
     sessionBus,
     inbox,
-    paints,
+    syncQueue,
     fetches,
     limiter: scheduler.limiter,
     redactor,
@@ -155,6 +155,6 @@ export async function createActiveGateway(
       stopTiming?.();
       await gateway.stop(graceMs);
     },
-    drained: () => Promise.allSettled([stopBackground(), paints.drain(), fetches.drain()]),
+    drained: () => Promise.allSettled([stopBackground(), syncQueue.drain(), fetches.drain()]),
   };
 }

@@ -53,9 +53,9 @@ export async function openServices({ settings, log, sidecar, givenStore, watch, 
     redactor,
     store,
     scheduler,
-    // These three queues wake a session's runner, its screen sync and its fetcher.
+    // These three queues wake a session's runner, its screen sync and its fetcher. Their names are stored.
     runs,
-    paints: queue("paint"),
+    syncQueue: queue("paint"),
     fetches: queue("fetch"),
     sessionBus,
     sessions: new Sessions(store, redactor, sessionBus, watch),

@@ -78,7 +78,7 @@ export async function startApp(settings: Settings, options: AppOptions): Promise
     onStop(() => spans?.close());
     const { measure, middleware: monitoring, watch, routes } = new Monitor(log, spans);
     const services = await openServices({ settings, log, sidecar, givenStore: options.store, watch, onStop });
-    const { store, scheduler, runs, paints, redactor } = services;
+    const { store, scheduler, runs, syncQueue, redactor } = services;
     const { limiter, bus } = scheduler;
     const tools = [
       ...(sidecar ? [] : [new Schedules(store, scheduler.queue("cron")).tool()]),
@@ -125,7 +125,7 @@ export async function startApp(settings: Settings, options: AppOptions): Promise
     ]);
 
     if (!sidecar) {
-      const http = routes({ store, runs, paints, redactor, status: () => ({ role, phase, ...supervisor?.status }) });
+      const http = routes({ store, runs, syncQueue, redactor, status: () => ({ role, phase, ...supervisor?.status }) });
       http.all("*", (context) => supervisor?.active?.http.fetch(context.req.raw, context.env) ?? context.notFound());
       const server = await serve(http, settings, log, role, options.port);
       port = server.port;

@@ -27,7 +27,7 @@ interface WorkerDeps {
 
 /** The half that calls models and runs tools. It refuses to start with a budget or a sandbox that would not hold. */
 export async function createWorker(
-  { settings, log, redactor, store, scheduler, runs, paints, sessionBus, sessions, ledger, audit, memory }: Services,
+  { settings, log, redactor, store, scheduler, runs, syncQueue, sessionBus, sessions, ledger, audit, memory }: Services,
   { tools: extraTools, middleware, givenModels, limitsOf, onStop }: WorkerDeps,
 ): Promise<Runner> {
   const models = givenModels ?? (await createModels(settings));
@@ -45,7 +45,7 @@ export async function createWorker(
     sessions,
     sessionBus,
     runs,
-    paints,
+    syncQueue,
     audit,
     redactor,
     middleware,

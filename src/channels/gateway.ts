@@ -45,7 +45,7 @@ interface GatewayDeps {
   sessions: Sessions;
   sessionBus: SessionBus;
   inbox: Inbox;
-  paints: Queue;
+  syncQueue: Queue;
   fetches: Queue;
   limiter: Limiter;
   redactor: Redactor;
@@ -79,7 +79,7 @@ export class Gateway {
       sessions,
       sessionBus: deps.sessionBus,
       screens: screensIn(store),
-      syncQueue: deps.paints,
+      syncQueue: deps.syncQueue,
       pacedAdapters: this.pacedAdapters,
       log,
       readFile: (channel, { path }) => readBytes(workspaceOf(channel), path),

@@ -26,7 +26,7 @@ export interface ProcessStatus {
 interface RoutesDeps {
   store: Store;
   runs: Queue;
-  paints: Queue;
+  syncQueue: Queue;
   redactor: Redactor;
   status(): ProcessStatus;
 }
@@ -56,7 +56,7 @@ export class Monitor {
     queueMicrotask(this.measure.entry(entry, state));
   };
 
-  readonly routes = ({ store, runs, paints, redactor, status: processStatus }: RoutesDeps): Hono => {
+  readonly routes = ({ store, runs, syncQueue, redactor, status: processStatus }: RoutesDeps): Hono => {
     const http = new Hono();
     const checkStorage = storageChecks(store, runs);
     http.get("/healthz", (context) => context.json({ status: "alive", role: processStatus().role }));
@@ -72,7 +72,7 @@ export class Monitor {
     });
 
     http.get("/metrics", async () => {
-      const depths = await Promise.all([depthOf("run", runs), depthOf("paint", paints)]);
+      const depths = await Promise.all([depthOf("run", runs), depthOf("paint", syncQueue)]);
       const { gateway, pacedAdapters = [] } = processStatus();
       const active: Reading = ["gateway_active", Number(gateway === "active")];
       return this.#metrics.respond([...depths.flat(), active, ...pacedAdapters.flatMap(readPlatform)]);

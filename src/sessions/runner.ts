@@ -24,7 +24,7 @@ const WIND_DOWN_MS = 1000;
 interface RunnerDeps {
   sessions: Sessions;
   runs: Queue;
-  paints: Queue;
+  syncQueue: Queue;
   sessionBus: SessionBus;
   limiter: Limiter;
   audit: AuditTrail;
@@ -68,7 +68,7 @@ export class Runner {
   }
 
   async #handle(id: string, lost: AbortSignal): Promise<void> {
-    const { sessions, runs, paints, audit, sessionBus } = this.deps;
+    const { sessions, runs, syncQueue, audit, sessionBus } = this.deps;
     const session = await sessions.open(id);
     if (!session) return;
     const running = this.#prepare(session);
@@ -90,7 +90,7 @@ export class Runner {
     // This wake is still pending, so a crash before these are done only repeats them.
     const { active, queue } = session.state;
     const deadline = deadlineOf([...(active?.cards ?? []), ...openOffers(session.state)]);
-    await Promise.all([audit.catchUp(session), paints.wake(id), deadline && runs.wakeAt(id, deadline)]);
+    await Promise.all([audit.catchUp(session), syncQueue.wake(id), deadline && runs.wakeAt(id, deadline)]);
     if (running.shutdownStarted.signal.aborted && (active || queue.length)) await runs.wake(id);
   }
 

@@ -4,23 +4,23 @@ import { connect, prepare } from "./harness.ts";
 test.each(["dropSocket", "silenceSocket"] as const)(
   "after %s it notices, reconnects and hears again",
   async (mishap) => {
-    const { slack, adapter, heard, news } = await connect();
+    const { slack, adapter, heard, reports } = await connect();
     expect(adapter.connected()).toBe(true);
     slack.api.refusals.set("apps.connections.open", ["internal_error", "service_unavailable"]);
     slack[mishap]();
     await expect.poll(() => adapter.connected()).toBe(false);
-    await expect.poll(() => news.reconnections).toBe(1);
+    await expect.poll(() => reports.reconnections).toBe(1);
     expect(adapter.connected()).toBe(true);
     slack.say("back", { mention: false });
     await expect.poll(() => heard).toMatchObject([{ text: "back" }]);
-    expect(news.failures).toEqual([]);
+    expect(reports.failures).toEqual([]);
   },
 );
 
 test.each(["warning", "refresh_requested"])(
   "after a %s, the old socket serves until a new one is open",
   async (reason) => {
-    const { slack, adapter, heard, news, callsOf } = await connect();
+    const { slack, adapter, heard, reports, callsOf } = await connect();
     const { refusals } = slack.api;
     refusals.set("apps.connections.open", Array(99).fill("internal_error"));
     const closeOld = slack.sockets.warn(reason);
@@ -36,17 +36,17 @@ test.each(["warning", "refresh_requested"])(
     await slack.slash("cost");
     await expect.poll(() => heard).toHaveLength(4);
     expect(adapter.connected()).toBe(true);
-    expect(news).toEqual({ reconnections: 0, failures: [] });
+    expect(reports).toEqual({ reconnections: 0, failures: [] });
   },
 );
 
 test("a refresh whose old socket ends first is a gap", async () => {
-  const { slack, adapter, news } = await connect();
+  const { slack, adapter, reports } = await connect();
   slack.api.refusals.set("apps.connections.open", Array(99).fill("internal_error"));
   slack.sockets.warn("warning")();
   await expect.poll(() => adapter.connected()).toBe(false);
   slack.api.refusals.clear();
-  await expect.poll(() => news).toEqual({ reconnections: 1, failures: [] });
+  await expect.poll(() => reports).toEqual({ reconnections: 1, failures: [] });
 });
 
 test("stopping during a refresh closes both sockets", async () => {
@@ -58,26 +58,26 @@ test("stopping during a refresh closes both sockets", async () => {
 });
 
 test("Socket Mode being turned off is final", async () => {
-  const { slack, news } = await connect();
+  const { slack, reports } = await connect();
   slack.sockets.dismiss("link_disabled");
   await expect
-    .poll(() => news.failures)
+    .poll(() => reports.failures)
     .toMatchObject([{ name: "SetupError", fix: expect.stringContaining("Turn it on") }]);
   expect(slack.connections).toBe(1);
 });
 
 test("a revoked app token is final at the next connection", async () => {
-  const { slack, news } = await connect();
+  const { slack, reports } = await connect();
   slack.api.refusals.set("apps.connections.open", ["invalid_auth"]);
   slack.dropSocket();
-  await expect.poll(() => news.failures).toMatchObject([{ message: expect.stringContaining("App-Level Tokens") }]);
+  await expect.poll(() => reports.failures).toMatchObject([{ message: expect.stringContaining("App-Level Tokens") }]);
 });
 
 test("a revoked bot token is reported once", async () => {
-  const { slack, news, post } = await connect();
+  const { slack, reports, post } = await connect();
   slack.api.refusals.set("chat.postMessage", ["token_revoked", "token_revoked"]);
   for (const text of ["one", "two"]) await expect(post({ text })).rejects.toMatchObject({ kind: "refused" });
-  expect(news.failures).toMatchObject([{ message: expect.stringContaining("Bot User OAuth Token") }]);
+  expect(reports.failures).toMatchObject([{ message: expect.stringContaining("Bot User OAuth Token") }]);
 });
 
 test.each([
@@ -100,11 +100,11 @@ test("the start rides out a hiccup, but not an outage", async () => {
 });
 
 test("stopping while it reconnects is no failure", async () => {
-  const { slack, adapter, news, callsOf } = await connect();
+  const { slack, adapter, reports, callsOf } = await connect();
   slack.api.refusals.set("apps.connections.open", Array(99).fill("internal_error"));
   slack.dropSocket();
   await expect.poll(() => callsOf("apps.connections.open")).toBeGreaterThan(1);
   await adapter.stop();
   expect(adapter.connected()).toBe(false);
-  expect(news).toEqual({ reconnections: 0, failures: [] });
+  expect(reports).toEqual({ reconnections: 0, failures: [] });
 });

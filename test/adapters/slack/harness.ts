@@ -20,7 +20,7 @@ export async function prepare({ settings, receive, rateLimits }: Options = {}) {
   const log = pino({ level: "silent" });
   const adapter = createSlackAdapter(SlackSettings.parse({ ...slack.config, ...settings }), { log, http });
   const heard: Inbound[] = [];
-  const news = { reconnections: 0, failures: [] as Error[] };
+  const reports = { reconnections: 0, failures: [] as Error[] };
   onTestFinished(async () => {
     await adapter.stop();
     await slack.close();
@@ -35,8 +35,8 @@ export async function prepare({ settings, receive, rateLimits }: Options = {}) {
         heard.push(event);
         return receive?.(event);
       },
-      reconnected: () => news.reconnections++,
-      failed: (error) => news.failures.push(error),
+      reconnected: () => reports.reconnections++,
+      failed: (error) => reports.failures.push(error),
     });
   const root = slack.say("db-3 disk at 97%", { mention: false, deliver: false });
   const place = { channel: slack.channels[0], thread: root.id };
@@ -53,7 +53,7 @@ export async function prepare({ settings, receive, rateLimits }: Options = {}) {
     const [message] = await adapter.history({ channel: place.channel, thread: raw.ts });
     return message;
   };
-  return { reading, slack, http, adapter, heard, heardOf, callsOf, notices, news, start, root, place, post };
+  return { reading, slack, http, adapter, heard, heardOf, callsOf, notices, reports, start, root, place, post };
 }
 
 export async function connect(options?: Options) {
