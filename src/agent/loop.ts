@@ -17,7 +17,7 @@ import { think } from "./tasks/think.ts";
 import { verify } from "./tasks/verify.ts";
 
 const MOST_FAULTS = 3;
-const SLOT = "slot";
+const PERMIT = "slot";
 
 /** Works through a session's runs until none can go on without people, or shutdown starts. */
 export async function drive(runtime: Runtime): Promise<void> {
@@ -98,7 +98,7 @@ class RunDriver {
   readonly #work = new AbortController();
   readonly #waiting = new AbortController();
   readonly #context: TaskContext;
-  #slot: Permit | undefined;
+  #permit: Permit | undefined;
   #faults = 0;
   #superseded: Superseded | undefined;
 
@@ -141,7 +141,7 @@ class RunDriver {
       while (this.#busy.size) await journal.wakeup.wait();
       shutdownStarted.removeEventListener("abort", this.#forwardAborts);
       shutdownDeadline.removeEventListener("abort", this.#forwardAborts);
-      await this.#slot?.release();
+      await this.#permit?.release();
     }
   }
 
@@ -154,22 +154,22 @@ class RunDriver {
   #start(tasks: Task[]): void {
     this.#forwardAborts();
     if (!tasks.length) return;
-    if (this.#slot || this.run.halt) {
+    if (this.#permit || this.run.halt) {
       for (const task of tasks) this.#launch(keyOf(task), () => perform(this.#context, task));
-    } else if (!this.#busy.has(SLOT)) {
-      this.#launch(SLOT, () => this.#takeSlot());
+    } else if (!this.#busy.has(PERMIT)) {
+      this.#launch(PERMIT, () => this.#takePermit());
     }
   }
 
-  async #takeSlot(): Promise<void> {
+  async #takePermit(): Promise<void> {
     const { limiter, setup, waitSignal } = this.#context;
     const limit = { concurrent: setup.concurrentRuns };
-    this.#slot = await limiter.tryAcquire("runs", limit);
-    if (this.#slot) return;
+    this.#permit = await limiter.tryAcquire("runs", limit);
+    if (this.#permit) return;
     await commitIntent(this.#context, () => [
       { type: "run.waiting", reason: "Waiting for a free slot: the bot is busy" },
     ]);
-    this.#slot = await limiter.acquire("runs", limit, waitSignal);
+    this.#permit = await limiter.acquire("runs", limit, waitSignal);
   }
 
   #launch(key: string, task: () => Promise<void>): void {

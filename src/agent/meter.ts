@@ -66,8 +66,8 @@ export interface Meter {
   reserve(call: MeteredCall, signal: AbortSignal): Promise<Reservation | { shortfall: Shortfall } | undefined>;
   /** For a call whose runner died: enters an open reservation as an estimate. Gives its charge, if it has one. */
   recover(call: string, at: number): Promise<Charge | undefined>;
-  /** Raises a cap for its current period, once for each request. Not for the scope "run", which the session keeps. */
-  topUp(request: string, shortfall: Shortfall, by: string[]): Promise<void>;
+  /** Raises a cap for its current period, once for each card. Not for the scope "run", which the session keeps. */
+  topUp(cardId: string, shortfall: Shortfall, by: string[]): Promise<void>;
   /** Has the session woken when this cap is raised. True if that has happened since the shortfall. Not for "run". */
   watch(session: string, shortfall: Shortfall): Promise<boolean>;
 }

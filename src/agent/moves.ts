@@ -10,10 +10,13 @@ export type Task =
 /** A frame or a call has at most one task at a time. */
 export const keyOf = (task: Task): string => (task.type === "execute" ? task.call.id : task.frame.id);
 
+/** What `next` asks the loop to do. */
 export interface Move {
   events: Event[];
   tasks: Task[];
 }
 
-export const record = (...events: Event[]): Move => ({ events, tasks: [] });
-export const work = (...tasks: Task[]): Move => ({ events: [], tasks });
+export const commitEvents = (...events: Event[]): Move => ({ events, tasks: [] });
+export const startTasks = (...tasks: Task[]): Move => ({ events: [], tasks });
+/** Nothing is to be done until a task ends or an input arrives. */
+export const WAIT: Move = startTasks();

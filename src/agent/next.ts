@@ -18,7 +18,7 @@ import {
   type Run,
   type State,
 } from "./log/state.ts";
-import { keyOf, type Move, record, type Task, work } from "./moves.ts";
+import { commitEvents, keyOf, type Move, startTasks, type Task, WAIT } from "./moves.ts";
 import { nextInRunbook } from "./runbooks/next.ts";
 
 const MOST_CRASHES = 3;
@@ -31,24 +31,24 @@ const MOST_REMINDERS = 2;
 export function next(state: State, run: Run, busy: ReadonlySet<string>, now: number): Move {
   const lost = recover(run, busy);
   if (lost.events.length || lost.tasks.length) return lost;
-  if (run.halt) return busy.size ? work() : record(...endHaltedRun(run, run.halt));
+  if (run.halt) return busy.size ? WAIT : commitEvents(...endHaltedRun(run, run.halt));
   if (run.deleted)
-    return isRunningCall(run) ? work() : record({ type: "run.halted", reason: "stopped", detail: DELETED });
+    return isRunningCall(run) ? WAIT : commitEvents({ type: "run.halted", reason: "stopped", detail: DELETED });
 
   const due = dueEvents(run, now);
-  if (due.length) return record(...due);
+  if (due.length) return commitEvents(...due);
 
   const moves = [...run.frames.values()]
     .filter(({ end }) => !end)
     .map((frame) => nextInFrame(state, run, frame, busy, now));
   moves.push(nextInJob(state, run, now));
   const events = moves.find((move) => move.events.length)?.events;
-  if (events) return record(...events);
+  if (events) return commitEvents(...events);
   const tasks = moves.flatMap((move) => move.tasks).filter((task) => !busy.has(keyOf(task)));
   const outOfMoney = cardsOf(run, "budget").some(isOpen);
-  let freeSlots = MOST_AT_ONCE - callsOf(run).filter(({ id }) => busy.has(id)).length;
-  return work(
-    ...tasks.filter(({ type }) => (type === "execute" ? freeSlots-- > 0 : !(outOfMoney && type === "think"))),
+  let mayStart = MOST_AT_ONCE - callsOf(run).filter(({ id }) => busy.has(id)).length;
+  return startTasks(
+    ...tasks.filter(({ type }) => (type === "execute" ? mayStart-- > 0 : !(outOfMoney && type === "think"))),
   );
 }
 
@@ -78,8 +78,8 @@ export function deadlineOf(cards: Card[]): number | undefined {
  */
 function recover(run: Run, busy: ReadonlySet<string>): Move {
   const orphans = callsOf(run).filter((call) => isRunning(call) && !busy.has(call.id));
-  if (orphans.length) return record(...orphans.flatMap(unknownOutcome));
-  return work(
+  if (orphans.length) return commitEvents(...orphans.flatMap(unknownOutcome));
+  return startTasks(
     ...[...run.frames.values()]
       .filter((frame) => frame.pending && !busy.has(frame.id))
       .map((frame): Task => ({ type: "recover", frame })),
@@ -128,12 +128,12 @@ function nextInJob(state: State, run: Run, now: number): Move {
 
 function endWithLeader(run: Run): Move {
   const end = run.frames.get(ROOT)?.end;
-  if (!end) return work();
-  return record({ type: "run.ended", reason: end.reason, ...(end.text && { detail: end.text }) });
+  if (!end) return WAIT;
+  return commitEvents({ type: "run.ended", reason: end.reason, ...(end.text && { detail: end.text }) });
 }
 
 function nextInFrame(state: State, run: Run, frame: Frame, busy: ReadonlySet<string>, now: number): Move {
-  if (busy.has(frame.id)) return work();
+  if (busy.has(frame.id)) return WAIT;
   const unfinished = frame.batch.filter((call) => !call.result);
   if (unfinished.length) return nextInBatch(frame, unfinished, busy);
 
@@ -144,7 +144,9 @@ function nextInFrame(state: State, run: Run, frame: Frame, busy: ReadonlySet<str
   if (frame.answer !== undefined) return afterAnswer(run, frame, frame.answer, now);
 
   const joining = frame.id === ROOT ? state.queue.find((queued) => mayJoin(queued, run, state.queue)) : undefined;
-  return joining && !joining.toFetch ? record({ type: "run.joined", run: joining.id }) : work({ type: "think", frame });
+  return joining && !joining.toFetch
+    ? commitEvents({ type: "run.joined", run: joining.id })
+    : startTasks({ type: "think", frame });
 }
 
 /**
@@ -159,20 +161,20 @@ export function mayJoin(queued: Run, run: Run, queue: readonly Run[] = [queued])
 
 function nextInBatch(frame: Frame, unfinished: Call[], busy: ReadonlySet<string>): Move {
   const closed = unfinished.filter((call) => !busy.has(call.id)).flatMap((call) => resultOfClosedCall(call) ?? []);
-  if (closed.length) return record(...closed);
+  if (closed.length) return commitEvents(...closed);
   const refused = refusalsOfBatch(frame);
-  if (refused.length) return record(...refused);
-  if (frame.batch.length > 1 && !frame.planned) return work({ type: "look-ahead", frame });
+  if (refused.length) return commitEvents(...refused);
+  if (frame.batch.length > 1 && !frame.lookedAhead) return startTasks({ type: "look-ahead", frame });
   const firstSerial = unfinished.findIndex((call) => !call.parallel);
   const due = firstSerial < 0 ? unfinished : unfinished.slice(0, Math.max(firstSerial, 1));
   const ready = due.filter((call) => call.startedAt === undefined && !isOpen(call.approval));
-  return work(...ready.map((call): Task => ({ type: "execute", call })));
+  return startTasks(...ready.map((call): Task => ({ type: "execute", call })));
 }
 
 const endFrame = (frame: Frame, reason: Ending, text: string): Move =>
-  record({ type: "frame.ended", frame: frame.id, reason, text });
+  commitEvents({ type: "frame.ended", frame: frame.id, reason, text });
 
-const followUp = (frame: Frame, text: string): Move => record({ type: "frame.told", frame: frame.id, text });
+const followUp = (frame: Frame, text: string): Move => commitEvents({ type: "frame.told", frame: frame.id, text });
 
 function afterAnswer(run: Run, frame: Frame, answer: string, now: number): Move {
   const isPlan = frame.id === ROOT && optionsOf(run.job).plan && !frame.followUps;
@@ -200,10 +202,10 @@ function afterAnswer(run: Run, frame: Frame, answer: string, now: number): Move 
 function afterPlan(run: Run, frame: Frame, text: string, now: number): Move {
   const [card] = cardsOf(run, "plan");
   if (!card) {
-    const expiresAt = now + run.terms.approvalTimeout;
-    return record({ type: "request.opened", request: { kind: "plan", text, ...quorumOf(run), expiresAt } });
+    const expiresAt = now + run.approvalSettings.approvalTimeout;
+    return commitEvents({ type: "request.opened", request: { kind: "plan", text, ...quorumOf(run), expiresAt } });
   }
-  if (!card.settlement) return work();
+  if (!card.settlement) return WAIT;
   const { result, by, text: reason } = card.settlement;
   if (result === "approved") return followUp(frame, `[${namesOf(by)} approved the plan. Carry it out now.]`);
   const verdict = result === "denied" ? `was denied by ${namesOf(by)}` : "was not approved";

@@ -20,7 +20,7 @@ export class Superseded extends Error {
 /** One runner's access to a session's log. Its calls wait out a store fault, and reject only with Superseded. */
 export interface Journal {
   readonly state: State;
-  /** The last runner was in another process, so unfinished work means that it died. */
+  /** The previous runner was in another process, or threw. A run that it did not park then counts as crashed. */
   readonly inherited: boolean;
   /** Notified when there may be something new to read. */
   readonly wakeup: Wakeup;

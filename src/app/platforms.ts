@@ -1,13 +1,13 @@
-import { z } from "zod";
+import assert from "node:assert/strict";
 import type { PlatformDeps } from "../adapters/descriptor.ts";
 import { configuredPlatforms, platformNamed } from "../adapters/platforms.ts";
 import type { WebAdapter } from "../adapters/web/adapter.ts";
 import { platformOf } from "../base/place.ts";
 import type { Adapter } from "../channels/adapter.ts";
 import { DEFAULT_UPLOAD_BYTES } from "../channels/complete-adapter.ts";
+import { presenceIn } from "../channels/inbound/catch-up.ts";
 import { policyOf } from "../channels/policy.ts";
 import type { Settings } from "../settings/load.ts";
-import { Records } from "../store/log.ts";
 
 /** The upload limit of a channel's platform, for a process that has no adapter to ask. */
 export const uploadBytesOf = ({ limits }: Settings, channel: string): number =>
@@ -35,11 +35,23 @@ export async function createPlatforms(
   const { host } = settings.http;
   const demo = await demoOf(settings);
   // The gateway writes this record when it starts, so at the very first start it is still missing here.
-  const presence = new Records(store, "presence", z.object({ since: z.number() }));
+  const presence = presenceIn(store);
   const adapters = await Promise.all(
     configuredPlatforms(settings).map(async ({ platform, section }) => {
       const firstStartAt = (await presence.get(platform.name))?.since;
-      return platform.load(section, { log, store, redactor, limits, http, host, port, firstStartAt, demo });
+      const adapter = await platform.load(section, {
+        log,
+        store,
+        redactor,
+        limits,
+        http,
+        host,
+        port,
+        firstStartAt,
+        demo,
+      });
+      assert.equal(adapter.platform, platform.name, "An adapter and its descriptor must have the same name.");
+      return adapter;
     }),
   );
   return { adapters, web: adapters.find((adapter): adapter is WebAdapter => adapter.platform === "web") };

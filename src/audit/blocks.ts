@@ -33,15 +33,15 @@ export class Blocks {
     this.#links = new Log(store, "audit", ReadLink);
   }
 
-  /** From the keys alone: the blocks that have links, in order, and the slot after the last link. */
+  /** From the keys alone: the blocks that have links, in order, and the position after the last link. */
   async stored(): Promise<{ blocks: number[]; length: number }> {
     const blocks = new Set<number>();
     let length = 0;
     for await (const key of this.store.keys("audit:")) {
-      const slot = Number(key.slice("audit:".length));
-      if (!Number.isSafeInteger(slot)) continue;
-      blocks.add(Math.floor(slot / BLOCK));
-      length = Math.max(length, slot + 1);
+      const position = Number(key.slice("audit:".length));
+      if (!Number.isSafeInteger(position)) continue;
+      blocks.add(Math.floor(position / BLOCK));
+      length = Math.max(length, position + 1);
     }
     return { blocks: [...blocks].sort((a, b) => a - b), length };
   }
@@ -49,11 +49,11 @@ export class Blocks {
   /** A block's links, past gaps and damage. */
   async *read(block: number, onDamage: (error: UnreadableRecord) => void) {
     const end = (block + 1) * BLOCK;
-    for (let slot = block * BLOCK; slot < end; slot = await this.#nextStored(slot + 1, end)) {
+    for (let position = block * BLOCK; position < end; position = await this.#nextStored(position + 1, end)) {
       try {
-        for await (const link of this.#links.read(slot)) {
+        for await (const link of this.#links.read(position)) {
           yield link;
-          if (++slot === end) return;
+          if (++position === end) return;
         }
       } catch (error) {
         if (!(error instanceof UnreadableRecord)) throw error;

@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import { z } from "zod";
 
-/** One entry of the trail: the records of one session up to, not including, the slot `upTo` of its log. */
+/** One entry of the trail: the records of one session up to, not including, the position `upTo` of its log. */
 export const Link = z.object({
   session: z.string(),
   channel: z.string(),

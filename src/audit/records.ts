@@ -31,16 +31,16 @@ export const AuditRecord = z.object({
 });
 export type AuditRecord = z.infer<typeof AuditRecord>;
 
-/** A record that is due, by the slot of the session's log that caused it. */
+/** A record that is due, by the position of the session's log that caused it. */
 export interface Auditable {
-  slot: number;
+  position: number;
   record: AuditRecord;
 }
 
 const about = (run: Run) => ({ run: run.id, requester: formatPerson(run.requester) });
 
 /** The records that one entry of a session's log causes. `state` must be from just after that entry was folded. */
-export function auditablesOf({ at, inputs = [], events = [] }: Entry, slot: number, state: State): Auditable[] {
+export function auditablesOf({ at, inputs = [], events = [] }: Entry, position: number, state: State): Auditable[] {
   const records: AuditRecord[] = [];
   for (const input of inputs) {
     if (input.type !== "vote" && input.type !== "answer" && input.type !== "refusal") continue;
@@ -57,7 +57,7 @@ export function auditablesOf({ at, inputs = [], events = [] }: Entry, slot: numb
     )
       records.push(checkRecord(at, event, state.active));
   }
-  return records.map((record) => ({ slot, record }));
+  return records.map((record) => ({ position, record }));
 }
 
 const describeCall = ({ name, id, args, frame }: Call) => ({

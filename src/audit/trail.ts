@@ -51,10 +51,10 @@ export class AuditTrail {
           if (link.session === id) slot = Math.max(slot, link.upTo);
         }
         this.#head = head;
-        const due = auditables.slice(auditables.findLastIndex((each) => each.slot < slot) + 1);
+        const due = auditables.slice(auditables.findLastIndex((each) => each.position < slot) + 1);
         const last = due.at(-1);
         if (!last) return;
-        const body = { session: id, ...place, upTo: last.slot + 1, records: due.map(({ record }) => record) };
+        const body = { session: id, ...place, upTo: last.position + 1, records: due.map(({ record }) => record) };
         const hash = hashOf(head.hash, body);
         await this.#cursors.set(id, { slot, trying: head.length });
         if (!(await this.#links.append(head.length, { ...body, hash }))) continue;

@@ -169,6 +169,8 @@ export interface Adapter {
   limits: Pick<Limits, "text"> & Partial<Limits>;
   /** Whoever reaches it was let in already, so a `users` list that names nobody of this platform does not apply. */
   gated?: boolean;
+  /** Every message there is for the bot, so help texts do not ask for a mention. */
+  mentionless?: boolean;
   /** A DM is one conversation, but threads can be opened in it too. */
   threadsInDms?: boolean;
 

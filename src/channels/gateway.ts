@@ -34,7 +34,7 @@ import type { Policy } from "./policy.ts";
 import type { LimitSettings } from "./settings.ts";
 
 // At a stop, the time for events that were already received to be stored or refused.
-const SETTLING_MS = 500;
+const IDLE_WAIT_MS = 500;
 
 interface GatewayDeps {
   adapters: Adapter[];
@@ -166,7 +166,7 @@ export class Gateway {
     await Promise.allSettled(
       this.#platforms.map(async ({ pacedAdapter, router, catchUp }) => {
         await Promise.all([catchUp.stop(), pacedAdapter.adapter.stop()]);
-        await waitAtMost(SETTLING_MS, router.settled());
+        await waitAtMost(IDLE_WAIT_MS, router.idle());
       }),
     );
   }

@@ -85,32 +85,32 @@ function greet(screen: TerminalScreen, settings: Settings, channel: string, star
 }
 
 /** Resolves after a signal has stopped the run. A run that is parked on a card is left for --resume. */
-function signalled(conversation: DirectThread): Promise<void> {
+function signalled(directThread: DirectThread): Promise<void> {
   return new Promise<void>((resolve) => {
     for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, () => resolve());
   }).then(async () => {
-    if (conversation.card && conversation.state.active?.parked) return;
-    await conversation.stop();
+    if (directThread.card && directThread.state.active?.parked) return;
+    await directThread.stop();
   });
 }
 
-async function converse(options: Options, settings: Settings, adapter: DirectAdapter, conversation: DirectThread) {
+async function converse(options: Options, settings: Settings, adapter: DirectAdapter, directThread: DirectThread) {
   const starters = await startersFor(settings, adapter.channel);
   let work: Promise<number>;
   const screen = options.prompt === undefined ? new TerminalScreen() : undefined;
   if (screen) {
     greet(screen, settings, adapter.channel, options.resume ? [] : starters);
-    work = new TerminalChat(conversation, adapter, screen, starters).talk().then(() => 0);
+    work = new TerminalChat(directThread, adapter, screen, starters).talk().then(() => 0);
   } else {
     if (settings.demo) console.error(DEMO_NOTE);
     const prompt = options.prompt === "-" ? await text(process.stdin) : (options.prompt ?? "");
-    work = once(conversation, adapter, prompt, Boolean(options.json));
+    work = once(directThread, adapter, prompt, Boolean(options.json));
   }
-  const code = await Promise.race([work, signalled(conversation)]);
-  if (code === undefined) await waitAtMost(STOP_TIMEOUT_MS, conversation.untilIdleOrCard());
-  if (conversation.exists) {
-    const waiting = conversation.card ? "The card stays open. " : "";
-    screen?.markdown(`${waiting}To come back: \`threadhand chat --resume ${conversation.place.thread}\``);
+  const code = await Promise.race([work, signalled(directThread)]);
+  if (code === undefined) await waitAtMost(STOP_TIMEOUT_MS, directThread.untilIdleOrCard());
+  if (directThread.exists) {
+    const waiting = directThread.card ? "The card stays open. " : "";
+    screen?.markdown(`${waiting}To come back: \`threadhand chat --resume ${directThread.place.thread}\``);
   }
   return code ?? 130;
 }
@@ -130,10 +130,10 @@ async function chat(options: Options): Promise<number> {
     closers.push(await claim(settings, thread));
     const app = await startApp(settings, { log, store, sidecar: `terminal-${thread}`, adapters: [adapter] });
     closers.push(() => app.stop(0));
-    const conversation = await DirectThread.open(app, adapter, thread);
-    if (options.resume && !conversation.exists) throw notFound(`There is no conversation ${thread}.`);
-    conversation.onRequest = () => latestIn(store).set("latest", { thread });
-    return await converse(options, settings, adapter, conversation);
+    const directThread = await DirectThread.open(app, adapter, thread);
+    if (options.resume && !directThread.exists) throw notFound(`There is no conversation ${thread}.`);
+    directThread.onRequest = () => latestIn(store).set("latest", { thread });
+    return await converse(options, settings, adapter, directThread);
   } finally {
     for (const close of closers.reverse()) await close();
   }

@@ -52,7 +52,7 @@ async function withSetup<T>(settings: Settings, channel: string, name: string, u
   });
 }
 
-type Judged = Pick<AnyTool, "name" | "group" | "approvals" | "effect" | "input">;
+type Judged = Pick<AnyTool, "name" | "group" | "approvals" | "effect" | "input" | "writes">;
 
 async function findTool(name: string, settings: Settings, setup: AgentSetup): Promise<Judged> {
   // Disabled tools are looked for too, so that the verdict can say so.
@@ -72,8 +72,8 @@ async function effectOfWritten(
   settings: Settings,
   context: ToolContext,
 ): Promise<Effect> {
-  // Their own `effect` also needs the new content, and insists that the model has read the file.
-  if (tool.name === "write_file" || tool.name === "edit_file") return fileEffect("edit", written, context);
+  // A writing tool's own `effect` also needs the new content, and insists that the model has read the file.
+  if (tool.writes) return fileEffect("edit", written, context);
   const command = Object.hasOwn(settings.tools, tool.name) ? settings.tools[tool.name] : undefined;
   const input = command
     ? await inputOf(tool, valuesOf(command.inputs, written))

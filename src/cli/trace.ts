@@ -1,7 +1,7 @@
 import type { Entry, Event } from "../agent/log/events.ts";
 import { fold } from "../agent/log/fold.ts";
 import type { Input } from "../agent/log/inputs.ts";
-import { emptyState, type Run, type State, sessionOf } from "../agent/log/state.ts";
+import { emptyState, type Run, type State, sessionIdOf } from "../agent/log/state.ts";
 import { textOf } from "../agent/messages.ts";
 import { SetupError } from "../base/errors.ts";
 import { formatDollars } from "../base/money.ts";
@@ -46,7 +46,7 @@ export async function run(options: { config?: string; json?: boolean; csv?: bool
 }
 
 async function find(sessions: Sessions, id: string): Promise<{ session: Session; run?: Run }> {
-  const session = await sessions.open(sessionOf(id));
+  const session = await sessions.open(sessionIdOf(id));
   const run = session?.state.runs.find((each) => each.id === id);
   if (session && (run || session.id === id)) return { session, run };
 

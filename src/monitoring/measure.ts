@@ -91,7 +91,7 @@ export class Measure {
 
   #card({ request, settlement, run }: Card, at: number): void {
     if (!settlement || request.expiresAt === undefined) return;
-    const openedAt = request.expiresAt - run.terms.approvalTimeout;
+    const openedAt = request.expiresAt - run.approvalSettings.approvalTimeout;
     this.metrics.add("approval_wait_seconds", (at - openedAt) / 1000, settlement.result);
   }
 }

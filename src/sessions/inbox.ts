@@ -7,7 +7,7 @@ export const BOT: Actor = { id: "bot", name: "Threadhand" };
 
 /** The one way into a session's log from outside. An input whose id the session has seen is dropped. */
 export class Inbox {
-  constructor(private readonly runs: Queue) {}
+  constructor(private readonly runQueue: Queue) {}
 
   /** Once this resolves, the inputs are durable and a runner will come for them. */
   async submit(session: Session, inputs: Input[]): Promise<void> {
@@ -18,7 +18,7 @@ export class Inbox {
     if (!unseen().length) return;
     // A remark is only context for a later run, so it wakes nobody.
     if (inputs.every(({ type }) => type === "remark")) await append();
-    else await this.runs.wake(session.id, append);
+    else await this.runQueue.wake(session.id, append);
   }
 
   /** Says something in the thread, once for each `id`. */
@@ -27,7 +27,9 @@ export class Inbox {
   }
 
   /** Closes a card that nobody can be shown, so that its run does not wait for it. */
-  undelivered(session: Session, request: string, reason: string): Promise<void> {
-    return this.submit(session, [{ type: "undelivered", id: `undelivered:${request}`, actor: BOT, request, reason }]);
+  undelivered(session: Session, cardId: string, reason: string): Promise<void> {
+    return this.submit(session, [
+      { type: "undelivered", id: `undelivered:${cardId}`, actor: BOT, request: cardId, reason },
+    ]);
   }
 }

@@ -21,7 +21,7 @@ export class SessionJournal implements Journal {
   readonly wakeup = new Wakeup();
   readonly state: State;
   readonly #mutex = new KeyedMutex();
-  /** The slot of the newest runner's entry that this runner started from or wrote itself. */
+  /** The position of the newest runner's entry that this runner started from or wrote itself. */
   #known: number | undefined;
   #written = false;
 
@@ -30,7 +30,7 @@ export class SessionJournal implements Journal {
     private readonly deps: JournalDeps,
   ) {
     this.state = session.state;
-    this.#known = session.lastRunner?.slot;
+    this.#known = session.lastRunner?.position;
   }
 
   get inherited(): boolean {
@@ -43,7 +43,10 @@ export class SessionJournal implements Journal {
     this.deps.onRead();
   }
 
-  /** Commits run one at a time. So a new entry of ours in the log is this very commit, even if the store said it failed. */
+  /**
+   * Only one commit runs at a time. So if a write reported a failure but a new entry of ours is in the log, that write
+   * succeeded, and is not repeated.
+   */
   commit(decide: () => Event[]): Promise<boolean> {
     const { session, deps } = this;
     return this.#mutex.run(async () => {
@@ -82,9 +85,9 @@ export class SessionJournal implements Journal {
 
   #checkFence(): void {
     const last = this.session.lastRunner;
-    if (last?.slot === this.#known) return;
+    if (last?.position === this.#known) return;
     if (last?.writer !== this.deps.writer) throw new Superseded("Another runner has taken over.");
-    this.#known = last.slot;
+    this.#known = last.position;
     this.#written = true;
   }
 }

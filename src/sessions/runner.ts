@@ -97,7 +97,7 @@ export class Runner {
   #prepare(session: Session): Running {
     const { audit, log } = this.deps;
     const shutdownDeadline = new AbortController();
-    // It starts at zero, so that the vote which woke the run reaches the audit trail before its call has ended.
+    // Zero makes the first read audit earlier votes at once, and not only after the approved call has ended.
     let audited = 0;
     const journal = new SessionJournal(session, {
       writer: `${this.#process}.${++this.#wakes}`,
@@ -139,7 +139,7 @@ function retryingMeter(meter: Meter, journal: SessionJournal): Meter {
   const persist = <T>(work: () => Promise<T>) => journal.persist(() => work().catch(asStoreFault));
   return {
     recover: (call, at) => persist(() => meter.recover(call, at)),
-    topUp: (request, shortfall, by) => persist(() => meter.topUp(request, shortfall, by)),
+    topUp: (cardId, shortfall, by) => persist(() => meter.topUp(cardId, shortfall, by)),
     watch: (session, shortfall) => persist(() => meter.watch(session, shortfall)),
     async reserve(call, signal) {
       const funds = await meter.reserve(call, signal);

@@ -23,7 +23,7 @@ export class Session {
   readonly place: Place;
   readonly auditables: Auditable[] = [];
   /** The latest entry that a runner wrote. */
-  lastRunner: { slot: number; writer: string } | undefined;
+  lastRunner: { position: number; writer: string } | undefined;
   #length = 0;
   readonly #mutex = new KeyedMutex();
 
@@ -47,7 +47,7 @@ export class Session {
     return this.#mutex.run(() => this.#read());
   }
 
-  /** Appends what `make` gives, asking again whenever another writer took the slot. False if it gave nothing. */
+  /** Appends what `make` gives, asking again whenever another writer took the position. False if it gave nothing. */
   append(writer: string, make: () => Pick<Entry, "inputs" | "events"> | undefined): Promise<boolean> {
     return this.#mutex.run(async () => {
       for (let body = make(); body; body = make()) {
@@ -87,9 +87,9 @@ export class Session {
   }
 
   #apply(entry: Entry): void {
-    const slot = this.#length++;
+    const position = this.#length++;
     fold(this.state, entry);
-    this.auditables.push(...auditablesOf(entry, slot, this.state));
-    if (entry.events) this.lastRunner = { slot, writer: entry.writer };
+    this.auditables.push(...auditablesOf(entry, position, this.state));
+    if (entry.events) this.lastRunner = { position, writer: entry.writer };
   }
 }

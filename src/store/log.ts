@@ -2,8 +2,10 @@ import { z } from "zod";
 import { SetupError } from "../base/errors.ts";
 import type { Store } from "./store.ts";
 
-/** The newest format that this release reads. A record carries the lowest format that reads it rightly. */
-const NEWEST_FORMAT = 2;
+/** The formats that this release reads. A record carries the lowest one that reads it rightly. */
+const FORMATS = [1, 2] as const;
+export type Format = (typeof FORMATS)[number];
+const NEWEST_FORMAT = Math.max(...FORMATS);
 
 const Versioned = z.object({ v: z.number() });
 
@@ -69,7 +71,7 @@ export class Records<T extends object> {
 
 const LARGEST_PAGE = 512;
 
-/** An append-only list in numbered keys. An append creates the next key, so of two writers only one gets a slot. */
+/** An append-only list in numbered keys. An append creates the next key, so of two writers only one gets a position. */
 export class Log<T extends object> {
   constructor(
     private readonly store: Store,
@@ -78,26 +80,26 @@ export class Log<T extends object> {
     private readonly formatOf: (record: T) => number = () => 1,
   ) {}
 
-  /** False if another writer took the slot first. */
-  append(slot: number, entry: T): Promise<boolean> {
-    return this.store.create(this.#key(slot), { v: this.formatOf(entry), ...entry });
+  /** False if another writer took the position first. */
+  append(position: number, entry: T): Promise<boolean> {
+    return this.store.create(this.#key(position), { v: this.formatOf(entry), ...entry });
   }
 
-  /** The entries from slot `from` to the end. */
+  /** The entries from position `from` to the end. */
   async *read(from = 0): AsyncIterable<T> {
     // Most reads find nothing new, so pages start small.
-    for (let slot = from, size = 2; ; size = Math.min(size * 4, LARGEST_PAGE)) {
-      const page = await this.store.getMany(this.#keys(slot, size));
+    for (let position = from, size = 2; ; size = Math.min(size * 4, LARGEST_PAGE)) {
+      const page = await this.store.getMany(this.#keys(position, size));
       for (const stored of page) {
         if (stored === undefined) return;
-        yield parseRecord(this.#key(slot++), this.schema, stored);
+        yield parseRecord(this.#key(position++), this.schema, stored);
       }
     }
   }
 
-  async get(slot: number): Promise<T | undefined> {
-    const stored = await this.store.get(this.#key(slot));
-    return stored === undefined ? undefined : parseRecord(this.#key(slot), this.schema, stored);
+  async get(position: number): Promise<T | undefined> {
+    const stored = await this.store.get(this.#key(position));
+    return stored === undefined ? undefined : parseRecord(this.#key(position), this.schema, stored);
   }
 
   /** Deletes the first `length` entries. */
@@ -111,7 +113,7 @@ export class Log<T extends object> {
     return Array.from({ length }, (_, i) => this.#key(from + i));
   }
 
-  #key(slot: number): string {
-    return `${this.name}:${slot}`;
+  #key(position: number): string {
+    return `${this.name}:${position}`;
   }
 }

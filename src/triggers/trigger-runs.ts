@@ -1,4 +1,5 @@
 import type { Actor, Input } from "../agent/log/inputs.ts";
+import { TRIGGER } from "../agent/log/inputs.ts";
 import type { Job } from "../agent/log/job.ts";
 import { SetupError } from "../base/errors.ts";
 import { escapeMarkdown } from "../base/markdown.ts";
@@ -13,7 +14,6 @@ import type { Workspace } from "../workspace/workspace.ts";
 import type { TriggerSettings } from "./settings.ts";
 
 const INLINE_PAYLOAD = 7000;
-const TRIGGER = "trigger:";
 const INPUT_ID = "trigger";
 
 type Work = Pick<TriggerSettings, "prompt" | "runbook" | "inputs">;

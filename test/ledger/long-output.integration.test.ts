@@ -66,7 +66,7 @@ test("a search by time reads only the blocks that can match, also of records tha
 
 test("the link that fills a block indexes it, and an edited index is found", async () => {
   const { trail, store, read } = await trailOf(hourly(BLOCK - 1).map((at) => at - 100 * HOUR));
-  await trail.catchUp({ id: "last", place: PLACE, auditables: [{ slot: 0, record: recordAt(NOON - 99 * HOUR) }] });
+  await trail.catchUp({ id: "last", place: PLACE, auditables: [{ position: 0, record: recordAt(NOON - 99 * HOUR) }] });
   expect(await read({ since: "24h" })).toEqual([]);
   expect(await trail.verify()).toMatchObject({ intact: true, records: BLOCK });
   await store.set("audit-times:0", { v: 1, earliest: 0, latest: NOON - 100 * HOUR });

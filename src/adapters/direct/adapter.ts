@@ -13,6 +13,7 @@ const UNBOUNDED = 2 ** 30;
 export class DirectAdapter implements Adapter {
   readonly channel: string;
   readonly operator: Actor;
+  readonly mentionless = true;
   readonly limits: Limits = {
     text: UNBOUNDED,
     measure: (markdown) => markdown.length,

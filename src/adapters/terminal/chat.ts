@@ -38,14 +38,14 @@ export class TerminalChat {
   readonly #offered = new Set<Card>();
 
   constructor(
-    private readonly conversation: DirectThread,
+    private readonly directThread: DirectThread,
     private readonly adapter: DirectAdapter,
     private readonly screen: TerminalScreen,
     /** The demo's requests, which their numbers stand for. */
     private readonly starters: string[],
   ) {
     this.#keyboard = new Keyboard([...adapter.commands.map(({ name }) => name), "exit"]);
-    conversation.onEvent = (event) => screen.show(event, conversation.state);
+    directThread.onEvent = (event) => screen.show(event, directThread.state);
     adapter.onView = ({ thread }, _, id) => {
       if (!thread) screen.markdown(`Open the new thread with \`threadhand chat --resume ${id}\`.`);
     };
@@ -69,7 +69,7 @@ export class TerminalChat {
   }
 
   #recap(): void {
-    const last = this.conversation.state.runs.findLast(({ job, joinedTo }) => job.type === "message" && !joinedTo);
+    const last = this.directThread.state.runs.findLast(({ job, joinedTo }) => job.type === "message" && !joinedTo);
     if (last?.job.type !== "message") return;
     this.screen.gap();
     this.screen.line(`› ${oneLine(last.job.text, 300)}`, "dim");
@@ -80,8 +80,8 @@ export class TerminalChat {
     const starter = /^\d$/.test(text) ? this.starters[Number(text) - 1] : undefined;
     if (starter) this.screen.line(`  ${starter}`, "dim");
     const command = commandIn(text, this.adapter);
-    if (!command) return this.conversation.say(starter ?? text);
-    const answer = await this.conversation.command(...command);
+    if (!command) return this.directThread.say(starter ?? text);
+    const answer = await this.directThread.command(...command);
     // The rest of /help is about mentions and reactions.
     if (command[0] === "help") this.screen.markdown([...(answer?.match(/^- .*/gm) ?? []), KEYS].join("\n"));
     else if (answer) this.screen.markdown(answer);
@@ -97,39 +97,39 @@ export class TerminalChat {
   }
 
   async #follow(): Promise<Card | undefined> {
-    const { conversation, screen } = this;
-    const stop = () => void conversation.stop().catch((error) => screen.line(messageOf(error), "red"));
-    const ends = [this.#keyboard.watch(stop), screen.spin(() => statusLine(conversation.state))];
-    return conversation.untilIdleOrCard().finally(() => {
+    const { directThread, screen } = this;
+    const stop = () => void directThread.stop().catch((error) => screen.line(messageOf(error), "red"));
+    const ends = [this.#keyboard.watch(stop), screen.spin(() => statusLine(directThread.state))];
+    return directThread.untilIdleOrCard().finally(() => {
       for (const end of ends) end();
     });
   }
 
   /** An offer, such as Retry, stays open after its run has ended. It is shown only once. */
   #offer(): Card | undefined {
-    const card = this.conversation.state.runs.at(-1)?.cards.findLast((card) => isOpen(card) && isKind(card, "offer"));
+    const card = this.directThread.state.runs.at(-1)?.cards.findLast((card) => isOpen(card) && isKind(card, "offer"));
     if (!card || this.#offered.has(card)) return undefined;
     this.#offered.add(card);
     return card;
   }
 
   async #settle(card: Card): Promise<boolean> {
-    const { conversation, screen } = this;
-    const { text, code, controls } = cardView(conversation.state, card, this.adapter.limits);
+    const { directThread, screen } = this;
+    const { text, code, controls } = cardView(directThread.state, card, this.adapter.limits);
     screen.markdown(text);
     if (code) screen.code(code.text, code.language);
     const needed = neededFor(card);
     if (needed > 1) {
       const reason = `It needs ${needed} approvers besides the requester, and a terminal has only one person.`;
       screen.line(`${reason} Ask in a shared channel.`, "yellow");
-      await conversation.giveUp(card, reason);
+      await directThread.giveUp(card, reason);
       return true;
     }
     const choice = await askFor(controls, screen, this.#keyboard);
     screen.prompted();
-    if (choice === CANCEL) await conversation.stop();
+    if (choice === CANCEL) await directThread.stop();
     if (typeof choice === "symbol") return choice !== END;
-    const refusal = await conversation.decide(card, choice);
+    const refusal = await directThread.decide(card, choice);
     if (refusal) screen.markdown(refusal);
     else if (!this.#keyboard.interactive) screen.line(statusOf(card) ?? "", "dim");
     return true;

@@ -30,6 +30,6 @@ export const web = definePlatform({
       messageChars: limits.messageChars,
       demo: demo && { starters: demo.starters },
     });
-    return Object.assign(adapter, { gated: true });
+    return Object.assign(adapter, { gated: true, mentionless: true });
   },
 });

@@ -37,3 +37,16 @@ export const CardRequest = z.discriminatedUnion("kind", [
   request("offer", { text: z.string(), options: z.array(z.object({ label: z.string(), job: Job })) }),
 ]);
 export type CardRequest = z.infer<typeof CardRequest>;
+
+/**
+ * How each kind of card is settled. "quorum" is a vote that needs the channel's `approvals` as they are at the click.
+ * An approval is a plain vote here, because its call is checked against the policy again before it runs.
+ */
+export const SETTLED_BY = {
+  question: "answer",
+  offer: "answer",
+  approval: "vote",
+  budget: "vote",
+  plan: "quorum",
+  "sign-off": "quorum",
+} as const satisfies Record<CardRequest["kind"], "answer" | "vote" | "quorum">;

@@ -1,3 +1,4 @@
+import { SETTLED_BY } from "./card-request.ts";
 import type { InputOf } from "./inputs.ts";
 import { enqueue } from "./queue.ts";
 import { acceptsClicks, type Card, isKind, neededFor, type State } from "./state.ts";
@@ -18,7 +19,7 @@ export function foldClick(
 
 function vote(state: State, card: Card, input: InputOf<"vote">): void {
   const { actor, approve, always, reason } = input;
-  if (isKind(card, "question") || isKind(card, "offer")) return;
+  if (SETTLED_BY[card.request.kind] === "answer") return;
   if (!approve) {
     card.settlement = { result: "denied", by: [actor], text: reason };
     return;
@@ -40,13 +41,21 @@ function answer(
   { id, actor, choices, text, requester }: InputOf<"answer">,
   at: number,
 ): void {
-  if (isKind(card, "question")) {
-    const picks = card.request.options.filter((_, index) => choices.includes(index));
-    card.settlement = { result: "answered", by: [actor], picks, text };
-  } else if (isKind(card, "offer")) {
-    const chosen = card.request.options.find((_, index) => choices.includes(index));
-    if (!chosen) return;
-    card.settlement = { result: "answered", by: [actor], picks: [chosen.label] };
-    enqueue(state, id, requester ?? actor, chosen.job, at).offer = card;
+  const { request } = card;
+  const isPicked = (_: unknown, index: number) => choices.includes(index);
+  switch (request.kind) {
+    case "question":
+      card.settlement = { result: "answered", by: [actor], picks: request.options.filter(isPicked), text };
+      break;
+    case "offer": {
+      const chosen = request.options.find(isPicked);
+      if (!chosen || !isKind(card, "offer")) break;
+      card.settlement = { result: "answered", by: [actor], picks: [chosen.label] };
+      enqueue(state, id, requester ?? actor, chosen.job, at).offer = card;
+      break;
+    }
+    default:
+      // The other kinds are settled by votes.
+      SETTLED_BY[request.kind] satisfies "vote" | "quorum";
   }
 }

@@ -72,7 +72,7 @@ export function foldEvent(state: State, event: Event, at: number): void {
       break;
     case "calls.planned":
       if (!frame) break;
-      frame.planned = true;
+      frame.lookedAhead = true;
       for (const call of frame.batch) call.parallel = event.parallel.includes(call.id);
       break;
     case "tool.started": {
@@ -112,7 +112,7 @@ function start(state: State, event: EventOf<"run.started">, at: number): void {
   if (!run) return;
   state.active = run;
   run.startedAt = at;
-  run.terms = event.terms;
+  run.approvalSettings = event.terms;
   run.config = event.versions.config;
   const { job } = run;
   switch (job.type) {
@@ -184,6 +184,7 @@ function openCard(state: State, run: Run, { request }: EventOf<"request.opened">
   run.cards.push(card);
   state.posts.push({ type: "card", card });
   const call = "call" in request && request.call !== undefined ? state.calls.get(request.call) : undefined;
+  // A call waits for the card that is linked to it here.
   if (call && isKind(card, "approval")) call.approval = card;
   if (call && isKind(card, "question")) call.question = card;
 }

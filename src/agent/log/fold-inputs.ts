@@ -2,6 +2,7 @@ import { clip } from "../../base/text.ts";
 import { describeFile, LEFT_OUT, spoken } from "../context/wording.ts";
 import { foldClick } from "./fold-clicks.ts";
 import type { Input, InputOf } from "./inputs.ts";
+import { TRIGGER } from "./inputs.ts";
 import { dequeue, enqueue } from "./queue.ts";
 import { acceptsClicks, type CardOf, cardsOf, isOpen, newConversation, type Run, type State } from "./state.ts";
 
@@ -76,7 +77,7 @@ function questionAnswered(
 ): CardOf<"question"> | undefined {
   if (!active || active.halt || active.requester.id !== actor.id) return undefined;
   // A trigger's next job is a new alert, never an answer.
-  if (job.type !== "message" || job.plan || job.output || actor.id.startsWith("trigger:")) return undefined;
+  if (job.type !== "message" || job.plan || job.output || actor.id.startsWith(TRIGGER)) return undefined;
   const [card, ...others] = cardsOf(active, "question").filter((each) => acceptsClicks(each, at));
   return others.length ? undefined : card;
 }

@@ -82,7 +82,7 @@ export function openBatch(state: State, run: Run, frame: Frame, turn: string, pa
   );
   const inTurn = new Set<string>();
   frame.batch = [];
-  frame.planned = false;
+  frame.lookedAhead = false;
   return parts.map((part) => {
     if (part.type !== "call") return part;
     const { name, args } = part;

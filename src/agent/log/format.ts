@@ -1,12 +1,27 @@
+import type { Format } from "../../store/log.ts";
+import type { CardRequest } from "./card-request.ts";
 import type { Entry, Event } from "./events.ts";
 import type { Input } from "./inputs.ts";
+import type { Job } from "./job.ts";
 
 /*
  * The fold is part of the format, because the ids of runs and cards and the keys of messages are positions in what it
  * builds. So whatever an older release would fold differently needs a higher format, even if it could parse it.
  */
 
-function formatOfInput(input: Input): number {
+/** A new kind of job, card, input or event needs a format higher than that of the last release. */
+const JOB_FORMATS: Record<Job["type"], Format> = { message: 1, compact: 1, runbook: 1 };
+
+const CARD_FORMATS: Record<CardRequest["kind"], Format> = {
+  approval: 1,
+  question: 1,
+  plan: 1,
+  "sign-off": 1,
+  budget: 1,
+  offer: 1,
+};
+
+function formatOfInput(input: Input): Format {
   switch (input.type) {
     case "remark":
     case "refusal":
@@ -14,8 +29,11 @@ function formatOfInput(input: Input): number {
     case "stop":
     case "fork":
       return 1;
-    case "job":
-      return input.toFetch || (input.job.type === "compact" && input.job.forgetPending) ? 2 : 1;
+    case "job": {
+      const { job, toFetch } = input;
+      const format = JOB_FORMATS[job.type];
+      return format === 1 && (toFetch || (job.type === "compact" && job.forgetPending)) ? 2 : format;
+    }
     case "vote":
       return input.needed ? 2 : 1;
     case "answer":
@@ -29,8 +47,7 @@ function formatOfInput(input: Input): number {
   }
 }
 
-/** Every event is listed, so that a new one does not compile without a format. */
-const EVENT_FORMATS: Record<Event["type"], number> = {
+const EVENT_FORMATS: Record<Event["type"], Format> = {
   "run.started": 1,
   "run.joined": 1,
   "run.waiting": 1,
@@ -57,8 +74,10 @@ const EVENT_FORMATS: Record<Event["type"], number> = {
   "notice.given": 1,
 };
 
-const formatOfEvent = (event: Event): number =>
-  event.type === "request.closed" && event.result === "raised" ? 2 : EVENT_FORMATS[event.type];
+function formatOfEvent(event: Event): Format {
+  if (event.type === "request.opened") return CARD_FORMATS[event.request.kind];
+  return event.type === "request.closed" && event.result === "raised" ? 2 : EVENT_FORMATS[event.type];
+}
 
 /** The lowest format that reads this entry rightly, which lets an older process read as much as it can. */
 export const formatOf = ({ inputs = [], events = [] }: Entry): number =>

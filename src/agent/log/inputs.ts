@@ -6,6 +6,9 @@ import { Job } from "./job.ts";
 export const Actor = z.object({ id: z.string(), name: z.string(), timezone: z.string().optional() });
 export type Actor = z.infer<typeof Actor>;
 
+/** How the id of an actor starts that is a webhook or a schedule of the config. */
+export const TRIGGER = "trigger:";
+
 const Attachment = z.object({ name: z.string(), mediaType: z.string(), bytes: z.number(), source: z.string() });
 
 /** What the gateway has yet to fetch from the platform. A request is stored first, so that a restart cannot lose it. */

@@ -68,7 +68,7 @@ export interface Run {
   job: Job;
   queuedAt: number;
   startedAt?: number;
-  terms: ApprovalSettings;
+  approvalSettings: ApprovalSettings;
   /** The version of the config that it started under. */
   config?: string;
   /** It cannot start until the gateway has fetched this. */
@@ -124,7 +124,7 @@ export interface Frame {
   /** The calls of its last turn. */
   batch: Call[];
   /** `lookAhead` has seen the batch. */
-  planned: boolean;
+  lookedAhead: boolean;
   turns: number;
   /** How often it was sent back to work after answering. */
   followUps: number;
@@ -220,7 +220,7 @@ export const newFrame = (id: string, role: FrameRole, conversation: Conversation
   fixed: false,
   conversation,
   batch: [],
-  planned: false,
+  lookedAhead: false,
   turns: 0,
   followUps: 0,
   failures: [],
@@ -231,7 +231,7 @@ export const newFrame = (id: string, role: FrameRole, conversation: Conversation
 });
 
 /** Ids of runs, calls and cards start with their session's, so an id alone finds its log. */
-export const sessionOf = (id: string): string => id.split("-", 1)[0] ?? id;
+export const sessionIdOf = (id: string): string => id.split("-", 1)[0] ?? id;
 
 export const isKind = <Kind extends CardRequest["kind"]>(card: Card, kind: Kind): card is CardOf<Kind> =>
   card.request.kind === kind;
@@ -252,7 +252,10 @@ export const lineageOf = (frame: Frame): Frame[] => [frame, ...(frame.caller ? l
 export const isPlanning = (run: Run): boolean =>
   Boolean(optionsOf(run.job).plan) && !cardsOf(run, "plan").some(({ settlement }) => settlement?.result === "approved");
 
-export const quorumOf = ({ terms }: Run, needed = terms.approvals): { needed: number; unreachable?: true } =>
+export const quorumOf = (
+  { approvalSettings: terms }: Run,
+  needed = terms.approvals,
+): { needed: number; unreachable?: true } =>
   needed > 1 && needed > (terms.otherApprovers ?? needed) ? { needed, unreachable: true } : { needed };
 
 /** The Retry cards that are open. They outlive their runs. */
@@ -262,7 +265,7 @@ export const openOffers = ({ cards }: State): CardOf<"offer">[] =>
 /** A Retry card of format 1 has no expiry of its own, so it gets its run's approval timeout. */
 export const expiryOf = ({ request, run }: Card): number =>
   request.expiresAt ??
-  (request.kind === "offer" && run.end ? run.end.at + run.terms.approvalTimeout : Number.POSITIVE_INFINITY);
+  (request.kind === "offer" && run.end ? run.end.at + run.approvalSettings.approvalTimeout : Number.POSITIVE_INFINITY);
 
 export const acceptsClicks = (card: Card, at: number): boolean =>
   isOpen(card) && at < (card.request.expiresAt ?? Number.POSITIVE_INFINITY) && !(card.run.halt && !card.run.end);

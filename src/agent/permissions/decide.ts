@@ -11,12 +11,15 @@ const actsOf = ({ acts }: Effect): Act[] => (acts.length > 0 ? acts : [{ kind: "
 
 const filesOf = (acts: Act[]): string[] => acts.flatMap(({ reads = [] }) => reads);
 
+/** Rules on `read_file` hold for every call that shows a file. */
+const readRules = (rules: string[]) => rulesFor("read_file", rules, "restrict", [{ kind: "read", isPath: true }]);
+
 function caughtBy(rules: string[], tool: string, acts: Act[]): string | undefined {
   const readings = acts.flatMap(({ subject, aliases = [] }) => [subject, ...aliases]);
   const files = filesOf(acts);
   const caught =
-    rulesFor(tool, rules, "restrict").find((rule) => catches(rule, readings)) ??
-    rulesFor("read_file", rules, "restrict").find((rule) => catches(rule, files));
+    rulesFor(tool, rules, "restrict", acts).find((rule) => catches(rule, readings)) ??
+    readRules(rules).find((rule) => catches(rule, files));
   return caught?.written;
 }
 
@@ -42,7 +45,7 @@ function attended(settings: PermissionSettings, tool: string, effect: Effect, gr
 
   const asked = caughtBy(settings.ask, tool, acts);
   if (asked) return { verdict: "ask", reason: "An ask rule calls for approval.", rule: asked };
-  const dodged = rulesFor(tool, [...settings.deny, ...settings.ask], "restrict").find((rule) =>
+  const dodged = rulesFor(tool, [...settings.deny, ...settings.ask], "restrict", acts).find((rule) =>
     acts.some((act) => mightCatch(rule, act)),
   );
   if (dodged) {
@@ -80,7 +83,7 @@ export function decide(settings: PermissionSettings, tool: string, effect: Effec
 
 /** Whether a call touches a file that needs approval to read, whoever asks. */
 export const isRestricted = ({ ask }: PermissionSettings, { acts, caution }: Effect): boolean =>
-  Boolean(caution) || rulesFor("read_file", ask, "restrict").some((rule) => catches(rule, filesOf(acts)));
+  Boolean(caution) || readRules(ask).some((rule) => catches(rule, filesOf(acts)));
 
 /** The narrowest rule that would let this call run without a card, if one short rule would. */
 export function suggestGrant(settings: PermissionSettings, tool: string, effect: Effect): string | undefined {

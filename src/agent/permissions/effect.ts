@@ -7,6 +7,8 @@ export interface Act {
   kind: "read" | "note" | "edit" | "run";
   /** What a rule's pattern is matched against: a workspace path, or one simple command. */
   subject: string;
+  /** The subject of this read is a workspace path, so a rule on a folder covers it. An edit's subject always is one. */
+  isPath?: boolean;
   /** Other readings, such as the command behind `sudo`. Only deny and ask rules see them. */
   aliases?: string[];
   /** The beginnings of commands whose rest is known only when they run. "" could be any command. */

@@ -12,8 +12,8 @@ export interface Rule {
   origin?: Glob;
 }
 
+/** A path that a rule keeps from one of these tools is kept from every tool that edits files. */
 const WRITERS = ["write_file", "edit_file"];
-const FILE_TOOLS = [...WRITERS, "read_file", "grep", "glob", "view_image", "send_file"];
 
 /** Splits `tool` or `tool(pattern)`. */
 export function splitRule(written: string): { tool: string; pattern?: string } | undefined {
@@ -21,16 +21,22 @@ export function splitRule(written: string): { tool: string; pattern?: string } |
   return tool ? { tool, pattern: pattern?.trim() } : undefined;
 }
 
-/** The rules about `tool`, read narrowly to allow and widely to restrict. */
-export function rulesFor(tool: string, rules: string[], purpose: "allow" | "restrict"): Rule[] {
+/** The rules about `tool`, read narrowly to allow and widely to restrict. `acts` tell whether they are about paths. */
+export function rulesFor(
+  tool: string,
+  rules: string[],
+  purpose: "allow" | "restrict",
+  acts: Pick<Act, "kind" | "isPath">[] = [],
+): Rule[] {
+  const edits = acts.some(({ kind }) => kind === "edit");
+  const onPaths = edits || acts.some(({ isPath }) => isPath);
   return rules.flatMap((written): Rule | [] => {
     const parts = splitRule(written);
     if (!parts) throw new Error(`"${written}" is not a rule.`);
     const { pattern = "*" } = parts;
     const everything = /^\*+$/.test(pattern);
-    const guardsPath = purpose === "restrict" && !everything && FILE_TOOLS.includes(tool);
-    // A path that one tool may not change must not be open to the other.
-    const names = guardsPath && WRITERS.includes(tool) ? WRITERS : [tool];
+    const guardsPath = purpose === "restrict" && !everything && onPaths;
+    const names = guardsPath && edits ? [tool, ...WRITERS] : [tool];
     if (!names.some((name) => matches(parseGlob(parts.tool), name))) return [];
     if (everything) return { written };
     // `git push *` is also about a bare `git push`, and a folder is also all that is in it.

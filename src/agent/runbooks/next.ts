@@ -3,7 +3,7 @@ import { oneLine, plural } from "../../base/text.ts";
 import type { CardRequest } from "../log/card-request.ts";
 import type { Event } from "../log/events.ts";
 import { type Frame, isOpen, namesOf, openOffers, quorumOf, type Run, type State } from "../log/state.ts";
-import { type Move, record, work } from "../moves.ts";
+import { commitEvents, type Move, startTasks, WAIT } from "../moves.ts";
 import { executorBrief, reviewerBrief, type StepContext, Verdict } from "./briefs.ts";
 import { inputProblem, oneStep, PLACEHOLDER, variablesOf } from "./definition.ts";
 import { fixedCallOf } from "./fixed-call.ts";
@@ -46,26 +46,28 @@ export function nextInRunbook(state: State, run: Run, job: RunbookJob, now: numb
   // An earlier Retry card is withdrawn, because this run will change the state that it was about.
   const stale = openOffers(state);
   if (stale.length && !job.plain)
-    return record(...stale.map(({ id }): Event => ({ type: "request.closed", request: id, result: "withdrawn" })));
+    return commitEvents(
+      ...stale.map(({ id }): Event => ({ type: "request.closed", request: id, result: "withdrawn" })),
+    );
 
   const steps = progressOf(run, job, runbook);
   const current = steps.find(({ status }) => status !== "passed");
   if (job.plain && (!current || current.status === "failed")) {
-    return record({ type: "run.ended", reason: current ? "stopped" : "completed", detail: steps[0]?.result });
+    return commitEvents({ type: "run.ended", reason: current ? "stopped" : "completed", detail: steps[0]?.result });
   }
-  if (!current) return record({ type: "run.ended", reason: "completed", detail: summaryOf(steps) });
+  if (!current) return commitEvents({ type: "run.ended", reason: "completed", detail: summaryOf(steps) });
   const stepContext = { runbook, inputs, context: run.context, previous: steps[current.index - 1] };
   return nextInStep(run, steps, current, stepContext, now);
 }
 
 function ask(run: Run, now: number, question: string, options: string[], input?: string): Move {
   const asked = questionAbout(run, input);
-  if (isOpen(asked)) return work();
+  if (isOpen(asked)) return WAIT;
   if (asked && asked.settlement?.result !== "answered") {
-    return record({ type: "run.ended", reason: "stopped", detail: "Stopped: the question got no answer." });
+    return commitEvents({ type: "run.ended", reason: "stopped", detail: "Stopped: the question got no answer." });
   }
-  const expiresAt = now + run.terms.approvalTimeout;
-  return record(open({ kind: "question", question, options, multiple: false, input, expiresAt }));
+  const expiresAt = now + run.approvalSettings.approvalTimeout;
+  return commitEvents(open({ kind: "question", question, options, multiple: false, input, expiresAt }));
 }
 
 function summaryOf(steps: StepProgress[]): string {
@@ -89,7 +91,7 @@ function nextInStep(
     case "pending":
     case "retry": {
       const fixed = fixedCallOf(step, stepContext.inputs);
-      return record({
+      return commitEvents({
         type: "frame.opened",
         frame: attemptId(index, attempts.length + 1),
         role: { member: step.agent },
@@ -98,15 +100,15 @@ function nextInStep(
       });
     }
     case "checking":
-      return last ? check(run, current, last, stepContext) : work();
+      return last ? check(run, current, last, stepContext) : WAIT;
     case "signing":
       // No expiry: a sign-off may take days.
-      if (signOff) return work();
-      return record(open({ kind: "sign-off", step: index, name, text: current.result, ...quorumOf(run) }));
+      if (signOff) return WAIT;
+      return commitEvents(open({ kind: "sign-off", step: index, name, text: current.result, ...quorumOf(run) }));
     case "rejected": {
       const { by = [], text = "" } = signOff?.settlement ?? {};
       const verdict = by.length ? `${namesOf(by)} rejected` : "nobody could be asked to sign off";
-      return record({
+      return commitEvents({
         type: "run.ended",
         reason: "stopped",
         detail: `Stopped: ${verdict} “${name}”. ${text}`.trim(),
@@ -118,11 +120,11 @@ function nextInStep(
         text: detail,
         options: optionsAfter(steps, current, stepContext, detail),
       };
-      const offer = open({ kind: "offer", ...choice, expiresAt: now + run.terms.approvalTimeout });
-      return record(offer, { type: "run.ended", reason: "failed", detail });
+      const offer = open({ kind: "offer", ...choice, expiresAt: now + run.approvalSettings.approvalTimeout });
+      return commitEvents(offer, { type: "run.ended", reason: "failed", detail });
     }
     default:
-      return work();
+      return WAIT;
   }
 }
 
@@ -130,14 +132,15 @@ function nextInStep(
 function check(run: Run, current: StepProgress, attempt: Frame, stepContext: StepContext): Move {
   const { run: command, review, model } = current.step.verify;
   const checked = (passed: boolean, notes: string, final = false) =>
-    record({ type: "step.checked", frame: attempt.id, passed, notes, final });
+    commitEvents({ type: "step.checked", frame: attempt.id, passed, notes, final });
 
   if (attempt.end?.reason !== "completed") {
     // A fixed call that was denied, or whose outcome is unknown, must not be made again unasked.
     const final = attempt.fixed ? attempt.batch[0]?.result?.outcome !== "failed" : attempt.end?.reason === "failed";
     return checked(false, current.result, final);
   }
-  if (command) return work({ type: "verify", frame: attempt, command, variables: variablesOf(stepContext.inputs) });
+  if (command)
+    return startTasks({ type: "verify", frame: attempt, command, variables: variablesOf(stepContext.inputs) });
   if (!review) {
     // With no check, nothing else would keep the next step from building on work that never happened.
     const unanswered = callsOf(run, attempt).find(({ result }) =>
@@ -150,14 +153,14 @@ function check(run: Run, current: StepProgress, attempt: Frame, stepContext: Ste
   const reviewer = run.frames.get(reviewId(attempt));
   if (!reviewer) {
     const role = { reviewer: true, model, output: z.toJSONSchema(Verdict) };
-    return record({
+    return commitEvents({
       type: "frame.opened",
       frame: reviewId(attempt),
       role,
       prompt: reviewerBrief(current, stepContext),
     });
   }
-  if (!reviewer.end) return work();
+  if (!reviewer.end) return WAIT;
   const given = Verdict.safeParse(reviewer.value).data;
   // Doing the work again would not mend the reviewer's model.
   if (!given) return checked(false, `The reviewer gave no verdict. ${reviewer.end.text}`, reviewer.failures.length > 0);

@@ -56,7 +56,7 @@ export async function cardFor(context: TaskContext, call: Call, inspection: Insp
   }
   const grantable = needed === 1 && !call.frame.fixed;
   const grant = grantable ? suggestGrant(context.setup.policy, tool.name, effect) : undefined;
-  const expiresAt = Date.now() + context.run.terms.approvalTimeout;
+  const expiresAt = Date.now() + context.run.approvalSettings.approvalTimeout;
   const reason = decision.rule ? `${decision.reason} The rule is ${decision.rule}.` : decision.reason;
   return {
     type: "request.opened",

@@ -25,15 +25,15 @@ export interface Funds extends Reservation {
  */
 export async function reserve(
   context: TaskContext,
-  planned: { purpose: Purpose; model: Model; request: ModelRequest },
+  modelCall: { purpose: Purpose; model: Model; request: ModelRequest },
   { call, at }: { call: string; at: number },
 ): Promise<Funds | { shortfall: Shortfall } | undefined> {
   const { meter, run, waitSignal } = context;
-  const { purpose, model } = planned;
+  const { purpose, model } = modelCall;
   const user = { id: run.requester.id, name: run.requester.name };
   const runGranted = await applyTopUps(context);
   const asked = { call, at, run: run.id, user, purpose, model, runGranted, runSpent: () => run.spend.cost };
-  let { request } = planned;
+  let { request } = modelCall;
   let ifCutShort: string | undefined;
   for (;;) {
     const worst = worstCase(request, model);
@@ -80,6 +80,6 @@ export function askForMore({ run }: TaskContext, shortfall: Shortfall | undefine
   if (optionsOf(run.job).unattended) {
     return [{ type: "run.halted", reason: "budget", detail: `The run ended at ${shortfall.label}.` }];
   }
-  const expiresAt = Date.now() + run.terms.approvalTimeout;
+  const expiresAt = Date.now() + run.approvalSettings.approvalTimeout;
   return [{ type: "request.opened", request: { kind: "budget", shortfall, expiresAt } }];
 }

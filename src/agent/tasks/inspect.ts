@@ -36,7 +36,7 @@ export interface Inspection {
   toolContext: ToolContext;
   effect: Effect;
   decision: Decision;
-  /** Distinct approvers, should it ask. */
+  /** How many people must approve if the verdict is "ask". */
   needed: number;
   /** A digest of the settings that decide what it does. Approvals and grants hold only while that stays the same. */
   settings: string;
@@ -55,7 +55,7 @@ export const effectOf = async (tool: Pick<AnyTool, "effect">, input: unknown, co
 export const approvalsFor = ({ policy }: AgentSetup, tool: Pick<AnyTool, "approvals">): number =>
   Math.max(policy.approvals, tool.approvals ?? 1);
 
-/** The one permission path. It throws, with words for the model, if the call cannot be made at all. */
+/** Every call is judged here. It throws, with words for the model, if the call cannot be made at all. */
 export async function inspect(context: TaskContext, call: Call): Promise<Inspection> {
   const { setup, run, journal, channel, workSignal: signal } = context;
   const { frame } = call;

@@ -20,6 +20,7 @@ const LONG_PAUSE_MS = 10_000;
 /** What a hook returns must be fit for the log. */
 const Reply = z.object({ parts: z.array(Part), failure: ModelFailure.optional(), truncated: z.boolean().optional() });
 
+// Calls wait on the first key. The second is paused only for a long time, which tells runs to use a fallback instead.
 const keyOf = ({ name }: Model) => `model:${name}`;
 const pauseKeyOf = ({ name }: Model) => `resting:${name}`;
 
@@ -38,9 +39,9 @@ export interface ModelCall {
  * The one way to a model: wait for its limit, record the intent, reserve the worst case, call, settle, record the reply.
  * Undefined if there is no reply to act on, because the run was halted or is out of money.
  */
-export async function callModel(context: TaskContext, planned: ModelCall): Promise<ModelReply | undefined> {
+export async function callModel(context: TaskContext, modelCall: ModelCall): Promise<ModelReply | undefined> {
   const { limiter, run, waitSignal } = context;
-  const { frame, purpose, model } = planned;
+  const { frame, purpose, model } = modelCall;
   const key = keyOf(model);
   let permit = await limiter.tryAcquire(key, model.limit);
   if (!permit) {
@@ -49,7 +50,7 @@ export async function callModel(context: TaskContext, planned: ModelCall): Promi
   }
   try {
     const started = await commitIntent(context, () => [
-      planned.instead?.() ?? {
+      modelCall.instead?.() ?? {
         type: "model.started",
         frame: frame.id,
         call: `${run.id}-m${run.modelCalls + 1}`,
@@ -60,7 +61,7 @@ export async function callModel(context: TaskContext, planned: ModelCall): Promi
     ]);
     if (!started || !frame.pending) return undefined;
     const { call } = frame.pending;
-    const funds = await reserve(context, planned, frame.pending);
+    const funds = await reserve(context, modelCall, frame.pending);
     if (!funds || "shortfall" in funds) {
       await context.journal.commit(() => [cutOff(frame, call), ...askForMore(context, funds?.shortfall)]);
       return undefined;
@@ -70,7 +71,7 @@ export async function callModel(context: TaskContext, planned: ModelCall): Promi
       await funds.release();
       throw error;
     });
-    return await invokeAndSettle(context, { ...planned, request: funds.request }, call, funds);
+    return await invokeAndSettle(context, { ...modelCall, request: funds.request }, call, funds);
   } finally {
     await permit?.release();
   }
@@ -114,14 +115,14 @@ function settle(funds: Funds, { model, request }: ModelCall, { usage, parts, dis
   return funds.settle(likelyUsage(request, [...parts, ...discarded]), true);
 }
 
-async function invokeAndSettle(context: TaskContext, planned: ModelCall, call: string, funds: Funds) {
-  const { frame, model, request, eventsAfter } = planned;
-  const { reply, actual, shown } = await invoke(context, planned, call);
+async function invokeAndSettle(context: TaskContext, modelCall: ModelCall, call: string, funds: Funds) {
+  const { frame, model, request, eventsAfter } = modelCall;
+  const { reply, actual, shown } = await invoke(context, modelCall, call);
   const wait = actual?.failure?.retryAfterMs;
   if (wait)
     await pauseModel(context, model, wait).catch((err) => context.log.warn({ err }, "a pause could not be set"));
   // Billing follows what the provider did, whatever a hook made of it.
-  const settled = actual?.billed ? await settle(funds, planned, actual) : await funds.release().then(() => undefined);
+  const settled = actual?.billed ? await settle(funds, modelCall, actual) : await funds.release().then(() => undefined);
   const { failure, truncated } = reply;
   const aborted = failure?.kind === "aborted";
   if (failure && !aborted)
@@ -129,7 +130,7 @@ async function invokeAndSettle(context: TaskContext, planned: ModelCall, call: s
   // Of a reply that broke off, only the text already shown is kept: the rest could be half a secret.
   const parts = failure ? [{ type: "text" as const, text: shown }] : redactAcrossParts(reply.parts, context.redactor);
   const notices = [
-    ...newNotices(context, planned, actual),
+    ...newNotices(context, modelCall, actual),
     ...(settled?.warnings ?? []),
     ...(truncated && funds.ifCutShort ? [funds.ifCutShort] : []),
   ];

@@ -45,6 +45,8 @@ async function advance(context: TaskContext, frame: Frame): Promise<void> {
   const { run, setup } = context;
   const [audio] = run.pendingAudio;
   if (run.job.type === "compact") return compactOnRequest(context, frame, run.job);
+  // These kinds of job have a conversation for the model to answer.
+  run.job.type satisfies "message" | "runbook";
   if (audio && frame.id === ROOT) return transcribe(context, frame, audio);
   if (setup.policy.router && !run.route && frame.id === ROOT) return route(context, frame, setup.policy.router);
   return takeTurn(context, frame);

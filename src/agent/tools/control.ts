@@ -32,7 +32,7 @@ export const askUser: WaitingTool<z.infer<typeof Question>> = {
       question,
       options,
       multiple: Boolean(multi_select) && options.length > 1,
-      expiresAt: Date.now() + run.terms.approvalTimeout,
+      expiresAt: Date.now() + run.approvalSettings.approvalTimeout,
     },
   }),
 };

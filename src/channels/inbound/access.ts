@@ -21,6 +21,10 @@ export class Access {
     private readonly log: Logger,
   ) {}
 
+  get needsMention(): boolean {
+    return !this.adapter.mentionless;
+  }
+
   async mayAsk(person: Person, direct: boolean): Promise<boolean> {
     const { users, approvers } = this.policy;
     const restricted = users && !(this.adapter.gated && !this.#ours(users).length);

@@ -34,6 +34,8 @@ const Presence = z.object({
 });
 type Presence = z.infer<typeof Presence>;
 
+export const presenceIn = (store: Store) => new Records(store, "presence", Presence);
+
 const Refused = z.object({ messages: z.array(z.string()) });
 
 const keyOf = ({ channel, id }: ChatMessage) => `${channel}:${id}`;
@@ -62,7 +64,7 @@ export class CatchUp {
 
   constructor(private readonly deps: CatchUpDeps) {
     this.#platform = deps.pacedAdapter.adapter.platform;
-    this.#presences = new Records(deps.store, "presence", Presence);
+    this.#presences = presenceIn(deps.store);
     this.#refusals = new Records(deps.store, "refused", Refused);
   }
 

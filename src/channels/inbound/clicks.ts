@@ -1,6 +1,7 @@
 import type { Logger } from "pino";
+import { SETTLED_BY } from "../../agent/log/card-request.ts";
 import type { Actor, Input } from "../../agent/log/inputs.ts";
-import { acceptsClicks, type Card, expiryOf, isKind, neededFor, sessionOf } from "../../agent/log/state.ts";
+import { acceptsClicks, type Card, expiryOf, isKind, neededFor, sessionIdOf } from "../../agent/log/state.ts";
 import { escapeMarkdown } from "../../base/markdown.ts";
 import { clip } from "../../base/text.ts";
 import type { Inbox } from "../../sessions/inbox.ts";
@@ -18,19 +19,6 @@ const LONGEST_TEXT = 4000;
 // So many refusals are recorded for one person on one card, so that someone with no rights cannot fill the log.
 const RECORDED_REFUSALS = 20;
 
-/**
- * How each kind of card is settled. "quorum" is a vote that needs the channel's `approvals` as they are at the click.
- * An approval is a plain vote here, because its call is checked against the policy again before it runs.
- */
-const SETTLED_BY: Record<Card["request"]["kind"], "answer" | "vote" | "quorum"> = {
-  question: "answer",
-  offer: "answer",
-  approval: "vote",
-  budget: "vote",
-  plan: "quorum",
-  "sign-off": "quorum",
-};
-
 interface ClickDeps {
   sessions: Sessions;
   inbox: Inbox;
@@ -43,7 +31,7 @@ interface ClickDeps {
 export const clickHandler =
   ({ sessions, inbox, startRun, log, accessTo }: ClickDeps) =>
   async (click: Click): Promise<string | undefined> => {
-    const session = await sessions.open(sessionOf(click.request));
+    const session = await sessions.open(sessionIdOf(click.request));
     const card = session?.place.channel === click.channel ? session.state.cards.get(click.request) : undefined;
     if (!session || !card) return "This card is no longer on record. Ask again.";
     const tooLate = () =>
@@ -121,12 +109,12 @@ function voteOf(card: Card, click: Click, id: string, actor: Actor, needed: numb
   return { type: "vote", id, actor, request: card.id, approve, always, reason: textOf(click), needed: raised };
 }
 
-function answerOf({ id: request, request: asked }: Card, click: Click, id: string, actor: Actor): Input | undefined {
+function answerOf({ id: cardId, request }: Card, click: Click, id: string, actor: Actor): Input | undefined {
   const [choices, text] = [[...new Set(click.choices)], textOf(click)];
-  const options = "options" in asked ? asked.options : [];
-  const most = asked.kind === "question" && asked.multiple ? options.length : 1;
+  const options = "options" in request ? request.options : [];
+  const most = request.kind === "question" && request.multiple ? options.length : 1;
   const valid = choices.length <= most && choices.every((index) => options[index] !== undefined);
   return click.action === "answer" && valid && (choices.length || text)
-    ? { type: "answer", id, actor, request, choices, text }
+    ? { type: "answer", id, actor, request: cardId, choices, text }
     : undefined;
 }

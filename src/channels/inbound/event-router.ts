@@ -38,7 +38,7 @@ interface EventRouterDeps {
 
 /** Receives one platform's events. It drops repeats, keeps each thread in order, and explains every refusal. */
 export class EventRouter {
-  /** The log drops repeats of what was accepted; this also drops those of what was refused or is still under way. */
+  /** Recent messages, to drop a repeat that the log cannot know because it was refused or is still being stored. */
   readonly #handled = new LruMap<{ stored: Promise<unknown>; mentioned: boolean }>(REMEMBERED_MESSAGES);
   readonly #refusedAt = new LruMap<number[]>(REMEMBERED_MESSAGES);
   readonly #threads = new KeyedMutex();
@@ -55,18 +55,27 @@ export class EventRouter {
   };
 
   /** Resolves when the events received so far are stored or refused. */
-  async settled(): Promise<void> {
+  async idle(): Promise<void> {
     await Promise.all(this.#underWay);
   }
 
   async #handle(event: Inbound): Promise<string | undefined> {
     const { handlers } = this.deps;
-    if (event.type === "click") return handlers.click(event);
-    if (event.type === "command") return handlers.command(event);
-    if (event.type === "message") return this.#message(event).then(() => undefined);
-    // The message may still be on its way into the log.
-    await this.#handled.get(`${event.channel}:${event.message}`)?.stored;
-    return event.type === "stop" ? handlers.stop(event) : handlers.deleted(event);
+    switch (event.type) {
+      case "click":
+        return handlers.click(event);
+      case "command":
+        return handlers.command(event);
+      case "message":
+        return this.#message(event).then(() => undefined);
+      case "stop":
+      case "deleted":
+        // The message may still be on its way into the log.
+        await this.#handled.get(`${event.channel}:${event.message}`)?.stored;
+        return event.type === "stop" ? handlers.stop(event) : handlers.deleted(event);
+      default:
+        return event satisfies never;
+    }
   }
 
   async #message(message: ChatMessage): Promise<unknown> {

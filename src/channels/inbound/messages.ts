@@ -37,6 +37,7 @@ interface MessageDeps {
 /** Resolves once the message is stored, with its session if it was meant for the bot. */
 export type HandleMessage = (
   message: ChatMessage,
+  /** See `Invocation.overtaken`. */
   overtaken?: Promise<void>,
 ) => Promise<Awaited<ReturnType<StartRun>> | undefined>;
 

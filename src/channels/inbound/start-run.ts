@@ -27,7 +27,7 @@ interface RunRequest {
   where: Session | (Target & { title: string; opening?: string; direct?: boolean });
   /** The chat message that asks, whose files and context are fetched. */
   message?: ChatMessage;
-  /** The bot opened the thread for this request, so its first message stands for the request. */
+  /** The bot opened the thread for this request, so 🛑 on the thread's first message stops the run. */
   ownThread?: boolean;
   /** Called once the request has passed its checks. What it gives is stored with the job, just before it. */
   before?(session: Session): Input[] | Promise<Input[]>;
@@ -35,7 +35,10 @@ interface RunRequest {
   offer?: { card: CardOf<"offer">; choices: number[] };
 }
 
-/** Resolves once the request is stored, and `fetched` once its files are too. Throws a Refusal if it is turned away. */
+/**
+ * Resolves when the job is stored, and throws a Refusal if it is turned away. The promise `fetched` resolves later,
+ * when its files are saved.
+ */
 export type StartRun = (request: RunRequest) => Promise<{ session: Session; fetched?: Promise<void> }>;
 
 interface RunStarterDeps {
@@ -60,8 +63,9 @@ export const runStarter =
     const access = accessTo(channel);
 
     const actor = "person" in by ? await access.asker(by.person, direct) : "trigger" in by ? by.trigger : by.program;
-    if (job.type === "message") admission.checkLength(job.text);
-    const runbook = offer ? runbookNameOf(offer.card.run) : nameOf(job);
+    const subject = subjectOf(job);
+    admission.checkLength(subject.text ?? "");
+    const runbook = offer ? runbookNameOf(offer.card.run) : subject.runbook;
     if (runbook !== undefined && access.policy.disable.includes(runbook))
       throw new Refusal(`The runbook ${escapeMarkdown(oneLine(runbook, 60))} is disabled in this channel.`);
     await admission.admit("program" in by ? undefined : actor, existing);
@@ -92,8 +96,17 @@ export const runStarter =
     return { session, fetched: fetching?.done };
   };
 
-const nameOf = (job: Job): string | undefined =>
-  job.type === "runbook" && !job.menu ? job.runbooks[0]?.name : undefined;
+/** What the checks need to know of a job: the text that is limited, and the name that `disable` may hold. */
+function subjectOf(job: Job): { text?: string; runbook?: string } {
+  switch (job.type) {
+    case "message":
+      return { text: job.text };
+    case "runbook":
+      return job.menu ? {} : { runbook: job.runbooks[0]?.name };
+    case "compact":
+      return {};
+  }
+}
 
 function toFetchFor(message: ChatMessage | undefined, history: boolean): ToFetch | undefined {
   const { id, at = Date.now(), files = [], repliesTo } = message ?? {};

@@ -30,8 +30,8 @@ export class ThreadOpener {
   /** The session of a thread that exists on the platform. It is made if the thread has none. */
   sessionAt(place: Place, title: string, direct = false): Promise<Session> {
     const isPrivate = this.pacedAdapterOf(place.channel).adapter.isPrivate?.(place);
-    const marks = { ...(isPrivate && { private: true }), ...(direct && { direct }) };
-    return this.sessions.ensure(place, oneLine(this.redactor.text(title), TITLE_LENGTH) || BOT.name, marks);
+    const flags = { ...(isPrivate && { private: true }), ...(direct && { direct }) };
+    return this.sessions.ensure(place, oneLine(this.redactor.text(title), TITLE_LENGTH) || BOT.name, flags);
   }
 
   /** Posts `markdown` in a channel and gives the session of the thread under it. One key always gives one thread. */

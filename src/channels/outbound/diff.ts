@@ -36,7 +36,7 @@ const isUpdating = ({ kind, closed }: WantedMessage) => kind === "notice" && !cl
 export function diff(allWanted: WantedMessage[], screen: Screen, now: number): Diff {
   const ops: ScreenOp[] = [];
   const unfinished = new Set<number>();
-  // A message that must arrive and has not holds back all later ones. A draft or a changing notice holds back only
+  // To keep the order, nothing is posted after a required message that is not posted yet. A draft or a changing notice holds back only
   // the later pages of its own post.
   let heldBack: number | "all" | undefined;
 

@@ -7,7 +7,7 @@ import type { WantedMessage } from "./views/wanted-message.ts";
 
 /** How long an answer with no reserved edit waits for one, before it is posted as a new message. */
 const EDIT_WAIT_MS = 3000;
-/** An approved call gets this long before the screen competes with it. A quick one is then shown once, as done. */
+/** Writes to the screen wait this long after an approval, so that a quick tool needs only one edit. */
 const HEAD_START_MS = 40;
 /** The least time between two writes of one notice. The texts that it had in between are never shown. */
 const UPDATE_MS = 3000;
@@ -34,7 +34,7 @@ export class SlotPlanner {
     private readonly frameMs: number,
   ) {}
 
-  /** Forgets messages that are done with. Only one that may be up, and has an edit to come, keeps its reserved edit. */
+  /** Forgets messages that are done with. A reserved edit is released unless its message may be posted and still needs editing. */
   prune(allWanted: WantedMessage[], ops: ScreenOp[]): void {
     for (const [key, timing] of this.#timings) {
       const wanted = allWanted.find((each) => each.key === key);

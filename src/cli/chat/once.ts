@@ -24,16 +24,16 @@ function printPlain(event: StreamEvent): void {
 }
 
 /** `chat -p`. Resolves with the exit code. */
-export async function once(conversation: DirectThread, adapter: DirectAdapter, text: string, json: boolean) {
-  const { thread } = conversation.place;
-  if (conversation.busy) {
+export async function once(directThread: DirectThread, adapter: DirectAdapter, text: string, json: boolean) {
+  const { thread } = directThread.place;
+  if (directThread.busy) {
     throw new SetupError(
       "That conversation has unfinished work.",
       `Finish it with \`threadhand chat --resume ${thread}\`.`,
     );
   }
   let code = 0;
-  conversation.onEvent = (event) => {
+  directThread.onEvent = (event) => {
     if (event.type === "run.ended") code = EXIT_CODES[event.reason];
     if (json) printEvent({ ...event, conversation: thread });
     else printPlain(event);
@@ -42,9 +42,9 @@ export async function once(conversation: DirectThread, adapter: DirectAdapter, t
   if (command && !adapter.commands.some(({ name }) => name === command[0])) {
     throw new SetupError(`There is no command /${command[0]}.`, "Try /help.");
   }
-  const answer = await (command ? conversation.command(...command) : conversation.say(text, { unattended: true }));
+  const answer = await (command ? directThread.command(...command) : directThread.say(text, { unattended: true }));
   if (answer && json) printEvent({ type: "notice", text: answer, conversation: thread });
   else if (answer) console.log(harmless(answer));
-  await conversation.unattended();
+  await directThread.unattended();
   return code;
 }

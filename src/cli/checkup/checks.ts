@@ -27,17 +27,17 @@ const mustEnd = ({ end }: Run, reason: Ending) =>
   must(end?.reason === reason, `The run ended as ${end?.reason}, not ${reason}. ${end?.detail ?? ""}`.trim());
 
 async function streams(bot: CheckupBot): Promise<string> {
-  const conversation = await bot.converse();
+  const directThread = await bot.converse();
   let pieces = 0;
   let shown = "";
   bot.adapter.onView = (_, view) => {
     if (!view.card) shown = view.text;
   };
   const stopListening = await bot.app.sessionBus.listen("draft", () => pieces++);
-  const run = await bot.ask(conversation, PROMPTS.stream).finally(stopListening);
+  const run = await bot.ask(directThread, PROMPTS.stream).finally(stopListening);
   mustEnd(run, "completed");
   must(pieces > 0, "No text arrived while the model was writing.");
-  await bot.app.gateway?.screenSync.converge(conversation.state.session);
+  await bot.app.gateway?.screenSync.converge(directThread.state.session);
   must(shown, "The answer never reached the screen.");
   const { tokens, estimated } = run.spend;
   must(tokens > 0, "The run counted no tokens.");
@@ -86,17 +86,17 @@ async function denies(bot: CheckupBot): Promise<string> {
 }
 
 async function stops(bot: CheckupBot): Promise<string> {
-  const conversation = await bot.converse();
+  const directThread = await bot.converse();
   const word = randomId();
-  conversation.onEvent = ({ type }) => type === "text.delta" && conversation.stop().catch(() => {});
+  directThread.onEvent = ({ type }) => type === "text.delta" && directThread.stop().catch(() => {});
   // A quick model could finish before the stop is stored, which would test nothing.
-  bot.afterReply = () => conversation.stop();
-  const run = await bot.ask(conversation, PROMPTS.long(word)).finally(() => {
-    conversation.onEvent = () => {};
+  bot.afterReply = () => directThread.stop();
+  const run = await bot.ask(directThread, PROMPTS.long(word)).finally(() => {
+    directThread.onEvent = () => {};
     bot.afterReply = undefined;
   });
   mustEnd(run, "stopped");
-  mustEnd(await bot.ask(conversation, PROMPTS.recall), "completed");
+  mustEnd(await bot.ask(directThread, PROMPTS.recall), "completed");
   const kept = bot.request?.messages.some((message) => message.role === "user" && message.text.includes(word));
   must(kept, "The next request to the model lacked what was said before the stop.");
   return "The next request still held the stopped one, and the model accepted it.";

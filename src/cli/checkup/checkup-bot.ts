@@ -87,37 +87,37 @@ export class CheckupBot {
   }
 
   async stop(): Promise<void> {
-    for (const conversation of this.conversations) conversation.close();
+    for (const directThread of this.conversations) directThread.close();
     await this.#app?.stop(0);
     this.#app = undefined;
   }
 
   async converse(): Promise<DirectThread> {
-    const conversation = await DirectThread.open(this.app, this.adapter);
-    this.conversations.push(conversation);
-    return conversation;
+    const directThread = await DirectThread.open(this.app, this.adapter);
+    this.conversations.push(directThread);
+    return directThread;
   }
 
   /** Drives one run to its end. It answers each question, and denies each card for which `approves` is false. */
-  async ask(conversation: DirectThread, text: string, approves = (_: Card, __: State) => false): Promise<Run> {
+  async ask(directThread: DirectThread, text: string, approves = (_: Card, __: State) => false): Promise<Run> {
     const { timeoutMs, signal } = this.options;
     const late = AbortSignal.timeout(timeoutMs);
     const over = AbortSignal.any([signal, late]);
     signal.throwIfAborted();
-    await conversation.say(text);
-    for (let card = await conversation.untilIdleOrCard(over); card; card = await conversation.untilIdleOrCard(over)) {
-      const refusal = await conversation.decide(
+    await directThread.say(text);
+    for (let card = await directThread.untilIdleOrCard(over); card; card = await directThread.untilIdleOrCard(over)) {
+      const refusal = await directThread.decide(
         card,
         isKind(card, "question")
           ? { action: "answer", text: ANSWER }
-          : { action: approves(card, conversation.state) ? "approve" : "deny" },
+          : { action: approves(card, directThread.state) ? "approve" : "deny" },
       );
-      if (refusal) await conversation.giveUp(card, refusal);
+      if (refusal) await directThread.giveUp(card, refusal);
     }
-    const run = conversation.state.runs.at(-1);
+    const run = directThread.state.runs.at(-1);
     if (run?.end) return run;
-    await conversation.stop();
-    await conversation.untilIdleOrCard(AbortSignal.timeout(STOP_TIMEOUT_MS));
+    await directThread.stop();
+    await directThread.untilIdleOrCard(AbortSignal.timeout(STOP_TIMEOUT_MS));
     throw new Error(late.aborted ? `The run did not end within ${formatDuration(timeoutMs)}.` : "Interrupted.");
   }
 }

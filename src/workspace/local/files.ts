@@ -29,21 +29,21 @@ export async function* readChunks(absolute: string, name: string, signal?: Abort
   }
 }
 
-/** Writes a draft and renames it, so that a reader or a restart finds the old content or the new, never a part. */
+/** Writes a temporary file and renames it, so that a reader or a restart finds the old content or the new, never a part. */
 export async function replaceFile(absolute: string, bytes: Uint8Array): Promise<void> {
-  const draft = join(dirname(absolute), `.threadhand-${randomUUID()}.tmp`);
+  const temporary = join(dirname(absolute), `.threadhand-${randomUUID()}.tmp`);
   const stats = await lstat(absolute).catch(() => undefined);
   await mkdir(dirname(absolute), { recursive: true });
-  const file = await open(draft, "wx", stats ? 0o600 : 0o666);
+  const file = await open(temporary, "wx", stats ? 0o600 : 0o666);
   try {
     await file.writeFile(bytes);
     // Only root may give a file away. Anyone else becomes its owner, as with any editor.
     if (stats) await file.chown(stats.uid, stats.gid).catch(() => {});
     if (stats) await file.chmod(stats.mode & 0o777);
     await file.sync();
-    await rename(draft, absolute);
+    await rename(temporary, absolute);
   } catch (error) {
-    await rm(draft, { force: true });
+    await rm(temporary, { force: true });
     throw error;
   } finally {
     await file.close();

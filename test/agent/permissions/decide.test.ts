@@ -253,3 +253,9 @@ it("knows sensitive paths in any letter case and at any depth", () => {
     [],
   );
 });
+
+it.each(["write_file(prod/*)", "edit_file(prod)", "empty_file(prod)"])("holds %s for a new tool that edits", (rule) => {
+  const settings = { mode: "accept-edits", allow: [], ask: [], deny: [rule] };
+  const verdictOn = (subject) => decide(settings, "empty_file", { acts: [{ kind: "edit", subject }] }, []).verdict;
+  expect([verdictOn("prod/a"), verdictOn("dev/a")]).toEqual(["deny", "allow"]);
+});

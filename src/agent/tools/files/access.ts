@@ -18,7 +18,7 @@ export async function fileEffect(kind: "read" | "edit", path: string, { workspac
   const cautionOf = kind === "read" ? (name: string) => fileCaution(workspace, name) : writeCaution;
   const caution = (await cautionOf(real)) ?? (await cautionOf(written));
   const aliases = written === real ? [] : [written];
-  const act = { kind, subject: real, aliases, reads: kind === "read" ? [real, ...aliases] : [] };
+  const act = { kind, subject: real, isPath: true, aliases, reads: kind === "read" ? [real, ...aliases] : [] };
   return { acts: [act], ...(caution && { caution }) };
 }
 

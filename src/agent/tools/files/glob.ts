@@ -14,7 +14,7 @@ export const globTool = defineTool({
   input: z.object({ pattern: z.string().min(1), path: optional(z.string()).describe("Folder") }),
   // It shows names only, so nothing about a file's content applies.
   effect: async ({ path = "." }, { workspace }) => ({
-    acts: [{ kind: "read", subject: (await workspace.resolve(path)).path }],
+    acts: [{ kind: "read", subject: (await workspace.resolve(path)).path, isPath: true }],
   }),
   async run({ pattern, path = "." }, { workspace, signal, outputChars }) {
     const folder = await workspace.resolve(path);

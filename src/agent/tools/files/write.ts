@@ -49,7 +49,7 @@ function writingTool<Input extends { path: string }>(
   verb: string,
   change: (input: Input, target: FileToWrite) => string,
 ): Tool<Input> {
-  async function plan(input: Input, context: ToolContext) {
+  async function prepare(input: Input, context: ToolContext) {
     const target = await fileToWrite(context.workspace, input.path);
     checkSeen(target, context);
     const text = change(input, target);
@@ -63,11 +63,11 @@ function writingTool<Input extends { path: string }>(
     ...about,
     writes: true,
     async effect(input, context) {
-      await plan(input, context);
+      await prepare(input, context);
       return fileEffect("edit", input.path, context);
     },
     async preview(input, context) {
-      const { target, text } = await plan(input, context);
+      const { target, text } = await prepare(input, context);
       const shown = target.crlf ? toLf : (same: string) => same;
       const old = target.text ?? `(all ${plural(target.bytes, "byte")} of it, not shown)\n`;
       const { before, after } = maskKeptSecrets(target.path, shown(old), shown(text), context.redactor);
@@ -84,7 +84,7 @@ function writingTool<Input extends { path: string }>(
     async run(input, context) {
       const { workspace } = context;
       const write = async () => {
-        const { target, bytes } = await plan(input, context);
+        const { target, bytes } = await prepare(input, context);
         if (context.signal.aborted) throw new Error("Stopped.");
         await workspace.write(target.path, bytes);
         return {

@@ -6,7 +6,7 @@ import type { Ledger } from "../../../ledger/ledger.ts";
 import { costReport } from "../../../ledger/report.ts";
 import type { Memory } from "../../../memory/memory.ts";
 import type { Policy } from "../../policy.ts";
-import { type Command, needsMention } from "./command.ts";
+import type { Command } from "./command.ts";
 
 export const costCommand = (ledger: Ledger): Command => ({
   name: "cost",
@@ -63,12 +63,12 @@ export const helpCommand = (commands: readonly Command[]): Command => ({
   description: "Show what I can do",
   immediate: true,
   bare: true,
-  async run({ policy, channel }) {
+  async run({ policy, access }) {
     const list = commands.map(
       ({ name, usage, description }) => `- ${inlineCode(`/${name} ${usage ?? ""}`.trim())} ${description}`,
     );
-    const introduction = `Ask me anything and I answer in a thread${needsMention(channel) ? "; in a channel, mention me" : ""}. ${MODES[policy.mode]} 🛑 stops me.`;
-    const ending = needsMention(channel) ? "\n\nEvery command also works after a mention, in any thread." : "";
+    const introduction = `Ask me anything and I answer in a thread${access.needsMention ? "; in a channel, mention me" : ""}. ${MODES[policy.mode]} 🛑 stops me.`;
+    const ending = access.needsMention ? "\n\nEvery command also works after a mention, in any thread." : "";
     return `${introduction}\n\n${list.join("\n")}${ending}`;
   },
 });

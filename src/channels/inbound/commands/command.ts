@@ -1,7 +1,6 @@
 import type { Actor } from "../../../agent/log/inputs.ts";
 import type { Job } from "../../../agent/log/job.ts";
 import { inlineCode } from "../../../base/markdown.ts";
-import { platformOf } from "../../../base/place.ts";
 import type { Session } from "../../../sessions/session.ts";
 import type { Policy } from "../../policy.ts";
 import type { Access } from "../access.ts";
@@ -17,7 +16,7 @@ export interface Invocation {
   session?: Session;
   policy: Policy;
   access: Access;
-  /** For an immediate command: resolves once the messages that it overtook are in the log. */
+  /** An immediate command skips the line of messages. This resolves once those that it skipped are in the log. */
   overtaken?: Promise<void>;
 }
 
@@ -47,6 +46,3 @@ export const unknownCommand = (text: string): string | undefined =>
 
 export const needsThread = (name: string): string =>
   `\`/${name}\` acts on one thread. Send it to me inside that thread; on Slack or Discord, after a mention.`;
-
-/** In the local chat and the terminal, every message is for the bot. */
-export const needsMention = (channel: string): boolean => !["web", "terminal"].includes(platformOf(channel));

@@ -14,7 +14,7 @@ import type { Policy } from "../../policy.ts";
 import type { Admission } from "../admission.ts";
 import { type IsPosting, stoppableRun, stopRun } from "../stops.ts";
 import type { ThreadOpener } from "../thread-opener.ts";
-import { type Command, needsMention, needsThread } from "./command.ts";
+import { type Command, needsThread } from "./command.ts";
 
 const ENDINGS: Record<Ending, string> = {
   completed: "completed",
@@ -98,7 +98,7 @@ export const threadCommands = ({
   {
     name: "fork",
     description: "Continue from here in a new thread",
-    async run({ id, actor, channel, direct, session }) {
+    async run({ id, actor, channel, direct, session, access }) {
       if (!session) return needsThread("fork");
       const hasThreads = session.header.direct && pacedAdapterOf(channel).adapter.threadsInDms;
       if (session.place.thread === bareId(channel) && !hasThreads)
@@ -113,7 +113,7 @@ export const threadCommands = ({
       const { title } = session.header;
       const opening = `${escapeMarkdown(actor.name)} forked “${escapeMarkdown(title)}”.`;
       const fork = await threadOpener.open(channel, `${channel}:${id}`, opening, `Fork of ${title}`);
-      const text = `I remember the old thread up to the fork. ${direct || !needsMention(channel) ? "Write" : "Mention me"} here to go on.`;
+      const text = `I remember the old thread up to the fork. ${direct || !access.needsMention ? "Write" : "Mention me"} here to go on.`;
       await inbox.submit(fork, [
         { type: "fork", id: "fork", actor, messages },
         { type: "notice", id: "forked", actor, text },
