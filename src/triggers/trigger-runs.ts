@@ -1,5 +1,4 @@
-import type { Actor, Input } from "../agent/log/inputs.ts";
-import { TRIGGER } from "../agent/log/inputs.ts";
+import { type Actor, type Input, TRIGGER } from "../agent/log/inputs.ts";
 import type { Job } from "../agent/log/job.ts";
 import { SetupError } from "../base/errors.ts";
 import { escapeMarkdown } from "../base/markdown.ts";

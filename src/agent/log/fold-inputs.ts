@@ -1,8 +1,7 @@
 import { clip } from "../../base/text.ts";
 import { describeFile, LEFT_OUT, spoken } from "../context/wording.ts";
 import { foldClick } from "./fold-clicks.ts";
-import type { Input, InputOf } from "./inputs.ts";
-import { TRIGGER } from "./inputs.ts";
+import { type Input, type InputOf, TRIGGER } from "./inputs.ts";
 import { dequeue, enqueue } from "./queue.ts";
 import { acceptsClicks, type CardOf, cardsOf, isOpen, newConversation, type Run, type State } from "./state.ts";
 

@@ -7,8 +7,7 @@ import type { ToolExtras } from "../tools/tool.ts";
 import type { CardRequest } from "./card-request.ts";
 import type { ApprovalSettings, Ending, EventOf, FrameRole, Outcome } from "./events.ts";
 import type { Actor, InputOf, ToFetch } from "./inputs.ts";
-import type { Job } from "./job.ts";
-import { optionsOf } from "./job.ts";
+import { type Job, optionsOf } from "./job.ts";
 
 /** All that a session's log says, as `fold` builds it. Only the fold changes it. */
 export interface State {

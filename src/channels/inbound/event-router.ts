@@ -8,8 +8,7 @@ import { UnreadableRecord } from "../../store/log.ts";
 import { type ChatMessage, type Inbound, type Notice, PlatformError } from "../adapter.ts";
 import { paginate } from "../outbound/markdown/paginate.ts";
 import type { PacedAdapter } from "../outbound/paced-adapter.ts";
-import type { Command } from "./commands/command.ts";
-import { commandIn } from "./commands/command.ts";
+import { type Command, commandIn } from "./commands/command.ts";
 import type { HandleMessage } from "./messages.ts";
 import { Refusal } from "./refusal.ts";
 

@@ -5,8 +5,7 @@ import type { Sessions } from "../../sessions/sessions.ts";
 import type { Inbound } from "../adapter.ts";
 import type { Access } from "./access.ts";
 import type { Admission } from "./admission.ts";
-import type { Command } from "./commands/command.ts";
-import { unknownCommand } from "./commands/command.ts";
+import { type Command, unknownCommand } from "./commands/command.ts";
 import type { StartRun } from "./start-run.ts";
 
 interface SlashCommandDeps {

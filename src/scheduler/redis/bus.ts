@@ -1,6 +1,5 @@
 import type { Logger } from "pino";
-import type { RedisConnection } from "../../base/redis.ts";
-import { PRIMARY_PROBE } from "../../base/redis.ts";
+import { PRIMARY_PROBE, type RedisConnection } from "../../base/redis.ts";
 import { Listeners } from "../listeners.ts";
 import type { Bus } from "../scheduler.ts";
 
