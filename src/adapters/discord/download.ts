@@ -27,7 +27,7 @@ export async function download(api: Api, { name, source }: Attachment): Promise<
 async function get(url: string): Promise<AsyncIterable<Uint8Array> | undefined> {
   const stalled = new AbortController();
   const timer = setTimeout(() => stalled.abort(), STALL_MS).unref();
-  async function* chunks(body: AsyncIterable<Uint8Array> | null) {
+  async function* chunks(body: AsyncIterable<Uint8Array> | undefined) {
     try {
       for await (const chunk of body ?? []) {
         timer.refresh();
@@ -42,7 +42,8 @@ async function get(url: string): Promise<AsyncIterable<Uint8Array> | undefined> 
   try {
     const dispatcher = await proxyDispatcher();
     const { ok, status, body, headers } = await fetch(url, { signal: stalled.signal, dispatcher } as RequestInit);
-    if (ok) return chunks(body);
+    // `values` locks the stream now. fetch empties an unlocked one when its Response is collected as garbage.
+    if (ok) return chunks(body?.values());
     await body?.cancel();
     if (status >= 500) throw new Error(`HTTP ${status}`);
     const waitMs = Number(headers.get("retry-after")) * 1000 || undefined;

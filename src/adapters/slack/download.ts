@@ -60,7 +60,8 @@ async function fetchCanvas(url: string, settings: SlackSettings): Promise<Chunks
 async function fetchFile({ source, mediaType, bytes }: Attachment, settings: SlackSettings): Promise<Chunks> {
   if (source.startsWith(CANVAS)) return fetchCanvas(source.slice(CANVAS.length), settings);
   const response = await request(source, settings);
-  if (!response.headers.get("content-type")?.includes("text/html")) return chunksOf(response.body ?? []);
+  // `values` locks the stream now. fetch empties an unlocked one when its Response is collected as garbage.
+  if (!response.headers.get("content-type")?.includes("text/html")) return chunksOf(response.body?.values() ?? []);
   // Without access, Slack serves its sign-in page as a success. Only the size tells it from a real HTML file.
   const page = await bodyOf(response, mediaType.includes("html") ? bytes : 0);
   if (page?.length !== bytes) throw noAccess();

@@ -1,6 +1,7 @@
 import { buffer } from "node:stream/consumers";
 import { expect, test } from "vitest";
 import { BOT_ROLE, CHANNELS, FORUM, GROUP, GUILD, PRIVATE_THREAD, TAG, USERS } from "../../support/discord/guild.ts";
+import { collectGarbage } from "../../support/garbage.ts";
 import { connect } from "./harness.ts";
 
 const write = (discord, content, extra = {}, author = "ana") =>
@@ -157,4 +158,12 @@ test("an event that discord.js could not parse is read all the same", async () =
   // Vitest fails the run on the unhandled rejection that discord.js would cause.
   await discord.click(message, "Go", "ana");
   expect(await next()).toMatchObject({ action: "approve" });
+});
+
+test("a download is whole even if garbage is collected before it is read", async () => {
+  const { discord, adapter, next } = await connect();
+  discord.say("look", { files: [{ name: "a.log", content: "all of it" }] });
+  const content = await adapter.download((await next()).files[0]);
+  await collectGarbage();
+  expect(String(await buffer(content))).toBe("all of it");
 });

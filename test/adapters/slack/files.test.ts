@@ -1,5 +1,6 @@
 import { buffer } from "node:stream/consumers";
 import { expect, onTestFinished, test } from "vitest";
+import { collectGarbage } from "../../support/garbage.ts";
 import { serve } from "../../support/http.ts";
 import { prepare } from "./harness.ts";
 
@@ -134,4 +135,11 @@ test("a voice clip is audio whatever its container, and what Slack shows in a fi
     text: "[Slack's transcript of the clip: check the queue…]\n[Email: Outage]\na < b\n[A file that has been deleted]",
     files: [{ mediaType: "audio/mp4" }, { mediaType: "video/mp4" }, { name: "mail" }],
   });
+});
+
+test("a download is whole even if garbage is collected before it is read", async () => {
+  const { adapter, file } = await withFile("all of it", "text/plain");
+  const content = await adapter.download(file);
+  await collectGarbage();
+  expect(String(await buffer(content))).toBe("all of it");
 });
