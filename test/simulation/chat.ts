@@ -48,7 +48,7 @@ const ENFORCED: Record<Flavour, (call: Call, target: Target) => [string, number,
 export class Chat {
   readonly said: ChatMessage[] = [];
   readonly posted: Posted[] = [];
-  readonly uploads: { thread: string; name: string }[] = [];
+  readonly uploads: { thread: string; name: string; text: string }[] = [];
   readonly calls: { at: number; call: Call; thread?: string; fault?: ChatFault["with"] }[] = [];
   faults: ChatFault[] = [];
   /** Calls that were turned away for exceeding a limit. */
@@ -118,7 +118,12 @@ export class Chat {
       find: (target, key) => call("find", target, () => this.find(target, key)),
       edit: (target, id, view) => call("edit", target, () => show(existing(id), view)),
       remove: (target, id) => call("remove", target, () => void Object.assign(existing(id), { gone: "removed" })),
-      upload: (place, { name }) => call("upload", place, () => void this.uploads.push({ thread: place.thread, name })),
+      upload: (place, { name, content }) =>
+        call(
+          "upload",
+          place,
+          () => void this.uploads.push({ thread: place.thread, name, text: Buffer.from(content).toString() }),
+        ),
       history: (target, since = 0) =>
         call("history", target, () =>
           this.said.filter(

@@ -207,9 +207,13 @@ export class World {
     });
   }
 
-  /** Only a card that showed this call on this target can have approved it. */
+  /** Only a card that showed this call on this target, itself or in its file, can have approved it. */
   #approversOf(call: string, target: string): Set<string> {
-    const cards = this.chat.posted.filter(({ view }) => view.code?.text.startsWith(`${call} on ${target}:`));
+    const showsIt = (text = "") => text.startsWith(`${call} on ${target}:`);
+    const files = this.chat.uploads.filter(({ text }) => showsIt(text));
+    const cards = this.chat.posted.filter(
+      ({ view }) => showsIt(view.code?.text) || files.some(({ name }) => view.text.includes(name)),
+    );
     const requests = cards.map(({ view }) => view.card?.request);
     const clicks = this.deliveries.flatMap(({ event }) => (event.type === "click" ? event : []));
     const approvals = clicks.filter(({ request, action }) => requests.includes(request) && action === "approve");
