@@ -95,6 +95,7 @@ export class World {
   config: Changeable = { target: "staging", closed: false, disabled: false };
   #running = this.config;
   #leases = new Set<AbortController>();
+  #losesNextLease = false;
   readonly logged: { level: number; msg: string; session?: string; err?: { message: string } }[] = [];
   app: App | undefined;
   starts = 0;
@@ -153,7 +154,9 @@ export class World {
 
   /** The locks that are held lapse, as in a Redis outage. */
   loseLeases(): void {
-    if (!this.#leases.size) return;
+    // A schedule seldom hits the short time for which a lock is held, so the fault waits for the next one.
+    this.#losesNextLease = !this.#leases.size;
+    if (this.#losesNextLease) return;
     for (const lease of this.#leases) lease.abort();
     for (const effect of this.effects) if (effect.tool === "deploy" && effect.cut === undefined) effect.lostLock = true;
   }
@@ -245,6 +248,7 @@ export class World {
           approvers: this.#approversOf(call, target),
         };
         this.effects.push(effect);
+        if (name === "deploy" && this.#losesNextLease) this.loseLeases();
         await life.wait(this.clock.random(1500), signal);
         // SIGTERM may end a call, so only what happens to a running bot counts.
         effect.cut = signal.aborted && this.app !== undefined;

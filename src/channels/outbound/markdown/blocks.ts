@@ -57,19 +57,30 @@ function fenceAt(text: string, start: number, opener: string): Fence | undefined
   const depth = quoteDepth(margin);
   const language = word.length > LONGEST_LANGUAGE ? "" : word;
   const body = start + opener.length + 1;
-  const fence = { kind: "fence", start, body, margin, marker, language, open: false } as const;
+  // Every redraw scans each fence many times, and a literal is many times quicker than a spread.
+  const fence = (end: number, closer?: number, open = false): Fence => ({
+    kind: "fence",
+    start,
+    body,
+    end,
+    margin,
+    marker,
+    language,
+    closer,
+    open,
+  });
   for (let at = body; at < text.length; ) {
     const end = lineEnd(text, at);
     const line = text.slice(at, end);
-    if (depth > 0 && !line.trimStart().startsWith(">")) return { ...fence, end: at - 1 };
+    if (depth > 0 && !line.trimStart().startsWith(">")) return fence(at - 1);
     const closer = CLOSER.exec(line);
     if (closer?.[2]?.startsWith(marker)) {
       const indent = closer[1] ?? "";
-      if (indent.length <= margin.length + 3 && quoteDepth(indent) === depth) return { ...fence, end, closer: at };
+      if (indent.length <= margin.length + 3 && quoteDepth(indent) === depth) return fence(end, at);
     }
     at = end + 1;
   }
-  return { ...fence, end: text.length, open: true };
+  return fence(text.length, undefined, true);
 }
 
 function tableAt(text: string, start: number, header: string): Table | undefined {

@@ -23,6 +23,9 @@ export class Paginator {
   #cursor = START;
   /** The start of the markdown, as far as the finished pages depend on it. */
   #basis = "";
+  /** The sizes found in this split and in the last. Pages that are not yet final are cut again, with the same probes. */
+  #measured = new Map<string, number>();
+  #measuredBefore = this.#measured;
 
   /** Each of `sizes` makes the pages smaller, from page `from` on. */
   constructor(
@@ -42,6 +45,7 @@ export class Paginator {
 
   /** With `live`, more is to come, and markup that is half written is closed for now. */
   split(markdown: string, live: boolean): Split {
+    [this.#measuredBefore, this.#measured] = [this.#measured, new Map()];
     const text = live ? withoutUnstableEnd(markdown) : markdown;
     if (text.slice(0, this.#basis.length) !== this.#basis) {
       this.#finished = [];
@@ -79,9 +83,13 @@ export class Paginator {
   }
 
   #limitsOf(page: number): PageLimits {
-    const { limits } = this;
-    const size = this.sizes.findLast(({ from }) => from <= page);
-    if (!size) return limits;
-    return { text: size.text, tables: limits.tables, measure: (markdown) => limits.measure(markdown) };
+    const { text, tables } = this.limits;
+    return { text: this.sizes.findLast(({ from }) => from <= page)?.text ?? text, tables, measure: this.#measure };
   }
+
+  readonly #measure = (markdown: string): number => {
+    const size = this.#measuredBefore.get(markdown) ?? this.limits.measure(markdown);
+    this.#measured.set(markdown, size);
+    return size;
+  };
 }
