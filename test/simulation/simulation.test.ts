@@ -14,6 +14,16 @@ const search = (numRuns: number, seed: number, tamper?: (world: World) => void) 
 
 it.each([101, 102, 103])("keeps every invariant in a hundred schedules from seed %i", (seed) => search(100, seed));
 
+it("tells of a lock that a runbook's last step lost", async () => {
+  const steps = [
+    { do: "say", afterMs: 0, text: "do:chat", user: "ana" },
+    { do: "lose leases", afterMs: 0 },
+    { do: "runbook", afterMs: 87 },
+  ] as const;
+  const world = await play({ seed: 1, flavour: "slack", slowDisk: false, tight: false, pageLength: 700, steps });
+  expect(world.chat.shown().filter(({ view }) => view.text.includes("lost the lock"))).toHaveLength(1);
+});
+
 it("replays a schedule to the last byte", async () => {
   const trace = ({ disk, chat }: World) => JSON.stringify([[...disk.data], chat.calls, chat.posted]);
   for (const schedule of fc.sample(schedules, { numRuns: 10, seed: 104 })) {

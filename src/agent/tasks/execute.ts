@@ -44,6 +44,7 @@ export async function execute(context: TaskContext, call: Call): Promise<void> {
   let authorized = await authorize(context, call);
   const key = "tool" in authorized ? authorized.tool.lock?.(authorized.input) : undefined;
   let lock: Permit | undefined;
+  let result: Event | undefined;
   try {
     if (key !== undefined) {
       lock = await takeLock(context, key);
@@ -55,12 +56,13 @@ export async function execute(context: TaskContext, call: Call): Promise<void> {
     const verdict = authorized;
     if (!("tool" in verdict)) await commitIntent(context, () => [withinLimits(call, verdict)]);
     // Once it has started, a command runs to its end, whatever becomes of its lock.
-    else if (!lock?.lost.aborted) await start(context, call, verdict);
+    else if (!lock?.lost.aborted) result = await start(context, call, verdict);
   } finally {
     await lock?.release();
   }
-  if (lock?.lost.aborted && call.startedAt !== undefined)
-    await commit(context, { type: "notice.given", text: lostLock(call) });
+  // Only the release tells whether the lock was lost. The warning shares the result's entry, since the run may end there.
+  const warnings: Event[] = lock?.lost.aborted ? [{ type: "notice.given", text: lostLock(call) }] : [];
+  if (result) await commit(context, result, ...warnings);
 }
 
 const tookOver = ({ name }: Call) =>
@@ -104,7 +106,8 @@ async function takeLock(context: TaskContext, name: string): Promise<Permit | un
   return limiter.acquire(`lock:${name}`, LOCK, waitSignal);
 }
 
-async function start(context: TaskContext, call: Call, inspection: Inspection): Promise<void> {
+/** Gives the result to commit. There is none if the call did not start, or now waits for a person or a member. */
+async function start(context: TaskContext, call: Call, inspection: Inspection): Promise<Event | undefined> {
   const { tool, input, decision } = inspection;
   const started: Event = {
     type: "tool.started",
@@ -113,12 +116,12 @@ async function start(context: TaskContext, call: Call, inspection: Inspection): 
   };
   if ("wait" in tool) {
     await commitIntent(context, () => [started, withinLimits(call, tool.wait(input, call))]);
-    return;
+    return undefined;
   }
-  if (!(await commitIntent(context, () => [started]))) return;
+  if (!(await commitIntent(context, () => [started]))) return undefined;
   // A process that froze just after its intent must not act on it once another has taken over.
   await context.journal.sync();
-  await commit(context, await resultOf(context, call, tool, inspection));
+  return resultOf(context, call, tool, inspection);
 }
 
 async function resultOf(
