@@ -36,6 +36,7 @@ export interface AgentSetup {
       model: string;
       maxSteps: number;
       shellTimeout: number;
+      inspect: string[];
       sandbox: string;
       network: boolean;
       disable: string[];

@@ -10,6 +10,7 @@ const BUILT_IN = {
   approvalTimeout: 24 * 3_600_000,
   maxSteps: 50,
   disable: [],
+  inspect: [],
   sandbox: "none",
   network: false,
   shellTimeout: 10 * 60_000,

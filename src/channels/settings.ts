@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { InspectSettings } from "../agent/permissions/inspect/settings.ts";
 import { PermissionSettings } from "../agent/permissions/settings.ts";
 import { Duration } from "../base/units.ts";
 import { Budget } from "../ledger/settings.ts";
@@ -15,6 +16,7 @@ export const PolicySettings = PermissionSettings.extend({
   approvalTimeout: Duration,
   maxSteps: Count,
   disable: z.array(z.string()),
+  inspect: InspectSettings,
   sandbox: z.enum(["none", "bubblewrap"]),
   network: z.boolean(),
   shellTimeout: Duration,
