@@ -58,7 +58,7 @@ export async function openServices({ settings, log, sidecar, givenStore, watch, 
     syncQueue: queue("paint"),
     fetches: queue("fetch"),
     sessionBus,
-    sessions: new Sessions(store, redactor, sessionBus, watch),
+    sessions: new Sessions(store, redactor, sessionBus, watch, timezone),
     inbox: new Inbox(runs),
     ledger: new Ledger(store, {
       timezone,

@@ -11,6 +11,22 @@ export function dayOf(time: number, timezone: string): string {
   return `${year}-${month}-${day}`;
 }
 
+const clocks = new Map<string, Intl.DateTimeFormat>();
+
+/** The date and the time of day in a zone, as "2026-12-25 15:04:05". */
+export function localTime(time: number, timezone: string): string {
+  if (timezone === "UTC") return new Date(time).toISOString().slice(0, 19).replace("T", " ");
+  const clock =
+    clocks.get(timezone) ??
+    new Intl.DateTimeFormat("en-GB", { timeZone: timezone, timeStyle: "medium", hourCycle: "h23" });
+  clocks.set(timezone, clock);
+  return `${dayOf(time, timezone)} ${clock.format(time)}`;
+}
+
+/** A time as the model reads it: "2026-12-25 15:04 Europe/Berlin". */
+export const formatTime = (time: number, timezone = "UTC"): string =>
+  `${localTime(time, timezone).slice(0, -3)} ${timezone}`;
+
 export const monthOf = (day: string): string => day.slice(0, 7);
 
 export const addDays = (day: string, count: number): string => dayOf(Date.parse(day) + count * 86_400_000, "UTC");

@@ -34,6 +34,7 @@ export class Session {
     private readonly redactor: Redactor,
     private readonly sessionBus: SessionBus,
     private readonly watch?: Watcher,
+    private readonly timezone?: string,
   ) {
     this.state = emptyState(id);
     this.place = { channel: header.channel, thread: header.thread };
@@ -54,6 +55,7 @@ export class Session {
         // Folding the same JSON that is stored gives this process exactly the state that the next one will read.
         const json = JSON.parse(JSON.stringify({ at: Date.now(), writer, ...body }));
         const entry = Entry.parse(this.redactor.deep(json, ID_KEYS));
+        if (this.timezone && this.timezone !== this.state.timezone) entry.timezone = this.timezone;
         if (await this.#write(entry)) {
           this.watch?.(entry, this);
           this.#apply(entry);

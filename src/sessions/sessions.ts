@@ -31,6 +31,7 @@ export class Sessions {
     private readonly redactor: Redactor,
     private readonly sessionBus: SessionBus,
     private readonly watch?: Watcher,
+    private readonly timezone?: string,
   ) {
     this.headers = headersIn(store);
     this.threads = threadsIn(store);
@@ -42,7 +43,8 @@ export class Sessions {
     const cached = this.#cache.get(id);
     this.#cache.delete(id);
     if (!header) return undefined;
-    const session = cached ?? new Session(id, header, this.logOf(id), this.redactor, this.sessionBus, this.watch);
+    const session =
+      cached ?? new Session(id, header, this.logOf(id), this.redactor, this.sessionBus, this.watch, this.timezone);
     this.#cache.set(id, session);
     await session.sync();
     return session;

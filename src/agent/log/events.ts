@@ -82,6 +82,8 @@ export const Event = z.discriminatedUnion("type", [
 
   event("calls.planned", { frame: z.string(), parallel: z.array(z.string()) }),
   event("tool.started", { call: z.string(), ruling: Ruling }),
+  /** The end of what a running command has printed. It is `private` if only the model may see it. */
+  event("tool.printed", { call: z.string(), output: z.string(), private: z.boolean().optional() }),
   event("tool.finished", {
     call: z.string(),
     outcome: Outcome,
@@ -115,6 +117,8 @@ export type EventOf<Type extends Event["type"]> = Extract<Event, { type: Type }>
 export const Entry = z.object({
   at: z.number(),
   writer: z.string(),
+  /** The bot's time zone, where the log does not hold it yet. The model reads times in it from here on. */
+  timezone: z.string().optional(),
   inputs: z.array(Input).optional(),
   events: z.array(Event).optional(),
 });

@@ -12,7 +12,7 @@ export function foldEvent(state: State, event: Event, at: number): void {
   if (event.type === "request.closed") closeCard(state, event);
   const run = state.active;
   if (!run) return;
-  run.waiting = event.type === "run.waiting" ? event.reason : undefined;
+  if (event.type !== "tool.printed") run.waiting = event.type === "run.waiting" ? event.reason : undefined;
   const frame = "frame" in event ? run.frames.get(event.frame) : undefined;
 
   switch (event.type) {
@@ -80,6 +80,11 @@ export function foldEvent(state: State, event: Event, at: number): void {
       if (!call) break;
       call.startedAt = at;
       call.ruling = event.ruling;
+      break;
+    }
+    case "tool.printed": {
+      const call = state.calls.get(event.call);
+      if (call && !call.result) call.progress = { output: event.output, at, private: event.private };
       break;
     }
     case "tool.finished":

@@ -112,8 +112,10 @@ export function foldToolFinished(state: State, event: EventOf<"tool.finished">, 
     output,
     at,
     image: extras.image,
+    ...(extras.note && { note: extras.note }),
     ...(extras.moreImages && { moreImages: extras.moreImages }),
   };
+  call.progress = undefined;
   call.ruling = event.ruling ?? call.ruling;
 
   if (extras.read) frame.conversation.reads.set(extras.read.path, extras.read.version);
@@ -129,7 +131,7 @@ export function foldToolFinished(state: State, event: EventOf<"tool.finished">, 
 
 function resultOf({ wireId, name, result, startedAt, question }: Call) {
   if (!result) return [];
-  const { outcome, output, image, moreImages } = result;
+  const { outcome, output, note, image, moreImages } = result;
   // A skill is the operator's own instructions, and an answer is the requester's, so neither is marked as data.
   // The skill tool is known by its name here, because the fold has only the log to go by.
   const fromTheWorld =
@@ -139,7 +141,7 @@ function resultOf({ wireId, name, result, startedAt, question }: Call) {
     {
       id: wireId,
       name,
-      output: shown,
+      output: note ? `${shown}\n${note}` : shown,
       failed: outcome !== "ok",
       ...(image && { image }),
       ...(moreImages && { moreImages }),

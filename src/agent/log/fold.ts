@@ -7,11 +7,12 @@ import type { State } from "./state.ts";
  * Applies one entry. It reads no config and no clock, so every process gets the same state from the same log.
  * It changes `state` in place, so that an entry costs the same in a long thread as in a short one.
  */
-export function fold(state: State, { at, inputs = [], events = [] }: Entry): void {
+export function fold(state: State, { at, timezone, inputs = [], events = [] }: Entry): void {
   const { active } = state;
   const resuming = events[0]?.type === "run.resumed";
   if (active && !active.parked && !resuming) active.workedMs += Math.max(0, at - state.lastAt);
   state.lastAt = at;
+  if (timezone) state.timezone = timezone;
   for (const input of inputs) {
     if (state.seen.has(input.id)) continue;
     state.seen.add(input.id);

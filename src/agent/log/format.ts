@@ -66,6 +66,7 @@ const EVENT_FORMATS: Record<Event["type"], Format> = {
   "compaction.failed": 1,
   "calls.planned": 1,
   "tool.started": 1,
+  "tool.printed": 2,
   "tool.finished": 1,
   "request.opened": 1,
   "request.closed": 1,

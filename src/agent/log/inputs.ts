@@ -35,11 +35,19 @@ const input = <Type extends string, Shape extends z.ZodRawShape>(type: Type, sha
 
 /** What reaches a session from outside. Authority was checked before it was written. */
 export const Input = z.discriminatedUnion("type", [
-  input("job", { job: Job, toFetch: ToFetch.optional() }),
+  /** `at` is when its chat message was written, which may be well before it was stored. A remark has it too. */
+  input("job", { job: Job, at: z.number().optional(), toFetch: ToFetch.optional() }),
   /** Completes the input `job`, whose run may now start. `problems` name the files that could not be saved. */
   input("fetched", { job: z.string(), files: z.array(FileRef), problems: z.array(z.string()) }),
   /** Said in the thread, but not to the bot. */
-  input("remark", { text: z.string(), files: z.array(FileRef), person: z.boolean() }),
+  input("remark", {
+    text: z.string(),
+    files: z.array(FileRef),
+    person: z.boolean(),
+    at: z.number().optional(),
+    /** The start of the message that it replies to. */
+    quote: z.string().optional(),
+  }),
   input("vote", {
     request: z.string(),
     approve: z.boolean(),

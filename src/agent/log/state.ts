@@ -13,6 +13,8 @@ import { type Job, optionsOf } from "./job.ts";
 export interface State {
   session: string;
   lastAt: number;
+  /** The zone in which the model reads times. Until the log names one, messages reach it without times and ids. */
+  timezone?: string;
   /** Ids of the inputs taken so far. */
   seen: Set<string>;
   /** Ids of the people who have written here. */
@@ -66,6 +68,8 @@ export interface Run {
   requester: Actor;
   job: Job;
   queuedAt: number;
+  /** When its chat message was written, if one asked for it. */
+  askedAt?: number;
   startedAt?: number;
   approvalSettings: ApprovalSettings;
   /** The version of the config that it started under. */
@@ -163,7 +167,9 @@ export interface Call {
   member?: Frame;
   ruling?: EventOf<"tool.started">["ruling"];
   startedAt?: number;
-  result?: { outcome: Outcome; output: string; at: number; image?: FileRef; moreImages?: FileRef[] };
+  /** The end of its output so far, while it runs. */
+  progress?: { output: string; at: number; private?: boolean };
+  result?: { outcome: Outcome; output: string; note?: string; at: number; image?: FileRef; moreImages?: FileRef[] };
 }
 
 export interface Card<Asked extends CardRequest = CardRequest> {

@@ -75,6 +75,7 @@ export async function inspect(context: TaskContext, call: Call): Promise<Inspect
     session: journal.state.session,
     channel,
     requester: run.requester,
+    timezone: journal.state.timezone,
     workspace: setup.workspace,
     redactor: context.redactor,
     signal,

@@ -2,7 +2,7 @@ import { z } from "zod";
 import type { Redactor } from "../../base/redact.ts";
 import { FileRef } from "../../workspace/files.ts";
 import type { Workspace } from "../../workspace/workspace.ts";
-import type { Effect } from "../permissions/effect.ts";
+import type { Act, Effect } from "../permissions/effect.ts";
 
 export const Todo = z.object({ text: z.string(), status: z.enum(["pending", "active", "done"]) });
 
@@ -19,6 +19,8 @@ export const ToolExtras = z.object({
   todos: z.array(Todo).optional(),
   /** On-demand tools whose schemas the model gets from now on. */
   loaded: z.array(z.string()).optional(),
+  /** The bot's own words about the call. The model gets them after the output, and not marked as data. */
+  note: z.string().optional(),
 });
 export type ToolExtras = z.infer<typeof ToolExtras>;
 
@@ -43,6 +45,8 @@ export interface ToolContext {
   session: string;
   channel: string;
   requester: { id: string; name: string; timezone?: string };
+  /** The bot's time zone, in which the model reads times. Without it, UTC. */
+  timezone?: string;
   workspace: Workspace;
   /** Results are redacted afterwards. A tool that cuts or quotes text must redact first, or a secret would not match. */
   redactor: Redactor;
@@ -54,6 +58,8 @@ export interface ToolContext {
   outputChars: number;
   /** The call shows a file that needs approval to read, so what it saves must need approval too. */
   restricted?: boolean;
+  /** Takes a running command's output as it comes, so that people can follow it. It redacts what it shows. */
+  progress?(output: string): void;
 }
 
 /** In every method, a throw goes back to the model as a failed result with the error's message. */
@@ -71,6 +77,8 @@ export interface Tool<Input = unknown> {
   unlisted?: boolean;
   /** Every call changes a file, so an agent that may only read is not offered it. */
   writes?: boolean;
+  /** The least that any call does, where that is more than reading. It is not offered where that could never run. */
+  mildest?: Act["kind"];
   /** Distinct approvers needed, where that is more than the channel's. */
   approvals?: number;
   /** The settings that decide what a call does, such as its `env`, as JSON. If they change, an approval is asked again. */
