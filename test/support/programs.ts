@@ -1,5 +1,5 @@
 import { existsSync } from "node:fs";
-import { delimiter, join } from "node:path";
+import { delimiter, dirname, join } from "node:path";
 import { probeSandbox } from "../../src/workspace/local/process/sandbox.ts";
 
 const onPath = (...names: string[]) =>
@@ -10,6 +10,11 @@ const onPath = (...names: string[]) =>
 
 export const chromiumPath = onPath("chromium", "chromium-browser", "google-chrome");
 
+/** The folder that holds kube-apiserver, etcd and kubectl: KUBERNETES_BIN, or else where the PATH has the first. */
+export const kubernetesBin = [process.env.KUBERNETES_BIN, dirname(onPath("kube-apiserver") ?? "/")].find(
+  (folder) => folder && ["kube-apiserver", "etcd", "kubectl"].every((name) => existsSync(join(folder, name))),
+);
+
 const PROGRAMS = {
   "redis-server": { isThere: () => onPath("redis-server"), for: "the Redis store, its scheduler and the cluster" },
   chromium: { isThere: () => chromiumPath, for: "the local chat's page and the browser tool" },
@@ -18,6 +23,7 @@ const PROGRAMS = {
     isThere: () => onPath("prometheus-alertmanager"),
     for: "the manual's Alertmanager config",
   },
+  "kube-apiserver": { isThere: () => kubernetesBin, for: "kubectl against a real cluster" },
   openssl: { isThere: () => onPath("openssl"), for: "a model server with a private certificate" },
   promtool: { isThere: () => onPath("promtool"), for: "the metrics' format and the sample alert rules" },
   tmux: { isThere: () => onPath("tmux"), for: "the chat on a real terminal" },
