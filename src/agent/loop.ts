@@ -61,7 +61,7 @@ async function startOrResumeRun({ journal, setup, approvers }: Runtime): Promise
       if (!first || first.toFetch) return [];
       const { approvals, approvalTimeout } = setup.policy;
       const otherApprovers = approvers?.filter((id) => id !== first.requester.id).length;
-      const terms = { approvals, approvalTimeout, otherApprovers };
+      const terms = { approvals, approvalTimeout, selfApproval: setup.policy.selfApproval, otherApprovers };
       return [{ type: "run.started", run: first.id, terms, versions: { ...setup.versions, prompt } }];
     }
     if (!active.parked) return [{ type: "run.resumed", crashed: journal.inherited }];

@@ -13,11 +13,11 @@ import {
   isOpen,
   namesOf,
   openOffers,
-  quorumOf,
   ROOT,
   type Run,
   type State,
 } from "./log/state.ts";
+import { quorumOf } from "./log/votes.ts";
 import { commitEvents, keyOf, type Move, startTasks, type Task, WAIT } from "./moves.ts";
 import { nextInRunbook } from "./runbooks/next.ts";
 

@@ -17,6 +17,7 @@ import { CatchUp } from "./inbound/catch-up.ts";
 import { clickHandler } from "./inbound/clicks.ts";
 import type { Command } from "./inbound/commands/command.ts";
 import { threadCommands } from "./inbound/commands/thread.ts";
+import { cardDecider } from "./inbound/decide-card.ts";
 import { EventRouter, type Handlers } from "./inbound/event-router.ts";
 import { Fetcher } from "./inbound/fetcher.ts";
 import { History } from "./inbound/history.ts";
@@ -71,7 +72,8 @@ export class Gateway {
   constructor(private readonly deps: GatewayDeps) {
     const { limits, store, sessions, inbox, redactor, log, policyOf, workspaceOf } = deps;
     const { pacedAdapterOf } = this;
-    const accessTo = (channel: string) => new Access(pacedAdapterOf(channel).adapter, policyOf(channel), channel, log);
+    const accessTo = (channel: string, lookUpIn = channel) =>
+      new Access(pacedAdapterOf(lookUpIn).adapter, policyOf(channel), lookUpIn, log);
     this.pacedAdapters = new Map(deps.adapters.map((adapter) => [adapter.platform, new PacedAdapter(adapter)]));
 
     this.screenSync = new ScreenSync({
@@ -106,7 +108,7 @@ export class Gateway {
         isShownInChannel: async ({ id }) => (await screensIn(store).get(id))?.channelForRuns !== undefined,
       }),
       command: slashCommandHandler({ sessions, admission, startRun, commands, accessTo }),
-      click: clickHandler({ sessions, inbox, startRun, log, accessTo }),
+      click: clickHandler({ sessions, decide: cardDecider({ inbox, startRun, log, accessTo }) }),
       stop: stopHandler({ sessions, inbox, isPosting, pacedAdapterOf, accessTo }),
       deleted: deletionHandler(sessions, inbox),
     };

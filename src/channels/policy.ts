@@ -30,7 +30,7 @@ export interface PolicySource {
 /** A channel's id as a folder name. */
 const folderOf = (channel: string): string => channel.replace(/[^\w-]/g, "-");
 
-/** A channel overrides the defaults key by key, but can only add to `ask` and `deny`. */
+/** A channel overrides the defaults key by key, but can only add to `ask`, `deny` and `gates`, and only turn `selfApproval` off. */
 export function policyOf({ dataDir, models, defaults, channels }: PolicySource, channel: string): Policy {
   const own = channels[channel] ?? {};
   return {
@@ -41,6 +41,8 @@ export function policyOf({ dataDir, models, defaults, channels }: PolicySource, 
     ...own,
     ask: [...(defaults.ask ?? []), ...(own.ask ?? [])],
     deny: [...(defaults.deny ?? []), ...(own.deny ?? [])],
+    gates: [...(defaults.gates ?? []), ...(own.gates ?? [])],
+    ...(defaults.selfApproval === false && { selfApproval: false }),
     budget: { ...defaults.budget, ...own.budget },
   };
 }

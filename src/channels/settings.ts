@@ -13,6 +13,7 @@ export const PolicySettings = PermissionSettings.extend({
   users: z.array(z.string()),
   approvers: z.array(z.string()),
   approvals: Count,
+  selfApproval: z.boolean(),
   approvalTimeout: Duration,
   maxSteps: Count,
   disable: z.array(z.string()),

@@ -4,10 +4,12 @@ import { z } from "zod";
 import { newConversation, newFrame, ROOT } from "../agent/log/state.ts";
 import { decide } from "../agent/permissions/decide.ts";
 import type { Decision, Effect } from "../agent/permissions/effect.ts";
+import { requirementsOfCall, withGateOf } from "../agent/permissions/gates.ts";
+import { describeRequirement } from "../agent/permissions/requirements.ts";
 import { splitRule } from "../agent/permissions/rules.ts";
 import { newParseAllowance, stepsOf } from "../agent/permissions/shell/parse.ts";
 import type { AgentSetup } from "../agent/runtime.ts";
-import { approvalsFor, effectOf, inputOf } from "../agent/tasks/inspect.ts";
+import { effectOf, inputOf } from "../agent/tasks/inspect.ts";
 import { fileEffect } from "../agent/tools/files/access.ts";
 import type { ToolContext } from "../agent/tools/tool.ts";
 import { type AnyTool, toolsOf } from "../agent/tools/toolbox.ts";
@@ -15,7 +17,8 @@ import { createModels } from "../app/models.ts";
 import { workspaceOf } from "../app/workspaces.ts";
 import { messageOf, SetupError } from "../base/errors.ts";
 import { createRedactor } from "../base/redact.ts";
-import { plural, showInvisible } from "../base/text.ts";
+import { showInvisible } from "../base/text.ts";
+import { policyOf } from "../channels/policy.ts";
 import { PlatformId } from "../settings/ids.ts";
 import { loadSettings, type Settings } from "../settings/load.ts";
 import { withScratchSetups } from "./scratch-setups.ts";
@@ -52,7 +55,10 @@ async function withSetup<T>(settings: Settings, channel: string, name: string, u
   });
 }
 
-type Judged = Pick<AnyTool, "name" | "group" | "approvals" | "effect" | "input" | "writes">;
+type Judged = Pick<
+  AnyTool,
+  "name" | "group" | "approvals" | "approvers" | "selfApproval" | "effect" | "input" | "writes"
+>;
 
 async function findTool(name: string, settings: Settings, setup: AgentSetup): Promise<Judged> {
   // Disabled tools are looked for too, so that the verdict can say so.
@@ -96,17 +102,25 @@ async function explain(settings: Settings, channel: string, setup: AgentSetup, n
     outputChars: 0,
   };
   const disabled = policy.disable.find((entry) => entry === name || entry === tool.group);
+  let effect: Effect | undefined;
   const { verdict, reason, rule }: Decision = disabled
     ? { verdict: "deny", reason: `The channel disables ${disabled}.` }
     : await effectOfWritten(tool, written, settings, context).then(
-        (effect) => decide(policy, name, effect, []),
+        (found) => {
+          effect = found;
+          return decide(withGateOf(policy, tool), name, found, []);
+        },
         (error) => ({ verdict: "deny", reason: messageOf(error).replace(/\s+/g, " ") }),
       );
+  const needs = requirementsOfCall(policy, tool, effect).map((each) => {
+    const { approvers = policyOf(settings, channel).approvers ?? ["the platform's admins"] } = each;
+    return `${describeRequirement({ ...each, approvers })}${each.rule ? `, for ${each.rule}` : ""}`;
+  });
   return {
     Verdict: verdict,
     Reason: reason,
     Rule: rule ?? "none",
-    Needs: verdict === "ask" ? plural(approvalsFor(setup, tool), "approval") : undefined,
+    Needs: verdict === "ask" ? needs.join("; and ") : undefined,
     Policy: Object.hasOwn(settings.channels, channel) ? channel : "defaults",
   };
 }

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { PLATFORM_SECTIONS } from "../adapters/platforms.ts";
 import { ModelSettings } from "../agent/models/settings.ts";
+import { Gate } from "../agent/permissions/settings.ts";
 import { MemberSettings } from "../agent/team.ts";
 import { CommandToolSettings } from "../agent/tools/command-settings.ts";
 import { McpSettings } from "../agent/tools/mcp/settings.ts";
@@ -18,7 +19,10 @@ const Name = z
 
 // The folders that own these schemas know no platform, so the form of their ids is checked here.
 const People = z.array(PlatformId).optional();
-const Policy = PolicySettings.extend({ users: People, approvers: People });
+const Named = z.array(PlatformId).min(1, "List someone, or leave `approvers` out for the channel's.").optional();
+const Command = CommandToolSettings.safeExtend({ approvers: Named });
+const Gates = z.array(Gate.extend({ approvers: Named })).optional();
+const Policy = PolicySettings.extend({ users: People, approvers: People, gates: Gates });
 const Trigger = TriggerSettings.safeExtend({ channel: PlatformId });
 
 /** The config file, key by key. What depends on several keys is in cross-checks.ts. */
@@ -40,7 +44,7 @@ export const Config = z.strictObject({
   ...PLATFORM_SECTIONS,
   models: z.record(z.string(), ModelSettings).default({}),
   mcp: z.record(Name, McpSettings).default({}),
-  tools: z.record(Name, CommandToolSettings).default({}),
+  tools: z.record(Name, Command).default({}),
   agents: z.record(Name, MemberSettings).default({}),
   plain: z.array(z.string().trim()).optional(),
   prompts: Folder.optional(),

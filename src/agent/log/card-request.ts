@@ -1,13 +1,20 @@
 import { z } from "zod";
 import { Shortfall } from "../meter.ts";
+import { Requirement } from "../permissions/requirements.ts";
 import { Preview } from "../tools/tool.ts";
 import { Job } from "./job.ts";
 
 const request = <Kind extends string, Shape extends z.ZodRawShape>(kind: Kind, shape: Shape) =>
   z.object({ kind: z.literal(kind), expiresAt: z.number().optional(), ...shape });
 
-/** `needed` is the number of distinct approvers, and `unreachable` says that there are not so many. */
-const quorum = { needed: z.number(), unreachable: z.boolean().optional() };
+const quorum = {
+  /** The number of distinct approvers. With `requirements`, it is the largest of theirs. */
+  needed: z.number(),
+  /** The channel does not have so many approvers. */
+  unreachable: z.boolean().optional(),
+  /** Who must approve, where a number of the channel's approvers does not say it all. */
+  requirements: z.array(Requirement).optional(),
+};
 
 /** What a card asks of people. */
 export const CardRequest = z.discriminatedUnion("kind", [
@@ -21,6 +28,8 @@ export const CardRequest = z.discriminatedUnion("kind", [
     settings: z.string().optional(),
     /** The rule that "Allow for this thread" would add. */
     grant: z.string().optional(),
+    /** A freeze would refuse the call. */
+    freezable: z.boolean().optional(),
   }),
   request("question", {
     question: z.string(),

@@ -26,6 +26,7 @@ export type FrameRole = z.infer<typeof FrameRole>;
 export const ApprovalSettings = z.object({
   approvals: z.number(),
   approvalTimeout: z.number(),
+  selfApproval: z.boolean().optional(),
   /** How many people besides the requester could approve, where that is known. */
   otherApprovers: z.number().optional(),
 });

@@ -1,17 +1,20 @@
+import { countsRequester } from "../permissions/requirements.ts";
 import { SETTLED_BY } from "./card-request.ts";
 import type { InputOf } from "./inputs.ts";
 import { enqueue } from "./queue.ts";
-import { acceptsClicks, type Card, isKind, neededFor, type State } from "./state.ts";
+import { acceptsClicks, type Card, isKind, type State } from "./state.ts";
+import { requirementsOf, unmetRequirements } from "./votes.ts";
 
 export function foldClick(
   state: State,
-  input: InputOf<"vote" | "answer" | "refusal" | "undelivered">,
+  input: InputOf<"vote" | "answer" | "refusal" | "warning" | "undelivered">,
   at: number,
 ): void {
   const card = state.cards.get(input.request);
   if (!card) return;
   if (input.type === "refusal") card.refusals.push(input);
   else if (!acceptsClicks(card, at)) return;
+  else if (input.type === "warning") card.warnings = { ...card.warnings, [input.topic]: input.text };
   else if (input.type === "vote") vote(state, card, input);
   else if (input.type === "answer") answer(state, card, input, at);
   else card.settlement = { result: "undelivered", by: [], text: input.reason };
@@ -24,15 +27,29 @@ function vote(state: State, card: Card, input: InputOf<"vote">): void {
     card.settlement = { result: "denied", by: [actor], text: reason };
     return;
   }
-  const needed = Math.max(neededFor(card), input.needed ?? 1);
-  if ("needed" in card.request) card.request = { ...card.request, needed };
+  if (input.needed) raise(card, input.needed);
+  const isNamed = "requirements" in card.request;
   // A quorum counts people, so neither a double click nor the requester can fill it.
-  if (card.approvers.some(({ id }) => id === actor.id) || (needed > 1 && actor.id === card.run.requester.id)) return;
+  const meets = requirementsOf(card).flatMap((each, position) =>
+    (!isNamed || input.meets?.includes(position)) && (countsRequester(each) || actor.id !== card.run.requester.id)
+      ? position
+      : [],
+  );
+  if (!meets.length || card.approvers.some(({ id }) => id === actor.id)) return;
   card.approvers.push(actor);
-  if (card.approvers.length < needed) return;
+  if (isNamed) card.countedFor = new Map(card.countedFor).set(actor.id, meets);
+  if (unmetRequirements(card).length) return;
   const granted = always && isKind(card, "approval") ? card.request.grant : undefined;
   card.settlement = { result: "approved", by: card.approvers, granted };
   if (granted && !state.grants.includes(granted)) state.grants.push(granted);
+}
+
+/** The channel has come to need more approvers than the card was opened with. */
+function raise(card: Card, least: number): void {
+  const { request } = card;
+  if (!("needed" in request)) return;
+  const requirements = request.requirements?.map((each) => ({ ...each, needed: Math.max(each.needed, least) }));
+  card.request = { ...request, needed: Math.max(request.needed, least), ...(requirements && { requirements }) };
 }
 
 function answer(

@@ -40,6 +40,7 @@ export function foldInput(state: State, input: Input, at: number): void {
     case "vote":
     case "answer":
     case "refusal":
+    case "warning":
     case "undelivered":
       foldClick(state, input, at);
       break;

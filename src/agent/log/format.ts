@@ -21,6 +21,17 @@ const CARD_FORMATS: Record<CardRequest["kind"], Format> = {
   offer: 1,
 };
 
+const namesSigners = (job: Job): boolean =>
+  job.type === "runbook" && job.runbooks.some(({ steps }) => steps.some(({ signOff }) => typeof signOff === "object"));
+
+/** Format 1 knows nothing of who must decide, and would let any of the channel's approvers. */
+function namesDeciders(event: Event): boolean {
+  if (event.type === "run.started") return event.terms.selfApproval === false;
+  if (event.type !== "request.opened") return false;
+  const { request } = event;
+  return request.kind === "offer" ? request.options.some(({ job }) => namesSigners(job)) : "requirements" in request;
+}
+
 function formatOfInput(input: Input): Format {
   switch (input.type) {
     case "remark":
@@ -31,16 +42,17 @@ function formatOfInput(input: Input): Format {
       return 1;
     case "job": {
       const { job, toFetch } = input;
-      const format = JOB_FORMATS[job.type];
+      const format = namesSigners(job) ? 2 : JOB_FORMATS[job.type];
       return format === 1 && (toFetch || (job.type === "compact" && job.forgetPending)) ? 2 : format;
     }
     case "vote":
-      return input.needed ? 2 : 1;
+      return input.needed || input.meets ? 2 : 1;
     case "answer":
       return input.requester ? 2 : 1;
     case "notice":
       return input.topic ? 2 : 1;
     case "fetched":
+    case "warning":
     case "dismissal":
     case "deletion":
       return 2;
@@ -76,6 +88,7 @@ const EVENT_FORMATS: Record<Event["type"], Format> = {
 };
 
 function formatOfEvent(event: Event): Format {
+  if (namesDeciders(event)) return 2;
   if (event.type === "request.opened") return CARD_FORMATS[event.request.kind];
   return event.type === "request.closed" && event.result === "raised" ? 2 : EVENT_FORMATS[event.type];
 }

@@ -55,7 +55,11 @@ export const Input = z.discriminatedUnion("type", [
     reason: z.string().optional(),
     /** How many approvers the config asks for now, if that is more than when the card was opened. */
     needed: z.number().optional(),
+    /** The positions of the card's `requirements` that this person counts for. */
+    meets: z.array(z.number()).optional(),
   }),
+  /** Why an open card would not get its call run, as only the gateway can tell. Without `text`, that is over. */
+  input("warning", { request: z.string(), topic: z.enum(["freeze", "unreachable"]), text: z.string().optional() }),
   input("answer", {
     request: z.string(),
     choices: z.array(z.number()),

@@ -177,6 +177,9 @@ export interface Card<Asked extends CardRequest = CardRequest> {
   request: Asked;
   run: Run;
   approvers: Actor[];
+  /** On a card with `requirements`: the positions of those that each approver counts for, by the approver's id. */
+  countedFor?: Map<string, number[]>;
+  warnings?: Partial<Record<InputOf<"warning">["topic"], string>>;
   refusals: InputOf<"refusal">[];
   settlement?: Settlement;
 }
@@ -256,12 +259,6 @@ export const lineageOf = (frame: Frame): Frame[] => [frame, ...(frame.caller ? l
 /** Whether the run may only look, because its plan is not approved yet. */
 export const isPlanning = (run: Run): boolean =>
   Boolean(optionsOf(run.job).plan) && !cardsOf(run, "plan").some(({ settlement }) => settlement?.result === "approved");
-
-export const quorumOf = (
-  { approvalSettings: terms }: Run,
-  needed = terms.approvals,
-): { needed: number; unreachable?: true } =>
-  needed > 1 && needed > (terms.otherApprovers ?? needed) ? { needed, unreachable: true } : { needed };
 
 /** The Retry cards that are open. They outlive their runs. */
 export const openOffers = ({ cards }: State): CardOf<"offer">[] =>

@@ -2,7 +2,7 @@ import { oneLine } from "../../base/text.ts";
 import type { Act, Decision, Effect } from "./effect.ts";
 import { escapeGlob } from "./glob.ts";
 import { catches, covers, mightCatch, type Rule, rulesFor } from "./rules.ts";
-import type { PermissionSettings } from "./settings.ts";
+import type { Gate, PermissionSettings } from "./settings.ts";
 
 const LONGEST_GRANT = 200;
 
@@ -14,7 +14,8 @@ const filesOf = (acts: Act[]): string[] => acts.flatMap(({ reads = [] }) => read
 /** Rules on `read_file` hold for every call that shows a file. */
 const readRules = (rules: string[]) => rulesFor("read_file", rules, "restrict", [{ kind: "read", isPath: true }]);
 
-function caughtBy(rules: string[], tool: string, acts: Act[]): string | undefined {
+/** The first of these deny, ask or gate rules that matches. */
+export function caughtBy(rules: string[], tool: string, acts: Act[]): string | undefined {
   const readings = acts.flatMap(({ subject, aliases = [] }) => [subject, ...aliases]);
   const files = filesOf(acts);
   const caught =
@@ -22,6 +23,16 @@ function caughtBy(rules: string[], tool: string, acts: Act[]): string | undefine
     readRules(rules).find((rule) => catches(rule, files));
   return caught?.written;
 }
+
+/** The first of these rules that could match what is not known beforehand. */
+const dodgedBy = (rules: string[], tool: string, acts: Act[]): string | undefined =>
+  rulesFor(tool, rules, "restrict", acts).find((rule) => acts.some((act) => mightCatch(rule, act)))?.written;
+
+const gateRules = ({ gates = [] }: PermissionSettings): string[] => gates.map(({ rule }) => rule);
+
+/** The gates that match a call, or could. */
+export const gatesOver = ({ gates = [] }: PermissionSettings, tool: string, effect: Effect): Gate[] =>
+  gates.filter(({ rule }) => caughtBy([rule], tool, actsOf(effect)) ?? dodgedBy([rule], tool, actsOf(effect)));
 
 const needsRule = ({ kind }: Act, { mode }: PermissionSettings) =>
   kind === "run" || (kind === "edit" && mode !== "accept-edits");
@@ -43,14 +54,14 @@ function attended(settings: PermissionSettings, tool: string, effect: Effect, gr
     return { verdict: "deny", reason: "The mode is read-only, and this is not provably read-only." };
   }
 
+  const gated = caughtBy(gateRules(settings), tool, acts);
+  if (gated) return { verdict: "ask", reason: "A gate calls for approval.", rule: gated };
   const asked = caughtBy(settings.ask, tool, acts);
   if (asked) return { verdict: "ask", reason: "An ask rule calls for approval.", rule: asked };
-  const dodged = rulesFor(tool, [...settings.deny, ...settings.ask], "restrict", acts).find((rule) =>
-    acts.some((act) => mightCatch(rule, act)),
-  );
+  const dodged = dodgedBy([...settings.deny, ...gateRules(settings), ...settings.ask], tool, acts);
   if (dodged) {
     const reason = "It cannot be told beforehand whether this does what a rule restricts.";
-    return { verdict: "ask", reason, rule: dodged.written };
+    return { verdict: "ask", reason, rule: dodged };
   }
 
   if (settings.mode === "bypass") return { verdict: "allow", reason: "The mode is bypass." };
@@ -73,6 +84,9 @@ function attended(settings: PermissionSettings, tool: string, effect: Effect, gr
   return { verdict: "allow", reason: notes ? "It writes only to the bot's memory." : "It only reads." };
 }
 
+export const asksWithoutGates = (settings: PermissionSettings, tool: string, effect: Effect): boolean =>
+  attended({ ...settings, gates: [] }, tool, effect, []).verdict !== "allow";
+
 /** `grants` are the allow rules that people gave this thread. */
 export function decide(settings: PermissionSettings, tool: string, effect: Effect, grants: string[]): Decision {
   const decision = attended(settings, tool, effect, grants);
@@ -82,8 +96,8 @@ export function decide(settings: PermissionSettings, tool: string, effect: Effec
 }
 
 /** Whether a call touches a file that needs approval to read, whoever asks. */
-export const isRestricted = ({ ask }: PermissionSettings, { acts, caution }: Effect): boolean =>
-  Boolean(caution) || readRules(ask).some((rule) => catches(rule, filesOf(acts)));
+export const isRestricted = (settings: PermissionSettings, { acts, caution }: Effect): boolean =>
+  Boolean(caution) || readRules([...settings.ask, ...gateRules(settings)]).some((rule) => catches(rule, filesOf(acts)));
 
 /** The narrowest rule that would let this call run without a card, if one short rule would. */
 export function suggestGrant(settings: PermissionSettings, tool: string, effect: Effect): string | undefined {

@@ -15,6 +15,8 @@ export interface Act {
   unfinished?: string[];
   /** It does more than its first words say, as with a redirect, so no wildcard in an allow rule covers it. */
   exact?: boolean;
+  /** It hands several commands to a shell, so a gate on one of them is not about all of it. */
+  several?: boolean;
   /** No narrow rule fits it, as with `sh -c`, so none is offered on its card. */
   noGrant?: boolean;
   /** Workspace files whose content it shows. Deny and ask rules on `read_file` hold for them too. */

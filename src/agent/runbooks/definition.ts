@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { patternProblem } from "../../base/pattern.ts";
 import { plural } from "../../base/text.ts";
+import { Deciders } from "../permissions/settings.ts";
 
 const Work = z.object({
   /** Instructions for the agent. */
@@ -19,7 +20,7 @@ export const Step = Work.extend({
   name: z.string(),
   verify: z.object({ run: z.string().optional(), review: z.string().optional(), model: z.string().optional() }),
   attempts: z.number(),
-  signOff: z.boolean(),
+  signOff: z.union([z.boolean(), Deciders]),
   rollback: Work.optional(),
 });
 export type Step = z.infer<typeof Step>;

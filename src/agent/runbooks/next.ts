@@ -2,7 +2,8 @@ import { z } from "zod";
 import { oneLine, plural } from "../../base/text.ts";
 import type { CardRequest } from "../log/card-request.ts";
 import type { Event } from "../log/events.ts";
-import { type Frame, isOpen, namesOf, openOffers, quorumOf, type Run, type State } from "../log/state.ts";
+import { type Frame, isOpen, namesOf, openOffers, type Run, type State } from "../log/state.ts";
+import { quorumOf } from "../log/votes.ts";
 import { commitEvents, type Move, startTasks, WAIT } from "../moves.ts";
 import { executorBrief, reviewerBrief, type StepContext, Verdict } from "./briefs.ts";
 import { inputProblem, oneStep, PLACEHOLDER, variablesOf } from "./definition.ts";
@@ -101,10 +102,12 @@ function nextInStep(
     }
     case "checking":
       return last ? check(run, current, last, stepContext) : WAIT;
-    case "signing":
+    case "signing": {
       // No expiry: a sign-off may take days.
       if (signOff) return WAIT;
-      return commitEvents(open({ kind: "sign-off", step: index, name, text: current.result, ...quorumOf(run) }));
+      const quorum = quorumOf(run, typeof step.signOff === "object" ? step.signOff : {});
+      return commitEvents(open({ kind: "sign-off", step: index, name, text: current.result, ...quorum }));
+    }
     case "rejected": {
       const { by = [], text = "" } = signOff?.settlement ?? {};
       const verdict = by.length ? `${namesOf(by)} rejected` : "nobody could be asked to sign off";

@@ -1,6 +1,8 @@
 import type { Event } from "../log/events.ts";
-import { type Call, type CardOf, isKind, quorumOf } from "../log/state.ts";
+import { type Call, type CardOf, isKind } from "../log/state.ts";
+import { quorumFor } from "../log/votes.ts";
 import { suggestGrant } from "../permissions/decide.ts";
+import { countsRequester, isPlain, type Requirement } from "../permissions/requirements.ts";
 import type { AgentSetup, TaskContext } from "../runtime.ts";
 import type { Inspection } from "./inspect.ts";
 
@@ -15,6 +17,10 @@ function hasSameSettings(setup: AgentSetup, { request, run }: CardOf<"approval">
 
 export const settingsChanged = ({ setup }: TaskContext, { approval }: Call, now: CallSettings): boolean =>
   approval !== undefined && !hasSameSettings(setup, approval, now);
+
+/** A grant lets anyone in the thread run the call, so it stands in only for one approval that the requester could give. */
+export const isGrantable = (requirements: Requirement[]): boolean =>
+  isPlain(requirements) && requirements.every(countsRequester);
 
 /** The rules from "Allow for this thread" that were given under the settings that hold now. */
 export const grantsUnder = ({ setup, journal: { state } }: TaskContext, now: CallSettings): string[] =>
@@ -43,7 +49,7 @@ function hidesArguments({ redactor }: TaskContext, call: Call, code: string): bo
 
 /** The card for a call that must ask. */
 export async function cardFor(context: TaskContext, call: Call, inspection: Inspection): Promise<Event> {
-  const { tool, input, toolContext, effect, decision, needed, settings } = inspection;
+  const { tool, input, toolContext, effect, decision, requirements, settings } = inspection;
   // The fingerprint comes first, so that a change made while the preview is drawn counts as a change.
   const fingerprint = await tool.fingerprint?.(input, toolContext);
   const preview = (await tool.preview?.(input, toolContext)) ?? {
@@ -54,7 +60,7 @@ export async function cardFor(context: TaskContext, call: Call, inspection: Insp
   if (hidesArguments(context, call, preview.code)) {
     throw new Error("Not run: part of it looks like a secret, so a card could not show all that it would do.");
   }
-  const grantable = needed === 1 && !call.frame.fixed;
+  const grantable = isGrantable(requirements) && !call.frame.fixed;
   const grant = grantable ? suggestGrant(context.setup.policy, tool.name, effect) : undefined;
   const expiresAt = Date.now() + context.run.approvalSettings.approvalTimeout;
   const reason = decision.rule ? `${decision.reason} The rule is ${decision.rule}.` : decision.reason;
@@ -65,7 +71,7 @@ export async function cardFor(context: TaskContext, call: Call, inspection: Insp
       call: call.id,
       preview,
       reason: settingsChanged(context, call, inspection) ? ASKED_AGAIN : reason,
-      ...quorumOf(context.run, needed),
+      ...quorumFor(context.run, requirements),
       fingerprint,
       settings,
       grant,

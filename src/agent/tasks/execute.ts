@@ -5,6 +5,7 @@ import { finished } from "../calls.ts";
 import { runHooks } from "../hooks.ts";
 import type { Event, Outcome } from "../log/events.ts";
 import type { Call, Frame } from "../log/state.ts";
+import { satisfies } from "../log/votes.ts";
 import { commit, commitIntent, infoOf, type TaskContext } from "../runtime.ts";
 import { keepOutput } from "../tools/output.ts";
 import { type Tool, ToolExtras, type ToolResult } from "../tools/tool.ts";
@@ -74,7 +75,7 @@ const lostLock = ({ name }: Call) =>
 async function authorize(context: TaskContext, call: Call): Promise<Inspection | Event> {
   try {
     const inspection = await inspect(context, call);
-    const { tool, input, toolContext, decision, needed } = inspection;
+    const { tool, input, toolContext, decision, requirements } = inspection;
     const { verdict, ...ruling } = decision;
     if (verdict === "deny") {
       return {
@@ -85,9 +86,9 @@ async function authorize(context: TaskContext, call: Call): Promise<Inspection |
         ruling,
       };
     }
-    const { request, settlement } = call.approval ?? {};
-    const approvers = settlement?.result === "approved" ? settlement.by.length : 0;
-    const asks = (verdict === "ask" && approvers < needed) || settingsChanged(context, call, inspection);
+    const request = call.approval?.request;
+    const asks =
+      (verdict === "ask" && !satisfies(call.approval, requirements)) || settingsChanged(context, call, inspection);
     if (asks) return await cardFor(context, call, inspection);
     if (request && request.fingerprint !== (await tool.fingerprint?.(input, toolContext))) {
       throw new Error("Not run: its file or command changed after the card was shown. Look at it again first.");

@@ -9,12 +9,14 @@ import { optionsOf } from "../log/job.ts";
 import { type Call, isPlanning, lineageOf } from "../log/state.ts";
 import { decide, isRestricted } from "../permissions/decide.ts";
 import type { Decision, Effect } from "../permissions/effect.ts";
+import { requirementsOfCall, withGateOf } from "../permissions/gates.ts";
+import type { Requirement } from "../permissions/requirements.ts";
 import type { PermissionSettings } from "../permissions/settings.ts";
 import { type AgentSetup, infoOf, modelOf, type TaskContext } from "../runtime.ts";
 import { askUser, todo } from "../tools/control.ts";
 import type { ToolContext } from "../tools/tool.ts";
 import { type AnyTool, toolsOf } from "../tools/toolbox.ts";
-import { grantsUnder } from "./approval.ts";
+import { grantsUnder, isGrantable } from "./approval.ts";
 
 const STRICTNESS: Decision["verdict"][] = ["allow", "ask", "deny"];
 
@@ -36,8 +38,8 @@ export interface Inspection {
   toolContext: ToolContext;
   effect: Effect;
   decision: Decision;
-  /** How many people must approve if the verdict is "ask". */
-  needed: number;
+  /** Who must approve if the verdict is "ask". */
+  requirements: Requirement[];
   /** A digest of the settings that decide what it does. Approvals and grants hold only while that stays the same. */
   settings: string;
 }
@@ -51,9 +53,6 @@ export async function inputOf(tool: Pick<AnyTool, "input">, args: unknown): Prom
 
 export const effectOf = async (tool: Pick<AnyTool, "effect">, input: unknown, context: ToolContext): Promise<Effect> =>
   (await tool.effect?.(input, context)) ?? { acts: [{ kind: "run", subject: "" }] };
-
-export const approvalsFor = ({ policy }: AgentSetup, tool: Pick<AnyTool, "approvals">): number =>
-  Math.max(policy.approvals, tool.approvals ?? 1);
 
 /** Every call is judged here. It throws, with words for the model, if the call cannot be made at all. */
 export async function inspect(context: TaskContext, call: Call): Promise<Inspection> {
@@ -85,10 +84,11 @@ export async function inspect(context: TaskContext, call: Call): Promise<Inspect
   const effect = await effectOf(tool, input, toolContext);
   toolContext.restricted = isRestricted(setup.policy, effect);
   if (!ONLY_SHOWN.includes(tool.name) && JSON.stringify(call.args ?? "").includes(MARK)) throw new Error(HOLDS_MARK);
-  const needed = approvalsFor(setup, tool);
+  const requirements = requirementsOfCall(setup.policy, tool, effect);
   const settings = await settingsOf(setup, tool);
-  const decision = await judge(context, call, effect, needed === 1 ? grantsUnder(context, { tool, settings }) : []);
-  return { tool, input, toolContext, effect, needed, settings, decision };
+  const grants = isGrantable(requirements) ? grantsUnder(context, { tool, settings }) : [];
+  const decision = await judge(context, call, tool, effect, grants);
+  return { tool, input, toolContext, effect, requirements, settings, decision };
 }
 
 async function settingsOf({ workspace, policy }: AgentSetup, tool: AnyTool): Promise<string> {
@@ -102,10 +102,16 @@ function permissionsOf({ setup, run }: TaskContext, { frame }: Call): Permission
   return setup.policy;
 }
 
-async function judge(context: TaskContext, call: Call, effect: Effect, grants: string[]): Promise<Decision> {
+async function judge(
+  context: TaskContext,
+  call: Call,
+  tool: AnyTool,
+  effect: Effect,
+  grants: string[],
+): Promise<Decision> {
   const { run, middleware } = context;
   if (call.name === SUBMIT && call.frame.role.output) return { verdict: "allow", reason: "It only hands in a result." };
-  const settings = permissionsOf(context, call);
+  const settings = withGateOf(permissionsOf(context, call), tool);
   const ours = decide(settings, call.name, effect, settings.mode === "read-only" ? [] : grants);
   const info = {
     ...infoOf(context, run, call.frame),

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { Duration } from "../../base/units.ts";
+import { Deciders } from "../permissions/settings.ts";
 
 export const PLACEHOLDER = /\{\{\s*([A-Za-z_][\w-]*)\s*\}\}/g;
 
@@ -41,7 +42,7 @@ export const CommandToolSettings = z
     dryRun: Argv.optional(),
     env: z.record(z.string(), z.string()).default({}),
     timeout: Duration.prefault("10m"),
-    approvals: z.number().int().positive().optional(),
+    ...Deciders.shape,
     lock: z.string().optional(),
   })
   .superRefine(({ inputs, run, dryRun = [], lock = "" }, context) => {

@@ -108,6 +108,8 @@ export function commandTool(
     description: settings.description,
     input: z.strictObject(Object.fromEntries(fields)),
     approvals: settings.approvals,
+    approvers: settings.approvers,
+    selfApproval: settings.selfApproval,
     settings: { run, env: settings.env, folder: configDir, timeout: settings.timeout, lock },
     lock: (values) => (lock === undefined ? undefined : fill(lock, values)),
     effect(values) {

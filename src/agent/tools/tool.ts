@@ -81,6 +81,11 @@ export interface Tool<Input = unknown> {
   mildest?: Act["kind"];
   /** Distinct approvers needed, where that is more than the channel's. */
   approvals?: number;
+  /** Who decides, in place of the channel's approvers. With this, or `selfApproval: false`, every call asks. */
+  approvers?: string[];
+  selfApproval?: boolean;
+  /** A freeze does not refuse it. */
+  duringFreeze?: boolean;
   /** The settings that decide what a call does, such as its `env`, as JSON. If they change, an approval is asked again. */
   settings?: unknown;
   /** Called before the card and again before the run, and must change nothing. Without it, a call asks. */

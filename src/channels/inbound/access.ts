@@ -1,5 +1,10 @@
 import type { Logger } from "pino";
+import { SETTLED_BY } from "../../agent/log/card-request.ts";
 import type { Actor } from "../../agent/log/inputs.ts";
+import type { Card } from "../../agent/log/state.ts";
+import { requirementsOf } from "../../agent/log/votes.ts";
+import { countsRequester, type Requirement } from "../../agent/permissions/requirements.ts";
+import { inlineCode } from "../../base/markdown.ts";
 import { platformOf } from "../../base/place.ts";
 import type { Person } from "../adapter.ts";
 import type { CompleteAdapter } from "../complete-adapter.ts";
@@ -47,9 +52,37 @@ export class Access {
     throw new Refusal(MAY_NOT_ASK);
   }
 
-  async mayApprove(person: Person): Promise<boolean> {
-    const { approvers } = this.policy;
+  /** Whether the person is one of `approvers`, which are the channel's unless others are given. */
+  async mayApprove(person: Person, approvers = this.policy.approvers): Promise<boolean> {
     return approvers ? this.#isListed(person.id, approvers) : person.member && person.admin;
+  }
+
+  /** The card's requirements, with what the channel has come to ask for since it was opened. */
+  requirementsNow(card: Card): Requirement[] {
+    const { approvals, selfApproval } = this.policy;
+    const { kind } = card.request;
+    return requirementsOf(card).map((each) => ({
+      ...each,
+      ...(SETTLED_BY[kind] === "quorum" && { needed: Math.max(each.needed, approvals) }),
+      ...(kind !== "budget" && selfApproval === false && { selfApproval }),
+    }));
+  }
+
+  /** The positions of the requirements whose approvers the person is one of. */
+  async positionsAmong(person: Person, requirements: Requirement[]): Promise<number[]> {
+    const among = await Promise.all(requirements.map(({ approvers }) => this.mayApprove(person, approvers)));
+    return [...among.keys()].filter((position) => among[position]);
+  }
+
+  /** Whether the card needs nobody but its requester. */
+  async settlesAlone(card: Card): Promise<boolean> {
+    const { id } = card.run.requester;
+    const requirements = this.requirementsNow(card);
+    // A webhook or a schedule is no person of this platform.
+    if (!this.#ours([id]).length || !requirements.every(countsRequester)) return false;
+    if (requirements.every(({ approvers = this.policy.approvers }) => approvers?.includes(id))) return true;
+    const among = await this.positionsAmong(await this.adapter.person(id, this.channel), requirements);
+    return among.length === requirements.length;
   }
 
   /** Looks a person up for a click. The cache is used only for a listed approver, whose rights depend on no role. */
@@ -57,9 +90,12 @@ export class Access {
     return this.adapter.person(user, this.channel, !this.policy.approvers?.includes(user));
   }
 
-  get whoApproves(): string {
-    const own = this.adapter.howToApprove?.(this.policy.approvers);
+  /** Tells a person whom to turn to for these requirements. */
+  whoDecides(requirements: Requirement[]): string {
+    const named = requirements.find(({ approvers }) => approvers);
+    const own = this.adapter.howToApprove?.(named?.approvers ?? this.policy.approvers);
     if (own) return own;
+    if (named) return `${named.rule ? inlineCode(named.rule) : "This step"} has approvers of its own. Ask one of them.`;
     return this.policy.approvers
       ? "Ask one of this channel's approvers."
       : "No approvers are configured, so only admins can decide. An operator can list others under `approvers`.";

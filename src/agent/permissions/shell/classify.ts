@@ -38,7 +38,7 @@ export async function classify(command: string, workspace: Workspace): Promise<E
     acts.push(
       proven
         ? { ...act, kind: "read", unfinished: unfinished.filter(Boolean) }
-        : { ...act, kind: "run", unfinished, noGrant: wraps },
+        : { ...act, kind: "run", unfinished, noGrant: wraps, ...(inner.length > 1 && { several: true }) },
     );
   }
 

@@ -1,4 +1,7 @@
-import { type Card, namesOf, neededFor } from "../../../agent/log/state.ts";
+import { type Card, namesOf } from "../../../agent/log/state.ts";
+import { requirementsOf, votersFor } from "../../../agent/log/votes.ts";
+import { countsRequester } from "../../../agent/permissions/requirements.ts";
+import { oneLine, plural } from "../../../base/text.ts";
 
 const APPROVE = {
   yes: "Approve",
@@ -18,16 +21,35 @@ export const WORDS: Record<Card["request"]["kind"], typeof APPROVE> = {
   offer: { ...APPROVE, expired: "Expired. To try again, start the runbook anew." },
 };
 
+/** Why nobody who sees the card could pass it, if that is known. */
+export function whyUnreachable(card: Card): string | undefined {
+  const { request, warnings } = card;
+  if (!("unreachable" in request && request.unreachable)) return warnings?.unreachable;
+  const needed = requirementsOf(card).find(({ approvers }) => !approvers)?.needed ?? 1;
+  return `it needs ${plural(needed, "approver")} besides the requester, and there are not so many. ${WORDS[request.kind].no} it, or add approvers to the config and ask again.`;
+}
+
+/** How far the vote is, where one click of one approver is not all that it takes. */
+function tallyOf(card: Card): string | undefined {
+  const requirements = requirementsOf(card);
+  const isSeveral = requirements.length > 1;
+  const counts = requirements.flatMap(({ needed, approvers, rule }, position) => {
+    if (!isSeveral && needed === 1) return [];
+    const voters = votersFor(card, position);
+    const what = isSeveral ? ` ${approvers && rule ? `for ${oneLine(rule, 50)}` : "from the channel's approvers"}` : "";
+    return `${voters.length} of ${plural(needed, "approval")}${what}${voters.length ? `: ${namesOf(voters)}` : ""}`;
+  });
+  const isBarred = requirements.length > 0 && !requirements.some(countsRequester);
+  if (!counts.length) return isBarred ? "The requester's own approval does not count" : undefined;
+  return [...counts, ...(isBarred ? ["the requester does not count"] : [])].join(" · ");
+}
+
 export function statusOf(card: Card): string | undefined {
-  const { settlement, approvers, request } = card;
+  const { settlement, request, warnings } = card;
   const words = WORDS[request.kind];
-  const needed = neededFor(card);
   if (!settlement) {
-    const votes = approvers.length ? `: ${namesOf(approvers)}` : "";
-    if ("unreachable" in request && request.unreachable) {
-      return `⚠ This can never pass: it needs ${needed} approvers besides the requester, and there are not so many. ${words.no} it, or add approvers to the config and ask again.`;
-    }
-    return needed > 1 ? `${approvers.length} of ${needed} approvals${votes} · the requester does not count` : undefined;
+    const unreachable = whyUnreachable(card);
+    return unreachable ? `⚠ This can never pass: ${unreachable}` : (warnings?.freeze ?? tallyOf(card));
   }
   const { result, by, picks = [], text, granted } = settlement;
   switch (result) {
