@@ -2,6 +2,7 @@ import type { Logger } from "pino";
 import type { Wakeup } from "../base/async.ts";
 import type { Limiter } from "../base/limiter.ts";
 import type { Redactor } from "../base/redact.ts";
+import type { Header } from "../store/directory.ts";
 import type { Workspace } from "../workspace/workspace.ts";
 import type { Middleware, RunInfo } from "./hooks.ts";
 import type { ApprovalSettings, Event } from "./log/events.ts";
@@ -57,6 +58,8 @@ export interface AgentSetup {
 /** Everything that the loop uses for one session. */
 export interface Runtime {
   channel: string;
+  /** What the gateway recorded of the thread when the bot joined it. */
+  header: Header;
   setup: AgentSetup;
   /** The ids of all who could approve in this thread, where that is known without asking the platform. */
   approvers?: string[];

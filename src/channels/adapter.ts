@@ -125,6 +125,22 @@ export interface Person {
   admin: boolean;
 }
 
+export interface ChannelFacts {
+  name?: string;
+  /** Anybody in the channel may have written it. */
+  topic?: string;
+  /** "public": every full member of its `communities` may read it. "direct": a DM, also of several people. */
+  visibility: "public" | "private" | "direct";
+  /** The Slack workspaces, or the Discord server, that it belongs to. */
+  communities: string[];
+}
+
+/** The thread that a link leads to. `private` is as in `Adapter.isPrivate`. */
+export type LinkedThread = Place & { private?: boolean };
+
+/** Where a history ends: just before a time, or just before a message. */
+export type Until = { at: number } | { message: string };
+
 /**
  * How every adapter call fails.
  *
@@ -208,7 +224,7 @@ export interface Adapter {
    * it, the model does not see what a thread said before the bot came in, and messages sent while the bot was down are
    * lost.
    */
-  history?(target: Target, since?: number): Promise<ChatMessage[]>;
+  history?(target: Target, since?: number, until?: Until): Promise<ChatMessage[]>;
   /** Without it, the sender and the model are told that each attachment could not be read. */
   download?(file: Attachment): Promise<AsyncIterable<Uint8Array>>;
   /** Makes the thread, on a platform where it must exist before a post. Harmless if it does. */
@@ -220,6 +236,22 @@ export interface Adapter {
    * reply that fails in a thread with a `threadless` error is posted in the channel.
    */
   isPrivate?(place: Place): boolean;
+  /**
+   * Throws if the look-up fails. With `fresh`, nothing older than a few seconds is used. Without it, the model is not told
+   * the channel's name, and no channel counts as public.
+   */
+  channelFacts?(channel: string, fresh?: boolean): Promise<ChannelFacts>;
+  /** Whether guests or other organisations can read a channel that is no DM. Throws on failure. Without it, they can. */
+  hasOutsiders?(channel: string): Promise<boolean>;
+  /** Whether the person can read a channel or thread; false for any DM. Throws on failure. Without it, nobody can. */
+  canSee?(user: string, target: Target): Promise<boolean>;
+  /** The platform's own link to a channel or thread, or to a message in it. Without it, nothing is linked. */
+  linkTo?(target: Target, message?: string): string | undefined;
+  /**
+   * The thread that a link to any of its messages leads to, or undefined if it is no such link. The answer is the
+   * platform's, whatever the link claims. Without it, the model cannot read a thread by its link.
+   */
+  threadAt?(link: string): Promise<LinkedThread | undefined>;
   /** Tells a person who may not decide a card what to do, where there is a better way than to ask somebody. */
   howToApprove?(approvers: string[] | undefined): string;
 }

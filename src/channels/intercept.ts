@@ -1,7 +1,17 @@
 import type { Adapter } from "./adapter.ts";
 
 export const WRITES = ["open", "post", "edit", "remove", "upload", "acknowledge"] as const;
-export const READS = ["person", "inGroup", "find", "history", "download"] as const;
+export const READS = [
+  "person",
+  "inGroup",
+  "find",
+  "history",
+  "download",
+  "channelFacts",
+  "hasOutsiders",
+  "canSee",
+  "threadAt",
+] as const;
 export type Method = (typeof WRITES | typeof READS)[number];
 
 /** The same adapter, but each call of one of these methods goes through `around`. */

@@ -118,6 +118,7 @@ export class Runner {
     const { limiter, redactor, middleware, sessionBus, log, setupOf, approversOf, meterOf } = this.deps;
     return drive({
       channel: place.channel,
+      header,
       setup: setupOf(place.channel),
       // Nobody else sees a card in a direct message.
       approvers: header.direct ? [] : approversOf(place.channel),

@@ -69,7 +69,7 @@ export class Sessions {
   }
 
   /** The thread's session, which is made if it has none. */
-  async ensure(place: Place, title: string, flags: Pick<Header, "private" | "direct"> = {}): Promise<Session> {
+  async ensure(place: Place, title: string, facts: Omit<Header, keyof Place | "title" | "at"> = {}): Promise<Session> {
     const address = addressOf(place);
     let id = (await this.threads.get(address))?.session;
     while (id === undefined) {
@@ -82,7 +82,7 @@ export class Sessions {
       const session = await this.open(id);
       if (session) return session;
       const { channel, thread } = place;
-      await this.headers.create(id, { channel, thread, title: this.redactor.text(title), at: Date.now(), ...flags });
+      await this.headers.create(id, { channel, thread, title: this.redactor.text(title), at: Date.now(), ...facts });
     }
   }
 }

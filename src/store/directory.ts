@@ -13,6 +13,11 @@ const Header = z.object({
   private: z.boolean().optional(),
   /** It is a direct message. */
   direct: z.boolean().optional(),
+  /** The channel's name and topic when the bot joined, if the platform told them in time. */
+  channelName: z.string().optional(),
+  topic: z.string().optional(),
+  /** The platform's own link to the thread. */
+  link: z.string().optional(),
 });
 export type Header = z.infer<typeof Header>;
 

@@ -217,7 +217,7 @@ it("answers only listed people in a Discord DM", async () => {
 
 it("refuses a request when it cannot look the person up", async () => {
   const { chat, model, mention } = await story("slack");
-  chat.fail({ on: "lookup", with: "error", times: 3 });
+  chat.fail({ on: "lookup", with: "error", times: 3, containing: "UANA" });
   await mention("Hello").shows("could not check");
   expect(model.requests).toEqual([]);
   await mention("Hello again").shows("OK.");

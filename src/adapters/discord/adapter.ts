@@ -1,8 +1,9 @@
 import { messageOf } from "../../base/errors.ts";
 import { bareId, type Target } from "../../base/place.ts";
-import { type Adapter, type ChatMessage, PlatformError } from "../../channels/adapter.ts";
+import { type Adapter, type ChatMessage, PlatformError, type Until } from "../../channels/adapter.ts";
 import { retryPlatformCall } from "../../channels/retry.ts";
 import { Api } from "./api.ts";
+import { Audience } from "./audience.ts";
 import { ChannelCache, channelIdOf } from "./channel-cache.ts";
 import { registerCommands } from "./commands.ts";
 import { Connection } from "./connection.ts";
@@ -11,6 +12,7 @@ import { badToken, unservedFix } from "./errors.ts";
 import { eventReader } from "./events.ts";
 import { fetchHistory } from "./history.ts";
 import { discordLimits } from "./limits.ts";
+import { linkTo, threadAt } from "./links.ts";
 import { checkLogin } from "./login.ts";
 import { People } from "./people.ts";
 import { Posts } from "./posts.ts";
@@ -24,6 +26,7 @@ export function createDiscordAdapter(settings: DiscordSettings, { log, store, fi
   const api = new Api(settings, () => connection.fail(badToken()));
   const channelCache = new ChannelCache(api, connection);
   const people = new People(api, connection, channelCache, servers);
+  const audience = new Audience(api, connection, channelCache, people);
   const posts = new Posts(api, connection, channelCache);
 
   /** Refuses calls to a server that is no longer served, which an old thread or schedule may still name. */
@@ -33,10 +36,10 @@ export function createDiscordAdapter(settings: DiscordSettings, { log, store, fi
     throw new PlatformError("refused", `This Discord server is not served. ${unservedFix(guild)}`);
   }
 
-  async function history(target: Target, since: number): Promise<ChatMessage[]> {
+  async function history(target: Target, since: number, until?: Until): Promise<ChatMessage[]> {
     const [parent, { messages, afterGap }] = await Promise.all([
       channelCache.get(bareId(target.channel)),
-      fetchHistory(api, target, since),
+      fetchHistory(api, target, since, until),
     ]);
     const channelInfo = {
       ...parent,
@@ -82,7 +85,12 @@ export function createDiscordAdapter(settings: DiscordSettings, { log, store, fi
     remove: (target, message) => posts.remove(target, message),
     upload: (target, file, key) => ifServed(target, () => posts.upload(target, file, key)),
     acknowledge: (place, message) => posts.acknowledge(place, message),
-    history: (target, since = 0) => ifServed(target, () => history(target, since)),
+    history: (target, since = 0, until) => ifServed(target, () => history(target, since, until)),
+    channelFacts: (channel) => ifServed({ channel }, () => audience.facts(channel)),
+    hasOutsiders: (channel) => audience.hasOutsiders(channel),
+    canSee: (user, target) => ifServed(target, () => audience.canSee(user, target)),
+    linkTo: (target, message) => linkTo(connection, channelCache, target, message),
+    threadAt: (link) => threadAt(channelCache, link),
     download: (file) => download(api, file),
     async stop() {
       await connection.stop();

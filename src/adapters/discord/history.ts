@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { bareId, type Target } from "../../base/place.ts";
+import type { Until } from "../../channels/adapter.ts";
 import type { Api } from "./api.ts";
 import { tolerate } from "./errors.ts";
 import { isSpoken } from "./read.ts";
@@ -9,11 +10,17 @@ import { Message } from "./wire.ts";
 const PAGE = 100;
 const MOST = 200;
 const Page = z.array(Message);
+const EPOCH = 1_420_070_400_000;
 const needs = "Read Message History";
 
+/** An id begins with its time, so this is the lowest id that is left out. */
+const idAt = (until: Until): bigint =>
+  "message" in until ? BigInt(until.message) : BigInt(Math.max(1, Math.floor(until.at) - EPOCH)) << 22n;
+
 /** A channel's or thread's own messages since a time, newest first, a page at a time. */
-export async function* pagesOf(api: Api, channelId: string, since: number): AsyncGenerator<Message[]> {
+export async function* pagesOf(api: Api, channelId: string, since: number, until?: Until): AsyncGenerator<Message[]> {
   const query = new URLSearchParams({ limit: `${PAGE}` });
+  if (until) query.set("before", `${idAt(until)}`);
   while (true) {
     const page = await api.read(Page, "GET", Routes.channelMessages(channelId), { query, needs });
     yield page.filter(({ timestamp }) => timestamp >= since);
@@ -24,9 +31,9 @@ export async function* pagesOf(api: Api, channelId: string, since: number): Asyn
 }
 
 /** Oldest first. It returns more than `MOST` messages only when some will have to be left out. */
-async function newest(api: Api, channelId: string, since: number): Promise<Message[]> {
+async function newest(api: Api, channelId: string, since: number, until?: Until): Promise<Message[]> {
   const messages: Message[] = [];
-  for await (const page of pagesOf(api, channelId, since)) if (messages.push(...page) > MOST) break;
+  for await (const page of pagesOf(api, channelId, since, until)) if (messages.push(...page) > MOST) break;
   return messages.reverse();
 }
 
@@ -47,17 +54,23 @@ function bounded(root: Message | undefined, read: Message[]): History {
 }
 
 /** A thread's root lives in the parent channel, except in a forum, and may have no thread yet. */
-export async function fetchHistory(api: Api, { channel, thread }: Target, since: number): Promise<History> {
+export async function fetchHistory(
+  api: Api,
+  { channel, thread }: Target,
+  since: number,
+  until?: Until,
+): Promise<History> {
   const parent = bareId(channel);
-  if (!thread || thread === parent) return bounded(undefined, await newest(api, parent, since));
-  const replies = (await newest(api, thread, since).catch(tolerate(Code.UnknownChannel))) ?? [];
+  if (!thread || thread === parent) return bounded(undefined, await newest(api, parent, since, until));
+  const replies = (await newest(api, thread, since, until).catch(tolerate(Code.UnknownChannel))) ?? [];
   const pointer = replies.find(({ type }) => type === MessageType.ThreadStarterMessage);
   const root =
     replies.find(({ id }) => id === thread) ??
     Message.safeParse(pointer?.referenced_message).data ??
     (await fetchMessage(api, parent, thread)) ??
     (replies.length > MOST ? await fetchMessage(api, thread, thread) : undefined);
-  return bounded(root && root.timestamp >= since ? root : undefined, replies);
+  const within = root && root.timestamp >= since && (!until || BigInt(root.id) < idAt(until));
+  return bounded(within ? root : undefined, replies);
 }
 
 /** Undefined if it is not there. */

@@ -46,6 +46,11 @@ export class People {
     return { id, name, member: true, admin: guild.ownerId === bareId(id) || [guild.id, ...roles].some(manages) };
   }
 
+  /** Undefined for someone who is no full member of the channel's server. */
+  async rolesOf(id: string, channel: string): Promise<string[] | undefined> {
+    return (await this.#profile(await this.#guildOf(channel), bareId(id), FRESH_MS)).roles;
+  }
+
   async inGroup(id: string, groups: string[], channel: string): Promise<boolean> {
     const wanted = groups.filter((group) => platformOf(group) === "discord").map(bareId);
     if (wanted.length === 0) return false;

@@ -2,8 +2,10 @@ import { App, type Receiver } from "@slack/bolt";
 import type { Hono } from "hono";
 import type { Logger } from "pino";
 import { SetupError } from "../../base/errors.ts";
+import { bareId } from "../../base/place.ts";
 import type { Adapter, Listener } from "../../channels/adapter.ts";
 import { Api, clientOptions, Identity, silent } from "./api.ts";
+import { Audience } from "./audience.ts";
 import { Channels } from "./channels.ts";
 import { atStartUp, type Connection, tokenError } from "./connection.ts";
 import { Conversations } from "./conversations.ts";
@@ -12,6 +14,7 @@ import { listenToEvents } from "./events.ts";
 import { HttpConnection } from "./http.ts";
 import { listenToInteractions } from "./interactions.ts";
 import { LIMITS } from "./limits.ts";
+import { linkTo, threadAt } from "./links.ts";
 import { Names } from "./names.ts";
 import { People } from "./people.ts";
 import { MessageReader } from "./reader.ts";
@@ -30,6 +33,7 @@ function connectionFor({ appToken, signingSecret, apiUrl }: SlackSettings, http:
 export function createSlackAdapter(settings: SlackSettings, { log, http }: { log: Logger; http: Hono }): Adapter {
   const stopping = new AbortController();
   let listening: Listener | undefined;
+  let identified: Identity | undefined;
   const api = new Api(settings.botToken, settings.apiUrl, (error) => {
     listening?.failed(tokenError("bot", error));
     listening = undefined;
@@ -45,6 +49,7 @@ export function createSlackAdapter(settings: SlackSettings, { log, http }: { log
   };
   const channels = new Channels(api);
   const people = new People(api, self, channels);
+  const audience = new Audience(api, self, channels, people);
   const names = new Names(api, self, people, channels);
   const reader = new MessageReader(api, self, names);
   const conversations = new Conversations(api, self, reader);
@@ -57,6 +62,7 @@ export function createSlackAdapter(settings: SlackSettings, { log, http }: { log
 
     async start(listener) {
       const bot = await atStartUp("bot", stopping.signal, self);
+      identified = bot;
       const app = new App({
         receiver: NO_RECEIVER,
         authorize: async () => ({ botId: bot.bot_id, botUserId: bot.user_id }),
@@ -87,7 +93,12 @@ export function createSlackAdapter(settings: SlackSettings, { log, http }: { log
     remove: (target, message) => conversations.remove(target, message),
     upload: (place, file, key) => conversations.upload(place, file, key),
     acknowledge: (place, message) => conversations.acknowledge(place, message),
-    history: (target, since) => conversations.history(target, since),
+    history: (target, since, until) => conversations.history(target, since, until),
+    channelFacts: (channel, fresh) => audience.facts(bareId(channel), fresh),
+    hasOutsiders: (channel) => audience.hasOutsiders(bareId(channel)),
+    canSee: (user, { channel }) => audience.canSee(bareId(user), bareId(channel)),
+    linkTo: (target, message) => identified && linkTo(identified, target, message),
+    threadAt: (link) => threadAt(api, link),
     download: (file) => download(api, settings, file),
   };
 }

@@ -171,6 +171,7 @@ export const Identity = z.object({
   is_enterprise_install: z.boolean().nullish(),
   user: z.string().optional(),
   team: z.string().optional(),
+  url: z.url().optional().catch(undefined),
   response_metadata: z.object({ scopes: z.array(z.string()).optional() }).optional(),
 });
 export type Identity = z.infer<typeof Identity>;

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { bareId, type Place, type Target } from "../../base/place.ts";
-import { type ChatMessage, PlatformError, type Upload, type View } from "../../channels/adapter.ts";
+import { type ChatMessage, PlatformError, type Until, type Upload, type View } from "../../channels/adapter.ts";
 import { type Api, type Identity, refusedWith } from "./api.ts";
 import { isSelf, isSpoken, SlackMessage, threadTsOf } from "./messages.ts";
 import type { MessageReader } from "./reader.ts";
@@ -84,11 +84,13 @@ export class Conversations {
     return undefined;
   }
 
-  async history(target: Target, since = 0): Promise<ChatMessage[]> {
+  async history(target: Target, since = 0, until?: Until): Promise<ChatMessage[]> {
+    const latest = until && ("message" in until ? until.message : (until.at / 1000).toFixed(6));
     const thread = threadTsOf(target);
     const found = new Map<string, SlackMessage>();
-    for await (const message of this.#read(target, since - 1000)) {
-      if (isSpoken(message) && Number(message.ts) * 1000 >= since) found.set(message.ts, message);
+    for await (const message of this.#read(target, since - 1000, latest)) {
+      const within = Number(message.ts) * 1000 >= since && Number(message.ts) < Number(latest ?? Infinity);
+      if (isSpoken(message) && within) found.set(message.ts, message);
       if (!thread && found.size > HISTORY_LENGTH) break;
     }
     const messages = [...found.values()].sort((a, b) => Number(a.ts) - Number(b.ts));
@@ -102,13 +104,14 @@ export class Conversations {
   }
 
   /** A thread comes oldest first, with its root on every page; a channel comes newest first. */
-  async *#read(target: Target, since: number): AsyncIterable<SlackMessage> {
+  async *#read(target: Target, since: number, latest?: string): AsyncIterable<SlackMessage> {
     const thread = threadTsOf(target);
     const method = thread ? "conversations.replies" : "conversations.history";
     const query = {
       channel: bareId(target.channel),
       ts: thread,
       oldest: since > 0 ? (since / 1000).toFixed(6) : undefined,
+      latest,
       limit: thread ? PAGE_LENGTH : HISTORY_LENGTH + 1,
       include_all_metadata: true,
     };

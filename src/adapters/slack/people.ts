@@ -12,37 +12,47 @@ const GROUP_MS = 3500;
 
 const flag = z.boolean().nullish();
 const text = z.string().nullish();
-const UserInfo = z.object({
-  user: z.object({
-    team_id: text,
-    name: text,
-    real_name: text,
-    tz: text,
-    profile: z.object({ display_name: text, real_name: text }).nullish(),
-    deleted: flag,
-    is_bot: flag,
-    is_restricted: flag,
-    is_ultra_restricted: flag,
-    is_stranger: flag,
-    is_admin: flag,
-    is_owner: flag,
-    enterprise_user: z
-      .object({ enterprise_id: text, is_admin: flag, is_owner: flag, teams: z.array(z.string()).nullish() })
-      .nullish(),
-  }),
+export const SlackUser = z.object({
+  team_id: text,
+  name: text,
+  real_name: text,
+  tz: text,
+  profile: z.object({ display_name: text, real_name: text }).nullish(),
+  deleted: flag,
+  is_bot: flag,
+  is_restricted: flag,
+  is_ultra_restricted: flag,
+  is_stranger: flag,
+  is_admin: flag,
+  is_owner: flag,
+  enterprise_user: z
+    .object({ enterprise_id: text, is_admin: flag, is_owner: flag, teams: z.array(z.string()).nullish() })
+    .nullish(),
 });
-type User = z.infer<typeof UserInfo>["user"];
+export type SlackUser = z.infer<typeof SlackUser>;
+const UserInfo = z.object({ user: SlackUser });
 const Members = z.object({ users: z.array(z.string()) });
 
-const nameOf = (user: User) => user.profile?.display_name || user.profile?.real_name || user.real_name || user.name;
+const nameOf = (user: SlackUser) =>
+  user.profile?.display_name || user.profile?.real_name || user.real_name || user.name;
 
 /** On Enterprise Grid, a person's `team_id` can be the organisation's instead of a workspace's. */
-const workspacesOf = ({ team_id, enterprise_user }: User): string[] =>
+const workspacesOf = ({ team_id, enterprise_user }: SlackUser): string[] =>
   [...new Set([team_id ?? "", ...(enterprise_user?.teams ?? [])])].filter((team) => team.startsWith("T"));
+
+/** How an account relates to the bot's workspace and organisation. */
+export function standingOf(user: SlackUser, self: Identity) {
+  // On Enterprise Grid, a colleague's home may be another workspace of the same organisation.
+  const grid = self.enterprise_id && user.enterprise_user?.enterprise_id === self.enterprise_id;
+  const organisation = grid ? user.enterprise_user : undefined;
+  const here = user.team_id === self.team_id || Boolean(organisation?.teams?.includes(self.team_id));
+  const barred = user.deleted || user.is_bot || user.is_restricted || user.is_ultra_restricted || user.is_stranger;
+  return { organisation, here, member: !barred && (here || Boolean(organisation)), workspaces: workspacesOf(user) };
+}
 
 /** Looks up people and groups, and caches the answers to stay within Slack's rate limits. */
 export class People {
-  readonly #users: Lookup<User>;
+  readonly #users: Lookup<SlackUser>;
   /** By group. With an org-wide token the key also names a workspace, and the list is empty if that has no such group. */
   readonly #groups: Lookup<Set<string>>;
 
@@ -63,6 +73,10 @@ export class People {
     });
   }
 
+  account(bareUser: string): Promise<SlackUser> {
+    return this.#users.get(bareUser, PERSON_MS);
+  }
+
   async name(bareUser: string, maxAgeMs: number): Promise<string | undefined> {
     return nameOf(await this.#users.get(bareUser, maxAgeMs)) ?? undefined;
   }
@@ -70,12 +84,7 @@ export class People {
   async person(id: string, channel: string, fresh = false): Promise<Person> {
     const user = await this.#users.get(bareId(id), fresh ? FRESH_MS : PERSON_MS);
     const self = await this.self();
-    // On Enterprise Grid, a colleague's home may be another workspace of the same organisation.
-    const grid = self.enterprise_id && user.enterprise_user?.enterprise_id === self.enterprise_id;
-    const organisation = grid ? user.enterprise_user : undefined;
-    const here = user.team_id === self.team_id || Boolean(organisation?.teams?.includes(self.team_id));
-    const barred = user.deleted || user.is_bot || user.is_restricted || user.is_ultra_restricted || user.is_stranger;
-    const member = !barred && (here || Boolean(organisation));
+    const { organisation, here, member } = standingOf(user, self);
     const leadsWorkspace = async () =>
       (user.is_admin || user.is_owner) && (isOrgWide(self) ? this.#belongsTo(user, channel) : here);
     return {
@@ -106,7 +115,7 @@ export class People {
    * Whether the channel is in the workspace where this person is an admin. With an org-wide token, the admin flag is
    * about the person's home workspace. If Slack names no home, the channel must be in all their workspaces.
    */
-  async #belongsTo(user: User, channel: string): Promise<boolean> {
+  async #belongsTo(user: SlackUser, channel: string): Promise<boolean> {
     const theirs = user.team_id?.startsWith("T") ? [user.team_id] : workspacesOf(user);
     const having = await this.channels.workspaces(bareId(channel));
     return theirs.length > 0 && theirs.every((workspace) => having.includes(workspace));

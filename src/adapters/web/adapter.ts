@@ -68,11 +68,14 @@ export async function createWebAdapter(settings: WebSettings, deps: WebAdapterDe
 
   const placeOf = ({ channel, thread }: Target, message: string): Place => ({ channel, thread: thread ?? message });
 
+  /** Refuses a channel that the chat does not have. */
+  function nameOf(channel: string): string {
+    if (channels.includes(channel)) return bareId(channel);
+    throw new PlatformError("refused", `The web chat has no channel "${bareId(channel)}". Add it to web.channels.`);
+  }
+
   async function add(...[target, sending]: Parameters<WebChat["add"]>): Promise<string> {
-    if (!channels.includes(target.channel)) {
-      const name = bareId(target.channel);
-      throw new PlatformError("refused", `The web chat has no channel "${name}". Add it to web.channels.`);
-    }
+    nameOf(target.channel);
     return (await stored(chat.add(target, sending))).id;
   }
 
@@ -131,14 +134,30 @@ export async function createWebAdapter(settings: WebSettings, deps: WebAdapterDe
       await stored(chat.update(place, message, () => ({ seen: true })));
     },
 
-    async history({ channel, thread }, since = 0) {
+    async history({ channel, thread }, since = 0, until) {
       const messages = thread
         ? await stored(chat.thread({ channel, thread }))
-        : (await stored(chat.channel(channel, HISTORY))).threads.map(({ root }) => root);
+        : (await stored(chat.channel(channel, until ? Infinity : HISTORY))).threads.map(({ root }) => root);
+      const end = until && ("at" in until ? until.at : (messages.find(({ id }) => id === until.message)?.at ?? 0));
       return messages
-        .filter(({ at }) => at >= since)
+        .filter(({ at }) => at >= since && at < (end ?? Infinity))
         .slice(-HISTORY)
         .map(toChatMessage);
+    },
+
+    // Whoever has the chat's link can read every channel.
+    async channelFacts(channel) {
+      return { name: nameOf(channel), visibility: "public", communities: ["web"] };
+    },
+    hasOutsiders: async () => false,
+    canSee: async (_, { channel }) => channels.includes(channel),
+
+    linkTo: ({ channel, thread }, message) =>
+      `http://${host}:${port()}/#/${[bareId(channel), thread ?? message].filter(Boolean).join("/")}`,
+
+    async threadAt(link) {
+      const [, name, thread] = URL.parse(link)?.hash.match(/^#\/([\w-]+)\/([\w-]+)$/) ?? [];
+      return thread ? { channel: `web:${name}`, thread } : undefined;
     },
 
     download: async ({ source, bytes }) => archive.content(source, bytes),

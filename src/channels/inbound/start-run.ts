@@ -61,6 +61,8 @@ export const runStarter =
     const direct = Boolean(message?.direct ?? (where instanceof Session ? where.header : where).direct);
     const pacedAdapter = pacedAdapterOf(channel);
     const access = accessTo(channel);
+    // Begun here, so that it runs beside the look-up of the person.
+    const description = existing ? undefined : threadOpener.describe(channel);
 
     const actor = "person" in by ? await access.asker(by.person, direct) : "trigger" in by ? by.trigger : by.program;
     const subject = subjectOf(job);
@@ -75,7 +77,7 @@ export const runStarter =
         ? where
         : thread === undefined
           ? await threadOpener.open(channel, `${channel}:${id}`, where.opening ?? "", where.title)
-          : await threadOpener.sessionAt({ channel, thread }, where.title, direct);
+          : await threadOpener.sessionAt({ channel, thread }, where.title, direct, description);
     if (offer) {
       const { card, choices } = offer;
       const { requester } = card.run;

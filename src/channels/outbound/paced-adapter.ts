@@ -1,7 +1,7 @@
 import { Wakeup } from "../../base/async.ts";
 import { digest } from "../../base/ids.ts";
 import type { Place, Target } from "../../base/place.ts";
-import { type Adapter, type ChatMessage, PlatformError } from "../adapter.ts";
+import { type Adapter, type ChatMessage, PlatformError, type Until } from "../adapter.ts";
 import { type CompleteAdapter, completeAdapter } from "../complete-adapter.ts";
 import { isRetryable, retryDelay, retryPlatformCall } from "../retry.ts";
 import { channelOf, hasChannel } from "./channel-fallback.ts";
@@ -32,9 +32,9 @@ export class PacedAdapter {
     this.pacer.call({ operation: "acknowledge", target: place, rank: "optional" }, 1000, react).catch(() => {});
   }
 
-  history(target: Target, rank: Rank, timeoutMs: number, since?: number): Promise<ChatMessage[]> {
+  history(target: Target, rank: Rank, timeoutMs: number, since?: number, until?: Until): Promise<ChatMessage[]> {
     return this.pacer.call({ operation: "history", target, rank }, timeoutMs, () =>
-      this.adapter.history(target, since),
+      this.adapter.history(target, since, until),
     );
   }
 

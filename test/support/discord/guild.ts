@@ -44,7 +44,7 @@ export const BOT_PERMISSIONS =
 
 export const roles = (botPermissions: bigint) =>
   [
-    { id: GUILD, name: "@everyone", permissions: `${Can.ViewChannel}` },
+    { id: GUILD, name: "@everyone", permissions: `${Can.ViewChannel | Can.ReadMessageHistory}` },
     { id: GROUP, name: "oncall", permissions: "0" },
     { id: ADMINS, name: "admins", permissions: `${Can.ManageGuild}` },
     { id: BOT_ROLE, name: "threadhand", permissions: `${botPermissions}`, managed: true, tags: { bot_id: BOT } },
@@ -58,6 +58,9 @@ export interface Channel {
   parent_id?: string;
   recipients?: object[];
   owner_id?: string;
+  topic?: string;
+  /** Of a private thread: the ids of those who were added. */
+  members?: string[];
   available_tags?: { id: string; name: string }[];
   applied_tags?: string[];
   permission_overwrites?: { id: string; type: number; allow: string; deny: string }[];

@@ -96,6 +96,11 @@ export const ROUTES: Record<string, [string, Handler]> = {
     (world, [, id]) => world.member(nameOf(id) ?? refuse(404, 10007, "Unknown Member")),
   ],
   "GET /channels/*": ["lookup", (world, [id]) => world.getChannel(id)],
+  "GET /channels/*/thread-members/*": [
+    "lookup",
+    (world, [id, user_id]) =>
+      world.getChannel(id).members?.includes(user_id) ? { id, user_id } : refuse(404, 10007, "Unknown Member"),
+  ],
   "PATCH /channels/*": [
     "open",
     (world, [id], { body }) => {

@@ -1,6 +1,6 @@
 import { ACK_MS } from "../platform-server.ts";
 import { check, type Json, refuse } from "./screen.ts";
-import { BOT, channelOf, isListed, type Stored, TEAM, userOf, type Workspace } from "./workspace.ts";
+import { BOT, channelOf, isListed, NAMES, type Stored, TEAM, userId, userOf, type Workspace } from "./workspace.ts";
 
 export interface Method {
   /** As `calls` and faults name it. */
@@ -28,8 +28,13 @@ const placeOf = (channel: string, thread?: string) => ({
 });
 
 /** A thread's root leads every page, whatever the bounds. Metadata comes only when asked for. */
-function page(all: Stored[], { oldest = 0, limit = 100, cursor = 0, include_all_metadata }: Json, root?: Stored): Json {
-  const listed = all.filter((each) => isListed(each) && Number(each.shown.id) > Number(oldest));
+function page(
+  all: Stored[],
+  { oldest = 0, latest = Infinity, limit = 100, cursor = 0, include_all_metadata }: Json,
+  root?: Stored,
+): Json {
+  const within = ({ shown }: Stored) => Number(shown.id) > Number(oldest) && Number(shown.id) < Number(latest);
+  const listed = all.filter((each) => isListed(each) && within(each));
   listed.sort((a, b) => (Number(a.shown.id) - Number(b.shown.id)) * (root ? 1 : -1));
   const end = Number(cursor) + Math.min(Number(limit), 999);
   const messages = [...(root ? [root] : []), ...listed.slice(Number(cursor), end)].map(({ raw, replies }) => ({
@@ -38,6 +43,14 @@ function page(all: Stored[], { oldest = 0, limit = 100, cursor = 0, include_all_
     metadata: include_all_metadata === "true" ? raw.metadata : undefined,
   }));
   return { messages, response_metadata: { next_cursor: end < listed.length ? String(end) : "" } };
+}
+
+function membersPage(all: Json[], { limit = 100, cursor = 0 }: Json): Json {
+  const end = Number(cursor) + Math.min(Number(limit), 200);
+  return {
+    members: all.slice(Number(cursor), end),
+    response_metadata: { next_cursor: end < all.length ? `${end}` : "" },
+  };
 }
 
 function groupsIn(slack: Workspace, team?: string): Workspace["groups"] {
@@ -58,6 +71,7 @@ export const METHODS: Record<string, Method> = {
     user_id: BOT.user,
     bot_id: BOT.bot_id,
     team: "Example",
+    url: "https://example.slack.com/",
     team_id: orgWide ? "E01" : TEAM,
     is_enterprise_install: orgWide,
     enterprise_id: "E01",
@@ -123,6 +137,25 @@ export const METHODS: Record<string, Method> = {
     50,
     (slack, { channel }) => ({ channel: slack.channelCache.get(channel) ?? refuse("channel_not_found") }),
     "channels:read",
+  ),
+  "conversations.members": method(
+    "lookup",
+    100,
+    (slack, args) => {
+      channelOf(args.channel);
+      return membersPage(slack.members.get(args.channel) ?? NAMES.filter((name) => name !== "guest").map(userId), args);
+    },
+    "channels:read",
+  ),
+  "users.list": method(
+    "lookup",
+    20,
+    (slack, args) =>
+      membersPage(
+        [...slack.profiles].map(([id, profile]) => ({ id, ...profile })),
+        args,
+      ),
+    "users:read",
   ),
 
   "views.open": method("dialog", 100, (slack, { trigger_id, view }) => {

@@ -62,8 +62,13 @@ export abstract class Workspace extends PlatformServer {
   readonly groups = new Map([["S01", (["ana", "ben", "cy"] as const).map(userId)]]);
   /** What conversations.info says, by id. A test may change it. */
   readonly channelCache = new Map<string, Json>(
-    CHANNELS.map((id, index) => [id, { name: `room-${index}`, is_member: true, context_team_id: TEAM }]),
+    CHANNELS.map((id, index) => [
+      id,
+      { name: `room-${index}`, is_private: false, is_member: true, context_team_id: TEAM },
+    ]),
   );
+  /** Who is in a channel, by id, where that is not everybody but the guest. A test may change it. */
+  readonly members = new Map<string, string[]>();
   /** The app is installed for the whole organisation, whose groups are all in the workspace TEAM. */
   orgWide = false;
   readonly files = new Map<string, { raw: Json; content: Buffer }>();
