@@ -60,7 +60,7 @@ export type Control =
   /** Sends "answer": buttons for a few options, a menu for many. Labels may be long or alike, and are clipped to fit. */
   | { type: "options"; labels: string[]; multiple: boolean };
 
-/** One message. Nothing in it may notify anybody, whatever it says. */
+/** One message. It notifies those in `notify` and nobody else, whatever its text says. */
 export interface View {
   /** Markdown, within `limits.text`. May be empty if there is a footer. */
   text: string;
@@ -70,6 +70,11 @@ export interface View {
   footer?: string;
   /** Makes it a card. Controls carry the request's id and nothing else of value; a settled card has none. */
   card?: { request: string; controls: Control[] };
+  /**
+   * The ids of people, groups or roles to name before the text, in the way that notifies them. Such a view is one short
+   * text that a push notification should show. It is posted once and never edited.
+   */
+  notify?: string[];
   /** More is coming. */
   live?: boolean;
   /** Its run has not ended, so 🛑 on it has an effect. */
@@ -109,6 +114,8 @@ export interface Limits {
   uploadBytes: number;
   /** Whether markdown tables are rendered. Default: false, which turns them into code blocks. */
   tables: boolean;
+  /** It folds a settled card to a line by itself, so it is given the whole card. Default: false. */
+  foldsCards?: boolean;
   /** The least time between two edits of one draft. Default: 1000. */
   frameMs: number;
   /** The budgets that a call counts against. Default: none, so only a "limited" error slows the calls down. */
@@ -187,6 +194,8 @@ export interface Adapter {
   gated?: boolean;
   /** Every message there is for the bot, so help texts do not ask for a mention. */
   mentionless?: boolean;
+  /** It acts on `View.notify`. Without it, no notification or reminder is posted. */
+  notifies?: boolean;
   /** A DM is one conversation, but threads can be opened in it too. */
   threadsInDms?: boolean;
 
@@ -210,6 +219,8 @@ export interface Adapter {
    * it nobody is in a group, so `users` and `approvers` admit only the people whom they name.
    */
   inGroup?(user: string, groups: string[], channel: string): Promise<boolean>;
+  /** What a group or role is called, or undefined if the id is not one's. Without it, a group goes by its id. */
+  groupName?(id: string, channel: string): Promise<string | undefined>;
   /**
    * The post with this key, attempted at `since` or later, if it landed. Without it, a post that was cut off by a crash
    * or a "passing" error is made again with the same key, and may show twice.

@@ -1,4 +1,5 @@
 import { join } from "node:path";
+import { platformOf } from "../base/place.ts";
 import type { PolicySettings } from "./settings.ts";
 
 const BUILT_IN = {
@@ -8,6 +9,8 @@ const BUILT_IN = {
   deny: [],
   approvals: 1,
   approvalTimeout: 24 * 3_600_000,
+  remindAfter: 15 * 60_000,
+  notify: [],
   maxSteps: 50,
   disable: [],
   inspect: [],
@@ -46,3 +49,13 @@ export function policyOf({ dataDir, models, defaults, channels }: PolicySource, 
     budget: { ...defaults.budget, ...own.budget },
   };
 }
+
+/**
+ * Where this channel's open cards also appear. It is never on another platform, since somebody with an account on both
+ * could then vote twice.
+ */
+export const approvalChannelOf = (
+  { approvalChannel }: Pick<Policy, "approvalChannel">,
+  channel: string,
+): string | undefined =>
+  approvalChannel && platformOf(approvalChannel) === platformOf(channel) ? approvalChannel : undefined;

@@ -22,7 +22,13 @@ const People = z.array(PlatformId).optional();
 const Named = z.array(PlatformId).min(1, "List someone, or leave `approvers` out for the channel's.").optional();
 const Command = CommandToolSettings.safeExtend({ approvers: Named });
 const Gates = z.array(Gate.extend({ approvers: Named })).optional();
-const Policy = PolicySettings.extend({ users: People, approvers: People, gates: Gates });
+const Policy = PolicySettings.extend({
+  users: People,
+  notify: People,
+  approvalChannel: PlatformId.optional(),
+  approvers: People,
+  gates: Gates,
+});
 const Trigger = TriggerSettings.safeExtend({ channel: PlatformId });
 
 /** The config file, key by key. What depends on several keys is in cross-checks.ts. */
