@@ -1,38 +1,70 @@
-import { pause } from "../base/async.ts";
+import { Wakeup } from "../base/async.ts";
 import { messageOf } from "../base/errors.ts";
 import { digest } from "../base/ids.ts";
-import type { Permit } from "../base/limiter.ts";
-import { backoff } from "../base/retry.ts";
+import { sideBrief } from "./context/side-brief.ts";
 import { runHooks } from "./hooks.ts";
-import type { Event } from "./log/events.ts";
-import type { Run } from "./log/state.ts";
-import { keyOf, type Task } from "./moves.ts";
-import { deadlineOf, expiredOffers, next } from "./next.ts";
-import { runbookNameOf } from "./runbooks/progress.ts";
-import { commit, commitIntent, infoOf, type Runtime, Superseded, type TaskContext } from "./runtime.ts";
-import { execute, lookAhead } from "./tasks/execute.ts";
+import type { Event, EventOf } from "./log/events.ts";
+import { mayJoin } from "./log/queue.ts";
+import { type Run, type State, startedRuns } from "./log/state.ts";
+import { expiredOffers, next } from "./next.ts";
+import { RunDriver } from "./run-driver.ts";
+import { infoOf, type Journal, type Runtime } from "./runtime.ts";
+import { nextSideRuns } from "./side-runs.ts";
 import { closeCardIfCapRaised } from "./tasks/funds.ts";
-import { recoverModelCall } from "./tasks/model-call.ts";
-import { think } from "./tasks/think.ts";
-import { verify } from "./tasks/verify.ts";
 
-const MOST_FAULTS = 3;
-const PERMIT = "slot";
-
-/** Works through a session's runs until none can go on without people, or shutdown starts. */
+/**
+ * Works through a session's runs until none can go on without people, or shutdown starts. The main run and the side
+ * runs have a driver each, and share the one journal.
+ */
 export async function drive(runtime: Runtime): Promise<void> {
-  while (!runtime.shutdownStarted.aborted) {
-    const run = await startOrResumeRun(runtime);
-    if (run) await driveWithHooks(runtime, run);
-    else if (!(await closeCardIfCapRaised(runtime))) return;
+  const { journal, shutdownStarted } = runtime;
+  const driven = new Set<Run>();
+  const progress = new Wakeup();
+  const errors: unknown[] = [];
+  try {
+    while (!shutdownStarted.aborted && !errors.length) {
+      // While there are drivers, they keep the state up to date.
+      const idle = !driven.size;
+      if (idle) await journal.sync();
+      const decidedAt = Date.now();
+      for (const run of await takeUpRuns(runtime, driven)) {
+        driven.add(run);
+        driveWithHooks({ ...runtime, journal: journalOf(run, journal) }, run, progress.notify)
+          .catch((error) => errors.push(error))
+          .finally(() => {
+            driven.delete(run);
+            progress.notify();
+          });
+      }
+      const { from } = nextSideRuns(journal.state);
+      if (driven.size) await progress.wait(from > decidedAt && Number.isFinite(from) ? from - Date.now() : undefined);
+      else if (idle && !(await closeCardIfCapRaised(runtime))) break;
+    }
+  } finally {
+    while (driven.size) await progress.wait();
   }
+  if (errors.length) throw errors[0];
+}
+
+const markedFor = (run: Run, event: Event): Event => (run.side ? { ...event, sideRun: run.id } : event);
+
+/** A side run's journal names that run in every event, so no task needs to know which kind of run it serves. */
+function journalOf(run: Run, journal: Journal): Journal {
+  if (!run.side) return journal;
+  return {
+    state: journal.state,
+    inherited: journal.inherited,
+    wakeup: journal.wakeup,
+    sync: () => journal.sync(),
+    commit: (decide) => journal.commit(() => decide().map((event) => markedFor(run, event))),
+  };
 }
 
 /** A run hook that refuses or throws fails the run. If the run has parked by then, it is resumed in order to end. */
-async function driveWithHooks(runtime: Runtime, run: Run): Promise<void> {
+async function driveWithHooks(runtime: Runtime, run: Run, onProgress: () => void): Promise<void> {
   let driving: Promise<void> | undefined;
   const work = () => {
-    driving ??= new RunDriver(runtime, run).drive();
+    driving ??= new RunDriver(runtime, run, onProgress).drive();
     return driving;
   };
   const refusal = await runHooks(runtime.middleware, "run", infoOf(runtime, run), work).then(
@@ -48,157 +80,62 @@ async function driveWithHooks(runtime: Runtime, run: Run): Promise<void> {
   await work();
 }
 
-async function startOrResumeRun({ journal, setup, approvers }: Runtime): Promise<Run | undefined> {
+/** Whether a run that has started needs a driver: its last one died, or what it parked for has come. */
+function canGoOn(state: State, run: Run, now: number): boolean {
+  if (!run.parked) return true;
+  const { events, tasks } = next(state, run, new Set(), now);
+  return events.length > 0 || tasks.length > 0;
+}
+
+/** The queued runs that may start now: the first in line if there is no main run, else side runs while that one waits. */
+function runsToStart(state: State, driven: ReadonlySet<Run>, now: number): Run[] {
+  const { active, queue } = state;
+  if (!active) {
+    const [first] = queue;
+    // The last main run's hooks finish before the next run starts.
+    return first && !first.toFetch && [...driven].every(({ side }) => side) ? [first] : [];
+  }
+  const { runs, from } = nextSideRuns(state);
+  if (from > now) return [];
+  const waits = active.parked ? !canGoOn(state, active, now) : driven.has(active);
+  return waits ? runs : [];
+}
+
+function startOf(
+  { journal, setup, approvers }: Runtime,
+  run: Run,
+  prompt: string,
+  now: number,
+): EventOf<"run.started"> {
+  const { active, queue } = journal.state;
+  const { approvals, approvalTimeout, selfApproval } = setup.policy;
+  const otherApprovers = approvers?.filter((id) => id !== run.requester.id).length;
+  const terms = { approvals, approvalTimeout, selfApproval, otherApprovers };
+  const started = { type: "run.started", run: run.id, terms, versions: { ...setup.versions, prompt } } as const;
+  if (!active) return started;
+  const joins = mayJoin(run, active, queue);
+  return { ...started, sideRun: run.id, side: { brief: sideBrief(active, run, joins, now), joins } };
+}
+
+/** Resumes and starts the runs that need a driver. That is one entry, so each run learns of a crash. */
+async function takeUpRuns(runtime: Runtime, driven: ReadonlySet<Run>): Promise<Run[]> {
+  const { journal, setup, shutdownStarted } = runtime;
   const { state } = journal;
-  await journal.sync();
-  await journal.commit(() => (state.active && !state.active.parked ? [] : expiredOffers(state, Date.now())));
-  const prompt =
-    state.active || !state.queue.length ? "" : await setup.systemPrompt(state.session).then(digest, () => "");
-  const taken = await journal.commit((): Event[] => {
-    const { active, queue } = state;
-    if (!active) {
-      const [first] = queue;
-      if (!first || first.toFetch) return [];
-      const { approvals, approvalTimeout } = setup.policy;
-      const otherApprovers = approvers?.filter((id) => id !== first.requester.id).length;
-      const terms = { approvals, approvalTimeout, selfApproval: setup.policy.selfApproval, otherApprovers };
-      return [{ type: "run.started", run: first.id, terms, versions: { ...setup.versions, prompt } }];
-    }
-    if (!active.parked) return [{ type: "run.resumed", crashed: journal.inherited }];
-    const { events, tasks } = next(state, active, new Set(), Date.now());
-    return events.length || tasks.length ? [{ type: "run.resumed", crashed: false }] : [];
+  await journal.commit(() =>
+    startedRuns(state).every(({ parked }) => parked) ? expiredOffers(state, Date.now()) : [],
+  );
+  const mayStart = runsToStart(state, driven, Date.now()).length > 0;
+  const prompt = mayStart ? await setup.systemPrompt(state.session).then(digest, () => "") : "";
+  let runs: Run[] = [];
+  const taken = await journal.commit(() => {
+    const now = Date.now();
+    const resumed = startedRuns(state).filter((run) => !driven.has(run) && canGoOn(state, run, now));
+    const started = shutdownStarted.aborted ? [] : runsToStart(state, driven, now);
+    runs = [...resumed, ...started];
+    return [
+      ...resumed.map((run) => markedFor(run, { type: "run.resumed", crashed: !run.parked && journal.inherited })),
+      ...started.map((run) => startOf(runtime, run, prompt, now)),
+    ];
   });
-  return taken ? state.active : undefined;
-}
-
-async function perform(context: TaskContext, task: Task): Promise<void> {
-  // A run can wait on a card across a change of config.
-  const runbook = runbookNameOf(context.run);
-  if (runbook !== undefined && context.setup.policy.disable.includes(runbook) && !context.run.halt) {
-    await commit(context, { type: "run.halted", reason: "stopped", detail: `Stopped: ${runbook} is disabled here.` });
-    return;
-  }
-  switch (task.type) {
-    case "think":
-      return think(context, task.frame);
-    case "recover":
-      return recoverModelCall(context, task.frame);
-    case "look-ahead":
-      return lookAhead(context, task.frame);
-    case "execute":
-      return execute(context, task.call);
-    case "verify":
-      return verify(context, task);
-  }
-}
-
-/** Drives one run until it ends or parks: asks `next`, commits its events, starts its tasks, and waits. */
-class RunDriver {
-  readonly #busy = new Set<string>();
-  readonly #work = new AbortController();
-  readonly #waiting = new AbortController();
-  readonly #context: TaskContext;
-  #permit: Permit | undefined;
-  #faults = 0;
-  #superseded: Superseded | undefined;
-
-  constructor(
-    private readonly runtime: Runtime,
-    private readonly run: Run,
-  ) {
-    const log = runtime.log.child({ run: run.id });
-    this.#context = { ...runtime, log, run, workSignal: this.#work.signal, waitSignal: this.#waiting.signal };
-  }
-
-  async drive(): Promise<void> {
-    const { journal, shutdownStarted, shutdownDeadline } = this.runtime;
-    const { run } = this;
-    shutdownStarted.addEventListener("abort", this.#forwardAborts);
-    shutdownDeadline.addEventListener("abort", this.#forwardAborts);
-    try {
-      while (!run.end && !run.parked) {
-        this.#forwardAborts();
-        if (this.#superseded) throw this.#superseded;
-        const decidedAt = Date.now();
-        let tasks: Task[] = [];
-        const recorded = await journal.commit(() => {
-          const move = next(journal.state, run, this.#busy, Date.now());
-          tasks = shutdownStarted.aborted ? [] : move.tasks;
-          const idle = !move.events.length && !tasks.length && !this.#busy.size;
-          return idle ? [{ type: "run.parked" }] : move.events;
-        });
-        if (recorded) continue;
-        this.#start(tasks);
-        // `next` leaves an expired card open while the run ends or recovers. Waiting for that deadline would spin.
-        const deadline = deadlineOf(run.cards) ?? 0;
-        await journal.wakeup.wait(deadline > decidedAt ? deadline - Date.now() : undefined);
-        await journal.sync();
-      }
-      if (run.end) this.#context.log.info({ reason: run.end.reason, ms: run.workedMs }, "run ended");
-    } finally {
-      // A superseded runner lets a tool finish: killing a deploy halfway is worse than not recording its end.
-      this.#waiting.abort();
-      while (this.#busy.size) await journal.wakeup.wait();
-      shutdownStarted.removeEventListener("abort", this.#forwardAborts);
-      shutdownDeadline.removeEventListener("abort", this.#forwardAborts);
-      await this.#permit?.release();
-    }
-  }
-
-  readonly #forwardAborts = (): void => {
-    const { shutdownStarted, shutdownDeadline } = this.runtime;
-    if (this.run.halt || shutdownDeadline.aborted) this.#work.abort();
-    if (this.#work.signal.aborted || shutdownStarted.aborted) this.#waiting.abort();
-  };
-
-  #start(tasks: Task[]): void {
-    this.#forwardAborts();
-    if (!tasks.length) return;
-    if (this.#permit || this.run.halt) {
-      for (const task of tasks) this.#launch(keyOf(task), () => perform(this.#context, task));
-    } else if (!this.#busy.has(PERMIT)) {
-      this.#launch(PERMIT, () => this.#takePermit());
-    }
-  }
-
-  async #takePermit(): Promise<void> {
-    const { limiter, setup, waitSignal } = this.#context;
-    const limit = { concurrent: setup.concurrentRuns };
-    this.#permit = await limiter.tryAcquire("runs", limit);
-    if (this.#permit) return;
-    await commitIntent(this.#context, () => [
-      { type: "run.waiting", reason: "Waiting for a free slot: the bot is busy" },
-    ]);
-    this.#permit = await limiter.acquire("runs", limit, waitSignal);
-  }
-
-  #launch(key: string, task: () => Promise<void>): void {
-    this.#busy.add(key);
-    task()
-      .catch((error) => this.#fault(error))
-      .catch((error) => {
-        this.#superseded = error;
-      })
-      .finally(() => {
-        this.#busy.delete(key);
-        this.runtime.journal.wakeup.notify();
-      });
-  }
-
-  /** The commits here wait out a store outage, so only a fault that comes back on a working store fails the run. */
-  async #fault(error: unknown): Promise<void> {
-    if (error instanceof Superseded) throw error;
-    const context = this.#context;
-    context.log.error({ err: error }, "a task failed");
-    if (++this.#faults >= MOST_FAULTS) {
-      await commit(context, {
-        type: "run.halted",
-        reason: "failed",
-        detail: `Something went wrong: ${messageOf(error)}`,
-      });
-      return;
-    }
-    await commit(context, { type: "run.waiting", reason: "Trying again after an error" });
-    await pause(backoff(this.#faults, 500, 2000), context.waitSignal);
-  }
+  return taken ? runs : [];
 }

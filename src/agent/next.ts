@@ -1,18 +1,22 @@
 import { MOST_AT_ONCE, refusalsOfBatch } from "./batch-limits.ts";
 import { resultOfClosedCall, unknownOutcome } from "./calls.ts";
+import { endInterruptedFrame, skippedCalls } from "./interruption.ts";
 import type { Ending, Event } from "./log/events.ts";
 import { DELETED } from "./log/fold-inputs.ts";
 import { SUBMIT } from "./log/fold-turns.ts";
 import { optionsOf } from "./log/job.ts";
+import { mayJoin } from "./log/queue.ts";
 import {
   type Call,
   type Card,
+  callsOf,
   cardsOf,
   expiryOf,
   type Frame,
   isOpen,
   namesOf,
   openOffers,
+  planCardOf,
   ROOT,
   type Run,
   type State,
@@ -20,18 +24,19 @@ import {
 import { quorumOf } from "./log/votes.ts";
 import { commitEvents, keyOf, type Move, startTasks, type Task, WAIT } from "./moves.ts";
 import { nextInRunbook } from "./runbooks/next.ts";
+import { offerToQueue } from "./side-runs.ts";
 
 const MOST_CRASHES = 3;
 const MOST_REMINDERS = 2;
 
 /**
- * What the active run needs now: events to record, or else tasks to start. `busy` holds the keys of the tasks under way.
+ * What a run needs now: events to record, or else tasks to start. `busy` holds the keys of the tasks under way.
  * With neither, and nothing busy, the run is waiting for people. It is pure, so parking needs no call stack.
  */
 export function next(state: State, run: Run, busy: ReadonlySet<string>, now: number): Move {
   const lost = recover(run, busy);
   if (lost.events.length || lost.tasks.length) return lost;
-  if (run.halt) return busy.size ? WAIT : commitEvents(...endHaltedRun(run, run.halt));
+  if (run.halt) return busy.size ? WAIT : commitEvents(...endHaltedRun(run, run.halt, now));
   if (run.deleted)
     return isRunningCall(run) ? WAIT : commitEvents({ type: "run.halted", reason: "stopped", detail: DELETED });
 
@@ -51,8 +56,6 @@ export function next(state: State, run: Run, busy: ReadonlySet<string>, now: num
     ...tasks.filter(({ type }) => (type === "execute" ? mayStart-- > 0 : !(outOfMoney && type === "think"))),
   );
 }
-
-const callsOf = (run: Run): Call[] => [...run.frames.values()].flatMap((frame) => frame.batch);
 
 /** A call that waits for a person or a member has started too, but does nothing in the world. */
 const isRunning = (call: Call): boolean =>
@@ -86,7 +89,7 @@ function recover(run: Run, busy: ReadonlySet<string>): Move {
   );
 }
 
-function endHaltedRun(run: Run, halt: NonNullable<Run["halt"]>): Event[] {
+function endHaltedRun(run: Run, halt: NonNullable<Run["halt"]>, now: number): Event[] {
   const output = `Not finished: the run ended first. ${halt.detail}`;
   return [
     ...run.cards.filter(isOpen).map(({ id }): Event => ({ type: "request.closed", request: id, result: "withdrawn" })),
@@ -96,6 +99,7 @@ function endHaltedRun(run: Run, halt: NonNullable<Run["halt"]>): Event[] {
         (call): Event =>
           resultOfClosedCall(call) ?? { type: "tool.finished", call: call.id, outcome: "stopped", output },
       ),
+    ...offerToQueue(run, halt.reason, now),
     { type: "run.ended", ...halt },
   ];
 }
@@ -122,14 +126,18 @@ function nextInJob(state: State, run: Run, now: number): Move {
       return nextInRunbook(state, run, run.job, now);
     case "message":
     case "compact":
-      return endWithLeader(run);
+      return endWithLeader(run, now);
   }
 }
 
-function endWithLeader(run: Run): Move {
+function endWithLeader(run: Run, now: number): Move {
   const end = run.frames.get(ROOT)?.end;
   if (!end) return WAIT;
-  return commitEvents({ type: "run.ended", reason: end.reason, ...(end.text && { detail: end.text }) });
+  return commitEvents(...offerToQueue(run, end.reason, now), {
+    type: "run.ended",
+    reason: end.reason,
+    ...(end.text && { detail: end.text }),
+  });
 }
 
 function nextInFrame(state: State, run: Run, frame: Frame, busy: ReadonlySet<string>, now: number): Move {
@@ -141,27 +149,24 @@ function nextInFrame(state: State, run: Run, frame: Frame, busy: ReadonlySet<str
   if (fixedResult) return endFrame(frame, fixedResult.outcome === "ok" ? "completed" : "failed", fixedResult.output);
   if (frame.value !== undefined)
     return endFrame(frame, "completed", frame.id === ROOT ? "" : JSON.stringify(frame.value));
-  if (frame.answer !== undefined) return afterAnswer(run, frame, frame.answer, now);
+  if (frame.answer !== undefined) return afterAnswer(state, run, frame, frame.answer, now);
 
-  const joining = frame.id === ROOT ? state.queue.find((queued) => mayJoin(queued, run, state.queue)) : undefined;
-  return joining && !joining.toFetch
-    ? commitEvents({ type: "run.joined", run: joining.id })
-    : startTasks({ type: "think", frame });
+  const think = startTasks({ type: "think", frame });
+  if (frame.id !== ROOT) return frame.interrupted ? commitEvents(endInterruptedFrame(run, frame)) : think;
+  return joinMessage(state, run, Boolean(frame.interrupted)) ?? think;
 }
 
-/**
- * Only the requester's own messages join a run, so nobody borrows another's rights. One never overtakes an earlier
- * request of theirs, since it may be meant for that one: what follows a /plan belongs in plan mode.
- */
-export function mayJoin(queued: Run, run: Run, queue: readonly Run[] = [queued]): boolean {
-  const isPlain = ({ job }: Run) => job.type === "message" && !job.output && !job.unattended;
-  const own = queue.slice(0, queue.indexOf(queued) + 1).filter(({ requester }) => requester.id === run.requester.id);
-  return isPlain(run) && own.includes(queued) && own.every((each) => isPlain(each) && !optionsOf(each.job).plan);
+/** Takes in the requester's next message, if there is one. With `mustRead`, its files are waited for. */
+function joinMessage({ queue }: State, run: Run, mustRead: boolean): Move | undefined {
+  const joining = queue.find((queued) => mayJoin(queued, run, queue));
+  if (joining?.toFetch) return mustRead ? WAIT : undefined;
+  return joining && commitEvents({ type: "run.joined", run: joining.id });
 }
 
 function nextInBatch(frame: Frame, unfinished: Call[], busy: ReadonlySet<string>): Move {
   const closed = unfinished.filter((call) => !busy.has(call.id)).flatMap((call) => resultOfClosedCall(call) ?? []);
   if (closed.length) return commitEvents(...closed);
+  if (frame.interrupted) return commitEvents(...skippedCalls(unfinished.filter((call) => !busy.has(call.id))));
   const refused = refusalsOfBatch(frame);
   if (refused.length) return commitEvents(...refused);
   if (frame.batch.length > 1 && !frame.lookedAhead) return startTasks({ type: "look-ahead", frame });
@@ -176,9 +181,9 @@ const endFrame = (frame: Frame, reason: Ending, text: string): Move =>
 
 const followUp = (frame: Frame, text: string): Move => commitEvents({ type: "frame.told", frame: frame.id, text });
 
-function afterAnswer(run: Run, frame: Frame, answer: string, now: number): Move {
+function afterAnswer(state: State, run: Run, frame: Frame, answer: string, now: number): Move {
   const isPlan = frame.id === ROOT && optionsOf(run.job).plan && !frame.followUps;
-  if (isPlan && answer.trim()) return afterPlan(run, frame, answer, now);
+  if (isPlan && answer.trim()) return afterPlan(state, run, frame, answer, now);
   if (frame.role.output && !isPlan) {
     return frame.followUps < MOST_REMINDERS
       ? followUp(frame, `[Give your result by calling the ${SUBMIT} tool.]`)
@@ -199,9 +204,11 @@ function afterAnswer(run: Run, frame: Frame, answer: string, now: number): Move 
   return endFrame(frame, "completed", answer.trim() ? "" : "The model returned nothing. Try asking again.");
 }
 
-function afterPlan(run: Run, frame: Frame, text: string, now: number): Move {
-  const [card] = cardsOf(run, "plan");
+function afterPlan(state: State, run: Run, frame: Frame, text: string, now: number): Move {
+  const card = planCardOf(run);
   if (!card) {
+    const message = joinMessage(state, run, true);
+    if (message) return message;
     const expiresAt = now + run.approvalSettings.approvalTimeout;
     return commitEvents({ type: "request.opened", request: { kind: "plan", text, ...quorumOf(run), expiresAt } });
   }

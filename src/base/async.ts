@@ -31,11 +31,19 @@ const LONGEST_TIMER_MS = 2 ** 31 - 1;
 export class Wakeup {
   #notified = false;
   #wake: (() => void) | undefined;
+  #followers: Set<Wakeup> | undefined;
 
   readonly notify = (): void => {
     this.#notified = true;
     this.#wake?.();
+    for (const follower of this.#followers ?? []) follower.notify();
   };
+
+  /** Passes each `notify` on to another waiter's wakeup. Gives the way to stop. */
+  forwardTo(follower: Wakeup): () => void {
+    this.#followers = (this.#followers ?? new Set()).add(follower);
+    return () => void this.#followers?.delete(follower);
+  }
 
   async wait(timeoutMs?: number): Promise<void> {
     if (!this.#notified) {

@@ -1,6 +1,6 @@
 import type { Logger } from "pino";
 import type { Middleware } from "../agent/hooks.ts";
-import { openOffers } from "../agent/log/state.ts";
+import { openOffers, unfinishedRuns } from "../agent/log/state.ts";
 import { drive } from "../agent/loop.ts";
 import type { Meter } from "../agent/meter.ts";
 import { deadlineOf } from "../agent/next.ts";
@@ -88,10 +88,10 @@ export class Runner {
       if (this.#running.get(id) === running) this.#running.delete(id);
     }
     // This wake is still pending, so a crash before these are done only repeats them.
-    const { active, queue } = session.state;
+    const { active } = session.state;
     const deadline = deadlineOf([...(active?.cards ?? []), ...openOffers(session.state)]);
     await Promise.all([audit.catchUp(session), syncQueue.wake(id), deadline && runs.wakeAt(id, deadline)]);
-    if (running.shutdownStarted.signal.aborted && (active || queue.length)) await runs.wake(id);
+    if (running.shutdownStarted.signal.aborted && unfinishedRuns(session.state).length) await runs.wake(id);
   }
 
   #prepare(session: Session): Running {

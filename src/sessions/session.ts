@@ -12,7 +12,19 @@ import type { SessionBus } from "./bus.ts";
 import { asStoreFault } from "./store-fault.ts";
 
 /** These keys are never redacted. The bot makes their values, and changing one that matches a secret would break the log. */
-const ID_KEYS = new Set(["id", "type", "writer", "run", "job", "frame", "call", "caller", "request", "topic"]);
+const ID_KEYS = new Set([
+  "id",
+  "type",
+  "writer",
+  "run",
+  "sideRun",
+  "job",
+  "frame",
+  "call",
+  "caller",
+  "request",
+  "topic",
+]);
 
 /** Called once for each entry, in the process that wrote it, before the entry is folded. It must not throw. */
 export type Watcher = (entry: Entry, session: Session) => void;

@@ -1,5 +1,5 @@
 import { oneLine } from "../../base/text.ts";
-import { type Call, cardsOf, type Frame, namesOf, ROOT, type Run, type State } from "../log/state.ts";
+import { type Call, type Frame, namesOf, planCardOf, ROOT, type Run, type State } from "../log/state.ts";
 import type { Message } from "../messages.ts";
 import { tokensIn } from "../models/estimate.ts";
 import { excerpt } from "./transcript.ts";
@@ -44,7 +44,7 @@ function workOf(run: Run, frame: Frame, kept: readonly Message[]): string[] {
 }
 
 function planOf(run: Run): string {
-  const [card] = cardsOf(run, "plan");
+  const card = planCardOf(run);
   if (!card?.settlement) return "[Only read-only tools work for now. Answer with a plan alone, as numbered steps.]";
   return `[${namesOf(card.settlement.by)} approved this plan. Carry it out.]\n${card.request.text}`;
 }

@@ -35,11 +35,17 @@ export type ApprovalSettings = z.infer<typeof ApprovalSettings>;
 const Ruling = z.object({ reason: z.string(), rule: z.string().optional() });
 
 const event = <Type extends string, Shape extends z.ZodRawShape>(type: Type, shape: Shape) =>
-  z.object({ type: z.literal(type), ...shape });
+  z.object({ type: z.literal(type), sideRun: z.string().optional(), ...shape });
 
-/** What a runner records. A thread has one active run, so every event belongs to that one. */
+/** What a runner records. An event belongs to the thread's active run, unless it names a `sideRun`. */
 export const Event = z.discriminatedUnion("type", [
-  event("run.started", { run: z.string(), terms: ApprovalSettings, versions: z.record(z.string(), z.string()) }),
+  event("run.started", {
+    run: z.string(),
+    terms: ApprovalSettings,
+    versions: z.record(z.string(), z.string()),
+    /** Of a side run: what its model is told of the active run, and whether that run will read its message too. */
+    side: z.object({ brief: z.string(), joins: z.boolean() }).optional(),
+  }),
   event("run.joined", { run: z.string() }),
   event("run.waiting", { reason: z.string() }),
   event("run.parked", {}),

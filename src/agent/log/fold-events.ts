@@ -2,15 +2,27 @@ import { asData, spoken } from "../context/wording.ts";
 import type { Message } from "../messages.ts";
 import { saidSoFar } from "../runbooks/briefs.ts";
 import type { Event, EventOf } from "./events.ts";
+import { attachSideNotes, endSideRun, snapshotOf } from "./fold-side-runs.ts";
 import { foldCompaction, foldModelFinished, foldToolFinished, openBatch } from "./fold-turns.ts";
+import { withdrawIfOvertaken } from "./fold-withdrawal.ts";
 import { dequeue } from "./queue.ts";
-import { type Card, isKind, newConversation, newFrame, ROOT, type Run, type State } from "./state.ts";
+import {
+  type Card,
+  type Frame,
+  isKind,
+  newConversation,
+  newFrame,
+  ROOT,
+  type Run,
+  runOf,
+  type State,
+} from "./state.ts";
 
 export function foldEvent(state: State, event: Event, at: number): void {
   if (event.type === "run.started") start(state, event, at);
   // A Retry card outlives its run, so it may close while no run is active.
   if (event.type === "request.closed") closeCard(state, event);
-  const run = state.active;
+  const run = runOf(state, event);
   if (!run) return;
   if (event.type !== "tool.printed") run.waiting = event.type === "run.waiting" ? event.reason : undefined;
   const frame = "frame" in event ? run.frames.get(event.frame) : undefined;
@@ -22,6 +34,7 @@ export function foldEvent(state: State, event: Event, at: number): void {
       joining.joinedTo = run;
       run.joined.push(joining.input);
       addUserMessage(state, run, joining);
+      reopenPlan(run);
       break;
     }
     case "run.parked":
@@ -54,6 +67,7 @@ export function foldEvent(state: State, event: Event, at: number): void {
       break;
     case "model.started":
       run.modelCalls++;
+      if (frame?.id === ROOT) frame.interrupted = false;
       if (frame)
         frame.pending = { call: event.call, at, purpose: event.purpose, model: event.model, modelId: event.modelId };
       break;
@@ -62,7 +76,9 @@ export function foldEvent(state: State, event: Event, at: number): void {
       break;
     case "audio.heard":
       run.pendingAudio = run.pendingAudio.filter(({ path }) => path !== event.path);
-      state.conversation.messages.push({ role: "user", text: `[Voice note ${event.path}] ${event.text}` });
+      run.frames
+        .get(ROOT)
+        ?.conversation.messages.push({ role: "user", text: `[Voice note ${event.path}] ${event.text}` });
       break;
     case "context.compacted":
       if (frame) foldCompaction(frame, event);
@@ -89,6 +105,7 @@ export function foldEvent(state: State, event: Event, at: number): void {
     }
     case "tool.finished":
       foldToolFinished(state, event, at);
+      hearOfSideRuns(state, run, state.calls.get(event.call)?.frame);
       break;
     case "request.opened":
       openCard(state, run, event);
@@ -105,7 +122,7 @@ export function foldEvent(state: State, event: Event, at: number): void {
       // Folded above.
       break;
     case "check.started":
-      // Only the audit trail reads it.
+      if (frame) frame.checkStartedAt = at;
       break;
     default:
       event satisfies never;
@@ -115,10 +132,14 @@ export function foldEvent(state: State, event: Event, at: number): void {
 function start(state: State, event: EventOf<"run.started">, at: number): void {
   const run = dequeue(state, event.run);
   if (!run) return;
-  state.active = run;
   run.startedAt = at;
   run.approvalSettings = event.terms;
   run.config = event.versions.config;
+  if (event.side) {
+    startSideRun(state, run, event.side);
+    return;
+  }
+  state.active = run;
   const { job } = run;
   switch (job.type) {
     case "message":
@@ -138,6 +159,41 @@ function start(state: State, event: EventOf<"run.started">, at: number): void {
   }
 }
 
+function startSideRun(state: State, run: Run, { brief, joins }: NonNullable<EventOf<"run.started">["side"]>): void {
+  const conversation = snapshotOf(state);
+  conversation.messages.push(...pendingMessages(state), { role: "user", text: brief });
+  run.side = { joins };
+  run.frames.set(ROOT, newFrame(ROOT, {}, conversation));
+  state.sideRuns.push(run);
+  if (joins) state.active?.unread.push(run);
+  addUserMessage(state, run, run);
+}
+
+/** Once the leader has its turn's results, it learns what side runs have said, and what its requester wrote to them. */
+function hearOfSideRuns(state: State, run: Run, frame: Frame | undefined): void {
+  if (frame?.id !== ROOT || frame.batch.some(({ result }) => !result)) return;
+  const { conversation } = frame;
+  attachSideNotes(run, conversation);
+  const unread = run.unread.splice(0).filter(({ halt, deleted }) => halt?.reason !== "stopped" && !deleted);
+  for (const message of unread) addUserMessage(state, run, message);
+  if (unread.length) conversation.messages.push({ role: "user", text: ANSWERED_ASIDE });
+}
+
+/** A leader that has given its plan, and then gets a message, has to answer again. */
+function reopenPlan(run: Run): void {
+  const leader = run.frames.get(ROOT);
+  if (leader?.answer === undefined) return;
+  leader.answer = undefined;
+  leader.conversation.messages.push({ role: "user", text: PLAN_AGAIN });
+}
+
+const ANSWERED_ASIDE =
+  "[That was written while you waited for your calls, and a read-only side run replies to it. " +
+  "Do what it asks of your work, if anything, and otherwise go on.]";
+
+const PLAN_AGAIN =
+  "[Your plan is not approved, and only read-only tools work. Take that message in, then answer with the whole plan again.]";
+
 const PLAN_FIRST =
   "[Plan first. Only read-only tools work for now. Explore, then answer with the plan alone, as numbered steps.]";
 
@@ -148,9 +204,12 @@ export const pendingMessages = ({ pendingContext }: State): Message[] =>
 /** Puts a message into the thread's conversation, after whatever was said since the last one. */
 function addUserMessage(state: State, run: Run, { job, requester }: Run): void {
   if (job.type !== "message") return;
-  const { messages } = state.conversation;
-  messages.push(...pendingMessages(state));
-  state.pendingContext = [];
+  const { messages } = run.frames.get(ROOT)?.conversation ?? state.conversation;
+  // A side run has only a copy of the conversation, so the pending context stays for the next ordinary run.
+  if (!run.side) {
+    messages.push(...pendingMessages(state));
+    state.pendingContext = [];
+  }
   const text = spoken(requester, job.text, job.files);
   const files = job.files.filter(({ mediaType }) => mediaType.startsWith("image/"));
   messages.push({ role: "user", text: job.plan ? `${text}\n${PLAN_FIRST}` : text, ...(files.length && { files }) });
@@ -159,7 +218,12 @@ function addUserMessage(state: State, run: Run, { job, requester }: Run): void {
 
 function end(state: State, run: Run, { reason, detail }: EventOf<"run.ended">, at: number): void {
   run.end = { reason, detail, at };
+  if (run.side) {
+    endSideRun(state, run);
+    return;
+  }
   state.active = undefined;
+  state.pendingContext.push(...run.sideNotes.splice(0));
   const { job } = run;
   if (job.type === "runbook") {
     const results = [...run.frames.values()].filter((frame) => frame.check).map((frame) => frame.end?.text);
@@ -192,6 +256,7 @@ function openCard(state: State, run: Run, { request }: EventOf<"request.opened">
   // A call waits for the card that is linked to it here.
   if (call && isKind(card, "approval")) call.approval = card;
   if (call && isKind(card, "question")) call.question = card;
+  withdrawIfOvertaken(state, card);
 }
 
 function closeCard(state: State, { request, result }: EventOf<"request.closed">): void {

@@ -1,9 +1,19 @@
 import { clip } from "../../base/text.ts";
 import { describeFile, LEFT_OUT, spoken } from "../context/wording.ts";
 import { foldClick } from "./fold-clicks.ts";
+import { interrupt, runInterruptedBy } from "./fold-withdrawal.ts";
 import { type Input, type InputOf, TRIGGER } from "./inputs.ts";
 import { dequeue, enqueue } from "./queue.ts";
-import { acceptsClicks, type CardOf, cardsOf, isOpen, newConversation, type Run, type State } from "./state.ts";
+import {
+  acceptsClicks,
+  type CardOf,
+  cardsOf,
+  isOpen,
+  newConversation,
+  type Run,
+  type State,
+  unfinishedRuns,
+} from "./state.ts";
 
 const MOST_PENDING = 200;
 const LONGEST_REMARK = 8000;
@@ -59,7 +69,8 @@ function notice({ posts }: State, { text, topic, last }: InputOf<"notice">): voi
 function job(state: State, input: InputOf<"job">, at: number): void {
   const { id, actor, job, toFetch } = input;
   state.people.add(actor.id);
-  const question = questionAnswered(state, input, at);
+  const interrupted = runInterruptedBy(state, input, at);
+  const question = interrupted ? undefined : questionAnswered(state, input, at);
   if (question && !toFetch && job.type === "message" && job.text && !job.files.length) {
     question.settlement = { result: "answered", by: [actor], picks: [], text: job.text };
     question.run.joined.push(id);
@@ -67,6 +78,8 @@ function job(state: State, input: InputOf<"job">, at: number): void {
   }
   const run = enqueue(state, id, actor, job, at);
   if (toFetch) Object.assign(run, { toFetch, answers: question });
+  if (input.whileBusy) Object.assign(run, { whileBusy: true, interrupts: interrupted });
+  if (interrupted) interrupt(interrupted);
 }
 
 /** A requester who is asked a question and simply replies has answered it. */
@@ -112,14 +125,12 @@ export const belongsTo = (run: Run, job: string): boolean =>
   !run.joinedTo && (run.input === job || run.joined.includes(job));
 
 /** The unfinished run that a stop means. */
-export function runToStop({ active, queue }: State, job: string | undefined): Run | undefined {
-  const unfinished = active ? [active, ...queue] : queue;
-  return unfinished.find((run) => job === undefined || belongsTo(run, job));
-}
+export const runToStop = (state: State, job: string | undefined): Run | undefined =>
+  unfinishedRuns(state).find((run) => job === undefined || belongsTo(run, job));
 
 function stop(state: State, run: Run | undefined, detail: string, at: number): void {
   if (!run) return;
-  if (run === state.active) {
+  if (run.startedAt !== undefined) {
     run.halt ??= { reason: "stopped", detail };
   } else {
     dequeue(state, run.id);
@@ -144,5 +155,5 @@ function deletion(state: State, { job }: InputOf<"deletion">, at: number): void 
   run.deleted = true;
   // The model has read a message that joined the run, so only stopping the run takes it back.
   if (run.input !== job) state.posts.push({ type: "notice", text: JOINED_DELETED });
-  if (run !== state.active) stop(state, run, DELETED, at);
+  if (run.startedAt === undefined) stop(state, run, DELETED, at);
 }

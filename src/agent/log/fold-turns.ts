@@ -129,7 +129,7 @@ export function foldToolFinished(state: State, event: EventOf<"tool.finished">, 
   if (results.length === frame.batch.length) frame.conversation.messages.push({ role: "tool", results });
 }
 
-function resultOf({ wireId, name, result, startedAt, question }: Call) {
+export function resultOf({ wireId, name, result, startedAt, question }: Call) {
   if (!result) return [];
   const { outcome, output, note, image, moreImages } = result;
   // A skill is the operator's own instructions, and an answer is the requester's, so neither is marked as data.

@@ -1,16 +1,17 @@
 import type { Entry } from "./events.ts";
 import { foldEvent } from "./fold-events.ts";
 import { foldInput } from "./fold-inputs.ts";
-import type { State } from "./state.ts";
+import { runOf, type State, startedRuns } from "./state.ts";
 
 /**
  * Applies one entry. It reads no config and no clock, so every process gets the same state from the same log.
  * It changes `state` in place, so that an entry costs the same in a long thread as in a short one.
  */
 export function fold(state: State, { at, timezone, inputs = [], events = [] }: Entry): void {
-  const { active } = state;
-  const resuming = events[0]?.type === "run.resumed";
-  if (active && !active.parked && !resuming) active.workedMs += Math.max(0, at - state.lastAt);
+  for (const run of startedRuns(state)) {
+    const resuming = events.some((event) => event.type === "run.resumed" && runOf(state, event) === run);
+    if (!run.parked && !resuming) run.workedMs += Math.max(0, at - state.lastAt);
+  }
   state.lastAt = at;
   if (timezone) state.timezone = timezone;
   for (const input of inputs) {

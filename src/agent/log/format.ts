@@ -41,6 +41,7 @@ function formatOfInput(input: Input): Format {
     case "fork":
       return 1;
     case "job": {
+      if (input.whileBusy) return 2;
       const { job, toFetch } = input;
       const format = namesSigners(job) ? 2 : JOB_FORMATS[job.type];
       return format === 1 && (toFetch || (job.type === "compact" && job.forgetPending)) ? 2 : format;
@@ -88,6 +89,7 @@ const EVENT_FORMATS: Record<Event["type"], Format> = {
 };
 
 function formatOfEvent(event: Event): Format {
+  if (event.sideRun) return 2;
   if (namesDeciders(event)) return 2;
   if (event.type === "request.opened") return CARD_FORMATS[event.request.kind];
   return event.type === "request.closed" && event.result === "raised" ? 2 : EVENT_FORMATS[event.type];

@@ -36,7 +36,13 @@ const input = <Type extends string, Shape extends z.ZodRawShape>(type: Type, sha
 /** What reaches a session from outside. Authority was checked before it was written. */
 export const Input = z.discriminatedUnion("type", [
   /** `at` is when its chat message was written, which may be well before it was stored. A remark has it too. */
-  input("job", { job: Job, at: z.number().optional(), toFetch: ToFetch.optional() }),
+  input("job", {
+    job: Job,
+    at: z.number().optional(),
+    toFetch: ToFetch.optional(),
+    /** A chat message or an alert that came while the thread had work. It may withdraw cards, or get a side run. */
+    whileBusy: z.boolean().optional(),
+  }),
   /** Completes the input `job`, whose run may now start. `problems` name the files that could not be saved. */
   input("fetched", { job: z.string(), files: z.array(FileRef), problems: z.array(z.string()) }),
   /** Said in the thread, but not to the bot. */

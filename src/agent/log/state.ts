@@ -24,7 +24,10 @@ export interface State {
   conversation: Conversation;
   runs: Run[];
   queue: Run[];
+  /** The main run: the only one that may change anything. */
   active?: Run;
+  /** The read-only runs that are at work beside it, or have outlasted it. */
+  sideRuns: Run[];
   cards: Map<string, Card>;
   calls: Map<string, Call>;
   /** Rules from "Allow for this thread". */
@@ -80,6 +83,16 @@ export interface Run {
   answers?: CardOf<"question">;
   /** The card on which it was chosen, as a retry or a rollback. */
   offer?: CardOf<"offer">;
+  /** It came while the thread had work, so it may get a side run. */
+  whileBusy?: boolean;
+  /** The run whose cards its message withdrew. */
+  interrupts?: Run;
+  /** Set on a side run. With `joins`, the main run reads its message too. */
+  side?: { joins: boolean };
+  /** The side runs of its own requester, whose messages its leader has yet to read. */
+  unread: Run[];
+  /** What side runs were asked and have answered, until its leader is told. */
+  sideNotes: string[];
   /** Set on a message that became part of another run. */
   joinedTo?: Run;
   /** The inputs that joined this run. */
@@ -145,7 +158,10 @@ export interface Frame {
   /** What it submitted, where its role asks for structured output. */
   value?: unknown;
   end?: { reason: Ending; text: string };
+  checkStartedAt?: number;
   check?: EventOf<"step.checked">;
+  /** The requester wrote while a card was open, so no call of its batch may start. */
+  interrupted?: boolean;
   /** The cost of its own model calls and its members'. */
   cost: Nano;
 }
@@ -191,7 +207,7 @@ export interface Settlement {
   by: Actor[];
   /** The chosen options, in full. */
   picks?: string[];
-  /** A typed answer, or the reason for a denial or a failed delivery. */
+  /** A typed answer, or the reason for a denial, a withdrawal or a failed delivery. */
   text?: string;
   granted?: string;
 }
@@ -214,6 +230,7 @@ export const emptyState = (session: string): State => ({
   conversation: newConversation(),
   runs: [],
   queue: [],
+  sideRuns: [],
   cards: new Map(),
   calls: new Map(),
   grants: [],
@@ -253,14 +270,30 @@ export const neededFor = ({ request }: Card): number => ("needed" in request ? r
 
 export const namesOf = (people: Actor[]): string => people.map(({ name }) => name).join(", ");
 
+/** The runs that have started and not ended, the main run first. */
+export const startedRuns = ({ active, sideRuns }: State): Run[] => (active ? [active, ...sideRuns] : sideRuns);
+
+export const unfinishedRuns = (state: State): Run[] => [...startedRuns(state), ...state.queue];
+
+/** The run that an event belongs to. Ask before the event is folded, unless it starts that run. */
+export const runOf = ({ active, sideRuns }: State, { sideRun }: { sideRun?: string }): Run | undefined =>
+  sideRun === undefined ? active : sideRuns.find(({ id }) => id === sideRun);
+
+/** The calls of each frame's last turn. */
+export const callsOf = (run: Run): Call[] => [...run.frames.values()].flatMap((frame) => frame.batch);
+
 /** The frame and those above it, nearest first. */
 export const lineageOf = (frame: Frame): Frame[] => [frame, ...(frame.caller ? lineageOf(frame.caller.frame) : [])];
+
+/** The card of the plan as it stands. The requester's message withdraws a plan, and the next one gets a new card. */
+export const planCardOf = (run: Run): CardOf<"plan"> | undefined =>
+  cardsOf(run, "plan").find(({ settlement }) => settlement?.result !== "withdrawn");
 
 /** Whether the run may only look, because its plan is not approved yet. */
 export const isPlanning = (run: Run): boolean =>
   Boolean(optionsOf(run.job).plan) && !cardsOf(run, "plan").some(({ settlement }) => settlement?.result === "approved");
 
-/** The Retry cards that are open. They outlive their runs. */
+/** The open Retry cards, and side runs' offers to queue. They outlive their runs. */
 export const openOffers = ({ cards }: State): CardOf<"offer">[] =>
   [...cards.values()].filter((card): card is CardOf<"offer"> => isKind(card, "offer") && isOpen(card));
 

@@ -45,7 +45,7 @@ export function nextInRunbook(state: State, run: Run, job: RunbookJob, now: numb
   }
 
   // An earlier Retry card is withdrawn, because this run will change the state that it was about.
-  const stale = openOffers(state);
+  const stale = openOffers(state).filter((card) => !card.run.side);
   if (stale.length && !job.plain)
     return commitEvents(
       ...stale.map(({ id }): Event => ({ type: "request.closed", request: id, result: "withdrawn" })),

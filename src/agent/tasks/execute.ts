@@ -7,6 +7,7 @@ import type { Event, Outcome } from "../log/events.ts";
 import type { Call, Frame } from "../log/state.ts";
 import { satisfies } from "../log/votes.ts";
 import { commit, commitIntent, infoOf, type TaskContext } from "../runtime.ts";
+import { WAITING_FOR_LOCK } from "../side-runs.ts";
 import { keepOutput } from "../tools/output.ts";
 import { type Tool, ToolExtras, type ToolResult } from "../tools/tool.ts";
 import { cardFor, settingsChanged } from "./approval.ts";
@@ -103,7 +104,7 @@ async function takeLock(context: TaskContext, name: string): Promise<Permit | un
   const { limiter, waitSignal } = context;
   const free = await limiter.tryAcquire(`lock:${name}`, LOCK);
   if (free) return free;
-  await commitIntent(context, () => [{ type: "run.waiting", reason: `Waiting for the lock ${name}` }]);
+  await commitIntent(context, () => [{ type: "run.waiting", reason: `${WAITING_FOR_LOCK} ${name}` }]);
   return limiter.acquire(`lock:${name}`, LOCK, waitSignal);
 }
 
@@ -115,11 +116,13 @@ async function start(context: TaskContext, call: Call, inspection: Inspection): 
     call: call.id,
     ruling: { reason: decision.reason, rule: decision.rule },
   };
+  const begin = (more: () => Event[]) =>
+    commitIntent(context, () => (call.frame.interrupted ? [] : [started, ...more()]));
   if ("wait" in tool) {
-    await commitIntent(context, () => [started, withinLimits(call, tool.wait(input, call))]);
+    await begin(() => [withinLimits(call, tool.wait(input, call))]);
     return undefined;
   }
-  if (!(await commitIntent(context, () => [started]))) return undefined;
+  if (!(await begin(() => []))) return undefined;
   // A process that froze just after its intent must not act on it once another has taken over.
   await context.journal.sync();
   return resultOf(context, call, tool, inspection);

@@ -77,7 +77,7 @@ export async function closeCardIfCapRaised({ journal, meter }: Runtime): Promise
 
 export function askForMore({ run }: TaskContext, shortfall: Shortfall | undefined): Event[] {
   if (!shortfall || run.halt || cardsOf(run, "budget").some(isOpen)) return [];
-  if (optionsOf(run.job).unattended) {
+  if (optionsOf(run.job).unattended || run.side) {
     return [{ type: "run.halted", reason: "budget", detail: `The run ended at ${shortfall.label}.` }];
   }
   const expiresAt = Date.now() + run.approvalSettings.approvalTimeout;

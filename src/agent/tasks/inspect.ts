@@ -13,6 +13,7 @@ import { requirementsOfCall, withGateOf } from "../permissions/gates.ts";
 import type { Requirement } from "../permissions/requirements.ts";
 import type { PermissionSettings } from "../permissions/settings.ts";
 import { type AgentSetup, infoOf, modelOf, type TaskContext } from "../runtime.ts";
+import { asSideRun } from "../side-runs.ts";
 import { askUser, todo } from "../tools/control.ts";
 import type { ToolContext } from "../tools/tool.ts";
 import { type AnyTool, toolsOf } from "../tools/toolbox.ts";
@@ -128,6 +129,7 @@ async function judge(
     .catch((error): Decision => ({ verdict: "deny", reason: `A permission hook failed: ${messageOf(error)}` }));
   const decision = STRICTNESS.indexOf(theirs.verdict) > STRICTNESS.indexOf(ours.verdict) ? theirs : ours;
 
+  if (run.side) return asSideRun(decision, effect, call.name === askUser.name);
   const needsPeople = decision.verdict === "ask" || (decision.verdict === "allow" && call.name === askUser.name);
   const unattended = settings.mode === "unattended" || optionsOf(run.job).unattended;
   if (needsPeople && unattended) return { verdict: "deny", reason: "It needs a person, and this run is unattended." };

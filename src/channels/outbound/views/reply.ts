@@ -1,5 +1,5 @@
+import { mayJoin } from "../../../agent/log/queue.ts";
 import { type Call, cardsOf, isOpen, ROOT, type Run, type State } from "../../../agent/log/state.ts";
-import { mayJoin } from "../../../agent/next.ts";
 import { escapeMarkdown, inlineCode } from "../../../base/markdown.ts";
 import { clip, oneLine, showInvisible } from "../../../base/text.ts";
 import { formatDuration } from "../../../base/units.ts";

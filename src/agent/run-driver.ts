@@ -1,0 +1,154 @@
+import { pause, Wakeup } from "../base/async.ts";
+import { messageOf } from "../base/errors.ts";
+import type { Permit } from "../base/limiter.ts";
+import { backoff } from "../base/retry.ts";
+import type { Run } from "./log/state.ts";
+import { keyOf, type Task } from "./moves.ts";
+import { deadlineOf, next } from "./next.ts";
+import { runbookNameOf } from "./runbooks/progress.ts";
+import { commit, commitIntent, type Runtime, Superseded, type TaskContext } from "./runtime.ts";
+import { execute, lookAhead } from "./tasks/execute.ts";
+import { recoverModelCall } from "./tasks/model-call.ts";
+import { think } from "./tasks/think.ts";
+import { verify } from "./tasks/verify.ts";
+
+const MOST_FAULTS = 3;
+const PERMIT = "slot";
+
+async function perform(context: TaskContext, task: Task): Promise<void> {
+  // A run can wait on a card across a change of config.
+  const runbook = runbookNameOf(context.run);
+  if (runbook !== undefined && context.setup.policy.disable.includes(runbook) && !context.run.halt) {
+    await commit(context, { type: "run.halted", reason: "stopped", detail: `Stopped: ${runbook} is disabled here.` });
+    return;
+  }
+  switch (task.type) {
+    case "think":
+      return think(context, task.frame);
+    case "recover":
+      return recoverModelCall(context, task.frame);
+    case "look-ahead":
+      return lookAhead(context, task.frame);
+    case "execute":
+      return execute(context, task.call);
+    case "verify":
+      return verify(context, task);
+  }
+}
+
+/** Drives one run until it ends or parks: asks `next`, commits its events, starts its tasks, and waits. */
+export class RunDriver {
+  readonly #wakeup = new Wakeup();
+  readonly #busy = new Set<string>();
+  readonly #work = new AbortController();
+  readonly #waiting = new AbortController();
+  readonly #context: TaskContext;
+  #permit: Permit | undefined;
+  #faults = 0;
+  #superseded: Superseded | undefined;
+
+  constructor(
+    private readonly runtime: Runtime,
+    private readonly run: Run,
+    /** Called when the session's state may have changed. */
+    private readonly onProgress: () => void,
+  ) {
+    const log = runtime.log.child({ run: run.id });
+    this.#context = { ...runtime, log, run, workSignal: this.#work.signal, waitSignal: this.#waiting.signal };
+  }
+
+  async drive(): Promise<void> {
+    const { journal, shutdownStarted, shutdownDeadline } = this.runtime;
+    const { run } = this;
+    shutdownStarted.addEventListener("abort", this.#forwardAborts);
+    shutdownDeadline.addEventListener("abort", this.#forwardAborts);
+    const stopForwarding = journal.wakeup.forwardTo(this.#wakeup);
+    try {
+      while (!run.end && !run.parked) {
+        this.#forwardAborts();
+        if (this.#superseded) throw this.#superseded;
+        const decidedAt = Date.now();
+        let tasks: Task[] = [];
+        const recorded = await journal.commit(() => {
+          const move = next(journal.state, run, this.#busy, Date.now());
+          tasks = shutdownStarted.aborted ? [] : move.tasks;
+          const idle = !move.events.length && !tasks.length && !this.#busy.size;
+          return idle ? [{ type: "run.parked" }] : move.events;
+        });
+        if (recorded) continue;
+        this.#start(tasks);
+        this.onProgress();
+        // `next` leaves an expired card open while the run ends or recovers. Waiting for that deadline would spin.
+        const deadline = deadlineOf(run.cards) ?? 0;
+        await this.#wakeup.wait(deadline > decidedAt ? deadline - Date.now() : undefined);
+        await journal.sync();
+      }
+      if (run.end) this.#context.log.info({ reason: run.end.reason, ms: run.workedMs }, "run ended");
+    } finally {
+      // A superseded runner lets a tool finish: killing a deploy halfway is worse than not recording its end.
+      this.#waiting.abort();
+      while (this.#busy.size) await this.#wakeup.wait();
+      stopForwarding();
+      shutdownStarted.removeEventListener("abort", this.#forwardAborts);
+      shutdownDeadline.removeEventListener("abort", this.#forwardAborts);
+      await this.#permit?.release();
+    }
+  }
+
+  readonly #forwardAborts = (): void => {
+    const { shutdownStarted, shutdownDeadline } = this.runtime;
+    if (this.run.halt || shutdownDeadline.aborted) this.#work.abort();
+    if (this.#work.signal.aborted || shutdownStarted.aborted) this.#waiting.abort();
+  };
+
+  #start(tasks: Task[]): void {
+    this.#forwardAborts();
+    if (!tasks.length) return;
+    if (this.#permit || this.run.halt) {
+      for (const task of tasks) this.#launch(keyOf(task), () => perform(this.#context, task));
+    } else if (!this.#busy.has(PERMIT)) {
+      this.#launch(PERMIT, () => this.#takePermit());
+    }
+  }
+
+  async #takePermit(): Promise<void> {
+    const { limiter, setup, waitSignal } = this.#context;
+    const limit = { concurrent: setup.concurrentRuns };
+    this.#permit = await limiter.tryAcquire("runs", limit);
+    if (this.#permit) return;
+    await commitIntent(this.#context, () => [
+      { type: "run.waiting", reason: "Waiting for a free slot: the bot is busy" },
+    ]);
+    this.#permit = await limiter.acquire("runs", limit, waitSignal);
+  }
+
+  #launch(key: string, task: () => Promise<void>): void {
+    this.#busy.add(key);
+    task()
+      .catch((error) => this.#fault(error))
+      .catch((error) => {
+        this.#superseded = error;
+      })
+      .finally(() => {
+        this.#busy.delete(key);
+        this.#wakeup.notify();
+      });
+  }
+
+  /** The commits here wait out a store outage, so only a fault that comes back on a working store fails the run. */
+  async #fault(error: unknown): Promise<void> {
+    if (error instanceof Superseded) throw error;
+    const context = this.#context;
+    context.log.error({ err: error }, "a task failed");
+    if (++this.#faults >= MOST_FAULTS) {
+      await commit(context, {
+        type: "run.halted",
+        reason: "failed",
+        detail: `Something went wrong: ${messageOf(error)}`,
+      });
+      return;
+    }
+    await commit(context, { type: "run.waiting", reason: "Trying again after an error" });
+    await pause(backoff(this.#faults, 500, 2000), context.waitSignal);
+  }
+}
