@@ -1,7 +1,7 @@
 import type { Entry, Event } from "../agent/log/events.ts";
 import { fold } from "../agent/log/fold.ts";
 import type { Input } from "../agent/log/inputs.ts";
-import { emptyState, type Run, type State, sessionIdOf } from "../agent/log/state.ts";
+import { emptyState, type Run, runOf, type State, sessionIdOf } from "../agent/log/state.ts";
 import { textOf } from "../agent/messages.ts";
 import { SetupError } from "../base/errors.ts";
 import { formatDollars } from "../base/money.ts";
@@ -71,9 +71,9 @@ async function* timelineOf(session: Session) {
   for await (const { at, writer, inputs = [], events = [] } of session.log.read()) {
     for (const data of [...inputs, ...events]) {
       const part: Partial<Entry> = "actor" in data ? { inputs: [data] } : { events: [data] };
-      const active = state.active;
+      const before = "actor" in data ? undefined : runOf(state, data);
       fold(state, { at, writer, ...part });
-      const run = "actor" in data ? runOfInput(state, data) : (active ?? state.active);
+      const run = "actor" in data ? runOfInput(state, data) : (before ?? runOf(state, data));
       const detail = "actor" in data ? `${data.actor.name}: ${describeInput(data)}` : describeEvent(state, data);
       yield { at, writer, run: run?.id, data, detail: oneLine(detail, DETAIL_LENGTH) };
     }
@@ -97,7 +97,7 @@ function describeInput(input: Input): string {
 function describeEvent({ calls }: State, event: Event): string {
   switch (event.type) {
     case "run.started":
-      return `versions ${fieldsOf(event.versions)}`;
+      return `${event.side ? "side run, " : ""}versions ${fieldsOf(event.versions)}`;
     case "model.started":
       return `${event.modelId} (${event.purpose})`;
     case "model.finished": {
@@ -113,7 +113,7 @@ function describeEvent({ calls }: State, event: Event): string {
     case "request.opened":
       return fieldsOf({ ...event.request, expiresAt: undefined, fingerprint: undefined });
     default:
-      return fieldsOf(event);
+      return fieldsOf({ ...event, sideRun: undefined });
   }
 }
 

@@ -1,12 +1,13 @@
 import type { Middleware } from "../agent/hooks.ts";
 import { Ending, type Entry, type Event, Outcome } from "../agent/log/events.ts";
-import { type Card, isOpen, type State } from "../agent/log/state.ts";
+import { type Card, isOpen, runOf, type State } from "../agent/log/state.ts";
 import type { ModelFailure } from "../agent/models/model.ts";
 import { LruMap } from "../base/lru-map.ts";
 import { toDollars } from "../base/money.ts";
 import { type Adapter, PlatformError } from "../channels/adapter.ts";
 import { intercept, READS, WRITES } from "../channels/intercept.ts";
 import type { SessionBus } from "../sessions/bus.ts";
+import { runIdOf } from "../sessions/draft.ts";
 import type { Metrics } from "./metrics.ts";
 
 const AWAITED_RUNS = 2000;
@@ -58,7 +59,7 @@ export class Measure {
   timeFirstTexts(sessionBus: SessionBus): Promise<() => void> {
     return sessionBus.listen("draft", ({ call, offset }) => {
       if (offset > 0) return;
-      const run = call.slice(0, call.lastIndexOf("-"));
+      const run = runIdOf({ call });
       const askedAt = this.#askedAt.get(run);
       this.#askedAt.delete(run);
       if (askedAt) this.metrics.add("first_text_seconds", (Date.now() - askedAt) / 1000);
@@ -76,13 +77,13 @@ export class Measure {
     );
   }
 
-  #event(event: Event, { active }: State): void {
+  #event(event: Event, state: State): void {
     const { metrics } = this;
     if (event.type === "run.ended") metrics.add("runs_total", 1, event.reason);
     if (event.type === "tool.finished") metrics.add("tool_calls_total", 1, event.outcome);
     if (event.type !== "model.finished" || !event.charge) return;
     const { usage, cost, simulated } = event.charge;
-    const model = active?.frames.get(event.frame)?.pending?.modelId ?? "unknown";
+    const model = runOf(state, event)?.frames.get(event.frame)?.pending?.modelId ?? "unknown";
     for (const kind of ["input", "cachedInput", "cacheWrite", "output"] as const) {
       metrics.add("tokens_total", usage[kind], model, kind);
     }

@@ -4,7 +4,7 @@ import { defaultResource, detectResources, envDetector, resourceFromAttributes }
 import { BasicTracerProvider, BatchSpanProcessor, type SpanExporter } from "@opentelemetry/sdk-trace-base";
 import type { Middleware, RunInfo } from "../agent/hooks.ts";
 import type { Entry } from "../agent/log/events.ts";
-import type { State } from "../agent/log/state.ts";
+import { runOf, type State } from "../agent/log/state.ts";
 import type { ModelReply } from "../agent/models/model.ts";
 import { waitAtMost } from "../base/deadline.ts";
 import { VERSION } from "../base/paths.ts";
@@ -100,10 +100,11 @@ export class Spans {
   };
 
   /** Call it before the entry is folded. */
-  entry({ events }: Entry, { active }: State): void {
+  entry({ events }: Entry, state: State): void {
     const ended = events?.find((event) => event.type === "run.ended");
-    if (!ended || !active) return;
-    const span = this.#runSpans.get(active.id)?.setAttribute("threadhand.outcome", ended.reason);
+    const run = ended && runOf(state, ended);
+    if (!run) return;
+    const span = this.#runSpans.get(run.id)?.setAttribute("threadhand.outcome", ended.reason);
     if (ended.reason === "failed") fail(span, "failed");
   }
 

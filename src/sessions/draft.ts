@@ -12,3 +12,9 @@ export function extendDraft(draft: Draft | undefined, { call, offset, text }: Dr
   if (offset === 0) return { call, text };
   return draft?.call === call && draft.text.length === offset ? { call, text: draft.text + text } : undefined;
 }
+
+/** The newest draft of each run, by the run's id. A side run may write at the same time as the main run. */
+export type Drafts = ReadonlyMap<string, Draft>;
+
+/** The id of a model call starts with its run's. */
+export const runIdOf = ({ call }: Pick<Draft, "call">): string => call.slice(0, call.lastIndexOf("-"));

@@ -1,6 +1,7 @@
 import { setImmediate as yieldToLoop } from "node:timers/promises";
 import type { Logger } from "pino";
 import { z } from "zod";
+import { unfinishedRuns } from "../agent/log/state.ts";
 import { outputFolder } from "../agent/tools/saved.ts";
 import type { AuditTrail } from "../audit/trail.ts";
 import { pause } from "../base/async.ts";
@@ -132,4 +133,4 @@ export class Retention {
   }
 }
 
-const isIdle = ({ state }: Session, cutoff: number) => state.lastAt < cutoff && !state.active && !state.queue.length;
+const isIdle = ({ state }: Session, cutoff: number) => state.lastAt < cutoff && !unfinishedRuns(state).length;

@@ -175,7 +175,9 @@ export class AlertThreads {
     if (result === "started" || result === "queued") {
       const earlier = (result === "queued" && batch) || { id, names: [] };
       batch = { id: earlier.id, names: [...new Set([...earlier.names, ...namesOf(unseen)])] };
-      say(`new:${batch.id}`, batchText(batch.names, state.active?.cards.some(isOpen) ?? false));
+      // A prompt gets a side run, but a runbook has to wait.
+      const behindCard = firing.work.runbook !== undefined && (state.active?.cards.some(isOpen) ?? false);
+      say(`new:${batch.id}`, batchText(batch.names, behindCard));
     }
     if (flagged.length && (!wasFlagged.length || (changed && recorded))) say("unseen", flagText(flagged));
     if (wasFlagged.length && !flagged.length)
@@ -188,7 +190,7 @@ export class AlertThreads {
     const input = `trigger:${id}`;
     if (session.state.seen.has(input)) return "started";
     if (!hasRunsLeft(episode, runsOf(session, firing.actor))) return "flagged";
-    await this.deps.triggerRuns.startIn(session, input, firing);
+    await this.deps.triggerRuns.startIn(session, input, { ...firing, newAlert: true });
     return "started";
   }
 }

@@ -27,6 +27,8 @@ export interface Firing {
   work: Work;
   /** Reaches the model as data. */
   payload?: string;
+  /** It brings a new alert to a thread that has had its first run. */
+  newAlert?: boolean;
 }
 
 interface TriggerRunsDeps {
@@ -60,11 +62,11 @@ export class TriggerRuns {
   /** Queues the firing's work in its thread, once for each `id`. */
   async startIn(session: Session, id: string, firing: Firing): Promise<void> {
     const { inbox, startRun } = this.deps;
-    const { actor, payload } = firing;
+    const { actor, payload, newAlert } = firing;
     const job = await this.#jobOf(session, firing);
     const by = actor.id.startsWith(TRIGGER) ? { trigger: actor } : { person: actor.id };
     const before = async () => (payload === undefined ? [] : [await this.payloadRemark(session, id, actor, payload)]);
-    await startRun({ id, by, job, where: session, ownThread: true, before }).catch(async (error) => {
+    await startRun({ id, by, job, where: session, ownThread: true, newAlert, before }).catch(async (error) => {
       if (error instanceof Refusal && !error.passing)
         await inbox.notify(session, "refused", `⚠ Not started for ${escapeMarkdown(actor.name)}. ${error.message}`);
       throw error;

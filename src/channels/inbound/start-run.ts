@@ -1,6 +1,6 @@
 import type { Actor, Input, ToFetch } from "../../agent/log/inputs.ts";
 import type { Job } from "../../agent/log/job.ts";
-import type { CardOf } from "../../agent/log/state.ts";
+import { type CardOf, unfinishedRuns } from "../../agent/log/state.ts";
 import { runbookNameOf } from "../../agent/runbooks/progress.ts";
 import { escapeMarkdown } from "../../base/markdown.ts";
 import type { Target } from "../../base/place.ts";
@@ -29,6 +29,8 @@ interface RunRequest {
   message?: ChatMessage;
   /** The bot opened the thread for this request, so 🛑 on the thread's first message stops the run. */
   ownThread?: boolean;
+  /** An alert that is new to its thread. Like a chat message, it need not wait for a run that waits itself. */
+  newAlert?: boolean;
   /** Called once the request has passed its checks. What it gives is stored with the job, just before it. */
   before?(session: Session): Input[] | Promise<Input[]>;
   /** The Retry card on which the job was chosen. The run keeps the requester of the one that failed. */
@@ -90,8 +92,10 @@ export const runStarter =
     if (requestMessage) await sessions.setOwner(channel, requestMessage, { session: session.id, job: id });
     const toFetch = toFetchFor(message, isHistoryUnread(session, requestMessage));
     const before = (await request.before?.(session)) ?? [];
+    const interjects = job.type === "message" && !job.plan && (message || request.newAlert);
+    const whileBusy = interjects && unfinishedRuns(session.state).length ? true : undefined;
     const store = () =>
-      inbox.submit(session, [...titleRemarks(message), ...before, { type: "job", id, actor, job, toFetch }]);
+      inbox.submit(session, [...titleRemarks(message), ...before, { type: "job", id, actor, job, toFetch, whileBusy }]);
     const fetching = toFetch ? await fetcher.storeThenFetch(session, id, toFetch, store) : await store();
     // The acknowledgement tells the person that the request is stored, so it must not come earlier.
     if (message) pacedAdapter.acknowledge(message, message.id);

@@ -1,10 +1,10 @@
 import { Wakeup } from "../../base/async.ts";
-import { type Draft, type DraftPiece, extendDraft } from "../../sessions/draft.ts";
+import { type Draft, type DraftPiece, extendDraft, runIdOf } from "../../sessions/draft.ts";
 
 /** The mailbox of a `ThreadSync`. It exists before that has loaded, so that no update is missed meanwhile. */
 export class SyncSignals {
   readonly wakeup = new Wakeup();
-  draft: Draft | undefined;
+  readonly drafts = new Map<string, Draft>();
   /** The log may hold more than the sync has read. */
   stale = false;
   /** A redraw is waiting for its slot and will show the newest text anyway. */
@@ -17,9 +17,9 @@ export class SyncSignals {
   }
 
   addToDraft(piece: DraftPiece): void {
-    const draft = extendDraft(this.draft, piece);
+    const draft = extendDraft(this.drafts.get(runIdOf(piece)), piece);
     if (!draft) return;
-    this.draft = draft;
+    this.drafts.set(runIdOf(piece), draft);
     if (!this.redrawPending || piece.offset === 0) this.wakeup.notify();
   }
 

@@ -1,4 +1,5 @@
 import type { Logger } from "pino";
+import { startedRuns } from "../../agent/log/state.ts";
 import { pause } from "../../base/async.ts";
 import { backoff } from "../../base/retry.ts";
 import type { Session } from "../../sessions/session.ts";
@@ -111,11 +112,16 @@ export class ThreadSync {
   async #plan() {
     const { session, signals, record } = this.deps;
     const { screen } = record;
-    await this.#views.prepare(session.state, signals.draft, screen);
+    await this.#views.prepare(session.state, signals.drafts, screen);
     const now = Date.now();
-    const allWanted = this.#views.of(session.state, signals.draft, screen);
+    const allWanted = this.#views.of(session.state, signals.drafts, screen);
     record.discardSurplus(allWanted);
-    return { allWanted, now, working: session.state.active?.parked === false, ...diff(allWanted, screen, now) };
+    return {
+      allWanted,
+      now,
+      working: startedRuns(session.state).some(({ parked }) => !parked),
+      ...diff(allWanted, screen, now),
+    };
   }
 
   async #apply(slot: Slot<OpSlotRequest>): Promise<void> {

@@ -36,6 +36,9 @@ function describe(state: State, policy: Policy): string {
       ? `**${escapeMarkdown(activityOf(state, active))}** · run ${inlineCode(active.id)} for ${escapeMarkdown(active.requester.name)}`
       : `**Idle.**${last ? ` The last run, ${inlineCode(last.id)}, ${ENDINGS[last.end?.reason ?? "completed"]}.` : ""}`,
     ...waiting,
+    ...state.sideRuns.map(
+      ({ id, requester }) => `Side run ${inlineCode(id)} is answering ${escapeMarkdown(requester.name)}.`,
+    ),
     ...openOffers(state).map(({ request }) => `⏸ Needs a decision: ${escapeMarkdown(oneLine(request.text, 200))}`),
     queue.length > 0 && `${plural(queue.length, "request")} queued.`,
     `Mode ${inlineCode(policy.mode)}, model ${inlineCode(active?.route?.model ?? policy.model)}.`,

@@ -60,10 +60,11 @@ export function statusOf(card: Card): string | undefined {
     case "answered":
       return `✓ Answered by ${namesOf(by)}: ${[...picks, ...(text ? [text] : [])].join(", ")}`;
     case "expired":
-      return `⊘ ${words.expired}`;
+      return `⊘ ${card.run.side ? "Expired. If you still need it, ask again." : words.expired}`;
     case "raised":
       return "✓ More was allowed in another thread, so this run tries again";
     case "withdrawn":
+      if (text) return `⊘ Withdrawn: ${text}`;
       return by.length ? `⊘ Dismissed by ${namesOf(by)}` : "⊘ Withdrawn";
     case "undelivered":
       return "⚠ Undelivered, so nobody was asked";

@@ -118,8 +118,12 @@ function bodyOf(state: State, card: Card, limits: Limits): CardView {
     }
     case "offer": {
       const labels = request.options.map(({ label }) => label);
+      const { side, requester } = card.run;
+      const question = side
+        ? `Queue it as a run of its own for ${prose(requester.name, 40)}, with the usual approvals?`
+        : "What now?";
       return {
-        text: `${prose(request.text, 300)} What now?`,
+        text: `${prose(request.text, 300)} ${question}`,
         controls: [{ type: "options", labels, multiple: false }],
       };
     }

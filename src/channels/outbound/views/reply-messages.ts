@@ -95,7 +95,8 @@ function unfinishedReply(state: State, { run, pages, rest, layout, footer, subst
 function postTimeOf({ active, queue }: State, run: Run, substantial: boolean): number {
   if (run.deleted) return NEVER;
   if (substantial || run.waiting) return 0;
-  if (run === active) return run.cards.some(isOpen) ? NEVER : (run.startedAt ?? 0) + SILENCE_MS;
-  // The first in line of an idle thread is about to start.
+  if (run === active || run.side) return run.cards.some(isOpen) ? NEVER : (run.startedAt ?? 0) + SILENCE_MS;
+  // A message that the run has stopped for, and the first in line of an idle thread, are about to be read.
+  if (active && run.interrupts === active) return run.queuedAt + SILENCE_MS;
   return active || queue[0] !== run ? 0 : NEVER;
 }

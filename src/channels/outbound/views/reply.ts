@@ -1,5 +1,5 @@
 import { mayJoin } from "../../../agent/log/queue.ts";
-import { type Call, cardsOf, isOpen, ROOT, type Run, type State } from "../../../agent/log/state.ts";
+import { type Call, cardsOf, isOpen, ROOT, type Run, type State, startedRuns } from "../../../agent/log/state.ts";
 import { escapeMarkdown, inlineCode } from "../../../base/markdown.ts";
 import { clip, oneLine, showInvisible } from "../../../base/text.ts";
 import { formatDuration } from "../../../base/units.ts";
@@ -103,7 +103,7 @@ export function endingOf({ id, end }: Run, length = Number.POSITIVE_INFINITY): s
 /** What an unfinished run is doing or waiting for. */
 export function activityOf(state: State, run: Run): string {
   const { active } = state;
-  if (run !== active) {
+  if (run !== active && !run.side) {
     if (active && mayJoin(run, active, state.queue)) return "Queued: I will read this at my next step";
     return "Queued behind another request in this thread";
   }
@@ -112,14 +112,15 @@ export function activityOf(state: State, run: Run): string {
   if (cardsOf(run, "question").some(isOpen)) return "Waiting for an answer";
   if (cardsOf(run, "budget").some(isOpen)) return "Waiting for more budget";
   if (run.cards.some(isOpen)) return "Waiting for approval";
+  if (run.parked && run.frames.get(ROOT)?.interrupted) return "Reading your message…";
   if (run.parked) return "Paused until the bot is back";
   const frames = [...run.frames.values()];
   if (frames.some((frame) => !frame.end && frame.failures.length)) return "The model failed; trying again…";
   if (frames.some((frame) => frame.pending?.purpose === "compaction")) return "Compacting the thread…";
-  return "Working… react 🛑 to stop";
+  return run.side ? "Answering beside the run in progress, read-only… react 🛑 to stop" : "Working… react 🛑 to stop";
 }
 
-export const isLive = ({ active }: State, run: Run): boolean => run === active && !run.parked;
+export const isLive = (state: State, run: Run): boolean => startedRuns(state).includes(run) && !run.parked;
 
 /** Marks a message on which 🛑 has an effect, and names the chat message that asked for its run, if one did. */
 export function stopFieldsOf({ end, input }: Run): Pick<View, "stoppable" | "askedIn"> {
@@ -159,7 +160,12 @@ export function replyOf(state: State, run: Run, draft: Draft | undefined): Reply
   );
   if (!run.end) return { markdown, footer: activityOf(state, run), substantial };
 
-  const footer = [modelLabel(run), formatDuration(run.workedMs), run.spend.calls && formatSpend(run.spend)]
+  const footer = [
+    run.side && "read-only side run",
+    modelLabel(run),
+    formatDuration(run.workedMs),
+    run.spend.calls && formatSpend(run.spend),
+  ]
     .filter(Boolean)
     .join(" · ");
   return { markdown, footer, substantial: true };

@@ -1,6 +1,6 @@
 import { type Card, isOpen, type Post, type Run, type State } from "../../../agent/log/state.ts";
 import { digest } from "../../../base/ids.ts";
-import type { Draft } from "../../../sessions/draft.ts";
+import type { Drafts } from "../../../sessions/draft.ts";
 import type { Limits, View } from "../../adapter.ts";
 import { type Layout, layoutFor } from "../layout.ts";
 import { Paginator, paginate } from "../markdown/paginate.ts";
@@ -18,18 +18,20 @@ export class Views {
   constructor(private readonly limits: Limits) {}
 
   /** Splits long replies in slices. Without it, `of` would do that in one go and block the event loop. */
-  async prepare(state: State, draft: Draft | undefined, screen: Screen): Promise<void> {
+  async prepare(state: State, drafts: Drafts | undefined, screen: Screen): Promise<void> {
     for (const [index, post] of unfinished(state, screen)) {
       if (post.type !== "reply") continue;
-      await this.#paginatorOf(post, layoutOf(post, index, screen)).prepare(replyOf(state, post.run, draft).markdown);
+      await this.#paginatorOf(post, layoutOf(post, index, screen)).prepare(
+        replyOf(state, post.run, drafts?.get(post.run.id)).markdown,
+      );
     }
   }
 
   /** The wanted messages of the posts that are not finished on this screen. */
-  of(state: State, draft: Draft | undefined, screen: Screen): WantedMessage[] {
+  of(state: State, drafts: Drafts | undefined, screen: Screen): WantedMessage[] {
     return unfinished(state, screen).flatMap(([index, post]) => {
       const { version } = layoutOf(post, index, screen);
-      return this.#messagesOf(state, post, index, draft, screen).map(({ name, ...message }, page) => ({
+      return this.#messagesOf(state, post, index, drafts, screen).map(({ name, ...message }, page) => ({
         ...message,
         key: `${index}.${name ?? page}`,
         post: index,
@@ -47,10 +49,10 @@ export class Views {
     );
   }
 
-  #messagesOf(state: State, post: Post, index: number, draft: Draft | undefined, screen: Screen): Unplaced[] {
+  #messagesOf(state: State, post: Post, index: number, drafts: Drafts | undefined, screen: Screen): Unplaced[] {
     switch (post.type) {
       case "reply":
-        return replyMessages(state, this.#reply(state, post, index, draft, screen));
+        return replyMessages(state, this.#reply(state, post, index, drafts, screen));
       case "card":
         return this.#card(state, post, layoutOf(post, index, screen));
       case "notice":
@@ -60,9 +62,15 @@ export class Views {
     }
   }
 
-  #reply(state: State, post: Post & { run: Run }, index: number, draft: Draft | undefined, screen: Screen): PagedReply {
+  #reply(
+    state: State,
+    post: Post & { run: Run },
+    index: number,
+    drafts: Drafts | undefined,
+    screen: Screen,
+  ): PagedReply {
     const { run } = post;
-    const reply = replyOf(state, run, draft);
+    const reply = replyOf(state, run, drafts?.get(run.id));
     const layout = layoutOf(post, index, screen);
     const split = this.#paginatorOf(post, layout).split(reply.markdown, isLive(state, run));
     const isPosted = (name: string | number) => {
