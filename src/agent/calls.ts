@@ -1,3 +1,4 @@
+import { asData } from "./context/wording.ts";
 import type { Event, Outcome } from "./log/events.ts";
 import { type Call, namesOf, type Settlement } from "./log/state.ts";
 
@@ -13,7 +14,10 @@ export const unknownOutcome = (call: Call): Event[] => [
     call,
     "unknown",
     "Outcome unknown: the bot was interrupted while this call ran, so it may or may not have taken effect. " +
-      "It was not run again. Check the real state before you do anything more.",
+      "It was not run again. Check the real state before you do anything more." +
+      (call.progress
+        ? `\nIts output so far, as last recorded; more may have followed:\n${asData("tool", call.progress.output)}`
+        : ""),
   ),
   // A message of its own, because an edit notifies nobody.
   {

@@ -34,12 +34,17 @@ interface Points {
   systemPrompt: [FrameInfo, string];
 }
 
-/** Each hook wraps the rest, first registered outermost. One that throws fails closed. */
-export type Middleware = {
+type Hooks = {
   [Point in keyof Points]?: (
     info: Points[Point][0],
     next: () => Promise<Points[Point][1]>,
   ) => Promise<Points[Point][1]>;
+};
+
+/** Each hook wraps the rest, first registered outermost. One that throws fails closed. */
+export type Middleware = Hooks & {
+  /** Its hooks hand every result on as it is. */
+  onlyWatches?: boolean;
 };
 
 export function runHooks<Point extends keyof Points>(
@@ -50,7 +55,8 @@ export function runHooks<Point extends keyof Points>(
 ): Promise<Points[Point][1]> {
   const from = async (index: number): Promise<Points[Point][1]> => {
     if (index === middleware.length) return core();
-    const hook = middleware[index]?.[point];
+    const hooks: Hooks | undefined = middleware[index];
+    const hook = hooks?.[point];
     if (!hook) return from(index + 1);
     let inner: Promise<Points[Point][1]> | undefined;
     const next = () => {

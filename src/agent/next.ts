@@ -58,7 +58,7 @@ export function next(state: State, run: Run, busy: ReadonlySet<string>, now: num
 }
 
 /** A call that waits for a person or a member has started too, but does nothing in the world. */
-const isRunning = (call: Call): boolean =>
+export const isRunning = (call: Call): boolean =>
   call.startedAt !== undefined && !call.result && !call.member && !call.question;
 
 const isRunningCall = (run: Run): boolean => callsOf(run).some(isRunning);

@@ -28,6 +28,7 @@ export class Measure {
   }
 
   readonly middleware: Middleware = {
+    onlyWatches: true,
     modelCall: async ({ model }, next) => {
       const start = performance.now();
       const reply = await next();

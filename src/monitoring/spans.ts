@@ -68,6 +68,7 @@ export class Spans {
   }
 
   readonly middleware: Middleware = {
+    onlyWatches: true,
     run: (info, next) =>
       // The conventions require a provider, even if the run calls no model.
       this.#around("invoke_agent", NAME, info, { "gen_ai.agent.name": NAME, "gen_ai.provider.name": NAME }, (span) => {

@@ -4,6 +4,7 @@ import { oneLine } from "../../base/text.ts";
 import { cardView } from "../../channels/outbound/views/card.ts";
 import { statusOf } from "../../channels/outbound/views/card-status.ts";
 import { activityOf } from "../../channels/outbound/views/reply.ts";
+import { elapsedOf, lastLinesOf } from "../../channels/outbound/views/running.ts";
 import type { DirectAdapter } from "../direct/adapter.ts";
 import { summaryOf } from "../direct/event-stream.ts";
 import type { DirectThread } from "../direct/thread.ts";
@@ -23,13 +24,14 @@ export function commandIn(text: string, { commands }: DirectAdapter): [name: str
   return (slash ? known || !args : ["cost", "help", "stop"].includes(name) && !args) ? [name, args] : undefined;
 }
 
-function statusLine(state: State): string {
+function statusLines(state: State): string[] {
   const { active } = state;
   const running = active?.timeline.findLast((item) => typeof item !== "string" && item.startedAt && !item.result);
   const call = typeof running === "object" && describeCall({ tool: running.name, args: running.args });
   const activity =
     call || (active ? activityOf(state, active) : "").replace(/^(Working|Paused|Waiting for a[np]).*/, "");
-  return `${activity || "Working…"} · Esc stops`;
+  const status = [activity || "Working…", active && elapsedOf(active)?.time, "Esc stops"].filter(Boolean).join(" · ");
+  return [status, ...(active ? lastLinesOf(active) : [])];
 }
 
 /** The interactive chat: a prompt, the run, its cards, and a prompt again. */
@@ -99,7 +101,7 @@ export class TerminalChat {
   async #follow(): Promise<Card | undefined> {
     const { directThread, screen } = this;
     const stop = () => void directThread.stop().catch((error) => screen.line(messageOf(error), "red"));
-    const ends = [this.#keyboard.watch(stop), screen.spin(() => statusLine(directThread.state))];
+    const ends = [this.#keyboard.watch(stop), screen.spin(() => statusLines(directThread.state))];
     return directThread.untilIdleOrCard().finally(() => {
       for (const end of ends) end();
     });

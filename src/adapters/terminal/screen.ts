@@ -11,6 +11,7 @@ import { harmless, type Style, withStyle } from "./text.ts";
 const WIDEST = 110;
 const SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏";
 const SPIN_MS = 100;
+const LINE_UP = "\x1b[1A";
 const ERASE_LINE = "\r\x1b[2K";
 
 const OUTCOMES: Record<Outcome, [mark: string, style: Style, note: string]> = {
@@ -38,11 +39,12 @@ function clipToWidth(text: string, columns: number): string {
 /** A step's cost rises with every model call, which is no reason to print the step again. */
 const withoutCost = (line: string) => line.replace(/ · \$[\d.,]+$/, "");
 
-/** The chat's output. It only ever appends, apart from one status line at the bottom. */
+/** The chat's output. It only ever appends, apart from the status at the bottom. */
 export class TerminalScreen {
   /** How many newlines the output ends with. */
   #ends = 2;
-  #spinning = false;
+  /** How many lines of status are on the screen. */
+  #statusLines = 0;
   #printer: MarkdownPrinter | undefined;
   #inToolLines = false;
   #progress = new Set<string>();
@@ -80,15 +82,16 @@ export class TerminalScreen {
   }
 
   /** Shows `status` whenever no line is half written, until the function that it returns is called. */
-  spin(status: () => string): () => void {
+  spin(status: () => string[]): () => void {
     if (!process.stdout.isTTY) return () => {};
     let tick = 0;
     const timer = setInterval(() => {
       if (!this.#ends) return;
       // A line that wrapped could not be erased.
-      const line = clipToWidth(harmless(oneLine(status(), 200)), this.#width - 3);
-      process.stdout.write(`${ERASE_LINE}${withStyle(`${SPINNER[tick++ % SPINNER.length]} ${line}`, "dim")}`);
-      this.#spinning = true;
+      const lines = status().map((line) => clipToWidth(harmless(oneLine(line, 200)), this.#width - 3));
+      const shown = `${SPINNER[tick++ % SPINNER.length]} ${lines.join("\r\n  ")}`;
+      process.stdout.write(`${this.#eraser() || ERASE_LINE}${withStyle(shown, "dim")}`);
+      this.#statusLines = lines.length;
     }, SPIN_MS);
     return () => {
       clearInterval(timer);
@@ -151,9 +154,13 @@ export class TerminalScreen {
     this.#printer = undefined;
   }
 
+  #eraser(): string {
+    return Array(this.#statusLines).fill(ERASE_LINE).join(LINE_UP);
+  }
+
   #write(text: string): void {
-    process.stdout.write(this.#spinning ? ERASE_LINE + text : text);
-    this.#spinning = false;
+    process.stdout.write(this.#eraser() + text);
+    this.#statusLines = 0;
     let ends = 0;
     while (text[text.length - 1 - ends] === "\n") ends++;
     this.#ends = ends === text.length ? this.#ends + ends : ends;

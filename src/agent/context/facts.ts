@@ -2,14 +2,14 @@ import { oneLine } from "../../base/text.ts";
 import { type Call, type Frame, namesOf, planCardOf, ROOT, type Run, type State } from "../log/state.ts";
 import type { Message } from "../messages.ts";
 import { tokensIn } from "../models/estimate.ts";
+import { requestOf } from "./thread-context.ts";
 import { excerpt } from "./transcript.ts";
-import { spoken } from "./wording.ts";
 
 const MOST_DECISIONS = 20;
 
 /** What must outlast a compaction whatever the summariser writes, in about `tokens`. `kept` stays in the history. */
 export function factsOf(state: State, run: Run, frame: Frame, kept: readonly Message[], tokens: number): string {
-  const work = excerpt(workOf(run, frame, kept).join("\n"), tokens * 0.6);
+  const work = excerpt(workOf(state, run, frame, kept).join("\n"), tokens * 0.6);
   const decisions = decisionsOf(state, frame).slice(-MOST_DECISIONS);
   while (decisions.length && tokensIn([...decisions, work].join("\n")) > tokens) decisions.shift();
   return [...(decisions.length ? ["Recorded decisions:", ...decisions] : []), work].join("\n").trim();
@@ -30,9 +30,9 @@ function decisionsOf({ calls, runs }: State, { conversation }: Frame): string[] 
     .flatMap(describe);
 }
 
-function workOf(run: Run, frame: Frame, kept: readonly Message[]): string[] {
+function workOf(state: State, run: Run, frame: Frame, kept: readonly Message[]): string[] {
   const job = frame.id === ROOT && run.job.type === "message" ? run.job : undefined;
-  const request = job ? spoken(run.requester, job.text, job.files) : frame.brief;
+  const request = job ? requestOf(state, run, job.text, job.files) : frame.brief;
   if (!request || kept.some((message) => message.role === "user" && message.text.startsWith(request))) return [];
   const open = job ? run.todos.filter(({ status }) => status !== "done") : [];
   return [

@@ -18,6 +18,7 @@ export function foldClick(
   else if (input.type === "vote") vote(state, card, input);
   else if (input.type === "answer") answer(state, card, input, at);
   else card.settlement = { result: "undelivered", by: [], text: input.reason };
+  if (card.settlement && input.type !== "refusal") card.settledAt = at;
 }
 
 function vote(state: State, card: Card, input: InputOf<"vote">): void {

@@ -1,5 +1,4 @@
-import { asData, spoken } from "../context/wording.ts";
-import type { Message } from "../messages.ts";
+import { pendingMessages, requestOf } from "../context/thread-context.ts";
 import { saidSoFar } from "../runbooks/briefs.ts";
 import type { Event, EventOf } from "./events.ts";
 import { attachSideNotes, endSideRun, snapshotOf } from "./fold-side-runs.ts";
@@ -161,7 +160,7 @@ function start(state: State, event: EventOf<"run.started">, at: number): void {
 
 function startSideRun(state: State, run: Run, { brief, joins }: NonNullable<EventOf<"run.started">["side"]>): void {
   const conversation = snapshotOf(state);
-  conversation.messages.push(...pendingMessages(state), { role: "user", text: brief });
+  conversation.messages.push(...pendingMessages(state, run.requester), { role: "user", text: brief });
   run.side = { joins };
   run.frames.set(ROOT, newFrame(ROOT, {}, conversation));
   state.sideRuns.push(run);
@@ -197,20 +196,17 @@ const PLAN_AGAIN =
 const PLAN_FIRST =
   "[Plan first. Only read-only tools work for now. Explore, then answer with the plan alone, as numbered steps.]";
 
-/** What was said in the thread since the model's last message, in the form that the model gets it. */
-export const pendingMessages = ({ pendingContext }: State): Message[] =>
-  pendingContext.length ? [{ role: "user", text: asData("thread", pendingContext.join("\n")) }] : [];
-
 /** Puts a message into the thread's conversation, after whatever was said since the last one. */
-function addUserMessage(state: State, run: Run, { job, requester }: Run): void {
+function addUserMessage(state: State, run: Run, asking: Run): void {
+  const { job, requester } = asking;
   if (job.type !== "message") return;
   const { messages } = run.frames.get(ROOT)?.conversation ?? state.conversation;
   // A side run has only a copy of the conversation, so the pending context stays for the next ordinary run.
   if (!run.side) {
-    messages.push(...pendingMessages(state));
+    messages.push(...pendingMessages(state, requester));
     state.pendingContext = [];
   }
-  const text = spoken(requester, job.text, job.files);
+  const text = requestOf(state, asking, job.text, job.files);
   const files = job.files.filter(({ mediaType }) => mediaType.startsWith("image/"));
   messages.push({ role: "user", text: job.plan ? `${text}\n${PLAN_FIRST}` : text, ...(files.length && { files }) });
   run.pendingAudio.push(...job.files.filter(({ mediaType }) => mediaType.startsWith("audio/")));

@@ -1,4 +1,4 @@
-import { clip } from "../../base/text.ts";
+import { heardIn } from "../context/thread-context.ts";
 import { describeFile, LEFT_OUT, spoken } from "../context/wording.ts";
 import { foldClick } from "./fold-clicks.ts";
 import { interrupt, runInterruptedBy } from "./fold-withdrawal.ts";
@@ -16,7 +16,6 @@ import {
 } from "./state.ts";
 
 const MOST_PENDING = 200;
-const LONGEST_REMARK = 8000;
 
 export function foldInput(state: State, input: Input, at: number): void {
   switch (input.type) {
@@ -28,9 +27,9 @@ export function foldInput(state: State, input: Input, at: number): void {
       break;
     case "remark":
       if (input.person) state.people.add(input.actor.id);
-      state.pendingContext.push(spoken(input.actor, clip(input.text, LONGEST_REMARK), input.files));
+      state.pendingContext.push(...heardIn(state, input, at));
       // The first remark is often the alert that the thread is about.
-      if (state.pendingContext.length > MOST_PENDING) state.pendingContext.splice(1, 2, LEFT_OUT);
+      while (state.pendingContext.length > MOST_PENDING) state.pendingContext.splice(1, 2, LEFT_OUT);
       break;
     case "stop":
       stop(state, runToStop(state, input.job), `Stopped by ${input.actor.name}.`, at);
@@ -77,6 +76,7 @@ function job(state: State, input: InputOf<"job">, at: number): void {
     return;
   }
   const run = enqueue(state, id, actor, job, at);
+  run.askedAt = input.at;
   if (toFetch) Object.assign(run, { toFetch, answers: question });
   if (input.whileBusy) Object.assign(run, { whileBusy: true, interrupts: interrupted });
   if (interrupted) interrupt(interrupted);

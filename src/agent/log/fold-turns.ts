@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
+import { approvalNote } from "../context/approval-note.ts";
 import { asData } from "../context/wording.ts";
 import { type Part, textOf } from "../messages.ts";
 import type { Charge, Purpose } from "../meter.ts";
@@ -107,12 +108,13 @@ export function foldToolFinished(state: State, event: EventOf<"tool.finished">, 
   if (!call || call.result) return;
   const { run, frame } = call;
   const { outcome, output, traces: extras = {} } = event;
+  const note = [extras.note, state.timezone && approvalNote(call, state.timezone)].filter(Boolean).join("\n");
   call.result = {
     outcome,
     output,
     at,
     image: extras.image,
-    ...(extras.note && { note: extras.note }),
+    ...(note && { note }),
     ...(extras.moreImages && { moreImages: extras.moreImages }),
   };
   call.progress = undefined;

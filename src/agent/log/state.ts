@@ -20,7 +20,7 @@ export interface State {
   /** Ids of the people who have written here. */
   people: Set<string>;
   /** What was said in the thread since the model's last message. The model gets it with the next request. */
-  pendingContext: string[];
+  pendingContext: Heard[];
   conversation: Conversation;
   runs: Run[];
   queue: Run[];
@@ -36,6 +36,9 @@ export interface State {
   posts: Post[];
   spend: Spend;
 }
+
+/** One thing said in the thread. It names its author where that may be the next requester. */
+export type Heard = string | { by: string; text: string };
 
 export interface Spend {
   cost: Nano;
@@ -198,6 +201,8 @@ export interface Card<Asked extends CardRequest = CardRequest> {
   warnings?: Partial<Record<InputOf<"warning">["topic"], string>>;
   refusals: InputOf<"refusal">[];
   settlement?: Settlement;
+  /** When a click settled it. */
+  settledAt?: number;
 }
 export type CardOf<Kind extends CardRequest["kind"]> = Card<Extract<CardRequest, { kind: Kind }>>;
 

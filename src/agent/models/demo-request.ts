@@ -1,3 +1,4 @@
+import { NOT_TO_YOU } from "../context/thread-context.ts";
 import { type Message, textOf } from "../messages.ts";
 import { FIX, OFFER_TO_FIX, type Outcome, type Starter, saysYes, storyFor, withPlainYes } from "./demo-stories.ts";
 
@@ -23,12 +24,13 @@ const withoutData = (text: string): string => text.replace(/<(data\d*)\b[^>]*>.*
 /** What the person typed, less their name, quoted data and the bot's own notes. */
 const typedIn = (text: string): string =>
   withoutData(text)
+    .replace(/^\[\d{4}-[^\]\n]*\] /gm, "")
     .replace(/^\[.*\]$/gm, "")
     .replace(/^[^:\n]*: /gm, "");
 
 /** The request after one more user message: a new story, the old one resumed, or none. */
 function afterMessage(text: string, before: DemoRequest | undefined): DemoRequest | undefined {
-  if (!withoutData(text).trim()) return before;
+  if (!withoutData(text).trim() || text.includes(NOT_TO_YOU)) return before;
   const typed = withPlainYes(typedIn(text));
   const planning = PLAN_WANTED.test(text);
   const begin = (starter: Starter) => ({ starter, outcomes: [], said: "", planning, resumed: false });

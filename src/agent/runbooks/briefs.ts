@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { textOfHeard } from "../context/thread-context.ts";
 import { excerpt, transcribeMessage } from "../context/transcript.ts";
 import { asData } from "../context/wording.ts";
 import { SUBMIT } from "../log/fold-turns.ts";
@@ -27,7 +28,7 @@ const paragraphs = (...parts: (string | false | undefined)[]) => parts.filter(Bo
 /** What people, triggers and the bot have said in the thread, without the tools' results. */
 export function saidSoFar({ conversation, pendingContext }: State): string {
   const said = conversation.messages.filter(({ role }) => role !== "tool").map(transcribeMessage);
-  return excerpt([...said, ...pendingContext].join("\n"), CONTEXT_TOKENS);
+  return excerpt([...said, ...pendingContext.map(textOfHeard)].join("\n"), CONTEXT_TOKENS);
 }
 
 /** An executor sees its own step only, so it can neither skip ahead nor invent another. */

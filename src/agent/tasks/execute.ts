@@ -2,6 +2,7 @@ import { messageOf } from "../../base/errors.ts";
 import { LOCK, type Permit } from "../../base/limiter.ts";
 import { MOST_CARDS, tooManyCards, withinLimits } from "../batch-limits.ts";
 import { finished } from "../calls.ts";
+import { asData } from "../context/wording.ts";
 import { runHooks } from "../hooks.ts";
 import type { Event, Outcome } from "../log/events.ts";
 import type { Call, Frame } from "../log/state.ts";
@@ -12,6 +13,7 @@ import { keepOutput } from "../tools/output.ts";
 import { type Tool, ToolExtras, type ToolResult } from "../tools/tool.ts";
 import { cardFor, settingsChanged } from "./approval.ts";
 import { type Inspection, inspect } from "./inspect.ts";
+import { ProgressRecorder } from "./progress.ts";
 
 /**
  * Looks over a batch before any of it runs, to find the calls that can run together and to open its cards at once.
@@ -143,7 +145,10 @@ async function resultOf(
   };
   const { output, failed, ...extras } = await runHooks(middleware, "tool", info, async () => {
     if (run.halt) throw new Error("It did not start.");
-    const result = await tool.run(input, toolContext);
+    const recorder = new ProgressRecorder(context, call, Boolean(toolContext.restricted));
+    // A hook may change or withhold a result, and output that was shown on the way would get around it.
+    const progress = middleware.some((hooks) => hooks.tool && !hooks.onlyWatches) ? undefined : recorder.push;
+    const result = await tool.run(input, { ...toolContext, progress }).finally(() => recorder.stop());
     return typeof result === "string" ? { output: result } : result;
   })
     .then(
@@ -160,7 +165,8 @@ async function resultOf(
     type: "tool.finished",
     call: call.id,
     outcome,
-    output: `${preface}${kept}` || "(no output)",
+    // The fold marks the other outcomes' output as data.
+    output: (preface ? preface + asData("tool", kept) : kept) || "(no output)",
     traces: extras,
   };
 }

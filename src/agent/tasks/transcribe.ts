@@ -1,10 +1,21 @@
 import type { FileRef } from "../../workspace/files.ts";
 import { asData } from "../context/wording.ts";
 import type { Event } from "../log/events.ts";
-import type { Frame } from "../log/state.ts";
+import type { Frame, State } from "../log/state.ts";
 import { textOf } from "../messages.ts";
 import { commitIntent, modelNamed, type TaskContext } from "../runtime.ts";
 import { callModel } from "./model-call.ts";
+
+/** How Slack and Discord name a recording that was made in the chat. */
+const VOICE_NOTE = /voice|audio[ _-]?(message|clip)/i;
+
+/** A voice note is the requester's own words. Any other recording that comes with a typed request is data. */
+function isSpokenRequest({ runs }: State, file: FileRef): boolean {
+  const isAttached = runs.some(
+    ({ job }) => job.type === "message" && job.text.trim() && job.files.some(({ path }) => path === file.path),
+  );
+  return !isAttached || VOICE_NOTE.test(file.name);
+}
 
 export async function transcribe(context: TaskContext, frame: Frame, file: FileRef): Promise<void> {
   const { setup } = context;
@@ -18,6 +29,7 @@ export async function transcribe(context: TaskContext, frame: Frame, file: FileR
     );
     return;
   }
+  const marked = (text: string) => (isSpokenRequest(context.journal.state, file) ? text : asData("transcript", text));
   await callModel(context, {
     frame,
     purpose: "transcription",
@@ -26,6 +38,6 @@ export async function transcribe(context: TaskContext, frame: Frame, file: FileR
     eventsAfter: ({ parts, failure }) =>
       failure
         ? notTranscribed(failure.message)
-        : [{ type: "audio.heard", path: file.path, text: asData("transcript", textOf(parts)) }],
+        : [{ type: "audio.heard", path: file.path, text: marked(textOf(parts)) }],
   });
 }

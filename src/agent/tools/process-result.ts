@@ -6,11 +6,21 @@ import type { ToolContext, ToolResult } from "./tool.ts";
 /** Kept free for the line that says how the process ended. */
 const ENDING_CHARS = 80;
 
-/** Keeps the model's share, redacted, and the whole on disk. */
+/** Keeps the model's share, redacted, and the whole on disk. People can follow it meanwhile. */
 export const toDisk =
   (context: ToolContext, maxBytes: number): Capture =>
   (pieces) =>
-    keepOutput(pieces, context, { outputChars: Math.max(0, context.outputChars - ENDING_CHARS), maxBytes });
+    keepOutput(reported(pieces, context), context, {
+      outputChars: Math.max(0, context.outputChars - ENDING_CHARS),
+      maxBytes,
+    });
+
+async function* reported(pieces: AsyncIterable<string>, { progress }: ToolContext): AsyncGenerator<string> {
+  for await (const piece of pieces) {
+    progress?.(piece);
+    yield piece;
+  }
+}
 
 /** Tells the model how a process ended. */
 export function resultOf({ exitCode, output, ended }: RunResult, timeoutMs: number): ToolResult {

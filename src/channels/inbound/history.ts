@@ -17,7 +17,7 @@ const LONGEST_REMARK = 8000;
 const LONGEST_QUOTE_IN_REMARK = 200;
 const EARLIER_MESSAGES_WITH_FILES = 5;
 
-type Said = Pick<ChatMessage, "id" | "author" | "text" | "files" | "repliesTo">;
+type Said = Pick<ChatMessage, "id" | "author" | "text" | "files" | "repliesTo"> & { at?: number };
 
 function note(id: string, text: string): Input {
   return { type: "remark", id: remarkId(id), actor: BOT, text, files: [], person: false };
@@ -58,14 +58,15 @@ export class History {
       ? await this.attachments.save(session, message.files)
       : { files: [], problems: unsaved };
     const name = author.kind === "self" ? BOT.name : (person?.name ?? author.name ?? author.id);
-    const quote = repliesTo ? `[in reply to: ${oneLine(repliesTo.text, LONGEST_QUOTE_IN_REMARK)}] ` : "";
     return {
       type: "remark",
       id: remarkId(message.id),
       actor: { id: author.id, name: author.kind === "bot" ? `${name} (a bot)` : name },
-      text: [quote + clip(message.text, LONGEST_REMARK), ...problems.map((problem) => `[${problem}]`)].join("\n"),
+      text: [clip(message.text, LONGEST_REMARK), ...problems.map((problem) => `[${problem}]`)].join("\n"),
       files,
       person: author.kind === "person",
+      at: message.at,
+      quote: repliesTo && oneLine(repliesTo.text, LONGEST_QUOTE_IN_REMARK),
     };
   }
 

@@ -95,7 +95,11 @@ export const runStarter =
     const interjects = job.type === "message" && !job.plan && (message || request.newAlert);
     const whileBusy = interjects && unfinishedRuns(session.state).length ? true : undefined;
     const store = () =>
-      inbox.submit(session, [...titleRemarks(message), ...before, { type: "job", id, actor, job, toFetch, whileBusy }]);
+      inbox.submit(session, [
+        ...titleRemarks(message),
+        ...before,
+        { type: "job", id, actor, job, at: message?.editedAt ?? message?.at, toFetch, whileBusy },
+      ]);
     const fetching = toFetch ? await fetcher.storeThenFetch(session, id, toFetch, store) : await store();
     // The acknowledgement tells the person that the request is stored, so it must not come earlier.
     if (message) pacedAdapter.acknowledge(message, message.id);

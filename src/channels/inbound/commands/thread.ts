@@ -1,5 +1,5 @@
+import { pendingMessages } from "../../../agent/context/thread-context.ts";
 import type { Ending } from "../../../agent/log/events.ts";
-import { pendingMessages } from "../../../agent/log/fold-events.ts";
 import { isOpen, openOffers, type State } from "../../../agent/log/state.ts";
 import { escapeMarkdown, inlineCode } from "../../../base/markdown.ts";
 import { bareId } from "../../../base/place.ts";
@@ -10,6 +10,7 @@ import type { PacedAdapter } from "../../outbound/paced-adapter.ts";
 import { summaryOf } from "../../outbound/views/card.ts";
 import { lines } from "../../outbound/views/lines.ts";
 import { activityOf, modelLabel } from "../../outbound/views/reply.ts";
+import { outputBlockOf } from "../../outbound/views/running.ts";
 import type { Policy } from "../../policy.ts";
 import type { Admission } from "../admission.ts";
 import { type IsPosting, stoppableRun, stopRun } from "../stops.ts";
@@ -31,7 +32,7 @@ function describe(state: State, policy: Policy): string {
   const last = runs.findLast(({ end }) => end);
   const waiting = active?.cards.filter(isOpen).flatMap((card) => summaryOf(card) || []) ?? [];
   const answeredBy = runs.map(modelLabel).findLast(Boolean);
-  return lines([
+  const status = lines([
     active
       ? `**${escapeMarkdown(activityOf(state, active))}** · run ${inlineCode(active.id)} for ${escapeMarkdown(active.requester.name)}`
       : `**Idle.**${last ? ` The last run, ${inlineCode(last.id)}, ${ENDINGS[last.end?.reason ?? "completed"]}.` : ""}`,
@@ -46,6 +47,7 @@ function describe(state: State, policy: Policy): string {
     grants.length > 0 && `Allowed for this thread: ${grants.map((rule) => inlineCode(showInvisible(rule))).join(", ")}`,
     spend.calls > 0 && `Spent here: ${formatSpend(spend)} in ${plural(spend.calls, "call")}.`,
   ]);
+  return [status, active && outputBlockOf(active)].filter(Boolean).join("\n\n");
 }
 
 interface ThreadCommandDeps {
@@ -112,7 +114,7 @@ export const threadCommands = ({
       // Calls that have no results yet stay behind, with their cards.
       const last = messages.at(-1);
       if (last?.role === "assistant" && last.parts.some(({ type }) => type === "call")) messages.pop();
-      messages.push(...pendingMessages(session.state));
+      messages.push(...pendingMessages(session.state, actor));
       const { title } = session.header;
       const opening = `${escapeMarkdown(actor.name)} forked “${escapeMarkdown(title)}”.`;
       const fork = await threadOpener.open(channel, `${channel}:${id}`, opening, `Fork of ${title}`);

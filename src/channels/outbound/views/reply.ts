@@ -10,6 +10,7 @@ import { requestId } from "../../inbound/input-ids.ts";
 import { closeFences } from "../markdown/blocks.ts";
 import { checklistOf } from "./checklist.ts";
 import { lines } from "./lines.ts";
+import { elapsedOf, outputBlockOf } from "./running.ts";
 
 export interface Reply {
   markdown: string;
@@ -117,7 +118,9 @@ export function activityOf(state: State, run: Run): string {
   const frames = [...run.frames.values()];
   if (frames.some((frame) => !frame.end && frame.failures.length)) return "The model failed; trying again…";
   if (frames.some((frame) => frame.pending?.purpose === "compaction")) return "Compacting the thread…";
-  return run.side ? "Answering beside the run in progress, read-only… react 🛑 to stop" : "Working… react 🛑 to stop";
+  const elapsed = elapsedOf(run);
+  const doing = run.side ? "Answering beside the run in progress, read-only…" : "Working…";
+  return `${doing} ${elapsed ? `${elapsed.tool} has run for ${elapsed.time} · ` : ""}react 🛑 to stop`;
 }
 
 export const isLive = (state: State, run: Run): boolean => startedRuns(state).includes(run) && !run.parked;
@@ -154,7 +157,9 @@ export function replyOf(state: State, run: Run, draft: Draft | undefined): Reply
   const todos = lines(
     run.todos.map(({ text, status }) => `${TODO_MARKS[status]} ${escapeMarkdown(oneLine(text, 120))}`),
   );
-  const markdown = [...checklist, todos, ...timelineOf(timeline), writing, endingOf(run)].filter(Boolean).join("\n\n");
+  const markdown = [...checklist, todos, ...timelineOf(timeline), writing, outputBlockOf(run), endingOf(run)]
+    .filter(Boolean)
+    .join("\n\n");
   const substantial = Boolean(
     writing || checklist.length || timeline.some((item) => typeof item === "string" || hasBegun(item)),
   );
