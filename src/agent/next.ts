@@ -125,6 +125,7 @@ function nextInJob(state: State, run: Run, now: number): Move {
     case "runbook":
       return nextInRunbook(state, run, run.job, now);
     case "message":
+    case "follow-up":
     case "compact":
       return endWithLeader(run, now);
   }

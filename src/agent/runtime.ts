@@ -11,7 +11,7 @@ import type { Meter } from "./meter.ts";
 import type { Model } from "./models/model.ts";
 import type { PermissionSettings } from "./permissions/settings.ts";
 import type { MemberSettings } from "./team.ts";
-import type { Tool } from "./tools/tool.ts";
+import type { AnyTool } from "./tools/toolbox.ts";
 
 /** This runner may write no more: another has taken the session over, or the process is going down. */
 export class Superseded extends Error {
@@ -47,7 +47,9 @@ export interface AgentSetup {
   workspace: Workspace;
   members: Record<string, MemberSettings>;
   models: ReadonlyMap<string, Model>;
-  tools(): Promise<Tool[]>;
+  /** The names of those that `/model` may pick. */
+  modelChoices: string[];
+  tools(): Promise<AnyTool[]>;
   systemPrompt(session: string): Promise<string>;
   /** The versions of the bot and of its config, which each run records. */
   versions: Record<string, string>;
@@ -106,10 +108,14 @@ export function modelNamed({ models }: AgentSetup, name: string): Model {
   return model;
 }
 
-/** A frame's own model, else its leader's, else the router's pick, else the channel's. */
+/** The model that `/model` picked for the run's thread, as long as the channel may still use it. */
+export const threadModelOf = ({ modelChoices }: AgentSetup, { threadModel }: Run): string | undefined =>
+  modelChoices.find((name) => name === threadModel);
+
+/** A frame's own model, else its leader's, else the thread's, else the router's pick, else the channel's. */
 export function modelOf(setup: AgentSetup, run: Run, frame: Frame): Model {
   const own = frame.role.model ?? (frame.role.member && setup.members[frame.role.member]?.model);
   if (own) return modelNamed(setup, own);
   if (frame.caller) return modelOf(setup, run, frame.caller.frame);
-  return setup.models.get(run.route?.model ?? "") ?? modelNamed(setup, setup.policy.model);
+  return setup.models.get(threadModelOf(setup, run) ?? run.route?.model ?? "") ?? modelNamed(setup, setup.policy.model);
 }

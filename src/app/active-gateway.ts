@@ -5,7 +5,9 @@ import { platformOf } from "../base/place.ts";
 import type { Adapter } from "../channels/adapter.ts";
 import { Gateway } from "../channels/gateway.ts";
 import { costCommand, helpCommand, memoryCommand } from "../channels/inbound/commands/channel.ts";
+import { modelCommand } from "../channels/inbound/commands/model.ts";
 import { workCommands } from "../channels/inbound/commands/work.ts";
+import { serveFollowUps } from "../channels/inbound/follow-up-starter.ts";
 import { rootsIn } from "../channels/inbound/thread-opener.ts";
 import { screensIn } from "../channels/outbound/screen.ts";
 import { policyOf } from "../channels/policy.ts";
@@ -21,6 +23,7 @@ import { EPISODE_MS, episodesIn } from "../triggers/episodes.ts";
 import { Schedules } from "../triggers/schedules.ts";
 import { TriggerRuns } from "../triggers/trigger-runs.ts";
 import { Triggers } from "../triggers/triggers.ts";
+import { modelChoicesIn } from "./models.ts";
 import { createPlatforms } from "./platforms.ts";
 import type { Services } from "./services.ts";
 import { workspaceOf } from "./workspaces.ts";
@@ -89,6 +92,12 @@ export async function createActiveGateway(
     workspaceOf: workspaceIn,
     commandsWith(threadCommands) {
       const commands = [costCommand(ledger), ...threadCommands, ...workCommands(runbookFolder), memoryCommand(memory)];
+      commands.push(
+        modelCommand(
+          (channel) => modelChoicesIn(settings, channel),
+          (name) => settings.models[name]?.model,
+        ),
+      );
       const hasThreadsInDms = (channel: string) => gateway.pacedAdapterOf(channel).adapter.threadsInDms === true;
       if (schedules) commands.push(scheduleCommand({ schedules, triggers: configured, timezone, hasThreadsInDms }));
       return [...commands, helpCommand(commands)];
@@ -136,7 +145,7 @@ export async function createActiveGateway(
         { records: waitingIn(store), keepMs: () => WAITING_KEEP_MS },
       ],
     });
-  const stopBackground = () => Promise.allSettled([triggers?.stop(), retention?.stop()]);
+  const stopBackground = () => Promise.allSettled([triggers?.stop(), retention?.stop(), services.followUps.drain()]);
 
   let stopTiming: (() => void) | undefined;
   return {
@@ -146,6 +155,7 @@ export async function createActiveGateway(
     async start() {
       stopTiming = await measure.timeFirstTexts(sessionBus);
       await gateway.start();
+      await serveFollowUps({ queue: services.followUps, sessions, inbox, startRun });
       await retention?.start();
       await triggers?.start();
     },

@@ -5,7 +5,9 @@ import type { Model } from "../agent/models/model.ts";
 import type { AgentSetup } from "../agent/runtime.ts";
 import { builtInTools } from "../agent/tools/builtin.ts";
 import { commandTool } from "../agent/tools/commands.ts";
+import { followUpTool } from "../agent/tools/follow-up.ts";
 import type { McpServers } from "../agent/tools/mcp/servers.ts";
+import { switchModelTool } from "../agent/tools/switch-model.ts";
 import type { Tool } from "../agent/tools/tool.ts";
 import { LruMap } from "../base/lru-map.ts";
 import { VERSION } from "../base/paths.ts";
@@ -16,6 +18,7 @@ import type { Ledger } from "../ledger/ledger.ts";
 import type { Settings } from "../settings/load.ts";
 import { Records } from "../store/log.ts";
 import type { Store } from "../store/store.ts";
+import { switchableModels } from "./models.ts";
 import { uploadBytesOf } from "./platforms.ts";
 import { workspaceOf } from "./workspaces.ts";
 
@@ -32,6 +35,8 @@ interface AgentSetupDeps {
   tools: Tool[];
   /** Those of the channel's adapter, if this process knows them. */
   limitsOf?(channel: string): Pick<Limits, "uploadBytes"> | undefined;
+  /** Whether nobody would see a later run in the channel. */
+  isScreenless?(channel: string): boolean;
 }
 
 /** Gives each channel its policy, workspace, tools and prompt. */
@@ -43,6 +48,7 @@ export function agentSetups({
   models,
   tools,
   limitsOf,
+  isScreenless,
 }: AgentSetupDeps): (channel: string) => AgentSetup {
   const known = new LruMap<AgentSetup>(CACHED_CHANNELS);
   const toolOutputBytes = settings.limits.toolOutputMb * MB;
@@ -58,7 +64,9 @@ export function agentSetups({
       uploadBytes: limitsOf?.(channel)?.uploadBytes ?? uploadBytesOf(settings, channel),
       shell: { sandbox, network, timeoutMs: shellTimeout, maxBytes: toolOutputBytes },
     });
-    const fixed = [...builtIn, usageTool(ledger, policy), ...tools, ...commands];
+    const { choices, unpriced } = switchableModels(settings, channel, models);
+    const ofThread = [...(isScreenless?.(channel) ? [] : [followUpTool]), switchModelTool(choices, unpriced)];
+    const fixed = [...builtIn, ...ofThread, usageTool(ledger, policy), ...tools, ...commands];
     const skills = () => listSkills(settings.skills, policy.disable);
     const folders = [settings.prompts, policy.prompts].flatMap((folder) => folder ?? []);
     const firstSessions = new Records(store, "first-session", z.object({ session: z.string() }));
@@ -70,6 +78,7 @@ export function agentSetups({
       workspace: workspaceOf(settings, channel),
       members: Object.fromEntries(Object.entries(settings.agents).filter(([name]) => !policy.disable.includes(name))),
       models: new Map(models.map((model) => [model.name, model])),
+      modelChoices: choices,
       async tools() {
         // A local server tells its real window only once it has been asked.
         const contextWindow = models.find(({ name }) => name === policy.model)?.contextWindow;

@@ -1,3 +1,4 @@
+import { modelChoices } from "../agent/models/choices.ts";
 import { createModel } from "../agent/models/create.ts";
 import type { Model } from "../agent/models/model.ts";
 import { SetupError } from "../base/errors.ts";
@@ -6,15 +7,31 @@ import type { Settings } from "../settings/load.ts";
 
 const ONE_TOKEN = { input: 1, output: 1, cachedInput: 0, cacheWrite: 0 };
 
+const hasCap = (budget: object) => Object.keys(budget).length > 0;
+
+/** What the config lets `/model` pick in a channel, its own model first. */
+export const modelChoicesIn = (settings: Settings, channel: string): string[] =>
+  modelChoices(settings.models, policyOf(settings, channel), settings.channels[channel]?.model !== undefined);
+
+/** Those choices, split by whether the channel's budgets could be kept with them. */
+export function switchableModels(settings: Settings, channel: string, models: Model[]) {
+  const named = (name: string) => models.find((model) => model.name === name);
+  const isCapped = hasCap(settings.budget) || hasCap(policyOf(settings, channel).budget);
+  const isPriced = (name: string) =>
+    [name, ...(named(name)?.fallback ?? [])].every((each) => named(each)?.price(ONE_TOKEN));
+  const all = modelChoicesIn(settings, channel).filter(named);
+  const unpriced = isCapped ? all.filter((name) => !isPriced(name)) : [];
+  return { choices: all.filter((name) => !unpriced.includes(name)), unpriced };
+}
+
 /** The models that a run under some budget may call. */
 function budgeted(settings: Settings, models: Model[]): Model[] {
-  const hasCap = (budget: object) => Object.keys(budget).length > 0;
   const names = new Set(
     ["", ...Object.keys(settings.channels)]
       .map((channel) => policyOf(settings, channel))
       .filter(({ budget }) => hasCap(budget) || hasCap(settings.budget))
-      .flatMap(({ model, router, transcription }) => [
-        ...[model, transcription, router?.model, ...(router?.among ?? [])],
+      .flatMap(({ model, models: listed = [], router, transcription }) => [
+        ...[model, ...listed, transcription, router?.model, ...(router?.among ?? [])],
         ...Object.values(settings.agents).map((agent) => agent.model),
       ]),
   );

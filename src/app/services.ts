@@ -53,10 +53,11 @@ export async function openServices({ settings, log, sidecar, givenStore, watch, 
     redactor,
     store,
     scheduler,
-    // These three queues wake a session's runner, its screen sync and its fetcher. Their names are stored.
+    // These queues wake a session's runner, its screen sync, its fetcher and its follow-ups. Their names are stored.
     runs,
     syncQueue: queue("paint"),
     fetches: queue("fetch"),
+    followUps: queue("follow-up"),
     sessionBus,
     sessions: new Sessions(store, redactor, sessionBus, watch, timezone),
     inbox: new Inbox(runs),

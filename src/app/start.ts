@@ -118,6 +118,8 @@ export async function startApp(settings: Settings, options: AppOptions): Promise
             tools,
             middleware: [...(options.middleware ?? []), ...monitoring],
             givenModels: options.models,
+            isScreenless: (channel) =>
+              adapters.some(({ platform, screenless }) => screenless && platform === platformOf(channel)),
             limitsOf: (channel) => supervisor?.active?.gateway.pacedAdapters.get(platformOf(channel))?.adapter.limits,
             onStop,
           }),

@@ -22,13 +22,28 @@ interface WorkerDeps {
   givenModels?: Model[];
   /** Those of the channel's adapter, if this process has it. */
   limitsOf(channel: string): Limits | undefined;
+  isScreenless(channel: string): boolean;
   onStop: OnStop;
 }
 
 /** The half that calls models and runs tools. It refuses to start with a budget or a sandbox that would not hold. */
 export async function createWorker(
-  { settings, log, redactor, store, scheduler, runs, syncQueue, sessionBus, sessions, ledger, audit, memory }: Services,
-  { tools: extraTools, middleware, givenModels, limitsOf, onStop }: WorkerDeps,
+  {
+    settings,
+    log,
+    redactor,
+    store,
+    scheduler,
+    runs,
+    syncQueue,
+    followUps,
+    sessionBus,
+    sessions,
+    ledger,
+    audit,
+    memory,
+  }: Services,
+  { tools: extraTools, middleware, givenModels, limitsOf, isScreenless, onStop }: WorkerDeps,
 ): Promise<Runner> {
   const models = givenModels ?? (await createModels(settings));
   for (const { detail, fix } of models.flatMap(optionWarnings)) log.warn(`${detail} ${fix}`);
@@ -46,12 +61,13 @@ export async function createWorker(
     sessionBus,
     runs,
     syncQueue,
+    followUps,
     audit,
     redactor,
     middleware,
     log,
     limiter: outageTolerantLimiter(scheduler.limiter),
-    setupOf: agentSetups({ settings, store, ledger, mcp, models, tools, limitsOf }),
+    setupOf: agentSetups({ settings, store, ledger, mcp, models, tools, limitsOf, isScreenless }),
     approversOf: (channel) => knownApprovers(policyOf(settings, channel).approvers, platformOf(channel)),
     meterOf: (place) => ledger.meter(place, policyOf(settings, place.channel).budget),
   });

@@ -196,6 +196,8 @@ export interface Adapter {
   mentionless?: boolean;
   /** It acts on `View.notify`. Without it, no notification or reminder is posted. */
   notifies?: boolean;
+  /** Its caller follows a run itself and then leaves, so the model is not offered `follow_up`. */
+  screenless?: boolean;
   /** A DM is one conversation, but threads can be opened in it too. */
   threadsInDms?: boolean;
 

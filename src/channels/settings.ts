@@ -9,6 +9,7 @@ const Count = z.number().int().positive();
 /** Every key is optional here, so that a channel overrides only what it names. */
 export const PolicySettings = PermissionSettings.extend({
   model: z.string(),
+  models: z.array(z.string()),
   workspace: z.string(),
   users: z.array(z.string()),
   approvers: z.array(z.string()),

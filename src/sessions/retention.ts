@@ -39,7 +39,7 @@ interface RetentionDeps {
   dated: { records: Pick<Records<{ at: number }>, "ids" | "get" | "delete">; keepMs(id: string): number }[];
 }
 
-/** Removes idle threads and their files. A thread with an unfinished run, the ledger and the audit trail stay. */
+/** Removes idle threads and their files. A thread with an unfinished run or a follow-up, the ledger and the audit trail stay. */
 export class Retention {
   readonly #retired;
 
@@ -133,4 +133,5 @@ export class Retention {
   }
 }
 
-const isIdle = ({ state }: Session, cutoff: number) => state.lastAt < cutoff && !unfinishedRuns(state).length;
+const isIdle = ({ state }: Session, cutoff: number) =>
+  state.lastAt < cutoff && !unfinishedRuns(state).length && !state.followUps.length;

@@ -25,6 +25,7 @@ interface RunnerDeps {
   sessions: Sessions;
   runs: Queue;
   syncQueue: Queue;
+  followUps: Queue;
   sessionBus: SessionBus;
   limiter: Limiter;
   audit: AuditTrail;
@@ -88,6 +89,8 @@ export class Runner {
       if (this.#running.get(id) === running) this.#running.delete(id);
     }
     // This wake is still pending, so a crash before these are done only repeats them.
+    const [followUp] = session.state.followUps;
+    if (followUp) await this.deps.followUps.wakeAt(id, followUp.dueAt);
     const { active } = session.state;
     const deadline = deadlineOf([...(active?.cards ?? []), ...openOffers(session.state)]);
     await Promise.all([audit.catchUp(session), syncQueue.wake(id), deadline && runs.wakeAt(id, deadline)]);

@@ -32,6 +32,7 @@ function* modelNames(config: Config): Generator<Mistake> {
   }
   for (const { path, policy } of policiesOf(config)) {
     yield* check([...path, "model"], policy.model);
+    for (const name of policy.models ?? []) yield* check([...path, "models"], name);
     yield* check([...path, "transcription"], policy.transcription);
     yield* check([...path, "router", "model"], policy.router?.model);
     for (const [at, name] of policy.router?.among.entries() ?? []) yield* check([...path, "router", "among", at], name);

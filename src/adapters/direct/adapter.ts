@@ -14,6 +14,7 @@ export class DirectAdapter implements Adapter {
   readonly channel: string;
   readonly operator: Actor;
   readonly mentionless = true;
+  readonly screenless = true;
   readonly limits: Limits = {
     text: UNBOUNDED,
     measure: (markdown) => markdown.length,

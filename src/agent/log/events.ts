@@ -97,6 +97,10 @@ export const Event = z.discriminatedUnion("type", [
     output: z.string(),
     /** The result's extras. The key is older than that name. */
     traces: ToolExtras.optional(),
+    /** The follow-up that the call has set. */
+    followUp: z.object({ prompt: z.string(), dueAt: z.number() }).optional(),
+    /** The model that the call has switched the thread to. Without one, it is the channel's again. */
+    switched: z.object({ model: z.string().optional() }).optional(),
     /** Why policy refused the call, if it did. */
     ruling: Ruling.optional(),
   }),

@@ -4,6 +4,7 @@ import type { Event, EventOf } from "./events.ts";
 import { attachSideNotes, endSideRun, snapshotOf } from "./fold-side-runs.ts";
 import { foldCompaction, foldModelFinished, foldToolFinished, openBatch } from "./fold-turns.ts";
 import { withdrawIfOvertaken } from "./fold-withdrawal.ts";
+import { followUpMessage } from "./follow-ups.ts";
 import { dequeue } from "./queue.ts";
 import {
   type Card,
@@ -134,6 +135,7 @@ function start(state: State, event: EventOf<"run.started">, at: number): void {
   run.startedAt = at;
   run.approvalSettings = event.terms;
   run.config = event.versions.config;
+  run.threadModel = state.model;
   if (event.side) {
     startSideRun(state, run, event.side);
     return;
@@ -144,6 +146,14 @@ function start(state: State, event: EventOf<"run.started">, at: number): void {
     case "message":
       run.frames.set(ROOT, newFrame(ROOT, { output: job.output }, state.conversation));
       addUserMessage(state, run, run);
+      break;
+    case "follow-up":
+      run.frames.set(ROOT, newFrame(ROOT, {}, state.conversation));
+      state.conversation.messages.push(...pendingMessages(state), {
+        role: "user",
+        text: followUpMessage(run, state.timezone),
+      });
+      state.pendingContext = [];
       break;
     case "compact":
       if (job.forgetPending) state.pendingContext = [];

@@ -2,6 +2,7 @@ import { heardIn } from "../context/thread-context.ts";
 import { describeFile, LEFT_OUT, spoken } from "../context/wording.ts";
 import { foldClick } from "./fold-clicks.ts";
 import { interrupt, runInterruptedBy } from "./fold-withdrawal.ts";
+import { cancelFollowUps, dropFollowUp, laterRunsOf, startFollowUp } from "./follow-ups.ts";
 import { type Input, type InputOf, TRIGGER } from "./inputs.ts";
 import { dequeue, enqueue } from "./queue.ts";
 import {
@@ -20,7 +21,11 @@ const MOST_PENDING = 200;
 export function foldInput(state: State, input: Input, at: number): void {
   switch (input.type) {
     case "job":
-      job(state, input, at);
+      if (input.job.type === "follow-up") startFollowUp(state, input, at);
+      else job(state, input, at);
+      break;
+    case "unstarted":
+      dropFollowUp(state, input.call, "⚠", input.reason);
       break;
     case "fetched":
       fetched(state, input, at);
@@ -32,13 +37,16 @@ export function foldInput(state: State, input: Input, at: number): void {
       while (state.pendingContext.length > MOST_PENDING) state.pendingContext.splice(1, 2, LEFT_OUT);
       break;
     case "stop":
+      stopFollowUps(state, input.job, `Stopped by ${input.actor.name}.`, at);
       stop(state, runToStop(state, input.job), `Stopped by ${input.actor.name}.`, at);
       break;
     case "dismissal":
       dismiss(state, input);
+      stopFollowUps(state, input.job, `Stopped by ${input.actor.name}.`, at);
       break;
     case "deletion":
       deletion(state, input, at);
+      stopFollowUps(state, input.job, DELETED, at);
       break;
     case "notice":
       notice(state, input);
@@ -136,6 +144,14 @@ function stop(state: State, run: Run | undefined, detail: string, at: number): v
     dequeue(state, run.id);
     run.end = { reason: "stopped", detail, at };
   }
+}
+
+/** Ends what a run has left for later, also a follow-up that has begun just now. */
+function stopFollowUps(state: State, job: string | undefined, detail: string, at: number): void {
+  const run = job === undefined ? state.active : state.runs.findLast((each) => belongsTo(each, job));
+  if (!run) return;
+  cancelFollowUps(state, run, detail);
+  for (const later of laterRunsOf(state, run)) stop(state, later, detail, at);
 }
 
 function dismiss(state: State, { job, actor }: InputOf<"dismissal">): void {

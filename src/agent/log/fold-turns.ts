@@ -5,6 +5,7 @@ import { type Part, textOf } from "../messages.ts";
 import type { Charge, Purpose } from "../meter.ts";
 import type { ModelFailure } from "../models/model.ts";
 import type { EventOf } from "./events.ts";
+import { setFollowUp } from "./follow-ups.ts";
 import { type Call, type Frame, lineageOf, ROOT, type Run, type Spend, type State } from "./state.ts";
 
 /** The tool by which a frame hands in structured output. */
@@ -120,6 +121,8 @@ export function foldToolFinished(state: State, event: EventOf<"tool.finished">, 
   call.progress = undefined;
   call.ruling = event.ruling ?? call.ruling;
 
+  if (event.followUp) setFollowUp(state, call, event.followUp);
+  if (event.switched) state.model = event.switched.model;
   if (extras.read) frame.conversation.reads.set(extras.read.path, extras.read.version);
   for (const name of extras.loaded ?? []) frame.conversation.loadedTools.add(name);
   if (extras.send) state.posts.push({ type: "file", file: extras.send });

@@ -10,7 +10,7 @@ import type { Job } from "./job.ts";
  */
 
 /** A new kind of job, card, input or event needs a format higher than that of the last release. */
-const JOB_FORMATS: Record<Job["type"], Format> = { message: 1, compact: 1, runbook: 1 };
+const JOB_FORMATS: Record<Job["type"], Format> = { message: 1, compact: 1, runbook: 1, "follow-up": 2 };
 
 const CARD_FORMATS: Record<CardRequest["kind"], Format> = {
   approval: 1,
@@ -54,6 +54,7 @@ function formatOfInput(input: Input): Format {
       return input.topic ? 2 : 1;
     case "fetched":
     case "warning":
+    case "unstarted":
     case "dismissal":
     case "deletion":
       return 2;
@@ -89,6 +90,7 @@ const EVENT_FORMATS: Record<Event["type"], Format> = {
 };
 
 function formatOfEvent(event: Event): Format {
+  if (event.type === "tool.finished" && (event.followUp || event.switched)) return 2;
   if (event.sideRun) return 2;
   if (namesDeciders(event)) return 2;
   if (event.type === "request.opened") return CARD_FORMATS[event.request.kind];

@@ -89,6 +89,8 @@ export const Input = z.discriminatedUnion("type", [
     topic: z.string().optional(),
     last: z.boolean().optional(),
   }),
+  /** The follow-up that this call set was due, and was turned away. */
+  input("unstarted", { call: z.string(), reason: z.string() }),
   input("fork", { messages: z.array(Message) }),
 ]);
 export type Input = z.infer<typeof Input>;

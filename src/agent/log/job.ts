@@ -15,6 +15,8 @@ export const Job = z.discriminatedUnion("type", [
     /** JSON Schema that the answer must fit. */
     output: z.record(z.string(), z.unknown()).optional(),
   }),
+  /** `id` names a pending follow-up, which holds the prompt. */
+  z.object({ type: z.literal("follow-up"), id: z.string(), unattended: z.boolean().optional() }),
   z.object({
     type: z.literal("compact"),
     focus: z.string(),
@@ -45,6 +47,7 @@ export type JobOf<Type extends Job["type"]> = Extract<Job, { type: Type }>;
 export function optionsOf(job: Job): Pick<JobOf<"message">, "plan" | "unattended" | "output"> {
   switch (job.type) {
     case "message":
+    case "follow-up":
       return job;
     case "compact":
     case "runbook":

@@ -6,6 +6,7 @@ import type { ModelFailure } from "../models/model.ts";
 import type { ToolExtras } from "../tools/tool.ts";
 import type { CardRequest } from "./card-request.ts";
 import type { ApprovalSettings, Ending, EventOf, FrameRole, Outcome } from "./events.ts";
+import type { FollowUp } from "./follow-ups.ts";
 import type { Actor, InputOf, ToFetch } from "./inputs.ts";
 import { type Job, optionsOf } from "./job.ts";
 
@@ -30,6 +31,10 @@ export interface State {
   sideRuns: Run[];
   cards: Map<string, Card>;
   calls: Map<string, Call>;
+  /** Those that are pending, the earliest first. */
+  followUps: FollowUp[];
+  /** The model that `/model` has picked. */
+  model?: string;
   /** Rules from "Allow for this thread". */
   grants: string[];
   /** Everything that belongs on the screen, in the order it came up. */
@@ -96,6 +101,10 @@ export interface Run {
   unread: Run[];
   /** What side runs were asked and have answered, until its leader is told. */
   sideNotes: string[];
+  /** The follow-up that it carries out. */
+  followUp?: FollowUp;
+  /** The thread's own model when it began. */
+  threadModel?: string;
   /** Set on a message that became part of another run. */
   joinedTo?: Run;
   /** The inputs that joined this run. */
@@ -184,6 +193,7 @@ export interface Call {
   approval?: CardOf<"approval">;
   question?: CardOf<"question">;
   member?: Frame;
+  followUp?: FollowUp;
   ruling?: EventOf<"tool.started">["ruling"];
   startedAt?: number;
   /** The end of its output so far, while it runs. */
@@ -238,6 +248,7 @@ export const emptyState = (session: string): State => ({
   sideRuns: [],
   cards: new Map(),
   calls: new Map(),
+  followUps: [],
   grants: [],
   posts: [],
   spend: noSpend(),

@@ -1,5 +1,6 @@
 import { SetupError } from "../../base/errors.ts";
 import { chatCall } from "./chat.ts";
+import { isForTranscription } from "./choices.ts";
 import { unknownOptions } from "./dry-run.ts";
 import { endpointOf } from "./endpoint.ts";
 import type { Model } from "./model.ts";
@@ -28,7 +29,7 @@ export async function createModel(name: string, settings: ModelSettings): Promis
   const endpoint = endpointOf(name, settings);
   const { provider, id } = endpoint;
   const providerOptions = settings.providerOptions ?? {};
-  const transcribes = settings.transcription ?? /whisper|transcribe/i.test(id);
+  const transcribes = isForTranscription(settings);
   const { contextWindow: listed, ...pricing } = await pricingOf(endpoint, settings, transcribes);
   const contextWindow = listed ?? (PROVIDERS[provider].keys.length ? WINDOW.hosted : WINDOW.own);
   const outputIn = (window: number) => settings.maxOutputTokens ?? Math.min(OUTPUT_TOKENS, Math.ceil(window / 4));

@@ -121,7 +121,7 @@ async function start(context: TaskContext, call: Call, inspection: Inspection): 
   const begin = (more: () => Event[]) =>
     commitIntent(context, () => (call.frame.interrupted ? [] : [started, ...more()]));
   if ("wait" in tool) {
-    await begin(() => [withinLimits(call, tool.wait(input, call))]);
+    await begin(() => [withinLimits(call, tool.wait(input, call, context.journal.state))]);
     return undefined;
   }
   if (!(await begin(() => []))) return undefined;

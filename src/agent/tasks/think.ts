@@ -6,7 +6,7 @@ import { runHooks } from "../hooks.ts";
 import type { Ending } from "../log/events.ts";
 import { type Frame, ROOT } from "../log/state.ts";
 import { type Model, type ModelRequest, windowFixOf } from "../models/model.ts";
-import { commit, commitIntent, infoOf, type TaskContext } from "../runtime.ts";
+import { commit, commitIntent, infoOf, type TaskContext, threadModelOf } from "../runtime.ts";
 import { offeredTo, toolsOf } from "../tools/toolbox.ts";
 import { compact, compactOnRequest, shouldCompact } from "./compact.ts";
 import { callModel } from "./model-call.ts";
@@ -46,9 +46,10 @@ async function advance(context: TaskContext, frame: Frame): Promise<void> {
   const [audio] = run.pendingAudio;
   if (run.job.type === "compact") return compactOnRequest(context, frame, run.job);
   // These kinds of job have a conversation for the model to answer.
-  run.job.type satisfies "message" | "runbook";
+  run.job.type satisfies "message" | "follow-up" | "runbook";
   if (audio && frame.id === ROOT) return transcribe(context, frame, audio);
-  if (setup.policy.router && !run.route && frame.id === ROOT) return route(context, frame, setup.policy.router);
+  if (setup.policy.router && !run.route && !threadModelOf(setup, run) && frame.id === ROOT)
+    return route(context, frame, setup.policy.router);
   return takeTurn(context, frame);
 }
 

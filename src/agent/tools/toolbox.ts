@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { type Frame, lineageOf } from "../log/state.ts";
+import { type Frame, lineageOf, ROOT } from "../log/state.ts";
 import type { ToolSpec } from "../models/model.ts";
 import type { TaskContext } from "../runtime.ts";
 import { askUser, delegate, submit, todo, type WaitingTool } from "./control.ts";
@@ -28,6 +28,7 @@ export async function toolsOf({ setup }: Pick<TaskContext, "setup">, frame: Fram
       !isNamed(tool, setup.policy.disable) &&
       allowLists.every((names) => isNamed(tool, names)) &&
       (frame.fixed || !tool.unlisted) &&
+      (frame.id === ROOT || !("leaderOnly" in tool && tool.leaderOnly)) &&
       // A reviewer is not offered what it could never use.
       !(reviewer && (!tool.effect || tool.writes)),
   );

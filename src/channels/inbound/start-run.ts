@@ -113,6 +113,7 @@ function subjectOf(job: Job): { text?: string; runbook?: string } {
       return { text: job.text };
     case "runbook":
       return job.menu ? {} : { runbook: job.runbooks[0]?.name };
+    case "follow-up":
     case "compact":
       return {};
   }

@@ -2,6 +2,7 @@ import type { Actor } from "../../../agent/log/inputs.ts";
 import type { Job } from "../../../agent/log/job.ts";
 import { inlineCode } from "../../../base/markdown.ts";
 import type { Session } from "../../../sessions/session.ts";
+import type { CommandOption } from "../../command-options.ts";
 import type { Policy } from "../../policy.ts";
 import type { Access } from "../access.ts";
 
@@ -25,6 +26,8 @@ export interface Command {
   /** What may follow the name, as /help shows it. */
   usage?: string;
   description: string;
+  /** The parts of `usage`, in order. Without them, a command that has a `usage` takes one text. */
+  options?: CommandOption[];
   /** It starts no run, so it waits for nothing that came before it. */
   immediate?: boolean;
   /** It also works without its slash, when it is the whole message. */

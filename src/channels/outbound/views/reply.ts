@@ -34,7 +34,15 @@ const MOST_INPUTS = 4;
 
 export const TODO_MARKS = { pending: "☐", active: "▸", done: "☑" };
 
-function markOf({ result, ruling, startedAt, approval, question }: Call): readonly [mark: string, note: string] {
+function markOf({
+  followUp,
+  result,
+  ruling,
+  startedAt,
+  approval,
+  question,
+}: Call): readonly [mark: string, note: string] {
+  if (followUp) return ["⏰", `set for ${escapeMarkdown(followUp.due)}`];
   if (result?.outcome === "denied" && ruling) return ["⊘", "denied by policy"];
   if (result?.outcome === "stopped" && startedAt === undefined) return ["⊘", "not run"];
   if (result) return OUTCOMES[result.outcome];
@@ -141,6 +149,10 @@ function progressOf(run: Run): { checklist: string[]; timeline: Run["timeline"] 
     case "message":
     case "compact":
       return { checklist: [], timeline };
+    case "follow-up": {
+      const about = `Follow-up for ${run.requester.name}: ${oneLine(run.followUp?.prompt ?? "", 200)}`;
+      return { checklist: [`⏰ ${escapeMarkdown(about)}`], timeline };
+    }
     case "runbook": {
       // The checklist stands for the finished steps, so only the calls of the current step are listed.
       const calls = timeline.filter((item) => typeof item !== "string" && !item.frame.end);
