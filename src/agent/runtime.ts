@@ -9,6 +9,7 @@ import type { ApprovalSettings, Event } from "./log/events.ts";
 import type { Frame, Run, State } from "./log/state.ts";
 import type { Meter } from "./meter.ts";
 import type { Model } from "./models/model.ts";
+import type { Freeze } from "./permissions/freeze.ts";
 import type { PermissionSettings } from "./permissions/settings.ts";
 import type { MemberSettings } from "./team.ts";
 import type { AnyTool } from "./tools/toolbox.ts";
@@ -65,6 +66,8 @@ export interface Runtime {
   setup: AgentSetup;
   /** The ids of all who could approve in this thread, where that is known without asking the platform. */
   approvers?: string[];
+  /** The change freeze that holds now. It waits out a store fault. */
+  freeze(): Promise<Freeze | undefined>;
   journal: Journal;
   meter: Meter;
   limiter: Limiter;

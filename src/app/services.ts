@@ -1,4 +1,5 @@
 import type { Logger } from "pino";
+import { FreezeLog } from "../agent/permissions/freeze.ts";
 import { AuditTrail } from "../audit/trail.ts";
 import { createRedactor } from "../base/redact.ts";
 import { claimQueueName } from "../cluster/shared-redis.ts";
@@ -67,6 +68,7 @@ export async function openServices({ settings, log, sidecar, givenStore, watch, 
       bus: scheduler.bus,
       runs: { name: scope ?? "", wake: (session) => runs.wake(session) },
     }),
+    freezeLog: new FreezeLog(store),
     audit: new AuditTrail(store),
     memory: new Memory(store, redactor),
   };

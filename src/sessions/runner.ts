@@ -4,6 +4,7 @@ import { openOffers, unfinishedRuns } from "../agent/log/state.ts";
 import { drive } from "../agent/loop.ts";
 import type { Meter } from "../agent/meter.ts";
 import { deadlineOf } from "../agent/next.ts";
+import type { FreezeLog } from "../agent/permissions/freeze.ts";
 import { type AgentSetup, Superseded } from "../agent/runtime.ts";
 import type { AuditTrail } from "../audit/trail.ts";
 import { waitAtMost } from "../base/deadline.ts";
@@ -29,6 +30,7 @@ interface RunnerDeps {
   sessionBus: SessionBus;
   limiter: Limiter;
   audit: AuditTrail;
+  freezeLog: FreezeLog;
   redactor: Redactor;
   middleware: readonly Middleware[];
   log: Logger;
@@ -125,6 +127,7 @@ export class Runner {
       setup: setupOf(place.channel),
       // Nobody else sees a card in a direct message.
       approvers: header.direct ? [] : approversOf(place.channel),
+      freeze: () => journal.persist(() => this.deps.freezeLog.current().catch(asStoreFault)),
       journal,
       meter: retryingMeter(meterOf(place), journal),
       limiter,

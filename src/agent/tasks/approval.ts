@@ -2,6 +2,7 @@ import type { Event } from "../log/events.ts";
 import { type Call, type CardOf, isKind } from "../log/state.ts";
 import { quorumFor } from "../log/votes.ts";
 import { suggestGrant } from "../permissions/decide.ts";
+import { isFreezable } from "../permissions/freeze.ts";
 import { countsRequester, isPlain, type Requirement } from "../permissions/requirements.ts";
 import type { AgentSetup, TaskContext } from "../runtime.ts";
 import type { Inspection } from "./inspect.ts";
@@ -75,6 +76,7 @@ export async function cardFor(context: TaskContext, call: Call, inspection: Insp
       fingerprint,
       settings,
       grant,
+      freezable: isFreezable(tool, effect) || undefined,
       expiresAt,
     },
   };

@@ -1,5 +1,6 @@
 import { messageOf } from "../../base/errors.ts";
 import { LOCK, type Permit } from "../../base/limiter.ts";
+import { escapeMarkdown } from "../../base/markdown.ts";
 import { MOST_CARDS, tooManyCards, withinLimits } from "../batch-limits.ts";
 import { finished } from "../calls.ts";
 import { asData } from "../context/wording.ts";
@@ -7,6 +8,7 @@ import { runHooks } from "../hooks.ts";
 import type { Event, Outcome } from "../log/events.ts";
 import type { Call, Frame } from "../log/state.ts";
 import { satisfies } from "../log/votes.ts";
+import { describeFreeze } from "../permissions/freeze.ts";
 import { commit, commitIntent, infoOf, type TaskContext } from "../runtime.ts";
 import { WAITING_FOR_LOCK } from "../side-runs.ts";
 import { keepOutput } from "../tools/output.ts";
@@ -57,8 +59,15 @@ export async function execute(context: TaskContext, call: Call): Promise<void> {
       // The wait for the lock may have been long, so the policy and the files are checked again.
       authorized = await authorize(context, call);
     }
+    if ("tool" in authorized && authorized.tool.checkUnasked && !call.approval) {
+      const { tool, input, toolContext } = authorized;
+      authorized = await Promise.resolve(tool.checkUnasked?.(input, toolContext)).then(
+        () => authorize(context, call),
+        (error) => [finished(call, "failed", messageOf(error))],
+      );
+    }
     const verdict = authorized;
-    if (!("tool" in verdict)) await commitIntent(context, () => [withinLimits(call, verdict)]);
+    if (!("tool" in verdict)) await commitIntent(context, () => verdict.map((event) => withinLimits(call, event)));
     // Once it has started, a command runs to its end, whatever becomes of its lock.
     else if (!lock?.lost.aborted) result = await start(context, call, verdict);
   } finally {
@@ -74,31 +83,33 @@ const tookOver = ({ name }: Call) =>
 const lostLock = ({ name }: Call) =>
   `⚠ The bot lost the lock while a ${name} call ran, so another call with that lock may have run at the same time.`;
 
-/** The inspection, if the call may run now; otherwise the event that says why not. */
-async function authorize(context: TaskContext, call: Call): Promise<Inspection | Event> {
+/** The inspection, if the call may run now; otherwise the events that say why not. */
+async function authorize(context: TaskContext, call: Call): Promise<Inspection | Event[]> {
   try {
     const inspection = await inspect(context, call);
-    const { tool, input, toolContext, decision, requirements } = inspection;
+    const { tool, input, toolContext, decision, requirements, freeze } = inspection;
     const { verdict, ...ruling } = decision;
     if (verdict === "deny") {
-      return {
-        type: "tool.finished",
-        call: call.id,
-        outcome: "denied",
-        output: `Denied by policy: ${ruling.reason}${ruling.rule ? ` The rule is ${ruling.rule}.` : ""}`,
-        ruling,
-      };
+      const output = `Denied by policy: ${ruling.reason}${ruling.rule ? ` The rule is ${ruling.rule}.` : ""}`;
+      const denied: Event = { type: "tool.finished", call: call.id, outcome: "denied", output, ruling };
+      // Its card now reads "Approved", which would be taken for "done".
+      if (!freeze || !call.approval) return [denied];
+      const why = describeFreeze(freeze, context.journal.state.timezone);
+      return [
+        denied,
+        { type: "notice.given", text: escapeMarkdown(`❄ The approved ${call.name} call did not run. ${why}`) },
+      ];
     }
     const request = call.approval?.request;
     const asks =
       (verdict === "ask" && !satisfies(call.approval, requirements)) || settingsChanged(context, call, inspection);
-    if (asks) return await cardFor(context, call, inspection);
+    if (asks) return [await cardFor(context, call, inspection)];
     if (request && request.fingerprint !== (await tool.fingerprint?.(input, toolContext))) {
       throw new Error("Not run: its file or command changed after the card was shown. Look at it again first.");
     }
     return inspection;
   } catch (error) {
-    return finished(call, "failed", messageOf(error));
+    return [finished(call, "failed", messageOf(error))];
   }
 }
 

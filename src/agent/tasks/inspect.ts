@@ -9,6 +9,7 @@ import { optionsOf } from "../log/job.ts";
 import { type Call, isPlanning, lineageOf } from "../log/state.ts";
 import { decide, isRestricted } from "../permissions/decide.ts";
 import type { Decision, Effect } from "../permissions/effect.ts";
+import { describeFreeze, type Freeze, isFreezable } from "../permissions/freeze.ts";
 import { requirementsOfCall, withGateOf } from "../permissions/gates.ts";
 import type { Requirement } from "../permissions/requirements.ts";
 import type { PermissionSettings } from "../permissions/settings.ts";
@@ -43,6 +44,8 @@ export interface Inspection {
   requirements: Requirement[];
   /** A digest of the settings that decide what it does. Approvals and grants hold only while that stays the same. */
   settings: string;
+  /** The freeze that refuses it, if that is the reason. */
+  freeze?: Freeze;
 }
 
 export async function inputOf(tool: Pick<AnyTool, "input">, args: unknown): Promise<unknown> {
@@ -76,6 +79,8 @@ export async function inspect(context: TaskContext, call: Call): Promise<Inspect
     channel,
     requester: run.requester,
     timezone: journal.state.timezone,
+    approvers: call.approval?.settlement?.result === "approved" ? call.approval.settlement.by : [],
+    threadLink: context.header?.link,
     workspace: setup.workspace,
     redactor: context.redactor,
     signal,
@@ -89,7 +94,12 @@ export async function inspect(context: TaskContext, call: Call): Promise<Inspect
   const settings = await settingsOf(setup, tool);
   const grants = isGrantable(requirements) ? grantsUnder(context, { tool, settings }) : [];
   const decision = await judge(context, call, tool, effect, grants);
-  return { tool, input, toolContext, effect, requirements, settings, decision };
+  // The freeze is read last, since a hook may take its time.
+  const freeze = decision.verdict !== "deny" && isFreezable(tool, effect) ? await context.freeze() : undefined;
+  const inspection = { tool, input, toolContext, effect, requirements, settings, decision };
+  if (!freeze) return inspection;
+  const reason = `${describeFreeze(freeze, journal.state.timezone)} Until then, only reads, file edits and tools marked duringFreeze run.`;
+  return { ...inspection, decision: { verdict: "deny", reason }, freeze };
 }
 
 async function settingsOf({ workspace, policy }: AgentSetup, tool: AnyTool): Promise<string> {

@@ -5,6 +5,7 @@ import type { Task } from "../moves.ts";
 import { commit, commitIntent, type TaskContext } from "../runtime.ts";
 import { bothEnds } from "../tools/output.ts";
 import { resultOf } from "../tools/process-result.ts";
+import { gateOnCheck } from "./gated-check.ts";
 
 const FEEDBACK_TOKENS = 2000;
 
@@ -15,6 +16,12 @@ export async function verify(context: TaskContext, task: Extract<Task, { type: "
   if (JSON.stringify([task.command, task.variables]).includes(MARK)) {
     const notes =
       "The check was not run, because it or an input holds a secret. Have the command read the secret from a file.";
+    await commit(context, { type: "step.checked", frame, passed: false, notes, final: true });
+    return;
+  }
+  const gate = await gateOnCheck(setup, task.command);
+  if (gate) {
+    const notes = `The check was not run, because it falls under the gate ${gate}, and a check asks nobody. Make it a step of its own, with \`tool: shell\`.`;
     await commit(context, { type: "step.checked", frame, passed: false, notes, final: true });
     return;
   }

@@ -40,10 +40,17 @@ export const CommandToolSettings = z
     inputs: z.record(z.string().regex(/^[A-Za-z_][\w-]*$/), InputSettings).default({}),
     run: Argv,
     dryRun: Argv.optional(),
+    dryRunMustPass: z.boolean().optional(),
+    readOnly: z.boolean().optional(),
+    duringFreeze: z.boolean().optional(),
     env: z.record(z.string(), z.string()).default({}),
     timeout: Duration.prefault("10m"),
     ...Deciders.shape,
     lock: z.string().optional(),
+  })
+  .refine(({ dryRun, dryRunMustPass }) => dryRun || !dryRunMustPass, {
+    path: ["dryRunMustPass"],
+    error: "There is no dry run to pass. Add `dryRun`, or remove this.",
   })
   .superRefine(({ inputs, run, dryRun = [], lock = "" }, context) => {
     for (const [key, templates] of Object.entries({ run, dryRun, lock: [lock] })) {

@@ -67,7 +67,7 @@ export function commandTool(
   settings: CommandToolSettings,
   { configDir, maxBytes }: { configDir: string; maxBytes: number },
 ): Tool<Values> {
-  const { run, dryRun, lock } = settings;
+  const { run, dryRun, dryRunMustPass, readOnly, lock } = settings;
   // The inputs that can start an argument, and so pass for an option. An earlier placeholder may be empty.
   const leading = [...run, ...(dryRun ?? [])].flatMap((template) =>
     namesIn(/^(\{\{.*?\}\})*/.exec(template)?.[0] ?? ""),
@@ -96,11 +96,24 @@ export function commandTool(
       THREADHAND_CALL_ID: context.call,
       THREADHAND_CHANNEL: context.channel,
       THREADHAND_USER: context.requester.id,
+      THREADHAND_APPROVERS: (context.approvers ?? []).map(({ id }) => id).join(","),
+      THREADHAND_THREAD_URL: context.threadLink ?? "",
       THREADHAND_WORKSPACE: context.workspace.root,
     };
     // It does not start in the workspace, where the model could plant the script or Makefile that the command names.
     const result = await runProcess(argv, configDir, { env, timeoutMs, maxBytes, capture, signal: context.signal });
     return resultOf(result, timeoutMs);
+  }
+
+  async function tryOut(templates: string[], values: Values, context: ToolContext) {
+    const timeoutMs = Math.min(settings.timeout, DRY_RUN_MS);
+    const result = await execute(templates, values, context, timeoutMs, bothEnds(context.redactor)).catch((error) => ({
+      output: messageOf(error),
+      failed: true,
+    }));
+    if (result.failed && dryRunMustPass)
+      throw new Error(`Not run: its dry run failed, and must pass.\n${result.output}`);
+    return result;
   }
 
   return {
@@ -110,7 +123,17 @@ export function commandTool(
     approvals: settings.approvals,
     approvers: settings.approvers,
     selfApproval: settings.selfApproval,
-    settings: { run, env: settings.env, folder: configDir, timeout: settings.timeout, lock },
+    duringFreeze: settings.duringFreeze,
+    settings: {
+      run,
+      env: settings.env,
+      folder: configDir,
+      timeout: settings.timeout,
+      lock,
+      ...(dryRunMustPass && { dryRun }),
+    },
+    checkUnasked:
+      dryRun && dryRunMustPass ? async (values, context) => void (await tryOut(dryRun, values, context)) : undefined,
     lock: (values) => (lock === undefined ? undefined : fill(lock, values)),
     effect(values) {
       // An input that was left out keeps its place, so that a rule cannot mistake the next one for it.
@@ -119,16 +142,17 @@ export function commandTool(
         .slice(0, all.findLastIndex((value) => value !== undefined) + 1)
         .map((value) => `${value ?? ""}`);
       const noGrant = words.length === 0 && all.length > 0;
-      return { acts: [{ kind: "run", subject: words.map(quote).join(" "), aliases: [words.join(" ")], noGrant }] };
+      return {
+        acts: [
+          { kind: readOnly ? "read" : "run", subject: words.map(quote).join(" "), aliases: [words.join(" ")], noGrant },
+        ],
+      };
     },
     async preview(values, context) {
       const shown = run.map((template) => redactTemplate(template, context.redactor));
       const preview = { title: `Run ${name}`, code: argvOf(shown, values).map(quote).join(" "), language: "sh" };
       if (!dryRun) return preview;
-      const timeoutMs = Math.min(settings.timeout, DRY_RUN_MS);
-      const { output, failed } = await execute(dryRun, values, context, timeoutMs, bothEnds(context.redactor)).catch(
-        (error) => ({ output: messageOf(error), failed: true }),
-      );
+      const { output, failed } = await tryOut(dryRun, values, context);
       const heading = failed ? "# The dry run FAILED:" : "# Dry run:";
       return { ...preview, code: `${preview.code}\n\n${heading}\n${output.trimEnd()}` };
     },

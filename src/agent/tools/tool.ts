@@ -47,6 +47,10 @@ export interface ToolContext {
   requester: { id: string; name: string; timezone?: string };
   /** The bot's time zone, in which the model reads times. Without it, UTC. */
   timezone?: string;
+  /** Those who approved the call. There are none before that, or if it runs unasked. */
+  approvers?: { id: string; name: string }[];
+  /** A link to the thread, where the platform has one. */
+  threadLink?: string;
   workspace: Workspace;
   /** Results are redacted afterwards. A tool that cuts or quotes text must redact first, or a secret would not match. */
   redactor: Redactor;
@@ -94,6 +98,8 @@ export interface Tool<Input = unknown> {
   preview?(input: Input, context: ToolContext): Preview | Promise<Preview>;
   /** Names what the card was about, such as a file's version. If it differs after approval, the call does not run. */
   fingerprint?(input: Input, context: ToolContext): Promise<string>;
+  /** Throws to refuse a call that is about to run with no card. For one with a card, `preview` does that. */
+  checkUnasked?(input: Input, context: ToolContext): Promise<void>;
   /** Calls with the same key run one at a time, across threads. */
   lock?(input: Input): string | undefined;
   run(input: Input, context: ToolContext): Promise<string | ToolResult>;
