@@ -5,6 +5,8 @@ import { BUILT_IN_TOOLS } from "../agent/tools/builtin.ts";
 import { type Finding, messageOf } from "../base/errors.ts";
 import { plural } from "../base/text.ts";
 import { policyOf } from "../channels/policy.ts";
+import { deciderMistakes } from "../settings/deciders.ts";
+import { PlatformId } from "../settings/ids.ts";
 import type { Settings } from "../settings/load.ts";
 
 /** What a runbook may refer to. `extra` names an embedding program's tools. */
@@ -14,6 +16,8 @@ export const knownTo = ({ agents, models, tools, mcp }: Settings, extra: string[
   hasTool: (name) =>
     [...BUILT_IN_TOOLS, ...Object.keys(tools), ...extra].includes(name) ||
     Object.keys(mcp).some((server) => name.startsWith(`${server}__`)),
+  spell: (id) => PlatformId.safeParse(id).data ?? id,
+  signerMistakes: deciderMistakes,
   inputsOf: (name) => (name === "shell" ? { command: {} } : tools[name]?.inputs),
 });
 

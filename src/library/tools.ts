@@ -1,7 +1,9 @@
 import { z } from "zod";
+import { Deciders } from "../agent/permissions/settings.ts";
 import { BUILT_IN_TOOLS } from "../agent/tools/builtin.ts";
 import type { Tool as FullTool } from "../agent/tools/tool.ts";
 import { messageOf, SetupError } from "../base/errors.ts";
+import { PlatformId } from "../settings/ids.ts";
 import type { Settings } from "../settings/load.ts";
 
 export interface ToolContext {
@@ -22,6 +24,11 @@ export interface Tool<Input = unknown> {
   readOnly?: boolean;
   /** Distinct approvers needed, where that is more than the channel's. */
   approvals?: number;
+  /** Who decides, in place of the channel's approvers. With this, or `selfApproval: false`, every call asks. */
+  approvers?: string[];
+  selfApproval?: boolean;
+  /** A change freeze does not refuse it. */
+  duringFreeze?: boolean;
   /** A string goes to the model as it is, anything else as JSON, and a throw as a failed result. */
   run(input: Input, context: ToolContext): unknown;
 }
@@ -33,7 +40,9 @@ const Definition = z.strictObject({
   description: z.string().min(1),
   input: z.unknown(),
   readOnly: z.boolean().optional(),
-  approvals: z.number().int().positive().optional(),
+  ...Deciders.shape,
+  approvers: z.array(PlatformId).min(1).optional(),
+  duringFreeze: z.boolean().optional(),
   run: z.function(),
 });
 
@@ -78,7 +87,7 @@ export function defineTool<Input>(tool: Tool<Input>): Tool<Input> {
 export function fullTools(tools: Tool[], settings: Settings): FullTool[] {
   const taken = new Set([...BUILT_IN_TOOLS, ...[settings.tools, settings.mcp, settings.agents].flatMap(Object.keys)]);
   return tools.map(defineTool).map((tool) => {
-    const { name, description, input, approvals, readOnly } = tool;
+    const { name, description, input, approvals, selfApproval, duringFreeze, readOnly } = tool;
     if (taken.has(name)) throw new SetupError(`The tool name ${name} is taken.`, "Choose another.");
     taken.add(name);
     return {
@@ -86,6 +95,9 @@ export function fullTools(tools: Tool[], settings: Settings): FullTool[] {
       description,
       input,
       approvals,
+      approvers: tool.approvers?.map((id) => PlatformId.parse(id)),
+      selfApproval,
+      duringFreeze,
       ...(readOnly && { effect: () => ({ acts: [{ kind: "read", subject: "" }] }) }),
       async run(args, { call, channel, requester, signal }) {
         const context = { call, channel, requester: { id: requester.id, name: requester.name }, signal };

@@ -5,9 +5,9 @@ import { messageOf } from "../base/errors.ts";
 import type { Mistake } from "../base/issues.ts";
 import { platformOf } from "../base/place.ts";
 import { closest, suggest } from "../base/suggest.ts";
-import { plural } from "../base/text.ts";
 import type { PolicySettings } from "../channels/settings.ts";
-import { idProblem, knownApprovers } from "./ids.ts";
+import { decidersIn, headCount, tooFew } from "./deciders.ts";
+import { idProblem } from "./ids.ts";
 import type { Config } from "./schema.ts";
 
 type Path = PropertyKey[];
@@ -68,6 +68,10 @@ function* toolNames(config: Config): Generator<Mistake> {
   }
   for (const { path, policy } of policiesOf(config)) {
     for (const list of ["allow", "ask", "deny"] as const) yield* check([...path, list], policy[list]);
+    yield* check(
+      [...path, "gates"],
+      policy.gates?.map(({ rule }) => rule),
+    );
   }
   for (const [name, { tools }] of Object.entries(config.agents)) yield* check(["agents", name, "tools"], tools);
 }
@@ -91,6 +95,10 @@ const fixedChannels = (config: Config): string[] => [
 ];
 
 function* ids(config: Config, platforms: string[]): Generator<Mistake> {
+  for (const { path, deciders } of decidersIn(config)) {
+    for (const [at, id] of deciders.approvers?.entries() ?? [])
+      yield* checkId([...path, "approvers", at], id, FIXED_PEOPLE, platforms);
+  }
   for (const id of Object.keys(config.channels)) yield* checkId(["channels", id], id, fixedChannels(config), platforms);
   for (const { path, policy } of policiesOf(config)) {
     for (const list of ["users", "approvers"] as const) {
@@ -100,14 +108,7 @@ function* ids(config: Config, platforms: string[]): Generator<Mistake> {
   }
 }
 
-const headCount = (approvers: string[] | undefined, platform?: string): number =>
-  (approvers && knownApprovers(approvers, platform)?.length) ?? Number.POSITIVE_INFINITY;
-
 function* quorums(config: Config): Generator<Mistake> {
-  const tooFew = (path: Path, needed: number, people: number) => ({
-    path,
-    message: `${needed} approvals can never come from ${plural(people, "approver")}. List more approvers, or ask for fewer.`,
-  });
   let most = 0;
   for (const { path, policy, platform } of policiesOf(config)) {
     const { approvals = 1, approvers } = { ...config.defaults, ...policy };
@@ -116,8 +117,10 @@ function* quorums(config: Config): Generator<Mistake> {
     if (approvals <= people || !(policy.approvals || policy.approvers)) continue;
     yield tooFew([...path, policy.approvals ? "approvals" : "approvers"], approvals, people);
   }
-  for (const [name, { approvals = 1 }] of Object.entries(config.tools)) {
-    if (approvals > most) yield tooFew(["tools", name, "approvals"], approvals, most);
+  for (const { path, deciders } of decidersIn(config)) {
+    const { approvals = 1, approvers } = deciders;
+    const people = approvers ? headCount(approvers) : most;
+    if (approvals > people) yield tooFew([...path, "approvals"], approvals, people);
   }
 }
 

@@ -4,6 +4,7 @@ import { z } from "zod";
 import { decodeText } from "../../base/decode.ts";
 import { messageOf, SetupError } from "../../base/errors.ts";
 import { parseYaml } from "../../base/yaml.ts";
+import { Deciders } from "../permissions/settings.ts";
 import type { Runbook } from "./definition.ts";
 import { type Known, mistakesIn, typedKeys } from "./references.ts";
 
@@ -55,7 +56,9 @@ const Step = z
     ...work,
     verify: Verify.optional(),
     attempts: z.number().int().min(1).max(20).optional(),
-    signOff: z.boolean().default(false),
+    signOff: z
+      .union([z.boolean(), Deciders], "Write `true`, or who signs, as in { approvers: [slack:S0123], approvals: 2 }.")
+      .default(false),
     rollback: Rollback.optional(),
   })
   .refine((step) => !step.do !== !step.tool, "Give either `do` (instructions) or `tool` (a fixed call).")
@@ -89,6 +92,10 @@ export async function readRunbook(file: string, known: Known): Promise<Runbook> 
     steps: steps.map((step) => ({
       ...step,
       verify: step.verify ?? {},
+      signOff:
+        typeof step.signOff === "object"
+          ? { ...step.signOff, approvers: step.signOff.approvers?.map((id) => known.spell?.(id) ?? id) }
+          : step.signOff,
       typed: typedKeys(step, known),
       rollback: step.rollback && { ...step.rollback, typed: typedKeys(step.rollback, known) },
       // A fixed call has an effect each time, so it is repeated only where the file says so.

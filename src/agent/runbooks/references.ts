@@ -1,5 +1,6 @@
 import type { Mistake } from "../../base/issues.ts";
 import { suggest } from "../../base/suggest.ts";
+import type { Deciders } from "../permissions/settings.ts";
 import type { InputSettings } from "../tools/command-settings.ts";
 import { inputProblem, PLACEHOLDER, type RunbookInput, type Step, variableOf, variablesIn } from "./definition.ts";
 
@@ -8,6 +9,10 @@ export interface Known {
   agents: string[];
   models: string[];
   hasTool(name: string): boolean;
+  /** An approver's id as the platform's events spell it. */
+  spell?(id: string): string;
+  /** The mistakes in who is to sign a step off. */
+  signerMistakes?(path: Path, signers: Deciders): Iterable<Mistake>;
   /** A tool's inputs. Undefined where only the running tool knows them. */
   inputsOf(tool: string): Record<string, InputSettings> | undefined;
 }
@@ -111,6 +116,7 @@ export function* mistakesIn(
     yield* inWork([...path, "rollback"], step.rollback ?? {}, inputs, known);
     yield* inTemplate([...path, "verify", "review"], review, inputs);
     yield* inCommand([...path, "verify", "run"], run, inputs);
+    if (typeof step.signOff === "object") yield* known.signerMistakes?.([...path, "signOff"], step.signOff) ?? [];
     if (model && !known.models.includes(model))
       yield {
         path: [...path, "verify", "model"],

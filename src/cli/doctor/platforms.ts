@@ -4,6 +4,7 @@ import { configuredPlatforms } from "../../adapters/platforms.ts";
 import type { Finding } from "../../base/errors.ts";
 import { platformOf } from "../../base/place.ts";
 import type { PolicySettings } from "../../channels/settings.ts";
+import { decidersIn } from "../../settings/deciders.ts";
 import type { Settings } from "../../settings/load.ts";
 import { openStore, storeFile } from "../../store/open.ts";
 import type { Store } from "../../store/store.ts";
@@ -13,13 +14,16 @@ const peopleIn = (path: string, policy: PolicySettings): ConfiguredId[] =>
     (policy[list] ?? []).map((id): ConfiguredId => ({ id, key: `${path}.${list}`, kind: "people" })),
   );
 
-function configuredIds({ defaults, channels, triggers }: Settings, platform: string): ConfiguredId[] {
+function configuredIds({ tools, defaults, channels, triggers }: Settings, platform: string): ConfiguredId[] {
   const all: ConfiguredId[] = [
     ...peopleIn("defaults", defaults),
     ...Object.entries(channels).flatMap(([id, policy]): ConfiguredId[] => [
       { id, key: "channels", kind: "channel" },
       ...peopleIn(`channels.${id}`, policy),
     ]),
+    ...decidersIn({ tools, defaults, channels }).flatMap(({ path, deciders: { approvers } }) =>
+      peopleIn(path.join("."), { approvers }),
+    ),
     ...Object.entries(triggers).map(
       ([name, { channel }]): ConfiguredId => ({ id: channel, key: `triggers.${name}.channel`, kind: "trigger" }),
     ),
