@@ -10,3 +10,16 @@ export const VERSION: string = JSON.parse(readFileSync(packagePath("package.json
 /** Whether `path` is `folder` or lies below it. Both are absolute and normalised; links are not followed. */
 export const isInside = (path: string, folder: string): boolean =>
   path === folder || path.startsWith(folder.endsWith(sep) ? folder : folder + sep);
+
+/** Gives one spelling to all paths that a file system such as macOS's treats as the same. */
+export const foldPath = (path: string): string =>
+  /^\p{ASCII}*$/u.test(path)
+    ? path.toLowerCase()
+    : path
+        .normalize("NFD")
+        .replace(/\p{Default_Ignorable_Code_Point}/gu, "")
+        .toLowerCase()
+        .toUpperCase()
+        .toLowerCase()
+        .replaceAll("ς", "σ")
+        .normalize("NFC");

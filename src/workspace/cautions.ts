@@ -1,21 +1,9 @@
 import { posix } from "node:path";
+import { foldPath } from "../base/paths.ts";
 import type { Workspace } from "./workspace.ts";
 
 /** Holds the bot's copies of files that may be read only with approval. The name makes the copies need it too. */
 export const SECRETS_FOLDER = ".secrets";
-
-/** Gives one spelling to all paths that a file system such as macOS's treats as the same. */
-export const foldPath = (path: string): string =>
-  /^\p{ASCII}*$/u.test(path)
-    ? path.toLowerCase()
-    : path
-        .normalize("NFD")
-        .replace(/\p{Default_Ignorable_Code_Point}/gu, "")
-        .toLowerCase()
-        .toUpperCase()
-        .toLowerCase()
-        .replaceAll("ς", "σ")
-        .normalize("NFC");
 
 const anyOf = (...sources: string[]) => new RegExp(`(?:^|/)(?:${sources.join("|")})(?:/|$)`, "i");
 

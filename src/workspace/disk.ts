@@ -1,3 +1,5 @@
+import { foldPath, isInside } from "../base/paths.ts";
+
 /**
  * The disk of the machine where a workspace's commands run, as a command would see it. A command can name any path, so
  * these are absolute on that machine and are not confined. What they give is for judging, never for showing.
@@ -34,4 +36,15 @@ export interface Located {
   /** The way there may lead another process elsewhere, as one through /proc/self does. */
   unstable?: boolean;
   text?: string;
+}
+
+export const isValidPath = (path: string): boolean => !path.includes("\0") && path.length <= 4096;
+
+/** Tests paths without links, in every spelling that a file system may accept. A folder around `root` hides nothing. */
+export function hiddenTest(root: string, realHidden: string[]): (absolute: string) => boolean {
+  const folders = realHidden.filter((path) => path === root || !isInside(root, path)).map(foldPath);
+  return (absolute) => {
+    const folded = foldPath(absolute);
+    return folders.some((folder) => isInside(folded, folder));
+  };
 }

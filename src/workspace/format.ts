@@ -1,4 +1,5 @@
-import { type Encoding, encodingOf } from "../base/decode.ts";
+import { type Encoding, encodingOf, isPlainAscii, JUDGED_BYTES } from "../base/decode.ts";
+import type { Skipped } from "./workspace.ts";
 
 export type Format = Encoding | "gzip" | "pdf" | "office" | "binary";
 
@@ -50,4 +51,22 @@ export async function sampled(chunks: AsyncGenerator<Buffer>) {
     yield* chunks;
   }
   return { sample: sample.subarray(0, SAMPLE_BYTES), whole: whole() };
+}
+
+/** Undefined for UTF-8 with no zeros at its start, which a search reads exactly as read_file does. */
+export async function whySkipped(chunks: AsyncGenerator<Buffer>): Promise<Skipped["skipped"] | undefined> {
+  try {
+    const { sample, whole } = await sampled(chunks);
+    const format = formatOf(sample);
+    if (format !== "utf-8" || sample.includes(0)) return format === "binary" ? format : "encoded";
+    for await (const chunk of sample.length < SAMPLE_BYTES ? [] : whole) {
+      if (isPlainAscii(chunk)) continue;
+      return encodingOf(await readAhead(whole, chunk.length + JUDGED_BYTES, chunk)) === "utf-8" ? undefined : "encoded";
+    }
+    return undefined;
+  } catch {
+    return "unreadable";
+  } finally {
+    await chunks.return(undefined);
+  }
 }

@@ -17,15 +17,22 @@ export interface Workspace {
   /** Follows every symbolic link. Rejects if the path ends outside the root, or at one of the bot's own files. */
   resolve(path: string): Promise<PathInfo>;
   /** A regular file's bytes. Anything else is refused, since a pipe could block for ever. Ending early closes it. */
-  read(path: string, signal?: AbortSignal): AsyncGenerator<Buffer>;
+  read(path: string, signal?: AbortSignal, fromByte?: number): AsyncGenerator<Buffer>;
+  /** Passes at most `most` line feeds where the file lies. Gives how many, and the byte after the last, or the file's end. */
+  skipLines(
+    path: string,
+    fromByte: number,
+    most: number,
+    signal: AbortSignal,
+  ): Promise<{ lines: number; byte: number }>;
   /** Replaces a file in one step and keeps its mode, or makes it with its folders. Refuses a path with a link in it. */
   write(path: string, bytes: Uint8Array): Promise<void>;
-  /** Saves a new file under a safe name that is not yet taken, never through a link. A failure leaves no file. */
+  /** Saves a new file under a safe name that is not yet taken, never through a link, and hides the folder from git. A failure leaves no file. */
   save(folder: string, name: string, content: Content, options: SaveOptions): Promise<FileRef>;
   /** Removes what `save` made: files or whole folders. If a link has taken the place of one, only the link goes. */
   remove(paths: string | string[]): Promise<void>;
   /** Every file below a folder that `save` made, oldest first. Links are not followed. */
-  listSaved(folder: string): Promise<{ path: string; bytes: number; modifiedAt: number }[]>;
+  listSaved(folder: string): Promise<SavedFile[]>;
   /** The regular files below a folder, sorted. It skips links, and .git and node_modules unless `glob` names them. */
   list(folder: string, glob: string | undefined, signal: AbortSignal): Promise<string[]>;
   /** Searches files that `list` gave, where they lie. It reads only plain UTF-8, and reports the others as skipped. */
@@ -48,6 +55,12 @@ export interface PathInfo {
   readOnly: boolean;
   /** Changes whenever the file does. */
   stamp: string;
+}
+
+export interface SavedFile {
+  path: string;
+  bytes: number;
+  modifiedAt: number;
 }
 
 export type Content = AsyncIterable<Uint8Array> | Uint8Array;

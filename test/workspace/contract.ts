@@ -92,6 +92,17 @@ export function workspaceContract(make: (hidden: string[]) => Workspace | Promis
       expect((await readBytes(workspace, path)).equals(bytes)).toBe(true);
     });
 
+    test("a file is read from any byte, and its lines are counted where it lies", async () => {
+      const { workspace } = await given("seq 100000 > a; printf end >> a");
+      const { lines, byte } = await workspace.skipLines("a", 4, 99_997, signal);
+      expect([lines, String(Buffer.concat(await all(workspace.read("a", signal, byte))))]).toEqual([
+        99_997,
+        "100000\nend",
+      ]);
+      expect(await workspace.skipLines("a", byte, 5, signal)).toEqual({ lines: 1, byte: byte + 10 });
+      expect(await workspace.skipLines("a", 4, 0, signal)).toEqual({ lines: 0, byte: 4 });
+    });
+
     test("a write keeps the mode, changes the stamp and leaves no draft", async () => {
       const { workspace, sh } = await given("echo old > a; chmod 750 a");
       const before = await workspace.resolve("a");
@@ -139,7 +150,13 @@ export function workspaceContract(make: (hidden: string[]) => Workspace | Promis
     test("leave nothing behind past the limit", async () => {
       const { workspace, sh } = await given();
       await expect(workspace.save("in", "big", Buffer.alloc(11), SMALL)).rejects.toThrow("over the limit");
-      expect(await sh("ls -A in")).toBe("");
+      expect(await sh("ls in")).toBe("");
+    });
+
+    test("never show in git status", async () => {
+      const { workspace, sh } = await given("git init -q; mkdir in; touch in/ours");
+      for (const name of ["a.log", ".env"]) await workspace.save("in/s", name, Buffer.from("x"), SMALL);
+      expect(await sh("git status --porcelain -uall")).toBe("?? in/ours");
     });
 
     test("are never written or removed through a link", async () => {

@@ -1,4 +1,4 @@
-import { foldPath } from "../../workspace/cautions.ts";
+import { foldPath } from "../../base/paths.ts";
 import type { Act } from "./effect.ts";
 import { couldMatch, type Glob, hasWildcard, matches, parseGlob } from "./glob.ts";
 

@@ -3,8 +3,8 @@ import { lstat, readdir, readFile, realpath, stat } from "node:fs/promises";
 import { homedir } from "node:os";
 import { promisify } from "node:util";
 import { isInside } from "../../base/paths.ts";
-import type { Disk, Located } from "../disk.ts";
-import { follow, hiddenTest, isMissing, isValidPath, kindOf } from "./paths.ts";
+import { type Disk, hiddenTest, isValidPath, type Located } from "../disk.ts";
+import { follow, followHidden, isMissing, kindOf } from "./paths.ts";
 import { baseEnvironment } from "./process/environment.ts";
 
 const MOST_STEPS = 500;
@@ -38,7 +38,7 @@ export const localDisk = (root: string, hidden: string[]): Disk => ({
   root,
   home: homedir(),
   hidden,
-  isHidden: hiddenTest(root, hidden),
+  isHidden: hiddenTest(root, followHidden(root, hidden)),
   kinds: (paths) => Promise.all(paths.map((path) => lstat(path).then(kindOf, absent))),
   async locate(paths, textBytes) {
     const located = [];

@@ -1,15 +1,22 @@
 import { randomUUID } from "node:crypto";
 import { constants } from "node:fs";
-import { type FileHandle, lstat, mkdir, open, rename, rm } from "node:fs/promises";
-import { dirname, extname, join } from "node:path";
+import { lstat, mkdir, open, readdir, rename, rm } from "node:fs/promises";
+import { dirname, join } from "node:path";
 import { codeOf } from "../../base/errors.ts";
-import { head } from "../../base/text.ts";
+import type { NewFile } from "../confined-workspace.ts";
+import type { SavedFile } from "../workspace.ts";
 import { isMissing } from "./paths.ts";
 
 const CHUNK_BYTES = 256 * 1024;
+const LINE_FEED = 10;
 
 /** `name` stands for the file in errors. */
-export async function* readChunks(absolute: string, name: string, signal?: AbortSignal): AsyncGenerator<Buffer> {
+export async function* readChunks(
+  absolute: string,
+  name: string,
+  from: number,
+  signal?: AbortSignal,
+): AsyncGenerator<Buffer> {
   const flags = constants.O_RDONLY | constants.O_NONBLOCK | constants.O_NOFOLLOW;
   const file = await open(absolute, flags).catch((error) => {
     throw new Error(isMissing(error) ? `${name} does not exist.` : `${name} cannot be opened (${codeOf(error)}).`);
@@ -18,10 +25,12 @@ export async function* readChunks(absolute: string, name: string, signal?: Abort
     const stats = await file.stat();
     if (stats.isDirectory()) throw new Error(`${name} is a folder. List it with glob.`);
     if (!stats.isFile()) throw new Error(`${name} is not a regular file.`);
-    for (;;) {
+    for (let position = from; ; ) {
       if (signal?.aborted) throw new Error("Stopped.");
-      const { buffer, bytesRead } = await file.read(Buffer.allocUnsafe(Math.min(stats.size + 4096, CHUNK_BYTES)));
+      const buffer = Buffer.allocUnsafe(Math.min(stats.size + 4096, CHUNK_BYTES));
+      const { bytesRead } = await file.read(buffer, { position });
       if (bytesRead === 0) return;
+      position += bytesRead;
       yield buffer.subarray(0, bytesRead);
     }
   } finally {
@@ -50,27 +59,35 @@ export async function replaceFile(absolute: string, bytes: Uint8Array): Promise<
   }
 }
 
-/** A name that needs no quoting and cannot pass for a flag, a dotfile or a path. */
-function safeName(name: string): string {
-  const plain = (name.split(/[\\/]/).at(-1) ?? "")
-    .normalize("NFC")
-    .replace(/[^\p{L}\p{M}\p{N}._-]+/gu, "_")
-    .replace(/^[.-]+|\.+$/g, "");
-  const extension = head(extname(plain), 12);
-  return (head(plain.slice(0, plain.length - extname(plain).length), 64) || "file") + extension;
+export async function createFile(absolute: string): Promise<NewFile | undefined> {
+  await mkdir(dirname(absolute), { recursive: true });
+  try {
+    const file = await open(absolute, "wx");
+    return { write: (bytes) => file.writeFile(bytes), close: () => file.close() };
+  } catch (error) {
+    if (codeOf(error) !== "EEXIST") throw error;
+    return undefined;
+  }
 }
 
-/** Makes a new file in `folder`, under a safe form of `wanted` that is not yet taken. */
-export async function createUnique(folder: string, wanted: string): Promise<{ file: FileHandle; unique: string }> {
-  await mkdir(folder, { recursive: true });
-  const name = safeName(wanted);
-  for (let copy = 1; ; copy++) {
-    // The number goes before the first dot, so that app.log.gz keeps both its endings.
-    const unique = copy === 1 ? name : name.replace(/^[^.]*/, `$&-${copy}`);
-    try {
-      return { file: await open(join(folder, unique), "wx"), unique };
-    } catch (error) {
-      if (codeOf(error) !== "EEXIST") throw error;
-    }
+export async function walkFiles(absolute: string): Promise<SavedFile[]> {
+  const [paths, files]: [string[], SavedFile[]] = [[absolute], []];
+  for (const path of paths) {
+    const stats = await lstat(path).catch(() => undefined);
+    if (stats?.isFile()) files.push({ path, bytes: stats.size, modifiedAt: stats.mtimeMs });
+    const names = stats?.isDirectory() ? await readdir(path).catch(() => []) : [];
+    for (const name of names) paths.push(join(path, name));
   }
+  return files;
+}
+
+export async function countLines(chunks: AsyncIterable<Buffer>, from: number, most: number) {
+  let [lines, byte] = [0, from];
+  for await (const chunk of most > 0 ? chunks : []) {
+    for (let at = chunk.indexOf(LINE_FEED); at >= 0; at = chunk.indexOf(LINE_FEED, at + 1)) {
+      if (++lines === most) return { lines, byte: byte + at + 1 };
+    }
+    byte += chunk.length;
+  }
+  return { lines, byte };
 }

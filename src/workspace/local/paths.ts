@@ -1,14 +1,10 @@
 import { type Dirent, lstatSync, readlinkSync, type Stats } from "node:fs";
 import { isAbsolute, join, parse, sep } from "node:path";
 import { codeOf } from "../../base/errors.ts";
-import { isInside } from "../../base/paths.ts";
 import { oneLine } from "../../base/text.ts";
-import { foldPath } from "../cautions.ts";
 import type { FileKind } from "../disk.ts";
 
 const MOST_LINKS = 40;
-
-export const isValidPath = (path: string): boolean => !path.includes("\0") && path.length <= 4096;
 
 export const isMissing = (error: unknown): boolean => codeOf(error) === "ENOENT" || codeOf(error) === "ENOTDIR";
 
@@ -49,18 +45,12 @@ export function follow(from: string, path: string, onStep?: (path: string) => vo
   return here;
 }
 
-/** Tests paths without links, in every spelling that a file system may accept. A folder around `root` hides nothing. */
-export function hiddenTest(root: string, hidden: string[]): (absolute: string) => boolean {
-  const real = hidden.map((path) => {
+/** Where the bot's own files really are. */
+export const followHidden = (root: string, hidden: string[]): string[] =>
+  hidden.map((path) => {
     try {
       return follow(root, path);
     } catch {
       return path;
     }
   });
-  const folders = real.filter((path) => path === root || !isInside(root, path)).map(foldPath);
-  return (absolute) => {
-    const folded = foldPath(absolute);
-    return folders.some((folder) => isInside(folded, folder));
-  };
-}

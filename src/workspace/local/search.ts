@@ -1,16 +1,13 @@
 import { spawn } from "node:child_process";
-import { join, posix } from "node:path";
+import { join } from "node:path";
 import { pipeline } from "node:stream/promises";
-import { encodingOf, isPlainAscii, JUDGED_BYTES } from "../../base/decode.ts";
 import { oneLine } from "../../base/text.ts";
-import { formatOf, readAhead, SAMPLE_BYTES, sampled } from "../format.ts";
+import { whySkipped } from "../format.ts";
 import { type Hit, type Query, SearchFailed, type Skipped } from "../workspace.ts";
 import { readChunks } from "./files.ts";
 
 const FILES_PER_RUN = 128;
 const HIT = /^([^\0]*)\0(\d+)(?::(\d+):|-)/;
-const MOST_FILES = 50_000;
-const SKIPPED_FOLDERS = [".git", "node_modules"];
 
 interface Run {
   args: string[];
@@ -50,22 +47,10 @@ async function* ripgrep({ args, cwd, signal, separator, input }: Run): AsyncGene
   }
 }
 
-export async function listFiles(
-  folder: { absolute: string; path: string },
-  glob: string | undefined,
-  isHidden: (absolute: string) => boolean,
-  signal: AbortSignal,
-) {
-  const skipped = SKIPPED_FOLDERS.filter((name) => !glob?.split("/").includes(name)).map((name) => `!${name}/`);
-  const globs = [...(glob ? [glob.replace(/^\.\//, "/").replace(/\/$/, "/**")] : []), ...skipped];
+export function findFiles(cwd: string, glob: string | undefined, skippedFolders: string[], signal: AbortSignal) {
+  const globs = [...(glob ? [glob] : []), ...skippedFolders.map((name) => `!${name}/`)];
   const args = ["--files", "--no-messages", "--null", "--hidden", "--no-ignore", "--path-separator=/"];
-  const files: string[] = [];
-  const run = { args: [...args, ...globs.map((each) => `--glob=${each}`)], cwd: folder.absolute, signal };
-  for await (const names of ripgrep({ ...run, separator: "\0" })) {
-    for (const name of names) if (!isHidden(join(folder.absolute, name))) files.push(posix.join(folder.path, name));
-    if (files.length > MOST_FILES) throw new Error(`That covers more than ${MOST_FILES} files. Narrow it down.`);
-  }
-  return files.sort();
+  return ripgrep({ args: [...args, ...globs.map((each) => `--glob=${each}`)], cwd, signal, separator: "\0" });
 }
 
 async function* hitsIn(targets: string[], { pattern, context = 0 }: Query, run: Omit<Run, "args" | "separator">) {
@@ -89,29 +74,16 @@ export async function* searchText(query: Query, path: string, input: AsyncIterab
     yield hits.map((hit) => ({ ...hit, path }));
 }
 
-/** Undefined for UTF-8 with no zeros at its start, which ripgrep reads exactly as read_file does. */
-async function whySkipped(chunks: AsyncGenerator<Buffer>): Promise<Skipped["skipped"] | undefined> {
-  try {
-    const { sample, whole } = await sampled(chunks);
-    const format = formatOf(sample);
-    if (format !== "utf-8" || sample.includes(0)) return format === "binary" ? format : "encoded";
-    for await (const chunk of sample.length < SAMPLE_BYTES ? [] : whole) {
-      if (isPlainAscii(chunk)) continue;
-      return encodingOf(await readAhead(whole, chunk.length + JUDGED_BYTES, chunk)) === "utf-8" ? undefined : "encoded";
-    }
-    return undefined;
-  } catch {
-    return "unreadable";
-  } finally {
-    await chunks.return(undefined);
-  }
-}
-
 export async function* searchFiles(root: string, query: Query, files: string[], signal: AbortSignal) {
   for (let at = 0; at < files.length; at += FILES_PER_RUN) {
     signal.throwIfAborted();
     const batch = files.slice(at, at + FILES_PER_RUN);
-    const reasons = await Promise.all(batch.map((path) => whySkipped(readChunks(join(root, path), path, signal))));
+    const reasons = await Promise.all(
+      // A hit in a file whose name holds a line feed could not be told from the next hit.
+      batch.map((path) =>
+        path.includes("\n") ? "encoded" : whySkipped(readChunks(join(root, path), path, 0, signal)),
+      ),
+    );
     const plain = batch.filter((_, index) => !reasons[index]).map((path) => `./${path}`);
     if (plain.length) yield* hitsIn(plain, query, { cwd: root, signal });
     yield batch.flatMap((path, index): Skipped | [] => (reasons[index] ? { path, skipped: reasons[index] } : []));

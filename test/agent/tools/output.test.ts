@@ -46,7 +46,7 @@ it("keeps all saved output within its limit: the oldest goes, and what is recent
   utimesSync(saved("a.txt"), 1000, 1000);
   utimesSync(saved("b.txt"), 2000, 2000);
   expect(await fill("d")).toContain("The whole is in");
-  expect(readdirSync(saved()).sort()).toEqual(["b.txt", "d.txt"]);
+  expect(readdirSync(saved()).sort()).toEqual([".gitignore", "b.txt", "d.txt"]);
 });
 
 describe("keepOutput", () => {

@@ -197,7 +197,7 @@ describe("view_image and send_file", () => {
     await expect(call("view_image", { path: "a.png" })).rejects.toThrow("not a PNG");
     await expect(call("send_file", { path: "big" })).rejects.toThrow("over the limit");
     await expect(call("send_file", { path: "a.gz" })).rejects.toThrow("holds a secret");
-    expect(readdirSync(at("tool-output/s1"))).toEqual([]);
+    expect(readdirSync(at("tool-output/s1"))).toEqual([".gitignore"]);
   });
 });
 
