@@ -63,6 +63,7 @@ export function agentSetups({
       vision: models.some(({ vision }) => vision),
       uploadBytes: limitsOf?.(channel)?.uploadBytes ?? uploadBytesOf(settings, channel),
       shell: { sandbox, network, timeoutMs: shellTimeout, maxBytes: toolOutputBytes },
+      inspect: policy.inspect,
     });
     const { choices, unpriced } = switchableModels(settings, channel, models);
     const ofThread = [...(isScreenless?.(channel) ? [] : [followUpTool]), switchModelTool(choices, unpriced)];

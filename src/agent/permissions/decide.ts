@@ -39,6 +39,14 @@ const needsRule = ({ kind }: Act, { mode }: PermissionSettings) =>
 
 const coverOf = (rules: Rule[], act: Act) => rules.find((rule) => covers(rule, act))?.written;
 
+const withObjection = (reason: string, { objection }: Act) => (objection ? `${reason} ${objection}` : reason);
+
+function whyItReads(acts: Act[]): string {
+  const presets = [...new Set(acts.flatMap(({ preset }) => preset ?? []))];
+  if (presets.length === 0) return "It only reads.";
+  return `It only reads, by the ${presets.join(" and ")} ${presets.length > 1 ? "presets" : "preset"}.`;
+}
+
 function whyItAsks({ kind, subject }: Act, tool: string, isPart: boolean): string {
   if (kind === "edit") return "It changes a file, and no rule allows that.";
   if (tool !== "shell") return `No rule allows this call of ${tool}.`;
@@ -50,8 +58,12 @@ function attended(settings: PermissionSettings, tool: string, effect: Effect, gr
   const acts = actsOf(effect);
   const denied = caughtBy(settings.deny, tool, acts);
   if (denied) return { verdict: "deny", reason: "A deny rule forbids it.", rule: denied };
-  if (settings.mode === "read-only" && acts.some(({ kind }) => kind !== "read")) {
-    return { verdict: "deny", reason: "The mode is read-only, and this is not provably read-only." };
+  const unproven = acts.find(({ kind }) => kind !== "read");
+  if (settings.mode === "read-only" && unproven) {
+    return {
+      verdict: "deny",
+      reason: withObjection("The mode is read-only, and this is not provably read-only.", unproven),
+    };
   }
 
   const gated = caughtBy(gateRules(settings), tool, acts);
@@ -71,7 +83,7 @@ function attended(settings: PermissionSettings, tool: string, effect: Effect, gr
   const used = new Set<string>();
   for (const act of acts.filter((act) => needsRule(act, settings))) {
     const rule = coverOf(allowing, act);
-    if (!rule) return { verdict: "ask", reason: whyItAsks(act, tool, acts.length > 1) };
+    if (!rule) return { verdict: "ask", reason: withObjection(whyItAsks(act, tool, acts.length > 1), act) };
     used.add(rule);
   }
   if (used.size > 0) {
@@ -81,7 +93,7 @@ function attended(settings: PermissionSettings, tool: string, effect: Effect, gr
   }
   if (acts.some(({ kind }) => kind === "edit")) return { verdict: "allow", reason: "The mode is accept-edits." };
   const notes = acts.some(({ kind }) => kind === "note");
-  return { verdict: "allow", reason: notes ? "It writes only to the bot's memory." : "It only reads." };
+  return { verdict: "allow", reason: notes ? "It writes only to the bot's memory." : whyItReads(acts) };
 }
 
 export const asksWithoutGates = (settings: PermissionSettings, tool: string, effect: Effect): boolean =>

@@ -19,6 +19,10 @@ export interface Act {
   several?: boolean;
   /** No narrow rule fits it, as with `sh -c`, so none is offered on its card. */
   noGrant?: boolean;
+  /** The `inspect` preset that passed its program and arguments. */
+  preset?: string;
+  /** Why the preset for its program did not, as a sentence. */
+  objection?: string;
   /** Workspace files whose content it shows. Deny and ask rules on `read_file` hold for them too. */
   reads?: string[];
 }

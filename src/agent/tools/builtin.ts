@@ -13,10 +13,11 @@ interface Options {
   vision: boolean;
   uploadBytes: number;
   shell: ShellOptions;
+  inspect?: string[];
 }
 
 /** The tools that every channel has. A new built-in tool goes into this list. */
-export const builtInTools = ({ vision, uploadBytes, shell }: Options): Tool[] => [
+export const builtInTools = ({ vision, uploadBytes, shell, inspect }: Options): Tool[] => [
   readFileTool,
   writeFileTool,
   editFileTool,
@@ -24,9 +25,9 @@ export const builtInTools = ({ vision, uploadBytes, shell }: Options): Tool[] =>
   globTool,
   ...(vision ? [viewImageTool] : []),
   sendFileTool(uploadBytes),
-  webFetchTool(),
+  webFetchTool({ inspect }),
   currentTimeTool,
-  shellTool(shell),
+  shellTool(shell, inspect),
 ];
 
 const ALL: Options = {

@@ -1,5 +1,7 @@
 import { z } from "zod";
 import type { Workspace } from "../../workspace/workspace.ts";
+import type { Act } from "../permissions/effect.ts";
+import { GUARDED_PRESETS } from "../permissions/inspect/environment.ts";
 import { GUARDED_GIT } from "../permissions/shell/repository.ts";
 import { resultOf, toDisk } from "./process-result.ts";
 import { defineTool, type Tool } from "./tool.ts";
@@ -15,9 +17,20 @@ const Input = z.object({
     .refine((command) => Buffer.byteLength(command) <= COMMAND_BYTES, "Too long. Put it in a file and run that."),
 });
 
-async function effectOf(command: string, workspace: Workspace) {
+async function effectOf(command: string, workspace: Workspace, inspect: string[]) {
   const { classify } = await import("../permissions/shell/classify.ts");
-  return classify(command, workspace);
+  return classify(command, workspace, inspect);
+}
+
+const NO_ACCESS =
+  "In the sandbox, only a command that is read-only as a whole gets the credentials and the network of `inspect`.";
+const OWN_VIEW = "This ran in the sandbox, so it shows the sandbox's own mounts and network, not all of the machine's.";
+
+/** Tells the model what the sandbox kept from a preset's program, since the output alone would mislead. */
+function sandboxNote(acts: Act[], onlyReads: boolean, failed = false): string | undefined {
+  if (!onlyReads) return failed && acts.some(({ preset, objection }) => preset ?? objection) ? NO_ACCESS : undefined;
+  const isNarrowed = ({ preset, subject }: Act) => preset && /^(df|mount|findmnt|ss|ip|netstat|lsof)\b/.test(subject);
+  return acts.some(isNarrowed) ? OWN_VIEW : undefined;
 }
 
 export interface ShellOptions {
@@ -28,7 +41,7 @@ export interface ShellOptions {
   maxBytes: number;
 }
 
-export const shellTool = ({ sandbox, network, timeoutMs, maxBytes }: ShellOptions): Tool =>
+export const shellTool = ({ sandbox, network, timeoutMs, maxBytes }: ShellOptions, inspect: string[] = []): Tool =>
   defineTool({
     name: "shell",
     description:
@@ -37,14 +50,19 @@ export const shellTool = ({ sandbox, network, timeoutMs, maxBytes }: ShellOption
       "pipes of them, without variables or substitutions) run at once. Anything else may need a person's approval.",
     input: Input,
     settings: { sandbox, network: sandbox === "none" || network, timeoutMs },
-    effect: ({ command }, { workspace }) => effectOf(command, workspace),
+    effect: ({ command }, { workspace }) => effectOf(command, workspace, inspect),
     preview: ({ command }) => ({ title: "Run a shell command", code: command, language: "sh" }),
     async run({ command }, context) {
       const { workspace, signal } = context;
       // Only a command that runs unasked is guarded: an approved `git push` needs the operator's own config.
-      const { acts } = await effectOf(command, workspace);
-      const env = acts.every(({ kind }) => kind === "read") ? GUARDED_GIT : {};
+      const { acts } = await effectOf(command, workspace, inspect);
+      const onlyReads = acts.every(({ kind }) => kind === "read");
+      const presets = onlyReads ? [...new Set(acts.flatMap(({ preset }) => preset ?? []))] : [];
+      const env = { ...(onlyReads && GUARDED_GIT), ...(presets.length > 0 && GUARDED_PRESETS) };
       const capture = toDisk(context, maxBytes);
-      return resultOf(await workspace.run(command, { env, timeoutMs, maxBytes, signal, capture }), timeoutMs);
+      const options = { env, presets, timeoutMs, maxBytes, signal, capture };
+      const result = resultOf(await workspace.run(command, options), timeoutMs);
+      const note = sandbox === "none" ? undefined : sandboxNote(acts, onlyReads, result.failed);
+      return note ? { ...result, note } : result;
     },
   });

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { hostPatternOf } from "../../../base/hosts.ts";
 import { urlPatternOf } from "./urls.ts";
 
 export const PRESET_NAMES = ["kubectl", "helm", "docker", "gh", "aws", "systemd", "host"] as const;
@@ -15,3 +16,19 @@ const Entry = z.string().refine((entry) => PRESET_NAMES.some((name) => name === 
 
 /** The presets whose commands count as read-only. */
 export const InspectSettings = z.array(Entry).max(MOST_ENTRIES);
+
+const Host = z.string().refine((host) => hostPatternOf(host), {
+  error: ({ input }) =>
+    `"${input}" is not a host. Write it like k8s.example.com:6443 or *.amazonaws.com; the port is 443 unless given.`,
+});
+
+/** For each preset, the credentials and the servers that its commands get. */
+export const AccessSettings = z.partialRecord(
+  z.enum([...PRESET_NAMES, "http"]),
+  z.strictObject({
+    env: z.record(z.string().regex(/^[A-Za-z_]\w*$/, "Not a variable's name."), z.string()).optional(),
+    files: z.array(z.string().min(1)).max(MOST_ENTRIES).optional(),
+    hosts: z.array(Host).max(MOST_ENTRIES).optional(),
+  }),
+);
+export type AccessSettings = z.infer<typeof AccessSettings>;

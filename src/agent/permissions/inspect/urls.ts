@@ -4,20 +4,21 @@ import { type Glob, matches, parseGlob } from "../glob.ts";
 export interface UrlPattern {
   protocol: string;
   host: HostPattern;
-  /** For the path and the query together. */
-  rest: Glob;
+  path: Glob;
+  query: Glob;
 }
 
+const ENTRY = /^http\((https?:)\/\/([^/\s]+)(\/[^\s?#]*)?(\?[^\s#]*)?\)$/;
 const LONGEST_URL = 8000;
 const portOf = (protocol: string) => (protocol === "https:" ? 443 : 80);
 
 /** Reads an `inspect` entry such as `http(https://*.example.com/api/**)`. */
 export function urlPatternOf(entry: string): UrlPattern | undefined {
-  const [, protocol = "", authority = "", rest = "/"] =
-    /^http\((https?:)\/\/([^/\s]+)(\/[^\s#]*)?\)$/.exec(entry) ?? [];
+  const [, protocol = "", authority = "", path = "/", written] = ENTRY.exec(entry) ?? [];
   const host = hostPatternOf(authority, portOf(protocol));
-  // In a URL, a question mark starts the query and is no wildcard.
-  return host && { protocol, host, rest: parseGlob(rest.replaceAll("?", "\\?")) };
+  // A path that ends in a star takes any query, and another path takes none.
+  const query = written?.replaceAll("?", "\\?") ?? (path.endsWith("*") ? "*" : "");
+  return host && { protocol, host, path: parseGlob(path), query: parseGlob(query) };
 }
 
 export const urlPatternsOf = (inspect: string[]): UrlPattern[] => inspect.flatMap((entry) => urlPatternOf(entry) ?? []);
@@ -39,6 +40,7 @@ export function isListed(patterns: UrlPattern[], written: string): boolean {
     (pattern) =>
       pattern.protocol === protocol &&
       admits(pattern.host, hostname, Number(port || portOf(protocol))) &&
-      matches(pattern.rest, path + query.replaceAll("/", "%2F"), "/"),
+      matches(pattern.path, path, "/") &&
+      matches(pattern.query, query),
   );
 }

@@ -11,8 +11,8 @@ const REARRANGES =
   /^(ln|mv|cp|tar|unzip|rsync|patch|pushd|popd|cd|git (checkout|switch|restore|reset|pull|merge|rebase|apply|clone|config|mv|stash))( |$)/;
 const LONGEST_SUBJECT = 32_000;
 
-/** What a shell command would do: one act for each simple command, wherever it is nested. */
-export async function classify(command: string, workspace: Workspace): Promise<Effect> {
+/** What a shell command would do: one act for each simple command, wherever it is nested. `inspect` names presets. */
+export async function classify(command: string, workspace: Workspace, inspect: string[] = []): Promise<Effect> {
   const budget = newParseAllowance();
   const steps = stepsOf(command, budget);
   if (!steps?.length) {
@@ -23,18 +23,29 @@ export async function classify(command: string, workspace: Workspace): Promise<E
   const tracer = new PathTracer(workspace, await workspace.disk());
   const noteMentions = mentionNoter(tracer);
   const acts: Act[] = [];
+  const fragile: boolean[] = [];
   let caution: string | undefined;
   for (const step of steps) {
     await new Promise(setImmediate);
     const { aliases, unfinished, wraps, inner } = readingsOf(step, budget);
     tracer.seen = { files: [] };
-    const proven = await proveReadOnly(tracer, step).then(
+    const proven = await proveReadOnly(tracer, step, inspect).then(
       () => !tracer.seen.caution,
       () => false,
     );
     if (!proven) await noteMentions([step, ...inner]);
     caution ??= tracer.seen.caution;
-    const act = { subject: step.text, aliases, exact: step.hasExtras || step.opaque, reads: tracer.seen.files };
+    const { files, preset, objection, needsAbsence } = tracer.seen;
+    aliases.push(...(tracer.seen.aliases ?? []));
+    fragile.push(needsAbsence || step.words.some(({ kind }) => kind === "glob"));
+    const act: Omit<Act, "kind"> = {
+      subject: step.text,
+      aliases,
+      exact: step.hasExtras || step.opaque,
+      reads: files,
+      ...(preset && { preset }),
+      ...(objection && { objection }),
+    };
     acts.push(
       proven
         ? { ...act, kind: "read", unfinished: unfinished.filter(Boolean) }
@@ -48,8 +59,7 @@ export async function classify(command: string, workspace: Workspace): Promise<E
   for (const [index, act] of acts.entries()) {
     // The proof was about the workspace as it is now. Any new file may change what a glob means.
     const readsFiles = act.reads?.length || /^git\b/.test(act.subject);
-    if ((rearranged && readsFiles) || (changed && steps[index]?.words.some(({ kind }) => kind === "glob")))
-      act.kind = "run";
+    if ((rearranged && readsFiles) || (changed && fragile[index])) act.kind = "run";
   }
   return { acts, caution };
 }

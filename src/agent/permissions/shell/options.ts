@@ -24,6 +24,8 @@ export interface Parsed {
   /** Whether any of these options, separated by blanks, was given. */
   has(options: string): boolean;
   values(options: string): string[];
+  /** Every option, in order. */
+  given: [option: string, value: string][];
   operands: Argument[];
   /** The operands after `--`. */
   separated: Argument[];
@@ -45,7 +47,7 @@ export function grammar(list: string): (args: Argument[]) => Parsed | undefined 
   }
 
   return (args) => {
-    const given: [option: string, value: string][] = [];
+    const given: Parsed["given"] = [];
     const accesses: PathAccess[] = [];
     const operands: Argument[] = [];
     const rest = args.toReversed();
@@ -84,7 +86,7 @@ export function grammar(list: string): (args: Argument[]) => Parsed | undefined 
       given.flatMap(([option, value]) => (options.split(" ").includes(option) ? value : []));
     operands.push(...separated);
     const optionsFirst = operands.every((operand, index) => operand === args.at(index - operands.length));
-    return { has: (options) => values(options).length > 0, values, operands, separated, optionsFirst, accesses };
+    return { has: (options) => values(options).length > 0, values, given, operands, separated, optionsFirst, accesses };
   };
 }
 

@@ -3,6 +3,7 @@ import { isInside } from "../../../base/paths.ts";
 import { fileCaution } from "../../../workspace/cautions.ts";
 import type { Disk, DiskEntry, Located } from "../../../workspace/disk.ts";
 import type { Workspace } from "../../../workspace/workspace.ts";
+import type { Act } from "../effect.ts";
 import type { Argument, PathAccess } from "./options.ts";
 import type { Word } from "./words.ts";
 
@@ -20,10 +21,12 @@ function targetOf(located: Located | undefined): string {
 }
 
 /** What one step was seen to touch, whether or not its proof held. */
-interface Seen {
+interface Seen extends Pick<Act, "preset" | "objection" | "aliases"> {
   /** The workspace files whose content it may show. */
   files: string[];
   caution?: string;
+  /** The proof rests on a file not being there. */
+  needsAbsence?: boolean;
 }
 
 /** Tests names against a pattern whose only wildcard is `*`. The model writes these, so the time must be linear. */

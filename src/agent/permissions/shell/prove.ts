@@ -4,6 +4,7 @@ import { readGit } from "./git.ts";
 import { type Argument, type PathAccess, touching } from "./options.ts";
 import type { ShellStep } from "./parse.ts";
 import { type PathTracer, paced, Unproven } from "./path-tracer.ts";
+import { presetFor, provePreset } from "./presets/prove.ts";
 import { PROGRAMS } from "./programs.ts";
 import { commitsOf, findRepository, isInert, printableFiles } from "./repository.ts";
 import type { Word } from "./words.ts";
@@ -56,22 +57,25 @@ async function proveIn(
   tracer: PathTracer,
   folder: string,
   { words: [program, ...words], reads }: ShellStep,
+  inspect: string[],
 ): Promise<void> {
   const reader = PROGRAMS.get(program?.value ?? "");
-  if (program?.kind !== "fixed" || !(reader || /^(cd|git)$/.test(program.value))) throw new Unproven();
+  const preset = presetFor(program?.value ?? "", inspect);
+  if (program?.kind !== "fixed" || !(reader || preset || /^(cd|git)$/.test(program.value))) throw new Unproven();
   await tracer.check(folder, touching(await expandAll(tracer, folder, reads), "content"));
   if (program.value === "cd") return proveCd(tracer, folder, words);
   const args = await expandAll(tracer, folder, words);
+  if (preset) return provePreset(tracer, folder, preset, args, inspect);
   if (!reader) return proveGit(tracer, folder, args);
   const accesses = reader(args);
   if (!accesses) throw new Unproven();
   await tracer.check(folder, accesses);
 }
 
-/** Throws unless a step provably does nothing but show workspace files, which it notes in `tracer.seen`. */
-export async function proveReadOnly(tracer: PathTracer, step: ShellStep): Promise<void> {
+/** Throws unless a step provably does nothing but look by a preset or show workspace files, which it notes in `tracer.seen`. */
+export async function proveReadOnly(tracer: PathTracer, step: ShellStep, inspect: string[]): Promise<void> {
   // Also a step that fails for another reason is followed first, for the sake of what it shows.
-  for (const folder of step.folders) await proveIn(tracer, folder, step);
+  for (const folder of step.folders) await proveIn(tracer, folder, step, inspect);
   const harmless = step.assignments.every((assignment) => HARMLESS_ASSIGNMENT.test(assignment));
   if (step.opaque || step.writes.length > 0 || !harmless) throw new Unproven();
 }

@@ -29,7 +29,14 @@ async function readUpTo(response: Response, maxBytes: number) {
   return { body: Buffer.concat(chunks, Math.min(bytes, maxBytes)), cut: bytes > maxBytes };
 }
 
-export async function download(written: string, allowed: AddressCheck, maxBytes: number, signal: AbortSignal) {
+/** With `isListed`, it follows redirects only to the URLs that pass. */
+export async function download(
+  written: string,
+  allowed: AddressCheck,
+  maxBytes: number,
+  signal: AbortSignal,
+  isListed?: (url: string) => boolean,
+) {
   // Sockets skip the look-up for an IP, so every hop also passes `checkUrl`, and redirects are followed by hand.
   let dispatcher: Dispatcher | undefined;
   try {
@@ -46,6 +53,7 @@ export async function download(written: string, allowed: AddressCheck, maxBytes:
       }
       await response.body?.cancel();
       url = checkUrl(location, allowed, url);
+      if (isListed?.(url.href) === false) throw new Error(`It redirects to ${url.href}, which is not a listed URL.`);
     }
     throw new Error(`It redirects more than ${MOST_REDIRECTS} times.`);
   } catch (error) {

@@ -26,8 +26,19 @@ async function masks(paths: string[], folders: string[]) {
   return Promise.all(outermost.map(async (path) => ({ path, isFolder: (await stat(path)).isDirectory() })));
 }
 
+/** What a command that only looks may see besides. Its workspace is read-only. */
+interface View {
+  paths: string[];
+  /** The machine's list of processes. */
+  processes: boolean;
+}
+
+const NAMESPACES = ["--unshare-user-try", "--unshare-ipc", "--unshare-uts", "--unshare-cgroup-try"];
+/** A home that is surely empty, so that it holds no settings even if the workspace is /tmp. */
+const EMPTY_HOME = ["--tmpfs", "/run/home", "--setenv", "HOME", "/run/home"];
+
 /** The argv that runs `argv` confined to the folder `workspace`. The `hidden` paths are invisible even inside it. */
-export async function bubblewrap(argv: string[], workspace: string, network: boolean, hidden: string[]) {
+export async function bubblewrap(argv: string[], workspace: string, network: boolean, hidden: string[], view?: View) {
   const root = await realpath(workspace);
   const [outer, inner] = await Promise.all([masks([homedir(), ...hidden], SYSTEM), masks(hidden, [root])]);
   const cover = ({ path, isFolder }: (typeof inner)[number]) =>
@@ -36,13 +47,15 @@ export async function bubblewrap(argv: string[], workspace: string, network: boo
   const parents = new Set<string>();
   for (const { path } of inner) for (let up = dirname(path); up !== root; up = dirname(up)) parents.add(up);
   return [
-    ...["bwrap", "--unshare-all", "--die-with-parent", "--new-session", "--cap-drop", "ALL"],
-    ...(network ? ["--share-net"] : []),
+    ...["bwrap", ...NAMESPACES, "--die-with-parent", "--new-session", "--cap-drop", "ALL"],
+    ...(view?.processes ? [] : ["--unshare-pid"]),
+    ...(network ? [] : ["--unshare-net"]),
     ...SYSTEM.flatMap((path) => ["--ro-bind-try", path, path]),
     ...["--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp", "--setenv", "HOME", "/tmp", "--unsetenv", "TMPDIR"],
     ...outer.flatMap(cover),
-    ...[root, ...[...parents].sort()].flatMap((path) => ["--bind", path, path]),
+    ...[root, ...[...parents].sort()].flatMap((path) => [view ? "--ro-bind" : "--bind", path, path]),
     ...inner.flatMap(cover),
+    ...(view ? [...EMPTY_HOME, ...[...new Set(view.paths)].flatMap((path) => ["--ro-bind-try", path, path])] : []),
     ...[...outer, ...inner].flatMap(({ path, isFolder }) => (isFolder ? ["--remount-ro", path] : [])),
     ...["--remount-ro", "/", "--chdir", root, "--", ...argv],
   ];
