@@ -1,4 +1,5 @@
 import { resolve } from "node:path";
+import { credentialFiles, presetAccessOf } from "../agent/permissions/inspect/access.ts";
 import { isInside } from "../base/paths.ts";
 import { policyOf } from "../channels/policy.ts";
 import type { Settings } from "../settings/load.ts";
@@ -40,7 +41,18 @@ function hiddenPaths(settings: Settings, root: string): string[] {
   const keyFiles = Object.values(settings.models)
     .flatMap(({ credentials }) => credentials?.keyFile ?? [])
     .map((path) => resolve(path));
-  const paths = [configFile, ...beside, dataDir, prompts, skills, runbooks, ...channelPrompts, ...keyFiles];
+  const credentials = [defaults, ...Object.values(channels)].flatMap((policy) => credentialFiles(policy.inspectAccess));
+  const paths = [
+    configFile,
+    ...beside,
+    dataDir,
+    prompts,
+    skills,
+    runbooks,
+    ...channelPrompts,
+    ...keyFiles,
+    ...credentials,
+  ];
   return [...new Set([...paths.flatMap((path) => path ?? []), ...scriptsIn(settings, root)])];
 }
 
@@ -49,9 +61,10 @@ export function workspaceOf(
   channel: string,
   root = policyOf(settings, channel).workspace,
 ): Workspace {
-  const { sandbox, network } = policyOf(settings, channel);
+  const { inspect, inspectAccess, sandbox, network } = policyOf(settings, channel);
   return new LocalWorkspace(root, {
     sandbox: sandbox === "none" ? undefined : { network },
+    presetAccess: presetAccessOf(inspect, inspectAccess),
     hidden: hiddenPaths(settings, root),
     unpackedBytes: settings.limits.unpackedMb * 2 ** 20,
     savedBytes: (settings.limits.savedOutputMb ?? SAVED_OUTPUT_MB) * 2 ** 20,

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { InspectSettings } from "../agent/permissions/inspect/settings.ts";
+import { AccessSettings, InspectSettings } from "../agent/permissions/inspect/settings.ts";
 import { PermissionSettings } from "../agent/permissions/settings.ts";
 import { Duration } from "../base/units.ts";
 import { Budget } from "../ledger/settings.ts";
@@ -22,6 +22,7 @@ export const PolicySettings = PermissionSettings.extend({
   maxSteps: Count,
   disable: z.array(z.string()),
   inspect: InspectSettings,
+  inspectAccess: AccessSettings,
   sandbox: z.enum(["none", "bubblewrap"]),
   network: z.boolean(),
   shellTimeout: Duration,

@@ -13,7 +13,9 @@ const UNSET = "not-set-in-this-process";
 
 /** A value that passes the schema in place of a variable that this role never reads. */
 export function standIn(role: ProcessRole, path: PropertyKey[]): string | undefined {
-  if (uses(role, String(path[0]))) return undefined;
+  // The credentials of presets lie in a policy, but only tools read them.
+  const isForTools = path.at(-2) === "env" && path.at(-4) === "inspectAccess";
+  if (uses(role, isForTools ? "tools" : String(path[0]))) return undefined;
   const key = String(path.at(-1));
   if (/url$/i.test(key)) return `http://${UNSET}.invalid`;
   return (platformNamed(String(path[0]))?.secrets[key]?.prefix ?? "") + UNSET;

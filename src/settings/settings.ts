@@ -3,6 +3,7 @@ import { resolve } from "node:path";
 import { configuredPlatforms, HOSTED_TITLES } from "../adapters/platforms.ts";
 import { WebSettings } from "../adapters/web/settings.ts";
 import { keyVariableOf, ModelSettings, modelFromEnvironment, withEnvironment } from "../agent/models/settings.ts";
+import { placeAccess } from "../agent/permissions/inspect/access.ts";
 import type { Mistake } from "../base/issues.ts";
 import type { PolicySettings } from "../channels/settings.ts";
 import { crossCheck } from "./cross-checks.ts";
@@ -66,7 +67,9 @@ function withFolders(config: Config, configDir: string): Config {
     ...section,
     ...Object.fromEntries(keys.filter((key) => section[key]).map((key) => [key, absolute(String(section[key]))])),
   });
-  const placePolicy = (policy: PolicySettings) => place(policy, "workspace", "prompts");
+  const withAccess = (policy: PolicySettings): PolicySettings =>
+    policy.inspectAccess ? { ...policy, inspectAccess: placeAccess(policy.inspectAccess, absolute) } : policy;
+  const placePolicy = (policy: PolicySettings) => place(withAccess(policy), "workspace", "prompts");
   return {
     ...place(config, "dataDir", "prompts", "skills", "runbooks"),
     models: mapValues(config.models, (model) =>

@@ -1,3 +1,4 @@
+import type { HostPattern } from "../base/hosts.ts";
 import type { Disk } from "./disk.ts";
 import type { FileRef } from "./files.ts";
 
@@ -98,11 +99,21 @@ export type Capture = (pieces: AsyncIterable<string>) => Promise<string>;
 
 export interface RunOptions {
   env?: Record<string, string>;
+  /** The `inspect` presets that proved the whole command read-only. On the bot's machine it gets their credentials. */
+  presets?: string[];
   timeoutMs: number;
   /** More output than this ends the command. */
   maxBytes: number;
   signal: AbortSignal;
   capture: Capture;
+}
+
+/** What the commands of one `inspect` preset get, and no other command. */
+export interface PresetAccess {
+  env: Record<string, string>;
+  /** Absolute paths to show in the sandbox, read-only. */
+  files: string[];
+  hosts: HostPattern[];
 }
 
 export interface RunResult {

@@ -3,7 +3,7 @@ import { lstat, rm } from "node:fs/promises";
 import { codeOf } from "../../base/errors.ts";
 import { ConfinedWorkspace, type WorkspaceOptions } from "../confined-workspace.ts";
 import { hiddenTest } from "../disk.ts";
-import type { PathInfo, Query, RunOptions } from "../workspace.ts";
+import type { PathInfo, PresetAccess, Query, RunOptions } from "../workspace.ts";
 import { localDisk } from "./disk.ts";
 import { countLines, createFile, readChunks, replaceFile, walkFiles } from "./files.ts";
 import { follow, followHidden } from "./paths.ts";
@@ -15,6 +15,7 @@ import { findFiles, searchFiles } from "./search.ts";
 interface Options extends WorkspaceOptions {
   /** Runs commands in bubblewrap. Without it they run as the bot does, and always have a network. */
   sandbox?: { network: boolean };
+  presetAccess?: Record<string, PresetAccess>;
 }
 
 /** A workspace on the bot's own machine. */
@@ -37,6 +38,10 @@ export class LocalWorkspace extends ConfinedWorkspace {
   async run(command: string, options: RunOptions) {
     const { hidden, sandbox } = this.options;
     const cwd = (await this.confine(".")).absolute;
+    if (options.presets?.length) {
+      const { runWithPresets } = await import("./process/preset-run.ts");
+      return runWithPresets(bashArgv(command), { ...this.options, cwd }, options);
+    }
     const argv = sandbox ? await bubblewrap(bashArgv(command), cwd, sandbox.network, hidden) : bashArgv(command);
     const env = { ...((sandbox?.network ?? true) && proxyEnvironment()), ...options.env };
     return runProcess(argv, cwd, { ...options, env });
