@@ -1,4 +1,4 @@
-import { existsSync } from "node:fs";
+import { existsSync, readdirSync } from "node:fs";
 import { delimiter, dirname, join } from "node:path";
 import { probeSandbox } from "../../src/workspace/local/process/sandbox.ts";
 
@@ -15,7 +15,18 @@ export const kubernetesBin = [process.env.KUBERNETES_BIN, dirname(onPath("kube-a
   (folder) => folder && ["kube-apiserver", "etcd", "kubectl"].every((name) => existsSync(join(folder, name))),
 );
 
+const DEBIAN_POSTGRES = "/usr/lib/postgresql";
+
+/** The folder that holds initdb, postgres and psql. Debian keeps the first two off the PATH. */
+export const postgresBin = [
+  ...(existsSync(DEBIAN_POSTGRES) ? readdirSync(DEBIAN_POSTGRES) : []).map((each) =>
+    join(DEBIAN_POSTGRES, each, "bin"),
+  ),
+  dirname(onPath("initdb") ?? "/"),
+].find((folder) => ["initdb", "postgres", "psql"].every((name) => existsSync(join(folder, name))));
+
 const PROGRAMS = {
+  postgresql: { isThere: () => postgresBin && onPath("psql"), for: "the manual's read-only query tool" },
   "redis-server": { isThere: () => onPath("redis-server"), for: "the Redis store, its scheduler and the cluster" },
   chromium: { isThere: () => chromiumPath, for: "the local chat's page and the browser tool" },
   bubblewrap: { isThere: async () => (await probeSandbox()).status === "ok", for: "the sandbox" },
