@@ -8,6 +8,7 @@ import { Views } from "../../src/channels/outbound/views/views.ts";
 import type { Row } from "../../src/ledger/entries.ts";
 import { Ledger } from "../../src/ledger/ledger.ts";
 import { Log } from "../../src/store/log.ts";
+import { requestersWithdraw, sideRunsOnlyRead } from "./side-invariants.ts";
 import { APPROVAL_TIMEOUT_MS, NEEDED, type World } from "./world.ts";
 
 /** A thread as the disk has it. */
@@ -241,6 +242,8 @@ export async function check(world: World): Promise<void> {
   effectsAreSafe(world, threads);
   commandsRunToTheirEnd(world, threads);
   for (const thread of threads) retriesAreChecked(world, thread);
+  for (const thread of threads) sideRunsOnlyRead(world, thread);
+  for (const thread of threads) requestersWithdraw(world, thread);
   noInputLost(world, threads);
   oneResultEach(world, threads);
   for (const thread of threads) await screenConverges(world, thread);

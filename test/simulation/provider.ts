@@ -6,7 +6,9 @@ import type { Life } from "./clock.ts";
 export const TASKS = {
   chat: [],
   essay: [],
+  check: [["look"]],
   deploy: [["deploy"]],
+  drain: [["drain"], ["deploy"]],
   migrate: [["look"], ["migrate"]],
   batch: [["look", "look", "deploy", "restart"]],
   restart: [["restart"], ["restart"]],

@@ -10,8 +10,9 @@ import { APPROVAL_TIMEOUT_MS, APPROVERS, type Changeable, type Setting, World } 
 /** `pick` counts back from the newest of whatever the step needs, and wraps round. */
 type Action =
   | { do: "say"; text: string; user: string; pick?: number; replying?: boolean }
-  | { do: "runbook" | "lose leases" }
+  | { do: "runbook" | "lose leases" | "nothing" }
   | { do: "drill"; user: string }
+  | { do: "interject"; text: string; user?: string; click?: "before" | "after"; replying?: boolean }
   | { do: "retry"; user: string; late?: boolean }
   | { do: "reconfigure"; change: Partial<Changeable> }
   | { do: "agree" | "deny"; user: string; pick: number; stale?: boolean }
@@ -56,6 +57,12 @@ const anyStep = fc.oneof(
     text,
     user,
     pick: fc.option(pick, { nil: undefined, freq: 3 }),
+    replying: one(false, false, true),
+  }),
+  step(4, one("interject"), {
+    text,
+    user: fc.option(user, { nil: undefined, freq: 2 }),
+    click: one(undefined, undefined, "before", "after"),
     replying: one(false, false, true),
   }),
   step(1, one("runbook")),
@@ -128,6 +135,20 @@ const ALERT = { id: "alert", author: { id: "chat:monitor", kind: "bot" as const 
 const openCards = ({ chat }: World) =>
   chat.posted.filter(({ view, gone }) => view.card?.controls.length && gone !== "removed");
 
+/** Waits a while for a card or a long command, and writes in its thread: as `user`, or else as whoever began it. */
+async function interject(world: World, { text, user, click, replying }: Action & { do: "interject" }): Promise<void> {
+  const { chat, clock, effects } = world;
+  const draining = () => effects.some(({ tool, cut }) => tool === "drain" && cut === undefined);
+  for (let waited = 0; waited < 5000 && !openCards(world).length && !draining(); waited += 250)
+    await clock.advance(250);
+  const card = openCards(world).at(-1);
+  const thread = card?.thread ?? chat.said.findLast((each) => each.text === "do:drain")?.thread;
+  const starter = chat.said.find((each) => each.thread === thread)?.author.id.split(":")[1] ?? "dee";
+  if (card && click === "before") world.agree(card, "ben");
+  world.say(text, user ?? starter, thread, 0, replying ? { repliesTo: ALERT } : {});
+  if (card && click === "after") world.agree(card, "ben");
+}
+
 function act(world: World, action: Action): unknown {
   const { chat, disk, provider, deliveries } = world;
   const among = <T>(all: T[]) =>
@@ -138,6 +159,10 @@ function act(world: World, action: Action): unknown {
       // A reply is stored before what it replies to is fetched.
       return world.say(action.text, action.user, thread, 0, action.replying ? { repliesTo: ALERT } : {});
     }
+    case "nothing":
+      return undefined;
+    case "interject":
+      return interject(world, action);
     case "runbook":
       return void startRunbook(world, "dee", runbook).catch(() => {});
     case "drill":

@@ -19,7 +19,7 @@ await systemPrompt({ folders: [], skills: [], bootstrap: false });
 export const APPROVERS = ["ana", "ben", "cy"];
 export const APPROVAL_TIMEOUT_MS = 120_000;
 /** The approvals that each tool needs. */
-export const NEEDED = { look: 0, restart: 0, deploy: 1, bulky: 1, migrate: 2, failing: 2 };
+export const NEEDED = { look: 0, restart: 0, drain: 0, deploy: 1, bulky: 1, migrate: 2, failing: 2 };
 const UNUSED = ["read_file", "write_file", "edit_file", "grep", "glob", "send_file", "web_fetch", "shell", "todo"];
 const ToolInput = z.object({ token: z.string(), padding: z.string().optional() });
 
@@ -65,7 +65,7 @@ function settingsFor({ tight }: Setting, { closed, disabled }: Changeable): Sett
       approvers,
       users: closed ? approvers : undefined,
       approvalTimeout: `${APPROVAL_TIMEOUT_MS / 1000}s`,
-      allow: ["restart"],
+      allow: ["restart", "drain"],
       disable: disabled ? [...UNUSED, "drill"] : UNUSED,
       budget: tight ? { perRun: 0.015 } : { daily: 1000 },
     },
@@ -91,6 +91,8 @@ export class World {
     cut?: boolean;
     lostLock?: boolean;
   }[] = [];
+  /** The tools that tell the policy that they only read. */
+  harmless = ["look"];
   /** Takes effect at the next start. */
   config: Changeable = { target: "staging", closed: false, disabled: false };
   #running = this.config;
@@ -237,7 +239,7 @@ export class World {
       input: ToolInput,
       parameters: { type: "object" },
       approvals: NEEDED[name] || undefined,
-      effect: ({ token }) => ({ acts: [{ kind: name === "look" ? "read" : "run", subject: token }] }),
+      effect: ({ token }) => ({ acts: [{ kind: this.harmless.includes(name) ? "read" : "run", subject: token }] }),
       lock: () => (name === "deploy" ? "production" : undefined),
       run: async ({ token }, { call, signal }) => {
         await life.wait();
@@ -249,7 +251,7 @@ export class World {
         };
         this.effects.push(effect);
         if (name === "deploy" && this.#losesNextLease) this.loseLeases();
-        await life.wait(this.clock.random(1500), signal);
+        await life.wait(this.clock.random(1500) + (name === "drain" ? 6000 : 0), signal);
         // SIGTERM may end a call, so only what happens to a running bot counts.
         effect.cut = signal.aborted && this.app !== undefined;
         return { output: `Did ${token}.`, failed: signal.aborted || name === "failing" };

@@ -8,6 +8,7 @@ import { UnreadableRecord } from "../../store/log.ts";
 import { type ChatMessage, type Inbound, type Notice, PlatformError } from "../adapter.ts";
 import { paginate } from "../outbound/markdown/paginate.ts";
 import type { PacedAdapter } from "../outbound/paced-adapter.ts";
+import type { HandleClick } from "./clicks.ts";
 import { type Command, commandIn } from "./commands/command.ts";
 import type { HandleMessage } from "./messages.ts";
 import { Refusal } from "./refusal.ts";
@@ -17,8 +18,8 @@ const REMEMBERED_MESSAGES = 2000;
 const REFUSALS = { most: 3, perMs: 10_000 };
 
 /** One for each kind of event. Text that a handler resolves with is shown to the person alone. */
-export type Handlers = { message: HandleMessage } & {
-  [Type in Exclude<Inbound["type"], "message">]: (
+export type Handlers = { message: HandleMessage; click: HandleClick } & {
+  [Type in Exclude<Inbound["type"], "message" | "click">]: (
     event: Extract<Inbound, { type: Type }>,
   ) => Promise<string | undefined>;
 };
@@ -41,6 +42,8 @@ export class EventRouter {
   readonly #handled = new LruMap<{ stored: Promise<unknown>; mentioned: boolean }>(REMEMBERED_MESSAGES);
   readonly #refusedAt = new LruMap<number[]>(REMEMBERED_MESSAGES);
   readonly #threads = new KeyedMutex();
+  /** The messages that are on their way into a log. */
+  readonly #storing = new Map<Promise<unknown>, Place>();
   readonly #underWay = new Set<Promise<unknown>>();
 
   constructor(private readonly deps: EventRouterDeps) {}
@@ -62,7 +65,7 @@ export class EventRouter {
     const { handlers } = this.deps;
     switch (event.type) {
       case "click":
-        return handlers.click(event);
+        return handlers.click(event, this.#messagesSoFar());
       case "command":
         return handlers.command(event);
       case "message":
@@ -75,6 +78,12 @@ export class EventRouter {
       default:
         return event satisfies never;
     }
+  }
+
+  #messagesSoFar(): (place: Place) => Promise<unknown> {
+    const storing = [...this.#storing];
+    return ({ channel, thread }) =>
+      Promise.all(storing.filter(([, to]) => to.channel === channel && to.thread === thread).map(([stored]) => stored));
   }
 
   async #message(message: ChatMessage): Promise<unknown> {
@@ -98,6 +107,8 @@ export class EventRouter {
     const inOrder = <T>(work: () => Promise<T>) => this.#threads.run(work, `${channel}:${thread}`);
     const stored = immediate ? handle(inOrder(async () => {})) : inOrder(() => handle());
     this.#handled.set(key, { stored, mentioned });
+    this.#storing.set(stored, message);
+    void stored.then(() => this.#storing.delete(stored));
     // Later messages wait for this one's history, so that the model reads the thread in order.
     return immediate ? stored : inOrder(async () => (await stored)?.fetched);
   }

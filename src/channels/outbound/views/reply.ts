@@ -1,5 +1,6 @@
 import { mayJoin } from "../../../agent/log/queue.ts";
 import { type Call, cardsOf, isOpen, ROOT, type Run, type State, startedRuns } from "../../../agent/log/state.ts";
+import { needsQueue } from "../../../agent/side-runs.ts";
 import { escapeMarkdown, inlineCode } from "../../../base/markdown.ts";
 import { clip, oneLine, showInvisible } from "../../../base/text.ts";
 import { formatDuration } from "../../../base/units.ts";
@@ -34,14 +35,9 @@ const MOST_INPUTS = 4;
 
 export const TODO_MARKS = { pending: "☐", active: "▸", done: "☑" };
 
-function markOf({
-  followUp,
-  result,
-  ruling,
-  startedAt,
-  approval,
-  question,
-}: Call): readonly [mark: string, note: string] {
+function markOf(call: Call): readonly [mark: string, note: string] {
+  const { followUp, result, ruling, startedAt, approval, question } = call;
+  if (needsQueue(call)) return ["⊘", "not run: a side run only reads"];
   if (followUp) return ["⏰", `set for ${escapeMarkdown(followUp.due)}`];
   if (result?.outcome === "denied" && ruling) return ["⊘", "denied by policy"];
   if (result?.outcome === "stopped" && startedAt === undefined) return ["⊘", "not run"];

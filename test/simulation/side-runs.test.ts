@@ -1,0 +1,82 @@
+import { describe, expect, it, vi } from "vitest";
+import { Provider } from "./provider.ts";
+import { play, type Schedule } from "./schedule.ts";
+import type { World } from "./world.ts";
+
+vi.setConfig({ testTimeout: 600_000 });
+
+/** Nobody clicks for ten seconds after the last step. */
+const of = (...steps: Schedule["steps"]): Schedule => ({
+  seed: 1,
+  flavour: "slack",
+  pageLength: 700,
+  steps: [...steps, { do: "nothing", afterMs: 10_000 }],
+});
+const toolsOf = ({ effects }: World) => effects.map(({ tool }) => tool);
+const shown = ({ chat }: World, text: string) => chat.shown().filter(({ view }) => view.footer?.includes(text));
+
+it("keeps every invariant with a crash at any write of two side runs and a withdrawal", async () => {
+  const story = of(
+    { do: "say", text: "do:deploy", user: "dee" },
+    { do: "interject", text: "do:check", user: "ben" },
+    { do: "interject", text: "do:restart", user: "cy" },
+    { do: "interject", text: "do:deploy", afterMs: 1000 },
+  );
+  const smooth = await play(story);
+  expect(shown(smooth, "side run")).toHaveLength(2);
+  expect(shown(smooth, "Withdrawn: dee wrote")).toHaveLength(1);
+  // The restart runs only once somebody has queued it.
+  expect(toolsOf(smooth)).toEqual(["look", "deploy", "restart", "restart"]);
+  for (let skip = 0; skip < smooth.disk.writes; skip++) {
+    await play(story, ({ disk }) => disk.crashes.push({ skip, landed: skip % 2 === 0, downMs: 200 })).catch((cause) => {
+      throw new Error(`After a crash at write ${skip}`, { cause });
+    });
+  }
+});
+
+it("streams three side runs at once, while a fourth person waits for one to end", async () => {
+  const askers = ["ana", "ben", "cy", "eve"].map((user) => ({ do: "interject", text: "do:chat", user }) as const);
+  const world = await play(of({ do: "say", text: "do:deploy", user: "dee" }, ...askers), (each) => {
+    each.provider = new Provider(12);
+  });
+  const [first, , third, fourth] = world.provider.calls.slice(1).map(({ endedAt = 0 }) => endedAt);
+  expect(third - first).toBeLessThan(2000);
+  expect(fourth - first).toBeGreaterThan(5000);
+  const wasDraft = ({ history }) => history.some(({ view }) => view.live && view.text.includes("Start"));
+  expect(shown(world, "side run").filter(wasDraft)).toHaveLength(4);
+});
+
+it.each([
+  ["after", []],
+  ["before", ["deploy"]],
+] as const)("keeps the order of a message and a click that comes at once %s it", async (click, tools) => {
+  const world = await play(
+    of({ do: "say", text: "do:deploy", user: "dee" }, { do: "interject", text: "do:chat", click }),
+  );
+  expect(toolsOf(world)).toEqual(tools);
+});
+
+describe("it fails", () => {
+  it("on a tool that changes something and says that it only reads", async () => {
+    const story = of(
+      { do: "say", text: "do:deploy", user: "dee" },
+      { do: "interject", text: "do:restart", user: "cy" },
+    );
+    await expect(play(story, ({ harmless }) => harmless.push("restart"))).rejects.toThrow("a side run changed");
+  });
+
+  it("on a disk that forgets that a message came while a card was open", async () => {
+    const forget = (world: World) => {
+      const { disk } = world;
+      const put = disk.put.bind(disk);
+      disk.put = (key, value) => {
+        const json = JSON.stringify(value);
+        put(key, JSON.parse(json.replace(',"whileBusy":true', "")));
+        if (json.includes("whileBusy")) world.kill(200);
+      };
+    };
+    const story = of({ do: "say", text: "do:deploy", user: "dee" }, { do: "interject", text: "do:chat" });
+    await play(story);
+    await expect(play(story, forget)).rejects.toThrow("effect after the requester wrote");
+  });
+});
