@@ -25,6 +25,7 @@ import { quorumOf } from "./log/votes.ts";
 import { commitEvents, keyOf, type Move, startTasks, type Task, WAIT } from "./moves.ts";
 import { nextInRunbook } from "./runbooks/next.ts";
 import { offerToQueue } from "./side-runs.ts";
+import { expiredWaits, waitingCalls } from "./waits.ts";
 
 const MOST_CRASHES = 3;
 const MOST_REMINDERS = 2;
@@ -57,9 +58,9 @@ export function next(state: State, run: Run, busy: ReadonlySet<string>, now: num
   );
 }
 
-/** A call that waits for a person or a member has started too, but does nothing in the world. */
+/** A call that waits for a person, a member or an input has started too, but does nothing in the world. */
 export const isRunning = (call: Call): boolean =>
-  call.startedAt !== undefined && !call.result && !call.member && !call.question;
+  call.startedAt !== undefined && !call.result && !call.member && !call.question && !call.wait;
 
 const isRunningCall = (run: Run): boolean => callsOf(run).some(isRunning);
 
@@ -69,9 +70,11 @@ export const expiredOffers = (state: State, now: number): Event[] =>
     .filter((card) => expiryOf(card) <= now)
     .map(({ id }) => ({ type: "request.closed", request: id, result: "expired" }));
 
-/** When the first of these cards expires, of those that are open. */
-export function deadlineOf(cards: Card[]): number | undefined {
-  const times = cards.filter(isOpen).map(expiryOf).filter(Number.isFinite);
+/** When the first of these runs' open cards and waiting calls, or of the `offers`, expires. */
+export function deadlineOf(runs: Run[], offers: Card[] = []): number | undefined {
+  const cards = [...runs.flatMap((run) => run.cards), ...offers].filter(isOpen);
+  const waits = runs.flatMap(waitingCalls).map(({ wait }) => wait.expiresAt);
+  const times = [...cards.map(expiryOf), ...waits].filter(Number.isFinite);
   return times.length ? Math.min(...times) : undefined;
 }
 
@@ -115,9 +118,10 @@ function dueEvents(run: Run, now: number): Event[] {
   if (unfunded) {
     return [{ type: "run.halted", reason: "budget", detail: `The run ended at ${unfunded.request.shortfall.label}.` }];
   }
-  return run.cards
+  const expiredCards = run.cards
     .filter((card) => isOpen(card) && expiryOf(card) <= now)
-    .map(({ id }) => ({ type: "request.closed", request: id, result: "expired" }));
+    .map(({ id }): Event => ({ type: "request.closed", request: id, result: "expired" }));
+  return [...expiredCards, ...expiredWaits(run, now)];
 }
 
 function nextInJob(state: State, run: Run, now: number): Move {
@@ -167,6 +171,8 @@ function joinMessage({ queue }: State, run: Run, mustRead: boolean): Move | unde
 function nextInBatch(frame: Frame, unfinished: Call[], busy: ReadonlySet<string>): Move {
   const closed = unfinished.filter((call) => !busy.has(call.id)).flatMap((call) => resultOfClosedCall(call) ?? []);
   if (closed.length) return commitEvents(...closed);
+  const answered = unfinished.filter((call) => call.wait?.answer && !busy.has(call.id));
+  if (answered.length) return startTasks(...answered.map((call): Task => ({ type: "execute", call })));
   if (frame.interrupted) return commitEvents(...skippedCalls(unfinished.filter((call) => !busy.has(call.id))));
   const refused = refusalsOfBatch(frame);
   if (refused.length) return commitEvents(...refused);

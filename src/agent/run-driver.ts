@@ -11,6 +11,7 @@ import { execute, lookAhead } from "./tasks/execute.ts";
 import { recoverModelCall } from "./tasks/model-call.ts";
 import { think } from "./tasks/think.ts";
 import { verify } from "./tasks/verify.ts";
+import { isReading } from "./waits.ts";
 
 const MOST_FAULTS = 3;
 const PERMIT = "slot";
@@ -62,6 +63,7 @@ export class RunDriver {
     const { run } = this;
     shutdownStarted.addEventListener("abort", this.#forwardAborts);
     shutdownDeadline.addEventListener("abort", this.#forwardAborts);
+    shutdownStarted.addEventListener("abort", this.#wakeup.notify);
     const stopForwarding = journal.wakeup.forwardTo(this.#wakeup);
     try {
       while (!run.end && !run.parked) {
@@ -73,13 +75,14 @@ export class RunDriver {
           const move = next(journal.state, run, this.#busy, Date.now());
           tasks = shutdownStarted.aborted ? [] : move.tasks;
           const idle = !move.events.length && !tasks.length && !this.#busy.size;
-          return idle ? [{ type: "run.parked" }] : move.events;
+          const staysUp = isReading(run) && !shutdownStarted.aborted;
+          return idle && !staysUp ? [{ type: "run.parked" }] : move.events;
         });
         if (recorded) continue;
         this.#start(tasks);
         this.onProgress();
         // `next` leaves an expired card open while the run ends or recovers. Waiting for that deadline would spin.
-        const deadline = deadlineOf(run.cards) ?? 0;
+        const deadline = deadlineOf([run]) ?? 0;
         await this.#wakeup.wait(deadline > decidedAt ? deadline - Date.now() : undefined);
         await journal.sync();
       }
@@ -89,6 +92,7 @@ export class RunDriver {
       this.#waiting.abort();
       while (this.#busy.size) await this.#wakeup.wait();
       stopForwarding();
+      shutdownStarted.removeEventListener("abort", this.#wakeup.notify);
       shutdownStarted.removeEventListener("abort", this.#forwardAborts);
       shutdownDeadline.removeEventListener("abort", this.#forwardAborts);
       await this.#permit?.release();

@@ -3,6 +3,7 @@ import { optionsOf } from "./log/job.ts";
 import { mayJoin } from "./log/queue.ts";
 import { type Call, callsOf, isOpen, ROOT, type Run, type State } from "./log/state.ts";
 import type { Decision, Effect } from "./permissions/effect.ts";
+import { waitingCalls } from "./waits.ts";
 
 /** The most side runs that one thread has at once. Further messages wait in its queue. */
 export const MOST_SIDE_RUNS = 3;
@@ -12,9 +13,9 @@ export const LONG_COMMAND_MS = 2000;
 export const WAITING_FOR_LOCK = "Waiting for the lock";
 const NEEDS_QUEUE = "This is a side run, which only reads, so the call was not made.";
 
-/** Whether the call is at work itself. One that a member or a person has to answer is not. */
-export const isAtWork = ({ startedAt, result, member, question }: Call): boolean =>
-  startedAt !== undefined && !result && !member && !question;
+/** Whether the call is at work itself. One that a member, a person or an input has to answer is not. */
+export const isAtWork = ({ startedAt, result, member, question, wait }: Call): boolean =>
+  startedAt !== undefined && !result && !member && !question && !wait;
 
 /** From when the main run counts as waiting, if nothing changes. */
 function waitsFrom(run: Run): number {
@@ -24,8 +25,7 @@ function waitsFrom(run: Run): number {
   const starts = callsOf(run)
     .filter(isAtWork)
     .flatMap(({ startedAt }) => startedAt ?? []);
-  // A runbook that parks with no card and no call is in a `wait` step.
-  if (run.parked && run.job.type === "runbook" && !starts.length) return 0;
+  if (waitingCalls(run).some(({ wait }) => wait.on.kind !== "reading")) return 0;
   return Math.min(...starts, ...checks) + LONG_COMMAND_MS;
 }
 

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { platformNamed } from "../adapters/platforms.ts";
 import { hasBootstrap, systemPrompt } from "../agent/context/prompts.ts";
 import { listSkills, skillTool } from "../agent/context/skills.ts";
 import type { Model } from "../agent/models/model.ts";
@@ -7,10 +8,12 @@ import { builtInTools } from "../agent/tools/builtin.ts";
 import { commandTool } from "../agent/tools/commands.ts";
 import { followUpTool } from "../agent/tools/follow-up.ts";
 import type { McpServers } from "../agent/tools/mcp/servers.ts";
+import { readChatTools } from "../agent/tools/read-chat.ts";
 import { switchModelTool } from "../agent/tools/switch-model.ts";
 import type { Tool } from "../agent/tools/tool.ts";
 import { LruMap } from "../base/lru-map.ts";
 import { VERSION } from "../base/paths.ts";
+import { platformOf } from "../base/place.ts";
 import type { Limits } from "../channels/adapter.ts";
 import { usageTool } from "../channels/inbound/commands/channel.ts";
 import { policyOf } from "../channels/policy.ts";
@@ -67,7 +70,9 @@ export function agentSetups({
     });
     const { choices, unpriced } = switchableModels(settings, channel, models);
     const ofThread = [...(isScreenless?.(channel) ? [] : [followUpTool]), switchModelTool(choices, unpriced)];
-    const fixed = [...builtIn, ...ofThread, usageTool(ledger, policy), ...tools, ...commands];
+    // The terminal and the library have no channel to read.
+    const reading = platformNamed(platformOf(channel)) ? readChatTools : [];
+    const fixed = [...builtIn, ...reading, ...ofThread, usageTool(ledger, policy), ...tools, ...commands];
     const skills = () => listSkills(settings.skills, policy.disable);
     const folders = [settings.prompts, policy.prompts].flatMap((folder) => folder ?? []);
     const firstSessions = new Records(store, "first-session", z.object({ session: z.string() }));

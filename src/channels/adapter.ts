@@ -13,6 +13,8 @@ export interface ChatMessage extends Place {
   at: number;
   /** "self" is this bot; "bot" is any other app or webhook. `name` may be missing where it takes a look-up. */
   author: { id: string; name?: string; kind: "person" | "bot" | "self" };
+  /** Further ids under which a bot that wrote it is known, such as its app's. */
+  botIds?: string[];
   /** Plain text, less the mention of this bot, with whatever blocks, attachments or embeds say. */
   text: string;
   files: Attachment[];
@@ -26,6 +28,8 @@ export interface ChatMessage extends Place {
   title?: string;
   /** When it was last edited. An edited message is delivered again, under the same `id`. */
   editedAt?: number;
+  /** In a history: how many replies its thread has. */
+  replies?: number;
   /** In a history: messages just before this one were left out. */
   afterGap?: boolean;
 }
@@ -254,6 +258,8 @@ export interface Adapter {
    * the channel's name, and no channel counts as public.
    */
   channelFacts?(channel: string, fresh?: boolean): Promise<ChannelFacts>;
+  /** The public channel of this lower-case name, where `near` is. Without it, the model must know a channel's id. */
+  publicChannelNamed?(name: string, near: string): Promise<string | undefined>;
   /** Whether guests or other organisations can read a channel that is no DM. Throws on failure. Without it, they can. */
   hasOutsiders?(channel: string): Promise<boolean>;
   /** Whether the person can read a channel or thread; false for any DM. Throws on failure. Without it, nobody can. */

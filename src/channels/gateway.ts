@@ -31,6 +31,7 @@ import { PacedAdapter } from "./outbound/paced-adapter.ts";
 import { screensIn } from "./outbound/screen.ts";
 import { ScreenSync } from "./outbound/screen-sync.ts";
 import type { Policy } from "./policy.ts";
+import { ChatReader } from "./reading/chat-reader.ts";
 import type { LimitSettings } from "./settings.ts";
 
 // At a stop, the time for events that were already received to be stored or refused.
@@ -92,7 +93,8 @@ export class Gateway {
     const threadOpener = new ThreadOpener(store, sessions, redactor, pacedAdapterOf);
     const attachments = new Attachments(pacedAdapterOf, workspaceOf, limits.attachmentMb);
     const history = new History(pacedAdapterOf, accessTo, attachments, log);
-    const fetcher = new Fetcher({ queue: deps.fetches, sessions, inbox, history, attachments });
+    const chatReader = new ChatReader({ inbox, redactor, pacedAdapters: this.pacedAdapters, pacedAdapterOf, policyOf });
+    const fetcher = new Fetcher({ queue: deps.fetches, sessions, inbox, history, attachments, chatReader });
     const startRun = runStarter({ sessions, inbox, admission, threadOpener, fetcher, pacedAdapterOf, accessTo });
     const commands = deps.commandsWith(threadCommands({ inbox, admission, threadOpener, isPosting, pacedAdapterOf }));
     const handlers: Handlers = {

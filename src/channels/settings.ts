@@ -12,6 +12,7 @@ export const PolicySettings = PermissionSettings.extend({
   models: z.array(z.string()),
   workspace: z.string(),
   users: z.array(z.string()),
+  reads: z.array(z.string()),
   approvers: z.array(z.string()),
   approvals: Count,
   selfApproval: z.boolean(),

@@ -1,11 +1,12 @@
 import type { Logger } from "pino";
 import type { Middleware } from "../agent/hooks.ts";
-import { openOffers, unfinishedRuns } from "../agent/log/state.ts";
+import { openOffers, startedRuns, unfinishedRuns } from "../agent/log/state.ts";
 import { drive } from "../agent/loop.ts";
 import type { Meter } from "../agent/meter.ts";
 import { deadlineOf } from "../agent/next.ts";
 import type { FreezeLog } from "../agent/permissions/freeze.ts";
 import { type AgentSetup, Superseded } from "../agent/runtime.ts";
+import { openReadings } from "../agent/waits.ts";
 import type { AuditTrail } from "../audit/trail.ts";
 import { waitAtMost } from "../base/deadline.ts";
 import { randomId } from "../base/ids.ts";
@@ -26,6 +27,7 @@ interface RunnerDeps {
   sessions: Sessions;
   runs: Queue;
   syncQueue: Queue;
+  fetches: Queue;
   followUps: Queue;
   sessionBus: SessionBus;
   limiter: Limiter;
@@ -93,23 +95,29 @@ export class Runner {
     // This wake is still pending, so a crash before these are done only repeats them.
     const [followUp] = session.state.followUps;
     if (followUp) await this.deps.followUps.wakeAt(id, followUp.dueAt);
-    const { active } = session.state;
-    const deadline = deadlineOf([...(active?.cards ?? []), ...openOffers(session.state)]);
+    const deadline = deadlineOf(startedRuns(session.state), openOffers(session.state));
     await Promise.all([audit.catchUp(session), syncQueue.wake(id), deadline && runs.wakeAt(id, deadline)]);
     if (running.shutdownStarted.signal.aborted && unfinishedRuns(session.state).length) await runs.wake(id);
   }
 
   #prepare(session: Session): Running {
-    const { audit, log } = this.deps;
+    const { audit, fetches, log } = this.deps;
     const shutdownDeadline = new AbortController();
     // Zero makes the first read audit earlier votes at once, and not only after the approved call has ended.
     let audited = 0;
+    const sentToGateway = new Set<string>();
     const journal = new SessionJournal(session, {
       writer: `${this.#process}.${++this.#wakes}`,
       inherited: this.#threw.delete(session.id) || !session.lastRunner?.writer.startsWith(this.#process),
       shutdownDeadline: shutdownDeadline.signal,
       log: log.child({ session: session.id }),
       onRead() {
+        for (const { call } of openReadings(session.state)) {
+          if (sentToGateway.has(call.id)) continue;
+          sentToGateway.add(call.id);
+          // If this fails it is tried at the next read, and after a crash by the next runner.
+          fetches.wake(session.id).catch(() => sentToGateway.delete(call.id));
+        }
         if (audited === session.auditables.length) return;
         audited = session.auditables.length;
         // If this fails, `#handle` catches up when the wake ends.

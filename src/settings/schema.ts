@@ -24,6 +24,7 @@ const Command = CommandToolSettings.safeExtend({ approvers: Named });
 const Gates = z.array(Gate.extend({ approvers: Named })).optional();
 const Policy = PolicySettings.extend({
   users: People,
+  reads: z.array(PlatformId).optional(),
   notify: People,
   approvalChannel: PlatformId.optional(),
   approvers: People,

@@ -5,6 +5,7 @@ import { ModelFailure } from "../models/model.ts";
 import { ToolExtras } from "../tools/tool.ts";
 import { CardRequest } from "./card-request.ts";
 import { Input } from "./inputs.ts";
+import { WaitedFor } from "./wait.ts";
 
 export const Ending = z.enum(["completed", "stopped", "failed", "limit", "budget"]);
 export type Ending = z.infer<typeof Ending>;
@@ -91,6 +92,8 @@ export const Event = z.discriminatedUnion("type", [
   event("tool.started", { call: z.string(), ruling: Ruling }),
   /** The end of what a running command has printed. It is `private` if only the model may see it. */
   event("tool.printed", { call: z.string(), output: z.string(), private: z.boolean().optional() }),
+  /** The call has started, and does nothing until an `outcome` input answers it or its time is up. */
+  event("call.waiting", { call: z.string(), on: WaitedFor, expiresAt: z.number() }),
   event("tool.finished", {
     call: z.string(),
     outcome: Outcome,

@@ -103,6 +103,11 @@ export function foldEvent(state: State, event: Event, at: number): void {
       if (call && !call.result) call.progress = { output: event.output, at, private: event.private };
       break;
     }
+    case "call.waiting": {
+      const call = state.calls.get(event.call);
+      if (call) call.wait = { on: event.on, expiresAt: event.expiresAt };
+      break;
+    }
     case "tool.finished":
       foldToolFinished(state, event, at);
       hearOfSideRuns(state, run, state.calls.get(event.call)?.frame);

@@ -40,6 +40,11 @@ export function foldInput(state: State, input: Input, at: number): void {
       stopFollowUps(state, input.job, `Stopped by ${input.actor.name}.`, at);
       stop(state, runToStop(state, input.job), `Stopped by ${input.actor.name}.`, at);
       break;
+    case "outcome": {
+      const call = state.calls.get(input.call);
+      if (call?.wait && !call.result) call.wait.answer ??= { output: input.output, failed: input.failed };
+      break;
+    }
     case "dismissal":
       dismiss(state, input);
       stopFollowUps(state, input.job, `Stopped by ${input.actor.name}.`, at);

@@ -53,6 +53,7 @@ function formatOfInput(input: Input): Format {
     case "notice":
       return input.topic ? 2 : 1;
     case "fetched":
+    case "outcome":
     case "warning":
     case "unstarted":
     case "dismissal":
@@ -81,6 +82,7 @@ const EVENT_FORMATS: Record<Event["type"], Format> = {
   "calls.planned": 1,
   "tool.started": 1,
   "tool.printed": 2,
+  "call.waiting": 2,
   "tool.finished": 1,
   "request.opened": 1,
   "request.closed": 1,

@@ -9,6 +9,7 @@ import type { ApprovalSettings, Ending, EventOf, FrameRole, Outcome } from "./ev
 import type { FollowUp } from "./follow-ups.ts";
 import type { Actor, InputOf, ToFetch } from "./inputs.ts";
 import { type Job, optionsOf } from "./job.ts";
+import type { Wait } from "./wait.ts";
 
 /** All that a session's log says, as `fold` builds it. Only the fold changes it. */
 export interface State {
@@ -193,6 +194,7 @@ export interface Call {
   approval?: CardOf<"approval">;
   question?: CardOf<"question">;
   member?: Frame;
+  wait?: Wait;
   followUp?: FollowUp;
   ruling?: EventOf<"tool.started">["ruling"];
   startedAt?: number;

@@ -8,6 +8,7 @@ import { runHooks } from "../hooks.ts";
 import type { Event, Outcome } from "../log/events.ts";
 import type { Call, Frame } from "../log/state.ts";
 import { satisfies } from "../log/votes.ts";
+import type { Wait } from "../log/wait.ts";
 import { describeFreeze } from "../permissions/freeze.ts";
 import { commit, commitIntent, infoOf, type TaskContext } from "../runtime.ts";
 import { WAITING_FOR_LOCK } from "../side-runs.ts";
@@ -47,6 +48,7 @@ export async function lookAhead(context: TaskContext, frame: Frame): Promise<voi
 
 /** Runs a call that is due, or records why it does not run. */
 export async function execute(context: TaskContext, call: Call): Promise<void> {
+  if (call.wait?.answer) return finishWait(context, call, call.wait.answer);
   let authorized = await authorize(context, call);
   const key = "tool" in authorized ? authorized.tool.lock?.(authorized.input) : undefined;
   let lock: Permit | undefined;
@@ -76,6 +78,15 @@ export async function execute(context: TaskContext, call: Call): Promise<void> {
   // Only the release tells whether the lock was lost. The warning shares the result's entry, since the run may end there.
   const warnings: Event[] = lock?.lost.aborted ? [{ type: "notice.given", text: lostLock(call) }] : [];
   if (result) await commit(context, result, ...warnings);
+}
+
+/** An answer takes the way of any tool's result, so that hooks see it and a long one is clipped. */
+async function finishWait(context: TaskContext, call: Call, answer: NonNullable<Wait["answer"]>): Promise<void> {
+  const result = await inspect(context, call).then(
+    (inspection) => resultOf(context, call, { ...inspection.tool, run: async () => answer }, inspection),
+    (error) => finished(call, "failed", messageOf(error)),
+  );
+  await commit(context, result);
 }
 
 const tookOver = ({ name }: Call) =>
@@ -121,7 +132,7 @@ async function takeLock(context: TaskContext, name: string): Promise<Permit | un
   return limiter.acquire(`lock:${name}`, LOCK, waitSignal);
 }
 
-/** Gives the result to commit. There is none if the call did not start, or now waits for a person or a member. */
+/** Gives the result to commit. There is none if the call did not start, or now waits. */
 async function start(context: TaskContext, call: Call, inspection: Inspection): Promise<Event | undefined> {
   const { tool, input, decision } = inspection;
   const started: Event = {
@@ -132,7 +143,7 @@ async function start(context: TaskContext, call: Call, inspection: Inspection): 
   const begin = (more: () => Event[]) =>
     commitIntent(context, () => (call.frame.interrupted ? [] : [started, ...more()]));
   if ("wait" in tool) {
-    await begin(() => [withinLimits(call, tool.wait(input, call, context.journal.state))]);
+    await begin(() => [withinLimits(call, tool.wait(input, call, context.journal.state, inspection.toolContext))]);
     return undefined;
   }
   if (!(await begin(() => []))) return undefined;

@@ -3,6 +3,7 @@ import { grepTool } from "./files/grep.ts";
 import { readFileTool } from "./files/read.ts";
 import { sendFileTool, viewImageTool } from "./files/share.ts";
 import { editFileTool, writeFileTool } from "./files/write.ts";
+import { readChatTools } from "./read-chat.ts";
 import { type ShellOptions, shellTool } from "./shell.ts";
 import { currentTimeTool } from "./time.ts";
 import type { Tool } from "./tool.ts";
@@ -39,6 +40,7 @@ const ALL: Options = {
 /** The names that no tool, server or agent of the team may take. */
 export const BUILT_IN_TOOLS = [
   ...builtInTools(ALL).map(({ name }) => name),
+  ...readChatTools.map(({ name }) => name),
   // These are made by the features that they belong to.
   ..."ask_user delegate todo load_skill load_tools memory_save memory_search usage submit schedule_add follow_up switch_model".split(
     " ",

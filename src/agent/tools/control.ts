@@ -4,13 +4,13 @@ import { SUBMIT } from "../log/fold-turns.ts";
 import type { Call, State } from "../log/state.ts";
 import type { Effect } from "../permissions/effect.ts";
 import type { MemberSettings } from "../team.ts";
-import { defineTool, Todo, type Tool } from "./tool.ts";
+import { defineTool, Todo, type Tool, type ToolContext } from "./tool.ts";
 
-/** A tool whose result comes later, from a person or a member. It only records what it now waits for. */
+/** A tool whose result comes later, from a person, a member or an input. It only records what it now waits for. */
 export interface WaitingTool<Input = unknown> extends Omit<Tool<Input>, "run"> {
   /** Only the leader of a thread's own conversation gets it: no member, runbook step or reviewer. */
   leaderOnly?: boolean;
-  wait(input: Input, call: Call, state: State): Event;
+  wait(input: Input, call: Call, state: State, context: ToolContext): Event;
 }
 
 const harmless = (subject = ""): Effect => ({ acts: [{ kind: "read", subject }] });

@@ -5,6 +5,7 @@ import type { Queue } from "../../scheduler/scheduler.ts";
 import { BOT, type Inbox } from "../../sessions/inbox.ts";
 import type { Session } from "../../sessions/session.ts";
 import type { Sessions } from "../../sessions/sessions.ts";
+import type { ChatReader } from "../reading/chat-reader.ts";
 import type { Attachments } from "./attachments.ts";
 import type { History } from "./history.ts";
 
@@ -15,9 +16,10 @@ interface FetcherDeps {
   inbox: Inbox;
   history: History;
   attachments: Attachments;
+  chatReader: ChatReader;
 }
 
-/** Fetches a stored request's files and context from the platform, and then lets its run start. */
+/** Fetches what a session lacks from the platform: a request's files and context, and what its model asks to read. */
 export class Fetcher {
   readonly #mutex = new KeyedMutex();
   #stopped = false;
@@ -25,10 +27,11 @@ export class Fetcher {
   constructor(private readonly deps: FetcherDeps) {}
 
   start(): Promise<void> {
-    const { queue, sessions } = this.deps;
+    const { queue, sessions, chatReader } = this.deps;
     return queue.serve(async (id) => {
       const session = await sessions.open(id);
       if (!session) return;
+      await chatReader.answer(session, () => this.#stopped);
       for (const { input, toFetch } of [...session.state.queue])
         if (toFetch) await this.#fetch(session, input, toFetch);
     });
