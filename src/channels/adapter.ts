@@ -1,4 +1,5 @@
 import type { Place, Target } from "../base/place.ts";
+import type { NativeCommand } from "./command-options.ts";
 
 export interface Attachment {
   name: string;
@@ -39,6 +40,8 @@ export type Inbound =
   | ({ type: "message" } & ChatMessage)
   | ({ type: "command"; id: string; user: string; name: string; args: string; direct: boolean } & Target)
   | ({ type: "click"; id: string; user: string; channel: string; request: string } & Choice)
+  /** "Ask Threadhand" was chosen in a message's menu. */
+  | { type: "ask"; id: string; user: string; message: ChatMessage }
   | { type: "stop"; user: string; channel: string; message: string }
   | { type: "deleted"; channel: string; message: string };
 
@@ -92,7 +95,7 @@ export interface Upload {
   content: Uint8Array;
 }
 
-export type Operation = "open" | "post" | "edit" | "remove" | "upload" | "acknowledge" | "history";
+export type Operation = "open" | "post" | "edit" | "remove" | "upload" | "acknowledge" | "status" | "history";
 
 /** At most `limit` calls under `key` in any `perMs`. */
 export interface Rate {
@@ -248,6 +251,12 @@ export interface Adapter {
   open?(place: Place, title: string): Promise<void>;
   /** Shows that a message was received, as with a reaction. Without it, the first sign is the reply. */
   acknowledge?(place: Place, message: string): Promise<void>;
+  /** Shows that the bot is at work, as by typing, until its next post there. Without it, the first sign is the reply. */
+  showWorking?(target: Target): Promise<void>;
+  /** Without it, that sign stays until it fades. */
+  hideWorking?(target: Target): Promise<void>;
+  /** How long that sign takes to fade. Default: 10 seconds. */
+  workingMs?: number;
   /**
    * Whether a thread that just sent an event is hidden from some who read its channel. Without it no thread is, so a
    * reply that fails in a thread with a `threadless` error is posted in the channel.
@@ -277,8 +286,8 @@ export interface Adapter {
 
 export interface Listener {
   receive: Receive;
-  /** The native commands to offer. Each takes one optional text. */
-  commands: { name: string; description: string }[];
+  /** The native commands to offer. An adapter may ignore their options, and take one optional text. */
+  commands: NativeCommand[];
   /** The connection is back after a gap in which events may have been lost. */
   reconnected(): void;
   /** The connection cannot come back, as with a revoked token. The bot exits with the error's message. */

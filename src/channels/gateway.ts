@@ -10,12 +10,15 @@ import type { Sessions } from "../sessions/sessions.ts";
 import type { Store } from "../store/store.ts";
 import { readBytes, type Workspace } from "../workspace/workspace.ts";
 import type { Adapter } from "./adapter.ts";
+import type { NativeCommand } from "./command-options.ts";
 import { Access } from "./inbound/access.ts";
 import { Admission } from "./inbound/admission.ts";
+import { askHandler } from "./inbound/ask-about.ts";
 import { Attachments } from "./inbound/attachments.ts";
 import { CatchUp } from "./inbound/catch-up.ts";
 import { clickHandler } from "./inbound/clicks.ts";
 import type { Command } from "./inbound/commands/command.ts";
+import { nativeCommand } from "./inbound/commands/native.ts";
 import { threadCommands } from "./inbound/commands/thread.ts";
 import { cardDecider } from "./inbound/decide-card.ts";
 import { EventRouter, type Handlers } from "./inbound/event-router.ts";
@@ -67,7 +70,7 @@ export class Gateway {
   readonly startRun: StartRun;
   readonly screenSync: ScreenSync;
   readonly #fetcher: Fetcher;
-  readonly #commands: Command[];
+  readonly #commands: NativeCommand[];
   readonly #platforms: { pacedAdapter: PacedAdapter; router: EventRouter; catchUp: CatchUp }[];
 
   constructor(private readonly deps: GatewayDeps) {
@@ -111,6 +114,7 @@ export class Gateway {
       }),
       command: slashCommandHandler({ sessions, admission, startRun, commands, accessTo }),
       click: clickHandler({ sessions, decide: cardDecider({ inbox, startRun, log, accessTo }) }),
+      ask: askHandler({ sessions, startRun, accessTo }),
       stop: stopHandler({ sessions, inbox, isPosting, pacedAdapterOf, accessTo }),
       deleted: deletionHandler(sessions, inbox),
     };
@@ -118,7 +122,7 @@ export class Gateway {
     this.threadOpener = threadOpener;
     this.startRun = startRun;
     this.#fetcher = fetcher;
-    this.#commands = commands;
+    this.#commands = commands.map((command) => nativeCommand(command, accessTo));
 
     this.#platforms = [...this.pacedAdapters].map(([platform, pacedAdapter]) => {
       const log = deps.log.child({ platform });
@@ -150,7 +154,7 @@ export class Gateway {
 
   async start(): Promise<void> {
     const { channels, failed, log } = this.deps;
-    const commands = this.#commands.map(({ name, description }) => ({ name, description }));
+    const commands = this.#commands;
     await Promise.all(
       this.#platforms.map(async ({ pacedAdapter: { adapter }, router, catchUp }) => {
         const ranBefore = await catchUp.load(channels);
@@ -168,6 +172,7 @@ export class Gateway {
     await this.screenSync.stop(graceMs);
     await Promise.allSettled(
       this.#platforms.map(async ({ pacedAdapter, router, catchUp }) => {
+        pacedAdapter.workingSigns.close();
         await Promise.all([catchUp.stop(), pacedAdapter.adapter.stop()]);
         await waitAtMost(IDLE_WAIT_MS, router.idle());
       }),

@@ -1,6 +1,15 @@
 import type { Adapter } from "./adapter.ts";
 
-export const WRITES = ["open", "post", "edit", "remove", "upload", "acknowledge"] as const;
+export const WRITES = [
+  "open",
+  "post",
+  "edit",
+  "remove",
+  "upload",
+  "acknowledge",
+  "showWorking",
+  "hideWorking",
+] as const;
 export const READS = [
   "person",
   "inGroup",

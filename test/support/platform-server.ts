@@ -8,6 +8,7 @@ type NewMessage = Pick<Shown, "id" | "channel" | "thread" | "author" | "text"> &
 export class PlatformServer {
   readonly messages: Shown[] = [];
   readonly calls: Platform["calls"] = [];
+  readonly signs: Platform["signs"] = [];
   readonly pings: string[] = [];
   readonly violations: string[] = [];
   connections = 0;

@@ -40,7 +40,7 @@ export interface Saying {
 }
 
 export interface Fault {
-  on: "post" | "edit" | "upload" | "history" | "lookup" | "download";
+  on: "post" | "edit" | "upload" | "history" | "lookup" | "download" | "status";
   /** "error" is a 500, "landed" a 500 after the call took effect, "soft" Slack's `ok: false` (a 503 on Discord). */
   with: "error" | "landed" | "soft" | "forbidden" | { retryAfter: number };
   /** Default 1. */
@@ -59,6 +59,8 @@ export interface Platform {
   group: string;
   messages: Shown[];
   calls: { at: number; method: string; kind: string; status: number }[];
+  /** Each call that showed the bot as thinking or typing, or took that down. In a channel, it has no `thread`. */
+  signs: { thread: string | undefined; on: boolean }[];
   /** Whom the bot's messages notified. */
   pings: string[];
   /** Requests that the real service would refuse as malformed, and acknowledgements later than 3 s. */
@@ -74,6 +76,8 @@ export interface Platform {
   choose(message: Shown, labels: string[], user: User): Promise<void>;
   /** A native slash command. Its answer arrives in `messages`, with `privateTo`. */
   slash(name: string, args?: string, how?: Saying): Promise<void>;
+  /** Chooses "Ask Threadhand" in the message's menu. */
+  askAbout(message: Shown, user?: User): Promise<void>;
   /** Sends the message's events again. */
   redeliver(message: Shown): void;
   /** Sends the edit event that a link preview causes. */

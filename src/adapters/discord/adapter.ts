@@ -17,6 +17,7 @@ import { checkLogin } from "./login.ts";
 import { People } from "./people.ts";
 import { Posts } from "./posts.ts";
 import { toChatMessage } from "./read.ts";
+import { Routes } from "./sdk.ts";
 import { Servers, type ServersDeps } from "./servers.ts";
 import type { DiscordSettings } from "./settings.ts";
 
@@ -62,9 +63,7 @@ export function createDiscordAdapter(settings: DiscordSettings, { log, store, fi
       await servers.load();
       await connection.start({
         beforeLogin: () => checkLogin(api),
-        event: eventReader({ api, connection, channelCache, people, posts, servers, log }, (event) =>
-          listener.receive(event),
-        ),
+        event: eventReader({ api, connection, channelCache, people, posts, servers, log }, listener),
         reconnected: () => listener.reconnected(),
         failed: (error) => listener.failed(error),
       });
@@ -91,6 +90,8 @@ export function createDiscordAdapter(settings: DiscordSettings, { log, store, fi
     canSee: (user, target) => ifServed(target, () => audience.canSee(user, target)),
     linkTo: (target, message) => linkTo(connection, channelCache, target, message),
     threadAt: (link) => threadAt(channelCache, link),
+    showWorking: (target) =>
+      ifServed(target, async () => void (await api.send("POST", Routes.channelTyping(channelIdOf(target))))),
     download: (file) => download(api, file),
     async stop() {
       await connection.stop();

@@ -3,7 +3,7 @@ import { z } from "zod";
 import { KeyedMutex } from "../../base/async.ts";
 import { messageOf } from "../../base/errors.ts";
 import { LruMap } from "../../base/lru-map.ts";
-import type { Inbound, Receive } from "../../channels/adapter.ts";
+import type { Inbound, Listener, Receive } from "../../channels/adapter.ts";
 import { retryPlatformCall } from "../../channels/retry.ts";
 import type { Api } from "./api.ts";
 import type { CachedChannel, ChannelCache } from "./channel-cache.ts";
@@ -33,9 +33,12 @@ interface EventReaderDeps {
 /** Turns the gateway's events into the port's. */
 export function eventReader(
   { api, connection, channelCache, people, posts, servers, log }: EventReaderDeps,
-  receive: Receive,
+  listener: Listener,
 ) {
-  const interactions = new Interactions(api, receive);
+  const receive: Receive = (event) => listener.receive(event);
+  const interactions = new Interactions(api, listener, (message, where) =>
+    toChatMessage(message, where, connection, channelCache),
+  );
   const order = new KeyedMutex();
   const lastEdits = new LruMap<string>(2000);
 

@@ -16,6 +16,9 @@ function rateOf(operation: Operation, target: Target): Rate {
     case "acknowledge":
       // The message may be in the thread or at its root; the parent's budget covers both.
       return { key: `discord/react/${parent}`, limit: 1, perMs: 275 };
+    case "status":
+      // Runs that wait for their threads all type in the channel, where one sign serves them all.
+      return { ...route("typing", channelIdOf(target)), ...(target.thread === undefined && { limit: 1 }) };
     case "edit":
       return { ...route("edit", channelIdOf(target)), scarce: true };
     default:

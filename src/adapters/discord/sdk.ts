@@ -4,6 +4,7 @@ import type * as Discord from "discord.js";
 // `import` would first scan the package's source for its exports, which makes loading it a third slower.
 export const {
   ApplicationCommandOptionType,
+  ApplicationCommandType,
   ApplicationFlags,
   ButtonStyle,
   ChannelType,

@@ -154,7 +154,12 @@ export const Interaction = z.object({
   user: User.optional(),
   data: z.object({
     name: z.string().default(""),
-    options: list(z.object({ value: z.unknown().optional() })),
+    options: list(
+      z.object({ name: z.string().default(""), value: z.unknown().optional(), focused: z.boolean().nullish() }),
+    ),
+    /** Of a message command: the message's id, and the message under that id. */
+    target_id: Text,
+    resolved: z.object({ messages: z.record(z.string(), z.unknown()).nullish() }).nullish(),
     custom_id: z.string().default(""),
     values: list(z.string()),
     components: list(Component),

@@ -19,6 +19,7 @@ import { Names } from "./names.ts";
 import { People } from "./people.ts";
 import { MessageReader } from "./reader.ts";
 import type { SlackSettings } from "./settings.ts";
+import { listenToShortcut } from "./shortcut.ts";
 import { SocketConnection } from "./socket.ts";
 
 /** Bolt insists on a receiver, but the connection hands it each event. */
@@ -59,6 +60,7 @@ export function createSlackAdapter(settings: SlackSettings, { log, http }: { log
     platform: "slack",
     limits: LIMITS,
     threadsInDms: true,
+    workingMs: 120_000,
 
     async start(listener) {
       const bot = await atStartUp("bot", stopping.signal, self);
@@ -75,6 +77,7 @@ export function createSlackAdapter(settings: SlackSettings, { log, http }: { log
       const receive: Listener["receive"] = (event) => listener.receive(event);
       listenToEvents(app, receive, bot, reader);
       listenToInteractions(app, receive, api);
+      listenToShortcut(app, receive, api, reader);
       await connection.open(app, listener);
       listening = listener;
     },
@@ -99,6 +102,8 @@ export function createSlackAdapter(settings: SlackSettings, { log, http }: { log
     canSee: (user, { channel }) => audience.canSee(bareId(user), bareId(channel)),
     linkTo: (target, message) => identified && linkTo(identified, target, message),
     threadAt: (link) => threadAt(api, link),
+    showWorking: (target) => conversations.setStatus(target, "is thinking…"),
+    hideWorking: (target) => conversations.setStatus(target, ""),
     download: (file) => download(api, settings, file),
   };
 }

@@ -57,6 +57,12 @@ export class Conversations {
     }
   }
 
+  /** Only a thread can have a status, so the top level of a DM gets none. */
+  async setStatus(target: Target, status: string): Promise<void> {
+    const [channel_id, thread_ts] = [bareId(target.channel), threadTsOf(target)];
+    if (thread_ts) await this.api.send("assistant.threads.setStatus", { channel_id, thread_ts, status });
+  }
+
   async upload(place: Place, upload: Upload, key: string): Promise<void> {
     const earlier = this.#unsure.get(key);
     if (!earlier || !(await this.find(place, key, earlier.since))) {

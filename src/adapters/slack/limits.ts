@@ -20,6 +20,7 @@ const RATES: Record<Operation, Rate[]> = {
   remove: [rate("remove", 50)],
   upload: [rate("upload", 100)],
   acknowledge: [rate("react", 50)],
+  status: [rate("status", 600)],
   history: [rate("history", 50)],
 };
 

@@ -49,7 +49,9 @@ export class EventRouter {
   constructor(private readonly deps: EventRouterDeps) {}
 
   readonly receive = async (event: Inbound): Promise<Notice | undefined> => {
-    const handling = this.#handle(event).catch((error) => this.#explain(error, event));
+    const handling = this.#handle(event).catch((error) =>
+      this.#explain(error, event.type === "ask" ? event.message : event),
+    );
     this.#underWay.add(handling);
     const text = await handling;
     this.#underWay.delete(handling);
@@ -68,6 +70,8 @@ export class EventRouter {
         return handlers.click(event, this.#messagesSoFar());
       case "command":
         return handlers.command(event);
+      case "ask":
+        return handlers.ask(event);
       case "message":
         return this.#message(event).then(() => undefined);
       case "stop":

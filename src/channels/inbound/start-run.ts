@@ -27,6 +27,8 @@ interface RunRequest {
   where: Session | (Target & { title: string; opening?: string; direct?: boolean });
   /** The chat message that asks, whose files and context are fetched. */
   message?: ChatMessage;
+  /** In place of that, the message that the request is about. It is quoted to the model, with its files. */
+  about?: ChatMessage;
   /** The bot opened the thread for this request, so 🛑 on the thread's first message stops the run. */
   ownThread?: boolean;
   /** An alert that is new to its thread. Like a chat message, it need not wait for a run that waits itself. */
@@ -57,7 +59,7 @@ interface RunStarterDeps {
 export const runStarter =
   ({ sessions, inbox, admission, threadOpener, fetcher, pacedAdapterOf, accessTo }: RunStarterDeps): StartRun =>
   async (request) => {
-    const { id, by, job, where, message, offer } = request;
+    const { id, by, job, where, message, about, offer } = request;
     const existing = where instanceof Session ? where : undefined;
     const { channel, thread } = where instanceof Session ? where.place : where;
     const direct = Boolean(message?.direct ?? (where instanceof Session ? where.header : where).direct);
@@ -90,9 +92,12 @@ export const runStarter =
     const requestMessage =
       message?.id ?? (request.ownThread || thread === undefined ? session.place.thread : undefined);
     if (requestMessage) await sessions.setOwner(channel, requestMessage, { session: session.id, job: id });
-    const toFetch = toFetchFor(message, isHistoryUnread(session, requestMessage));
+    // A message that belongs to a run keeps it, so that 🛑 there still stops that one.
+    if (about && !(await sessions.ownerOf(channel, about.id)))
+      await sessions.setOwner(channel, about.id, { session: session.id, job: id });
+    const toFetch = toFetchFor(about ? { repliesTo: about } : message, isHistoryUnread(session, requestMessage));
     const before = (await request.before?.(session)) ?? [];
-    const interjects = job.type === "message" && !job.plan && (message || request.newAlert);
+    const interjects = job.type === "message" && !job.plan && (message || about || request.newAlert);
     const whileBusy = interjects && unfinishedRuns(session.state).length ? true : undefined;
     const store = () =>
       inbox.submit(session, [
@@ -102,7 +107,8 @@ export const runStarter =
       ]);
     const fetching = toFetch ? await fetcher.storeThenFetch(session, id, toFetch, store) : await store();
     // The acknowledgement tells the person that the request is stored, so it must not come earlier.
-    if (message) pacedAdapter.acknowledge(message, message.id);
+    const heard = message ?? about;
+    if (heard) pacedAdapter.acknowledge(heard, heard.id);
     return { session, fetched: fetching?.done };
   };
 
@@ -119,7 +125,7 @@ function subjectOf(job: Job): { text?: string; runbook?: string } {
   }
 }
 
-function toFetchFor(message: ChatMessage | undefined, history: boolean): ToFetch | undefined {
+function toFetchFor(message: Partial<ChatMessage> | undefined, history: boolean): ToFetch | undefined {
   const { id, at = Date.now(), files = [], repliesTo } = message ?? {};
   return history || files.length || repliesTo ? { message: id, at, history, files, repliesTo } : undefined;
 }

@@ -7,6 +7,7 @@ import { isRetryable, retryDelay, retryPlatformCall } from "../retry.ts";
 import { channelOf, hasChannel } from "./channel-fallback.ts";
 import { Pacer, type SlotRequest } from "./pacer.ts";
 import type { Rank } from "./ranks.ts";
+import { WorkingSigns } from "./working-signs.ts";
 
 const TIMEOUT_MS = 30_000;
 const MOST_TRIES = 4;
@@ -19,10 +20,12 @@ const RECHECK_MS = 1000;
 export class PacedAdapter {
   readonly adapter: CompleteAdapter;
   readonly pacer: Pacer;
+  readonly workingSigns: WorkingSigns;
 
   constructor(adapter: Adapter) {
     this.adapter = completeAdapter(adapter);
     this.pacer = new Pacer(this.adapter.limits);
+    this.workingSigns = new WorkingSigns(this.adapter, this.pacer);
   }
 
   /** Shows that a message was heard, if the rate limit has room for that now. Nothing waits on it. */

@@ -72,6 +72,7 @@ export class ThreadSync {
     }
     record.retryThread();
     const { allWanted, ops, finished, now, working } = await this.#plan();
+    this.#showWork(allWanted, working);
     if (this.#needsThread(allWanted, ops)) {
       await this.#openThread();
       return true;
@@ -90,6 +91,17 @@ export class ThreadSync {
     const slot = await pacedAdapter.pacer.acquire(requests, signals.wakeup, Math.max(0, dueAt - Date.now()));
     if (slot) await this.#apply(slot).finally(slot.giveBack);
     return true;
+  }
+
+  /** The platform's sign stands in for a reply that is not on the screen yet. A post takes it down anyway. */
+  #showWork(allWanted: WantedMessage[], working: boolean): void {
+    const { session, pacedAdapter, record } = this.deps;
+    const { id, place, state } = session;
+    const isStarting = !state.active && state.queue.length > 0;
+    const hasReply = allWanted.some(({ kind, key }) => kind === "draft" && record.screen.marks[key]?.id !== undefined);
+    const hasThread = !record.usesChannel && (record.screen.opened || !pacedAdapter.adapter.open);
+    const target = hasThread ? place : { channel: place.channel };
+    pacedAdapter.workingSigns.set(id, (working || isStarting) && !hasReply ? target : undefined);
   }
 
   /** A thread is made as soon as it will be needed. For a deleted request, that is only if there is something to say. */

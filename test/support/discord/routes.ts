@@ -49,6 +49,10 @@ const callback: Handler = (world, [, token], { body: { type, data } }) => {
     demandText(data.custom_id, 100, "a custom_id");
     for (const { type, label } of flatten(data.components)) if (type === 18) demandText(label, 45, "a field's label");
     interaction.dialog = data;
+  } else if (interaction.type === 4) {
+    demand(type === 8 && data.choices.length <= 25, "autocomplete is answered with up to 25 choices");
+    for (const text of data.choices.flatMap(Object.values)) demandText(text, 100, "a choice");
+    interaction.choices = data.choices;
   } else demand(type === 6 && interaction.message, "the response suits the interaction");
   interaction.answered = true;
   interaction.ack.settle();
@@ -70,15 +74,13 @@ export const ROUTES: Record<string, [string, Handler]> = {
   ],
   "GET /applications/*/commands": [
     "setup",
-    (world) => world.commands.map((command) => ({ ...command, id: BOT, type: 1 })),
+    (world) => world.commands.map((command) => ({ type: 1, description: "", ...command, id: BOT })),
   ],
   "PUT /applications/*/commands": [
     "setup",
     (world, _, { body }) => {
-      for (const { name, description } of (body as World["commands"]).flatMap((each) => [
-        each,
-        ...(each.options ?? []),
-      ])) {
+      const slashed = (body as World["commands"]).filter(({ type = 1 }) => type === 1);
+      for (const { name, description } of slashed.flatMap((each) => [each, ...(each.options ?? [])])) {
         demand(/^[-_a-z0-9]{1,32}$/.test(name), "a command's name is short and in lower case");
         demandText(description, 100, "a command's description");
       }
@@ -173,6 +175,10 @@ export const ROUTES: Record<string, [string, Handler]> = {
       demand(/^\p{Emoji}/u.test(emoji), "a reaction is an emoji");
       if (!reactions.includes(emoji)) reactions.push(emoji);
     },
+  ],
+  "POST /channels/*/typing": [
+    "status",
+    (world, [id]) => void world.signs.push({ thread: world.getChannel(id).thread_metadata && id, on: true }),
   ],
   "POST /interactions/*/*/callback": ["interaction", callback],
   "POST /webhooks/*/*": [

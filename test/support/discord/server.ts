@@ -7,7 +7,7 @@ import { BOT, BOT_ROLE, CHANNELS, type Channel, DMS, GROUP, PRIVATE_THREAD, TOKE
 import { type RestOptions, restHandler } from "./rest.ts";
 import { type Interaction, type Stored, World } from "./world.ts";
 
-const [COMMAND, COMPONENT, DIALOG] = [2, 3, 5];
+const [COMMAND, COMPONENT, AUTOCOMPLETE, DIALOG] = [2, 3, 4, 5];
 const qualified = (id: string) => `discord:${id}`;
 const tagged = (text: string, mention: Saying["mention"]) =>
   [mention && (mention === "role" ? `<@&${BOT_ROLE}>` : `<@${BOT}>`), text].filter(Boolean).join(" ");
@@ -76,18 +76,51 @@ class Discord extends World implements Platform {
     if (this.#stored(message).controls.has("Submit")) await this.click(message, "Submit", name);
   }
 
-  async slash(command: string, args = "", how: Saying = {}): Promise<void> {
-    const name = command.replace(/^\//, "");
-    const registered = () => this.commands.find((each) => each.name === name);
-    // A bot registers its commands just after it connects.
-    for (const deadline = Date.now() + 10_000; !registered(); await new Promise((next) => setTimeout(next, 10))) {
-      if (Date.now() > deadline) throw new Error(`The bot has not registered /${name}.`);
-    }
-    const options = args ? [{ name: registered()?.options?.[0].name, type: 3, value: args }] : undefined;
-    await this.#interact(
-      { type: COMMAND, user: authorOf(how), channel: this.#channelOf(how) },
-      { id: BOT, type: 1, name, options },
+  /** A text is sent as the one option that every command once had. */
+  async slash(command: string, args: string | Record<string, string> = "", how: Saying = {}): Promise<void> {
+    await this.#invoke(
+      COMMAND,
+      command.replace(/^\//, ""),
+      typeof args === "string" ? args && { text: args } : args,
+      how,
     );
+  }
+
+  /** What autocomplete offers for the last of these options. */
+  async suggestions(command: string, values: Record<string, string>, how: Saying = {}): Promise<string[] | undefined> {
+    return (await this.#invoke(AUTOCOMPLETE, command, values, how)).choices?.map(({ value }) => value);
+  }
+
+  async askAbout(message: Shown, name: User = "ana"): Promise<void> {
+    const { raw } = this.#stored(message);
+    const command = await this.#registered("Ask Threadhand");
+    await this.#interact(
+      { type: COMMAND, user: name, channel: this.getChannel(raw.channel_id) },
+      { ...command, id: BOT, target_id: raw.id, resolved: { messages: { [raw.id]: raw } } },
+    );
+  }
+
+  async #invoke(type: number, name: string, values: "" | Record<string, string>, how: Saying) {
+    await this.#registered(name);
+    const options = Object.entries(values).map(([name, value], index, all) => ({
+      ...{ name, value, type: 3 },
+      focused: type === AUTOCOMPLETE && index === all.length - 1 ? true : undefined,
+    }));
+    const data = { id: BOT, type: 1, name, options: options.length ? options : undefined };
+    return this.#interact({ type, user: authorOf(how), channel: this.#channelOf(how) }, data);
+  }
+
+  /** A bot registers its commands just after it connects. */
+  async #registered(name: string) {
+    for (
+      const deadline = Date.now() + 10_000;
+      Date.now() < deadline;
+      await new Promise((next) => setTimeout(next, 10))
+    ) {
+      const command = this.commands.find((each) => each.name === name);
+      if (command) return command;
+    }
+    throw new Error(`The bot has not registered ${name}.`);
   }
 
   redeliver(message: Shown): void {

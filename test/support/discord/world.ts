@@ -34,6 +34,7 @@ export interface Interaction {
   answered?: boolean;
   /** What `@original` means. */
   original?: Stored;
+  choices?: { name: string; value: string }[];
   dialog?: { custom_id: string; title: string; components: Component[] };
 }
 
@@ -53,7 +54,8 @@ export class World extends Guilds {
   readonly interactions = new Map<string, Interaction>();
   readonly files = new Map<string, Buffer>();
   readonly nonces = new Map<string, Stored>();
-  commands: { name: string; description: string; options?: { name: string; description: string }[] }[] = [];
+  commands: { name: string; type?: number; description: string; options?: { name: string; description: string }[] }[] =
+    [];
   contentIntent = true;
   publicBot = false;
   loginsLeft = 1000;

@@ -88,6 +88,10 @@ export const METHODS: Record<string, Method> = {
   }),
   "chat.update": method("edit", 50, (slack, args) => slack.change(own(slack, args), contentOf(args))),
   "chat.delete": method("remove", 50, (slack, args) => slack.delete(own(slack, args).shown)),
+  "assistant.threads.setStatus": method("status", 600, (slack, { channel_id, thread_ts, status }) => {
+    if (!slack.lookUp(channel_id, thread_ts)) refuse("invalid_thread_ts");
+    slack.signs.push({ thread: thread_ts, on: Boolean(status) });
+  }),
   "reactions.add": method("react", 50, (slack, { channel, timestamp, name }) => {
     const { reactions } = (slack.lookUp(channel, timestamp) ?? refuse("message_not_found")).shown;
     const emoji = name === "eyes" ? "👀" : name;

@@ -110,6 +110,19 @@ export class SlackServer extends Workspace implements Platform {
     return this.sockets.send({ type: "slash_commands", payload });
   }
 
+  askAbout(message: Shown, user: User = "ana"): Promise<void> {
+    const payload = {
+      type: "message_action",
+      callback_id: "threadhand_ask",
+      team: { id: TEAM },
+      user: { id: userId(user) },
+      channel: { id: channelId(message.channel) },
+      message: this.stored(message).raw,
+      ...this.trigger(user, message.channel),
+    };
+    return this.sockets.send({ type: "interactive", payload });
+  }
+
   redeliver(message: Shown): void {
     for (const event of this.stored(message).events) this.emit(event, 1);
   }

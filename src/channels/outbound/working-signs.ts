@@ -1,0 +1,93 @@
+import { Wakeup } from "../../base/async.ts";
+import { LruMap } from "../../base/lru-map.ts";
+import type { Target } from "../../base/place.ts";
+import { type Adapter, PlatformError } from "../adapter.ts";
+import type { Pacer } from "./pacer.ts";
+
+/** A thread is usually made within this time, and then the sign belongs there and not in its channel. */
+const THREAD_MS = 400;
+/** After a refusal, as for a missing scope, the channel is left alone for this long. */
+const REST_MS = 10 * 60_000;
+const RETRY_MS = 2000;
+const REMEMBERED = 5000;
+
+interface Sign {
+  wanted?: Target;
+  /** Where it was last asked for, and when that must be repeated. */
+  shown?: { target: Target; until: number };
+  wakeup: Wakeup;
+  busy?: boolean;
+}
+
+/**
+ * The platform's own sign that the bot is at work: Slack's thinking status, Discord's typing. Nothing waits for these
+ * calls, and none that fails matters, since a sign fades by itself.
+ */
+export class WorkingSigns {
+  readonly #signs = new LruMap<Sign>(REMEMBERED);
+  readonly #restsUntil = new LruMap<number>(REMEMBERED);
+  #closed = false;
+
+  constructor(
+    private readonly adapter: Adapter,
+    private readonly pacer: Pacer,
+  ) {}
+
+  /** Shows a session's sign at `target`, or without one takes it down. A sign lasts only while this is repeated. */
+  set(session: string, target: Target | undefined): void {
+    const known = this.#signs.get(session);
+    if (!this.adapter.showWorking || !(known || target)) return;
+    const sign = known ?? { wakeup: new Wakeup() };
+    this.#signs.set(session, sign);
+    const moved = !isSame(sign.wanted, target);
+    sign.wanted = target;
+    if (!sign.busy) void this.#keep(session, sign);
+    else if (moved) sign.wakeup.notify();
+  }
+
+  close(): void {
+    this.#closed = true;
+  }
+
+  async #keep(session: string, sign: Sign): Promise<void> {
+    sign.busy = true;
+    for (let call = this.#next(sign); call; call = this.#next(sign)) {
+      const { target, show } = call;
+      const since = Date.now();
+      const notBefore = show && target.thread === undefined ? since + THREAD_MS : 0;
+      const rank = show ? "optional" : "update";
+      const slot = await this.pacer.acquire(
+        [{ operation: "status", target, rank, since, notBefore }],
+        sign.wakeup,
+        REST_MS,
+      );
+      const due = this.#next(sign);
+      if (!slot || due?.show !== show || !isSame(due.target, target)) slot?.giveBack();
+      else await slot.use(() => this.#write(sign, target, show)).catch((error) => this.#failed(sign, target, error));
+    }
+    sign.busy = false;
+    if (!sign.wanted) this.#signs.delete(session);
+  }
+
+  #next({ wanted, shown }: Sign): { target: Target; show: boolean } | undefined {
+    const now = Date.now();
+    const target = wanted ?? shown?.target;
+    if (!target || this.#closed || now < (this.#restsUntil.get(target.channel) ?? 0)) return undefined;
+    if (!wanted) return this.adapter.hideWorking && { target, show: false };
+    return isSame(shown?.target, wanted) && now < (shown?.until ?? 0) ? undefined : { target, show: true };
+  }
+
+  /** A call that fails may have landed all the same, so the sign counts as shown before it is made. */
+  async #write(sign: Sign, target: Target, show: boolean): Promise<void> {
+    const { adapter } = this;
+    sign.shown = show ? { target, until: Date.now() + (adapter.workingMs ?? 10_000) * 0.7 } : undefined;
+    await (show ? adapter.showWorking?.(target) : adapter.hideWorking?.(target));
+  }
+
+  #failed({ shown }: Sign, { channel }: Target, error: unknown): void {
+    if (error instanceof PlatformError && error.kind === "refused") this.#restsUntil.set(channel, Date.now() + REST_MS);
+    if (shown) shown.until = Date.now() + RETRY_MS;
+  }
+}
+
+const isSame = (a: Target | undefined, b: Target | undefined) => a?.channel === b?.channel && a?.thread === b?.thread;
