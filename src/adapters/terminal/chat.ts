@@ -1,6 +1,8 @@
-import { type Card, isKind, isOpen, neededFor, type State } from "../../agent/log/state.ts";
+import { type Card, isKind, isOpen, type State } from "../../agent/log/state.ts";
+import { requirementsOf } from "../../agent/log/votes.ts";
+import { countsRequester } from "../../agent/permissions/requirements.ts";
 import { messageOf, SetupError } from "../../base/errors.ts";
-import { oneLine } from "../../base/text.ts";
+import { oneLine, plural } from "../../base/text.ts";
 import { cardView } from "../../channels/outbound/views/card.ts";
 import { statusOf } from "../../channels/outbound/views/card-status.ts";
 import { activityOf } from "../../channels/outbound/views/reply.ts";
@@ -120,9 +122,8 @@ export class TerminalChat {
     const { text, code, controls } = cardView(directThread.state, card, this.adapter.limits);
     screen.markdown(text);
     if (code) screen.code(code.text, code.language);
-    const needed = neededFor(card);
-    if (needed > 1) {
-      const reason = `It needs ${needed} approvers besides the requester, and a terminal has only one person.`;
+    const reason = whyNotAlone(card, this.adapter.operator.id);
+    if (reason) {
       screen.line(`${reason} Ask in a shared channel.`, "yellow");
       await directThread.giveUp(card, reason);
       return true;
@@ -136,4 +137,16 @@ export class TerminalChat {
     else if (!this.#keyboard.interactive) screen.line(statusOf(card) ?? "", "dim");
     return true;
   }
+}
+
+/** Why the terminal's one person cannot pass this card. */
+function whyNotAlone(card: Card, operator: string): string | undefined {
+  const unmet = requirementsOf(card).find(
+    (each) => !countsRequester(each) || each.approvers?.includes(operator) === false,
+  );
+  if (!unmet) return undefined;
+  const who = countsRequester(unmet)
+    ? `one of ${unmet.approvers?.join(", ")}`
+    : `${plural(unmet.needed, "approver")} besides the requester`;
+  return `It needs ${who}, and a terminal has only one person.`;
 }

@@ -4,7 +4,7 @@ import { oneLine } from "../../base/text.ts";
 import { Log } from "../../store/log.ts";
 import type { Store } from "../../store/store.ts";
 import { Actor } from "../log/inputs.ts";
-import type { Effect } from "./effect.ts";
+import type { Decision, Effect } from "./effect.ts";
 
 /** One entry of the bot's log of freezes. */
 const FreezeChange = z.object({
@@ -31,6 +31,11 @@ export function describeFreeze({ by, until, reason }: Freeze, timezone?: string)
   const end = until === undefined ? "/unfreeze" : formatTime(until, timezone);
   return `A change freeze by ${oneLine(by.name, 40)} holds until ${end}${reason ? `: “${reason}”` : ""}.`;
 }
+
+export const refusalBy = (freeze: Freeze, timezone?: string): Decision => ({
+  verdict: "deny",
+  reason: `${describeFreeze(freeze, timezone)} While changes are frozen, only reads, file edits and tools marked duringFreeze run.`,
+});
 
 /** The freeze that holds after this change, if one does. */
 export const freezeAfter = (last: FreezeChange | undefined, now: number): FreezeChange | undefined =>

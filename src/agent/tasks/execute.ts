@@ -9,7 +9,8 @@ import type { Event, Outcome } from "../log/events.ts";
 import type { Call, Frame } from "../log/state.ts";
 import { satisfies } from "../log/votes.ts";
 import type { Wait } from "../log/wait.ts";
-import { describeFreeze } from "../permissions/freeze.ts";
+import type { Decision } from "../permissions/effect.ts";
+import { describeFreeze, isFreezable, refusalBy } from "../permissions/freeze.ts";
 import { commit, commitIntent, infoOf, type TaskContext } from "../runtime.ts";
 import { WAITING_FOR_LOCK } from "../side-runs.ts";
 import { keepOutput } from "../tools/output.ts";
@@ -94,15 +95,22 @@ const tookOver = ({ name }: Call) =>
 const lostLock = ({ name }: Call) =>
   `⚠ The bot lost the lock while a ${name} call ran, so another call with that lock may have run at the same time.`;
 
+const denial = (call: Call, { reason, rule }: Decision): Event => ({
+  type: "tool.finished",
+  call: call.id,
+  outcome: "denied",
+  output: `Denied by policy: ${reason}${rule ? ` The rule is ${rule}.` : ""}`,
+  ruling: { reason, rule },
+});
+
 /** The inspection, if the call may run now; otherwise the events that say why not. */
 async function authorize(context: TaskContext, call: Call): Promise<Inspection | Event[]> {
   try {
     const inspection = await inspect(context, call);
     const { tool, input, toolContext, decision, requirements, freeze } = inspection;
-    const { verdict, ...ruling } = decision;
+    const { verdict } = decision;
     if (verdict === "deny") {
-      const output = `Denied by policy: ${ruling.reason}${ruling.rule ? ` The rule is ${ruling.rule}.` : ""}`;
-      const denied: Event = { type: "tool.finished", call: call.id, outcome: "denied", output, ruling };
+      const denied = denial(call, decision);
       // Its card now reads "Approved", which would be taken for "done".
       if (!freeze || !call.approval) return [denied];
       const why = describeFreeze(freeze, context.journal.state.timezone);
@@ -134,7 +142,7 @@ async function takeLock(context: TaskContext, name: string): Promise<Permit | un
 
 /** Gives the result to commit. There is none if the call did not start, or now waits. */
 async function start(context: TaskContext, call: Call, inspection: Inspection): Promise<Event | undefined> {
-  const { tool, input, decision } = inspection;
+  const { tool, input, effect, decision } = inspection;
   const started: Event = {
     type: "tool.started",
     call: call.id,
@@ -147,7 +155,10 @@ async function start(context: TaskContext, call: Call, inspection: Inspection): 
     return undefined;
   }
   if (!(await begin(() => []))) return undefined;
-  // A process that froze just after its intent must not act on it once another has taken over.
+  // Storing the intent may have waited out a store fault, and a freeze may have come meanwhile.
+  const freeze = isFreezable(tool, effect) && (await context.freeze());
+  if (freeze) return denial(call, refusalBy(freeze, context.journal.state.timezone));
+  // A process that was suspended just after its intent must not act on it once another has taken over.
   await context.journal.sync();
   return resultOf(context, call, tool, inspection);
 }

@@ -9,7 +9,7 @@ import { optionsOf } from "../log/job.ts";
 import { type Call, isPlanning, lineageOf } from "../log/state.ts";
 import { decide, isRestricted } from "../permissions/decide.ts";
 import type { Decision, Effect } from "../permissions/effect.ts";
-import { describeFreeze, type Freeze, isFreezable } from "../permissions/freeze.ts";
+import { type Freeze, isFreezable, refusalBy } from "../permissions/freeze.ts";
 import { requirementsOfCall, withGateOf } from "../permissions/gates.ts";
 import type { Requirement } from "../permissions/requirements.ts";
 import type { PermissionSettings } from "../permissions/settings.ts";
@@ -97,9 +97,7 @@ export async function inspect(context: TaskContext, call: Call): Promise<Inspect
   // The freeze is read last, since a hook may take its time.
   const freeze = decision.verdict !== "deny" && isFreezable(tool, effect) ? await context.freeze() : undefined;
   const inspection = { tool, input, toolContext, effect, requirements, settings, decision };
-  if (!freeze) return inspection;
-  const reason = `${describeFreeze(freeze, journal.state.timezone)} Until then, only reads, file edits and tools marked duringFreeze run.`;
-  return { ...inspection, decision: { verdict: "deny", reason }, freeze };
+  return freeze ? { ...inspection, decision: refusalBy(freeze, journal.state.timezone), freeze } : inspection;
 }
 
 async function settingsOf({ workspace, policy }: AgentSetup, tool: AnyTool): Promise<string> {

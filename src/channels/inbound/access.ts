@@ -57,6 +57,13 @@ export class Access {
     return approvers ? this.#isListed(person.id, approvers) : person.member && person.admin;
   }
 
+  /** Whether the person may decide for the whole bot. `approvers` are the default ones; without them, an admin may. */
+  async isApproverOfBot(user: string, approvers: string[] | undefined): Promise<boolean> {
+    if (approvers) return this.#isListed(user, approvers);
+    const { member, admin } = await this.adapter.person(user, this.channel, true);
+    return member && admin;
+  }
+
   /** The card's requirements, with what the channel has come to ask for since it was opened. */
   requirementsNow(card: Card): Requirement[] {
     const { approvals, selfApproval } = this.policy;
