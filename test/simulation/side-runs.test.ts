@@ -36,9 +36,12 @@ it("keeps every invariant with a crash at any write of two side runs and a withd
 
 it("streams three side runs at once, while a fourth person waits for one to end", async () => {
   const askers = ["ana", "ben", "cy", "eve"].map((user) => ({ do: "interject", text: "do:chat", user }) as const);
-  const world = await play(of({ do: "say", text: "do:deploy", user: "dee" }, ...askers), (each) => {
-    each.provider = new Provider(12);
-  });
+  const world = await play(
+    of({ do: "say", text: "do:deploy", user: "dee" }, { do: "nothing", afterMs: 6000 }, ...askers),
+    (each) => {
+      each.provider = new Provider(12);
+    },
+  );
   const [first, , third, fourth] = world.provider.calls.slice(1).map(({ endedAt = 0 }) => endedAt);
   expect(third - first).toBeLessThan(2000);
   expect(fourth - first).toBeGreaterThan(5000);
