@@ -16,6 +16,7 @@ import type { LeaseStatus } from "../cluster/leader-lease.ts";
 import { WAITING_KEEP_MS, waitingIn } from "../ledger/waiting.ts";
 import { warningKeepMs, warningsIn } from "../ledger/warnings.ts";
 import type { Measure } from "../monitoring/measure.ts";
+import { Backfill } from "../sessions/index/backfill.ts";
 import { Retention } from "../sessions/retention.ts";
 import { AlertThreads } from "../triggers/alert-threads.ts";
 import { scheduleCommand } from "../triggers/command.ts";
@@ -136,6 +137,7 @@ export async function createActiveGateway(
       sessions,
       screens: screensIn(store),
       audit,
+      index: services.index,
       log,
       workspaceOf: workspaceIn,
       forget: async (place) => (platformOf(place.channel) === web?.platform ? web.forget(place) : undefined),
@@ -145,7 +147,20 @@ export async function createActiveGateway(
         { records: waitingIn(store), keepMs: () => WAITING_KEEP_MS },
       ],
     });
-  const stopBackground = () => Promise.allSettled([triggers?.stop(), retention?.stop(), services.followUps.drain()]);
+  const backfill = sidecar
+    ? undefined
+    : new Backfill({
+        sessions,
+        index: services.index,
+        log,
+        factsOf(place) {
+          const adapter = gateway.pacedAdapters.get(platformOf(place.channel))?.adapter;
+          // Without its adapter, nothing says that the platform has no private threads.
+          return { link: adapter?.linkTo?.(place), ...(adapter && !adapter.isPrivate && { private: false }) };
+        },
+      });
+  const stopBackground = () =>
+    Promise.allSettled([backfill?.stop(), triggers?.stop(), retention?.stop(), services.followUps.drain()]);
 
   let stopTiming: (() => void) | undefined;
   return {
@@ -158,6 +173,7 @@ export async function createActiveGateway(
       await serveFollowUps({ queue: services.followUps, sessions, inbox, startRun });
       await retention?.start();
       await triggers?.start();
+      backfill?.start();
     },
     stopNewWork: () => void stopBackground(),
     async stop(graceMs) {

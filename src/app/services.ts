@@ -8,6 +8,8 @@ import { Memory } from "../memory/memory.ts";
 import { localScheduler } from "../scheduler/local.ts";
 import { SessionBus } from "../sessions/bus.ts";
 import { Inbox } from "../sessions/inbox.ts";
+import { SessionIndex } from "../sessions/index/session-index.ts";
+import { IndexUpdates } from "../sessions/index/updates.ts";
 import type { Watcher } from "../sessions/session.ts";
 import { Sessions } from "../sessions/sessions.ts";
 import type { Settings } from "../settings/load.ts";
@@ -48,6 +50,12 @@ export async function openServices({ settings, log, sidecar, givenStore, watch, 
   const sessionBus = new SessionBus(scheduler.bus, scope);
   onStop(await sessionBus.start());
   const redactor = createRedactor(settings.secrets);
+  const indexUpdates = new IndexUpdates(queue("index"));
+  const watchAll: Watcher = (entry, session) => {
+    watch(entry, session);
+    indexUpdates.watch(entry, session);
+  };
+  const sessions = new Sessions(store, redactor, sessionBus, watchAll, timezone);
   return {
     settings,
     log,
@@ -60,8 +68,10 @@ export async function openServices({ settings, log, sidecar, givenStore, watch, 
     fetches: queue("fetch"),
     followUps: queue("follow-up"),
     sessionBus,
-    sessions: new Sessions(store, redactor, sessionBus, watch, timezone),
-    inbox: new Inbox(runs),
+    sessions,
+    indexUpdates,
+    index: new SessionIndex({ store, sessions, limiter: scheduler.limiter, caughtUp: indexUpdates.caughtUp }),
+    inbox: new Inbox(runs, indexUpdates),
     ledger: new Ledger(store, {
       timezone,
       botBudget: budget,

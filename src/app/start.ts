@@ -137,8 +137,10 @@ export async function startApp(settings: Settings, options: AppOptions): Promise
     onStop(() => supervisor?.stop());
     await supervisor?.start();
     if (runner && clustered) onStop(await watchVolumes(settings, store, bus, log));
+    onStop(() => services.indexUpdates.stop());
     onStop((graceMs) => runner?.stop(graceMs));
     await runner?.start();
+    if (runner) await services.indexUpdates.serve(services.sessions, services.index);
     onStop(() => supervisor?.stopNewWork());
     phase = "running";
     return {

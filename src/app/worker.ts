@@ -8,6 +8,7 @@ import { platformOf } from "../base/place.ts";
 import type { Limits } from "../channels/adapter.ts";
 import { policyOf } from "../channels/policy.ts";
 import { outageTolerantLimiter } from "../cluster/outage-tolerant-limiter.ts";
+import { searchThreadsTool } from "../sessions/index/search-tool.ts";
 import { Runner } from "../sessions/runner.ts";
 import { knownApprovers } from "../settings/ids.ts";
 import { probeSandbox } from "../workspace/local/process/sandbox.ts";
@@ -40,6 +41,8 @@ export async function createWorker(
     followUps,
     sessionBus,
     sessions,
+    index,
+    indexUpdates,
     ledger,
     audit,
     freezeLog,
@@ -57,8 +60,9 @@ export async function createWorker(
   }
   const mcp = new McpServers(settings.mcp, { log, redactor, configDir: settings.configDir });
   onStop(() => mcp.close());
-  const tools = [...memory.tools(), ...extraTools];
+  const tools = [...memory.tools(), searchThreadsTool(index), ...extraTools];
   return new Runner({
+    indexUpdates,
     sessions,
     sessionBus,
     runs,

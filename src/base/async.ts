@@ -12,6 +12,13 @@ export function pause(ms: number, signal?: AbortSignal): Promise<void> {
   });
 }
 
+/** The items, in lists of `size`. The last may be shorter. */
+export async function* batches<T>(items: AsyncIterable<T>, size: number): AsyncIterable<T[]> {
+  const batch: T[] = [];
+  for await (const item of items) if (batch.push(item) === size) yield batch.splice(0);
+  if (batch.length) yield batch;
+}
+
 /** Runs work that shares a key one piece at a time, in the order it came. */
 export class KeyedMutex {
   readonly #last = new Map<string, Promise<unknown>>();

@@ -99,6 +99,7 @@ command("backup [folder]", "copy the store while the bot runs").action(runs("bac
 command("migrate", "copy the embedded store to Redis")
   .requiredOption("--to <url>", "the Redis to fill, such as redis://127.0.0.1:6379")
   .action(runs("migrate"));
+command("reindex", "have the index of threads built afresh; stop the bot first").action(runs("reindex"));
 
 program.commandsGroup("Help:").helpCommand(true);
 

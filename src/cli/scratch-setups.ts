@@ -9,8 +9,11 @@ import { agentSetups } from "../app/agent-setups.ts";
 import { createRedactor } from "../base/redact.ts";
 import { Ledger } from "../ledger/ledger.ts";
 import { Memory } from "../memory/memory.ts";
+import { searchThreadsTool } from "../sessions/index/search-tool.ts";
 import type { Settings } from "../settings/load.ts";
 import { openStore } from "../store/open.ts";
+
+const NO_THREADS = { async *search() {}, isBuilding: async () => false };
 
 /** Gives `use` the channels' real tools and policies, backed by a temporary store. */
 export async function withScratchSetups<T>(
@@ -24,7 +27,7 @@ export async function withScratchSetups<T>(
   const mcp = new McpServers(servers, { log: pino({ level: "silent" }), redactor, configDir: settings.configDir });
   try {
     const ledger = new Ledger(store, { timezone: settings.timezone });
-    const tools = new Memory(store, redactor).tools();
+    const tools = [...new Memory(store, redactor).tools(), searchThreadsTool(NO_THREADS)];
     return await use(agentSetups({ settings, store, ledger, mcp, models, tools }), scratch);
   } finally {
     await Promise.all([mcp.close(), store.close()]);

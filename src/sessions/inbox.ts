@@ -7,7 +7,10 @@ export const BOT: Actor = { id: "bot", name: "Threadhand" };
 
 /** The one way into a session's log from outside. An input whose id the session has seen is dropped. */
 export class Inbox {
-  constructor(private readonly runQueue: Queue) {}
+  constructor(
+    private readonly runQueue: Queue,
+    private readonly indexUpdates: Pick<Queue, "wake">,
+  ) {}
 
   /** Once this resolves, the inputs are durable and a runner will come for them. */
   async submit(session: Session, inputs: Input[]): Promise<void> {
@@ -16,8 +19,8 @@ export class Inbox {
       await session.append("gateway", () => (unseen().length ? { inputs: unseen() } : undefined));
     };
     if (!unseen().length) return;
-    // A remark is only context for a later run, so it wakes nobody.
-    if (inputs.every(({ type }) => type === "remark")) await append();
+    // A remark is only context for a later run, so it wakes no runner.
+    if (inputs.every(({ type }) => type === "remark")) await this.indexUpdates.wake(session.id, append);
     else await this.runQueue.wake(session.id, append);
   }
 

@@ -4,7 +4,7 @@ import { z } from "zod";
 import { unfinishedRuns } from "../agent/log/state.ts";
 import { outputFolder } from "../agent/tools/saved.ts";
 import type { AuditTrail } from "../audit/trail.ts";
-import { pause } from "../base/async.ts";
+import { batches, pause } from "../base/async.ts";
 import type { Place } from "../base/place.ts";
 import type { Queue } from "../scheduler/scheduler.ts";
 import { addressOf } from "../store/directory.ts";
@@ -12,6 +12,7 @@ import { Records } from "../store/log.ts";
 import type { Store } from "../store/store.ts";
 import { attachmentFolder } from "../workspace/files.ts";
 import type { Workspace } from "../workspace/workspace.ts";
+import type { SessionIndex } from "./index/session-index.ts";
 import type { Session } from "./session.ts";
 import type { Sessions } from "./sessions.ts";
 
@@ -19,6 +20,8 @@ const KEY = "sweep";
 const SWEEP_MS = { least: 1000, most: 6 * 3_600_000 };
 // A message may have found its session just before the thread was unlinked. This is its time to reach the log.
 const STRAGGLER_MS = 500;
+// The index rewrites a segment once for each batch that has sessions in it.
+const ERASED_AT_ONCE = 5000;
 
 /** Written before any of a session's keys is deleted, so that the next sweep can finish after a crash. */
 const Retired = z.object({ channel: z.string(), thread: z.string(), length: z.number() });
@@ -31,6 +34,7 @@ interface RetentionDeps {
   /** What each session has on the screen, by its id. */
   screens: Pick<Records<object>, "delete">;
   audit: AuditTrail;
+  index: SessionIndex;
   log: Logger;
   workspaceOf(channel: string): Workspace;
   /** Removes what an adapter itself keeps of a thread. */
@@ -67,7 +71,7 @@ export class Retention {
   }
 
   async #sweep(signal: AbortSignal): Promise<void> {
-    const { sessions, audit, retentionMs, dated, log } = this.deps;
+    const { sessions, audit, index, retentionMs, dated, log } = this.deps;
     const cutoff = Date.now() - retentionMs;
     const idle: string[] = [];
     await this.#each(sessions.headers.ids(), signal, async (id) => {
@@ -80,7 +84,11 @@ export class Retention {
     });
     if (idle.length) await pause(STRAGGLER_MS);
     await this.#each(idle, signal, (id) => this.#retire(id, cutoff));
-    await this.#each(this.#retired.ids(), signal, (id) => this.#erase(id));
+    for await (const ids of batches(this.#retired.ids(), ERASED_AT_ONCE)) {
+      await sessions.headers.delete(...ids);
+      await index.forget(ids, signal);
+      await this.#each(ids, signal, (id) => this.#erase(id));
+    }
     if (idle.length) {
       log.info({ threads: idle.length }, "removed idle threads");
       await this.#each(sessions.messages.ids(), signal, async (id) => {
@@ -114,7 +122,6 @@ export class Retention {
     const retired = await this.#retired.get(id);
     if (!retired) return;
     const { length, ...place } = retired;
-    await sessions.headers.delete(id);
     await sessions.logOf(id).erase(length);
     await Promise.all([screens.delete(id), audit.forget(id)]);
     if (!(await sessions.find(place))) await forget(place);

@@ -27,6 +27,7 @@ interface RunnerDeps {
   sessions: Sessions;
   runs: Queue;
   syncQueue: Queue;
+  indexUpdates: Pick<Queue, "wake">;
   fetches: Queue;
   followUps: Queue;
   sessionBus: SessionBus;
@@ -96,7 +97,12 @@ export class Runner {
     const [followUp] = session.state.followUps;
     if (followUp) await this.deps.followUps.wakeAt(id, followUp.dueAt);
     const deadline = deadlineOf(startedRuns(session.state), openOffers(session.state));
-    await Promise.all([audit.catchUp(session), syncQueue.wake(id), deadline && runs.wakeAt(id, deadline)]);
+    await Promise.all([
+      audit.catchUp(session),
+      syncQueue.wake(id),
+      this.deps.indexUpdates.wake(id),
+      deadline && runs.wakeAt(id, deadline),
+    ]);
     if (running.shutdownStarted.signal.aborted && unfinishedRuns(session.state).length) await runs.wake(id);
   }
 

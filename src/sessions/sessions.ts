@@ -43,10 +43,17 @@ export class Sessions {
     const cached = this.#cache.get(id);
     this.#cache.delete(id);
     if (!header) return undefined;
-    const session =
-      cached ?? new Session(id, header, this.logOf(id), this.redactor, this.sessionBus, this.watch, this.timezone);
+    const session = cached ?? this.#make(id, header);
     this.#cache.set(id, session);
     await session.sync();
+    return session;
+  }
+
+  /** A copy that stays out of the cache, for a walk over many sessions. */
+  async read(id: string): Promise<Session | undefined> {
+    const header = await this.headers.get(id);
+    const session = header && this.#make(id, header);
+    await session?.sync();
     return session;
   }
 
@@ -84,5 +91,9 @@ export class Sessions {
       const { channel, thread } = place;
       await this.headers.create(id, { channel, thread, title: this.redactor.text(title), at: Date.now(), ...facts });
     }
+  }
+
+  #make(id: string, header: Header): Session {
+    return new Session(id, header, this.logOf(id), this.redactor, this.sessionBus, this.watch, this.timezone);
   }
 }

@@ -9,7 +9,7 @@ const Header = z.object({
   title: z.string(),
   /** When the bot joined the thread. */
   at: z.number(),
-  /** Some who read the channel may not read this thread, so nothing of it may go there. */
+  /** Some who read the channel may not read this thread, so nothing of it may go there. Format 1 does not say. */
   private: z.boolean().optional(),
   /** It is a direct message. */
   direct: z.boolean().optional(),

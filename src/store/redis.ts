@@ -1,13 +1,17 @@
 import { EventEmitter } from "node:events";
-import type { Redis } from "ioredis";
+import type { ChainableCommander, Redis } from "ioredis";
 import type { StoredData } from "keyv";
 import { isDemoted, PRIMARY_PROBE, RedisConnection, reasonOf } from "../base/redis.ts";
 import { keyvStore, type StoreAdapter } from "./keyv.ts";
-import type { Store } from "./store.ts";
+import { LISTED, type Store } from "./store.ts";
 
 const PREFIX = "threadhand:store:";
+/** The set of all keys that start with LISTED. It changes in the same transaction as they do. */
+const LISTED_KEYS = "threadhand:listed";
 /** A replica answers reads, perhaps with old data. So a server counts as the primary only this long after a check. */
 const PRIMARY_MS = 1000;
+
+const isListed = (key: string) => key.startsWith(LISTED);
 
 /** The URL's query is for the scheduler alone. ioredis would let `?db=` or `?keyPrefix=` move the stored keys. */
 const connect = (url: string) => RedisConnection.open(url.replace(/\?.*/s, ""));
@@ -43,11 +47,15 @@ class RedisAdapter extends EventEmitter implements StoreAdapter {
   }
 
   async set(key: string, value: string): Promise<void> {
-    await this.#call((redis) => redis.set(PREFIX + key, value));
+    if (isListed(key)) await this.#transact((multi) => multi.set(PREFIX + key, value).sadd(LISTED_KEYS, key));
+    else await this.#call((redis) => redis.set(PREFIX + key, value));
   }
 
   async create(key: string, value: string): Promise<boolean> {
-    return (await this.#call((redis) => redis.set(PREFIX + key, value, "NX"))) !== null;
+    const answer = isListed(key)
+      ? this.#transact((multi) => multi.set(PREFIX + key, value, "NX").sadd(LISTED_KEYS, key))
+      : this.#call((redis) => redis.set(PREFIX + key, value, "NX"));
+    return (await answer) !== null;
   }
 
   delete(key: string): Promise<boolean> {
@@ -55,7 +63,11 @@ class RedisAdapter extends EventEmitter implements StoreAdapter {
   }
 
   async deleteMany(keys: string[]): Promise<boolean> {
-    return (await this.#call((redis) => redis.unlink(keys.map((key) => PREFIX + key)))) > 0;
+    const [stored, listed] = [keys.map((key) => PREFIX + key), keys.filter(isListed)];
+    const answer = listed.length
+      ? this.#transact((multi) => multi.unlink(stored).srem(LISTED_KEYS, listed))
+      : this.#call((redis) => redis.unlink(stored));
+    return Number(await answer) > 0;
   }
 
   async clear(): Promise<void> {
@@ -63,6 +75,10 @@ class RedisAdapter extends EventEmitter implements StoreAdapter {
   }
 
   async *keys(prefix: string): AsyncIterable<string> {
+    if (isListed(prefix)) {
+      yield* (await this.#call((redis) => redis.smembers(LISTED_KEYS))).filter((key) => key.startsWith(prefix));
+      return;
+    }
     const pattern = `${PREFIX}${prefix.replace(/[\\*?[\]]/g, "\\$&")}*`;
     // A scan may give a key twice.
     const seen = new Set<string>();
@@ -87,6 +103,18 @@ class RedisAdapter extends EventEmitter implements StoreAdapter {
     // Calls under way wait for this check before they are sent.
     await this.#check?.passed.catch(() => {});
     await this.connection.close();
+  }
+
+  /** Runs the commands as one step, and resolves with the answer to the first. */
+  #transact(commands: (multi: ChainableCommander) => ChainableCommander): Promise<unknown> {
+    return this.#call(async (redis) => {
+      const results = await commands(redis.multi())
+        .exec()
+        // Redis only says that it dropped the transaction. The reason, such as being a replica, came with a command.
+        .catch((error) => Promise.reject(error.previousErrors?.[0] ?? error));
+      for (const [error] of results ?? []) if (error) throw error;
+      return results?.[0]?.[1];
+    });
   }
 
   async #call<T>(command: (redis: Redis) => Promise<T>): Promise<T> {

@@ -1,3 +1,6 @@
+/** On Redis, `keys` walks the whole store. Under this prefix it walks only the keys that have it, so keep those few. */
+export const LISTED = "listed:";
+
 /**
  * Keyv, plus the two things it lacks: an atomic `create` and a prefix scan. Values are plain JSON; callers parse them.
  * A write is durable when it resolves. A fault throws, and never reads as "absent".

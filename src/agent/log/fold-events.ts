@@ -113,7 +113,7 @@ export function foldEvent(state: State, event: Event, at: number): void {
       hearOfSideRuns(state, run, state.calls.get(event.call)?.frame);
       break;
     case "request.opened":
-      openCard(state, run, event);
+      openCard(state, run, event, at);
       break;
     case "step.checked":
       if (frame) frame.check = event;
@@ -258,8 +258,15 @@ function openFrame(state: State, run: Run, event: EventOf<"frame.opened">): void
   openBatch(state, run, frame, `${run.id}-${frame.id}`, [{ type: "call", id: "fixed", ...event.fixed }]);
 }
 
-function openCard(state: State, run: Run, { request }: EventOf<"request.opened">): void {
-  const card: Card = { id: `${state.session}-c${state.cards.size + 1}`, request, run, approvers: [], refusals: [] };
+function openCard(state: State, run: Run, { request }: EventOf<"request.opened">, at: number): void {
+  const card: Card = {
+    id: `${state.session}-c${state.cards.size + 1}`,
+    request,
+    run,
+    openedAt: at,
+    approvers: [],
+    refusals: [],
+  };
   state.cards.set(card.id, card);
   run.cards.push(card);
   state.posts.push({ type: "card", card });

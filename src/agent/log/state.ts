@@ -207,6 +207,7 @@ export interface Card<Asked extends CardRequest = CardRequest> {
   id: string;
   request: Asked;
   run: Run;
+  openedAt: number;
   approvers: Actor[];
   /** On a card with `requirements`: the positions of those that each approver counts for, by the approver's id. */
   countedFor?: Map<string, number[]>;

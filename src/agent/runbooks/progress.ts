@@ -6,6 +6,7 @@ import { fill, inputProblem, type Runbook, type Step } from "./definition.ts";
 export type RunbookJob = JobOf<"runbook">;
 
 export const attemptId = (step: number, attempt: number): string => `s${step + 1}a${attempt}`;
+export const isStepFrame = (frame: string): boolean => /^s\d+a\d+$/.test(frame);
 export const reviewId = (attempt: Frame): string => `${attempt.id}r`;
 
 /** The calls of an attempt and of its members. */

@@ -46,7 +46,7 @@ export class ThreadOpener {
   async sessionAt(place: Place, title: string, direct = false, description?: Promise<Description>): Promise<Session> {
     const { adapter } = this.pacedAdapterOf(place.channel);
     const facts = {
-      ...(adapter.isPrivate?.(place) && { private: true }),
+      private: adapter.isPrivate?.(place) ?? false,
       ...(direct && { direct }),
       ...(await (description ?? this.describe(place.channel))),
       link: adapter.linkTo?.(place),
