@@ -7,11 +7,27 @@ features:
     display_name: Threadhand
     always_online: true
   app_home:
+    home_tab_enabled: true
     messages_tab_enabled: true
     messages_tab_read_only_enabled: false
+  shortcuts:
+    - name: Ask Threadhand
+      type: message
+      callback_id: threadhand_ask
+      description: Explain this message, or look into it
   slash_commands:
     - command: /cost
       description: Show what this channel has spent
+      should_escape: false
+    - command: /pending
+      description: List the cards that wait for somebody
+      should_escape: false
+    - command: /freeze
+      description: Refuse changes in every channel
+      usage_hint: "[duration] [reason]"
+      should_escape: false
+    - command: /unfreeze
+      description: End the freeze
       should_escape: false
     - command: /threadhand
       description: Run a Threadhand command
@@ -42,6 +58,7 @@ settings:
     is_enabled: true
   event_subscriptions:
     bot_events:
+      - app_home_opened
       - app_mention
       - message.channels
       - message.groups

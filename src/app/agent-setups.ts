@@ -3,6 +3,7 @@ import { platformNamed } from "../adapters/platforms.ts";
 import { hasBootstrap, systemPrompt } from "../agent/context/prompts.ts";
 import { listSkills, skillTool } from "../agent/context/skills.ts";
 import type { Model } from "../agent/models/model.ts";
+import { waitTool } from "../agent/runbooks/wait-tool.ts";
 import type { AgentSetup } from "../agent/runtime.ts";
 import { builtInTools } from "../agent/tools/builtin.ts";
 import { commandTool } from "../agent/tools/commands.ts";
@@ -69,7 +70,7 @@ export function agentSetups({
       inspect: policy.inspect,
     });
     const { choices, unpriced } = switchableModels(settings, channel, models);
-    const ofThread = [...(isScreenless?.(channel) ? [] : [followUpTool]), switchModelTool(choices, unpriced)];
+    const ofThread = [...(isScreenless?.(channel) ? [] : [followUpTool]), switchModelTool(choices, unpriced), waitTool];
     // The terminal and the library have no channel to read.
     const reading = platformNamed(platformOf(channel)) ? readChatTools : [];
     const fixed = [...builtIn, ...reading, ...ofThread, usageTool(ledger, policy), ...tools, ...commands];

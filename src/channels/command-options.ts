@@ -1,5 +1,7 @@
+import type { Policy } from "./policy.ts";
+
 /** What has been entered so far in a command that a person is still writing. */
-export interface PartialCommand {
+interface PartialCommand {
   channel: string;
   /** By option name. */
   values: Record<string, string>;
@@ -8,7 +10,7 @@ export interface PartialCommand {
 }
 
 /** One part of a command's arguments, for a platform that gives each a field of its own. */
-export interface CommandOption<Query = PartialCommand> {
+export interface CommandOption<Query = PartialCommand & { policy: Policy }> {
   /** Lower case, without spaces. */
   name: string;
   description: string;

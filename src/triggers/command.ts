@@ -60,6 +60,22 @@ async function remove(
 export const scheduleCommand = ({ schedules, triggers, timezone, hasThreadsInDms }: ScheduleCommandDeps): Command => ({
   name: "schedule",
   usage: '[add "CRON" PROMPT | remove ID]',
+  options: [
+    { name: "action", description: "What to do", suggest: () => ["list", "add", "remove"] },
+    { name: "cron", description: "To add: when, such as 0 9 * * 1-5", quoted: true },
+    {
+      name: "timezone",
+      description: `To add: by default ${timezone}`,
+      suggest: () => ["UTC", ...Intl.supportedValuesOf("timeZone")],
+    },
+    { name: "prompt", description: "To add: what to do each time" },
+    {
+      name: "id",
+      description: "The schedule to remove",
+      suggest: async ({ channel }) =>
+        (await schedules.list(channel)).map(({ id, prompt }) => ({ value: id, label: `${id}: ${prompt}` })),
+    },
+  ],
   description: "List, add or remove this channel's recurring prompts",
   async run(invocation) {
     const { args, channel, session } = invocation;

@@ -6,7 +6,7 @@ import { ActionId, DIALOG, dialog, Origin, requestOf } from "./controls.ts";
 import { notify, type Recipient } from "./notices.ts";
 import { readable } from "./text.ts";
 
-/** Slack's command names are shared by all apps, so all but /cost live under this one. */
+/** Slack's command names are shared by all apps, so only a few commands have their own. All work under this one. */
 const UMBRELLA = "/threadhand";
 
 const Id = z.object({ id: z.string() });

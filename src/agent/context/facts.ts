@@ -1,4 +1,5 @@
 import { oneLine } from "../../base/text.ts";
+import { followUpMessage } from "../log/follow-ups.ts";
 import { type Call, type Frame, namesOf, planCardOf, ROOT, type Run, type State } from "../log/state.ts";
 import type { Message } from "../messages.ts";
 import { tokensIn } from "../models/estimate.ts";
@@ -32,7 +33,8 @@ function decisionsOf({ calls, runs }: State, { conversation }: Frame): string[] 
 
 function workOf(state: State, run: Run, frame: Frame, kept: readonly Message[]): string[] {
   const job = frame.id === ROOT && run.job.type === "message" ? run.job : undefined;
-  const request = job ? requestOf(state, run, job.text, job.files) : frame.brief;
+  const brief = frame.id === ROOT && run.followUp ? followUpMessage(run, state.timezone) : frame.brief;
+  const request = job ? requestOf(state, run, job.text, job.files) : brief;
   if (!request || kept.some((message) => message.role === "user" && message.text.startsWith(request))) return [];
   const open = job ? run.todos.filter(({ status }) => status !== "done") : [];
   return [

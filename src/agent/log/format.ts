@@ -21,15 +21,16 @@ const CARD_FORMATS: Record<CardRequest["kind"], Format> = {
   offer: 1,
 };
 
-const namesSigners = (job: Job): boolean =>
-  job.type === "runbook" && job.runbooks.some(({ steps }) => steps.some(({ signOff }) => typeof signOff === "object"));
+const hasNewSteps = (job: Job): boolean =>
+  job.type === "runbook" &&
+  job.runbooks.some(({ steps }) => steps.some(({ signOff, wait }) => wait || typeof signOff === "object"));
 
 /** Format 1 knows nothing of who must decide, and would let any of the channel's approvers. */
 function namesDeciders(event: Event): boolean {
   if (event.type === "run.started") return event.terms.selfApproval === false;
   if (event.type !== "request.opened") return false;
   const { request } = event;
-  return request.kind === "offer" ? request.options.some(({ job }) => namesSigners(job)) : "requirements" in request;
+  return request.kind === "offer" ? request.options.some(({ job }) => hasNewSteps(job)) : "requirements" in request;
 }
 
 function formatOfInput(input: Input): Format {
@@ -43,7 +44,7 @@ function formatOfInput(input: Input): Format {
     case "job": {
       if (input.whileBusy) return 2;
       const { job, toFetch } = input;
-      const format = namesSigners(job) ? 2 : JOB_FORMATS[job.type];
+      const format = hasNewSteps(job) ? 2 : JOB_FORMATS[job.type];
       return format === 1 && (toFetch || (job.type === "compact" && job.forgetPending)) ? 2 : format;
     }
     case "vote":

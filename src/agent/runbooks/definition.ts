@@ -18,6 +18,8 @@ const Work = z.object({
 
 export const Step = Work.extend({
   name: z.string(),
+  /** Milliseconds to wait, instead of any work. */
+  wait: z.number().optional(),
   verify: z.object({ run: z.string().optional(), review: z.string().optional(), model: z.string().optional() }),
   attempts: z.number(),
   signOff: z.union([z.boolean(), Deciders]),

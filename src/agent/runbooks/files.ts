@@ -3,10 +3,12 @@ import { basename, join } from "node:path";
 import { z } from "zod";
 import { decodeText } from "../../base/decode.ts";
 import { messageOf, SetupError } from "../../base/errors.ts";
+import { formatDuration } from "../../base/units.ts";
 import { parseYaml } from "../../base/yaml.ts";
 import { Deciders } from "../permissions/settings.ts";
 import type { Runbook } from "./definition.ts";
 import { type Known, mistakesIn, typedKeys } from "./references.ts";
+import { StepWait } from "./wait-tool.ts";
 
 const EXTENSION = /\.ya?ml$/i;
 const Text = z.string().trim().min(1);
@@ -52,8 +54,9 @@ const Verify = z
 
 const Step = z
   .strictObject({
-    name: Text,
+    name: Text.optional(),
     ...work,
+    wait: StepWait.optional(),
     verify: Verify.optional(),
     attempts: z.number().int().min(1).max(20).optional(),
     signOff: z
@@ -61,7 +64,9 @@ const Step = z
       .default(false),
     rollback: Rollback.optional(),
   })
-  .refine((step) => !step.do !== !step.tool, "Give either `do` (instructions) or `tool` (a fixed call).")
+  .refine((step) => step.name ?? step.wait, { path: ["name"], error: "Give the step a name." })
+  .refine((step) => step.wait || !step.do !== !step.tool, "Give either `do` (instructions) or `tool` (a fixed call).")
+  .refine((step) => !(step.wait && (step.do ?? step.tool ?? step.agent ?? step.with)), "A `wait` is a step of its own.")
   .refine((step) => !(step.do && step.with), "`with` belongs to `tool`.")
   .refine((step) => !(step.tool && step.agent), "`agent` belongs to `do`.");
 
@@ -91,6 +96,7 @@ export async function readRunbook(file: string, known: Known): Promise<Runbook> 
     ...rest,
     steps: steps.map((step) => ({
       ...step,
+      name: step.name ?? `Wait ${formatDuration(step.wait ?? 0).replace(".0s", "s")}`,
       verify: step.verify ?? {},
       signOff:
         typeof step.signOff === "object"
@@ -99,7 +105,7 @@ export async function readRunbook(file: string, known: Known): Promise<Runbook> 
       typed: typedKeys(step, known),
       rollback: step.rollback && { ...step.rollback, typed: typedKeys(step.rollback, known) },
       // A fixed call has an effect each time, so it is repeated only where the file says so.
-      attempts: step.attempts ?? (step.tool ? 1 : 3),
+      attempts: step.attempts ?? (step.do ? 3 : 1),
     })),
   };
 }

@@ -1,4 +1,5 @@
 import { fill, type Step, variablesIn, variablesOf } from "./definition.ts";
+import { waitTool } from "./wait-tool.ts";
 
 type Inputs = Record<string, string>;
 
@@ -24,6 +25,7 @@ const exportsOf = (inputs: Inputs): string =>
 /** The call that a step makes without a model, if it is such a step. */
 export function fixedCallOf(step: Step, inputs: Inputs): { name: string; args: unknown } | undefined {
   const { tool, run, with: written = {}, typed = [] } = step;
+  if (step.wait) return { name: waitTool.name, args: { ms: step.wait } };
   // A rollback command changes things, so unlike a check it goes through `shell` and its permissions.
   if (run) return { name: "shell", args: { command: exportsOf(inputs) + run } };
   if (!tool) return undefined;

@@ -42,7 +42,7 @@ export const BUILT_IN_TOOLS = [
   ...builtInTools(ALL).map(({ name }) => name),
   ...readChatTools.map(({ name }) => name),
   // These are made by the features that they belong to.
-  ..."ask_user delegate todo load_skill load_tools memory_save memory_search search_threads usage submit schedule_add follow_up switch_model".split(
+  ..."ask_user delegate todo load_skill load_tools memory_save memory_search search_threads usage submit schedule_add follow_up switch_model runbook_wait".split(
     " ",
   ),
 ];

@@ -1,6 +1,7 @@
 import { belongsTo, runToStop } from "../../agent/log/fold-inputs.ts";
+import { followUpsOf, laterRunsOf } from "../../agent/log/follow-ups.ts";
 import type { Actor } from "../../agent/log/inputs.ts";
-import { isOpen, type Run } from "../../agent/log/state.ts";
+import { isOpen, type Run, type State } from "../../agent/log/state.ts";
 import { pause } from "../../base/async.ts";
 import { backoff } from "../../base/retry.ts";
 import { BOT, type Inbox } from "../../sessions/inbox.ts";
@@ -25,12 +26,16 @@ interface StopDeps {
   accessTo(channel: string): Access;
 }
 
-/** The run that a stop has an effect on: an unfinished one, or one whose reply or Retry card is still out. */
+const goesOn = (state: State, run: Run) => followUpsOf(state, run).length + laterRunsOf(state, run).length > 0;
+
+/** The run that a stop has an effect on: an unfinished one, or one whose reply, Retry card or follow-up is still out. */
 export async function stoppableRun(session: Session, job: string | undefined, isPosting: IsPosting) {
   const unfinished = runToStop(session.state, job);
   if (unfinished) return unfinished;
   const ended = session.state.runs.findLast((run) => run.end && (job === undefined || belongsTo(run, job)));
-  return ended && (ended.cards.some(isOpen) || (await isPosting(session, ended))) ? ended : undefined;
+  return ended && (ended.cards.some(isOpen) || goesOn(session.state, ended) || (await isPosting(session, ended)))
+    ? ended
+    : undefined;
 }
 
 export const stopRun = (inbox: Inbox, session: Session, run: Run, actor: Actor, id?: string): Promise<void> => {
@@ -64,13 +69,15 @@ export const stopHandler =
     return undefined;
   };
 
-/** Deleting a request stops the run that it started or joined. Any other deleted message changes nothing. */
+/** Deleting a request stops the run that it started or joined, and its follow-ups. Any other deleted message changes nothing. */
 export const deletionHandler =
   (sessions: Sessions, inbox: Inbox) =>
   async ({ channel, message }: Extract<Inbound, { type: "deleted" }>): Promise<undefined> => {
     const job = requestId(message);
     const known = await sessions.ownerOf(channel, message);
     const session = known?.job === job ? await sessions.open(known.session) : undefined;
-    if (session && runToStop(session.state, job))
+    if (!session) return;
+    const { state } = session;
+    if (runToStop(state, job) || state.runs.some((run) => belongsTo(run, job) && goesOn(state, run)))
       await inbox.submit(session, [{ type: "deletion", id: `deletion:${message}`, actor: BOT, job }]);
   };

@@ -101,6 +101,6 @@ test("commands are registered only when they change", async () => {
   await registerCommands(api, BOT, COMMANDS.toReversed());
   expect(puts()).toBe(1);
   await registerCommands(api, BOT, COMMANDS.slice(1));
-  expect(discord.commands).toMatchObject([{ name: "audit" }]);
+  expect(discord.commands).toMatchObject([{ name: "audit" }, { name: "Ask Threadhand", type: 3 }]);
   api.close();
 });

@@ -102,7 +102,7 @@ test.each([
 
 test("commands are registered even if they cannot be read", async () => {
   const { discord } = await connect(answering(/^GET .*commands$/, { status: 404, body: {} }));
-  await expect.poll(() => discord.commands.length).toBe(COMMANDS.length);
+  await expect.poll(() => discord.commands.length).toBe(COMMANDS.length + 1);
 });
 
 test.each([

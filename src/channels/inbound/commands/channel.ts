@@ -11,6 +11,13 @@ import type { Command } from "./command.ts";
 export const costCommand = (ledger: Ledger): Command => ({
   name: "cost",
   usage: "[today|week|month|last month|2026-11]",
+  options: [
+    {
+      name: "period",
+      description: "Also a month, as 2026-11",
+      suggest: () => ["today", "week", "month", "last month"],
+    },
+  ],
   description: "Show what this channel has spent",
   immediate: true,
   bare: true,
@@ -31,6 +38,15 @@ export const usageTool = (ledger: Ledger, { budget }: Policy): Tool =>
 export const memoryCommand = (memory: Memory): Command => ({
   name: "memory",
   usage: "[forget ID]",
+  options: [
+    { name: "action", description: "What to do", suggest: () => ["list", "forget"] },
+    {
+      name: "id",
+      description: "The memory to forget",
+      suggest: async ({ channel }) =>
+        (await memory.list(channel)).map(({ id, text }) => ({ value: id, label: `${id}: ${text}` })),
+    },
+  ],
   description: "List or forget what I remember in this channel",
   immediate: true,
   async run({ channel, args }) {

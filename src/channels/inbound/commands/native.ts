@@ -18,7 +18,7 @@ export function nativeCommand(
         ((query) =>
           accessTo(query.channel)
             .asker(query.user, query.direct)
-            .then(() => suggest(query))
+            .then(() => suggest({ ...query, policy: accessTo(query.channel).policy }))
             .catch(() => [])),
     })),
   };

@@ -42,7 +42,13 @@ function describe(state: State, policy: Policy): string {
     ),
     ...openOffers(state).map(({ request }) => `⏸ Needs a decision: ${escapeMarkdown(oneLine(request.text, 200))}`),
     queue.length > 0 && `${plural(queue.length, "request")} queued.`,
-    `Mode ${inlineCode(policy.mode)}, model ${inlineCode(active?.route?.model ?? policy.model)}.`,
+    ...state.followUps.map(
+      ({ due, run, prompt }) =>
+        `⏰ ${escapeMarkdown(`Follow-up at ${due} for ${run.requester.name}: ${oneLine(prompt, 200)}`)}`,
+    ),
+    state.followUps.length > 0 &&
+      "🛑 on a request or its answer cancels its follow-ups. In an idle thread, `/stop` cancels all.",
+    `Mode ${inlineCode(policy.mode)}, model ${inlineCode(state.model ?? active?.route?.model ?? policy.model)}.`,
     answeredBy && `Last answered by ${escapeMarkdown(answeredBy)}.`,
     grants.length > 0 && `Allowed for this thread: ${grants.map((rule) => inlineCode(showInvisible(rule))).join(", ")}`,
     spend.calls > 0 && `Spent here: ${formatSpend(spend)} in ${plural(spend.calls, "call")}.`,
@@ -76,8 +82,13 @@ export const threadCommands = ({
       // The request that it means may still be on its way into the log.
       if (!(await stoppableRun(session, undefined, isPosting))) await overtaken;
       const run = await stoppableRun(session, undefined, isPosting);
-      if (!run) return `Nothing is running here.${session.state.runs.length || direct ? "" : ` ${STOP_FROM_OUTSIDE}`}`;
-      await stopRun(inbox, session, run, actor, id);
+      // With no run under way, it also cancels all that the thread has left for later.
+      const setters = run && !run.end ? [] : session.state.followUps.map((each) => each.run);
+      const [first, ...others] = new Set([run ?? [], setters].flat());
+      if (!first)
+        return `Nothing is running here.${session.state.runs.length || direct ? "" : ` ${STOP_FROM_OUTSIDE}`}`;
+      for (const other of others) await stopRun(inbox, session, other, actor);
+      await stopRun(inbox, session, first, actor, id);
       return undefined;
     },
   },
@@ -90,6 +101,7 @@ export const threadCommands = ({
   {
     name: "compact",
     usage: "[focus]",
+    options: [{ name: "focus", description: "What the summary must keep" }],
     description: "Summarise this thread to free the model's context",
     run: async ({ session, args }) =>
       session ? { type: "compact", focus: args, forget: false } : needsThread("compact"),

@@ -1,4 +1,4 @@
-import { oneStep } from "../../../agent/runbooks/definition.ts";
+import { oneStep, type Runbook } from "../../../agent/runbooks/definition.ts";
 import type { RunbookFolder } from "../../../agent/runbooks/folder.ts";
 import { SetupError } from "../../../base/errors.ts";
 import { escapeMarkdown } from "../../../base/markdown.ts";
@@ -24,11 +24,23 @@ function parseAssignments(text: string): Record<string, string> {
   return Object.fromEntries(pairs);
 }
 
+/** What was typed, with its last word completed to an input that has no value yet. */
+function nextAssignments(inputs: Runbook["inputs"], typed: string): string[] {
+  const done = typed.replace(/\S*$/, "");
+  const given = parseAssignments(done);
+  return Object.entries(inputs)
+    .filter(([name]) => !Object.hasOwn(given, name))
+    .flatMap(([name, input]) =>
+      (input.enum ?? [""]).map((value) => `${done}${name}=${/\s/.test(value) ? `"${value}"` : value}`),
+    );
+}
+
 /** The commands that start a run of a special kind. */
 export const workCommands = (runbookFolder: RunbookFolder): Command[] => [
   {
     name: "plan",
     usage: "TASK",
+    options: [{ name: "task", description: "What to plan" }],
     description: "Explore read-only, and act only once the plan is approved",
     run: async ({ args }) =>
       args ? { type: "message", text: args, files: [], plan: true } : "Say what to plan: `/plan move the logs to S3`.",
@@ -36,6 +48,7 @@ export const workCommands = (runbookFolder: RunbookFolder): Command[] => [
   {
     name: "goal",
     usage: "TEXT",
+    options: [{ name: "goal", description: "What must become true" }],
     description: "Work until a second model agrees that the goal is met",
     async run({ args }) {
       if (!args) return "Say what must become true: `/goal the tests pass`.";
@@ -51,6 +64,27 @@ export const workCommands = (runbookFolder: RunbookFolder): Command[] => [
   {
     name: "run",
     usage: "[runbook] [input=value]",
+    options: [
+      {
+        name: "runbook",
+        description: "The runbook to run",
+        async suggest({ policy }) {
+          const { runbooks } = await runbookFolder.menu(policy.disable);
+          return runbooks.map(({ name, description }) => ({
+            value: name,
+            label: description ? `${name}: ${description}` : name,
+          }));
+        },
+      },
+      {
+        name: "inputs",
+        description: 'Such as service=api note="two words"',
+        async suggest({ policy, values, typed }) {
+          const { runbooks } = await runbookFolder.job(values.runbook ?? "", {}, policy.disable);
+          return nextAssignments(runbooks[0]?.inputs ?? {}, typed);
+        },
+      },
+    ],
     description: "Run a runbook; alone, it offers a menu",
     async run({ args, policy }) {
       const [, name, rest = ""] = /^(\S+)\s*(.*)$/s.exec(args.trim()) ?? [];
