@@ -30,6 +30,8 @@ export interface PlatformDescriptor<Name extends string = string, Section = unkn
     unprefixed?: RegExp;
     /** Why this cannot be an id of the platform, with the fix. */
     problem?(id: string): string | undefined;
+    /** Why this cannot be the `from` of a trigger, with the fix. Without it, the platform has no other bots. */
+    botProblem?(id: string): string | undefined;
     /** True if the id is surely one person's, and not a group's or a role's. */
     isPerson?(id: string): boolean;
     /** Everybody on the platform, if that is fixed. */
@@ -80,8 +82,11 @@ export interface ConfiguredId {
   id: string;
   /** Where the config has it, such as `defaults.approvers`. */
   key: string;
-  /** "people" is a person, group or role; "channel" has a policy of its own; "trigger" is where a trigger posts. */
-  kind: "people" | "channel" | "trigger";
+  /**
+   * "people" is a person, group or role; "channel" has a policy of its own or is read; "trigger" is where a trigger
+   * posts; "bot" is a trigger's `from`, and "watched" is where that bot posts.
+   */
+  kind: "people" | "channel" | "trigger" | "bot" | "watched";
 }
 
 interface DiagnoseDeps {

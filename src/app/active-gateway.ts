@@ -19,6 +19,7 @@ import type { Measure } from "../monitoring/measure.ts";
 import { Backfill } from "../sessions/index/backfill.ts";
 import { Retention } from "../sessions/retention.ts";
 import { AlertThreads } from "../triggers/alert-threads.ts";
+import { BotMessages } from "../triggers/bot-messages.ts";
 import { scheduleCommand } from "../triggers/command.ts";
 import { EPISODE_MS, episodesIn } from "../triggers/episodes.ts";
 import { Schedules } from "../triggers/schedules.ts";
@@ -77,7 +78,11 @@ export async function createActiveGateway(
   const workspaceIn = (channel: string) => workspaceOf(settings, channel);
   const gateway: Gateway = new Gateway({
     adapters: [...(platforms?.adapters ?? []), ...adapters].map((adapter) => fenced(measure.counting429s(adapter))),
-    channels: Object.keys(settings.channels),
+    channels: [
+      ...Object.values(configured).flatMap(({ from, channel }) => (from ? channel : [])),
+      ...Object.keys(settings.channels),
+    ],
+    triggerFor: (message) => (sidecar ? undefined : botMessages.handlerFor(message)),
     limits,
     store,
     sessions,
@@ -114,6 +119,7 @@ export async function createActiveGateway(
     workspaceOf: workspaceIn,
     redact: redactor.text,
   });
+  const botMessages = new BotMessages({ triggers: configured, timezone, store, inbox, threadOpener, triggerRuns });
   const triggers =
     schedules &&
     new Triggers({

@@ -9,7 +9,7 @@ import type { Inbox } from "../sessions/inbox.ts";
 import type { Sessions } from "../sessions/sessions.ts";
 import type { Store } from "../store/store.ts";
 import { readBytes, type Workspace } from "../workspace/workspace.ts";
-import type { Adapter } from "./adapter.ts";
+import type { Adapter, ChatMessage } from "./adapter.ts";
 import type { NativeCommand } from "./command-options.ts";
 import { Access } from "./inbound/access.ts";
 import { Admission } from "./inbound/admission.ts";
@@ -24,7 +24,7 @@ import { cardDecider } from "./inbound/decide-card.ts";
 import { EventRouter, type Handlers } from "./inbound/event-router.ts";
 import { Fetcher } from "./inbound/fetcher.ts";
 import { History } from "./inbound/history.ts";
-import { messageHandler } from "./inbound/messages.ts";
+import { type HandleMessage, messageHandler } from "./inbound/messages.ts";
 import { Refusal } from "./inbound/refusal.ts";
 import { slashCommandHandler } from "./inbound/slash-commands.ts";
 import { runStarter, type StartRun } from "./inbound/start-run.ts";
@@ -56,6 +56,8 @@ interface GatewayDeps {
   log: Logger;
   /** All commands, given those that act on a thread, which the gateway makes itself. */
   commandsWith(threadCommands: Command[]): Command[];
+  /** The handler of the trigger that waits for this message, if one does. */
+  triggerFor(message: ChatMessage): HandleMessage | undefined;
   policyOf(channel: string): Policy;
   workspaceOf(channel: string): Workspace;
   /** A platform's connection cannot come back. */
@@ -132,6 +134,7 @@ export class Gateway {
         commands,
         redactor,
         log,
+        triggerFor: deps.triggerFor,
         onAsked: (place) => catchUp.noteAsked(place),
         onRefused: (message) => catchUp.noteRefused(message),
       });

@@ -101,6 +101,8 @@ function* ids(config: Config, platforms: string[]): Generator<Mistake> {
   }
   for (const id of Object.keys(config.channels)) yield* checkId(["channels", id], id, fixedChannels(config), platforms);
   for (const { path, policy } of policiesOf(config)) {
+    for (const [at, id] of policy.reads?.entries() ?? [])
+      yield* checkId([...path, "reads", at], id, fixedChannels(config), platforms);
     for (const list of ["users", "approvers"] as const) {
       for (const [at, id] of policy[list]?.entries() ?? [])
         yield* checkId([...path, list, at], id, FIXED_PEOPLE, platforms);
@@ -132,8 +134,24 @@ function cronProblem(pattern: string): string | undefined {
   }
 }
 
+function senderProblem(from: string, channel: string, taken: string | undefined): string | undefined {
+  const platform = platformNamed(platformOf(channel));
+  if (platformOf(from) !== platformOf(channel)) return "`from` and `channel` must be on one platform.";
+  if (taken) return `The trigger ${taken} already takes that bot's messages in that channel. Keep one of the two.`;
+  return (
+    platform &&
+    (platform.ids.botProblem ? platform.ids.botProblem(from) : `${platform.title} has no other bots. Use \`webhook\`.`)
+  );
+}
+
 function* triggers(config: Config, platforms: string[]): Generator<Mistake> {
-  for (const [name, { channel, cron }] of Object.entries(config.triggers)) {
+  const watched = new Map<string, string>();
+  for (const [name, { channel, cron, from }] of Object.entries(config.triggers)) {
+    if (from) {
+      const message = senderProblem(from, channel, watched.get(`${from} ${channel}`));
+      if (message) yield { path: ["triggers", name, "from"], message };
+      watched.set(`${from} ${channel}`, name);
+    }
     const path = ["triggers", name, "channel"];
     if (platforms.includes(platformOf(channel))) yield* checkId(path, channel, fixedChannels(config), platforms);
     else

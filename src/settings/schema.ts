@@ -30,7 +30,7 @@ const Policy = PolicySettings.extend({
   approvers: People,
   gates: Gates,
 });
-const Trigger = TriggerSettings.safeExtend({ channel: PlatformId });
+const Trigger = TriggerSettings.safeExtend({ channel: PlatformId, from: PlatformId.optional() });
 
 /** The config file, key by key. What depends on several keys is in cross-checks.ts. */
 export const Config = z.strictObject({

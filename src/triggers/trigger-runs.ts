@@ -3,6 +3,7 @@ import type { Job } from "../agent/log/job.ts";
 import { SetupError } from "../base/errors.ts";
 import { escapeMarkdown } from "../base/markdown.ts";
 import { clip } from "../base/text.ts";
+import type { ChatMessage } from "../channels/adapter.ts";
 import { Refusal } from "../channels/inbound/refusal.ts";
 import type { StartRun } from "../channels/inbound/start-run.ts";
 import type { ThreadOpener } from "../channels/inbound/thread-opener.ts";
@@ -29,6 +30,8 @@ export interface Firing {
   payload?: string;
   /** It brings a new alert to a thread that has had its first run. */
   newAlert?: boolean;
+  /** The other bot's message that it runs under. */
+  message?: ChatMessage;
 }
 
 interface TriggerRunsDeps {
@@ -42,7 +45,7 @@ interface TriggerRunsDeps {
 
 export const triggerActor = (name: string): Actor => ({ id: TRIGGER + name, name: `the ${name} trigger` });
 
-/** Turns a firing of a webhook or a schedule into a thread and a run. */
+/** Turns a firing of a trigger or a schedule into a thread and a run. */
 export class TriggerRuns {
   constructor(private readonly deps: TriggerRunsDeps) {}
 
@@ -62,11 +65,11 @@ export class TriggerRuns {
   /** Queues the firing's work in its thread, once for each `id`. */
   async startIn(session: Session, id: string, firing: Firing): Promise<void> {
     const { inbox, startRun } = this.deps;
-    const { actor, payload, newAlert } = firing;
+    const { actor, payload, newAlert, message } = firing;
     const job = await this.#jobOf(session, firing);
     const by = actor.id.startsWith(TRIGGER) ? { trigger: actor } : { person: actor.id };
     const before = async () => (payload === undefined ? [] : [await this.payloadRemark(session, id, actor, payload)]);
-    await startRun({ id, by, job, where: session, ownThread: true, newAlert, before }).catch(async (error) => {
+    await startRun({ id, by, job, where: session, ownThread: true, newAlert, message, before }).catch(async (error) => {
       if (error instanceof Refusal && !error.passing)
         await inbox.notify(session, "refused", `⚠ Not started for ${escapeMarkdown(actor.name)}. ${error.message}`);
       throw error;

@@ -86,6 +86,7 @@ export function createDiscordAdapter(settings: DiscordSettings, { log, store, fi
     acknowledge: (place, message) => posts.acknowledge(place, message),
     history: (target, since = 0, until) => ifServed(target, () => history(target, since, until)),
     channelFacts: (channel) => ifServed({ channel }, () => audience.facts(channel)),
+    publicChannelNamed: (name, near) => audience.publicChannelNamed(name, near),
     hasOutsiders: (channel) => audience.hasOutsiders(channel),
     canSee: (user, target) => ifServed(target, () => audience.canSee(user, target)),
     linkTo: (target, message) => linkTo(connection, channelCache, target, message),

@@ -7,6 +7,7 @@ import { tolerate } from "./errors.ts";
 import { EVERYTHING, permissionsUnder } from "./overrides.ts";
 import type { People } from "./people.ts";
 import { PermissionFlagsBits as Can, RESTJSONErrorCodes as Code, Routes } from "./sdk.ts";
+import { qualified } from "./wire.ts";
 
 const READ = Can.ViewChannel | Can.ReadMessageHistory;
 
@@ -31,6 +32,15 @@ export class Audience {
       visibility: !restricted && (permissionsOf("", []) & READ) === READ ? "public" : "private",
       communities: [channel.guildId],
     };
+  }
+
+  async publicChannelNamed(name: string, near: string): Promise<string | undefined> {
+    const all = (await this.#channel(near))?.channel.guild.channels.cache.values() ?? [];
+    for (const channel of all) {
+      if (!channel.isTextBased() || channel.name.toLowerCase() !== name) continue;
+      if ((await this.facts(qualified(channel.id))).visibility === "public") return qualified(channel.id);
+    }
+    return undefined;
   }
 
   /** Only a voice channel can be opened to guests, who see nothing else of the server. */

@@ -6,8 +6,9 @@ import type { Api } from "./api.ts";
 import { tolerate } from "./errors.ts";
 import type { Survey } from "./permissions.ts";
 import { ChannelType, RESTJSONErrorCodes as Code, Routes } from "./sdk.ts";
-import { Channel, Identified } from "./wire.ts";
+import { Channel, Identified, User } from "./wire.ts";
 
+const CHECK = "Discord ids";
 const FORUMS = [ChannelType.GuildForum, ChannelType.GuildMedia];
 const COPY_FIX = "Turn on Developer Mode, then right-click it and copy its id again.";
 const unknown = tolerate(Code.UnknownUser, Code.UnknownChannel, Code.MissingAccess, Code.InvalidFormBodyOrContentType);
@@ -18,6 +19,32 @@ async function personProblem(api: Api, id: string, servers: Survey[]): Promise<P
   if (servers.some(({ roles }) => roles.includes(id))) return undefined;
   const user = await api.read(Identified, "GET", Routes.user(id)).catch(unknown);
   return user ? undefined : ["is neither a person nor a role of a served server", COPY_FIX];
+}
+
+/** Only somebody who may manage a webhook can look it up, so an unknown id is no proof of a mistake. */
+async function botFinding(api: Api, { id, key }: ConfiguredId): Promise<Finding | undefined> {
+  const [user, self] = await Promise.all([
+    api.read(User, "GET", Routes.user(bareId(id))).catch(unknown),
+    api.read(Identified, "GET", Routes.user()),
+  ]);
+  const named = `${id} in \`${key}\``;
+  if (!user) {
+    const fix = "For a webhook, compare it with the number after /webhooks/ in its address.";
+    return {
+      check: CHECK,
+      status: "warn",
+      detail: `${named} is no bot. It may be a webhook, which cannot be checked.`,
+      fix,
+    };
+  }
+  if (user.bot && user.id !== self.id) return undefined;
+  const what = user.bot ? "this bot itself" : "a person, and only a bot's message starts a trigger";
+  return {
+    check: CHECK,
+    status: "fail",
+    detail: `${named} is ${what}.`,
+    fix: "Name the bot or webhook that posts the alerts.",
+  };
 }
 
 async function channelProblem(api: Api, id: string, posts: boolean, servers: Survey[]): Promise<Problem | undefined> {
@@ -42,17 +69,21 @@ async function channelProblem(api: Api, id: string, posts: boolean, servers: Sur
 
 /** Looks up the config's ids. A wrong one would silently leave a card without approvers or a trigger without a channel. */
 export async function checkConfigured(api: Api, configured: ConfiguredId[], servers: Survey[]): Promise<Finding[]> {
-  const check = "Discord ids";
   const findings: Finding[] = [];
   for (const { id, key, kind } of configured) {
+    if (kind === "bot") {
+      const finding = await retryPlatformCall(() => botFinding(api, { id, key, kind }));
+      if (finding) findings.push(finding);
+      continue;
+    }
     const look = () =>
       kind === "people"
         ? personProblem(api, bareId(id), servers)
         : channelProblem(api, bareId(id), kind === "trigger", servers);
     const problem = await retryPlatformCall(look);
     if (problem)
-      findings.push({ check, status: "fail", detail: `${id} in \`${key}\` ${problem[0]}.`, fix: problem[1] });
+      findings.push({ check: CHECK, status: "fail", detail: `${id} in \`${key}\` ${problem[0]}.`, fix: problem[1] });
   }
   if (findings.length > 0 || configured.length === 0) return findings;
-  return [{ check, status: "ok", detail: "Each person, role and channel in the config exists." }];
+  return [{ check: CHECK, status: "ok", detail: "Each person, role and channel in the config exists." }];
 }

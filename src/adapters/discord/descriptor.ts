@@ -9,6 +9,10 @@ export const discord = definePlatform({
   // There is no `isPerson`, since a role's id looks like a user's.
   ids: {
     exampleChannel: "discord:1234567890",
+    botProblem: (id) =>
+      /^discord:\d+$/.test(id)
+        ? undefined
+        : "Give the bot's user id, or the number after /webhooks/ in a webhook's address. See docs/triggers.md.",
     unprefixed: /^\d{17,20}$/,
     problem: (id) =>
       /^discord:\d+$/.test(id)

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { bareId, type Target } from "../../base/place.ts";
-import type { Until } from "../../channels/adapter.ts";
+import { PlatformError, type Until } from "../../channels/adapter.ts";
 import type { Api } from "./api.ts";
 import { tolerate } from "./errors.ts";
 import { isSpoken } from "./read.ts";
@@ -14,8 +14,11 @@ const EPOCH = 1_420_070_400_000;
 const needs = "Read Message History";
 
 /** An id begins with its time, so this is the lowest id that is left out. */
-const idAt = (until: Until): bigint =>
-  "message" in until ? BigInt(until.message) : BigInt(Math.max(1, Math.floor(until.at) - EPOCH)) << 22n;
+function idAt(until: Until): bigint {
+  if ("at" in until) return BigInt(Math.max(1, Math.floor(until.at) - EPOCH)) << 22n;
+  if (/^\d+$/.test(until.message)) return BigInt(until.message);
+  throw new PlatformError("refused", `${until.message} is not the id of a Discord message.`);
+}
 
 /** A channel's or thread's own messages since a time, newest first, a page at a time. */
 export async function* pagesOf(api: Api, channelId: string, since: number, until?: Until): AsyncGenerator<Message[]> {

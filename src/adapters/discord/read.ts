@@ -51,6 +51,8 @@ export function toChatMessage(
     direct: !channelInfo.guild,
     addressesOthers: others || undefined,
     repliesTo: target && contentOf(target, self, names),
+    botIds: message.application_id ? [qualified(message.application_id)] : undefined,
+    replies: message.thread?.message_count ?? undefined,
     title: channelInfo.title,
     editedAt: message.edited_timestamp ?? undefined,
   };

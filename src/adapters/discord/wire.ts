@@ -121,6 +121,8 @@ export const Message = Body.extend({
   author: User,
   member: Member.optional(),
   webhook_id: Text,
+  application_id: Text,
+  thread: z.object({ message_count: z.number().nullish() }).nullish(),
   nonce: z.union([z.string(), z.number()]).nullish(),
   mention_roles: list(z.string()),
   mention_everyone: z.boolean().nullish(),

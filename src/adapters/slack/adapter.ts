@@ -98,6 +98,7 @@ export function createSlackAdapter(settings: SlackSettings, { log, http }: { log
     acknowledge: (place, message) => conversations.acknowledge(place, message),
     history: (target, since, until) => conversations.history(target, since, until),
     channelFacts: (channel, fresh) => audience.facts(bareId(channel), fresh),
+    publicChannelNamed: (name, near) => audience.publicChannelNamed(name, bareId(near)),
     hasOutsiders: (channel) => audience.hasOutsiders(bareId(channel)),
     canSee: (user, { channel }) => audience.canSee(bareId(user), bareId(channel)),
     linkTo: (target, message) => identified && linkTo(identified, target, message),

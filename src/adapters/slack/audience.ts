@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { type ChannelFacts, PlatformError } from "../../channels/adapter.ts";
-import { type Api, type Identity, isDirect, isOrgWide } from "./api.ts";
+import { type Api, type Identity, isDirect, isOrgWide, slackId } from "./api.ts";
 import type { Channels } from "./channels.ts";
 import { Lookup } from "./lookup.ts";
 import { type People, SlackUser, standingOf } from "./people.ts";
@@ -10,16 +10,17 @@ const PAGE_LENGTH = 1000;
 const MOST_PAGES = 10;
 const MEMBERS_MS = 30_000;
 const FRESH_MS = 3000;
-/** users.list allows 20 calls a minute. */
+/** users.list and conversations.list allow 20 calls a minute. */
 const DIRECTORY_MS = 5 * 60_000;
 /** users.info allows 100 calls a minute, and the checks of people's rights need those more. */
 const MOST_LOOK_UPS = 25;
 
-const Paged = z.object({ response_metadata: z.object({ next_cursor: z.string().optional() }).optional() });
+const Paged = z.looseObject({ response_metadata: z.object({ next_cursor: z.string().optional() }).optional() });
 
 /** Who can see Slack's channels. Ids are bare. */
 export class Audience {
   readonly #members: Lookup<string[]>;
+  readonly #public: Lookup<{ id: string; name: string }[]>;
   readonly #directory: Lookup<Map<string, SlackUser>>;
 
   constructor(
@@ -28,11 +29,16 @@ export class Audience {
     private readonly channels: Channels,
     private readonly people: People,
   ) {
-    this.#members = new Lookup((channel) => this.#list("conversations.members", { channel }, z.string()));
+    this.#members = new Lookup((channel) => this.#list("conversations.members", { channel }, "members", z.string()));
+    this.#public = new Lookup((team) => {
+      const query = { team_id: team || undefined, types: "public_channel", exclude_archived: true };
+      return this.#list("conversations.list", query, "channels", z.object({ id: z.string(), name: z.string() }));
+    });
     this.#directory = new Lookup(async (team) => {
       const users = await this.#list(
         "users.list",
         { team_id: team || undefined },
+        "members",
         SlackUser.extend({ id: z.string() }),
       );
       return new Map(users.map((user) => [user.id, user]));
@@ -51,11 +57,17 @@ export class Audience {
     };
   }
 
+  async publicChannelNamed(name: string, near: string): Promise<string | undefined> {
+    const all = await this.#public.get(await this.#workspaceOf(near), DIRECTORY_MS);
+    const found = all.find((channel) => channel.name === name);
+    return found && slackId(found.id);
+  }
+
   async hasOutsiders(channel: string): Promise<boolean> {
     const { is_ext_shared, is_pending_ext_shared } = await this.channels.info(channel, FRESH_MS);
     if (is_ext_shared || is_pending_ext_shared) return true;
     const [self, members] = await Promise.all([this.self(), this.#members.get(channel, FRESH_MS)]);
-    const [workspace = ""] = isOrgWide(self) ? await this.channels.workspaces(channel) : [];
+    const workspace = await this.#workspaceOf(channel);
     const listed = members.length > MOST_LOOK_UPS ? await this.#directory.get(workspace, DIRECTORY_MS) : undefined;
     const unlisted = members.filter((id) => !listed?.has(id));
     if (unlisted.length > MOST_LOOK_UPS) return true;
@@ -76,16 +88,25 @@ export class Audience {
     return (await this.#members.get(channel, MEMBERS_MS)).includes(user);
   }
 
-  async #list<Item>(method: string, args: Record<string, unknown>, item: z.ZodType<Item>): Promise<Item[]> {
-    const Page = Paged.extend({ members: z.array(item) });
+  /** Only an org-wide token names a workspace when it asks for a list. */
+  async #workspaceOf(channel: string): Promise<string> {
+    return (isOrgWide(await this.self()) && (await this.channels.workspaces(channel))[0]) || "";
+  }
+
+  async #list<Item>(
+    method: string,
+    args: Record<string, unknown>,
+    key: string,
+    item: z.ZodType<Item>,
+  ): Promise<Item[]> {
     const items: Item[] = [];
     let cursor: string | undefined;
     for (let pages = 0; pages < MOST_PAGES; pages++) {
-      const page = await this.api.read(method, { ...args, limit: PAGE_LENGTH, cursor }, Page);
-      items.push(...page.members);
+      const page = await this.api.read(method, { ...args, limit: PAGE_LENGTH, cursor }, Paged);
+      items.push(...z.array(item).parse(page[key]));
       cursor = page.response_metadata?.next_cursor;
       if (!cursor) return items;
     }
-    throw new PlatformError("refused", `Slack's answer to ${method} has too many people to check.`);
+    throw new PlatformError("refused", `Slack's answer to ${method} is too long to go through.`);
   }
 }

@@ -4,11 +4,12 @@ import { bareId } from "../../base/place.ts";
 import type { ConfiguredId } from "../descriptor.ts";
 import { type Api, type Identity, isDirect, isOrgWide, platformError, refusedWith } from "./api.ts";
 import { ChannelInfo } from "./channels.ts";
+import { SYSTEM_USERS } from "./messages.ts";
 
 const CHECK = "Slack ids";
-const NOT_FOUND = ["channel_not_found", "no_such_subteam", "user_not_found", "plan_upgrade_required"];
+const NOT_FOUND = ["channel_not_found", "no_such_subteam", "user_not_found", "bot_not_found", "plan_upgrade_required"];
 
-const Account = z.object({ user: z.object({ deleted: z.boolean().nullish() }) });
+const Account = z.object({ user: z.object({ deleted: z.boolean().nullish(), is_bot: z.boolean().nullish() }) });
 const Members = z.object({ users: z.array(z.string()) });
 const Workspaces = z.object({ teams: z.array(z.object({ id: z.string() })) });
 
@@ -23,7 +24,7 @@ async function channelProblem(api: Api, { id, kind }: ConfiguredId): Promise<Pro
   // Looking up a DM would take a scope that nothing else needs.
   if (isDirect(bareId(id))) return undefined;
   const { channel } = await api.read("conversations.info", { channel: bareId(id) }, ChannelInfo);
-  const status = kind === "trigger" ? "fail" : "warn";
+  const status = kind === "channel" ? "warn" : "fail";
   if (channel.is_archived) return { status, detail: "is archived", fix: "Unarchive it, or use another channel." };
   if (channel.is_member !== false) return undefined;
   return { status, detail: "is a channel that the bot is not in", fix: "Invite it there with /invite." };
@@ -48,9 +49,20 @@ async function personProblem(api: Api, user: string): Promise<Problem | undefine
   return { status: "warn", detail: "is a deactivated account", fix: "Remove it from the config." };
 }
 
+/** An app's id cannot be looked up with a bot token. */
+async function botProblem(api: Api, id: string, self: Identity): Promise<Problem | undefined> {
+  const fix = "Name the app that posts the alerts.";
+  if (id === self.user_id || id === self.bot_id) return { status: "fail", detail: "is this bot itself", fix };
+  if (id.startsWith("B")) await api.send("bots.info", { bot: id });
+  if (!/^[UW]/.test(id) || SYSTEM_USERS.includes(id)) return undefined;
+  if ((await api.read("users.info", { user: id }, Account)).user.is_bot) return undefined;
+  return { status: "fail", detail: "is a person, and only a bot's message starts a trigger", fix };
+}
+
 async function problemOf(api: Api, self: Identity, configured: ConfiguredId): Promise<Problem | undefined> {
   const id = bareId(configured.id);
   try {
+    if (configured.kind === "bot") return await botProblem(api, id, self);
     if (configured.kind !== "people") return await channelProblem(api, configured);
     return await (id.startsWith("S") ? groupProblem(api, id, self) : personProblem(api, id));
   } catch (cause) {

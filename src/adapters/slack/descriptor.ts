@@ -16,6 +16,10 @@ export const slack = definePlatform({
       /^slack:[A-Z][A-Z0-9_]+$/.test(id)
         ? undefined
         : "Slack needs an id such as U0123 or C0123, not a name. Copy it from the profile or the channel's details.",
+    botProblem: (id) =>
+      /^slack:[UWBA][A-Z0-9]+$/.test(id)
+        ? undefined
+        : "Give the app's member id (U0123), its bot or webhook id (B0123) or its app id (A0123). See docs/triggers.md.",
     isPerson: (id) => /^slack:[UW]/.test(id),
   },
   needsPort: ({ appToken }) => !appToken,

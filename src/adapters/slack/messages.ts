@@ -12,8 +12,10 @@ export const SlackMessage = z.object({
   subtype: text,
   user: text,
   bot_id: text,
+  app_id: text,
+  reply_count: z.number().nullish().catch(undefined),
   username: text,
-  bot_profile: z.object({ name: text }).nullish(),
+  bot_profile: z.object({ name: text, app_id: text }).nullish(),
   edited: z.object({ user: text, ts: z.string() }).nullish().catch(undefined),
   text,
   blocks: z.unknown().optional(),
@@ -30,7 +32,7 @@ const AUTOMATIC = ["bot_message", "huddle_thread"];
 /** The other subtypes are edits, deletions, joins and the like. */
 const SPOKEN = ["file_share", "thread_broadcast", "me_message", ...AUTOMATIC];
 /** Slack's own notices come from these users, with nothing else to mark them. */
-const SYSTEM_USERS = ["USLACKBOT", "USLACK"];
+export const SYSTEM_USERS = ["USLACKBOT", "USLACK"];
 
 export const isSpoken = (message: SlackMessage): boolean => !message.subtype || SPOKEN.includes(message.subtype);
 

@@ -58,6 +58,9 @@ export class MessageReader {
     ]);
     const mentioned = mentionsIn(body);
     const addressesOthers = callsOnGroup(body) || mentioned.some((id) => id !== self.user_id && id !== message.user);
+    const botIds = [message.bot_id, message.app_id ?? message.bot_profile?.app_id].flatMap((id) =>
+      id ? slackId(id) : [],
+    );
     return {
       channel: slackId(channel),
       thread: threadOf(message, channel),
@@ -68,6 +71,8 @@ export class MessageReader {
       files: files.flatMap(attachmentOf),
       mentioned: mentioned.includes(self.user_id),
       direct: isDirect(channel),
+      ...(author.kind === "bot" && { botIds }),
+      ...(message.reply_count && { replies: message.reply_count }),
       ...(addressesOthers && { addressesOthers }),
       ...(message.edited && { editedAt: timeOf(message.edited.ts) }),
     };

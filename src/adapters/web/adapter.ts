@@ -149,6 +149,7 @@ export async function createWebAdapter(settings: WebSettings, deps: WebAdapterDe
     async channelFacts(channel) {
       return { name: nameOf(channel), visibility: "public", communities: ["web"] };
     },
+    publicChannelNamed: async (name) => channels.find((channel) => bareId(channel) === name),
     hasOutsiders: async () => false,
     canSee: async (_, { channel }) => channels.includes(channel),
 

@@ -30,6 +30,8 @@ interface EventRouterDeps {
   commands: readonly Command[];
   redactor: Redactor;
   log: Logger;
+  /** The handler of the trigger that waits for this message, if one does. */
+  triggerFor(message: ChatMessage): HandleMessage | undefined;
   /** Called for each message that was meant for the bot. */
   onAsked(place: Place): void;
   /** Called once the author of a refused message has been told. */
@@ -92,14 +94,15 @@ export class EventRouter {
 
   async #message(message: ChatMessage): Promise<unknown> {
     const { id, channel, thread, author, mentioned, direct, text } = message;
-    const smallTalk = thread === id && !mentioned && !direct && message.repliesTo?.author.kind !== "self";
+    const trigger = this.deps.triggerFor(message);
+    const smallTalk = !trigger && thread === id && !mentioned && !direct && message.repliesTo?.author.kind !== "self";
     const key = `${channel}:${id}`;
     const earlier = this.#handled.get(key);
     // A repeat is dropped, unless it is an edit that adds the mention.
     if (author.kind === "self" || smallTalk || (earlier && (earlier.mentioned || !mentioned))) return earlier?.stored;
     const handle = async (overtaken?: Promise<void>) => {
       try {
-        const accepted = await this.deps.handlers.message(message, overtaken);
+        const accepted = await (trigger ?? this.deps.handlers.message)(message, overtaken);
         if (accepted) this.deps.onAsked(accepted.session.place);
         return accepted;
       } catch (error) {

@@ -14,7 +14,7 @@ import type { StartRun } from "./start-run.ts";
 import type { ThreadOpener } from "./thread-opener.ts";
 
 /** Acting on an older request could do harm: the incident that it was about may be over. */
-const STALE_MS = 10 * 60_000;
+export const STALE_MS = 10 * 60_000;
 /** An older message that is edited is being corrected, not turned into a request. */
 const EDITABLE_MS = 24 * 3_600_000;
 const TOO_OLD = "I missed this while I was offline, and it is too old to act on now. Ask again if you still need it.";

@@ -24,8 +24,15 @@ function configuredIds({ tools, defaults, channels, triggers }: Settings, platfo
     ...decidersIn({ tools, defaults, channels }).flatMap(({ path, deciders: { approvers } }) =>
       peopleIn(path.join("."), { approvers }),
     ),
-    ...Object.entries(triggers).map(
-      ([name, { channel }]): ConfiguredId => ({ id: channel, key: `triggers.${name}.channel`, kind: "trigger" }),
+    ...Object.entries(triggers).flatMap(([name, { channel, from }]): ConfiguredId[] => [
+      { id: channel, key: `triggers.${name}.channel`, kind: from ? "watched" : "trigger" },
+      ...(from ? [{ id: from, key: `triggers.${name}.from`, kind: "bot" } as const] : []),
+    ]),
+    ...[
+      ["defaults", defaults] as const,
+      ...Object.entries(channels).map(([id, policy]) => [`channels.${id}`, policy] as const),
+    ].flatMap(([path, { reads = [] }]) =>
+      reads.map((id): ConfiguredId => ({ id, key: `${path}.reads`, kind: "channel" })),
     ),
   ];
   return all.filter(({ id }) => platformOf(id) === platform);

@@ -151,6 +151,15 @@ export const METHODS: Record<string, Method> = {
     },
     "channels:read",
   ),
+  "conversations.list": method(
+    "lookup",
+    20,
+    (slack) => ({
+      channels: [...slack.channelCache].flatMap(([id, channel]) => (channel.is_private ? [] : { id, ...channel })),
+    }),
+    "channels:read",
+  ),
+  "bots.info": method("lookup", 50, (_, { bot }) => (bot === "B02" ? { bot: { id: bot } } : refuse("bot_not_found"))),
   "users.list": method(
     "lookup",
     20,
