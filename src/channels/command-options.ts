@@ -1,5 +1,3 @@
-import type { Policy } from "./policy.ts";
-
 /** What has been entered so far in a command that a person is still writing. */
 interface PartialCommand {
   channel: string;
@@ -10,14 +8,14 @@ interface PartialCommand {
 }
 
 /** One part of a command's arguments, for a platform that gives each a field of its own. */
-export interface CommandOption<Query = PartialCommand & { policy: Policy }> {
+export interface CommandOption<Known> {
   /** Lower case, without spaces. */
   name: string;
   description: string;
   /** In the command as one line of text, it stands in quotes. */
   quoted?: boolean;
   /** Values to offer, each the option's whole text. Others may still be typed. */
-  suggest?(query: Query): Suggestion[] | Promise<Suggestion[]>;
+  suggest?(query: PartialCommand & Known): Suggestion[] | Promise<Suggestion[]>;
 }
 
 export type Suggestion = string | { value: string; label: string };
@@ -26,7 +24,7 @@ export type Suggestion = string | { value: string; label: string };
 export interface NativeCommand {
   name: string;
   description: string;
-  options?: CommandOption<PartialCommand & { user: string; direct: boolean }>[];
+  options?: CommandOption<{ user: string; direct: boolean }>[];
 }
 
 /** The arguments as they would be typed in one line. A value that belongs to no option is taken as such a line. */

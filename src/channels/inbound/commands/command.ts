@@ -27,7 +27,7 @@ export interface Command {
   usage?: string;
   description: string;
   /** The parts of `usage`, in order. Without them, a command that has a `usage` takes one text. */
-  options?: CommandOption[];
+  options?: CommandOption<{ policy: Policy }>[];
   /** It starts no run, so it waits for nothing that came before it. */
   immediate?: boolean;
   /** It also works without its slash, when it is the whole message. */

@@ -1,4 +1,5 @@
 import type { CommandOption, NativeCommand } from "../../command-options.ts";
+import type { Policy } from "../../policy.ts";
 import type { Access } from "../access.ts";
 import type { Command } from "./command.ts";
 
@@ -7,7 +8,7 @@ export function nativeCommand(
   { name, description, usage, options }: Command,
   accessTo: (channel: string) => Access,
 ): NativeCommand {
-  const all: CommandOption[] = options ?? (usage ? [{ name: "text", description: usage }] : []);
+  const all: CommandOption<{ policy: Policy }>[] = options ?? (usage ? [{ name: "text", description: usage }] : []);
   return {
     name,
     description,
