@@ -3,8 +3,10 @@ import type { WebAdapter } from "../adapters/web/adapter.ts";
 import type { RunbookFolder } from "../agent/runbooks/folder.ts";
 import { platformOf } from "../base/place.ts";
 import type { Adapter } from "../channels/adapter.ts";
+import { Freezes } from "../channels/freezes.ts";
 import { Gateway } from "../channels/gateway.ts";
 import { costCommand, helpCommand, memoryCommand } from "../channels/inbound/commands/channel.ts";
+import { freezeCommands } from "../channels/inbound/commands/freeze.ts";
 import { modelCommand } from "../channels/inbound/commands/model.ts";
 import { workCommands } from "../channels/inbound/commands/work.ts";
 import { serveFollowUps } from "../channels/inbound/follow-up-starter.ts";
@@ -76,6 +78,16 @@ export async function createActiveGateway(
   const web = platforms?.web;
   const schedules = sidecar ? undefined : new Schedules(store, scheduler.queue("cron"));
   const workspaceIn = (channel: string) => workspaceOf(settings, channel);
+  const freezes = new Freezes({
+    freezeLog: services.freezeLog,
+    queue: scheduler.queue(sidecar ? `${sidecar}-freeze` : "freeze"),
+    index: services.index,
+    sessions,
+    inbox,
+    audit,
+    timezone,
+    serves: (channel) => gateway.pacedAdapters.has(platformOf(channel)),
+  });
   const gateway: Gateway = new Gateway({
     adapters: [...(platforms?.adapters ?? []), ...adapters].map((adapter) => fenced(measure.counting429s(adapter))),
     channels: [
@@ -103,6 +115,9 @@ export async function createActiveGateway(
           (channel) => modelChoicesIn(settings, channel),
           (name) => settings.models[name]?.model,
         ),
+      );
+      commands.push(
+        ...freezeCommands({ freezes, approvers: settings.defaults.approvers, timezone, redact: redactor.text }),
       );
       const hasThreadsInDms = (channel: string) => gateway.pacedAdapterOf(channel).adapter.threadsInDms === true;
       if (schedules) commands.push(scheduleCommand({ schedules, triggers: configured, timezone, hasThreadsInDms }));
@@ -166,7 +181,13 @@ export async function createActiveGateway(
         },
       });
   const stopBackground = () =>
-    Promise.allSettled([backfill?.stop(), triggers?.stop(), retention?.stop(), services.followUps.drain()]);
+    Promise.allSettled([
+      freezes.stop(),
+      backfill?.stop(),
+      triggers?.stop(),
+      retention?.stop(),
+      services.followUps.drain(),
+    ]);
 
   let stopTiming: (() => void) | undefined;
   return {
@@ -177,6 +198,7 @@ export async function createActiveGateway(
       stopTiming = await measure.timeFirstTexts(sessionBus);
       await gateway.start();
       await serveFollowUps({ queue: services.followUps, sessions, inbox, startRun });
+      await freezes.start();
       await retention?.start();
       await triggers?.start();
       backfill?.start();
