@@ -12,6 +12,7 @@ import { diagnoseStore } from "../store/diagnose.ts";
 import { checkEnvFile, checkFolders, checkPort, checkPrograms, checkProxy, checkSandbox } from "./doctor/machine.ts";
 import { checkModels } from "./doctor/models.ts";
 import { checkPlatform } from "./doctor/platforms.ts";
+import { checkPresets } from "./doctor/presets.ts";
 import { checkDisabled, checkUnusedTokens } from "./doctor/unused.ts";
 
 const CHECKS: Record<string, (settings: Settings) => Finding[] | Promise<Finding[]>> = {
@@ -30,6 +31,7 @@ const CHECKS: Record<string, (settings: Settings) => Finding[] | Promise<Finding
   Models: checkModels,
   Store: diagnoseStore,
   Sandbox: checkSandbox,
+  Presets: checkPresets,
   async MCP({ mcp, configDir, secrets }) {
     if (Object.keys(mcp).length === 0) return [];
     const { McpServers } = await import("../agent/tools/mcp/servers.ts");

@@ -37,6 +37,13 @@ export class Dialog {
     return answered(await clack.select<string>({ message, options: choices, initialValue: fallback })) as T;
   }
 
+  /** Any number of `values`. None is chosen beforehand. */
+  async chooseSome(message: string, values: string[]): Promise<string[]> {
+    if (!this.interactive || values.length === 0) return [];
+    const options = values.map((value) => ({ value }));
+    return answered<string[]>(await clack.multiselect<string>({ message, options, required: false }));
+  }
+
   async text(message: string, { fallback, otherwise = "", hidden, problem }: TextQuestion): Promise<string> {
     if (!this.interactive) {
       if (fallback === undefined) throw new SetupError(`${message} is missing.`, otherwise);

@@ -12,7 +12,8 @@ const NO_MODEL = `# With no model here, a provider's key in .env (such as ANTHRO
 #   main: { provider: anthropic }
 `;
 
-function configText({ platform, section, models, defaults }: Answers): string {
+function configText({ platform, section, models, defaults, presets }: Answers): string {
+  const inspect = presets.chosen.length > 0 ? `inspect: ${JSON.stringify(presets.chosen)}` : `# inspect: [${presets.installed.join(", ")}]`;
   const approvers = defaults.approvers?.map((id) => JSON.stringify(id)).join(", ");
   return `# yaml-language-server: $schema=${pathToFileURL(packagePath("config/threadhand.schema.json"))}
 # Every key is described in ${packagePath("docs/configuration.md")}
@@ -27,6 +28,7 @@ defaults: # the policy of every channel
   mode: ask # ask | accept-edits | read-only | unattended | bypass
   sandbox: ${defaults.sandbox} # none | bubblewrap
   ${approvers ? `approvers: [${approvers}]` : "# approvers: [] # who may approve; unset, the platform's admins"}
+  ${inspect} # programs that may look without a card
   # workspace: ./work # unset, each channel has its own folder under dataDir
   # allow: ["shell(npm test)"] # runs without asking; also \`ask\` and \`deny\`
   # budget: { daily: 5, monthly: 100 } # US dollars for each channel

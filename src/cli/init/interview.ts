@@ -12,6 +12,7 @@ import { idProblem } from "../../settings/ids.ts";
 import type { SettingsInput } from "../../settings/load.ts";
 import { probeSandbox } from "../../workspace/local/process/sandbox.ts";
 import type { Choice, Dialog } from "./dialog.ts";
+import { askPresets, type PresetAnswers } from "./presets.ts";
 
 export interface Flags {
   platform?: string;
@@ -20,6 +21,7 @@ export interface Flags {
   baseUrl?: string;
   approvers?: string;
   sandbox?: "none" | "bubblewrap";
+  inspect?: string;
   check: boolean;
   /** The platforms' own flags, in camel case. */
   [flag: string]: string | boolean | undefined;
@@ -31,6 +33,7 @@ export interface Answers {
   section?: object;
   models: SettingsInput["models"];
   defaults: { approvers?: string[]; sandbox: string };
+  presets: PresetAnswers;
   variables: Record<string, string>;
 }
 
@@ -64,7 +67,8 @@ export class Interview {
     });
     const models = await this.#models(platform);
     const defaults = { approvers: await this.#approvers(platform), sandbox: await this.#sandbox() };
-    return { platform, section, models, defaults, variables: this.#variables };
+    const presets = await askPresets(dialog, flags.inspect, defaults.sandbox);
+    return { platform, section, models, defaults, presets, variables: this.#variables };
   }
 
   #platform(): Promise<string> {

@@ -5,6 +5,12 @@ import { urlPatternOf } from "./urls.ts";
 export const PRESET_NAMES = ["kubectl", "helm", "docker", "gh", "aws", "systemd", "host"] as const;
 export type PresetName = (typeof PRESET_NAMES)[number] | "http";
 
+/** The presets that a channel's `inspect` turns on. */
+export const presetNamesIn = (inspect: string[]): PresetName[] => [
+  ...PRESET_NAMES.filter((name) => inspect.includes(name)),
+  ...(inspect.some((entry) => entry.startsWith("http(")) ? (["http"] as const) : []),
+];
+
 const MOST_ENTRIES = 200;
 
 const Entry = z.string().refine((entry) => PRESET_NAMES.some((name) => name === entry) || urlPatternOf(entry), {

@@ -9,8 +9,8 @@ import { HOST_PROGRAMS } from "./host.ts";
 import { kubectl } from "./kubectl.ts";
 import { journalctl, systemctl } from "./systemd.ts";
 
-/** Each preset's programs. `init` and `doctor` look for the first. */
-export const PRESETS: Record<PresetName, Record<string, Check>> = {
+/** Each preset's programs. */
+const PRESETS: Record<PresetName, Record<string, Check>> = {
   kubectl: { kubectl },
   helm: { helm },
   docker: { docker },
@@ -26,3 +26,6 @@ export const PRESET_PROGRAMS = new Map(
     Object.entries(programs).map(([program, check]) => [program, { program, preset, check }]),
   ),
 );
+
+/** The program that `init` and `doctor` look for. */
+export const mainProgramOf = (preset: PresetName): string => Object.keys(PRESETS[preset])[0] ?? preset;

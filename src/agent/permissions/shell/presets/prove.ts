@@ -1,5 +1,6 @@
 import { join, resolve } from "node:path";
 import { isInside } from "../../../../base/paths.ts";
+import { presetNamesIn } from "../../inspect/settings.ts";
 import { urlPatternsOf } from "../../inspect/urls.ts";
 import type { Argument } from "../options.ts";
 import { type PathTracer, Unproven, upFrom } from "../path-tracer.ts";
@@ -8,7 +9,7 @@ import { PRESET_PROGRAMS } from "./presets.ts";
 /** The preset that knows this program, if `inspect` names it. */
 export function presetFor(program: string, inspect: string[]) {
   const known = PRESET_PROGRAMS.get(program);
-  return inspect.some((entry) => entry.replace(/\(.*/s, "") === known?.preset) ? known : undefined;
+  return known && presetNamesIn(inspect).some((name) => name === known.preset) ? known : undefined;
 }
 
 /** Throws, with the reason, unless a preset passes these arguments. */
