@@ -13,7 +13,10 @@ const NO_MODEL = `# With no model here, a provider's key in .env (such as ANTHRO
 `;
 
 function configText({ platform, section, models, defaults, presets }: Answers): string {
-  const inspect = presets.chosen.length > 0 ? `inspect: ${JSON.stringify(presets.chosen)}` : `# inspect: [${presets.installed.join(", ")}]`;
+  const inspect =
+    presets.chosen.length > 0
+      ? `inspect: ${JSON.stringify(presets.chosen)}`
+      : `# inspect: [${presets.installed.join(", ")}]`;
   const approvers = defaults.approvers?.map((id) => JSON.stringify(id)).join(", ");
   return `# yaml-language-server: $schema=${pathToFileURL(packagePath("config/threadhand.schema.json"))}
 # Every key is described in ${packagePath("docs/configuration.md")}
