@@ -11,6 +11,7 @@ import { followUpTool } from "../agent/tools/follow-up.ts";
 import type { McpServers } from "../agent/tools/mcp/servers.ts";
 import { readChatTools } from "../agent/tools/read-chat.ts";
 import { switchModelTool } from "../agent/tools/switch-model.ts";
+import { timelineTool } from "../agent/tools/timeline.ts";
 import type { Tool } from "../agent/tools/tool.ts";
 import { LruMap } from "../base/lru-map.ts";
 import { VERSION } from "../base/paths.ts";
@@ -19,6 +20,7 @@ import type { Limits } from "../channels/adapter.ts";
 import { usageTool } from "../channels/inbound/commands/channel.ts";
 import { policyOf } from "../channels/policy.ts";
 import type { Ledger } from "../ledger/ledger.ts";
+import { logOf } from "../sessions/sessions.ts";
 import type { Settings } from "../settings/load.ts";
 import { Records } from "../store/log.ts";
 import type { Store } from "../store/store.ts";
@@ -59,6 +61,7 @@ export function agentSetups({
   const commands = Object.entries(settings.tools).map(([name, tool]) =>
     commandTool(name, tool, { configDir: settings.configDir, maxBytes: toolOutputBytes }),
   );
+  const timeline = timelineTool((session) => logOf(store, session).read());
 
   function setupOf(channel: string): AgentSetup {
     const policy = policyOf(settings, channel);
@@ -73,7 +76,7 @@ export function agentSetups({
     const ofThread = [...(isScreenless?.(channel) ? [] : [followUpTool]), switchModelTool(choices, unpriced), waitTool];
     // The terminal and the library have no channel to read.
     const reading = platformNamed(platformOf(channel)) ? readChatTools : [];
-    const fixed = [...builtIn, ...reading, ...ofThread, usageTool(ledger, policy), ...tools, ...commands];
+    const fixed = [...builtIn, ...reading, ...ofThread, timeline, usageTool(ledger, policy), ...tools, ...commands];
     const skills = () => listSkills(settings.skills, policy.disable);
     const folders = [settings.prompts, policy.prompts].flatMap((folder) => folder ?? []);
     const firstSessions = new Records(store, "first-session", z.object({ session: z.string() }));

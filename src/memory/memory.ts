@@ -43,6 +43,7 @@ export class Memory {
         name: "memory_save",
         description: "Remember one lasting fact for later threads in this channel. Never a secret.",
         input: z.object({ text: z.string().trim().min(1).max(MEMORY_CHARS) }),
+        mildest: "note",
         effect: ({ text }) => ({ acts: [{ kind: "note", subject: text }] }),
         run: ({ text }, context) => this.#saves.run(() => this.#save(text, context), context.channel),
       }),

@@ -19,6 +19,8 @@ const CACHED_SESSIONS = 256;
 const Owner = z.object({ session: z.string(), job: z.string() });
 type Owner = z.infer<typeof Owner>;
 
+export const logOf = (store: Store, session: string): Log<Entry> => new Log(store, `log:${session}`, Entry, formatOf);
+
 /** Finds sessions by thread, by id and by message. Each comes back up to date. */
 export class Sessions {
   readonly headers: Records<Header>;
@@ -63,7 +65,7 @@ export class Sessions {
   }
 
   logOf(id: string): Log<Entry> {
-    return new Log(this.store, `log:${id}`, Entry, formatOf);
+    return logOf(this.store, id);
   }
 
   /** A reaction or a deletion names only a message, so each message's run is on record. */

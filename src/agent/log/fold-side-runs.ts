@@ -1,5 +1,6 @@
 import { clip } from "../../base/text.ts";
-import { asData, LEFT_OUT, spoken } from "../context/wording.ts";
+import { requestOf } from "../context/thread-context.ts";
+import { asData, LEFT_OUT } from "../context/wording.ts";
 import type { Message } from "../messages.ts";
 import { resultOf } from "./fold-turns.ts";
 import { type Call, type Conversation, isOpen, newConversation, ROOT, type Run, type State } from "./state.ts";
@@ -8,9 +9,10 @@ const LONGEST_QUESTION = 2000;
 const LONGEST_ANSWER = 4000;
 const MOST_NOTES = 20;
 
-function standIn({ wireId, name, approval, startedAt }: Call) {
+function standIn({ wireId, name, approval, startedAt, progress }: Call) {
   const state = isOpen(approval) ? "waits for approval" : startedAt === undefined ? "has not started" : "is under way";
-  return { id: wireId, name, output: `No result yet: this call ${state}.`, failed: false };
+  const printed = progress ? ` Its last output:\n${asData("tool", progress.output)}` : "";
+  return { id: wireId, name, output: `No result yet: this call ${state}.${printed}`, failed: false };
 }
 
 /** A copy of the thread's conversation. Providers refuse a call without a result, so each open call gets a stand-in. */
@@ -24,11 +26,12 @@ export function snapshotOf({ conversation, active }: State): Conversation {
   return { ...newConversation(messages), compactions, measured, loadedTools: new Set(loadedTools) };
 }
 
-function noteOf({ requester, job, side, frames, end, cards }: Run): string {
+function noteOf(state: State, run: Run): string {
+  const { requester, job, side, frames, end, cards } = run;
   const answer = frames.get(ROOT)?.answer?.trim();
   // The main run reads its own requester's message as a message, so the note does not repeat it as data.
   const question =
-    job.type === "message" && !side?.joins && spoken(requester, clip(job.text, LONGEST_QUESTION), job.files);
+    job.type === "message" && !side?.joins && requestOf(state, run, clip(job.text, LONGEST_QUESTION), job.files);
   return [
     question,
     answer
@@ -45,7 +48,7 @@ export function endSideRun(state: State, run: Run): void {
   const { active } = state;
   state.sideRuns = state.sideRuns.filter((each) => each !== run);
   if (run.deleted) return;
-  (active?.sideNotes ?? state.pendingContext).push(noteOf(run));
+  (active?.sideNotes ?? state.pendingContext).push(noteOf(state, run));
   if (active && active.sideNotes.length > MOST_NOTES) active.sideNotes.splice(0, 2, LEFT_OUT);
 }
 

@@ -1,13 +1,15 @@
 import { messageOf, SetupError } from "../../base/errors.ts";
 import { digest } from "../../base/ids.ts";
 import { plural } from "../../base/text.ts";
+import { situationOf } from "../context/situation.ts";
 import { fitOf } from "../context/window.ts";
 import { runHooks } from "../hooks.ts";
 import type { Ending } from "../log/events.ts";
 import { type Frame, ROOT } from "../log/state.ts";
-import { type Model, type ModelRequest, windowFixOf } from "../models/model.ts";
+import { type Model, type ModelRequest, type ToolSpec, windowFixOf } from "../models/model.ts";
 import { commit, commitIntent, infoOf, type TaskContext, threadModelOf } from "../runtime.ts";
-import { offeredTo, toolsOf } from "../tools/toolbox.ts";
+import { offeredTo, policyOfRun } from "../tools/offer.ts";
+import { toolsOf } from "../tools/toolbox.ts";
 import { compact, compactOnRequest, shouldCompact } from "./compact.ts";
 import { callModel } from "./model-call.ts";
 import { nextModel } from "./next-model.ts";
@@ -68,9 +70,19 @@ async function takeTurn(context: TaskContext, frame: Frame): Promise<void> {
   if (typeof model === "string") return end(context, frame, "failed", model);
   await model.askWindow?.(waitSignal);
 
-  const system = await systemOf(context, frame);
+  const policy = policyOfRun(context);
+  const tools = offeredTo(frame, await toolsOf(context, frame), policy, model);
+  const system = await systemOf(
+    context,
+    frame,
+    situationOf(
+      context.header,
+      policy,
+      tools.map(({ name }) => name),
+    ),
+  );
   if (typeof system !== "string") return end(context, frame, "failed", system.problem);
-  const request = await requestOf(context, frame, system);
+  const request = requestOf(context, frame, system, tools);
   const fit = fitOf(model, request, frame.conversation);
   if (fit.space <= 0) return end(context, frame, "failed", noRoom(model));
   const overflows = frame.failures.filter(({ kind }) => kind === "overflow").length;
@@ -87,12 +99,12 @@ async function takeTurn(context: TaskContext, frame: Frame): Promise<void> {
 }
 
 /** The system text, or a problem that another try would not cure. */
-async function systemOf(context: TaskContext, frame: Frame): Promise<string | { problem: string }> {
+async function systemOf(context: TaskContext, frame: Frame, situation: string): Promise<string | { problem: string }> {
   const { setup, run, journal, middleware, redactor } = context;
   const { member } = frame.role;
   let shared: string;
   try {
-    shared = await setup.systemPrompt(journal.state.session);
+    shared = `${await setup.systemPrompt(journal.state.session)}\n\n${situation}`;
   } catch (error) {
     if (error instanceof SetupError) return { problem: error.message };
     throw error;
@@ -107,10 +119,9 @@ async function systemOf(context: TaskContext, frame: Frame): Promise<string | { 
   }
 }
 
-async function requestOf(context: TaskContext, frame: Frame, system: string): Promise<ModelRequest> {
+function requestOf(context: TaskContext, frame: Frame, system: string, tools: ToolSpec[]): ModelRequest {
   const { setup, journal } = context;
   const { conversation } = frame;
-  const tools = offeredTo(frame, await toolsOf(context, frame));
   const prefix = digest(JSON.stringify([setup.versions.bot, conversation.compactions, system, tools]));
   return { system, tools, messages: conversation.messages.slice(), prefix, cacheKey: journal.state.session };
 }

@@ -1,3 +1,4 @@
+import { chartTool } from "./chart/tool.ts";
 import { globTool } from "./files/glob.ts";
 import { grepTool } from "./files/grep.ts";
 import { readFileTool } from "./files/read.ts";
@@ -26,6 +27,7 @@ export const builtInTools = ({ vision, uploadBytes, shell, inspect }: Options): 
   globTool,
   ...(vision ? [viewImageTool] : []),
   sendFileTool(uploadBytes),
+  ...(uploadBytes > 0 ? [chartTool(uploadBytes)] : []),
   webFetchTool({ inspect }),
   currentTimeTool,
   shellTool(shell, inspect),
@@ -33,7 +35,7 @@ export const builtInTools = ({ vision, uploadBytes, shell, inspect }: Options): 
 
 const ALL: Options = {
   vision: true,
-  uploadBytes: 0,
+  uploadBytes: 1,
   shell: { sandbox: "none", network: true, timeoutMs: 0, maxBytes: 0 },
 };
 
@@ -42,7 +44,7 @@ export const BUILT_IN_TOOLS = [
   ...builtInTools(ALL).map(({ name }) => name),
   ...readChatTools.map(({ name }) => name),
   // These are made by the features that they belong to.
-  ..."ask_user delegate todo load_skill load_tools memory_save memory_search search_threads usage submit schedule_add follow_up switch_model runbook_wait".split(
+  ..."ask_user timeline delegate todo load_skill load_tools memory_save memory_search search_threads usage submit schedule_add follow_up switch_model runbook_wait".split(
     " ",
   ),
 ];

@@ -120,6 +120,8 @@ export function commandTool(
     name,
     description: settings.description,
     input: z.strictObject(Object.fromEntries(fields)),
+    mildest: readOnly ? "read" : "run",
+    namesApprovers: true,
     approvals: settings.approvals,
     approvers: settings.approvers,
     selfApproval: settings.selfApproval,

@@ -22,6 +22,14 @@ async function effectOf(command: string, workspace: Workspace, inspect: string[]
   return classify(command, workspace, inspect);
 }
 
+const NO_NETWORK =
+  "This ran in a sandbox with no network, where every connection fails, also to localhost. " +
+  "Such a failure says nothing about the service, so do not report it as down. An operator can set `network: true`.";
+/** A command can lose its connection and still exit with 0, as in `curl -s URL | jq .` or `nc -z db 5432 || echo down`. */
+const USES_NETWORK =
+  /\b(curl|wget|ping|nc|ncat|ssh|dig|nslookup|telnet|psql|mysql|redis-cli)\b|:\/\/|\/dev\/(tcp|udp)\//;
+const OFFLINE =
+  /resolve host|name resolution|unreachable|connection refused|could(n't| not) connect|ECONNREFUSED|EAI_AGAIN/i;
 const NO_ACCESS =
   "In the sandbox, only a command that is read-only as a whole gets the credentials and the network of `inspect`.";
 const OWN_VIEW = "This ran in the sandbox, so it shows the sandbox's own mounts and network, not all of the machine's.";
@@ -62,7 +70,10 @@ export const shellTool = ({ sandbox, network, timeoutMs, maxBytes }: ShellOption
       const capture = toDisk(context, maxBytes);
       const options = { env, presets, timeoutMs, maxBytes, signal, capture };
       const result = resultOf(await workspace.run(command, options), timeoutMs);
-      const note = sandbox === "none" ? undefined : sandboxNote(acts, onlyReads, result.failed);
-      return note ? { ...result, note } : result;
+      if (sandbox === "none") return result;
+      const isCutOff =
+        !network && !onlyReads && (result.failed || USES_NETWORK.test(command) || OFFLINE.test(result.output));
+      const note = [isCutOff && NO_NETWORK, sandboxNote(acts, onlyReads, result.failed)].filter(Boolean).join(" ");
+      return note ? { ...result, note: `[${note}]` } : result;
     },
   });

@@ -83,6 +83,12 @@ export interface Tool<Input = unknown> {
   writes?: boolean;
   /** The least that any call does, where that is more than reading. It is not offered where that could never run. */
   mildest?: Act["kind"];
+  /** This chat cannot do what it needs, such as taking a file, so it is not offered. */
+  unusable?: boolean;
+  /** Only a model that sees images is offered it. */
+  needsVision?: boolean;
+  /** The model is told, after its description, who must approve it in this channel. */
+  namesApprovers?: boolean;
   /** Distinct approvers needed, where that is more than the channel's. */
   approvals?: number;
   /** Who decides, in place of the channel's approvers. With this, or `selfApproval: false`, every call asks. */

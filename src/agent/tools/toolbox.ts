@@ -1,9 +1,9 @@
-import { z } from "zod";
 import { type Frame, lineageOf, ROOT } from "../log/state.ts";
-import type { ToolSpec } from "../models/model.ts";
+import { bestVerdict } from "../permissions/best-verdict.ts";
 import type { TaskContext } from "../runtime.ts";
 import { askUser, delegate, submit, todo, type WaitingTool } from "./control.ts";
 import { loaderTool } from "./mcp/loader.ts";
+import { mildestOf } from "./offer.ts";
 import type { Tool } from "./tool.ts";
 
 export type AnyTool = Tool | WaitingTool;
@@ -33,27 +33,9 @@ export async function toolsOf({ setup }: Pick<TaskContext, "setup">, frame: Fram
       !(reviewer && (!tool.effect || tool.writes)),
   );
   // The loader names what it can load, so each frame gets one for its own tools.
-  const withheld = tools.filter((tool): tool is Tool => Boolean(tool.onDemand) && "run" in tool);
+  const withheld = tools.filter(
+    (tool): tool is Tool =>
+      Boolean(tool.onDemand) && "run" in tool && bestVerdict(setup.policy, tool, mildestOf(tool)) !== "deny",
+  );
   return [...tools, ...(withheld.length ? [loaderTool(withheld)] : []), ...(output ? [submit(output)] : [])];
 }
-
-const specs = new WeakMap<AnyTool, ToolSpec>();
-
-function specOf(tool: AnyTool): ToolSpec {
-  const known = specs.get(tool);
-  if (known) return known;
-  const { $schema: _, ...parameters } =
-    tool.parameters ?? z.toJSONSchema(tool.input, { io: "input", override: dropNoise });
-  const spec = { name: tool.name, description: tool.description, parameters };
-  specs.set(tool, spec);
-  return spec;
-}
-
-/** Removes the bounds that zod gives every integer. They would cost tokens in every request. */
-function dropNoise({ jsonSchema }: { jsonSchema: z.core.JSONSchema.BaseSchema }): void {
-  if (jsonSchema.maximum === Number.MAX_SAFE_INTEGER) delete jsonSchema.maximum;
-  if (jsonSchema.minimum === Number.MIN_SAFE_INTEGER) delete jsonSchema.minimum;
-}
-
-export const offeredTo = ({ conversation }: Frame, tools: AnyTool[]): ToolSpec[] =>
-  tools.filter((tool) => !tool.onDemand || conversation.loadedTools.has(tool.name)).map(specOf);

@@ -1,7 +1,8 @@
 import { newConversation, newFrame, ROOT } from "../../agent/log/state.ts";
 import { diagnoseModel } from "../../agent/models/diagnose.ts";
 import type { Model, ToolSpec } from "../../agent/models/model.ts";
-import { offeredTo, toolsOf } from "../../agent/tools/toolbox.ts";
+import { offeredTo } from "../../agent/tools/offer.ts";
+import { toolsOf } from "../../agent/tools/toolbox.ts";
 import { createModels, unkeepableBudgets } from "../../app/models.ts";
 import type { Finding } from "../../base/errors.ts";
 import type { Settings } from "../../settings/load.ts";
@@ -15,7 +16,7 @@ const realTools = (settings: Settings, models: Model[]): Promise<ToolSpec[]> =>
       const frame = newFrame(ROOT, {}, newConversation());
       const tools = await toolsOf({ setup: setupOf(channel) }, frame);
       for (const { name } of tools) frame.conversation.loadedTools.add(name);
-      for (const spec of offeredTo(frame, tools)) specs.set(spec.name, spec);
+      for (const spec of offeredTo(frame, tools, setup.policy, { vision: true })) specs.set(spec.name, spec);
     }
     return [...specs.values()];
   });

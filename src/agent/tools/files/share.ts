@@ -34,6 +34,7 @@ async function snapshot(
 export const viewImageTool = defineTool({
   name: "view_image",
   description: "Look at a PNG, JPEG, GIF or WebP file.",
+  needsVision: true,
   input: Input,
   effect: readEffect,
   fingerprint: readFingerprint,
@@ -57,6 +58,7 @@ export const sendFileTool = (uploadBytes: number) =>
   defineTool({
     name: "send_file",
     description: "Post a workspace file in this thread.",
+    unusable: uploadBytes === 0,
     input: Input,
     effect(input, context) {
       if (uploadBytes === 0) throw new Error("This chat takes no files. Give the file's path, or quote what matters.");

@@ -28,6 +28,7 @@ export function mcpTool(server: Connection, listed: Listed): Tool {
     name: toolName(server.name, listed.name),
     description: clip(listed.description || listed.title || listed.name, DESCRIPTION_CHARS),
     group: server.name,
+    mildest: readOnly ? "read" : "run",
     settings: server.identity,
     // The server checks the arguments against its own schema.
     input: z.record(z.string(), z.unknown()),

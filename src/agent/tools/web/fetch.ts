@@ -29,6 +29,7 @@ export const webFetchTool = ({
     name: "web_fetch",
     description: `Fetch a public${patterns.length > 0 ? " or listed" : ""} http(s) URL as readable text.`,
     input: z.object({ url: z.string() }),
+    mildest: patterns.length > 0 ? "read" : "run",
     effect: ({ url }) => ({
       acts: [{ subject: hrefOf(url), ...(lists(url) ? { kind: "read", preset: "http" } : { kind: "run" }) }],
     }),

@@ -1,0 +1,60 @@
+import { platformOf } from "../../base/place.ts";
+import { clip, oneLine } from "../../base/text.ts";
+import { formatDuration } from "../../base/units.ts";
+import type { Header } from "../../store/directory.ts";
+import type { AgentSetup } from "../runtime.ts";
+import { asData } from "./wording.ts";
+
+type Policy = AgentSetup["policy"];
+
+const LONGEST_TOPIC = 250;
+const LONGEST_LIST = 300;
+const PLATFORMS: Record<string, string> = { slack: "Slack", discord: "Discord", web: "the local web chat" };
+
+const listOf = (items: string[]) => clip(items.join(", "), LONGEST_LIST);
+
+function placeOf({ channel, direct, private: isPrivate, channelName, topic }: Header): string {
+  const platform = platformOf(channel);
+  const kind = direct ? "a direct message" : `a ${isPrivate ? "private " : ""}thread in the channel ${channel}`;
+  const written = [channelName && `#${oneLine(channelName, 100)}`, topic && `Topic: ${oneLine(topic, LONGEST_TOPIC)}`];
+  const facts = written.filter(Boolean).join("\n");
+  return `This is ${kind}, on ${PLATFORMS[platform] ?? platform}.${facts && `\n${asData("channel", facts)}`}`;
+}
+
+function modeOf({ mode, allow, inspect }: Policy): string {
+  if (mode === "bypass") return "Mode: bypass. Calls run unasked unless a rule restricts them, so take care.";
+  const free = [
+    "reads",
+    mode === "accept-edits" && "file edits",
+    inspect.length > 0 && `read-only use of ${listOf(inspect)} (no secrets, following or change of context)`,
+    mode !== "read-only" && allow.length > 0 && listOf(allow),
+  ];
+  const rest = mode === "read-only" || mode === "unattended" ? "is refused" : "asks";
+  return `Mode: ${mode}. Unasked run: ${free.filter(Boolean).join("; ")}. The rest ${rest}.`;
+}
+
+function shellOf({ sandbox, network, shellTimeout, inspect }: Policy): string {
+  const limit = `Its time limit is ${formatDuration(shellTimeout).replace(".0s", "s")}.`;
+  if (sandbox === "none") return `The shell has no sandbox, and has network. ${limit}`;
+  const exception = inspect.length ? ", but for those read-only uses" : "";
+  const access = network ? "network" : `no network${exception}, so a failed connection says nothing about a service`;
+  return `The shell is in a sandbox with only the workspace and ${access}. ${limit}`;
+}
+
+/**
+ * The end of the system text: what holds for this thread. It has no clock, so it stays the same from turn to turn, and
+ * it comes last, so all before it is the same in every thread. `offered` names the tools that the model gets.
+ */
+export function situationOf(header: Header, policy: Policy, offered: string[]): string {
+  const has = (tool: string) => offered.includes(tool);
+  const sources = ["memory_search", "search_threads", "read_channel"].filter(has);
+  const lines = [
+    placeOf(header),
+    modeOf(policy),
+    has("shell") && shellOf(policy),
+    `Mentions in your text notify nobody${has("notify") ? "; only notify does" : ""}.`,
+    sources.length > 0 && `On an incident, or for the team's own ways, first try ${sources.join(", ")}.`,
+    has("memory_save") && "Save a memory when asked to, or when you learn a lasting cause, fix or convention.",
+  ];
+  return ["# Here", ...lines.filter(Boolean).map((line) => `- ${line}`)].join("\n");
+}
