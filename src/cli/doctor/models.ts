@@ -16,7 +16,7 @@ const realTools = (settings: Settings, models: Model[]): Promise<ToolSpec[]> =>
       const frame = newFrame(ROOT, {}, newConversation());
       const tools = await toolsOf({ setup: setupOf(channel) }, frame);
       for (const { name } of tools) frame.conversation.loadedTools.add(name);
-      for (const spec of offeredTo(frame, tools, setup.policy, { vision: true })) specs.set(spec.name, spec);
+      for (const spec of offeredTo(frame, tools, setupOf(channel).policy, { vision: true })) specs.set(spec.name, spec);
     }
     return [...specs.values()];
   });
