@@ -6,7 +6,7 @@ import type { Adapter } from "../channels/adapter.ts";
 import { Freezes } from "../channels/freezes.ts";
 import { Gateway } from "../channels/gateway.ts";
 import { costCommand, helpCommand, memoryCommand } from "../channels/inbound/commands/channel.ts";
-import { freezeCommands } from "../channels/inbound/commands/freeze.ts";
+import { freezeCommands, tellingOfFreeze } from "../channels/inbound/commands/freeze.ts";
 import { modelCommand } from "../channels/inbound/commands/model.ts";
 import { workCommands } from "../channels/inbound/commands/work.ts";
 import { serveFollowUps } from "../channels/inbound/follow-up-starter.ts";
@@ -80,7 +80,7 @@ export async function createActiveGateway(
   const workspaceIn = (channel: string) => workspaceOf(settings, channel);
   const freezes = new Freezes({
     freezeLog: services.freezeLog,
-    queue: scheduler.queue(sidecar ? `${sidecar}-freeze` : "freeze"),
+    queue: services.freezeQueue,
     index: services.index,
     sessions,
     inbox,
@@ -109,7 +109,12 @@ export async function createActiveGateway(
     policyOf: (channel) => policyOf(settings, channel),
     workspaceOf: workspaceIn,
     commandsWith(threadCommands) {
-      const commands = [costCommand(ledger), ...threadCommands, ...workCommands(runbookFolder), memoryCommand(memory)];
+      const commands = [
+        costCommand(ledger),
+        ...threadCommands.map((each) => (each.name === "status" ? tellingOfFreeze(each, freezes, timezone) : each)),
+        ...workCommands(runbookFolder),
+        memoryCommand(memory),
+      ];
       commands.push(
         modelCommand(
           (channel) => modelChoicesIn(settings, channel),

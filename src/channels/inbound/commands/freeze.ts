@@ -24,6 +24,20 @@ function parseFreeze(args: string): { ms?: number; reason: string } {
   return { reason: words.join(" ") };
 }
 
+async function currentFreeze(freezes: Freezes, timezone: string): Promise<string | undefined> {
+  const freeze = await freezes.current();
+  return freeze && `❄ ${escapeMarkdown(describeFreeze(freeze, timezone))}`;
+}
+
+/** The command, with the freeze that holds added to its answer. */
+export const tellingOfFreeze = (command: Command, freezes: Freezes, timezone: string): Command => ({
+  ...command,
+  async run(invocation) {
+    const [answer, freeze] = await Promise.all([command.run(invocation), currentFreeze(freezes, timezone)]);
+    return freeze && typeof answer === "string" ? `${answer}\n\n${freeze}` : answer;
+  },
+});
+
 interface FreezeCommandDeps {
   freezes: Freezes;
   /** `defaults.approvers`. A channel's own do not count, since a freeze holds for all channels. */
@@ -33,10 +47,7 @@ interface FreezeCommandDeps {
 }
 
 export function freezeCommands({ freezes, approvers, timezone, redact }: FreezeCommandDeps): Command[] {
-  const describe = async () => {
-    const freeze = await freezes.current();
-    return freeze && `❄ ${escapeMarkdown(describeFreeze(freeze, timezone))}`;
-  };
+  const describe = () => currentFreeze(freezes, timezone);
 
   async function whyNot({ access, actor }: Invocation): Promise<string | undefined> {
     if (await access.isApproverOfBot(actor.id, approvers)) return undefined;
