@@ -18,6 +18,7 @@ const limitsOf = ({ limits, upload }: Adapter): Limits => ({
   code: limits.code ?? Math.max(0, Math.floor((limits.text - 600) / 2)),
   uploadBytes: upload ? (limits.uploadBytes ?? DEFAULT_UPLOAD_BYTES) : 0,
   tables: limits.tables ?? false,
+  foldsCards: limits.foldsCards,
   frameMs: limits.frameMs ?? 1000,
   rates: (operation, target) => limits.rates?.(operation, target) ?? [],
 });

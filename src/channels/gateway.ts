@@ -10,6 +10,7 @@ import type { Sessions } from "../sessions/sessions.ts";
 import type { Store } from "../store/store.ts";
 import { readBytes, type Workspace } from "../workspace/workspace.ts";
 import type { Adapter, ChatMessage } from "./adapter.ts";
+import { recipientsFinder } from "./card-recipients.ts";
 import type { NativeCommand } from "./command-options.ts";
 import { Access } from "./inbound/access.ts";
 import { Admission } from "./inbound/admission.ts";
@@ -89,6 +90,7 @@ export class Gateway {
       syncQueue: deps.syncQueue,
       pacedAdapters: this.pacedAdapters,
       log,
+      recipientsOf: recipientsFinder({ accessTo, adapterOf: (channel) => pacedAdapterOf(channel).adapter }),
       readFile: (channel, { path }) => readBytes(workspaceOf(channel), path),
       inbox,
     });
@@ -115,10 +117,10 @@ export class Gateway {
         isShownInChannel: async ({ id }) => (await screensIn(store).get(id))?.channelForRuns !== undefined,
       }),
       command: slashCommandHandler({ sessions, admission, startRun, commands, accessTo }),
-      click: clickHandler({ sessions, decide: cardDecider({ inbox, startRun, log, accessTo }) }),
+      click: clickHandler({ policyOf, sessions, decide: cardDecider({ inbox, startRun, log, accessTo }) }),
       ask: askHandler({ sessions, startRun, accessTo }),
       stop: stopHandler({ sessions, inbox, isPosting, pacedAdapterOf, accessTo }),
-      deleted: deletionHandler(sessions, inbox),
+      deleted: deletionHandler(sessions, inbox, this.screenSync),
     };
     this.admission = admission;
     this.threadOpener = threadOpener;

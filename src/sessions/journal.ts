@@ -1,5 +1,6 @@
 import type { Logger } from "pino";
 import type { Event } from "../agent/log/events.ts";
+import { withReplyBelow } from "../agent/log/reply-parts.ts";
 import type { State } from "../agent/log/state.ts";
 import { type Journal, Superseded } from "../agent/runtime.ts";
 import { KeyedMutex, Wakeup } from "../base/async.ts";
@@ -57,7 +58,7 @@ export class SessionJournal implements Journal {
         if (failures) await session.sync();
         await session.append(deps.writer, () => {
           this.#checkFence();
-          const events = this.#known === before ? decide() : [];
+          const events = this.#known === before ? decide().map(withReplyBelow) : [];
           return events.length ? { events } : undefined;
         });
       });

@@ -58,6 +58,7 @@ export function createDiscordAdapter(settings: DiscordSettings, { log, store, fi
 
   return {
     platform: "discord",
+    notifies: true,
     limits: discordLimits(channelCache),
     async start(listener) {
       await servers.load();
@@ -75,6 +76,7 @@ export function createDiscordAdapter(settings: DiscordSettings, { log, store, fi
     },
     connected: () => connection.up,
     person: (user, channel, fresh) => people.person(user, channel, fresh),
+    groupName: async (id) => people.roleName(id),
     inGroup: (user, groups, channel) => people.inGroup(user, groups, channel),
     isPrivate: ({ thread }) => Boolean(channelCache.known(thread)?.private),
     open: (place, title) => ifServed(place, () => posts.open(place, title)),

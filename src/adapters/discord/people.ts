@@ -64,6 +64,10 @@ export class People {
     return false;
   }
 
+  roleName(id: string): string | undefined {
+    return [...this.connection.guilds()].flatMap(({ roles }) => roles.cache.get(bareId(id))?.name ?? []).at(0);
+  }
+
   async #guildOf(channel: string): Promise<Guild | undefined> {
     const { guild: id } = await this.channelCache.get(bareId(channel));
     if (!id) return undefined;

@@ -8,6 +8,7 @@ import { type ChannelCache, channelIdOf } from "./channel-cache.ts";
 import type { Connection } from "./connection.ts";
 import { codeOf, tolerate } from "./errors.ts";
 import { pagesOf } from "./history.ts";
+import { invisibleMark, type Mentioned, renderNotification } from "./notification.ts";
 import { markOf, NO_PINGS, renderEdit, renderPost } from "./render.ts";
 import { ChannelType, RESTJSONErrorCodes as Code, Routes, ThreadAutoArchiveDuration } from "./sdk.ts";
 import { Channel, Identified } from "./wire.ts";
@@ -71,11 +72,27 @@ export class Posts {
 
   async post(target: Target, view: View, key: string): Promise<string> {
     const mark = markOf(key);
-    const id = await this.#create(target, key, renderPost(view, mark), sending(target)).catch((error) => {
+    const body = view.notify
+      ? renderNotification(view.text, await this.#mentioned(target, view.notify), mark)
+      : renderPost(view, mark);
+    const id = await this.#create(target, key, body, sending(target)).catch((error) => {
       throw this.#markThreadless(error, target, THREAD_FORBIDDEN);
     });
     this.#marks.set(id, mark);
     return id;
+  }
+
+  /** Tells people from roles. It leaves out another server's roles, and @everyone, whose id is its server's. */
+  async #mentioned({ channel }: Target, ids: string[]): Promise<Mentioned> {
+    const { guild: here } = await this.channelCache.get(bareId(channel));
+    const mentioned: Mentioned = { users: [], roles: [] };
+    for (const id of new Set(ids.map(bareId))) {
+      if (!/^\d{1,20}$/.test(id) || id === here) continue;
+      const owner = [...this.connection.guilds()].find(({ roles }) => roles.cache.has(id));
+      if (!owner) mentioned.users.push(id);
+      else if (owner.id === here) mentioned.roles.push(id);
+    }
+    return mentioned;
   }
 
   async find(target: Target, key: string, since: number): Promise<string | undefined> {
@@ -91,7 +108,8 @@ export class Posts {
   async #search(channelId: string, mark: number, since: number): Promise<string | undefined> {
     for await (const page of pagesOf(this.api, channelId, since - SKEW_MS)) {
       const found = page.find(
-        ({ author, components }) => author.id === this.connection.self && components[0]?.id === mark,
+        ({ author, components, content }) =>
+          author.id === this.connection.self && (components[0]?.id === mark || content.includes(invisibleMark(mark))),
       );
       if (found) return found.id;
     }

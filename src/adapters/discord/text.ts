@@ -1,5 +1,6 @@
 import { plural } from "../../base/text.ts";
 import { fileOf, mediaOf } from "./files.ts";
+import { withoutMark } from "./notification.ts";
 import { type Body, flatten, type Message, nameOf } from "./wire.ts";
 
 export interface Names {
@@ -22,7 +23,7 @@ export function textOf(message: Message, rich: boolean, names: Names): string {
 }
 
 function linesOf(body: Body, rich: boolean, names: Names): string[] {
-  const content = readable(body.content, body, names);
+  const content = readable(withoutMark(body.content), body, names);
   const unread = mediaOf(body).filter((media) => !fileOf(media));
   return [
     content,

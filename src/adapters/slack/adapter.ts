@@ -60,6 +60,7 @@ export function createSlackAdapter(settings: SlackSettings, { log, http }: { log
     platform: "slack",
     limits: LIMITS,
     threadsInDms: true,
+    notifies: true,
     workingMs: 120_000,
 
     async start(listener) {
@@ -89,6 +90,7 @@ export function createSlackAdapter(settings: SlackSettings, { log, http }: { log
     },
 
     person: (user, channel, fresh) => people.person(user, channel, fresh),
+    groupName: (id, channel) => names.groupName(bareId(id), bareId(channel)),
     inGroup: (user, groups) => people.inGroup(user, groups),
     post: (target, view, key) => conversations.post(target, view, key),
     find: (target, key, since) => conversations.find(target, key, since),

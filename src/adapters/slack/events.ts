@@ -3,7 +3,7 @@ import { z } from "zod";
 import { KeyedMutex } from "../../base/async.ts";
 import type { Inbound, Receive } from "../../channels/adapter.ts";
 import { type Identity, slackId } from "./api.ts";
-import { authorOf, isSelf, isSpoken, SlackMessage } from "./messages.ts";
+import { authorOf, isSpoken, SlackMessage } from "./messages.ts";
 import type { MessageReader } from "./reader.ts";
 
 const MessageEvent = SlackMessage.extend({
@@ -23,12 +23,9 @@ const StopSign = z.object({
 const Event = z.discriminatedUnion("type", [MessageEvent, StopSign]);
 type MessageEvent = z.infer<typeof MessageEvent>;
 
-/** The id of the message that an event deletes. One of the bot's own messages counts only if it is a thread's root. */
-function deletedBy({ message, previous_message: previous, deleted_ts }: MessageEvent, self: Identity) {
-  // A root with replies is not removed, but changed into a tombstone.
-  if (message?.subtype === "tombstone") return message.ts;
-  return previous && isSelf(previous, self) && previous.thread_ts !== previous.ts ? undefined : deleted_ts;
-}
+/** The id of the message that an event deletes. A root with replies is not removed, but changed into a tombstone. */
+const deletedBy = ({ message, deleted_ts }: MessageEvent) =>
+  message?.subtype === "tombstone" ? message.ts : deleted_ts;
 
 /** The message that an event posts or edits. Editing a mention fires both message_changed and app_mention. */
 function writtenIn(event: MessageEvent, self: Identity): SlackMessage | undefined {
@@ -51,7 +48,7 @@ export function listenToEvents(app: App, receive: Receive, self: Identity, reade
       if (event.user === self.user_id) return undefined;
       return { type: "stop", user: slackId(event.user), channel: slackId(event.item.channel), message: event.item.ts };
     }
-    const deleted = deletedBy(event, self);
+    const deleted = deletedBy(event);
     if (deleted) return { type: "deleted", channel: slackId(event.channel), message: deleted };
     const message = writtenIn(event, self);
     return message && { type: "message", ...(await reader.read(message, event.channel)) };

@@ -43,6 +43,12 @@ export class Names {
     return readable(markup, names);
   }
 
+  /** A user group's handle. An app without the scope to list groups knows a group only by its id. */
+  async groupName(id: string, channel: string): Promise<string | undefined> {
+    if (!id.startsWith("S")) return undefined;
+    return (await this.#handleOf(id, channel).catch(() => undefined)) ?? `the group ${id}`;
+  }
+
   async #handleOf(group: string, channel: string): Promise<string | null | undefined> {
     const [workspace = ""] = isOrgWide(await this.self()) ? await this.channels.workspaces(channel) : [];
     return (await this.#groups.get(workspace, NAME_MS)).usergroups.find(({ id }) => id === group)?.handle;

@@ -1,3 +1,4 @@
+import { bareId } from "../../base/place.ts";
 import { head, oneLine } from "../../base/text.ts";
 import { defuse, entities } from "./text.ts";
 
@@ -20,3 +21,10 @@ export function notificationText(markdown: string, footer = ""): string {
   const words = withoutInlineMarks(head(markdown.trimStart(), LENGTH * 4).replace(LAYOUT, ""));
   return entities(defuse(oneLine(words, LENGTH) || oneLine(footer, LENGTH) || "…"));
 }
+
+/** The markup that notifies these people and user groups. No id can make it call on a whole channel. */
+export const mentionsOf = (ids: string[]): string =>
+  [...new Set(ids.map(bareId))]
+    .filter((id) => /^[UWS][A-Z\d]+$/.test(id))
+    .map((id) => (id.startsWith("S") ? `<!subteam^${id}>` : `<@${id}>`))
+    .join(" ");

@@ -3,7 +3,7 @@ import type { View } from "../../channels/adapter.ts";
 import { refusedWith } from "./api.ts";
 import { controlBlocks } from "./controls.ts";
 import { mayOverflow } from "./layout.ts";
-import { notificationText } from "./notification.ts";
+import { mentionsOf, notificationText } from "./notification.ts";
 import { defuse, plainText } from "./text.ts";
 
 /** A footer of 300 characters, with room for its escapes. */
@@ -24,15 +24,17 @@ function literal(text: string, code?: { language?: string }): types.RichTextBloc
 }
 
 /** With `formatted` off, the markdown is shown as it was written. */
-export function render({ text, code, footer, card }: View, formatted = true): Content {
+export function render({ text, code, footer, card, notify = [] }: View, formatted = true): Content {
   const blocks: types.KnownBlock[] = [];
+  const mentions = mentionsOf(notify);
+  if (mentions) blocks.push({ type: "section", text: { type: "mrkdwn", text: mentions, verbatim: true } });
   if (text.trim()) blocks.push(formatted ? { type: "markdown", text: defuse(text) } : literal(text));
   if (code?.text) blocks.push(literal(code.text, formatted && code.language ? { language: code.language } : {}));
   if (card) blocks.push(...controlBlocks(card));
   // An edit without blocks would leave the old ones, buttons included.
   if (footer || blocks.length === 0)
     blocks.push({ type: "context", elements: [plainText(footer ?? "", FOOTER_LENGTH)] });
-  return { text: notificationText(text, footer), blocks };
+  return { text: `${mentions} ${notificationText(text, footer)}`.trimStart(), blocks };
 }
 
 /**

@@ -7,6 +7,7 @@ import { digest } from "../../base/ids.ts";
 import { bareId, type Place, type Target } from "../../base/place.ts";
 import type { Redactor } from "../../base/redact.ts";
 import { type Adapter, PlatformError } from "../../channels/adapter.ts";
+import { hasChannel } from "../../channels/outbound/channel-fallback.ts";
 import { UnreadableRecord } from "../../store/log.ts";
 import type { Store } from "../../store/store.ts";
 import { Archive } from "./archive.ts";
@@ -81,7 +82,8 @@ export async function createWebAdapter(settings: WebSettings, deps: WebAdapterDe
 
   return {
     platform: "web",
-    limits: { text: 16_000, code: 60_000, uploadBytes: attachmentBytes, tables: true, frameMs: 50 },
+    limits: { text: 16_000, code: 60_000, uploadBytes: attachmentBytes, tables: true, frameMs: 50, foldsCards: true },
+    notifies: true,
 
     link: () => `http://${host}:${port()}/?token=${token}`,
 
@@ -111,7 +113,10 @@ export async function createWebAdapter(settings: WebSettings, deps: WebAdapterDe
         : "Nobody in this chat may. Add `web:approver` to this channel's `approvers` in the config.";
     },
 
-    post: (target, view, key) => add(target, { author: BOT.id, key, view }),
+    post(target, { notify = [], ...view }, key) {
+      const mentions = IDENTITIES.filter(({ id }) => notify.includes(id)).map(({ name }) => `**@${name}** `);
+      return add(target, { author: BOT.id, key, view: { ...view, text: mentions.join("") + view.text } });
+    },
 
     async find(target, key) {
       const address = addressOf(target, BOT.id, key);
@@ -127,7 +132,8 @@ export async function createWebAdapter(settings: WebSettings, deps: WebAdapterDe
 
     async upload(place, file, key) {
       const mediaType = getMimeType(file.name) ?? "application/octet-stream";
-      await add(place, { author: BOT.id, key, view: { text: "" }, files: [{ ...file, mediaType }] });
+      const target = hasChannel(place) ? place : { channel: place.channel };
+      await add(target, { author: BOT.id, key, view: { text: "" }, files: [{ ...file, mediaType }] });
     },
 
     async acknowledge(place, message) {

@@ -108,7 +108,7 @@ export const Event = z.discriminatedUnion("type", [
     ruling: Ruling.optional(),
   }),
 
-  event("request.opened", { request: CardRequest }),
+  event("request.opened", { request: CardRequest, replyBelow: z.boolean().optional() }),
   event("request.closed", { request: z.string(), result: z.enum(["expired", "withdrawn", "raised"]) }),
 
   event("check.started", { frame: z.string(), command: z.string() }),

@@ -258,7 +258,7 @@ function openFrame(state: State, run: Run, event: EventOf<"frame.opened">): void
   openBatch(state, run, frame, `${run.id}-${frame.id}`, [{ type: "call", id: "fixed", ...event.fixed }]);
 }
 
-function openCard(state: State, run: Run, { request }: EventOf<"request.opened">, at: number): void {
+function openCard(state: State, run: Run, { request, replyBelow }: EventOf<"request.opened">, at: number): void {
   const card: Card = {
     id: `${state.session}-c${state.cards.size + 1}`,
     request,
@@ -269,6 +269,7 @@ function openCard(state: State, run: Run, { request }: EventOf<"request.opened">
   };
   state.cards.set(card.id, card);
   run.cards.push(card);
+  if (replyBelow) run.cardsBelow = [...(run.cardsBelow ?? []), card];
   state.posts.push({ type: "card", card });
   const call = "call" in request && request.call !== undefined ? state.calls.get(request.call) : undefined;
   // A call waits for the card that is linked to it here.

@@ -38,7 +38,7 @@ export function foldInput(state: State, input: Input, at: number): void {
       break;
     case "stop":
       stopFollowUps(state, input.job, `Stopped by ${input.actor.name}.`, at);
-      stop(state, runToStop(state, input.job), `Stopped by ${input.actor.name}.`, at);
+      stop(state, runToStop(state, input.job), `Stopped by ${input.actor.name}.`, at, input.actor.id);
       break;
     case "outcome": {
       const call = state.calls.get(input.call);
@@ -141,10 +141,10 @@ export const belongsTo = (run: Run, job: string): boolean =>
 export const runToStop = (state: State, job: string | undefined): Run | undefined =>
   unfinishedRuns(state).find((run) => job === undefined || belongsTo(run, job));
 
-function stop(state: State, run: Run | undefined, detail: string, at: number): void {
+function stop(state: State, run: Run | undefined, detail: string, at: number, by?: string): void {
   if (!run) return;
   if (run.startedAt !== undefined) {
-    run.halt ??= { reason: "stopped", detail };
+    run.halt ??= { reason: "stopped", detail, by };
   } else {
     dequeue(state, run.id);
     run.end = { reason: "stopped", detail, at };

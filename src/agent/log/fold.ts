@@ -1,6 +1,7 @@
 import type { Entry } from "./events.ts";
 import { foldEvent } from "./fold-events.ts";
 import { foldInput } from "./fold-inputs.ts";
+import { continueReply } from "./reply-parts.ts";
 import { runOf, type State, startedRuns } from "./state.ts";
 
 /**
@@ -8,7 +9,8 @@ import { runOf, type State, startedRuns } from "./state.ts";
  * It changes `state` in place, so that an entry costs the same in a long thread as in a short one.
  */
 export function fold(state: State, { at, timezone, inputs = [], events = [] }: Entry): void {
-  for (const run of startedRuns(state)) {
+  const started = startedRuns(state);
+  for (const run of started) {
     const resuming = events.some((event) => event.type === "run.resumed" && runOf(state, event) === run);
     if (!run.parked && !resuming) run.workedMs += Math.max(0, at - state.lastAt);
   }
@@ -20,4 +22,5 @@ export function fold(state: State, { at, timezone, inputs = [], events = [] }: E
     foldInput(state, input, at);
   }
   for (const event of events) foldEvent(state, event, at);
+  for (const run of started) continueReply(state, run);
 }

@@ -55,8 +55,18 @@ export interface Spend {
   simulated: boolean;
 }
 
+/** A run's reply, or one part of it: after a card is settled, the reply goes on in a new post below that. */
+export interface ReplyPost {
+  type: "reply";
+  run: Run;
+  /** The position of the part before it. */
+  previous?: number;
+  /** Set once a later part has taken over: the positions in the run's timeline that were finished by then. */
+  finished?: Set<number>;
+}
+
 export type Post =
-  | { type: "reply"; run: Run }
+  | ReplyPost
   | { type: "card"; card: Card }
   /** While a notice has a `topic`, a later one of that topic may change it in place. */
   | { type: "notice"; text: string; topic?: string }
@@ -117,7 +127,7 @@ export interface Run {
   /** Time spent working, which leaves out waiting for people. */
   workedMs: number;
   /** It was told to end, and waits only for work under way to stop. */
-  halt?: { reason: Ending; detail: string };
+  halt?: { reason: Ending; detail: string; by?: string };
   end?: { reason: Ending; detail?: string; at: number };
   /** A message that asked for it, or joined it, was deleted, so it stops and nothing new is posted for it. */
   deleted?: boolean;
@@ -129,6 +139,8 @@ export interface Run {
   pendingAudio: FileRef[];
   frames: Map<string, Frame>;
   cards: Card[];
+  /** The cards that came after the newest part of its reply. */
+  cardsBelow?: Card[];
   /** What its reply shows: the leader's words and everyone's calls. */
   timeline: (string | Call)[];
   todos: NonNullable<ToolExtras["todos"]>;

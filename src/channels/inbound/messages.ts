@@ -61,8 +61,10 @@ async function sessionOf(message: ChatMessage, sessions: Sessions, isShownInChan
   if (own || thread !== id || !repliesTo) return own;
   const owner = await sessions.ownerOf(channel, repliesTo.id);
   const session = owner && (await sessions.open(owner.session));
+  // A reply to a card's copy does not reach into the card's own channel.
+  if (session?.place.channel !== channel) return undefined;
   // A thread's first message is always in the channel, so a reply to that one may just as well begin a new thread.
-  return session?.place.thread !== repliesTo.id || (await isShownInChannel(session)) ? session : undefined;
+  return session.place.thread !== repliesTo.id || (await isShownInChannel(session)) ? session : undefined;
 }
 
 export const messageHandler =

@@ -9,6 +9,7 @@ import type { Session } from "../../sessions/session.ts";
 import type { Sessions } from "../../sessions/sessions.ts";
 import type { Inbound } from "../adapter.ts";
 import type { PacedAdapter } from "../outbound/paced-adapter.ts";
+import type { ScreenSync } from "../outbound/screen-sync.ts";
 import { type Access, actorOf } from "./access.ts";
 import { requestId } from "./input-ids.ts";
 
@@ -69,14 +70,18 @@ export const stopHandler =
     return undefined;
   };
 
-/** Deleting a request stops the run that it started or joined, and its follow-ups. Any other deleted message changes nothing. */
+/** Deleting a request stops the run that it started or joined, and its follow-ups. A deleted card is posted again. */
 export const deletionHandler =
-  (sessions: Sessions, inbox: Inbox) =>
+  (sessions: Sessions, inbox: Inbox, screenSync: Pick<ScreenSync, "messageDeleted">) =>
   async ({ channel, message }: Extract<Inbound, { type: "deleted" }>): Promise<undefined> => {
     const job = requestId(message);
     const known = await sessions.ownerOf(channel, message);
-    const session = known?.job === job ? await sessions.open(known.session) : undefined;
+    const session = known && (await sessions.open(known.session));
     if (!session) return;
+    if (known.job !== job) {
+      if ([...session.state.cards.values()].some(isOpen)) await screenSync.messageDeleted(session.id, message);
+      return;
+    }
     const { state } = session;
     if (runToStop(state, job) || state.runs.some((run) => belongsTo(run, job) && goesOn(state, run)))
       await inbox.submit(session, [{ type: "deletion", id: `deletion:${message}`, actor: BOT, job }]);

@@ -1,6 +1,6 @@
 import { digest } from "../../base/ids.ts";
 import type { Rank } from "./ranks.ts";
-import { type PostedMessage, postOfKey, type Screen } from "./screen.ts";
+import { isCopy, type PostedMessage, postOfKey, type Screen } from "./screen.ts";
 import type { WantedMessage } from "./views/wanted-message.ts";
 
 /** One platform call that the screen needs. `key` is the wanted message's key or, for "remove", a message's id. */
@@ -32,26 +32,28 @@ export const isOptional = ({ kind }: WantedMessage): boolean => kind === "draft"
 
 const isUpdating = ({ kind, closed }: WantedMessage) => kind === "notice" && !closed;
 
-/** The calls that would make the screen show the wanted messages, in their order. */
-export function diff(allWanted: WantedMessage[], screen: Screen, now: number): Diff {
+/** The calls for the wanted messages of one place, the thread or the approval channel. */
+function opsInOrder(allWanted: WantedMessage[], screen: Screen, now: number, unfinished: Set<number>): ScreenOp[] {
   const ops: ScreenOp[] = [];
-  const unfinished = new Set<number>();
   // To keep the order, nothing is posted after a required message that is not posted yet. A draft or a changing notice holds back only
-  // the later pages of its own post.
+  // the later pages of its own post, and a notification nothing.
   let heldBack: number | "all" | undefined;
 
   for (const [index, wanted] of allWanted.entries()) {
-    const { key, post } = wanted;
+    const { key, post, kind, part } = wanted;
     const posted = screen.marks[key];
     const op = opFor(wanted, posted, screen, now);
-    // What a file must hold is not known until the pages before it are as they should be.
+    // What a file must hold is not known until the pages before it are as they should be, and nobody is called to an
+    // answer before it can be read.
+    const followsPages = part === "file" || kind === "notification";
+    const last = ops.at(-1)?.wanted;
     const waits =
-      heldBack === "all" || heldBack === post || (wanted.part === "file" && ops.at(-1)?.wanted?.post === post);
+      heldBack === "all" || heldBack === post || (followsPages && last?.post === post && last.kind !== "notification");
     if (op || !wanted.closed) unfinished.add(post);
     if (posted?.id === undefined) {
       if (op && !waits) ops.push(op);
       if ((isOptional(wanted) || isUpdating(wanted)) && heldBack !== "all") heldBack = post;
-      else if (op) heldBack = "all";
+      else if (op && kind !== "notification") heldBack = "all";
     } else if (op) {
       ops.push(op);
       const isLastPage = allWanted[index + 1]?.post !== post || allWanted[index + 1]?.part !== "page";
@@ -60,6 +62,15 @@ export function diff(allWanted: WantedMessage[], screen: Screen, now: number): D
       }
     }
   }
+  return ops;
+}
+
+/** The calls that would make the screen show the wanted messages, in their order. */
+export function diff(allWanted: WantedMessage[], screen: Screen, now: number): Diff {
+  const unfinished = new Set<number>();
+  // Neither place waits for the other.
+  const places = [allWanted.filter(({ key }) => !isCopy(key)), allWanted.filter(({ key }) => isCopy(key))];
+  const ops = places.flatMap((wanted) => opsInOrder(wanted, screen, now, unfinished));
   for (const [key, posted] of surplusOf(allWanted, screen)) {
     if (posted.postingAt === undefined) continue;
     unfinished.add(postOfKey(key));
@@ -67,9 +78,10 @@ export function diff(allWanted: WantedMessage[], screen: Screen, now: number): D
   }
   for (const key of screen.litter) ops.push({ key, operation: "remove", rank: "final" });
 
+  const finished = allWanted.flatMap(({ post, standsFor = [] }) => (unfinished.has(post) ? [] : [...standsFor, post]));
   return {
     ops: [...ops.filter(({ rank }) => rank !== "redraw"), ...ops.filter(({ rank }) => rank === "redraw")],
-    finished: [...new Set(allWanted.map(({ post }) => post))].filter((post) => !unfinished.has(post)),
+    finished: [...new Set(finished)],
   };
 }
 
@@ -84,10 +96,10 @@ function opFor(
   now: number,
 ): ScreenOp | undefined {
   const { key, kind, content } = wanted;
-  const rank = kind === "card" ? "card" : isUpdating(wanted) ? "update" : "final";
+  const rank = kind === "card" || kind === "notification" ? "card" : isUpdating(wanted) ? "update" : "final";
   if (posted?.abandoned) return undefined;
   if (posted?.id !== undefined) {
-    if (!("view" in content) || posted.hash === hashOf(wanted)) return undefined;
+    if (!("view" in content) || kind === "notification" || posted.hash === hashOf(wanted)) return undefined;
     return { key, wanted, operation: "edit", rank: kind === "draft" ? "redraw" : kind === "notice" ? "update" : rank };
   }
   if (posted?.postingAt !== undefined) return { key, wanted, operation: "history", rank };
@@ -103,7 +115,7 @@ function isWorthPosting(
 ): boolean {
   // A copy that could not be edited must be replaced. Otherwise a settled card would keep its buttons.
   if (wanted.closed && posted?.replaces) return true;
-  if (now < wanted.postFrom) return false;
+  if (now < wanted.postFrom || now >= (wanted.postUntil ?? Number.POSITIVE_INFINITY)) return false;
   // Somebody deleted the draft, or it cannot be edited: the answer comes once, when it is complete.
   if (isOptional(wanted) && posted?.generation) return false;
   if (wanted.kind !== "idle" || !wanted.run?.parked) return true;

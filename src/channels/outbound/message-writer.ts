@@ -8,6 +8,7 @@ import { PlatformError, type Upload } from "../adapter.ts";
 import type { CompleteAdapter } from "../complete-adapter.ts";
 import { hashOf, type ScreenOp } from "./diff.ts";
 import type { Slot } from "./pacer.ts";
+import { isCopy } from "./screen.ts";
 import type { ScreenRecord } from "./screen-record.ts";
 import type { WantedMessage } from "./views/wanted-message.ts";
 
@@ -51,7 +52,7 @@ export class MessageWriter {
     if (await record.adoptIfAhead(wanted)) return;
     const target = record.targetOf("post", key);
     if ("view" in content) {
-      record.amend(key, { postingAt: Date.now(), inChannel: record.usesChannel || undefined });
+      record.amend(key, { postingAt: Date.now(), inChannel: (record.usesChannel && !isCopy(key)) || undefined });
       await record.save();
       const id = await slot.use(() => adapter.post(target, content.view, record.postKey(key)));
       await this.#landed(key, id, wanted, hashOf(wanted));
@@ -93,9 +94,10 @@ export class MessageWriter {
   /** The owner is stored first, for 🛑 and for replies. If that fails, the post is looked up and comes here again. */
   async #landed(key: string, id: string, wanted?: WantedMessage, hash?: string): Promise<void> {
     const { session, record, sessions } = this;
-    if (wanted?.run || record.postedAs(key).inChannel) {
+    // A copy belongs to no run, since those who see it have no say in the card's thread. Only its deletion is acted on.
+    if (wanted?.run || wanted?.card || record.postedAs(key).inChannel) {
       const owner = { session: session.id, job: wanted?.run?.input ?? "" };
-      await sessions.setOwner(session.place.channel, id, owner).catch(asStoreFault);
+      await sessions.setOwner(record.targetOf("edit", key).channel, id, owner).catch(asStoreFault);
     }
     record.landed(key, { id, hash, writtenAt: writtenAt(wanted) });
   }

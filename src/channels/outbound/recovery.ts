@@ -12,7 +12,7 @@ import { isAnswer, isOptional, type ScreenOp } from "./diff.ts";
 import { type Layout, layoutFor } from "./layout.ts";
 import type { MessageWriter } from "./message-writer.ts";
 import type { Pacer } from "./pacer.ts";
-import { postOfKey } from "./screen.ts";
+import { isCardInThread, isCopy, postOfKey } from "./screen.ts";
 import type { ScreenRecord } from "./screen-record.ts";
 import type { WantedMessage } from "./views/wanted-message.ts";
 
@@ -58,7 +58,7 @@ export class Recovery {
 
   async #editFailed(wanted: WantedMessage, error: PlatformError, failures: number): Promise<boolean> {
     const { record } = this.deps;
-    if (error.threadless) await this.useChannel(error);
+    if (error.threadless && !isCopy(wanted.key)) await this.useChannel(error);
     else if (error.kind === "refused" && this.#withholdDraft(wanted)) return true;
     const lasting = !isRetryable(error);
     const hopeless = error.kind === "passing" && failures >= EDITS_BEFORE_REPOSTING && isAnswer(wanted);
@@ -71,7 +71,11 @@ export class Recovery {
     const { key, post, part, content, card } = wanted;
     // Only after a passing error may the post have landed all the same.
     if (error.kind !== "passing") this.deps.record.amend(key, { postingAt: undefined });
-    if (error.threadless && (await this.useChannel(error))) return true;
+    if (error.threadless && !isCopy(key) && (await this.useChannel(error))) return true;
+    if (isCopy(key) || wanted.kind === "notification") {
+      if (!isRetryable(error) || failures >= POSTS_BEFORE_UNDELIVERED) this.#doWithout(wanted, error);
+      return false;
+    }
     if (!isRetryable(error)) return this.#undeliverable(wanted, error, true);
     if (!("view" in content) || isOpen(card)) {
       return failures >= POSTS_BEFORE_UNDELIVERED && this.#undeliverable(wanted, error, part === "file");
@@ -81,6 +85,21 @@ export class Recovery {
     if (error.kind !== "passing" || isOptional(wanted) || isBare) return false;
     if (this.#probed.has(post)) return failures >= POSTS_AFTER_PROBE && this.#undeliverable(wanted, error, true);
     return failures >= POSTS_BEFORE_PROBE && this.#probe(post);
+  }
+
+  /** Gives up a notification, or a card's copy. The card still works in its thread, which is told that it has no copy. */
+  #doWithout({ key, post, kind, closed }: WantedMessage, { message }: PlatformError): void {
+    const { record, log } = this.deps;
+    const { channel } = record.targetOf("post", key);
+    const what = kind === "notification" ? "a notification" : "a card's copy";
+    log.error({ to: channel, problem: message }, `${what} could not be delivered`);
+    const recipients = record.screen.recipients?.[post];
+    if (!closed && recipients?.copy) {
+      const copy = { ...recipients.copy, problem: oneLine(message, LONGEST_PROBLEM) };
+      record.setRecipients(post, { ...recipients, copy });
+    } else {
+      record.amend(key, { abandoned: true });
+    }
   }
 
   /** Moves the run to the channel, and says why. False if it is there already, or may not go there. */
@@ -95,7 +114,8 @@ export class Recovery {
     // Nobody can click a card in a thread that is locked or gone, so the open ones move too.
     for (const [key, { id, inChannel }] of Object.entries(record.screen.marks)) {
       const post = state.posts[postOfKey(key)];
-      if (id !== undefined && !inChannel && post?.type === "card" && isOpen(post.card)) record.repost(key, true);
+      const isOpenCard = post?.type === "card" && isOpen(post.card) && isCardInThread(key);
+      if (id !== undefined && !inChannel && isOpenCard) record.repost(key, true);
     }
     return true;
   }

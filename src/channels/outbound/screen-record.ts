@@ -6,7 +6,7 @@ import type { Records } from "../../store/log.ts";
 import { channelOf } from "./channel-fallback.ts";
 import { surplusOf } from "./diff.ts";
 import type { Layout } from "./layout.ts";
-import { type PostedMessage, postOfKey, type Screen } from "./screen.ts";
+import { type CardRecipients, isCopy, type PostedMessage, postOfKey, type Screen } from "./screen.ts";
 import type { WantedMessage } from "./views/wanted-message.ts";
 
 /**
@@ -55,9 +55,19 @@ export class ScreenRecord {
     if (later.some(({ startedAt }) => startedAt !== undefined)) this.update({ channelForRuns: undefined });
   }
 
-  /** Whether an op's call goes to the thread or to its channel. */
+  setRecipients(post: number, recipients: CardRecipients): void {
+    this.update({ recipients: { ...this.screen.recipients, [post]: recipients } });
+  }
+
+  #approvalChannelOf(key: string): string | undefined {
+    return isCopy(key) ? this.screen.recipients?.[postOfKey(key)]?.copy?.channel : undefined;
+  }
+
+  /** Whether an op's call goes to the thread, to its channel or to the approval channel. */
   targetOf(operation: string, key: string): Target {
     const { place } = this.session;
+    const channel = operation === "remove" ? this.screen.replacedCopies?.[key] : this.#approvalChannelOf(key);
+    if (channel !== undefined) return { channel };
     if (operation === "remove") return this.screen.replacedInChannel?.includes(key) ? channelOf(place) : place;
     const isNew = operation === "post" || operation === "upload";
     return (isNew ? this.usesChannel : this.postedAs(key).inChannel) ? channelOf(place) : place;
@@ -91,6 +101,8 @@ export class ScreenRecord {
   repost(key: string, stillUp: boolean): void {
     const { generation, id, inChannel } = this.postedAs(key);
     if (stillUp && id && inChannel) this.screen.replacedInChannel = [...(this.screen.replacedInChannel ?? []), id];
+    const channel = this.#approvalChannelOf(key);
+    if (stillUp && id && channel) this.screen.replacedCopies = { ...this.screen.replacedCopies, [id]: channel };
     this.#set(key, { generation: generation + 1, replaces: stillUp ? id : undefined });
   }
 
@@ -110,6 +122,7 @@ export class ScreenRecord {
 
   removed(message: string): void {
     const { litter, replacedInChannel } = this.screen;
+    delete this.screen.replacedCopies?.[message];
     const isOther = (id: string) => id !== message;
     this.update({ litter: litter.filter(isOther), replacedInChannel: replacedInChannel?.filter(isOther) });
   }
@@ -126,6 +139,7 @@ export class ScreenRecord {
     const { screen } = this;
     for (const key of Object.keys(screen.marks)) if (postOfKey(key) === post) delete screen.marks[key];
     delete screen.layouts?.[post];
+    delete screen.recipients?.[post];
     screen.done.push(post);
     while (screen.done.includes(screen.from)) screen.from++;
     this.update({ done: screen.done.filter((index) => index > screen.from) });

@@ -1,8 +1,9 @@
 import { setMaxListeners } from "node:events";
 import type { Logger } from "pino";
-import type { Run } from "../../agent/log/state.ts";
+import type { Card, Run } from "../../agent/log/state.ts";
 import { waitAtMost } from "../../base/deadline.ts";
 import { randomId } from "../../base/ids.ts";
+import { LruMap } from "../../base/lru-map.ts";
 import { platformOf } from "../../base/place.ts";
 import type { Queue } from "../../scheduler/scheduler.ts";
 import type { SessionBus } from "../../sessions/bus.ts";
@@ -12,9 +13,10 @@ import type { Sessions } from "../../sessions/sessions.ts";
 import { asStoreFault } from "../../sessions/store-fault.ts";
 import type { Records } from "../../store/log.ts";
 import { MessageWriter, type ReadFile } from "./message-writer.ts";
+import { OpenCards } from "./open-cards.ts";
 import type { PacedAdapter } from "./paced-adapter.ts";
 import { Recovery } from "./recovery.ts";
-import { type Screen, takeOver } from "./screen.ts";
+import { type CardRecipients, type Screen, takeOver } from "./screen.ts";
 import { ScreenRecord } from "./screen-record.ts";
 import { SyncSignals } from "./sync-signals.ts";
 import { ThreadSync } from "./thread-sync.ts";
@@ -22,11 +24,13 @@ import { Views } from "./views/views.ts";
 
 /** At shutdown, a call that is under way gets this long to come back and be recorded. */
 const LAST_CALL_MS = 300;
+const REMEMBERED_DELETIONS = 1000;
 
 export interface ScreenSyncDeps {
   sessions: Sessions;
   inbox: Inbox;
   readFile: ReadFile;
+  recipientsOf(session: Session, card: Card): Promise<CardRecipients>;
   screens: Records<Screen>;
   pacedAdapters: ReadonlyMap<string, PacedAdapter>;
   /** The durable wakes that runners leave when a screen may be behind. The queue's stored name is "paint". */
@@ -42,6 +46,7 @@ export interface ScreenSyncDeps {
 export class ScreenSync {
   readonly #id = randomId();
   readonly #syncs = new Map<string, { signals: SyncSignals; running: Promise<void> }>();
+  readonly #deleted = new LruMap<true>(REMEMBERED_DELETIONS);
   readonly #closing = new AbortController();
   #stopListening: (() => void)[] = [];
 
@@ -66,6 +71,15 @@ export class ScreenSync {
       if (await Promise.race([signals.whenConverged(), running])) return;
     }
     throw new Error("The gateway closed before the screen caught up.");
+  }
+
+  /**
+   * Has the message posted again if it is part of an open card. Only the wake need outlive a crash, because a new process
+   * edits each message that may still change, and so finds those that are gone.
+   */
+  messageDeleted(session: string, message: string): Promise<void> {
+    this.#deleted.set(`${session}:${message}`, true);
+    return this.deps.syncQueue.wake(session);
   }
 
   /** Whether pages of an ended run's answer are still to come, which a stop would leave out. */
@@ -121,7 +135,14 @@ export class ScreenSync {
     const record = new ScreenRecord(session, takeOver(screen, this.#id), screens);
     const writer = new MessageWriter(session, record, adapter, sessions, readFile);
     const recovery = new Recovery({ session, record, writer, pacer, limits: adapter.limits, inbox, log });
+    const openCards = new OpenCards({
+      session,
+      record,
+      recipientsOf: this.deps.recipientsOf,
+      wasDeleted: (message) => this.#deleted.get(`${id}:${message}`) === true,
+      syncAt: (time) => this.deps.syncQueue.wakeAt(id, time),
+    });
     const closing = this.#closing.signal;
-    await new ThreadSync({ session, signals, pacedAdapter, record, writer, recovery, log, closing }).run();
+    await new ThreadSync({ session, signals, pacedAdapter, record, writer, recovery, openCards, log, closing }).run();
   }
 }

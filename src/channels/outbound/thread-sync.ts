@@ -8,6 +8,7 @@ import { PlatformError } from "../adapter.ts";
 import { retryDelay } from "../retry.ts";
 import { diff, isOwed, type ScreenOp } from "./diff.ts";
 import type { MessageWriter } from "./message-writer.ts";
+import type { OpenCards } from "./open-cards.ts";
 import type { PacedAdapter } from "./paced-adapter.ts";
 import type { Slot } from "./pacer.ts";
 import type { Recovery } from "./recovery.ts";
@@ -26,6 +27,7 @@ export interface ThreadSyncDeps {
   record: ScreenRecord;
   writer: MessageWriter;
   recovery: Recovery;
+  openCards: OpenCards;
   log: Logger;
   closing: AbortSignal;
 }
@@ -37,7 +39,7 @@ export class ThreadSync {
 
   constructor(private readonly deps: ThreadSyncDeps) {
     const { adapter, pacer } = deps.pacedAdapter;
-    this.#views = new Views(adapter.limits);
+    this.#views = new Views(adapter.limits, adapter.notifies ? adapter.platform : undefined);
     this.#slots = new SlotPlanner(pacer, deps.record, adapter.limits.frameMs);
   }
 
@@ -65,14 +67,16 @@ export class ThreadSync {
 
   /** False once there is nothing left to wait for. */
   async #step(): Promise<boolean> {
-    const { session, signals, pacedAdapter, record } = this.deps;
+    const { session, signals, pacedAdapter, record, openCards } = this.deps;
     if (signals.stale) {
       signals.stale = false;
       await session.sync();
     }
     record.retryThread();
+    await openCards.findRecipients();
     const { allWanted, ops, finished, now, working } = await this.#plan();
     this.#showWork(allWanted, working);
+    if (openCards.restoreDeleted(allWanted)) return true;
     if (this.#needsThread(allWanted, ops)) {
       await this.#openThread();
       return true;
@@ -82,6 +86,7 @@ export class ThreadSync {
     signals.redrawPending = ops.some(({ wanted }) => wanted?.kind === "draft");
     await record.save();
 
+    if (!ops.some(isOwed)) await openCards.setReminders(allWanted, now);
     if (!signals.stale && !ops.some(isOwed)) {
       signals.converged();
       if (!ops.length && !working) return false;

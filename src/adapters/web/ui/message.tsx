@@ -10,7 +10,7 @@ import { Avatar, nameOf } from "./people.tsx";
 import { Plain } from "./plain.tsx";
 import { type PrivateNotice, useVisit } from "./visit.ts";
 
-/** A reply goes on growing above its cards, so those that are settled fold to a line and leave it in view. */
+/** A settled card folds to a line, and can be opened to read all of it. */
 function SettledCard({ view: { text, code, footer } }: { view: View }) {
   const [title = ""] = text.split("\n", 1);
   return (

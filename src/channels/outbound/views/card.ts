@@ -12,6 +12,7 @@ const LONGEST_FOOTER = 300;
 const TEXT_BESIDE_CODE = 600;
 const LONGEST_GRANT = 120;
 const LONGEST_LABEL = 70;
+const LONGEST_HEADLINE = 120;
 
 export interface CardView extends Pick<View, "text" | "code" | "footer"> {
   controls: Control[];
@@ -21,7 +22,8 @@ export interface CardView extends Pick<View, "text" | "code" | "footer"> {
   fullStatus?: string;
 }
 
-const prose = (text: string, length: number) => escapeMarkdown(clip(showInvisible(oneLine(text, length)), length));
+export const prose = (text: string, length: number) =>
+  escapeMarkdown(clip(showInvisible(oneLine(text, length)), length));
 
 function decide({ request }: Card, more: Control[] = []): Control[] {
   const { yes, no } = WORDS[request.kind];
@@ -130,6 +132,34 @@ function bodyOf(state: State, card: Card, limits: Limits): CardView {
   }
 }
 
+/** The card's status, and then the notes. */
+export function footerOf(card: Card, notes: string[] = []): string | undefined {
+  const footer = [statusOf(card), ...notes].filter(Boolean).join(" · ");
+  return footer ? clip(showInvisible(oneLine(footer, LONGEST_FOOTER)), LONGEST_FOOTER) : undefined;
+}
+
+/** What the card is about, in one line of markdown. It is all the text that a settled card keeps. */
+export function headlineOf({ request }: Card): string {
+  switch (request.kind) {
+    case "approval": {
+      const { title, code, language } = request.preview;
+      // A diff's title names its file, and its first line would say no more.
+      const start = language === "diff" ? "" : oneLine(spellOut(head(code, 1000)), LONGEST_HEADLINE);
+      return `**${prose(title, 150)}**${start && ` ${inlineCode(start)}`}`;
+    }
+    case "question":
+      return `❓ ${prose(request.question, 200)}`;
+    case "plan":
+      return "**Carry out this plan?**";
+    case "sign-off":
+      return `**Sign off “${prose(request.name, 150)}”?**`;
+    case "budget":
+      return `**This run has reached ${prose(request.shortfall.label, 150)}.**`;
+    case "offer":
+      return prose(request.text, 300);
+  }
+}
+
 export function cardView(state: State, card: Card, limits: Limits): CardView {
   const body = bodyOf(state, card, limits);
   const status = statusOf(card);
@@ -137,7 +167,7 @@ export function cardView(state: State, card: Card, limits: Limits): CardView {
   return {
     ...body,
     controls: card.settlement ? [] : body.controls,
-    footer: status && clip(showInvisible(oneLine(status, LONGEST_FOOTER)), LONGEST_FOOTER),
+    footer: footerOf(card),
     // Only a denial's reason is for everybody to read; a long answer is for the model.
     fullStatus:
       isCut && card.settlement?.result === "denied"

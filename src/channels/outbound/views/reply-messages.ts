@@ -18,6 +18,8 @@ const FILE = "answer.md";
 /** A reply, its pages, and how much of it is on the screen. */
 export interface PagedReply extends Reply, Split {
   run: Run;
+  /** What it shows of the run's timeline. */
+  timeline: Run["timeline"];
   layout: Layout;
   /** How many pages are posted, counting those that may have landed. */
   posted: number;
@@ -47,7 +49,7 @@ export function replyMessages(state: State, reply: PagedReply): Unplaced[] {
     const kept = pages.slice(0, reply.posted);
     const isWhole = kept.length === pages.length && !rest;
     const settled = pageMessages(kept.length ? kept : [""], isWhole ? footer : "Stopped: the request was deleted.");
-    const calls = unseenCalls(run, kept);
+    const calls = unseenCalls(reply, kept);
     return calls ? [...settled, end("⚠ A request was deleted after its work had begun.", [calls])] : settled;
   }
   // Saying that pages were left out takes a message too, so a stop during the run never leaves out just one.
@@ -55,20 +57,35 @@ export function replyMessages(state: State, reply: PagedReply): Unplaced[] {
     const kept = pages.slice(0, Math.max(1, reply.posted));
     const stop = run.silencedBy ? `Stopped by ${run.silencedBy.name}.` : (run.halt?.detail ?? "");
     const line = `🛑 ${escapeMarkdown(oneLine(stop, LONGEST_ENDING))} The rest of this answer was left out.`;
-    return [...pageMessages(kept), end(line, [unseenCalls(run, kept)])];
+    return [...pageMessages(kept), end(line, [unseenCalls(reply, kept)])];
   }
   if (!rest && layout.refusedFrom === undefined) return pageMessages(pages.length ? pages : [""], footer);
   const file = rest && !layout.unattached ? FILE : undefined;
   return [
     ...pageMessages(pages),
     ...(file ? [{ ...final, ...restFile(file, rest) }] : []),
-    end(restLine("answer", file, layout, pages.length), [unseenCalls(run, pages), endingOf(run, LONGEST_ENDING)]),
+    end(restLine("answer", file, layout, pages.length), [unseenCalls(reply, pages), endingOf(run, LONGEST_ENDING)]),
   ];
 }
 
+/** A part that was left above a card has no footer. If it has nothing to say either, its message is removed. */
+export function earlierPartMessages(reply: PagedReply): Unplaced[] {
+  const { run, pages, rest, layout } = reply;
+  const final = { kind: "final", postFrom: run.deleted ? NEVER : 0, closed: true, run } as const;
+  const messages = pages.map((text): Unplaced => ({ ...final, part: "page", content: { view: { text } } }));
+  if (!rest) {
+    return pages.length ? messages : [{ ...final, name: "none", postFrom: NEVER, content: { view: { text: "" } } }];
+  }
+  const file = layout.unattached ? undefined : FILE;
+  const calls = layout.refusedLines ? "" : unseenCalls(reply, pages);
+  const text = [restLine("answer", file, layout, pages.length), calls].filter(Boolean).join("\n\n");
+  if (file) messages.push({ ...final, ...restFile(file, rest) });
+  return [...messages, { ...final, name: "end", part: "end", content: { view: { text } } }];
+}
+
 /** The lines of the calls that are on no shown page. People must learn what was done, even if the text is left out. */
-function unseenCalls(run: Run, shown: string[]): string {
-  const unseen = startedCallLines(run).filter((line) => !shown.some((page) => page.includes(line)));
+function unseenCalls({ timeline }: PagedReply, shown: string[]): string {
+  const unseen = startedCallLines(timeline).filter((line) => !shown.some((page) => page.includes(line)));
   const earlier = unseen.length - MOST_CALL_LINES;
   return lines([earlier > 0 && `${plural(earlier, "earlier call")}, then:`, ...unseen.slice(-MOST_CALL_LINES)]);
 }

@@ -80,7 +80,7 @@ function callLine(call: Call): string {
 
 const hasBegun = (call: Call) => call.result !== undefined || (call.startedAt !== undefined && !call.question);
 
-export const startedCallLines = ({ timeline }: Run): string[] =>
+export const startedCallLines = (timeline: Run["timeline"]): string[] =>
   timeline.flatMap((item) =>
     typeof item !== "string" && item.startedAt !== undefined && !item.question ? callLine(item) : [],
   );
@@ -139,8 +139,8 @@ export function stopFieldsOf({ end, input }: Run): Pick<View, "stoppable" | "ask
 export const modelLabel = ({ model, route }: Run): string | undefined =>
   model && `${oneLine(model.id, 80)}${route?.model === model.name ? " (routed)" : ""}`;
 
-function progressOf(run: Run): { checklist: string[]; timeline: Run["timeline"] } {
-  const { job, timeline } = run;
+function progressOf(run: Run, timeline: Run["timeline"]): { checklist: string[]; timeline: Run["timeline"] } {
+  const { job } = run;
   switch (job.type) {
     case "message":
     case "compact":
@@ -157,11 +157,18 @@ function progressOf(run: Run): { checklist: string[]; timeline: Run["timeline"] 
   }
 }
 
-/** The one evolving message of a run. */
-export function replyOf(state: State, run: Run, draft: Draft | undefined): Reply {
+/** A part of a reply that was left above a card. */
+export const earlierReplyOf = (timeline: Run["timeline"]): Reply => ({
+  markdown: timelineOf(timeline).join("\n\n"),
+  footer: "",
+  substantial: true,
+});
+
+/** The one evolving message of a run. It shows `items`, which after a card are only the later part of its timeline. */
+export function replyOf(state: State, run: Run, draft: Draft | undefined, items: Run["timeline"]): Reply {
   if (run.joinedTo) return { markdown: "", footer: "Added to the request in progress", substantial: false };
   const writing = draft && run.frames.get(ROOT)?.pending?.call === draft.call ? draft.text.trimStart() : "";
-  const { checklist, timeline } = progressOf(run);
+  const { checklist, timeline } = progressOf(run, items);
   const todos = lines(
     run.todos.map(({ text, status }) => `${TODO_MARKS[status]} ${escapeMarkdown(oneLine(text, 120))}`),
   );

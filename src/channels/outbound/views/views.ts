@@ -1,13 +1,15 @@
-import { type Card, isOpen, type Post, type Run, type State } from "../../../agent/log/state.ts";
+import type { Post, ReplyPost, Run, State } from "../../../agent/log/state.ts";
 import { digest } from "../../../base/ids.ts";
 import type { Drafts } from "../../../sessions/draft.ts";
-import type { Limits, View } from "../../adapter.ts";
+import type { Limits } from "../../adapter.ts";
 import { type Layout, layoutFor } from "../layout.ts";
-import { Paginator, paginate } from "../markdown/paginate.ts";
-import type { Screen } from "../screen.ts";
-import { cardView } from "./card.ts";
-import { isLive, replyOf, stopFieldsOf } from "./reply.ts";
-import { backlogOf, type PagedReply, replyMessages } from "./reply-messages.ts";
+import { Paginator } from "../markdown/paginate.ts";
+import { isFinished, type Screen } from "../screen.ts";
+import { cardMessages, copyMessages } from "./card-messages.ts";
+import { cardNotifications, endNotification } from "./notifications.ts";
+import { earlierReplyOf, isLive, type Reply, replyOf } from "./reply.ts";
+import { backlogOf, earlierPartMessages, type PagedReply, replyMessages } from "./reply-messages.ts";
+import { isPassedOver, partOf, type ReplyPart } from "./reply-part.ts";
 import { MOST_PAGES, restFile, restLine } from "./rest.ts";
 import { NEVER, type Unplaced, type WantedMessage } from "./wanted-message.ts";
 
@@ -15,15 +17,18 @@ import { NEVER, type Unplaced, type WantedMessage } from "./wanted-message.ts";
 export class Views {
   readonly #paginators = new WeakMap<Post, { shape: string; paginator: Paginator }>();
 
-  constructor(private readonly limits: Limits) {}
+  /** `notified` is the platform whose people can be notified, if any can. */
+  constructor(
+    private readonly limits: Limits,
+    private readonly notified?: string,
+  ) {}
 
   /** Splits long replies in slices. Without it, `of` would do that in one go and block the event loop. */
   async prepare(state: State, drafts: Drafts | undefined, screen: Screen): Promise<void> {
     for (const [index, post] of unfinished(state, screen)) {
       if (post.type !== "reply") continue;
-      await this.#paginatorOf(post, layoutOf(post, index, screen)).prepare(
-        replyOf(state, post.run, drafts?.get(post.run.id)).markdown,
-      );
+      const { markdown } = textOf(state, post, drafts, screen);
+      await this.#paginatorOf(post, layoutOf(post, index, screen)).prepare(markdown);
     }
   }
 
@@ -31,13 +36,15 @@ export class Views {
   of(state: State, drafts: Drafts | undefined, screen: Screen): WantedMessage[] {
     return unfinished(state, screen).flatMap(([index, post]) => {
       const { version } = layoutOf(post, index, screen);
-      return this.#messagesOf(state, post, index, drafts, screen).map(({ name, ...message }, page) => ({
-        ...message,
-        key: `${index}.${name ?? page}`,
-        post: index,
-        page,
-        version,
-      }));
+      return this.#messagesOf(state, post, index, drafts, screen).flatMap((pages) =>
+        pages.map(({ name, ...message }, page) => ({
+          ...message,
+          key: `${index}.${name ?? page}`,
+          post: index,
+          page,
+          version,
+        })),
+      );
     });
   }
 
@@ -45,34 +52,52 @@ export class Views {
   hasBacklog(state: State, run: Run, screen: Screen): boolean {
     return unfinished(state, screen).some(
       ([index, post]) =>
-        post.type === "reply" && post.run === run && backlogOf(this.#reply(state, post, index, undefined, screen)) > 0,
+        post.type === "reply" &&
+        post.run === run &&
+        !post.finished &&
+        backlogOf(this.#reply(state, post, index, undefined, screen)) > 0,
     );
   }
 
-  #messagesOf(state: State, post: Post, index: number, drafts: Drafts | undefined, screen: Screen): Unplaced[] {
+  /** In groups, within each of which the pages are counted. */
+  #messagesOf(state: State, post: Post, index: number, drafts: Drafts | undefined, screen: Screen): Unplaced[][] {
+    const layout = layoutOf(post, index, screen);
     switch (post.type) {
-      case "reply":
-        return replyMessages(state, this.#reply(state, post, index, drafts, screen));
-      case "card":
-        return this.#card(state, post, layoutOf(post, index, screen));
+      case "reply": {
+        const reply = this.#reply(state, post, index, drafts, screen);
+        const messages = post.finished ? earlierPartMessages(reply) : replyMessages(state, reply);
+        return [
+          messages.map((message) => ({ ...message, standsFor: reply.standsFor })),
+          post.finished ? [] : endNotification(post.run, this.notified),
+        ];
+      }
+      case "card": {
+        const { card } = post;
+        const { limits } = this;
+        const recipients = screen.recipients?.[index];
+        const split = (text: string) => this.#paginatorOf(post, layout).split(text, false);
+        const { before, after, withCopy } = cardNotifications(card, index, screen);
+        const inThread = cardMessages(state, { card, limits, layout, split }, recipients);
+        return [before, inThread, after, copyMessages(state, card, limits, recipients), withCopy];
+      }
       case "notice":
-        return this.#notice(post, layoutOf(post, index, screen));
+        return [this.#notice(post, layout)];
       case "file":
-        return [{ content: { file: post.file }, kind: "final", postFrom: 0, closed: true }];
+        return [[{ content: { file: post.file }, kind: "final", postFrom: 0, closed: true }]];
     }
   }
 
   #reply(
     state: State,
-    post: Post & { run: Run },
+    post: ReplyPost,
     index: number,
     drafts: Drafts | undefined,
     screen: Screen,
-  ): PagedReply {
+  ): PagedReply & ReplyPart {
     const { run } = post;
-    const reply = replyOf(state, run, drafts?.get(run.id));
+    const reply = textOf(state, post, drafts, screen);
     const layout = layoutOf(post, index, screen);
-    const split = this.#paginatorOf(post, layout).split(reply.markdown, isLive(state, run));
+    const split = this.#paginatorOf(post, layout).split(reply.markdown, !post.finished && isLive(state, run));
     const isPosted = (name: string | number) => {
       const posted = screen.marks[`${index}.${name}`];
       return (posted?.id ?? posted?.postingAt ?? posted?.replaces) !== undefined;
@@ -95,49 +120,6 @@ export class Views {
     return [...messages, { ...notice, name: notice.closed ? "end" : undefined, part: "end", content, postFrom }];
   }
 
-  /** The buttons come after all of the text, so that nobody can click before it is there to read. */
-  #card(state: State, post: Post & { card: Card }, layout: Layout): Unplaced[] {
-    const { card } = post;
-    const isRefused = layout.refusedFrom !== undefined;
-    const limits = isRefused ? { ...this.limits, code: 0 } : this.limits;
-    const { text, code, footer, controls, attachment, fullStatus = "" } = cardView(state, card, limits);
-    const { pages, rest } =
-      code || attachment ? { pages: [text], rest: "" } : this.#paginatorOf(post, layout).split(text, false);
-    const open = isOpen(card);
-    const postFrom = open && !card.run.deleted ? 0 : NEVER;
-    const common = { kind: "card", postFrom, closed: !open, run: card.run, card } as const;
-    const file = `${card.id}.md`;
-    const last = rest ? restLine("card", file, layout, pages.length) : (pages.pop() ?? "");
-    const withButtons: View = {
-      text: last,
-      code,
-      footer,
-      card: { request: card.id, controls },
-      ...(open && stopFieldsOf(card.run)),
-    };
-    const messages: Unplaced[] = [];
-    if (attachment) messages.push({ ...common, content: { attachment } });
-    for (const page of pages) messages.push({ ...common, part: "page", content: { view: { text: page } } });
-    if (rest) messages.push({ ...common, ...restFile(file, rest) });
-    messages.push({
-      ...common,
-      name: rest ? "end" : undefined,
-      part: rest || isRefused ? "end" : "page",
-      content: { view: withButtons },
-    });
-    for (const [index, page] of paginate(fullStatus, this.limits).entries()) {
-      const content = { view: { text: page } };
-      messages.push({
-        ...common,
-        kind: "final",
-        name: `status${index}`,
-        content,
-        postFrom: card.run.deleted ? NEVER : 0,
-      });
-    }
-    return messages;
-  }
-
   #paginatorOf(post: Post, { sizes, refusedFrom = MOST_PAGES }: Layout): Paginator {
     const shape = JSON.stringify([sizes, refusedFrom]);
     const known = this.#paginators.get(post);
@@ -148,14 +130,25 @@ export class Views {
   }
 }
 
-const unfinished = ({ posts }: State, { from, done }: Screen): [index: number, post: Post][] =>
+const unfinished = ({ posts }: State, screen: Screen): [index: number, post: Post][] =>
   posts
-    .slice(from)
-    .flatMap((post, offset): [number, Post][] => (done.includes(from + offset) ? [] : [[from + offset, post]]));
+    .slice(screen.from)
+    .map((post, offset): [number, Post] => [screen.from + offset, post])
+    .filter(([index]) => !isFinished(screen, index))
+    .filter(([index, post]) => !(post.type === "reply" && isPassedOver(post, index, screen)));
+
+function textOf(state: State, post: ReplyPost, drafts: Drafts | undefined, screen: Screen): Reply & ReplyPart {
+  const { run, finished } = post;
+  const part = partOf(state, post, screen);
+  return {
+    ...part,
+    ...(finished ? earlierReplyOf(part.timeline) : replyOf(state, run, drafts?.get(run.id), part.timeline)),
+  };
+}
 
 function layoutOf(post: Post, index: number, { layouts }: Screen): Layout {
   let version = "";
-  if (post.type === "reply" && !post.run.end && !post.run.joinedTo) version = "draft";
+  if (post.type === "reply" && !post.finished && !post.run.end && !post.run.joinedTo) version = "draft";
   if (post.type === "notice" && post.topic !== undefined) version = digest(post.text);
   return layoutFor(layouts?.[index], version);
 }

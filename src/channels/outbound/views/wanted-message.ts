@@ -13,15 +13,19 @@ export interface WantedMessage {
   content: { view: View } | { file: FileRef } | { attachment: { name: string; text: string } };
   /**
    * A "draft" is the page that is being written, and its redraws may be skipped. "idle" is any other page of an
-   * unfinished reply. "card" and "final" must arrive, and so must the last text of a "notice".
+   * unfinished reply. "card" and "final" must arrive, and so must the last text of a "notice". A "notification" is
+   * posted once, and never edited or posted again.
    */
-  kind: "draft" | "idle" | "card" | "final" | "notice";
+  kind: "draft" | "idle" | "card" | "final" | "notice" | "notification";
   /** Its role in a text that can be laid out anew: a page, the file with the rest, or the closing line. */
   part?: "page" | "file" | "end";
   /** Changes when its post's text deserves a new try after a refusal. */
   version?: string;
-  /** If it is not on the screen yet, it is worth posting only from this time on. */
+  /** If it is not on the screen yet, it is worth posting only between these times. */
   postFrom: number;
+  postUntil?: number;
+  /** Earlier posts that it is shown in place of, and that are finished when its own is. */
+  standsFor?: number[];
   /** It will never change again. */
   closed: boolean;
   run?: Run;

@@ -1,0 +1,21 @@
+import type { Event } from "./events.ts";
+import { isOpen, type ReplyPost, type Run, type State } from "./state.ts";
+
+/**
+ * Marks a new card as one that its run's reply goes on below. The mark is in the log because it shifts the positions
+ * of later posts, which must stay as they are in older logs. An offer is the last word of its run, and gets none.
+ */
+export const withReplyBelow = (event: Event): Event =>
+  event.type === "request.opened" && event.request.kind !== "offer" ? { ...event, replyBelow: true } : event;
+
+/** Once a card below a run's reply is settled, the reply so far is left where it is, and goes on in a new post. */
+export function continueReply({ posts }: State, run: Run): void {
+  if (!run.cardsBelow || run.cardsBelow.every(isOpen) || run.deleted) return;
+  run.cardsBelow = undefined;
+  const previous = posts.findLastIndex((post) => post.type === "reply" && post.run === run);
+  // A runbook's reply is its checklist, which moves down whole.
+  const items = run.job.type === "runbook" ? [] : run.timeline;
+  const finished = items.flatMap((item, position) => (typeof item === "string" || item.result ? position : []));
+  (posts[previous] as ReplyPost).finished = new Set(finished);
+  posts.push({ type: "reply", run, previous });
+}
