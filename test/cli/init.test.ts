@@ -106,3 +106,13 @@ it("overwrites nothing", async () => {
   expect(readdirSync(folder)).toEqual(["threadhand.yml"]);
   expect(readFileSync(join(folder, "threadhand.yml"), "utf8")).toBe("# mine");
 });
+
+it("offers the presets that are installed, and turns on only those that are named", async () => {
+  const env = { PATH: folderWith({ helm: "", systemctl: "" }) };
+  const [offered, named] = [folderWith(), folderWith()];
+  expect((await threadhand(offered, ["init"], env)).stdout).toContain("Installed here: helm, systemd.");
+  expect((await settingsIn(offered)).defaults.inspect).toBeUndefined();
+  await threadhand(named, ["init", "--inspect", "helm,host"], env);
+  expect((await settingsIn(named)).defaults.inspect).toEqual(["helm", "host"]);
+  expect((await threadhand(folderWith(), ["init", "--inspect", "helms"], env)).stderr).toContain("is not a preset");
+});

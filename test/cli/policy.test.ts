@@ -12,7 +12,7 @@ tools:
     inputs: { service: { enum: [api, web] }, replicas: { type: integer } }
     run: [./deploy.sh, "{{service}}", "{{replicas}}"]
     approvals: 2
-defaults: { workspace: ., allow: ["deploy(web *)", "files__read*", write_file], disable: [web_fetch] }
+defaults: { workspace: ., inspect: [kubectl], allow: ["deploy(web *)", "files__read*", write_file], disable: [web_fetch] }
 channels: { "slack:C1": { deny: ["shell(git push *)"] } }
 `;
 
@@ -27,6 +27,8 @@ async function explain(call, channel = "slack:C1") {
 }
 
 it.each([
+  ["shell(kubectl -n shop get pods)", /Verdict: allow.*by the kubectl preset/s],
+  ["shell(kubectl get secret)", /Verdict: ask.*"secret" holds secrets/s],
   ["shell(git push)", /Verdict: deny.*Rule: +shell\(git push \*\).*Policy: +slack:C1/s],
   ["shell(ls -l)", /Verdict: allow.*only reads/s],
   ["write_file(.env.local)", /Verdict: ask.*secrets/s],

@@ -19,6 +19,12 @@ const IP = new RegExp(
 );
 const ip: Check = (args) => (IP.test(args.join(" ")) ? undefined : "only its show, list and get are on the list");
 
+/** A host's name is left out here and for lsof, since looking it up would carry text to somebody's name server. */
+const SOCKET_FILTER = new RegExp(
+  "^(|state|exclude|all|established|connected|listening|closed|closing|last-ack|(time|close)-wait|syn-(sent|recv)|" +
+    String.raw`fin-wait-[12]|[sd]port|src|dst|and|or|not|eq|ne|[gl][te]|[=!<>]=?|(\d+(\.\d+){3}(/\d+)?|\*)?(:\w+)?|\d+)$`,
+);
+
 const status = commandLine({ options: "--no-pager", operands: NONE, verbs: { ", status": "" } });
 
 /** The programs that report on the machine itself. None of them takes an address or prints a file. */
@@ -49,11 +55,16 @@ export const HOST_PROGRAMS: Record<string, Check> = {
   ),
   pidof: anyOperands("-sx"),
   pstree: anyOperands("-aAcghlnpstTu"),
-  lsof: commandLine({ options: "-alnPtUw -i? -s? -p= -u= -c=", operands: /^(\+L1?$|[^+])/ }),
-  ss: anyOperands(
-    `-046aeHilmnoOpstuwx --all --extended --info --listening --memory --no-header --numeric --options --processes
-     --summary --tcp --udp --unix --ipv4 --ipv6`,
-  ),
+  lsof: commandLine({
+    options: "-alnPtUw -i? -s? -p= -u= -c=",
+    values: { "-i": /^[\w:,-]*$/, "-s": /^(\w+:[\w,^]+)?$/ },
+    operands: /^(\+L1?|[^+@][^@]*)$/,
+  }),
+  ss: commandLine({
+    options: `-046aeHilmnoOpstuwx --all --extended --info --listening --memory --no-header --numeric --options
+      --processes --summary --tcp --udp --unix --ipv4 --ipv6`,
+    operands: { test: (filter) => filter.split(/[\s()]+/).every((word) => SOCKET_FILTER.test(word)) },
+  }),
   netstat: bare(
     "-46aeilnoprstuwWx --all --listening --numeric --program --route --statistics --tcp --udp --interfaces",
   ),
