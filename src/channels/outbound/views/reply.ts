@@ -1,6 +1,8 @@
 import { mayJoin } from "../../../agent/log/queue.ts";
 import { type Call, cardsOf, isOpen, ROOT, type Run, type State, startedRuns } from "../../../agent/log/state.ts";
 import { needsQueue } from "../../../agent/side-runs.ts";
+import { waitingCalls } from "../../../agent/waits.ts";
+import { formatTime } from "../../../base/calendar.ts";
 import { escapeMarkdown, inlineCode } from "../../../base/markdown.ts";
 import { clip, oneLine, showInvisible } from "../../../base/text.ts";
 import { formatDuration } from "../../../base/units.ts";
@@ -118,6 +120,8 @@ export function activityOf(state: State, run: Run): string {
   if (cardsOf(run, "budget").some(isOpen)) return "Waiting for more budget";
   if (run.cards.some(isOpen)) return "Waiting for approval";
   if (run.parked && run.frames.get(ROOT)?.interrupted) return "Reading your message…";
+  const timer = waitingCalls(run).find(({ wait }) => wait.on.kind === "time");
+  if (timer) return `Waiting until ${formatTime(timer.wait.expiresAt, state.timezone)} · react 🛑 to stop`;
   if (run.parked) return "Paused until the bot is back";
   const frames = [...run.frames.values()];
   if (frames.some((frame) => !frame.end && frame.failures.length)) return "The model failed; trying again…";
