@@ -98,6 +98,8 @@ export async function createActiveGateway(
     limits,
     store,
     sessions,
+    index: services.index,
+    ledger,
     sessionBus,
     inbox,
     syncQueue,

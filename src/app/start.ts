@@ -127,7 +127,14 @@ export async function startApp(settings: Settings, options: AppOptions): Promise
     ]);
 
     if (!sidecar) {
-      const http = routes({ store, runs, syncQueue, redactor, status: () => ({ role, phase, ...supervisor?.status }) });
+      const http = routes({
+        store,
+        index: services.index,
+        runs,
+        syncQueue,
+        redactor,
+        status: () => ({ role, phase, ...supervisor?.status }),
+      });
       http.all("*", (context) => supervisor?.active?.http.fetch(context.req.raw, context.env) ?? context.notFound());
       const server = await serve(http, settings, log, role, options.port);
       port = server.port;

@@ -43,7 +43,8 @@ export type Inbound =
   /** "Ask Threadhand" was chosen in a message's menu. */
   | { type: "ask"; id: string; user: string; message: ChatMessage }
   | { type: "stop"; user: string; channel: string; message: string }
-  | { type: "deleted"; channel: string; message: string };
+  /** Without `thread`, a message that was only context cannot be found again, and stays searchable. */
+  | { type: "deleted"; channel: string; message: string; thread?: string };
 
 /** What a person did on a card. `choices` are indexes into the question's options. */
 export interface Choice {
@@ -284,7 +285,23 @@ export interface Adapter {
   howToApprove?(approvers: string[] | undefined): string;
 }
 
+/** One line of a list, in plain text. `link` leads to `where`. */
+export interface ListItem {
+  title: string;
+  detail: string;
+  where?: string;
+  link?: string;
+}
+
+/** A page that one person sees, in plain text. */
+export interface Home {
+  sections: { title: string; items: ListItem[]; note: string }[];
+  notes: string[];
+}
+
 export interface Listener {
+  /** For a platform that gives the bot a page for each person. `direct` is the channel of their DM with the bot. */
+  home?(user: string, direct: string): Promise<Home>;
   receive: Receive;
   /** The native commands to offer. An adapter may ignore their options, and take one optional text. */
   commands: NativeCommand[];

@@ -3,9 +3,11 @@ import { waitAtMost } from "../base/deadline.ts";
 import type { Limiter } from "../base/limiter.ts";
 import { platformOf } from "../base/place.ts";
 import type { Redactor } from "../base/redact.ts";
+import type { Ledger } from "../ledger/ledger.ts";
 import type { Queue } from "../scheduler/scheduler.ts";
 import type { SessionBus } from "../sessions/bus.ts";
 import type { Inbox } from "../sessions/inbox.ts";
+import type { SessionIndex } from "../sessions/index/session-index.ts";
 import type { Sessions } from "../sessions/sessions.ts";
 import type { Store } from "../store/store.ts";
 import { readBytes, type Workspace } from "../workspace/workspace.ts";
@@ -20,6 +22,7 @@ import { CatchUp } from "./inbound/catch-up.ts";
 import { clickHandler } from "./inbound/clicks.ts";
 import type { Command } from "./inbound/commands/command.ts";
 import { nativeCommand } from "./inbound/commands/native.ts";
+import { pendingCommand } from "./inbound/commands/pending.ts";
 import { threadCommands } from "./inbound/commands/thread.ts";
 import { cardDecider } from "./inbound/decide-card.ts";
 import { EventRouter, type Handlers } from "./inbound/event-router.ts";
@@ -34,6 +37,7 @@ import { ThreadOpener } from "./inbound/thread-opener.ts";
 import { PacedAdapter } from "./outbound/paced-adapter.ts";
 import { screensIn } from "./outbound/screen.ts";
 import { ScreenSync } from "./outbound/screen-sync.ts";
+import { HomePage } from "./pending/home.ts";
 import type { Policy } from "./policy.ts";
 import { ChatReader } from "./reading/chat-reader.ts";
 import type { LimitSettings } from "./settings.ts";
@@ -48,6 +52,8 @@ interface GatewayDeps {
   limits: LimitSettings;
   store: Store;
   sessions: Sessions;
+  index: SessionIndex;
+  ledger: Ledger;
   sessionBus: SessionBus;
   inbox: Inbox;
   syncQueue: Queue;
@@ -55,8 +61,8 @@ interface GatewayDeps {
   limiter: Limiter;
   redactor: Redactor;
   log: Logger;
-  /** All commands, given those that act on a thread, which the gateway makes itself. */
-  commandsWith(threadCommands: Command[]): Command[];
+  /** All commands, given those that the gateway makes itself. */
+  commandsWith(ownCommands: Command[]): Command[];
   /** The handler of the trigger that waits for this message, if one does. */
   triggerFor(message: ChatMessage): HandleMessage | undefined;
   policyOf(channel: string): Policy;
@@ -73,6 +79,7 @@ export class Gateway {
   readonly startRun: StartRun;
   readonly screenSync: ScreenSync;
   readonly #fetcher: Fetcher;
+  readonly #home: Listener["home"];
   readonly #commands: NativeCommand[];
   readonly #platforms: { pacedAdapter: PacedAdapter; router: EventRouter; catchUp: CatchUp }[];
 
@@ -103,7 +110,14 @@ export class Gateway {
     const chatReader = new ChatReader({ inbox, redactor, pacedAdapters: this.pacedAdapters, pacedAdapterOf, policyOf });
     const fetcher = new Fetcher({ queue: deps.fetches, sessions, inbox, history, attachments, chatReader });
     const startRun = runStarter({ sessions, inbox, admission, threadOpener, fetcher, pacedAdapterOf, accessTo });
-    const commands = deps.commandsWith(threadCommands({ inbox, admission, threadOpener, isPosting, pacedAdapterOf }));
+    const adapterOf = (channel: string) => pacedAdapterOf(channel).adapter;
+    const pending = { index: deps.index, adapters: this.pacedAdapters, adapterOf, log };
+    this.#home = (user, direct) =>
+      new HomePage({ ...pending, sessions, ledger: deps.ledger, accessTo }, user, direct).build();
+    const commands = deps.commandsWith([
+      ...threadCommands({ inbox, admission, threadOpener, isPosting, pacedAdapterOf }),
+      pendingCommand(pending),
+    ]);
     const handlers: Handlers = {
       message: messageHandler({
         sessions,
@@ -163,7 +177,13 @@ export class Gateway {
     await Promise.all(
       this.#platforms.map(async ({ pacedAdapter: { adapter }, router, catchUp }) => {
         const ranBefore = await catchUp.load(channels);
-        await adapter.start({ receive: router.receive, commands, failed, reconnected: () => void catchUp.read() });
+        await adapter.start({
+          receive: router.receive,
+          home: this.#home,
+          commands,
+          failed,
+          reconnected: () => void catchUp.read(),
+        });
         log.info({ platform: adapter.platform }, "connected");
         if (ranBefore) void catchUp.read();
       }),

@@ -30,6 +30,8 @@ export const GAUGES = {
   queue_depth: { help: "Wakes that are due or being handled, across the cluster.", labels: ["queue"] },
   pacer_backlog: { help: "Calls that wait for a platform's rate limit.", labels: ["platform"] },
   platform_connected: { help: "1 while the platform's connection works.", labels: ["platform"] },
+  open_cards: { help: "Cards that wait for somebody, across the cluster.", labels: ["kind"] },
+  oldest_open_card_seconds: { help: "How long the oldest open card has waited; 0 if there is none.", labels: ["kind"] },
   gateway_active: { help: "1 in the process that holds the chat connections.", labels: [] },
 } satisfies Record<string, MetricDefinition>;
 

@@ -5,12 +5,14 @@ import { answeredWithin } from "../base/deadline.ts";
 import type { Redactor } from "../base/redact.ts";
 import type { PacedAdapter } from "../channels/outbound/paced-adapter.ts";
 import type { Queue } from "../scheduler/scheduler.ts";
+import type { SessionIndex } from "../sessions/index/session-index.ts";
 import type { Watcher } from "../sessions/session.ts";
 import type { Store } from "../store/store.ts";
 import type { Reading } from "./definitions.ts";
 import { PROBE_MS, storageChecks } from "./health.ts";
 import { Measure } from "./measure.ts";
 import { Metrics } from "./metrics.ts";
+import { readOpenCards } from "./open-cards.ts";
 import type { Spans } from "./spans.ts";
 
 /** What the process is doing now. */
@@ -25,6 +27,7 @@ export interface ProcessStatus {
 
 interface RoutesDeps {
   store: Store;
+  index: SessionIndex;
   runs: Queue;
   syncQueue: Queue;
   redactor: Redactor;
@@ -56,7 +59,7 @@ export class Monitor {
     queueMicrotask(this.measure.entry(entry, state));
   };
 
-  readonly routes = ({ store, runs, syncQueue, redactor, status: processStatus }: RoutesDeps): Hono => {
+  readonly routes = ({ store, index, runs, syncQueue, redactor, status: processStatus }: RoutesDeps): Hono => {
     const http = new Hono();
     const checkStorage = storageChecks(store, runs);
     http.get("/healthz", (context) => context.json({ status: "alive", role: processStatus().role }));
@@ -72,10 +75,12 @@ export class Monitor {
     });
 
     http.get("/metrics", async () => {
-      const depths = await Promise.all([depthOf("run", runs), depthOf("paint", syncQueue)]);
       const { gateway, pacedAdapters = [] } = processStatus();
+      // Only one process reports the cards, so that a sum over all of them is right.
+      const cards = gateway === "active" ? readOpenCards(index) : [];
+      const stored = await Promise.all([depthOf("run", runs), depthOf("paint", syncQueue), cards]);
       const active: Reading = ["gateway_active", Number(gateway === "active")];
-      return this.#metrics.respond([...depths.flat(), active, ...pacedAdapters.flatMap(readPlatform)]);
+      return this.#metrics.respond([...stored.flat(), active, ...pacedAdapters.flatMap(readPlatform)]);
     });
     return http;
   };

@@ -11,6 +11,7 @@ import { atStartUp, type Connection, tokenError } from "./connection.ts";
 import { Conversations } from "./conversations.ts";
 import { download } from "./download.ts";
 import { listenToEvents } from "./events.ts";
+import { listenToHome } from "./home.ts";
 import { HttpConnection } from "./http.ts";
 import { listenToInteractions } from "./interactions.ts";
 import { LIMITS } from "./limits.ts";
@@ -79,6 +80,7 @@ export function createSlackAdapter(settings: SlackSettings, { log, http }: { log
       listenToEvents(app, receive, bot, reader);
       listenToInteractions(app, receive, api);
       listenToShortcut(app, receive, api, reader);
+      listenToHome(app, listener, api);
       await connection.open(app, listener);
       listening = listener;
     },

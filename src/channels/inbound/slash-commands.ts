@@ -29,7 +29,17 @@ export const slashCommandHandler =
 
     const id = `command:${event.id}`;
     const session = thread === undefined ? undefined : await sessions.find({ channel, thread });
-    const job = await command.run({ id, actor, channel, args, direct, session, access, policy: access.policy });
+    const job = await command.run({
+      id,
+      actor,
+      channel,
+      args,
+      direct,
+      native: true,
+      session,
+      access,
+      policy: access.policy,
+    });
     if (typeof job !== "object") return job ?? "Done.";
 
     const title = `/${command.name} ${args}`.trim();

@@ -13,6 +13,8 @@ export interface Invocation {
   channel: string;
   args: string;
   direct: boolean;
+  /** It is a native slash command, so only the person who typed it sees the answer. */
+  native?: boolean;
   /** Of the thread that it was typed in. */
   session?: Session;
   policy: Policy;
