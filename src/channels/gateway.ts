@@ -11,7 +11,7 @@ import type { SessionIndex } from "../sessions/index/session-index.ts";
 import type { Sessions } from "../sessions/sessions.ts";
 import type { Store } from "../store/store.ts";
 import { readBytes, type Workspace } from "../workspace/workspace.ts";
-import type { Adapter, ChatMessage } from "./adapter.ts";
+import type { Adapter, ChatMessage, Listener } from "./adapter.ts";
 import { recipientsFinder } from "./card-recipients.ts";
 import type { NativeCommand } from "./command-options.ts";
 import { Access } from "./inbound/access.ts";
