@@ -87,7 +87,7 @@ export function eventReader(
   function onDeletion(data: unknown): Promise<unknown> {
     const { id, ids, channel_id, guild_id } = Deletion.parse(data);
     const report = (message: string) =>
-      deliver(channel_id, guild_id, ({ channel }) => ({ type: "deleted", channel, message }));
+      deliver(channel_id, guild_id, ({ channel, thread }) => ({ type: "deleted", channel, message, thread }));
     return Promise.all((id ? [id] : ids).map(report));
   }
 

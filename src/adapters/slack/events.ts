@@ -3,7 +3,7 @@ import { z } from "zod";
 import { KeyedMutex } from "../../base/async.ts";
 import type { Inbound, Receive } from "../../channels/adapter.ts";
 import { type Identity, slackId } from "./api.ts";
-import { authorOf, isSpoken, SlackMessage } from "./messages.ts";
+import { authorOf, isSpoken, SlackMessage, threadOf } from "./messages.ts";
 import type { MessageReader } from "./reader.ts";
 
 const MessageEvent = SlackMessage.extend({
@@ -49,7 +49,10 @@ export function listenToEvents(app: App, receive: Receive, self: Identity, reade
       return { type: "stop", user: slackId(event.user), channel: slackId(event.item.channel), message: event.item.ts };
     }
     const deleted = deletedBy(event);
-    if (deleted) return { type: "deleted", channel: slackId(event.channel), message: deleted };
+    if (deleted) {
+      const thread = event.previous_message && threadOf(event.previous_message, event.channel);
+      return { type: "deleted", channel: slackId(event.channel), message: deleted, thread };
+    }
     const message = writtenIn(event, self);
     return message && { type: "message", ...(await reader.read(message, event.channel)) };
   }

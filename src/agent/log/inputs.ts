@@ -82,7 +82,7 @@ export const Input = z.discriminatedUnion("type", [
   input("stop", { job: z.string().optional() }),
   /** A stop for a run that has ended: its offers are withdrawn, and the rest of its reply is not posted. */
   input("dismissal", { job: z.string() }),
-  /** The chat message behind the input `job` was deleted. */
+  /** The chat message behind the input `job`, a request or a remark, was deleted. */
   input("deletion", { job: z.string() }),
   /** Something for the bot to say, such as a command's answer. */
   input("notice", {

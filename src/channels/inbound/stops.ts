@@ -11,7 +11,7 @@ import type { Inbound } from "../adapter.ts";
 import type { PacedAdapter } from "../outbound/paced-adapter.ts";
 import type { ScreenSync } from "../outbound/screen-sync.ts";
 import { type Access, actorOf } from "./access.ts";
-import { requestId } from "./input-ids.ts";
+import { remarkId, requestId } from "./input-ids.ts";
 
 const OWNER_TRIES = 7;
 const NOTHING_RUNS = "Nothing is running for this message.";
@@ -70,19 +70,25 @@ export const stopHandler =
     return undefined;
   };
 
-/** Deleting a request stops the run that it started or joined, and its follow-ups. A deleted card is posted again. */
+/**
+ * Deleting a request stops the run that it started or joined, and its follow-ups. A deleted request or remark is no longer
+ * found by a search. A deleted card is posted again.
+ */
 export const deletionHandler =
   (sessions: Sessions, inbox: Inbox, screenSync: Pick<ScreenSync, "messageDeleted">) =>
-  async ({ channel, message }: Extract<Inbound, { type: "deleted" }>): Promise<undefined> => {
-    const job = requestId(message);
+  async ({ channel, message, thread }: Extract<Inbound, { type: "deleted" }>): Promise<undefined> => {
     const known = await sessions.ownerOf(channel, message);
-    const session = known && (await sessions.open(known.session));
+    const session = await (known
+      ? sessions.open(known.session)
+      : sessions.find({ channel, thread: thread ?? message }));
     if (!session) return;
-    if (known.job !== job) {
-      if ([...session.state.cards.values()].some(isOpen)) await screenSync.messageDeleted(session.id, message);
-      return;
-    }
-    const { state } = session;
-    if (runToStop(state, job) || state.runs.some((run) => belongsTo(run, job) && goesOn(state, run)))
-      await inbox.submit(session, [{ type: "deletion", id: `deletion:${message}`, actor: BOT, job }]);
+    const { seen, cards } = session.state;
+    // A message is in the log twice if a mention was edited into it.
+    const inputs = [requestId(message), remarkId(message)].filter((id) => seen.has(id));
+    await inbox.submit(
+      session,
+      inputs.map((job, i) => ({ type: "deletion", id: `deletion:${i ? job : message}`, actor: BOT, job })),
+    );
+    if (known && known.job !== requestId(message) && [...cards.values()].some(isOpen))
+      await screenSync.messageDeleted(session.id, message);
   };

@@ -130,8 +130,7 @@ test("deletions name the parent channel: one by one, in bulk, and of a whole for
   const reply = discord.say("oops", { thread: place.thread, deliver: false });
   discord.delete(reply);
   discord.gateway.dispatch("MESSAGE_DELETE_BULK", { ids: ["1", "2"], channel_id: place.thread, guild_id: GUILD });
-  for (const message of [reply.id, "1", "2"])
-    expect(await next()).toEqual({ type: "deleted", channel: place.channel, message });
+  for (const message of [reply.id, "1", "2"]) expect(await next()).toEqual({ type: "deleted", ...place, message });
   discord.gateway.dispatch("THREAD_DELETE", { id: "3", type: 11, parent_id: FORUM, guild_id: GUILD });
   expect(await next()).toEqual({ type: "deleted", channel: `discord:${FORUM}`, message: "3" });
 });

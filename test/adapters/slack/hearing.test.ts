@@ -70,7 +70,9 @@ test("a deletion is heard, also where a root with replies leaves a tombstone", a
   slack.delete(reply);
   await expect
     .poll(() => heardOf("deleted"))
-    .toEqual([root, reply].map(({ id }) => ({ type: "deleted", channel: slack.channels[0], message: id })));
+    .toEqual(
+      [root, reply].map(({ id }) => ({ type: "deleted", channel: slack.channels[0], message: id, thread: root.id })),
+    );
 });
 
 test("an alert's blocks and attachments are its text", async () => {
