@@ -11,11 +11,13 @@ const WAIT_MS = 1500;
 const NAME_MS = 60 * 60_000;
 
 const Groups = z.object({ usergroups: z.array(z.object({ id: z.string(), handle: z.string().nullish() })) });
+const BotInfo = z.object({ bot: z.object({ name: z.string().nullish() }) });
 
 /** Slack sends references to people, channels and groups as ids, where the writer saw names. */
 export class Names {
   /** By workspace, which only an org-wide token names. */
   readonly #groups: Lookup<z.infer<typeof Groups>>;
+  readonly #bots: Lookup<z.infer<typeof BotInfo>>;
 
   constructor(
     api: Api,
@@ -24,6 +26,19 @@ export class Names {
     private readonly channels: Channels,
   ) {
     this.#groups = new Lookup((team) => api.read("usergroups.list", { team_id: team || undefined }, Groups));
+    this.#bots = new Lookup((bot) => api.read("bots.info", { bot }, BotInfo));
+  }
+
+  /** For a bot whose message does not name it, as an incoming webhook's may not. Undefined if Slack does not say soon. */
+  async ofBot(id: string): Promise<string | undefined> {
+    let name: string | undefined;
+    const lookUp = async () => {
+      name = id.startsWith("B")
+        ? ((await this.#bots.get(id, NAME_MS)).bot.name ?? undefined)
+        : await this.people.name(id, NAME_MS);
+    };
+    await waitAtMost(WAIT_MS, Promise.allSettled([lookUp()]));
+    return name;
   }
 
   /** Markup as it reads in a channel. A name that cannot be had quickly stays an id, so that no message is held up. */

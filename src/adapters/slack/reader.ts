@@ -48,6 +48,8 @@ export class MessageReader {
   async #translate(message: SlackMessage, channel: string, stubs: Map<string, SlackFile>): Promise<ChatMessage> {
     const self = await this.self();
     const author = authorOf(message, self);
+    const sender = message.user ?? message.bot_id;
+    if (author.kind === "bot" && sender) author.name ??= await this.names.ofBot(sender);
     const body = bodyOf(message, author.kind);
     const files = filesOf(message).map((file) => stubs.get(file.id) ?? file);
     const mention = `<@${self.user_id}(?:\\|[^<>]*)?>`;

@@ -120,6 +120,12 @@ export const METHODS: Record<string, Method> = {
     (slack, { user: id }) => ({ user: { id, ...(slack.profiles.get(id) ?? refuse("user_not_found")) } }),
     "users:read",
   ),
+  "bots.info": method(
+    "lookup",
+    50,
+    (_, { bot: id }) => ({ bot: id === "B02" ? { id, name: "otherbot" } : refuse("bot_not_found") }),
+    "users:read",
+  ),
   "usergroups.users.list": method(
     "lookup",
     20,
@@ -159,7 +165,6 @@ export const METHODS: Record<string, Method> = {
     }),
     "channels:read",
   ),
-  "bots.info": method("lookup", 50, (_, { bot }) => (bot === "B02" ? { bot: { id: bot } } : refuse("bot_not_found"))),
   "users.list": method(
     "lookup",
     20,
