@@ -8,6 +8,7 @@ import { Views } from "../../src/channels/outbound/views/views.ts";
 import type { Row } from "../../src/ledger/entries.ts";
 import { Ledger } from "../../src/ledger/ledger.ts";
 import { Log } from "../../src/store/log.ts";
+import { freezesHold, rightPeopleDecide } from "./gate-invariants.ts";
 import { requestersWithdraw, sideRunsOnlyRead } from "./side-invariants.ts";
 import { APPROVAL_TIMEOUT_MS, NEEDED, type World } from "./world.ts";
 
@@ -201,7 +202,7 @@ async function auditIsWhole({ disk }: World, threads: Thread[]): Promise<void> {
   const verdict = await trail.verify();
   assert(verdict.intact, `audit trail broken: ${JSON.stringify(verdict)}`);
   const audited: unknown[] = [];
-  for await (const { kind, call } of trail.records()) if (kind === "tool") audited.push(call);
+  for await (const { kind, call } of trail.records()) if (kind === "tool" && call) audited.push(call);
   const calls = threads.flatMap(({ state }) => [...state.calls.keys()]);
   assert.deepEqual(audited.sort(), calls.sort(), "not each call audited once");
 }
@@ -244,6 +245,8 @@ export async function check(world: World): Promise<void> {
   for (const thread of threads) retriesAreChecked(world, thread);
   for (const thread of threads) sideRunsOnlyRead(world, thread);
   for (const thread of threads) requestersWithdraw(world, thread);
+  for (const thread of threads) rightPeopleDecide(world, thread);
+  await freezesHold(world);
   noInputLost(world, threads);
   oneResultEach(world, threads);
   for (const thread of threads) await screenConverges(world, thread);

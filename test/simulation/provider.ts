@@ -13,6 +13,8 @@ export const TASKS = {
   batch: [["look", "look", "deploy", "restart"]],
   restart: [["restart"], ["restart"]],
   bulky: [["bulky"]],
+  purge: [["purge"]],
+  rollback: [["rollback"]],
   ask: [["ask_user"], ["deploy"]],
   delegate: [["delegate", "look"]],
 };

@@ -12,6 +12,7 @@ type Action =
   | { do: "say"; text: string; user: string; pick?: number; replying?: boolean }
   | { do: "runbook" | "lose leases" | "nothing" }
   | { do: "drill"; user: string }
+  | { do: "freeze" | "unfreeze"; args?: string; user: string }
   | { do: "interject"; text: string; user?: string; click?: "before" | "after"; replying?: boolean }
   | { do: "retry"; user: string; late?: boolean }
   | { do: "reconfigure"; change: Partial<Changeable> }
@@ -65,10 +66,13 @@ const anyStep = fc.oneof(
     click: one(undefined, undefined, "before", "after"),
     replying: one(false, false, true),
   }),
+  step(2, one("freeze", "freeze", "unfreeze"), { user, args: one("3s", "20s a drill", "20s", "") }),
   step(1, one("runbook")),
   step(2, one("drill"), { user }),
   step(3, one("retry"), { user, late: one(false, false, false, true) }),
-  step(2, one("reconfigure"), { change: one({ target: "production" }, { closed: true }, { disabled: true }) }),
+  step(2, one("reconfigure"), {
+    change: one({ target: "production" }, { closed: true }, { disabled: true }, { gated: true }, { gated: false }),
+  }),
   step(2, one("lose leases")),
   step(5, one("agree", "agree", "deny"), { user, pick, stale: one(false, false, true) }),
   step(4, one("stop", "redeliver", "delete", "take back"), { pick }),
@@ -163,6 +167,19 @@ function act(world: World, action: Action): unknown {
       return undefined;
     case "interject":
       return interject(world, action);
+    case "freeze":
+    case "unfreeze": {
+      const { user, args = "" } = action;
+      const where = { channel: "chat:0", direct: false };
+      return world.deliver({
+        type: "command",
+        id: `f${deliveries.length}`,
+        user: `chat:${user}`,
+        name: action.do,
+        args,
+        ...where,
+      });
+    }
     case "runbook":
       return void startRunbook(world, "dee", runbook).catch(() => {});
     case "drill":

@@ -19,7 +19,21 @@ await systemPrompt({ folders: [], skills: [], bootstrap: false });
 export const APPROVERS = ["ana", "ben", "cy"];
 export const APPROVAL_TIMEOUT_MS = 120_000;
 /** The approvals that each tool needs. */
-export const NEEDED = { look: 0, restart: 0, drain: 0, deploy: 1, bulky: 1, migrate: 2, failing: 2 };
+export const NEEDED = {
+  look: 0,
+  restart: 0,
+  drain: 0,
+  deploy: 1,
+  bulky: 1,
+  migrate: 2,
+  failing: 2,
+  purge: 1,
+  rollback: 0,
+};
+/** Only they may approve `purge`, and never their own. */
+export const PURGERS = ["ben", "cy"];
+/** While the config is `gated`, these tools need this person. */
+export const GATE = { tools: ["purge", "restart"], approver: "ana" };
 const UNUSED = ["read_file", "write_file", "edit_file", "grep", "glob", "send_file", "web_fetch", "shell", "todo"];
 const ToolInput = z.object({ token: z.string(), padding: z.string().optional() });
 
@@ -39,6 +53,7 @@ export interface Changeable {
   /** Only the approvers may ask. */
   closed: boolean;
   disabled: boolean;
+  gated?: boolean;
 }
 
 export interface Delivery {
@@ -53,8 +68,8 @@ export interface Delivery {
 
 const known = new Map<string, Settings>();
 
-function settingsFor({ tight }: Setting, { closed, disabled }: Changeable): Settings {
-  const key = `${tight} ${closed} ${disabled}`;
+function settingsFor({ tight }: Setting, { closed, disabled, gated }: Changeable): Settings {
+  const key = `${tight} ${closed} ${disabled} ${gated}`;
   const approvers = APPROVERS.map((name) => `chat:${name}`);
   const config = {
     dataDir: join(tmpdir(), "threadhand-simulation-writes-nothing"),
@@ -65,7 +80,8 @@ function settingsFor({ tight }: Setting, { closed, disabled }: Changeable): Sett
       approvers,
       users: closed ? approvers : undefined,
       approvalTimeout: `${APPROVAL_TIMEOUT_MS / 1000}s`,
-      allow: ["restart", "drain"],
+      gates: gated ? GATE.tools.map((rule) => ({ rule, approvers: [`chat:${GATE.approver}`] })) : [],
+      allow: ["restart", "rollback", "drain"],
       disable: disabled ? [...UNUSED, "drill"] : UNUSED,
       budget: tight ? { perRun: 0.015 } : { daily: 1000 },
     },
@@ -88,11 +104,17 @@ export class World {
     token: string;
     call: string;
     approvers: Set<string>;
+    at: number;
+    config: Changeable;
     cut?: boolean;
     lostLock?: boolean;
   }[] = [];
   /** The tools that tell the policy that they only read. */
   harmless = ["look"];
+  /** What `purge` tells the policy of who decides. */
+  purgers = { approvers: PURGERS.map((name) => `chat:${name}`), selfApproval: false };
+  /** A fault: the bot is not given the gates that the operator set. */
+  losesGates = false;
   /** Takes effect at the next start. */
   config: Changeable = { target: "staging", closed: false, disabled: false };
   #running = this.config;
@@ -117,7 +139,7 @@ export class World {
     this.starts++;
     this.#running = this.config;
     this.#leases = new Set();
-    startApp(settingsFor(this.setting, this.config), {
+    startApp(settingsFor(this.setting, this.losesGates ? { ...this.config, gated: false } : this.config), {
       log: pino({ level: "warn" }, { write: (line) => life.dead || this.logged.push(JSON.parse(line)) }),
       sidecar: "simulation",
       store: this.disk.open(life),
@@ -239,6 +261,8 @@ export class World {
       input: ToolInput,
       parameters: { type: "object" },
       approvals: NEEDED[name] || undefined,
+      ...(name === "purge" && this.purgers),
+      duringFreeze: name === "rollback",
       effect: ({ token }) => ({ acts: [{ kind: this.harmless.includes(name) ? "read" : "run", subject: token }] }),
       lock: () => (name === "deploy" ? "production" : undefined),
       run: async ({ token }, { call, signal }) => {
@@ -248,6 +272,8 @@ export class World {
           token,
           call,
           approvers: this.#approversOf(call, target),
+          at: this.clock.now,
+          config: this.#running,
         };
         this.effects.push(effect);
         if (name === "deploy" && this.#losesNextLease) this.loseLeases();
