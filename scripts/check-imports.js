@@ -13,7 +13,8 @@ const LAYERS = [
   ["sessions"],
   ["ledger", "audit", "memory"],
   ["agent"],
-  ["workspace", "store", "scheduler"],
+  ["workspace"],
+  ["store", "scheduler"],
   ["base"],
 ];
 

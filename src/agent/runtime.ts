@@ -3,6 +3,7 @@ import type { Wakeup } from "../base/async.ts";
 import type { Limiter } from "../base/limiter.ts";
 import type { Redactor } from "../base/redact.ts";
 import type { Header } from "../store/directory.ts";
+import type { RemoteSettings } from "../workspace/settings.ts";
 import type { Workspace } from "../workspace/workspace.ts";
 import type { Middleware, RunInfo } from "./hooks.ts";
 import type { ApprovalSettings, Event } from "./log/events.ts";
@@ -41,11 +42,18 @@ export interface AgentSetup {
       inspect: string[];
       sandbox: string;
       network: boolean;
+      remote?: RemoteSettings;
       disable: string[];
       router?: { model: string; among: string[] };
       transcription?: string;
     };
   workspace: Workspace;
+  workspaceWatch?: {
+    /** Lets other threads know that a run works in the workspace. */
+    used(run: string, changes: boolean): Promise<void>;
+    /** When another thread was last at work there, and when its files were lost with their container. */
+    news(): Promise<{ otherAt?: number; lostAt?: number }>;
+  };
   members: Record<string, MemberSettings>;
   models: ReadonlyMap<string, Model>;
   /** The names of those that `/model` may pick. */

@@ -30,7 +30,6 @@ import { Triggers } from "../triggers/triggers.ts";
 import { modelChoicesIn } from "./models.ts";
 import { createPlatforms } from "./platforms.ts";
 import type { Services } from "./services.ts";
-import { workspaceOf } from "./workspaces.ts";
 
 interface ActiveGatewayDeps {
   /** Besides those of the configured platforms. */
@@ -77,7 +76,7 @@ export async function createActiveGateway(
   const platforms = sidecar ? undefined : await createPlatforms(settings, { log, http, store, redactor, port });
   const web = platforms?.web;
   const schedules = sidecar ? undefined : new Schedules(store, scheduler.queue("cron"));
-  const workspaceIn = (channel: string) => workspaceOf(settings, channel);
+  const { workspaces } = services;
   const freezes = new Freezes({
     freezeLog: services.freezeLog,
     queue: services.freezeQueue,
@@ -109,7 +108,7 @@ export async function createActiveGateway(
     log,
     failed,
     policyOf: (channel) => policyOf(settings, channel),
-    workspaceOf: workspaceIn,
+    workspaceOf: workspaces.of,
     commandsWith(threadCommands) {
       const commands = [
         costCommand(ledger),
@@ -138,7 +137,7 @@ export async function createActiveGateway(
     threadOpener,
     startRun,
     runbookJob: (channel, name, inputs) => runbookFolder.job(name, inputs, policyOf(settings, channel).disable),
-    workspaceOf: workspaceIn,
+    workspaceOf: workspaces.of,
     redact: redactor.text,
   });
   const botMessages = new BotMessages({ triggers: configured, timezone, store, inbox, threadOpener, triggerRuns });
@@ -167,7 +166,8 @@ export async function createActiveGateway(
       audit,
       index: services.index,
       log,
-      workspaceOf: workspaceIn,
+      removeFiles: workspaces.remove,
+      say: async (place, text, name) => gateway.pacedAdapterOf(place.channel).say(place, text, name),
       forget: async (place) => (platformOf(place.channel) === web?.platform ? web.forget(place) : undefined),
       dated: [
         ...[rootsIn(store), episodesIn(store)].map((records) => ({ records, keepMs: () => EPISODE_MS })),

@@ -15,6 +15,7 @@ import { Sessions } from "../sessions/sessions.ts";
 import type { Settings } from "../settings/load.ts";
 import { openStore } from "../store/open.ts";
 import type { Store } from "../store/store.ts";
+import { hideDataFromGit, openWorkspaces } from "./workspaces.ts";
 
 /** What the gateway and the worker share. Only their wiring takes it whole; all else is handed what it uses. */
 export type Services = Awaited<ReturnType<typeof openServices>>;
@@ -49,6 +50,15 @@ export async function openServices({ settings, log, sidecar, givenStore, watch, 
   const runs = queue("run");
   const sessionBus = new SessionBus(scheduler.bus, scope);
   onStop(await sessionBus.start());
+  await hideDataFromGit(settings);
+  const workspaces = await openWorkspaces(settings, {
+    store,
+    limiter: scheduler.limiter,
+    queue: queue("container"),
+    log,
+  });
+  onStop(() => workspaces.remotes?.close());
+  await workspaces.remotes?.start();
   const redactor = createRedactor(settings.secrets);
   const indexUpdates = new IndexUpdates(queue("index"));
   const watchAll: Watcher = (entry, session) => {
@@ -69,6 +79,7 @@ export async function openServices({ settings, log, sidecar, givenStore, watch, 
     followUps: queue("follow-up"),
     freezeQueue: queue("freeze"),
     sessionBus,
+    workspaces,
     sessions,
     indexUpdates,
     index: new SessionIndex({ store, sessions, limiter: scheduler.limiter, caughtUp: indexUpdates.caughtUp }),

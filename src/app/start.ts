@@ -18,6 +18,7 @@ import { Schedules } from "../triggers/schedules.ts";
 import { createActiveGateway } from "./active-gateway.ts";
 import { GatewaySupervisor } from "./gateway-supervisor.ts";
 import { serve } from "./http.ts";
+import { reportOrphans } from "./orphans.ts";
 import { knownTo } from "./runbooks.ts";
 import { type OnStop, openServices, type Services } from "./services.ts";
 import { createWorker } from "./worker.ts";
@@ -146,6 +147,8 @@ export async function startApp(settings: Settings, options: AppOptions): Promise
     if (runner && clustered) onStop(await watchVolumes(settings, store, bus, log));
     onStop(() => services.indexUpdates.stop());
     onStop((graceMs) => runner?.stop(graceMs));
+    if (runner && !sidecar)
+      await reportOrphans(services).catch((err) => log.warn({ err }, "no look for leftover commands"));
     await runner?.start();
     if (runner) await services.indexUpdates.serve(services.sessions, services.index);
     onStop(() => supervisor?.stopNewWork());

@@ -1,6 +1,7 @@
 import type { Middleware } from "../agent/hooks.ts";
 import { optionWarnings } from "../agent/models/diagnose.ts";
 import type { Model } from "../agent/models/model.ts";
+import type { AgentSetup } from "../agent/runtime.ts";
 import { McpServers } from "../agent/tools/mcp/servers.ts";
 import type { Tool } from "../agent/tools/tool.ts";
 import { SetupError } from "../base/errors.ts";
@@ -10,6 +11,7 @@ import { policyOf } from "../channels/policy.ts";
 import { outageTolerantLimiter } from "../cluster/outage-tolerant-limiter.ts";
 import { searchThreadsTool } from "../sessions/index/search-tool.ts";
 import { Runner } from "../sessions/runner.ts";
+import { SharedWorkspaces } from "../sessions/shared-workspace.ts";
 import { knownApprovers } from "../settings/ids.ts";
 import { probeSandbox } from "../workspace/local/process/sandbox.ts";
 import { agentSetups } from "./agent-setups.ts";
@@ -47,6 +49,7 @@ export async function createWorker(
     audit,
     freezeLog,
     memory,
+    workspaces,
   }: Services,
   { tools: extraTools, middleware, givenModels, limitsOf, isScreenless, onStop }: WorkerDeps,
 ): Promise<Runner> {
@@ -61,6 +64,21 @@ export async function createWorker(
   const mcp = new McpServers(settings.mcp, { log, redactor, configDir: settings.configDir });
   onStop(() => mcp.close());
   const tools = [...memory.tools(), searchThreadsTool(index), ...extraTools];
+  const setupOf = agentSetups({ settings, store, ledger, mcp, models, tools, limitsOf, isScreenless });
+  const shared = new SharedWorkspaces(store, sessions);
+  function workspaceFor(channel: string, session: string): Pick<AgentSetup, "workspace" | "workspaceWatch"> {
+    const key = workspaces.sharedKeyOf(channel);
+    return {
+      workspace: workspaces.of(channel, session),
+      workspaceWatch: {
+        used: async (run, changes) => (key ? shared.used(key, run, changes) : undefined),
+        news: async () => ({
+          otherAt: key ? await shared.otherAtWork(key, session) : undefined,
+          lostAt: (await workspaces.remotes?.filesOf(channel))?.lostAt,
+        }),
+      },
+    };
+  }
   return new Runner({
     indexUpdates,
     sessions,
@@ -75,7 +93,7 @@ export async function createWorker(
     middleware,
     log,
     limiter: outageTolerantLimiter(scheduler.limiter),
-    setupOf: agentSetups({ settings, store, ledger, mcp, models, tools, limitsOf, isScreenless }),
+    setupOf: (channel, session) => ({ ...setupOf(channel), ...workspaceFor(channel, session) }),
     approversOf: (channel) => knownApprovers(policyOf(settings, channel).approvers, platformOf(channel)),
     meterOf: (place) => ledger.meter(place, policyOf(settings, place.channel).budget),
   });

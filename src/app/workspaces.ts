@@ -1,72 +1,125 @@
-import { resolve } from "node:path";
-import { credentialFiles, presetAccessOf } from "../agent/permissions/inspect/access.ts";
+import { writeFile } from "node:fs/promises";
+import { join, relative } from "node:path";
+import { presetAccessOf } from "../agent/permissions/inspect/access.ts";
+import { outputFolder } from "../agent/tools/saved.ts";
+import { canonicalJson, digest } from "../base/ids.ts";
 import { isInside } from "../base/paths.ts";
 import { policyOf } from "../channels/policy.ts";
 import type { Settings } from "../settings/load.ts";
+import type { Worktree } from "../workspace/disk.ts";
+import { attachmentFolder } from "../workspace/files.ts";
 import { LocalWorkspace } from "../workspace/local/local-workspace.ts";
+import type { UpkeepDeps } from "../workspace/remote/upkeep.ts";
+import { isRemote } from "../workspace/settings.ts";
+import { ThreadFolders } from "../workspace/thread-folders.ts";
 import type { Workspace } from "../workspace/workspace.ts";
+import { hiddenPaths } from "./hidden-paths.ts";
 
 const SAVED_OUTPUT_MB = 1000;
-const INTERPRETER = /(^|\/)((ba|da|z)?sh|node|tsx|python[\d.]*|ruby|perl|php)$/;
 
-/** The files that an argv runs: its program, and the script that it hands to an interpreter. */
-function scriptsOf([program = "", ...args]: string[] = []): string[] {
-  const script = INTERPRETER.test(program) ? args.find((arg) => !arg.startsWith("-")) : undefined;
-  // After -c or -e comes code, not a path.
-  const isFile =
-    script !== undefined && /^[^\s;|&$(){}]+$/.test(script) && !args.some((arg) => /^-[a-z]*[cem]$/.test(arg));
-  return [...(program.includes("/") ? [program] : []), ...(isFile ? [script] : [])];
+export type Workspaces = Awaited<ReturnType<typeof openWorkspaces>>;
+
+/** What a thread's own folder adds to the channel's settings. */
+interface OfThread {
+  hidden?: string[];
+  prepare?(): Promise<Worktree | undefined>;
 }
 
-/** The scripts of team commands and MCP servers. Whoever could edit one would run code with its secrets, unasked. */
-function scriptsIn({ tools, mcp, configDir }: Settings, root: string): string[] {
-  const argvs = [
-    ...Object.values(tools).flatMap(({ run, dryRun }) => [run, dryRun]),
-    ...Object.values(mcp).map(({ command = "", args = [] }) => [command, ...args]),
-  ];
-  // The sandbox masks hidden files wherever they are, and it still needs the system's programs.
-  const isLocal = (path: string) => [configDir, root].some((folder) => isInside(path, folder));
-  return argvs
-    .flatMap(scriptsOf)
-    .map((path) => resolve(configDir, path))
-    .filter(isLocal);
-}
+const limitsOf = ({ limits }: Settings) => ({
+  unpackedBytes: limits.unpackedMb * 2 ** 20,
+  savedBytes: (limits.savedOutputMb ?? SAVED_OUTPUT_MB) * 2 ** 20,
+});
 
-/** The bot's own files, which no tool may reach even where they lie inside a workspace. */
-function hiddenPaths(settings: Settings, root: string): string[] {
-  const { configFile, configDir, dataDir, prompts, skills, runbooks, defaults, channels } = settings;
-  // Both config names are hidden even if absent, since the next start could read one that a tool made.
-  const beside = [".env", "threadhand.yaml", "threadhand.yml"].map((name) => resolve(configDir, name));
-  const channelPrompts = [defaults, ...Object.values(channels)].map((policy) => policy.prompts);
-  const keyFiles = Object.values(settings.models)
-    .flatMap(({ credentials }) => credentials?.keyFile ?? [])
-    .map((path) => resolve(path));
-  const credentials = [defaults, ...Object.values(channels)].flatMap((policy) => credentialFiles(policy.inspectAccess));
-  const paths = [
-    configFile,
-    ...beside,
-    dataDir,
-    prompts,
-    skills,
-    runbooks,
-    ...channelPrompts,
-    ...keyFiles,
-    ...credentials,
-  ];
-  return [...new Set([...paths.flatMap((path) => path ?? []), ...scriptsIn(settings, root)])];
-}
-
+/** A folder of this machine, under a channel's settings. */
 export function workspaceOf(
   settings: Settings,
   channel: string,
   root = policyOf(settings, channel).workspace,
+  { hidden = hiddenPaths(settings, root), prepare }: OfThread = {},
 ): Workspace {
   const { inspect, inspectAccess, sandbox, network } = policyOf(settings, channel);
   return new LocalWorkspace(root, {
     sandbox: sandbox === "none" ? undefined : { network },
     presetAccess: presetAccessOf(inspect, inspectAccess),
-    hidden: hiddenPaths(settings, root),
-    unpackedBytes: settings.limits.unpackedMb * 2 ** 20,
-    savedBytes: (settings.limits.savedOutputMb ?? SAVED_OUTPUT_MB) * 2 ** 20,
+    hidden,
+    prepare,
+    ...limitsOf(settings),
   });
+}
+
+/** The folder of this machine that holds each thread's own. */
+export const threadFoldersIn = (dataDir: string): string => join(dataDir, "threads");
+
+/** The bot's data may lie inside a repository that it works in. */
+export async function hideDataFromGit({ dataDir, defaults, channels }: Settings): Promise<void> {
+  const isAround = ({ workspace }: Settings["defaults"]) =>
+    workspace && workspace !== dataDir && isInside(dataDir, workspace);
+  if (![defaults, ...Object.values(channels)].some(isAround)) return;
+  // This fails if the file is there already, or if the folder is not.
+  await writeFile(join(dataDir, ".gitignore"), "/*\n", { flag: "wx" }).catch(() => {});
+}
+
+/** Gives each thread the place where its tools work: its channel's or its own, on this machine or another. */
+export async function openWorkspaces(settings: Settings, deps: UpkeepDeps) {
+  const anyRemote = [settings.defaults, ...Object.values(settings.channels)].some(({ remote }) => isRemote(remote));
+  const remotes = anyRemote
+    ? new (await import("../workspace/remote/remotes.ts")).Remotes((channel) => policyOf(settings, channel), deps)
+    : undefined;
+
+  function placeOf(channel: string) {
+    const remote = remotes?.of(channel);
+    const source = remote?.machine.backend.root ?? policyOf(settings, channel).workspace;
+    const hidden = hiddenPaths(settings, source);
+    const at = (root: string, ofThread?: OfThread) =>
+      remote?.workspaceAt(root, { ...limitsOf(settings), hidden, ...ofThread }) ??
+      workspaceOf(settings, channel, root, ofThread);
+    return { remote, source, hidden, at };
+  }
+
+  function threadFoldersOf(channel: string): ThreadFolders | undefined {
+    if (policyOf(settings, channel).isolate !== "thread") return undefined;
+    const { remote, source, hidden, at } = placeOf(channel);
+    const [folder, bare] = [
+      remote ? `${source}-threads` : threadFoldersIn(settings.dataDir),
+      { ...limitsOf(settings), hidden: [] },
+    ];
+    // A repository may hold the bot's own files, and their copies in a worktree are out of reach too.
+    const inSource = hidden
+      .filter((path) => path !== source && isInside(path, source))
+      .map((path) => relative(source, path));
+    return new ThreadFolders({
+      source,
+      parent: remote?.workspaceAt(folder, bare) ?? new LocalWorkspace(folder, bare),
+      open(session, prepare) {
+        const root = join(folder, session);
+        return at(root, { prepare, hidden: [...hidden, ...inSource.map((path) => join(root, path))] });
+      },
+      limiter: deps.limiter,
+    });
+  }
+
+  function sharedIn(channel: string): Workspace {
+    const { source, at } = placeOf(channel);
+    return at(source);
+  }
+
+  return {
+    remotes,
+    sharedIn,
+    of: (channel: string, session: string): Workspace => threadFoldersOf(channel)?.of(session) ?? sharedIn(channel),
+    /** The same for all channels whose threads work in one folder. Undefined where each thread has its own. */
+    sharedKeyOf(channel: string): string | undefined {
+      const { isolate, workspace, remote } = policyOf(settings, channel);
+      if (isolate === "thread") return undefined;
+      return digest(canonicalJson(isRemote(remote) ? (remote.ssh ?? channel) : workspace));
+    },
+    /** Removes a thread's files. If work stays behind, it gives the words that say where. */
+    async remove(channel: string, session: string): Promise<string | undefined> {
+      // A container is not made only to find it empty.
+      if ((await remotes?.filesOf(channel))?.exist === false) return undefined;
+      const saved = [attachmentFolder(session), outputFolder(session)];
+      await sharedIn(channel).remove(saved);
+      return threadFoldersOf(channel)?.remove(session, saved);
+    },
+  };
 }

@@ -31,3 +31,13 @@ export interface Limiter {
   /** Grants nobody a permit for `key` during the next `ms`. */
   pause(key: string, ms: number): Promise<void>;
 }
+
+/** Runs `work` under the lock `key`, after whoever holds it in any process. */
+export async function exclusively<T>(limiter: Limiter, key: string, work: () => Promise<T>): Promise<T> {
+  const lock = await limiter.acquire(key, LOCK, new AbortController().signal);
+  try {
+    return await work();
+  } finally {
+    await lock?.release();
+  }
+}

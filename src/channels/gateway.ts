@@ -66,7 +66,7 @@ interface GatewayDeps {
   /** The handler of the trigger that waits for this message, if one does. */
   triggerFor(message: ChatMessage): HandleMessage | undefined;
   policyOf(channel: string): Policy;
-  workspaceOf(channel: string): Workspace;
+  workspaceOf(channel: string, session: string): Workspace;
   /** A platform's connection cannot come back. */
   failed(error: Error): void;
 }
@@ -98,7 +98,7 @@ export class Gateway {
       pacedAdapters: this.pacedAdapters,
       log,
       recipientsOf: recipientsFinder({ accessTo, adapterOf: (channel) => pacedAdapterOf(channel).adapter }),
-      readFile: (channel, { path }) => readBytes(workspaceOf(channel), path),
+      readFile: ({ id, place }, { path }) => readBytes(workspaceOf(place.channel, id), path),
       inbox,
     });
     const isPosting: IsPosting = (session, run) => this.screenSync.isPosting(session, run);

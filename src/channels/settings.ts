@@ -3,6 +3,7 @@ import { AccessSettings, InspectSettings } from "../agent/permissions/inspect/se
 import { PermissionSettings } from "../agent/permissions/settings.ts";
 import { Duration } from "../base/units.ts";
 import { Budget } from "../ledger/settings.ts";
+import { RemoteSettings } from "../workspace/settings.ts";
 
 const Count = z.number().int().positive();
 
@@ -11,6 +12,8 @@ export const PolicySettings = PermissionSettings.extend({
   model: z.string(),
   models: z.array(z.string()),
   workspace: z.string(),
+  isolate: z.enum(["channel", "thread"]),
+  remote: RemoteSettings,
   users: z.array(z.string()),
   reads: z.array(z.string()),
   approvers: z.array(z.string()),

@@ -2,16 +2,14 @@ import { setImmediate as yieldToLoop } from "node:timers/promises";
 import type { Logger } from "pino";
 import { z } from "zod";
 import { unfinishedRuns } from "../agent/log/state.ts";
-import { outputFolder } from "../agent/tools/saved.ts";
 import type { AuditTrail } from "../audit/trail.ts";
 import { batches, pause } from "../base/async.ts";
+import { escapeMarkdown } from "../base/markdown.ts";
 import type { Place } from "../base/place.ts";
 import type { Queue } from "../scheduler/scheduler.ts";
 import { addressOf } from "../store/directory.ts";
 import { Records } from "../store/log.ts";
 import type { Store } from "../store/store.ts";
-import { attachmentFolder } from "../workspace/files.ts";
-import type { Workspace } from "../workspace/workspace.ts";
 import type { SessionIndex } from "./index/session-index.ts";
 import type { Session } from "./session.ts";
 import type { Sessions } from "./sessions.ts";
@@ -36,7 +34,10 @@ interface RetentionDeps {
   audit: AuditTrail;
   index: SessionIndex;
   log: Logger;
-  workspaceOf(channel: string): Workspace;
+  /** Removes a thread's files. If work stays behind, it gives the words that say where. */
+  removeFiles(channel: string, session: string): Promise<string | undefined>;
+  /** Posts in a thread, once for each `name`. */
+  say(place: Place, text: string, name: string): Promise<unknown>;
   /** Removes what an adapter itself keeps of a thread. */
   forget(place: Place): Promise<void>;
   /** Other records that are of no use once they are this old. */
@@ -118,14 +119,19 @@ export class Retention {
   }
 
   async #erase(id: string): Promise<void> {
-    const { sessions, screens, audit, workspaceOf, forget } = this.deps;
+    const { sessions, screens, audit, removeFiles, say, log, forget } = this.deps;
     const retired = await this.#retired.get(id);
     if (!retired) return;
     const { length, ...place } = retired;
     await sessions.logOf(id).erase(length);
     await Promise.all([screens.delete(id), audit.forget(id)]);
     if (!(await sessions.find(place))) await forget(place);
-    for (const folder of [attachmentFolder(id), outputFolder(id)]) await workspaceOf(place.channel).remove(folder);
+    const kept = await removeFiles(place.channel, id);
+    if (kept) {
+      const text = `This thread was idle for long, so the bot has forgotten it. ${kept}`;
+      log.warn({ session: id, ...place }, text);
+      await say(place, escapeMarkdown(text), `kept:${id}`).catch((err) => log.warn({ err }, "the thread was not told"));
+    }
     await this.#retired.delete(id);
   }
 

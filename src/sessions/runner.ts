@@ -37,7 +37,7 @@ interface RunnerDeps {
   redactor: Redactor;
   middleware: readonly Middleware[];
   log: Logger;
-  setupOf(channel: string): AgentSetup;
+  setupOf(channel: string, session: string): AgentSetup;
   approversOf(channel: string): string[] | undefined;
   meterOf(place: Place): Meter;
 }
@@ -138,7 +138,7 @@ export class Runner {
     return drive({
       channel: place.channel,
       header,
-      setup: setupOf(place.channel),
+      setup: setupOf(place.channel, id),
       // Nobody else sees a card in a direct message.
       approvers: header.direct ? [] : approversOf(place.channel),
       freeze: () => journal.persist(() => this.deps.freezeLog.current().catch(asStoreFault)),

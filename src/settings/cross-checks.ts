@@ -6,6 +6,7 @@ import type { Mistake } from "../base/issues.ts";
 import { platformOf } from "../base/place.ts";
 import { closest, suggest } from "../base/suggest.ts";
 import type { PolicySettings } from "../channels/settings.ts";
+import { isRemote } from "../workspace/settings.ts";
 import { decidersIn, headCount, tooFew } from "./deciders.ts";
 import { idProblem } from "./ids.ts";
 import type { Config } from "./schema.ts";
@@ -44,6 +45,15 @@ function* modelNames(config: Config): Generator<Mistake> {
       if (fallback === name) yield { path, message: "A model cannot be its own fallback. Name another." };
       yield* check(path, fallback);
     }
+  }
+}
+
+function* sandboxedRemotes(config: Config): Generator<Mistake> {
+  for (const { path, policy } of policiesOf(config)) {
+    const { remote, sandbox } = { ...config.defaults, ...policy };
+    if (!isRemote(remote) || sandbox !== "bubblewrap" || !(policy.remote ?? policy.sandbox)) continue;
+    const message = "bubblewrap confines only commands on the bot's own machine. Set `sandbox: none` beside `remote`.";
+    yield { path: [...path, policy.remote ? "remote" : "sandbox"], message };
   }
 }
 
@@ -166,6 +176,7 @@ function* triggers(config: Config, platforms: string[]): Generator<Mistake> {
 /** The mistakes that show only when keys are read together. */
 export const crossCheck = (config: Config, platforms: string[]): Mistake[] => [
   ...modelNames(config),
+  ...sandboxedRemotes(config),
   ...toolNames(config),
   ...ids(config, platforms),
   ...quorums(config),

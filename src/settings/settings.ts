@@ -69,7 +69,12 @@ function withFolders(config: Config, configDir: string): Config {
   });
   const withAccess = (policy: PolicySettings): PolicySettings =>
     policy.inspectAccess ? { ...policy, inspectAccess: placeAccess(policy.inspectAccess, absolute) } : policy;
-  const placePolicy = (policy: PolicySettings) => place(withAccess(policy), "workspace", "prompts");
+  function withRemote(policy: PolicySettings): PolicySettings {
+    const { ssh, kubernetes } = policy.remote ?? {};
+    if (ssh) return { ...policy, remote: { ssh: place(ssh, "identityFile", "knownHostsFile") } };
+    return kubernetes ? { ...policy, remote: { kubernetes: place(kubernetes, "kubeconfig") } } : policy;
+  }
+  const placePolicy = (policy: PolicySettings) => place(withRemote(withAccess(policy)), "workspace", "prompts");
   return {
     ...place(config, "dataDir", "prompts", "skills", "runbooks"),
     models: mapValues(config.models, (model) =>

@@ -39,7 +39,7 @@ interface TriggerRunsDeps {
   threadOpener: ThreadOpener;
   startRun: StartRun;
   runbookJob(channel: string, name: string, inputs: Record<string, string>): Promise<Job>;
-  workspaceOf(channel: string): Workspace;
+  workspaceOf(channel: string, session: string): Workspace;
   redact(text: string): string;
 }
 
@@ -87,10 +87,12 @@ export class TriggerRuns {
     const text = this.deps.redact(payload);
     const bytes = Buffer.from(text);
     const save = () =>
-      this.deps.workspaceOf(session.place.channel).save(attachmentFolder(session.id), "payload.json", bytes, {
-        mediaType: "application/json",
-        maxBytes: bytes.length,
-      });
+      this.deps
+        .workspaceOf(session.place.channel, session.id)
+        .save(attachmentFolder(session.id), "payload.json", bytes, {
+          mediaType: "application/json",
+          maxBytes: bytes.length,
+        });
     const files = text.length > inline ? [await save()] : [];
     return { type: "remark", id: `payload:${id}`, actor, text: clip(text, inline), files, person: false };
   }

@@ -43,7 +43,9 @@ export function readCaution(relativePath: string): string | undefined {
 export async function fileCaution(workspace: Workspace, relativePath: string): Promise<string | undefined> {
   if (!GIT_CONFIG.test(foldPath(relativePath))) return readCaution(relativePath);
   const disk = await workspace.disk();
-  const [file] = await disk.locate([posix.join(disk.root, relativePath)], GIT_CONFIG_BYTES).catch(() => []);
+  // A worktree has its repository's config.
+  const shared = relativePath === ".git/config" && disk.worktree && `${disk.worktree.common}/config`;
+  const [file] = await disk.locate([shared || posix.join(disk.root, relativePath)], GIT_CONFIG_BYTES).catch(() => []);
   const holdsLogin = file?.targetKind === "file" && (file.text === undefined || GIT_LOGIN.test(file.text));
   return holdsLogin ? `${relativePath} holds a password or token.` : readCaution(relativePath);
 }

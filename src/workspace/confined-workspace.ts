@@ -4,7 +4,7 @@ import { isInside } from "../base/paths.ts";
 import { head, oneLine } from "../base/text.ts";
 import { megabytes } from "../base/units.ts";
 import { readCaution, SECRETS_FOLDER } from "./cautions.ts";
-import { type Disk, isValidPath } from "./disk.ts";
+import { type Disk, isValidPath, type Worktree } from "./disk.ts";
 import type { Content, PathInfo, Query, RunOptions, SavedFile, SaveOptions, Workspace } from "./workspace.ts";
 
 const MOST_FILES = 50_000;
@@ -18,6 +18,8 @@ export interface WorkspaceOptions {
   hidden: string[];
   unpackedBytes: number;
   savedBytes?: number;
+  /** Makes a thread's own folder. It is called before every use, and must be cheap after the first. */
+  prepare?(): Promise<Worktree | undefined>;
 }
 
 /** Where a path leads. All paths here are absolute and without links. */
@@ -48,12 +50,17 @@ function safeName(name: string): string {
  */
 export abstract class ConfinedWorkspace implements Workspace {
   readonly limits: Workspace["limits"];
+  readonly place?: string;
+  readonly isolated: boolean;
+  readonly #prepare: WorkspaceOptions["prepare"];
 
   constructor(
     readonly root: string,
-    { unpackedBytes, savedBytes = Number.POSITIVE_INFINITY }: WorkspaceOptions,
+    { unpackedBytes, savedBytes = Number.POSITIVE_INFINITY, prepare }: WorkspaceOptions,
   ) {
     this.limits = { unpackedBytes, savedBytes };
+    this.isolated = Boolean(prepare);
+    this.#prepare = prepare;
   }
 
   abstract identity(): Promise<string>;
@@ -156,12 +163,13 @@ export abstract class ConfinedWorkspace implements Workspace {
     return files.filter((file) => !SAVED_IGNORE_FILE.test(file)).sort();
   }
 
-  protected async confine(path: string): Promise<Followed & { path: string }> {
+  protected async confine(path: string): Promise<Followed & { path: string; worktree?: Worktree }> {
     if (!isValidPath(path)) throw new Error("That is not a valid path.");
+    const worktree = await this.#prepare?.();
     const { root, absolute, isHidden } = await this.follow(path);
     if (!isInside(absolute, root)) throw new Error(`${path} is outside the workspace.`);
     if (isHidden(absolute)) throw new Error(`${path} belongs to the bot itself and is out of reach.`);
-    return { root, absolute, isHidden, path: relative(root, absolute).replaceAll(sep, "/") || "." };
+    return { root, absolute, isHidden, worktree, path: relative(root, absolute).replaceAll(sep, "/") || "." };
   }
 
   /** A link could steer a write to a file that nobody approved, even within the workspace. */

@@ -8,6 +8,8 @@ export interface Disk {
   /** The workspace's root, without links. */
   readonly root: string;
   readonly home: string;
+  /** Set if the root is a git worktree that the bot made. */
+  readonly worktree?: Worktree;
   /** The bot's own files and folders, which no tool may reach. */
   readonly hidden: string[];
   /** Whether a path without links is, or is inside, one of `hidden`. */
@@ -20,6 +22,14 @@ export interface Disk {
   entries(folders: string[], most: number): Promise<(DiskEntry[] | undefined)[]>;
   /** Runs git for a few seconds at most, and gives its standard output. Rejects if git fails. */
   git(folder: string, args: string[], env: Record<string, string>, input: string): Promise<string>;
+}
+
+/** Where git keeps a worktree's data. Both folders lie outside the workspace. */
+export interface Worktree {
+  /** The repository's .git folder. */
+  common: string;
+  /** The folder in it that holds this worktree's HEAD and index. */
+  own: string;
 }
 
 export type FileKind = "file" | "folder" | "link" | "other";

@@ -3,17 +3,21 @@ import type { Disk } from "./disk.ts";
 import type { FileRef } from "./files.ts";
 
 /**
- * The one folder that a channel's tools work in, and the place where its commands run. It may be on another machine.
+ * The one folder that a thread's tools work in, and the place where its commands run. It may be on another machine.
  * Paths start at its root and use forward slashes. Every method that takes a path confines it as `resolve` does.
  * Errors are written for the model. test/workspace/contract.ts checks an implementation against these comments.
  */
 export interface Workspace {
   /** The folder's absolute path as configured. It is for showing, and for reading paths that the model spells in full. */
   readonly root: string;
+  /** Set if it is on another machine, in words such as "the host build-1". */
+  readonly place?: string;
+  /** It belongs to one thread alone. */
+  readonly isolated: boolean;
   /** The most that one `.gz`, Word or Excel file is unpacked to, and the most that all saved tool output may take. */
   readonly limits: { unpackedBytes: number; savedBytes: number };
 
-  /** Makes the folder if it is missing, and names where it really is. Two workspaces on one folder give one name. */
+  /** Names where it really is. Every call asks, so this starts no container and makes no worktree. */
   identity(): Promise<string>;
   /** Follows every symbolic link. Rejects if the path ends outside the root, or at one of the bot's own files. */
   resolve(path: string): Promise<PathInfo>;
@@ -91,6 +95,12 @@ export interface Skipped {
   skipped: "encoded" | "binary" | "unreadable";
 }
 
+/** The connection to another machine broke during a request. */
+export class ConnectionLost extends Error {}
+
+/** A change may or may not have been made, so it must not simply be tried again. */
+export class OutcomeUnknown extends Error {}
+
 /** The search itself failed, as with a bad pattern, so other files would fail too. */
 export class SearchFailed extends Error {}
 
@@ -98,6 +108,8 @@ export class SearchFailed extends Error {}
 export type Capture = (pieces: AsyncIterable<string>) => Promise<string>;
 
 export interface RunOptions {
+  /** The id of the call or run that it is for, by which it is found if it outlives the bot. */
+  owner?: string;
   env?: Record<string, string>;
   /** The `inspect` presets that proved the whole command read-only. On the bot's machine it gets their credentials. */
   presets?: string[];
@@ -120,7 +132,8 @@ export interface RunResult {
   exitCode: number | null;
   /** What `capture` kept. */
   output: string;
-  ended: "exit" | "timeout" | "stopped" | "overflow";
+  /** "lost": the connection broke, so nobody knows how far it got. */
+  ended: "exit" | "timeout" | "stopped" | "overflow" | "lost";
 }
 
 export async function readBytes(workspace: Workspace, path: string): Promise<Buffer> {

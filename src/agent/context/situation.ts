@@ -2,6 +2,7 @@ import { platformOf } from "../../base/place.ts";
 import { clip, oneLine } from "../../base/text.ts";
 import { formatDuration } from "../../base/units.ts";
 import type { Header } from "../../store/directory.ts";
+import type { Workspace } from "../../workspace/workspace.ts";
 import type { AgentSetup } from "../runtime.ts";
 import { asData } from "./wording.ts";
 
@@ -10,6 +11,9 @@ type Policy = AgentSetup["policy"];
 const LONGEST_TOPIC = 250;
 const LONGEST_LIST = 300;
 const PLATFORMS: Record<string, string> = { slack: "Slack", discord: "Discord", web: "the local web chat" };
+
+const OWN_WORKSPACE =
+  "This thread has a workspace of its own, even if it is a fork: a git worktree on its own branch, or an empty folder.";
 
 const listOf = (items: string[]) => clip(items.join(", "), LONGEST_LIST);
 
@@ -33,8 +37,10 @@ function modeOf({ mode, allow, inspect }: Policy): string {
   return `Mode: ${mode}. Unasked run: ${free.filter(Boolean).join("; ")}. The rest ${rest}.`;
 }
 
-function shellOf({ sandbox, network, shellTimeout, inspect }: Policy): string {
+function shellOf({ sandbox, network, shellTimeout, inspect, remote }: Policy, { place }: Workspace): string {
   const limit = `Its time limit is ${formatDuration(shellTimeout).replace(".0s", "s")}.`;
+  const offline = (remote?.docker || remote?.e2b) && !network ? ", with no network" : "";
+  if (place) return `The workspace and the shell are on ${place}${offline}. ${limit}`;
   if (sandbox === "none") return `The shell has no sandbox, and has network. ${limit}`;
   const exception = inspect.length ? ", but for those read-only uses" : "";
   const access = network ? "network" : `no network${exception}, so a failed connection says nothing about a service`;
@@ -45,13 +51,14 @@ function shellOf({ sandbox, network, shellTimeout, inspect }: Policy): string {
  * The end of the system text: what holds for this thread. It has no clock, so it stays the same from turn to turn, and
  * it comes last, so all before it is the same in every thread. `offered` names the tools that the model gets.
  */
-export function situationOf(header: Header, policy: Policy, offered: string[]): string {
+export function situationOf(header: Header, policy: Policy, workspace: Workspace, offered: string[]): string {
   const has = (tool: string) => offered.includes(tool);
   const sources = ["memory_search", "search_threads", "read_channel"].filter(has);
   const lines = [
     placeOf(header),
     modeOf(policy),
-    has("shell") && shellOf(policy),
+    has("shell") && shellOf(policy, workspace),
+    workspace.isolated && OWN_WORKSPACE,
     `Mentions in your text notify nobody${has("notify") ? "; only notify does" : ""}.`,
     sources.length > 0 && `On an incident, or for the team's own ways, first try ${sources.join(", ")}.`,
     has("memory_save") && "Save a memory when asked to, or when you learn a lasting cause, fix or convention.",

@@ -66,6 +66,8 @@ export const Event = z.discriminatedUnion("type", [
   }),
   /** Sends a frame back to work after it has answered. */
   event("frame.told", { frame: z.string(), text: z.string() }),
+  /** Something that the model should know before its next turn. A conversation hears of each `topic` once. */
+  event("frame.informed", { frame: z.string(), topic: z.string(), text: z.string() }),
   event("frame.ended", { frame: z.string(), reason: Ending, text: z.string() }),
 
   event("model.started", {

@@ -1,6 +1,7 @@
 import { pendingMessages, requestOf } from "../context/thread-context.ts";
 import { saidSoFar } from "../runbooks/briefs.ts";
 import type { Event, EventOf } from "./events.ts";
+import { foldInformed } from "./fold-informed.ts";
 import { attachSideNotes, endSideRun, snapshotOf } from "./fold-side-runs.ts";
 import { foldCompaction, foldModelFinished, foldToolFinished, openBatch } from "./fold-turns.ts";
 import { withdrawIfOvertaken } from "./fold-withdrawal.ts";
@@ -61,6 +62,9 @@ export function foldEvent(state: State, event: Event, at: number): void {
       frame.conversation.messages.push({ role: "user", text: event.text });
       frame.answer = undefined;
       frame.followUps++;
+      break;
+    case "frame.informed":
+      if (frame) foldInformed(frame, event);
       break;
     case "frame.ended":
       if (frame) frame.end = { reason: event.reason, text: event.text };

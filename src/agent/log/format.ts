@@ -74,6 +74,7 @@ const EVENT_FORMATS: Record<Event["type"], Format> = {
   "run.ended": 1,
   "frame.opened": 1,
   "frame.told": 1,
+  "frame.informed": 2,
   "frame.ended": 1,
   "model.started": 1,
   "model.finished": 1,

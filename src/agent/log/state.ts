@@ -79,6 +79,8 @@ export interface Conversation {
   /** Path to the version last read or written. */
   reads: Map<string, string>;
   loadedTools: Set<string>;
+  /** The topics of `frame.informed` that it has heard of. */
+  informed?: Set<string>;
   /** The provider's own count of the first `messages`, which corrects our estimate. */
   measured?: { messages: number; tokens: number };
 }

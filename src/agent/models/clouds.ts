@@ -1,17 +1,12 @@
 import type { LanguageModelV3 } from "@ai-sdk/provider";
 import { SetupError } from "../../base/errors.ts";
+import { installed as installedFor } from "../../base/optional-package.ts";
 import { proxyAgent } from "../../base/proxy.ts";
 import type { Endpoint } from "./endpoint.ts";
 
 // Each cloud's packages are optional peers, since together they weigh more than 80 MB.
 
-async function installed<T>(loading: Promise<T>, range: string): Promise<T> {
-  return loading.catch((cause) => {
-    if (cause?.code !== "ERR_MODULE_NOT_FOUND") throw cause;
-    const problem = `A model needs the package ${range.replace(/(?<=.)@.*/, "")}, which is not installed.`;
-    throw new SetupError(problem, `Run "npm install ${range}" where Threadhand is installed.`, { cause });
-  });
-}
+const installed = <T>(loading: Promise<T>, range: string) => installedFor(loading, range, "A model");
 
 /** Gives a token from Microsoft Entra, and renews it when it is due. */
 export async function entraTokens({ credentials = {} }: Endpoint): Promise<() => Promise<string>> {

@@ -1,6 +1,7 @@
 import { messageOf } from "../../base/errors.ts";
 import { LOCK, type Permit } from "../../base/limiter.ts";
 import { escapeMarkdown } from "../../base/markdown.ts";
+import { OutcomeUnknown } from "../../workspace/workspace.ts";
 import { MOST_CARDS, tooManyCards, withinLimits } from "../batch-limits.ts";
 import { finished } from "../calls.ts";
 import { asData } from "../context/wording.ts";
@@ -18,6 +19,7 @@ import { type Tool, ToolExtras, type ToolResult } from "../tools/tool.ts";
 import { cardFor, settingsChanged } from "./approval.ts";
 import { type Inspection, inspect } from "./inspect.ts";
 import { ProgressRecorder } from "./progress.ts";
+import { noteWorkspaceUse } from "./workspace-news.ts";
 
 /**
  * Looks over a batch before any of it runs, to find the calls that can run together and to open its cards at once.
@@ -39,6 +41,7 @@ export async function lookAhead(context: TaskContext, frame: Frame): Promise<voi
       if (dependent) continue;
       if (decision.verdict === "allow" && reads) parallel.push(call.id);
       if (decision.verdict !== "ask") continue;
+      await noteWorkspaceUse(context, call, effect, false);
       cards.push(cards.length < MOST_CARDS ? await cardFor(context, call, inspection) : tooManyCards(call));
     } catch {
       // It may work once the calls before it have run; if not, it fails then.
@@ -53,7 +56,7 @@ export async function execute(context: TaskContext, call: Call): Promise<void> {
   let authorized = await authorize(context, call);
   const key = "tool" in authorized ? authorized.tool.lock?.(authorized.input) : undefined;
   let lock: Permit | undefined;
-  let result: Event | undefined;
+  let result: Event[] | undefined;
   try {
     if (key !== undefined) {
       lock = await takeLock(context, key);
@@ -78,7 +81,7 @@ export async function execute(context: TaskContext, call: Call): Promise<void> {
   }
   // Only the release tells whether the lock was lost. The warning shares the result's entry, since the run may end there.
   const warnings: Event[] = lock?.lost.aborted ? [{ type: "notice.given", text: lostLock(call) }] : [];
-  if (result) await commit(context, result, ...warnings);
+  if (result) await commit(context, ...result, ...warnings);
 }
 
 /** An answer takes the way of any tool's result, so that hooks see it and a long one is clipped. */
@@ -87,7 +90,7 @@ async function finishWait(context: TaskContext, call: Call, answer: NonNullable<
     (inspection) => resultOf(context, call, { ...inspection.tool, run: async () => answer }, inspection),
     (error) => finished(call, "failed", messageOf(error)),
   );
-  await commit(context, result);
+  await commit(context, ...[result].flat());
 }
 
 const tookOver = ({ name }: Call) =>
@@ -141,7 +144,7 @@ async function takeLock(context: TaskContext, name: string): Promise<Permit | un
 }
 
 /** Gives the result to commit. There is none if the call did not start, or now waits. */
-async function start(context: TaskContext, call: Call, inspection: Inspection): Promise<Event | undefined> {
+async function start(context: TaskContext, call: Call, inspection: Inspection): Promise<Event[] | undefined> {
   const { tool, input, effect, decision } = inspection;
   const started: Event = {
     type: "tool.started",
@@ -155,9 +158,10 @@ async function start(context: TaskContext, call: Call, inspection: Inspection): 
     return undefined;
   }
   if (!(await begin(() => []))) return undefined;
+  await noteWorkspaceUse(context, call, effect, true);
   // Storing the intent may have waited out a store fault, and a freeze may have come meanwhile.
   const freeze = isFreezable(tool, effect) && (await context.freeze());
-  if (freeze) return denial(call, refusalBy(freeze, context.journal.state.timezone));
+  if (freeze) return [denial(call, refusalBy(freeze, context.journal.state.timezone))];
   // A process that was suspended just after its intent must not act on it once another has taken over.
   await context.journal.sync();
   return resultOf(context, call, tool, inspection);
@@ -168,7 +172,7 @@ async function resultOf(
   call: Call,
   tool: Tool,
   { input, toolContext }: Inspection,
-): Promise<Event> {
+): Promise<Event[]> {
   const { run, setup, middleware } = context;
   const info = {
     ...infoOf(context, run, call.frame),
@@ -176,12 +180,19 @@ async function resultOf(
     tool: call.name,
     args: structuredClone(call.args),
   };
+  let lost = false;
   const { output, failed, ...extras } = await runHooks(middleware, "tool", info, async () => {
     if (run.halt) throw new Error("It did not start.");
     const recorder = new ProgressRecorder(context, call, Boolean(toolContext.restricted));
     // A hook may change or withhold a result, and output that was shown on the way would get around it.
     const progress = middleware.some((hooks) => hooks.tool && !hooks.onlyWatches) ? undefined : recorder.push;
-    const result = await tool.run(input, { ...toolContext, progress }).finally(() => recorder.stop());
+    const result = await tool
+      .run(input, { ...toolContext, progress })
+      .catch((error) => {
+        lost = error instanceof OutcomeUnknown;
+        throw error;
+      })
+      .finally(() => recorder.stop());
     return typeof result === "string" ? { output: result } : result;
   })
     .then(
@@ -193,8 +204,8 @@ async function resultOf(
     outputChars: toolContext.outputChars,
     maxBytes: setup.toolOutputBytes,
   });
-  const [outcome, preface] = outcomeOf(context, toolContext.signal.aborted, Boolean(failed));
-  return {
+  const [outcome, preface] = lost ? LOST : outcomeOf(context, toolContext.signal.aborted, Boolean(failed));
+  const result: Event = {
     type: "tool.finished",
     call: call.id,
     outcome,
@@ -202,7 +213,16 @@ async function resultOf(
     output: (preface ? preface + asData("tool", kept) : kept) || "(no output)",
     traces: extras,
   };
+  return lost ? [result, { type: "notice.given", text: lostConnection(call) }] : [result];
 }
+
+const LOST: [Outcome, string] = [
+  "unknown",
+  "Outcome unknown: the connection to the workspace was lost, so this call may or may not have taken effect. " +
+    "It was not run again. Check the real state before you do anything more.\n",
+];
+const lostConnection = ({ name }: Call) =>
+  `⚠ The connection to the workspace was lost while a ${name} call ran, so its outcome is unknown. It was not run again.`;
 
 function outcomeOf({ run }: TaskContext, interrupted: boolean, failed: boolean): [Outcome, string] {
   if (!failed) return ["ok", ""];

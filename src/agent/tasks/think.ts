@@ -16,6 +16,7 @@ import { nextModel } from "./next-model.ts";
 import { route } from "./route.ts";
 import { endAtLimit } from "./step-limits.ts";
 import { transcribe } from "./transcribe.ts";
+import { tellWorkspaceNews } from "./workspace-news.ts";
 
 const MOST_OVERFLOWS = 2;
 
@@ -69,6 +70,7 @@ async function takeTurn(context: TaskContext, frame: Frame): Promise<void> {
   const model = await nextModel(context, frame);
   if (typeof model === "string") return end(context, frame, "failed", model);
   await model.askWindow?.(waitSignal);
+  await tellWorkspaceNews(context, frame);
 
   const policy = policyOfRun(context);
   const tools = offeredTo(frame, await toolsOf(context, frame), policy, model);
@@ -78,6 +80,7 @@ async function takeTurn(context: TaskContext, frame: Frame): Promise<void> {
     situationOf(
       context.header,
       policy,
+      setup.workspace,
       tools.map(({ name }) => name),
     ),
   );

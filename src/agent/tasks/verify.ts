@@ -1,3 +1,4 @@
+import { messageOf } from "../../base/errors.ts";
 import { MARK } from "../../base/redact.ts";
 import { oneLine } from "../../base/text.ts";
 import { excerpt } from "../context/transcript.ts";
@@ -26,13 +27,33 @@ export async function verify(context: TaskContext, task: Extract<Task, { type: "
     return;
   }
   if (!(await commitIntent(context, () => [{ type: "check.started", frame, command: task.command }]))) return;
-  const ran = await setup.workspace.run(task.command, {
-    env: task.variables,
-    timeoutMs: setup.policy.shellTimeout,
-    maxBytes: setup.toolOutputBytes,
-    signal,
-    capture: bothEnds(redactor),
-  });
+  const ran = await setup.workspace
+    .run(task.command, {
+      owner: context.run.id,
+      env: task.variables,
+      timeoutMs: setup.policy.shellTimeout,
+      maxBytes: setup.toolOutputBytes,
+      signal,
+      capture: bothEnds(redactor),
+    })
+    .catch(messageOf);
+  if (typeof ran === "string" || ran.ended === "lost") {
+    const why = typeof ran === "string" ? ran : "The connection to the workspace was lost.";
+    const [notes, outcome] = [
+      `The check gave no result. ${why}`,
+      typeof ran === "string" ? "failed" : "unknown",
+    ] as const;
+    await commit(context, {
+      type: "step.checked",
+      frame,
+      command: task.command,
+      outcome,
+      passed: false,
+      notes,
+      final: true,
+    });
+    return;
+  }
   if (ran.ended === "stopped") return;
   const { output, failed } = resultOf(ran, setup.policy.shellTimeout);
   const advice = ran.ended === "timeout" ? "\nIf it needs longer, raise shellTimeout." : "";

@@ -88,7 +88,8 @@ export function commandTool(
   ) {
     const [program = "", ...args] = argvOf(templates, values);
     // The command may write to THREADHAND_WORKSPACE, so the folder has to exist.
-    await context.workspace.identity();
+    const { workspace } = context;
+    if (!workspace.place) await workspace.resolve(".");
     const argv = [program.includes("/") ? resolve(configDir, program) : program, ...args];
     const env = {
       ...proxyEnvironment(),
@@ -98,10 +99,18 @@ export function commandTool(
       THREADHAND_USER: context.requester.id,
       THREADHAND_APPROVERS: (context.approvers ?? []).map(({ id }) => id).join(","),
       THREADHAND_THREAD_URL: context.threadLink ?? "",
-      THREADHAND_WORKSPACE: context.workspace.root,
+      // A path on another machine could name something else on this one.
+      ...(!workspace.place && { THREADHAND_WORKSPACE: workspace.root }),
     };
     // It does not start in the workspace, where the model could plant the script or Makefile that the command names.
-    const result = await runProcess(argv, configDir, { env, timeoutMs, maxBytes, capture, signal: context.signal });
+    const result = await runProcess(argv, configDir, {
+      owner: context.call,
+      env,
+      timeoutMs,
+      maxBytes,
+      capture,
+      signal: context.signal,
+    });
     return resultOf(result, timeoutMs);
   }
 

@@ -1,5 +1,5 @@
 import { formatDuration } from "../../base/units.ts";
-import type { Capture, RunResult } from "../../workspace/workspace.ts";
+import { type Capture, OutcomeUnknown, type RunResult } from "../../workspace/workspace.ts";
 import { keepOutput } from "./output.ts";
 import type { ToolContext, ToolResult } from "./tool.ts";
 
@@ -24,6 +24,7 @@ async function* reported(pieces: AsyncIterable<string>, { progress }: ToolContex
 
 /** Tells the model how a process ended. */
 export function resultOf({ exitCode, output, ended }: RunResult, timeoutMs: number): ToolResult {
+  if (ended === "lost") throw new OutcomeUnknown(output || "(no output)");
   if (ended === "exit" && exitCode === 0) return { output: output || "(no output)" };
   const ending = {
     exit: exitCode === null ? "Killed by a signal." : `Exit code ${exitCode}.`,

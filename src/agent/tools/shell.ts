@@ -1,10 +1,11 @@
 import { z } from "zod";
+import { oneLine } from "../../base/text.ts";
 import type { Workspace } from "../../workspace/workspace.ts";
 import type { Act } from "../permissions/effect.ts";
 import { GUARDED_PRESETS } from "../permissions/inspect/environment.ts";
 import { GUARDED_GIT } from "../permissions/shell/repository.ts";
 import { resultOf, toDisk } from "./process-result.ts";
-import { defineTool, type Tool } from "./tool.ts";
+import { defineTool, type Tool, type ToolContext } from "./tool.ts";
 
 /** Linux refuses a single argument of more than 128 KiB. */
 const COMMAND_BYTES = 128_000;
@@ -41,6 +42,14 @@ function sandboxNote(acts: Act[], onlyReads: boolean, failed = false): string | 
   return acts.some(isNarrowed) ? OWN_VIEW : undefined;
 }
 
+/** Makes commits name the person who asked. `EMAIL` is the committer's only where git's config has none. */
+const authorOf = ({ id, name }: ToolContext["requester"]) => ({
+  GIT_AUTHOR_NAME: /[\p{L}\p{N}]/u.test(name) ? oneLine(name, 100).replaceAll("\0", "") : id,
+  GIT_AUTHOR_EMAIL: `${id.replace(/[^\w-]/g, ".")}@threadhand.invalid`,
+  GIT_COMMITTER_NAME: "Threadhand",
+  EMAIL: "bot@threadhand.invalid",
+});
+
 export interface ShellOptions {
   sandbox: string;
   /** Whether a sandboxed command has a network. */
@@ -66,9 +75,13 @@ export const shellTool = ({ sandbox, network, timeoutMs, maxBytes }: ShellOption
       const { acts } = await effectOf(command, workspace, inspect);
       const onlyReads = acts.every(({ kind }) => kind === "read");
       const presets = onlyReads ? [...new Set(acts.flatMap(({ preset }) => preset ?? []))] : [];
-      const env = { ...(onlyReads && GUARDED_GIT), ...(presets.length > 0 && GUARDED_PRESETS) };
+      const env = {
+        ...(workspace.isolated && authorOf(context.requester)),
+        ...(onlyReads && GUARDED_GIT),
+        ...(presets.length > 0 && GUARDED_PRESETS),
+      };
       const capture = toDisk(context, maxBytes);
-      const options = { env, presets, timeoutMs, maxBytes, signal, capture };
+      const options = { owner: context.call, env, presets, timeoutMs, maxBytes, signal, capture };
       const result = resultOf(await workspace.run(command, options), timeoutMs);
       if (sandbox === "none") return result;
       const isCutOff =

@@ -10,7 +10,7 @@ import type { PacedAdapter } from "../outbound/paced-adapter.ts";
 export class Attachments {
   constructor(
     private readonly pacedAdapterOf: (channel: string) => PacedAdapter,
-    private readonly workspaceOf: (channel: string) => Workspace,
+    private readonly workspaceOf: (channel: string, session: string) => Workspace,
     private readonly maxMb: number,
   ) {}
 
@@ -24,7 +24,9 @@ export class Attachments {
       try {
         if (bytes > maxBytes) throw new Error(`It is over the limit of ${this.maxMb} MB (limits.attachmentMb).`);
         const content = await this.pacedAdapterOf(channel).adapter.download(file);
-        files.push(await this.workspaceOf(channel).save(attachmentFolder(id), name, content, { mediaType, maxBytes }));
+        files.push(
+          await this.workspaceOf(channel, id).save(attachmentFolder(id), name, content, { mediaType, maxBytes }),
+        );
       } catch (error) {
         problems.push(`The attachment ${oneLine(name, 100)} could not be read. ${messageOf(error)}`);
       }

@@ -12,7 +12,7 @@ import { isCopy } from "./screen.ts";
 import type { ScreenRecord } from "./screen-record.ts";
 import type { WantedMessage } from "./views/wanted-message.ts";
 
-export type ReadFile = (channel: string, file: FileRef) => Promise<Uint8Array>;
+export type ReadFile = (session: Session, file: FileRef) => Promise<Uint8Array>;
 
 const writtenAt = (wanted: WantedMessage | undefined) => (wanted?.kind === "notice" ? Date.now() : undefined);
 
@@ -68,10 +68,9 @@ export class MessageWriter {
     const refuse = (problem: unknown): never => {
       throw new PlatformError("refused", messageOf(problem));
     };
-    const { channel } = this.session.place;
     const upload =
       "file" in content
-        ? { name: content.file.name, content: await this.readFile(channel, content.file).catch(refuse) }
+        ? { name: content.file.name, content: await this.readFile(this.session, content.file).catch(refuse) }
         : { name: content.attachment.name, content: Buffer.from(content.attachment.text) };
     const fits = upload.content.length <= this.adapter.limits.uploadBytes;
     return fits ? upload : refuse("It is larger than the platform takes.");

@@ -28,7 +28,7 @@ export class LocalWorkspace extends ConfinedWorkspace {
   }
 
   async identity() {
-    return this.#realRoot();
+    return this.isolated ? this.root : this.#realRoot();
   }
 
   search(query: Query, files: string[], signal: AbortSignal) {
@@ -37,18 +37,21 @@ export class LocalWorkspace extends ConfinedWorkspace {
 
   async run(command: string, options: RunOptions) {
     const { hidden, sandbox } = this.options;
-    const cwd = (await this.confine(".")).absolute;
+    const { absolute: cwd, worktree } = await this.confine(".");
     if (options.presets?.length) {
       const { runWithPresets } = await import("./process/preset-run.ts");
-      return runWithPresets(bashArgv(command), { ...this.options, cwd }, options);
+      return runWithPresets(bashArgv(command), { ...this.options, cwd, worktree }, options);
     }
-    const argv = sandbox ? await bubblewrap(bashArgv(command), cwd, sandbox.network, hidden) : bashArgv(command);
+    const argv = sandbox
+      ? await bubblewrap(bashArgv(command), cwd, sandbox.network, hidden, { worktree })
+      : bashArgv(command);
     const env = { ...((sandbox?.network ?? true) && proxyEnvironment()), ...options.env };
     return runProcess(argv, cwd, { ...options, env });
   }
 
   async disk() {
-    return localDisk((await this.confine(".")).absolute, this.options.hidden);
+    const { absolute, worktree } = await this.confine(".");
+    return { ...localDisk(absolute, this.options.hidden), worktree };
   }
 
   protected async follow(path: string) {

@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import type { Disk } from "../../../workspace/disk.ts";
+import type { Disk, Worktree } from "../../../workspace/disk.ts";
 import type { GitRead } from "./git.ts";
 import { upFrom } from "./path-tracer.ts";
 
@@ -77,9 +77,21 @@ async function isSelfContained(disk: Disk, gitFolder: string): Promise<boolean> 
   return true;
 }
 
+/** Whether the worktree's pointers, which a command can change, still lead to its own repository. */
+async function isIntact(disk: Disk, { own }: Worktree): Promise<boolean> {
+  const [pointer, common, config] = await disk.locate(
+    [join(disk.root, ".git"), `${own}/commondir`, `${own}/config.worktree`],
+    4096,
+  );
+  const expected = Buffer.from(`gitdir: ${own}\n`).toString("latin1");
+  return pointer?.text === expected && common?.text === "../..\n" && !config?.targetKind;
+}
+
 /** Whether reading the repository at `top` can neither run a program nor lead out of it. May throw, which means no. */
 export async function isInert(disk: Disk, top: string): Promise<boolean> {
-  const gitFolder = join(top, ".git");
+  const worktree = top === disk.root ? disk.worktree : undefined;
+  if (worktree && !(await isIntact(disk, worktree))) return false;
+  const gitFolder = worktree?.common ?? join(top, ".git");
   if (!(await isSelfContained(disk, gitFolder))) return false;
   const settings = await git(disk, "/", ["config", "--file", join(gitFolder, "config"), "--list", "-z"]);
   if (
@@ -90,7 +102,7 @@ export async function isInert(disk: Disk, top: string): Promise<boolean> {
   )
     return false;
   // Naming the folder fails if it is no repository, where git would otherwise look further up.
-  const index = await git(disk, top, [`--git-dir=${gitFolder}`, "ls-files", "--stage", "-z"]);
+  const index = await git(disk, top, [`--git-dir=${worktree?.own ?? gitFolder}`, "ls-files", "--stage", "-z"]);
   // A submodule has a config of its own.
   return !index.some((entry) => entry.startsWith(SUBMODULE));
 }

@@ -37,7 +37,7 @@ export const grepTool = defineTool({
       } else {
         // A file that cannot be opened fails the call here. The search would only note it.
         await sampleOf(workspace, path);
-        await search.file(path);
+        await search.files([path]);
       }
       return search.report();
     }),

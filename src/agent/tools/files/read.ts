@@ -3,8 +3,8 @@ import { plural } from "../../../base/text.ts";
 import { optional } from "../optional.ts";
 import { defineTool } from "../tool.ts";
 import { Path, readEffect, readFingerprint, versionOf } from "./access.ts";
-import { countLineFeeds, headAtWord, NotText, readText } from "./text.ts";
-import { TextCursor } from "./text-cursor.ts";
+import { Cursors } from "./cursors.ts";
+import { countLineFeeds, headAtWord, NotText } from "./text.ts";
 
 /** Kept free on every page for the notices at its end. */
 const NOTICE_CHARS = 160;
@@ -20,14 +20,8 @@ function pastLines(text: string, count: number): number {
   return at;
 }
 
-async function page(
-  cursor: TextCursor,
-  line: number,
-  column: number,
-  limit: number,
-  maxChars: number,
-): Promise<string> {
-  await cursor.seek(line, column);
+async function page(cursors: Cursors, line: number, column: number, limit: number, maxChars: number): Promise<string> {
+  const cursor = await cursors.at(line, column);
   const taken = await cursor.peek(maxChars + 1);
   const whole = line === 1 && column === 1;
   const lines = cursor.line - Number(cursor.startsLine);
@@ -45,12 +39,8 @@ async function page(
 }
 
 /** The number of lines, and how many of the last ones fit on a page. */
-async function measure(text: AsyncIterable<string>, maxChars: number): Promise<{ lines: number; fitting: number }> {
-  let [feeds, ending] = [0, ""];
-  for await (const piece of text) {
-    feeds += countLineFeeds(piece);
-    ending = (ending + piece).slice(-maxChars - 1);
-  }
+async function measure(cursors: Cursors, maxChars: number): Promise<{ lines: number; fitting: number }> {
+  const { feeds, ending } = await cursors.ending(maxChars + 1);
   const unfinished = Number(ending !== "" && !ending.endsWith("\n"));
   const cut = Number(ending.length > maxChars);
   return { lines: feeds + unfinished, fitting: Math.max(1, countLineFeeds(ending) + unfinished - cut) };
@@ -72,28 +62,32 @@ export const readFileTool = defineTool({
     const info = await workspace.resolve(path);
     const read = { path: info.path, version: await versionOf(workspace, info) };
     let note = "";
-    const text = () =>
-      readText(workspace, path, signal, (encoding) => {
-        note = `\n[Not UTF-8. Read as ${encoding}; this encoding is a guess.]`;
-      });
-    const cursor = new TextCursor(text(), redactor);
+    const cursors = await Cursors.of(
+      info,
+      { workspace, redactor, signal },
+      {
+        onGuess(encoding) {
+          note = `\n[Not UTF-8. Read as ${encoding}; this encoding is a guess.]`;
+        },
+      },
+    );
     const maxChars = Math.max(2, outputChars - NOTICE_CHARS);
     const whole = (value: number) => Math.max(1, Math.floor(value));
     try {
       let [first, count] = [offset, DEFAULT_LINES];
       if (offset < 0) {
-        const { lines, fitting } = await measure(text(), maxChars);
+        const { lines, fitting } = await measure(cursors, maxChars);
         const wanted = whole(-offset);
         count = limit !== undefined && limit < wanted ? wanted : Math.min(wanted, fitting);
         first = lines - count + 1;
       }
-      const shown = await page(cursor, whole(first), whole(column), whole(limit ?? count), maxChars);
+      const shown = await page(cursors, whole(first), whole(column), whole(limit ?? count), maxChars);
       return { output: shown + note, read };
     } catch (error) {
       if (error instanceof NotText) return { output: `${path} ${error.message}`, failed: true, read };
       throw error;
     } finally {
-      await cursor.close();
+      await cursors.close();
     }
   },
 });

@@ -4,8 +4,8 @@ import { fileCaution } from "../../../workspace/cautions.ts";
 import { searchText } from "../../../workspace/local/search.ts";
 import { type Hit, type Query, SearchFailed, type Workspace } from "../../../workspace/workspace.ts";
 import type { ToolContext } from "../tool.ts";
+import { Cursors } from "./cursors.ts";
 import { headAtWord, NotText, readText } from "./text.ts";
-import { TextCursor } from "./text-cursor.ts";
 
 export const SEARCH_MS = 60_000;
 const MOST_LINES = 200;
@@ -62,7 +62,7 @@ export class Search {
   }
 
   /** Searches a file of any format, through the same decoder as read_file. */
-  async file(path: string): Promise<void> {
+  async #decoded(path: string): Promise<void> {
     const { workspace, signal } = this.context;
     const text = readText(workspace, path, signal, (encoding) => this.#guessed.push(`${path} (${encoding})`));
     try {
@@ -81,12 +81,17 @@ export class Search {
     const { workspace, signal } = this.context;
     const { open, secret } = await searchableFiles(workspace, folder, glob, signal);
     if (secret.length) this.#skipped.set("secret", secret);
-    for await (const results of workspace.search(this.query, open, signal)) {
+    await this.files(open);
+  }
+
+  async files(paths: string[]): Promise<void> {
+    const { workspace, signal } = this.context;
+    for await (const results of workspace.search(this.query, paths, signal)) {
       for (const result of results) {
         if ("line" in result) this.#add(result);
         else if (result.skipped !== "encoded") this.#skip(result.path, result.skipped);
         else if (Date.now() > this.#decodesUntil) this.#skip(result.path, "late");
-        else await this.file(result.path);
+        else await this.#decoded(result.path);
       }
     }
     await this.#showPending();
@@ -107,27 +112,19 @@ export class Search {
   async #showPending(): Promise<void> {
     const hits = this.#pending.splice(0);
     for (const path of new Set(hits.map((hit) => hit.path))) {
-      const cursor = new TextCursor(this.#readableText(path), this.context.redactor);
+      if (this.#charsLeft < 0) return;
+      // The search has already reported a fault in the file.
+      const cursors = await Cursors.of(await this.context.workspace.resolve(path), this.context, { endsAtFault: true });
       try {
-        for (const hit of hits) if (hit.path === path && this.#charsLeft >= 0) await this.#show(hit, cursor);
+        for (const hit of hits) if (hit.path === path && this.#charsLeft >= 0) await this.#show(hit, cursors);
       } finally {
-        await cursor.close();
+        await cursors.close();
       }
     }
   }
 
-  /** A file's text up to its first fault, which the search has already reported. */
-  async *#readableText(path: string): AsyncGenerator<string> {
-    const { workspace, signal } = this.context;
-    try {
-      yield* readText(workspace, path, signal);
-    } catch {
-      signal.throwIfAborted();
-    }
-  }
-
-  async #show({ path, line, column }: Hit, cursor: TextCursor): Promise<void> {
-    await cursor.seek(line);
+  async #show({ path, line, column }: Hit, cursors: Cursors): Promise<void> {
+    const cursor = await cursors.at(line);
     const [text = ""] = (await cursor.peek(this.#lineChars + 1)).split("\n");
     const start = headAtWord(text, this.#lineChars);
     const where = start === text ? "" : `…${column ? ` (match near column ${column})` : ""}`;

@@ -1,7 +1,7 @@
 import { MARK, type Redactor } from "../../../base/redact.ts";
 
 /** How much text is kept on each side of the cursor. It is more than the longest private key that is redacted. */
-const MARGIN_CHARS = 32_768;
+export const MARGIN_CHARS = 32_768;
 
 /**
  * Moves forward through a text of any size, and gives excerpts of it. It holds enough of the text around an excerpt to

@@ -15,7 +15,7 @@ const WORD_CHARS = 200;
 export class NotText extends Error {}
 
 /** Hears of an encoding that is only a guess, once the text has reached its first character beyond ASCII. */
-type OnGuess = (encoding: string) => void;
+export type OnGuess = (encoding: string) => void;
 
 /** A file's first bytes, enough to tell its format. */
 export async function sampleOf(workspace: Workspace, path: string): Promise<Buffer> {
@@ -70,19 +70,27 @@ async function* textOf(chunks: AsyncGenerator<Buffer>, limit: number, signal: Ab
   }
 }
 
+async function* withLineFeeds(pieces: AsyncIterable<string>): AsyncGenerator<string> {
+  let held = "";
+  for await (const piece of pieces) {
+    const text = held + piece;
+    held = text.endsWith("\r") ? "\r" : "";
+    yield (held ? text.slice(0, -1) : text).replaceAll("\r\n", "\n").replace(/\0+/g, "");
+  }
+  yield held;
+}
+
+/** As `readText`, for a part of a file that is known to be plain text. */
+export const plainText = (chunks: AsyncGenerator<Buffer>, onGuess?: OnGuess) =>
+  withLineFeeds(decodeChunks(chunks, onGuess));
+
 /** A file's text, a piece at a time and with plain line feeds, whatever it is packed or encoded in. */
 export async function* readText(workspace: Workspace, path: string, signal: AbortSignal, onGuess?: OnGuess) {
   const [file, limit] = [workspace.read(path, signal), workspace.limits.unpackedBytes];
   try {
     const { sample, whole } = await sampled(file);
     const chunks = formatOf(sample) === "gzip" ? unpack(whole, limit, signal) : whole;
-    let held = "";
-    for await (const piece of textOf(chunks, limit, signal, onGuess)) {
-      const text = held + piece;
-      held = text.endsWith("\r") ? "\r" : "";
-      yield (held ? text.slice(0, -1) : text).replaceAll("\r\n", "\n").replace(/\0+/g, "");
-    }
-    yield held;
+    yield* withLineFeeds(textOf(chunks, limit, signal, onGuess));
   } finally {
     await file.return(undefined);
   }

@@ -1,4 +1,5 @@
 import { delimiter, isAbsolute } from "node:path";
+import { UNATTENDED } from "../../environment.ts";
 
 const INHERITED = ["HOME", "USER", "LOGNAME", "LANG", "LC_ALL", "TZ", "TMPDIR"];
 
@@ -13,12 +14,7 @@ export function baseEnvironment(): Record<string, string> {
     LANG: "C.UTF-8",
     ...inherited(INHERITED),
     PATH: folders.join(delimiter) || "/usr/local/bin:/usr/bin:/bin",
-    TERM: "dumb",
-    NO_COLOR: "1",
-    PAGER: "cat",
-    GIT_PAGER: "cat",
-    GIT_EDITOR: "false",
-    GIT_TERMINAL_PROMPT: "0",
+    ...UNATTENDED,
   };
 }
 

@@ -2,6 +2,7 @@ import { realpath } from "node:fs/promises";
 import { join } from "node:path";
 import { isInside } from "../../../base/paths.ts";
 import { oneLine } from "../../../base/text.ts";
+import type { Worktree } from "../../disk.ts";
 import type { PresetAccess, RunOptions, RunResult } from "../../workspace.ts";
 import { proxyEnvironment } from "./environment.ts";
 import { type Forward, openHostProxy } from "./host-proxy.ts";
@@ -10,6 +11,7 @@ import { bubblewrap } from "./sandbox.ts";
 
 interface Place {
   cwd: string;
+  worktree?: Worktree;
   hidden: string[];
   sandbox?: { network: boolean };
   presetAccess?: Record<string, PresetAccess>;
@@ -61,7 +63,7 @@ async function checkPlaces(files: string[], workspace: string): Promise<void> {
 
 /** Runs a command that `options.presets` have proven read-only, with the credentials and the network of those presets. */
 export async function runWithPresets(argv: string[], place: Place, options: RunOptions): Promise<RunResult> {
-  const { cwd, hidden, sandbox, presetAccess = {} } = place;
+  const { cwd, worktree, hidden, sandbox, presetAccess = {} } = place;
   const { presets = [] } = options;
   const granted = presets.flatMap((preset) => presetAccess[preset] ?? []);
   const files = granted.flatMap(({ files }) => files);
@@ -72,7 +74,10 @@ export async function runWithPresets(argv: string[], place: Place, options: RunO
 
   const shown = [...presets.flatMap((preset) => SYSTEM_PATHS[preset] ?? []), ...files];
   const confined = (argv: string[], more: string[] = []) =>
-    bubblewrap(argv, cwd, sandbox.network, hidden, { paths: [...shown, ...more], processes: presets.includes("host") });
+    bubblewrap(argv, cwd, sandbox.network, hidden, {
+      worktree,
+      view: { paths: [...shown, ...more], processes: presets.includes("host") },
+    });
   if (sandbox.network || hosts.length === 0) {
     const proxies = sandbox.network ? proxyEnvironment() : {};
     return runProcess(await confined(argv), cwd, { ...options, env: { ...proxies, ...env } });

@@ -7,6 +7,7 @@ import { Wakeup } from "../../../base/async.ts";
 import { messageOf } from "../../../base/errors.ts";
 import type { RunOptions, RunResult } from "../../workspace.ts";
 import { baseEnvironment } from "./environment.ts";
+import { ownerMark } from "./orphans.ts";
 import { findTree, signalProcess, TREE_VARIABLE } from "./tree.ts";
 
 /** How long a process gets to clean up after SIGTERM. */
@@ -25,7 +26,7 @@ export async function runProcess(
 ): Promise<RunResult> {
   const { env, timeoutMs, maxBytes, signal, capture } = options;
   if (signal.aborted) return { exitCode: null, output: "", ended: "stopped" };
-  const mark = randomUUID();
+  const mark = `${options.owner ? ownerMark(options.owner) : ""}${randomUUID()}`;
   const child = spawn(program, args, {
     cwd,
     env: { ...baseEnvironment(), ...env, [TREE_VARIABLE]: mark },

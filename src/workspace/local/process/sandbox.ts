@@ -1,11 +1,12 @@
 import { execFile } from "node:child_process";
-import { mkdtemp, realpath, rm, stat } from "node:fs/promises";
+import { mkdtemp, readdir, realpath, rm, stat } from "node:fs/promises";
 import { homedir, tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { promisify } from "node:util";
 import { type Finding, messageOf } from "../../../base/errors.ts";
 import { isInside } from "../../../base/paths.ts";
 import { oneLine } from "../../../base/text.ts";
+import type { Worktree } from "../../disk.ts";
 import { baseEnvironment } from "./environment.ts";
 
 /** What programs need in order to run. The rest of /etc is left out, since services keep their keys there. */
@@ -37,8 +38,30 @@ const NAMESPACES = ["--unshare-user-try", "--unshare-ipc", "--unshare-uts", "--u
 /** A home that is surely empty, so that it holds no settings even if the workspace is /tmp. */
 const EMPTY_HOME = ["--tmpfs", "/run/home", "--setenv", "HOME", "/run/home"];
 
+/**
+ * A commit in a worktree writes to its repository. All else there stays read-only, since the config and hooks run
+ * programs outside the sandbox. The folder itself is a scratch one, in which git can make its lock files.
+ */
+async function repositoryMounts({ common, own }: Worktree): Promise<string[]> {
+  const entries = await readdir(common, { withFileTypes: true });
+  const mounts = entries.flatMap((entry) => {
+    const [path, isWritten] = [
+      join(common, entry.name),
+      ["objects", "refs", "logs", "lfs", "reftable"].includes(entry.name),
+    ];
+    return entry.isSymbolicLink() ? [] : [isWritten ? "--bind-try" : "--ro-bind-try", path, path];
+  });
+  return ["--tmpfs", common, ...mounts, "--bind", own, own];
+}
+
 /** The argv that runs `argv` confined to the folder `workspace`. The `hidden` paths are invisible even inside it. */
-export async function bubblewrap(argv: string[], workspace: string, network: boolean, hidden: string[], view?: View) {
+export async function bubblewrap(
+  argv: string[],
+  workspace: string,
+  network: boolean,
+  hidden: string[],
+  { view, worktree }: { view?: View; worktree?: Worktree } = {},
+) {
   const root = await realpath(workspace);
   const [outer, inner] = await Promise.all([masks([homedir(), ...hidden], SYSTEM), masks(hidden, [root])]);
   const cover = ({ path, isFolder }: (typeof inner)[number]) =>
@@ -53,6 +76,7 @@ export async function bubblewrap(argv: string[], workspace: string, network: boo
     ...SYSTEM.flatMap((path) => ["--ro-bind-try", path, path]),
     ...["--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp", "--setenv", "HOME", "/tmp", "--unsetenv", "TMPDIR"],
     ...outer.flatMap(cover),
+    ...(worktree ? await repositoryMounts(worktree) : []),
     ...[root, ...[...parents].sort()].flatMap((path) => [view ? "--ro-bind" : "--bind", path, path]),
     ...inner.flatMap(cover),
     ...(view ? [...EMPTY_HOME, ...[...new Set(view.paths)].flatMap((path) => ["--ro-bind-try", path, path])] : []),

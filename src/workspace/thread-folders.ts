@@ -1,0 +1,131 @@
+import { readFile } from "node:fs/promises";
+import { posix } from "node:path";
+import { z } from "zod";
+import { SetupError } from "../base/errors.ts";
+import { exclusively, type Limiter } from "../base/limiter.ts";
+import { packagePath } from "../base/paths.ts";
+import { oneLine, tail } from "../base/text.ts";
+import type { Worktree } from "./disk.ts";
+import { readBytes, type Workspace } from "./workspace.ts";
+
+const STEP_MS = 10 * 60_000;
+
+/** Written beside a thread's folder once that is complete. There, no command of the thread's sandbox can change it. */
+const Made = z.object({ worktree: z.object({ common: z.string(), own: z.string() }).optional() });
+
+/** Fills a new worktree. A checkout can run a repository's filters, so this runs in the sandbox. */
+const CHECK_OUT = '[ -e "$(git rev-parse --git-path index)" ] || git -c core.hooksPath=/dev/null reset --quiet --hard';
+/** Prints something if removing the folder would lose work. Commits on a branch outlive it. */
+const UNSAVED = {
+  worktree: "git status --porcelain --untracked-files=normal && git rev-list -1 HEAD --not --branches --remotes --tags",
+  folder: "find . ! -type d",
+};
+
+export const branchOf = (session: string): string => `threadhand/${session}`;
+
+interface ThreadFoldersDeps {
+  /** The folder that a worktree is made from, if it is a repository. */
+  source: string;
+  /** The folder that holds every thread's, without a sandbox. */
+  parent: Workspace;
+  /** A thread's folder as it is, with the channel's sandbox. */
+  open(session: string, prepare: () => Promise<Worktree | undefined>): Workspace;
+  limiter: Limiter;
+}
+
+async function run(workspace: Workspace, command: string, env?: Record<string, string>) {
+  const capture = async (pieces: AsyncIterable<string>) => {
+    let text = "";
+    for await (const piece of pieces) text = tail(text + piece, 20_000);
+    return text;
+  };
+  const limits = { timeoutMs: STEP_MS, maxBytes: 2 ** 26, signal: new AbortController().signal };
+  const { exitCode, output } = await workspace.run(command, { ...limits, env, capture });
+  return { ok: exitCode === 0, output };
+}
+
+/** A git worktree, or else an empty folder, for each thread of a channel. */
+export class ThreadFolders {
+  constructor(private readonly deps: ThreadFoldersDeps) {}
+
+  /** The thread's workspace, which is made on first use. */
+  of(session: string): Workspace {
+    let prepared: Promise<Worktree | undefined> | undefined;
+    return this.deps.open(session, () => {
+      prepared ??= this.#prepare(session).catch((error) => {
+        prepared = undefined;
+        throw error;
+      });
+      return prepared;
+    });
+  }
+
+  /**
+   * Removes a thread's folder, after the bot's own `saved` folders in it. Work that would be lost stays, and the result
+   * then says where.
+   */
+  async remove(session: string, saved: string[]): Promise<string | undefined> {
+    const { parent, open } = this.deps;
+    const made = await this.#made(session);
+    if (!made) return undefined;
+    const { worktree } = made;
+    const workspace = open(session, async () => worktree);
+    await workspace.remove(saved);
+    const unsaved = await run(workspace, UNSAVED[worktree ? "worktree" : "folder"]);
+    if (!unsaved.ok || unsaved.output.trim()) {
+      const what = worktree ? "work that is not committed" : "files";
+      return `Its workspace holds ${what}, so that stays in ${workspace.root}${workspace.place ? ` on ${workspace.place}` : ""}.`;
+    }
+    const output = await this.#step("remove", session, worktree);
+    await parent.remove(`${session}.json`);
+    return /^unpushed$/m.test(output)
+      ? `Its commits are not pushed, so they stay on the branch ${branchOf(session)}.`
+      : undefined;
+  }
+
+  async #made(session: string): Promise<z.infer<typeof Made> | undefined> {
+    const { parent } = this.deps;
+    const [record, folder] = [await parent.resolve(`${session}.json`), await parent.resolve(session)];
+    if (record.kind !== "file" || folder.kind !== "folder") return undefined;
+    return Made.parse(JSON.parse(String(await readBytes(parent, record.path))));
+  }
+
+  async #prepare(session: string): Promise<Worktree | undefined> {
+    const make = async () => (await this.#made(session)) ?? this.#make(session);
+    return ((await this.#made(session)) ?? (await exclusively(this.deps.limiter, `thread-folder:${session}`, make)))
+      .worktree;
+  }
+
+  async #make(session: string): Promise<z.infer<typeof Made>> {
+    const { parent, open } = this.deps;
+    await parent.remove(`${session}.json`);
+    const [, common, own] = /^common:(.+)\nown:(.+)$/m.exec(await this.#step("make", session)) ?? [];
+    const worktree = common && own ? { common, own } : undefined;
+    if (worktree) {
+      if (posix.dirname(worktree.own) !== `${worktree.common}/worktrees`) throw failure(`${own} is not its record.`);
+      const { ok, output } = await run(
+        open(session, async () => worktree),
+        CHECK_OUT,
+      );
+      if (!ok) throw failure(output);
+    }
+    await parent.write(`${session}.json`, Buffer.from(JSON.stringify({ worktree })));
+    return { worktree };
+  }
+
+  /** One at a time for each repository, since git trips over a worktree that is half made. */
+  async #step(step: "make" | "remove", session: string, worktree?: Worktree): Promise<string> {
+    const { parent, source, limiter } = this.deps;
+    const script = await readFile(packagePath("src/workspace/thread-folders.sh"), "utf8");
+    const env = { STEP: step, SOURCE: source, ID: session, BRANCH: branchOf(session), OWN: worktree?.own ?? "" };
+    const { ok, output } = await exclusively(limiter, `worktrees:${source}`, () => run(parent, script, env));
+    if (!ok) throw failure(output);
+    return output;
+  }
+}
+
+const failure = (output: string) =>
+  new SetupError(
+    `This thread's own folder could not be prepared: ${oneLine(output, 400)}`,
+    "Mend that in the channel's workspace, or set `isolate: channel`.",
+  );
