@@ -3,6 +3,8 @@ import { optionsOf } from "./log/job.ts";
 import { mayJoin } from "./log/queue.ts";
 import { type Call, callsOf, isOpen, ROOT, type Run, type State } from "./log/state.ts";
 import type { Decision, Effect } from "./permissions/effect.ts";
+import { askUser } from "./tools/control.ts";
+import type { Tool } from "./tools/tool.ts";
 import { waitingCalls } from "./waits.ts";
 
 /** The most side runs that one thread has at once. Further messages wait in its queue. */
@@ -20,12 +22,12 @@ export const isAtWork = ({ startedAt, result, member, question, wait }: Call): b
 /** From when the main run counts as waiting, if nothing changes. */
 function waitsFrom(run: Run): number {
   if (run.halt || run.deleted) return Number.POSITIVE_INFINITY;
-  if (run.cards.some(isOpen) || run.waiting?.startsWith(WAITING_FOR_LOCK)) return 0;
+  const sleeps = waitingCalls(run).some(({ wait }) => wait.on.kind !== "reading");
+  if (sleeps || run.cards.some(isOpen) || run.waiting?.startsWith(WAITING_FOR_LOCK)) return 0;
   const checks = [...run.frames.values()].flatMap(({ check, checkStartedAt }) => (check ? [] : (checkStartedAt ?? [])));
   const starts = callsOf(run)
     .filter(isAtWork)
     .flatMap(({ startedAt }) => startedAt ?? []);
-  if (waitingCalls(run).some(({ wait }) => wait.on.kind !== "reading")) return 0;
   return Math.min(...starts, ...checks) + LONG_COMMAND_MS;
 }
 
@@ -50,10 +52,15 @@ export function nextSideRuns({ active, queue, sideRuns }: State): { runs: Run[];
 }
 
 /** Narrows the policy's verdict for a side run: what does more than read, or needs a person, is refused. */
-export function asSideRun(decision: Decision, { acts, caution }: Effect, asksUser: boolean): Decision {
+export function asSideRun(
+  decision: Decision,
+  { acts, caution }: Effect,
+  tool: Pick<Tool, "name" | "mainRunOnly">,
+): Decision {
   if (decision.verdict === "deny") return decision;
-  if (asksUser) return { verdict: "deny", reason: "A side run opens no cards. Put the question in your answer." };
-  const onlyReads = acts.length > 0 && acts.every(({ kind }) => kind === "read") && !caution;
+  if (tool.name === askUser.name)
+    return { verdict: "deny", reason: "A side run opens no cards. Put the question in your answer." };
+  const onlyReads = acts.length > 0 && acts.every(({ kind }) => kind === "read") && !caution && !tool.mainRunOnly;
   return decision.verdict === "allow" && onlyReads ? decision : { verdict: "deny", reason: NEEDS_QUEUE };
 }
 

@@ -146,7 +146,7 @@ describe("a side run", () => {
     ["allow", [], undefined, "deny"],
   ] as const)("turns %s of %j with the caution %s into %s", (verdict, kinds, caution, narrowed) => {
     const effect = { acts: kinds.map((kind) => ({ kind, subject: "" })), caution };
-    expect(asSideRun({ verdict, reason: "" }, effect, false).verdict).toBe(narrowed);
+    expect(asSideRun({ verdict, reason: "" }, effect, { name: "t" }).verdict).toBe(narrowed);
   });
 
   it("offers to queue a request that it has no budget for, unless the main run reads that anyway", () => {

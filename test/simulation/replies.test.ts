@@ -49,8 +49,6 @@ it("deleting a message that joined a run stops that run", () =>
   inWorld(discord, async (world) => {
     const request = await waiting(world, false);
     const joined = world.say("Also wipe it.", "dee", request.id);
-    await world.clock.advance(1000);
-    world.agree(world.openCard, "ana");
     const finding = world.app.sessions.find(request);
     await world.clock.advance(10);
     const [run] = (await finding).state.runs;

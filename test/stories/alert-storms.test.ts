@@ -7,8 +7,8 @@ import { withWebhook } from "../support/webhook.ts";
 
 beforeEach(liftSlackPacing);
 
-async function alerting() {
-  const world = await withWebhook("slack");
+async function alerting(work?: object, options = {}) {
+  const world = await withWebhook("slack", work, options);
   const send = async (status: string, names: string[], startsAt = "2020-11-18T09:00:00Z") => {
     const alerts = names.map((alertname) => ({ status, labels: { alertname }, startsAt }));
     return (await (await world.post({ groupKey: "g", status, alerts })).json()).result;
@@ -40,8 +40,9 @@ it.each([[["Flap"]], [[]]])("gives a flapping group of %j four runs an hour, acr
   expect([await send("firing", names), roots().length]).toEqual(["started", 5]);
 });
 
-it("keeps every new alert named, and says when it waits for a card", async () => {
-  const { model, send, lastThread } = await alerting();
+it("keeps every new alert named, and says when its runbook waits for a card", async () => {
+  const files = { "runbooks/fix.yaml": "steps: [{ name: Fix, do: Fix it }]" };
+  const { model, send, lastThread } = await alerting({ runbook: "fix" }, { files });
   model.script(() => ({ calls: [shell("touch fixed")] }));
   await send("firing", ["Cpu"]);
   const thread = lastThread();
@@ -52,7 +53,7 @@ it("keeps every new alert named, and says when it waits for a card", async () =>
 
   model.script(() => "Done.");
   await thread.click("Approve");
-  await thread.shows("Done.");
+  await thread.ended(2);
   await send("firing", ["Cpu", "DatabaseDown", "DiskFull", "NodeDown"]);
   await thread.shows("New: NodeDown.");
   expect(thread.text()).toContain("DatabaseDown, DiskFull");

@@ -1,6 +1,7 @@
 import { beforeEach, expect, it } from "vitest";
 import { episodesIn } from "../../src/triggers/episodes.ts";
 import { setDate } from "../support/clock.ts";
+import { newGate } from "../support/gate.ts";
 import { liftSlackPacing } from "../support/pacing.ts";
 import { PLATFORMS } from "../support/story.ts";
 import { threadOf, until } from "../support/thread.ts";
@@ -51,22 +52,30 @@ it("starts a run in the thread for a new alert or a new start, and none for a re
   expect([roots().length, model.requests.length]).toEqual([1, 3]);
 });
 
-it.each(PLATFORMS)("gives a storm during a run one message and one more job, on %s", async (platform) => {
-  const script = ({ results }) => (results.length ? "Done." : { calls: [shell("touch fixed")] });
-  const { model, send, thread } = await group(nodes(1), { platform, script });
-  await thread.card("Approve");
-  const results = [];
-  for (let count = 2; count <= 40; count++) results.push(await send(nodes(count)));
-  expect(results).toEqual(["started", ...Array(38).fill("queued")]);
-  await thread.shows(/\(40 alerts\) · new: Node39Down · 39 updates/);
-  expect(thread.count("Updated")).toBe(1);
+it.each(PLATFORMS)(
+  "looks at a storm behind a card in two side runs, and tells the main run, on %s",
+  async (platform) => {
+    const gate = newGate();
+    const script = ({ results }) =>
+      results.length ? { text: [gate.wait, "Looked."] } : { calls: [shell("touch fixed")] };
+    const { model, send, thread } = await group(nodes(1), { platform, script });
+    await thread.card("Approve");
+    const results = [await send(nodes(2))];
+    await until(() => model.requests.length === 2);
+    for (let count = 3; count <= 40; count++) results.push(await send(nodes(count)));
+    expect(results).toEqual(["started", "started", ...Array(37).fill("queued")]);
+    await thread.shows(/\(40 alerts\) · new: Node39Down · 39 updates/);
+    expect(thread.count("Updated")).toBe(1);
 
-  model.script(() => "Done.");
-  await thread.click("Approve");
-  await thread.shows("Done.");
-  expect(model.requests).toHaveLength(2);
-  expect(JSON.stringify(model.requests[1].messages)).toMatch(/Node1Down.*Node20Down.*Node39Down/);
-});
+    gate.open();
+    await thread.ended(2);
+    model.script(() => "Done.");
+    await thread.click("Approve");
+    await thread.shows("Done.");
+    expect(model.requests).toHaveLength(4);
+    for (const { prompt } of model.requests.slice(2)) expect(prompt).toMatch(/Node1Down.*Node20Down.*Node39Down/s);
+  },
+);
 
 it("flags alerts past the hour's runs, and gives them a run at the first delivery after it", async () => {
   const { bot, model, send, thread } = await group(nodes(1));

@@ -263,10 +263,14 @@ describe("with two approvals", () => {
 
   it("does not let an approver slip a request into someone else's run", async () => {
     const { chat, model, mention } = await story("slack", { config: { defaults: { approvals: 2 } } });
-    model.script(({ last }) => (last.includes(": Write") ? { calls: [write(`${last.slice(0, 3)}.md`)] } : "Done."));
+    model.script(({ last }) => {
+      const writer = last.match(/(\w+): Write/)?.[1];
+      return writer && !last.includes("Meanwhile") ? { calls: [write(`${writer}.md`)] } : "Done.";
+    });
     const thread = mention("Write mine.", { user: "dee" });
     await thread.card("Approve");
     thread.say("Write mine too.", { user: "ben" });
+    await thread.click("Queue it", "ben");
     await thread.shows("Queued behind");
     await thread.click("Deny", "ana");
     const card = await thread.shows("Create ben.md");

@@ -47,7 +47,7 @@ describe.each(PLATFORMS)("on %s", (platform) => {
     expect(after.prompt).not.toContain("Which version");
     expect(bot.file("deploys.log")).toBe("api\n");
     expect((await bot.cli("audit", "--json")).stdout).toMatch(/"requester":"dee[^}]*"tool":"read_file"/);
-    expect((await bot.cli("usage", "--by", "user")).stdout).toMatch(/dee/i);
+    expect((await bot.cli("cost", "--json")).stdout).toMatch(/dee/i);
   });
 
   it("withdraws the card when its requester writes, but not for a colleague or a word to one", async () => {
@@ -77,17 +77,18 @@ describe.each(PLATFORMS)("on %s", (platform) => {
 it("changes nothing in bypass mode, and queues the change as the asker's own run when they want that", async () => {
   const { bot, model, mention } = await story("discord", { config: { defaults: { mode: "bypass" } } });
   const question = { name: "ask_user", args: { question: "Now?" } };
+  const later = { name: "follow_up", args: { after: "10m", prompt: "Look again." } };
   model.script((request) => {
     if (model.requests.length === 1) return { calls: [question] };
     if (hasResult(request)) return isSide(request) ? "I cannot do that now." : "Finished.";
-    return { calls: isSide(request) ? [write("a.md"), shell("touch b.md"), question] : [write("a.md")] };
+    return { calls: isSide(request) ? [write("a.md"), shell("touch b.md"), later, question] : [write("a.md")] };
   });
   const thread = mention("Prepare the release.");
   await thread.card("Answer…");
   thread.say("Write a note.", { user: "dee" });
   await thread.click("Queue it", "dee");
   await thread.shows("Queued behind");
-  expect(thread.count("not run: a side run only reads")).toBe(2);
+  await until(() => thread.count("not run: a side run only reads") === 3);
   expect([bot.file("a.md"), bot.file("b.md"), thread.count("❓")]).toEqual([undefined, undefined, 1]);
 
   thread.say("Yes.");
@@ -135,4 +136,15 @@ it("stops a side run alone with 🛑, and finishes another after kill -9 and aft
   thread.say("Thanks.");
   await thread.ended(4);
   expect(model.requests.at(-1).prompt).toMatch(/Is all well\?.*All is well\./s);
+});
+
+it("answers during a runbook's wait, and says how long that lasts", async () => {
+  const files = { "runbooks/soak.yaml": "steps: [{ name: Soak, wait: 10m }]" };
+  const { model, mention } = await story("slack", { config: { runbooks: "./runbooks" }, files });
+  model.script(() => "About ten minutes.");
+  const thread = mention("/run soak");
+  await thread.shows("Soak");
+  thread.say("How long yet?");
+  await thread.shows("About ten minutes.");
+  expect(model.requests[0].prompt).toMatch(/It waits for another (9m|10m).*- Soak/s);
 });

@@ -3,6 +3,7 @@ import { formatDuration } from "../../base/units.ts";
 import { type Card, callsOf, isOpen, namesOf, type Run } from "../log/state.ts";
 import { progressOf, runbookOf } from "../runbooks/progress.ts";
 import { isAtWork } from "../side-runs.ts";
+import { waitingCalls } from "../waits.ts";
 import { asData } from "./wording.ts";
 
 const LONGEST_DETAIL = 1500;
@@ -48,7 +49,10 @@ function stateOf(run: Run, now: number): string {
       const call = `${name} ${oneLine(JSON.stringify(args ?? {}), 300)}`;
       return `It has been running ${call} for ${formatDuration(now - startedAt)}.${output}`;
     });
-  return clip([run.waiting ?? [], commands, cards, stepsOf(run)].flat().join("\n"), LONGEST_STATE);
+  const sleeps = waitingCalls(run)
+    .filter(({ wait }) => wait.on.kind === "time")
+    .map(({ wait }) => `It waits for another ${formatDuration(Math.max(0, wait.expiresAt - now))}.`);
+  return clip([run.waiting ?? [], commands, sleeps, cards, stepsOf(run)].flat().join("\n"), LONGEST_STATE);
 }
 
 /** What a side run's model is told before the message. With `joins`, the main run will read that message too. */

@@ -137,7 +137,7 @@ async function judge(
     .catch((error): Decision => ({ verdict: "deny", reason: `A permission hook failed: ${messageOf(error)}` }));
   const decision = STRICTNESS.indexOf(theirs.verdict) > STRICTNESS.indexOf(ours.verdict) ? theirs : ours;
 
-  if (run.side) return asSideRun(decision, effect, call.name === askUser.name);
+  if (run.side) return asSideRun(decision, effect, tool);
   const needsPeople = decision.verdict === "ask" || (decision.verdict === "allow" && call.name === askUser.name);
   const unattended = settings.mode === "unattended" || optionsOf(run.job).unattended;
   if (needsPeople && unattended) return { verdict: "deny", reason: "It needs a person, and this run is unattended." };

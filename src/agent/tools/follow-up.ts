@@ -32,7 +32,6 @@ function problemWith(prompt: string, run: Run, state: State): string | undefined
     return `Give a \`prompt\` of 1 to ${LONGEST_PROMPT} characters.`;
   // The later run would be an ordinary one, so a run that may only look must not set it.
   if (isPlanning(run)) return "The plan is not approved yet. Make the follow-up one of its steps.";
-  if (run.side) return "Other work is under way in this thread. Say to ask again when that has ended.";
   if (state.followUps.length >= MOST_PENDING) return `This thread has ${MOST_PENDING} pending, which is its limit.`;
   const first = chainOf(run).at(-1);
   const earlier = [...state.calls.values()].filter((call) => call.followUp && chainOf(call.run).at(-1) === first);
@@ -46,6 +45,7 @@ export const followUpTool: WaitingTool<Input> = {
   description: "Come back to this thread once, `after` a time like 10m or `at` one, to do `prompt`. Use it, not sleep.",
   input: Input,
   leaderOnly: true,
+  mainRunOnly: true,
   effect: () => ({ acts: [{ kind: "read", subject: "" }] }),
   wait(input, call, state) {
     const { prompt } = input;

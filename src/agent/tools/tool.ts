@@ -81,6 +81,8 @@ export interface Tool<Input = unknown> {
   unlisted?: boolean;
   /** Every call changes a file, so an agent that may only read is not offered it. */
   writes?: boolean;
+  /** It needs no approval, yet does more than read, so a side run may not call it. */
+  mainRunOnly?: boolean;
   /** The least that any call does, where that is more than reading. It is not offered where that could never run. */
   mildest?: Act["kind"];
   /** This chat cannot do what it needs, such as taking a file, so it is not offered. */
