@@ -11,7 +11,7 @@ import { execute, lookAhead } from "./tasks/execute.ts";
 import { recoverModelCall } from "./tasks/model-call.ts";
 import { think } from "./tasks/think.ts";
 import { verify } from "./tasks/verify.ts";
-import { isReading } from "./waits.ts";
+import { waitsForGateway } from "./waits.ts";
 
 const MOST_FAULTS = 3;
 const PERMIT = "slot";
@@ -75,7 +75,7 @@ export class RunDriver {
           const move = next(journal.state, run, this.#busy, Date.now());
           tasks = shutdownStarted.aborted ? [] : move.tasks;
           const idle = !move.events.length && !tasks.length && !this.#busy.size;
-          const staysUp = isReading(run) && !shutdownStarted.aborted;
+          const staysUp = waitsForGateway(run) && !shutdownStarted.aborted;
           return idle && !staysUp ? [{ type: "run.parked" }] : move.events;
         });
         if (recorded) continue;

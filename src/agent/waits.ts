@@ -9,19 +9,24 @@ type WaitingCall = Call & { wait: Wait };
 export const waitingCalls = (run: Run): WaitingCall[] =>
   callsOf(run).filter((call): call is WaitingCall => Boolean(call.wait && !call.wait.answer && !call.result));
 
-/** The gateway answers a reading within moments, so a run does not park for one while its process lasts. */
-export const isReading = (run: Run): boolean => waitingCalls(run).some(({ wait }) => wait.on.kind === "reading");
+const isForGateway = ({ wait }: WaitingCall) => wait.on.kind !== "time";
 
-/** What the gateway has yet to read for a session. */
+/** The gateway answers within moments, so a run does not park for it while its process lasts. */
+export const waitsForGateway = (run: Run): boolean => waitingCalls(run).some(isForGateway);
+
+/** The calls of a session that the gateway has yet to answer. */
+export const callsForGateway = (state: State): WaitingCall[] =>
+  startedRuns(state).flatMap(waitingCalls).filter(isForGateway);
+
 export const openReadings = (state: State): { call: WaitingCall; reading: Reading }[] =>
-  startedRuns(state)
-    .flatMap(waitingCalls)
-    .flatMap((call) => (call.wait.on.kind === "reading" ? { call, reading: call.wait.on } : []));
+  callsForGateway(state).flatMap((call) => (call.wait.on.kind === "reading" ? { call, reading: call.wait.on } : []));
 
 function resultAtExpiry(call: WaitingCall): Event {
   switch (call.wait.on.kind) {
     case "time":
       return finished(call, "ok", "The wait is over.");
+    case "notifying":
+      return finished(call, "expired", "The chat platform did not answer in time, so nobody was notified. Try again.");
     case "reading":
       return finished(call, "expired", "The chat platform did not answer in time, so nothing was read. Try again.");
   }

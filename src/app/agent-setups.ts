@@ -9,6 +9,7 @@ import { builtInTools } from "../agent/tools/builtin.ts";
 import { commandTool } from "../agent/tools/commands.ts";
 import { followUpTool } from "../agent/tools/follow-up.ts";
 import type { McpServers } from "../agent/tools/mcp/servers.ts";
+import { notifyTool } from "../agent/tools/notify.ts";
 import { readChatTools } from "../agent/tools/read-chat.ts";
 import { switchModelTool } from "../agent/tools/switch-model.ts";
 import { timelineTool } from "../agent/tools/timeline.ts";
@@ -74,9 +75,10 @@ export function agentSetups({
     });
     const { choices, unpriced } = switchableModels(settings, channel, models);
     const ofThread = [...(isScreenless?.(channel) ? [] : [followUpTool]), switchModelTool(choices, unpriced), waitTool];
-    // The terminal and the library have no channel to read.
-    const reading = platformNamed(platformOf(channel)) ? readChatTools : [];
-    const fixed = [...builtIn, ...reading, ...ofThread, timeline, usageTool(ledger, policy), ...tools, ...commands];
+    // The terminal and the library have no channel to read, and nobody to notify.
+    const listed = policy.notify.filter((id) => platformOf(id) === platformOf(channel));
+    const ofChannel = platformNamed(platformOf(channel)) ? [...readChatTools, notifyTool(listed)] : [];
+    const fixed = [...builtIn, ...ofChannel, ...ofThread, timeline, usageTool(ledger, policy), ...tools, ...commands];
     const skills = () => listSkills(settings.skills, policy.disable);
     const folders = [settings.prompts, policy.prompts].flatMap((folder) => folder ?? []);
     const firstSessions = new Records(store, "first-session", z.object({ session: z.string() }));

@@ -34,6 +34,7 @@ import { slashCommandHandler } from "./inbound/slash-commands.ts";
 import { runStarter, type StartRun } from "./inbound/start-run.ts";
 import { deletionHandler, type IsPosting, stopHandler } from "./inbound/stops.ts";
 import { ThreadOpener } from "./inbound/thread-opener.ts";
+import { Notifier } from "./notifier.ts";
 import { PacedAdapter } from "./outbound/paced-adapter.ts";
 import { screensIn } from "./outbound/screen.ts";
 import { ScreenSync } from "./outbound/screen-sync.ts";
@@ -108,7 +109,8 @@ export class Gateway {
     const attachments = new Attachments(pacedAdapterOf, workspaceOf, limits.attachmentMb);
     const history = new History(pacedAdapterOf, accessTo, attachments, log);
     const chatReader = new ChatReader({ inbox, redactor, pacedAdapters: this.pacedAdapters, pacedAdapterOf, policyOf });
-    const fetcher = new Fetcher({ queue: deps.fetches, sessions, inbox, history, attachments, chatReader });
+    const notifier = new Notifier({ inbox, policyOf, adapterOf: (channel) => pacedAdapterOf(channel).adapter });
+    const fetcher = new Fetcher({ queue: deps.fetches, sessions, inbox, history, attachments, chatReader, notifier });
     const startRun = runStarter({ sessions, inbox, admission, threadOpener, fetcher, pacedAdapterOf, accessTo });
     const adapterOf = (channel: string) => pacedAdapterOf(channel).adapter;
     const pending = { index: deps.index, adapters: this.pacedAdapters, adapterOf, log };

@@ -6,7 +6,7 @@ import type { Meter } from "../agent/meter.ts";
 import { deadlineOf } from "../agent/next.ts";
 import type { FreezeLog } from "../agent/permissions/freeze.ts";
 import { type AgentSetup, Superseded } from "../agent/runtime.ts";
-import { openReadings } from "../agent/waits.ts";
+import { callsForGateway } from "../agent/waits.ts";
 import type { AuditTrail } from "../audit/trail.ts";
 import { waitAtMost } from "../base/deadline.ts";
 import { randomId } from "../base/ids.ts";
@@ -118,7 +118,7 @@ export class Runner {
       shutdownDeadline: shutdownDeadline.signal,
       log: log.child({ session: session.id }),
       onRead() {
-        for (const { call } of openReadings(session.state)) {
+        for (const call of callsForGateway(session.state)) {
           if (sentToGateway.has(call.id)) continue;
           sentToGateway.add(call.id);
           // If this fails it is tried at the next read, and after a crash by the next runner.

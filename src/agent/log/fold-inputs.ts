@@ -40,11 +40,9 @@ export function foldInput(state: State, input: Input, at: number): void {
       stopFollowUps(state, input.job, `Stopped by ${input.actor.name}.`, at);
       stop(state, runToStop(state, input.job), `Stopped by ${input.actor.name}.`, at, input.actor.id);
       break;
-    case "outcome": {
-      const call = state.calls.get(input.call);
-      if (call?.wait && !call.result) call.wait.answer ??= { output: input.output, failed: input.failed };
+    case "outcome":
+      outcome(state, input);
       break;
-    }
     case "dismissal":
       dismiss(state, input);
       stopFollowUps(state, input.job, `Stopped by ${input.actor.name}.`, at);
@@ -69,6 +67,14 @@ export function foldInput(state: State, input: Input, at: number): void {
     default:
       input satisfies never;
   }
+}
+
+function outcome({ calls, posts }: State, { call: id, output, failed, notify }: InputOf<"outcome">): void {
+  const call = calls.get(id);
+  if (!call?.wait || call.wait.answer || call.result) return;
+  call.wait.answer = { output, failed };
+  const { on } = call.wait;
+  if (notify && on.kind === "notifying") posts.push({ type: "notification", run: call.run, notify, text: on.text });
 }
 
 function notice({ posts }: State, { text, topic, last }: InputOf<"notice">): void {

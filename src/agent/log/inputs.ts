@@ -76,7 +76,13 @@ export const Input = z.discriminatedUnion("type", [
   /** A click that was turned away. It changes nothing, and is kept for the audit trail. */
   input("refusal", { request: z.string(), action: z.string(), reason: z.string() }),
   /** Answers a call that waits. One that comes after the call's result changes nothing. */
-  input("outcome", { call: z.string(), output: z.string(), failed: z.boolean().optional() }),
+  input("outcome", {
+    call: z.string(),
+    output: z.string(),
+    failed: z.boolean().optional(),
+    /** The ids that a call of `notify` reaches. */
+    notify: z.array(z.string()).optional(),
+  }),
   input("undelivered", { request: z.string(), reason: z.string() }),
   /** `job` is the id of the input that asked for the run; without it, whatever is running stops. */
   input("stop", { job: z.string().optional() }),

@@ -70,6 +70,7 @@ export type Post =
   | { type: "card"; card: Card }
   /** While a notice has a `topic`, a later one of that topic may change it in place. */
   | { type: "notice"; text: string; topic?: string }
+  | { type: "notification"; run: Run; notify: string[]; text: string }
   | { type: "file"; file: FileRef };
 
 export interface Conversation {

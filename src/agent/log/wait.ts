@@ -14,8 +14,11 @@ export const Reading = z.object({
 });
 export type Reading = z.infer<typeof Reading>;
 
+/** A message for these people, as the model named them. The gateway works out which of them may be notified. */
+const Notifying = z.object({ kind: z.literal("notifying"), people: z.array(z.string()), text: z.string() });
+
 /** What a call waits for, other than a card or a member. An `outcome` input answers all but a time. */
-export const WaitedFor = z.discriminatedUnion("kind", [z.object({ kind: z.literal("time") }), Reading]);
+export const WaitedFor = z.discriminatedUnion("kind", [z.object({ kind: z.literal("time") }), Reading, Notifying]);
 
 export interface Wait {
   on: z.infer<typeof WaitedFor>;

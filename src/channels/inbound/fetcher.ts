@@ -5,6 +5,7 @@ import type { Queue } from "../../scheduler/scheduler.ts";
 import { BOT, type Inbox } from "../../sessions/inbox.ts";
 import type { Session } from "../../sessions/session.ts";
 import type { Sessions } from "../../sessions/sessions.ts";
+import type { Notifier } from "../notifier.ts";
 import type { ChatReader } from "../reading/chat-reader.ts";
 import type { Attachments } from "./attachments.ts";
 import type { History } from "./history.ts";
@@ -17,9 +18,10 @@ interface FetcherDeps {
   history: History;
   attachments: Attachments;
   chatReader: ChatReader;
+  notifier: Notifier;
 }
 
-/** Fetches what a session lacks from the platform: a request's files and context, and what its model asks to read. */
+/** Fetches what a session lacks from the platform: a request's files and context, and the answers to its model's calls. */
 export class Fetcher {
   readonly #mutex = new KeyedMutex();
   #stopped = false;
@@ -27,10 +29,11 @@ export class Fetcher {
   constructor(private readonly deps: FetcherDeps) {}
 
   start(): Promise<void> {
-    const { queue, sessions, chatReader } = this.deps;
+    const { queue, sessions, chatReader, notifier } = this.deps;
     return queue.serve(async (id) => {
       const session = await sessions.open(id);
       if (!session) return;
+      await notifier.answer(session);
       await chatReader.answer(session, () => this.#stopped);
       for (const { input, toFetch } of [...session.state.queue])
         if (toFetch) await this.#fetch(session, input, toFetch);

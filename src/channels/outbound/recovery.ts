@@ -73,7 +73,7 @@ export class Recovery {
     if (error.kind !== "passing") this.deps.record.amend(key, { postingAt: undefined });
     if (error.threadless && !isCopy(key) && (await this.useChannel(error))) return true;
     if (isCopy(key) || wanted.kind === "notification") {
-      if (!isRetryable(error) || failures >= POSTS_BEFORE_UNDELIVERED) this.#doWithout(wanted, error);
+      if (!isRetryable(error) || failures >= POSTS_BEFORE_UNDELIVERED) await this.#doWithout(wanted, error);
       return false;
     }
     if (!isRetryable(error)) return this.#undeliverable(wanted, error, true);
@@ -87,9 +87,9 @@ export class Recovery {
     return failures >= POSTS_BEFORE_PROBE && this.#probe(post);
   }
 
-  /** Gives up a notification, or a card's copy. The card still works in its thread, which is told that it has no copy. */
-  #doWithout({ key, post, kind, closed }: WantedMessage, { message }: PlatformError): void {
-    const { record, log } = this.deps;
+  /** Gives up a notification, or a card's copy. The thread is told, and a card still works there. */
+  async #doWithout({ key, post, kind, closed, content }: WantedMessage, { message }: PlatformError): Promise<void> {
+    const { session, record, inbox, log } = this.deps;
     const { channel } = record.targetOf("post", key);
     const what = kind === "notification" ? "a notification" : "a card's copy";
     log.error({ to: channel, problem: message }, `${what} could not be delivered`);
@@ -97,9 +97,12 @@ export class Recovery {
     if (!closed && recipients?.copy) {
       const copy = { ...recipients.copy, problem: oneLine(message, LONGEST_PROBLEM) };
       record.setRecipients(post, { ...recipients, copy });
-    } else {
-      record.amend(key, { abandoned: true });
+      return;
     }
+    if ("view" in content && content.view.notify?.length) {
+      await inbox.notify(session, `unsent:${key}`, `⚠ A notification could not be sent. ${escapeMarkdown(message)}`);
+    }
+    record.amend(key, { abandoned: true });
   }
 
   /** Moves the run to the channel, and says why. False if it is there already, or may not go there. */

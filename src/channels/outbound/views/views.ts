@@ -3,10 +3,11 @@ import { digest } from "../../../base/ids.ts";
 import type { Drafts } from "../../../sessions/draft.ts";
 import type { Limits } from "../../adapter.ts";
 import { type Layout, layoutFor } from "../layout.ts";
+import { closeFences } from "../markdown/blocks.ts";
 import { Paginator } from "../markdown/paginate.ts";
 import { isFinished, type Screen } from "../screen.ts";
 import { cardMessages, copyMessages } from "./card-messages.ts";
-import { cardNotifications, endNotification } from "./notifications.ts";
+import { cardNotifications, endNotification, notification } from "./notifications.ts";
 import { earlierReplyOf, isLive, type Reply, replyOf } from "./reply.ts";
 import { backlogOf, earlierPartMessages, type PagedReply, replyMessages } from "./reply-messages.ts";
 import { isPassedOver, partOf, type ReplyPart } from "./reply-part.ts";
@@ -82,6 +83,8 @@ export class Views {
       }
       case "notice":
         return [this.#notice(post, layout)];
+      case "notification":
+        return [[{ ...notification("0", post.notify, closeFences(post.text)), run: post.run }]];
       case "file":
         return [[{ content: { file: post.file }, kind: "final", postFrom: 0, closed: true }]];
     }
