@@ -113,9 +113,15 @@ export class Gateway {
     const fetcher = new Fetcher({ queue: deps.fetches, sessions, inbox, history, attachments, chatReader, notifier });
     const startRun = runStarter({ sessions, inbox, admission, threadOpener, fetcher, pacedAdapterOf, accessTo });
     const adapterOf = (channel: string) => pacedAdapterOf(channel).adapter;
-    const pending = { index: deps.index, adapters: this.pacedAdapters, adapterOf, log };
-    this.#home = (user, direct) =>
-      new HomePage({ ...pending, sessions, ledger: deps.ledger, accessTo }, user, direct).build();
+    const pending = {
+      index: deps.index,
+      sessions,
+      screens: screensIn(store),
+      adapters: this.pacedAdapters,
+      adapterOf,
+      log,
+    };
+    this.#home = (user, direct) => new HomePage({ ...pending, ledger: deps.ledger, accessTo }, user, direct).build();
     const commands = deps.commandsWith([
       ...threadCommands({ inbox, admission, threadOpener, isPosting, pacedAdapterOf }),
       pendingCommand(pending),

@@ -1,6 +1,7 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { openStore } from "../../src/store/open.ts";
+import { LISTED } from "../../src/store/store.ts";
 import { hasRedis, startRedis } from "../support/redis.ts";
 import { all, closing, tempFolder } from "./support.ts";
 
@@ -32,6 +33,17 @@ describe.for(["embedded", "redis"])("the %s store", (kind) => {
     expect(await store.getMany(["null", "absent", "false", "zero"])).toStrictEqual([null, undefined, false, 0]);
     expect(await store.get("absent")).toBeUndefined();
     expect(await store.getMany([])).toEqual([]);
+  });
+
+  it("lists the keys under LISTED as it does any others, whichever call wrote or deleted them", async () => {
+    const { store, open } = await setUp();
+    await Promise.all([store.set(`${LISTED}a:1`, 1), store.set(`${LISTED}a:2`, 2), store.set(`${LISTED}b`, 3)]);
+    expect([await store.create(`${LISTED}a:3`, 4), await store.create(`${LISTED}a:1`, 5)]).toEqual([true, false]);
+    await store.delete(`${LISTED}a:2`, "other");
+    const other = await open();
+    expect((await all(other.keys(`${LISTED}a:`))).sort()).toEqual([`${LISTED}a:1`, `${LISTED}a:3`]);
+    expect(await all(other.keys(""))).toHaveLength(3);
+    expect(await other.get(`${LISTED}a:1`)).toBe(1);
   });
 
   it("lets exactly one of many writers create a key", async () => {

@@ -10,18 +10,24 @@ import type { Ledger } from "../../ledger/ledger.ts";
 import { formatSpend } from "../../ledger/spend.ts";
 import { accountsOver, totalOf, totalOver } from "../../ledger/summary.ts";
 import { type Account, accountOf } from "../../ledger/totals.ts";
-import type { Sessions } from "../../sessions/sessions.ts";
 import type { Adapter, Home, ListItem } from "../adapter.ts";
 import type { Access } from "../inbound/access.ts";
-import { itemOf, MOST_LISTED, type PendingCard, pendingCards, STILL_INDEXING, UNCHECKED } from "./pending-cards.ts";
+import {
+  itemOf,
+  MOST_LISTED,
+  type PendingCard,
+  type PendingCardsDeps,
+  pendingCards,
+  STILL_INDEXING,
+  UNCHECKED,
+} from "./pending-cards.ts";
 import { type MaySee, seenByPerson } from "./visibility.ts";
 
 // Each card that is judged costs a read of its thread, and each channel a look-up.
 const MOST_JUDGED = 300;
 const MOST_CHANNELS = 30;
 
-type HomeDeps = Parameters<typeof pendingCards>[0] & {
-  sessions: Sessions;
+type HomeDeps = PendingCardsDeps & {
   ledger: Ledger;
   log: Logger;
   adapterOf(channel: string): Adapter;

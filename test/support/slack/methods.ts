@@ -183,6 +183,11 @@ export const METHODS: Record<string, Method> = {
     trigger.opened?.({ ...view, id: slack.nextId("V") });
   }),
 
+  "views.publish": method("dialog", 100, (slack, { user_id, view }) => {
+    check(view);
+    slack.homes.set(userOf(user_id), view);
+  }),
+
   "files.info": method("download", 100, (slack, { file }) => ({
     file: (slack.files.get(file) ?? refuse("file_not_found")).raw,
   })),

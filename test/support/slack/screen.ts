@@ -115,7 +115,9 @@ function blockText(node: Json): string {
   if (node.type === "markdown") return visible(node.text);
   if (node.type === "text") return node.text;
   if (node.type === "plain_text" || node.type === "mrkdwn") return plain(node);
-  if (node.type === "section") return plain(node.text);
+  if (node.type === "link") return `${node.text} (${node.url})`;
+  if (node.type === "section" || node.type === "header") return plain(node.text);
+  if (node.type === "rich_text_list") return inner("\n");
   if (node.type === "context" || node.type === "rich_text") return inner("\n");
   if (node.type === "rich_text_section") return inner("");
   if (node.type === "rich_text_preformatted") return `\`\`\`${node.language ?? ""}\n${inner("")}\n\`\`\``;

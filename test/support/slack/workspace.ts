@@ -72,6 +72,8 @@ export abstract class Workspace extends PlatformServer {
   /** The app is installed for the whole organisation, whose groups are all in the workspace TEAM. */
   orgWide = false;
   readonly files = new Map<string, { raw: Json; content: Buffer }>();
+  /** What each person's Home tab shows. */
+  readonly homes = new Map<User, Json>();
   readonly triggers = new Map<string, Trigger>();
   readonly #byTs = new Map<string, Stored>();
   readonly #topLevel = new Map<Shown["channel"], Stored[]>();

@@ -2,13 +2,20 @@ import type { Logger } from "pino";
 import { escapeMarkdown, inlineCode } from "../../../base/markdown.ts";
 import { grouped, plural } from "../../../base/text.ts";
 import type { Adapter, ListItem } from "../../adapter.ts";
-import { itemOf, MOST_LISTED, pendingCards, STILL_INDEXING, UNCHECKED } from "../../pending/pending-cards.ts";
+import {
+  itemOf,
+  MOST_LISTED,
+  type PendingCardsDeps,
+  pendingCards,
+  STILL_INDEXING,
+  UNCHECKED,
+} from "../../pending/pending-cards.ts";
 import { seenByPerson, seenByThread } from "../../pending/visibility.ts";
 import type { Command } from "./command.ts";
 
 const ONLY_SHARED = "This lists what everybody here may see. As a slash command, it lists all that you may see.";
 
-type PendingDeps = Parameters<typeof pendingCards>[0] & { log: Logger; adapterOf(channel: string): Adapter };
+type PendingDeps = PendingCardsDeps & { log: Logger; adapterOf(channel: string): Adapter };
 
 function lineOf({ title, detail, where = "", link }: ListItem): string {
   const place = link ? `[${escapeMarkdown(where)}](${link})` : escapeMarkdown(where);
