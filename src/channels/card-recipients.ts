@@ -2,12 +2,15 @@ import { SETTLED_BY } from "../agent/log/card-request.ts";
 import { type Card, expiryOf } from "../agent/log/state.ts";
 import { waitAtMost } from "../base/deadline.ts";
 import { platformOf } from "../base/place.ts";
+import { BOT, type Inbox } from "../sessions/inbox.ts";
 import type { Session } from "../sessions/session.ts";
+import { asStoreFault } from "../sessions/store-fault.ts";
 import type { Adapter } from "./adapter.ts";
 import type { Access } from "./inbound/access.ts";
 import { MOST_NOTIFIED, nameOf } from "./names.ts";
 import type { CardRecipients } from "./outbound/screen.ts";
 import { approvalChannelOf } from "./policy.ts";
+import { whyNobodyCanPass } from "./unreachable-cards.ts";
 
 /** A card waits no longer than this for each round of look-ups. It then does without their answers. */
 const LOOK_UP_MS = 1500;
@@ -16,6 +19,7 @@ const MOST_NAMED = 5;
 interface RecipientsDeps {
   adapterOf(channel: string): Adapter;
   accessTo(channel: string): Access;
+  inbox: Inbox;
 }
 
 async function orElse<T>(fallback: T, lookUp: Promise<T> | undefined): Promise<T> {
@@ -39,10 +43,11 @@ async function namesIn(lists: (string[] | undefined)[], adapter: Adapter, channe
   return [...new Set(await Promise.all(groups))].filter(Boolean).join(", and ");
 }
 
-/** Works out who is told of a card that has just opened, and where. It takes look-ups, so only the gateway can. */
+/** Works out who is told of a card that has just opened, and where, and warns if nobody there could pass it. That takes look-ups. */
 export const recipientsFinder =
-  ({ adapterOf, accessTo }: RecipientsDeps) =>
-  async ({ place, header, state }: Session, card: Card): Promise<CardRecipients> => {
+  ({ adapterOf, accessTo, inbox }: RecipientsDeps) =>
+  async (session: Session, card: Card): Promise<CardRecipients> => {
+    const { place, header, state } = session;
     const { channel } = place;
     const [adapter, access] = [adapterOf(channel), accessTo(channel)];
     const { policy } = access;
@@ -60,10 +65,18 @@ export const recipientsFinder =
     );
     // A question to the person who asked is nobody else's business.
     const copyIn = alone && takesAnswer ? undefined : approvalChannelOf(policy, channel);
-    const [names, facts] = await Promise.all([
+    const showing = { adapter, access, place, direct: Boolean(header.direct), copiedTo: copyIn };
+    const [names, facts, unreachable] = await Promise.all([
       header.direct && !copyIn ? "" : namesIn(lists, adapter, channel),
       orElse(undefined, copyIn && isPrivate ? adapter.channelFacts?.(copyIn) : undefined),
+      orElse(undefined, alone ? undefined : whyNobodyCanPass(card, showing)),
     ]);
+    if (unreachable) {
+      const about = { id: `unreachable:${card.id}`, actor: BOT, request: card.id };
+      await inbox
+        .submit(session, [{ type: "warning", ...about, topic: "unreachable", text: unreachable }])
+        .catch(asStoreFault);
+    }
     const publicPlace = header.channelName ? `#${header.channelName}` : "this thread";
     const origin = header.direct ? "a direct message" : header.private ? "a private thread" : publicPlace;
     const link = adapter.linkTo?.(place) ?? header.link;

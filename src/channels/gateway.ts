@@ -98,7 +98,7 @@ export class Gateway {
       syncQueue: deps.syncQueue,
       pacedAdapters: this.pacedAdapters,
       log,
-      recipientsOf: recipientsFinder({ accessTo, adapterOf: (channel) => pacedAdapterOf(channel).adapter }),
+      recipientsOf: recipientsFinder({ inbox, accessTo, adapterOf: (channel) => pacedAdapterOf(channel).adapter }),
       readFile: ({ id, place }, { path }) => readBytes(workspaceOf(place.channel, id), path),
       inbox,
     });

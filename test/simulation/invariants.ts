@@ -146,7 +146,7 @@ async function screenConverges({ chat, disk, logged }: World, { session, thread,
   const isLeftOut = (run: Run) => repliesOf(run).some(({ view }) => view.text.includes("was left out"));
   const cut = state.runs.filter((run) => run.deleted || ((run.halt || run.silencedBy) && isLeftOut(run)));
   // A stop that came while the last page was on its way left nothing out, so that answer must be whole.
-  for (const run of state.runs) if (!cut.includes(run)) run.silencedBy = undefined;
+  for (const run of state.runs) if (!cut.includes(run)) run.silencedBy = run.halt = undefined;
   const ofCut = cut.flatMap(repliesOf);
   const deleted = posted.filter(({ gone }) => gone === "deleted").map(({ view }) => JSON.stringify(view));
   const extra = shown.filter((each) => !ofCut.includes(each)).map(({ view }) => JSON.stringify(view));
