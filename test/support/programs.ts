@@ -25,7 +25,10 @@ export const postgresBin = [
   dirname(onPath("initdb") ?? "/"),
 ].find((folder) => ["initdb", "postgres", "psql"].every((name) => existsSync(join(folder, name))));
 
+export const sshdPath = onPath("sshd") ?? ["/usr/sbin/sshd"].find(existsSync);
+
 const PROGRAMS = {
+  sshd: { isThere: () => sshdPath && onPath("ssh"), for: "a workspace over SSH" },
   postgresql: { isThere: () => postgresBin && onPath("psql"), for: "the manual's read-only query tool" },
   "redis-server": { isThere: () => onPath("redis-server"), for: "the Redis store, its scheduler and the cluster" },
   chromium: { isThere: () => chromiumPath, for: "the local chat's page and the browser tool" },

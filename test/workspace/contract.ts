@@ -10,7 +10,7 @@ async function all<T>(items: AsyncIterable<T>): Promise<T[]> {
   return found;
 }
 
-const run = (workspace: Workspace, command: string, options = {}) =>
+export const run = (workspace: Workspace, command: string, options = {}) =>
   workspace.run(command, {
     timeoutMs: 60_000,
     maxBytes: 1e6,
@@ -229,6 +229,20 @@ export function workspaceContract(make: (hidden: string[]) => Workspace | Promis
       stop.abort();
       expect((await running).ended).toBe("stopped");
     });
+  });
+
+  test("a stop ends the whole process tree, also what ignores the signal or has left the group", async () => {
+    const { workspace, sh } = await given();
+    const stop = new AbortController();
+    const child = (name: string) => `sh -c 'trap "" TERM; echo $$ > ${name}; while :; do sleep 1; done'`;
+    const command = `(setsid ${child("a")} &); env -i setsid ${child("b")} & ${child("c")}`;
+    const running = run(workspace, command, { signal: stop.signal });
+    await expect.poll(() => workspace.list(".", undefined, signal)).toEqual(["a", "b", "c"]);
+    stop.abort();
+    expect((await running).ended).toBe("stopped");
+    const survivors =
+      'for p in /proc/[0-9]*; do [ $p/cwd -ef . ] && grep -qs "^sh.-c.trap" $p/cmdline && echo $p; done; true';
+    await expect.poll(() => sh(survivors)).toBe("");
   });
 
   describe("disk", () => {
