@@ -273,8 +273,8 @@ describe("with two approvals", () => {
     await thread.click("Queue it", "ben");
     await thread.shows("Queued behind");
     await thread.click("Deny", "ana");
-    const card = await thread.shows("Create ben.md");
-    expect(card.text).toContain("Requested by ben");
+    const card = await thread.shows("Requested by ben");
+    expect(card.text).toContain("Create ben.md");
     await chat.click(card, "Approve", "ben");
     await toldPrivately(chat, "ben", "does not count");
   });
