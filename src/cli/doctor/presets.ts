@@ -13,6 +13,7 @@ import { isInside } from "../../base/paths.ts";
 import { oneLine } from "../../base/text.ts";
 import { policyOf } from "../../channels/policy.ts";
 import type { Settings } from "../../settings/load.ts";
+import { isRemote } from "../../workspace/settings.ts";
 
 const TIMEOUT_MS = 20_000;
 /** What an account that only looks should not be able to do. */
@@ -41,7 +42,12 @@ async function checkAccount(run: Run): Promise<Verdict> {
 }
 
 async function checkPreset(settings: Settings, channel: string, preset: PresetName, scratch: string): Promise<Verdict> {
-  const { inspect, inspectAccess, sandbox, network, workspace: root } = policyOf(settings, channel);
+  const { inspect, inspectAccess, sandbox, network, remote, workspace: root } = policyOf(settings, channel);
+  if (isRemote(remote)) {
+    const detail = "Not checked: it runs in the remote workspace, with the programs and credentials that are there.";
+    const fix = "Put read-only credentials there, and set `inspectAccess: {}` for that channel.";
+    return inspectAccess?.[preset] ? { status: "warn", detail, fix } : { status: "ok", detail };
+  }
   const { env = {}, files = [], hosts = [] } = presetAccessOf(inspect, inspectAccess)[preset] ?? {};
   const [key, program] = [`inspectAccess.${preset}`, mainProgramOf(preset)];
   const exposed = files.find((file) => isInside(file, root) || isInside(root, file));
@@ -75,10 +81,10 @@ async function checkPreset(settings: Settings, channel: string, preset: PresetNa
 export async function checkPresets(settings: Settings): Promise<Finding[]> {
   const uses = new Map<string, { channel: string; preset: PresetName }>();
   for (const channel of ["default", ...Object.keys(settings.channels)]) {
-    const { inspect, inspectAccess, sandbox, network, workspace } = policyOf(settings, channel);
+    const { inspect, inspectAccess, sandbox, network, remote } = policyOf(settings, channel);
     for (const preset of presetNamesIn(inspect)) {
       const access = presetAccessOf(inspect, inspectAccess)[preset];
-      const key = canonicalJson([preset, access, sandbox, network, settings.channels[channel]?.workspace && workspace]);
+      const key = canonicalJson([preset, access, sandbox, network, remote, settings.channels[channel]?.workspace]);
       if (!uses.has(key)) uses.set(key, { channel, preset });
     }
   }

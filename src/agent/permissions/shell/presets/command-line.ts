@@ -3,7 +3,7 @@ import type { UrlPattern } from "../../inspect/urls.ts";
 import { grammar, type Parsed } from "../options.ts";
 
 /** What a check knows besides the arguments. */
-export interface Surroundings {
+interface Surroundings {
   urls: UrlPattern[];
   /** Whether one of these files is in the command's folder or above it. */
   findsFile(names: string[]): Promise<boolean>;
