@@ -6,7 +6,7 @@ import { type Adapter, type ChatMessage, type Listener, PlatformError, type View
 import type { Clock, Life } from "./clock.ts";
 
 export type Flavour = "slack" | "discord";
-type Call = "open" | "post" | "edit" | "remove" | "upload" | "find" | "history" | "person";
+type Call = "open" | "post" | "edit" | "remove" | "upload" | "find" | "history" | "person" | "status";
 
 export interface ChatFault {
   on: Call;
@@ -29,6 +29,7 @@ export interface Posted extends Place {
 const ENFORCED: Record<Flavour, (call: Call, target: Target) => [string, number, number][]> = {
   slack(call, { channel }) {
     if (call === "person") return [];
+    if (call === "status") return [[call, 600, 60_000]];
     if (call !== "post") return [[call === "find" ? "history" : call, call === "upload" ? 100 : 50, 60_000]];
     return [
       [channel, 3, 3000],
@@ -50,6 +51,9 @@ export class Chat {
   readonly posted: Posted[] = [];
   readonly uploads: { thread: string; name: string; text: string }[] = [];
   readonly calls: { at: number; call: Call; thread?: string; fault?: ChatFault["with"] }[] = [];
+  /** Whether it shows the bot as thinking or typing, and each call for that. */
+  hasSigns = false;
+  readonly signs: (Target & { at: number; on: boolean })[] = [];
   faults: ChatFault[] = [];
   /** Calls that were turned away for exceeding a limit. */
   overruns = 0;
@@ -92,6 +96,8 @@ export class Chat {
     const open = async (place: Place) => {
       if (!this.#threads.has(place.thread)) await call("open", place, () => this.#threads.add(place.thread));
     };
+    const sign = (on: boolean) => (target: Target) =>
+      call("status", target, () => void this.signs.push({ ...target, at: this.clock.now, on }));
     return {
       platform: "chat",
       limits: this.limits,
@@ -105,6 +111,8 @@ export class Chat {
       connected: () => !life.dead && this.listener !== undefined,
       person: (id, channel) =>
         call("person", { channel }, () => ({ id, name: bareId(id), member: true, admin: false })),
+      ...(this.hasSigns && { showWorking: sign(true) }),
+      ...(this.hasSigns && this.flavour === "slack" && { hideWorking: sign(false), workingMs: 120_000 }),
       inGroup: async () => false,
       open: this.flavour === "discord" ? open : undefined,
       post: (target, view, key) =>

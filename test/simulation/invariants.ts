@@ -8,6 +8,7 @@ import { Views } from "../../src/channels/outbound/views/views.ts";
 import type { Row } from "../../src/ledger/entries.ts";
 import { Ledger } from "../../src/ledger/ledger.ts";
 import { Log } from "../../src/store/log.ts";
+import { followUpsComeOnce } from "./follow-up-invariants.ts";
 import { freezesHold, rightPeopleDecide } from "./gate-invariants.ts";
 import { requestersWithdraw, sideRunsOnlyRead } from "./side-invariants.ts";
 import { APPROVAL_TIMEOUT_MS, NEEDED, type World } from "./world.ts";
@@ -134,7 +135,7 @@ async function screenConverges({ chat, disk, logged }: World, { session, thread,
   if (refused && logged.some((line) => line.session === session && line.msg.includes("could not be delivered"))) return;
 
   const posted = chat.posted.filter(
-    (each) => each.thread === thread && !/not accepted|not allowed to use/.test(each.view.text),
+    (each) => each.thread === thread && !/not accepted|^You are not allowed to use/.test(each.view.text),
   );
   const shown = posted.filter(({ gone }) => !gone);
   // How much of a reply is shown after a deletion or a stop depends on how much was out by then.
@@ -247,6 +248,7 @@ export async function check(world: World): Promise<void> {
   for (const thread of threads) requestersWithdraw(world, thread);
   for (const thread of threads) rightPeopleDecide(world, thread);
   await freezesHold(world);
+  for (const thread of threads) followUpsComeOnce(world, thread);
   noInputLost(world, threads);
   oneResultEach(world, threads);
   for (const thread of threads) await screenConverges(world, thread);

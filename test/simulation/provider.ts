@@ -6,6 +6,8 @@ import type { Life } from "./clock.ts";
 export const TASKS = {
   chat: [],
   essay: [],
+  later: [["follow_up"]],
+  nag: [["follow_up"]],
   check: [["look"]],
   deploy: [["deploy"]],
   drain: [["drain"], ["deploy"]],
@@ -18,6 +20,8 @@ export const TASKS = {
   ask: [["ask_user"], ["deploy"]],
   delegate: [["delegate", "look"]],
 };
+
+export const FOLLOW_UP_MS = 20_000;
 
 export const MODEL_FAULTS = ["unavailable", "limited", "cut", "stalled", "permanent"] as const;
 
@@ -106,6 +110,7 @@ export class Provider {
         ask_user: { question: "Which one?", options: ["this", "that"] },
         delegate: { agent: "helper", task: "do:deploy" },
         submit: { verdict: serial % 3 ? "pass" : "fail", reasons: "I looked." },
+        follow_up: { after: `${FOLLOW_UP_MS}ms`, prompt: task === "nag" ? "do:nag" : "do:deploy" },
         bulky: { token, padding: "x".repeat(8100) },
       })[name] ?? { token };
     return {

@@ -10,7 +10,7 @@ import { APPROVAL_TIMEOUT_MS, APPROVERS, type Changeable, type Setting, World } 
 /** `pick` counts back from the newest of whatever the step needs, and wraps round. */
 type Action =
   | { do: "say"; text: string; user: string; pick?: number; replying?: boolean }
-  | { do: "runbook" | "lose leases" | "nothing" }
+  | { do: "runbook" | "soak" | "lose leases" | "nothing" }
   | { do: "drill"; user: string }
   | { do: "freeze" | "unfreeze"; args?: string; user: string }
   | { do: "interject"; text: string; user?: string; click?: "before" | "after"; replying?: boolean }
@@ -67,7 +67,7 @@ const anyStep = fc.oneof(
     replying: one(false, false, true),
   }),
   step(2, one("freeze", "freeze", "unfreeze"), { user, args: one("3s", "20s a drill", "20s", "") }),
-  step(1, one("runbook")),
+  step(2, one("runbook", "soak")),
   step(2, one("drill"), { user }),
   step(3, one("retry"), { user, late: one(false, false, false, true) }),
   step(2, one("reconfigure"), {
@@ -108,6 +108,22 @@ const runbook = (token: string): Job => ({
   type: "runbook",
   runbooks: [{ name: "release", description: "", inputs: { token: {} }, steps }],
   inputs: { token },
+});
+
+const soak = (token: string): Job => ({
+  type: "runbook",
+  runbooks: [
+    {
+      name: "soak",
+      description: "",
+      inputs: {},
+      steps: [
+        { ...plain, name: "Wait", wait: 15_000 },
+        { ...plain, name: "Restart", tool: "restart", with: { token } },
+      ],
+    },
+  ],
+  inputs: {},
 });
 
 /** Its one step always fails, which leaves a Retry card. */
@@ -182,6 +198,8 @@ function act(world: World, action: Action): unknown {
     }
     case "runbook":
       return void startRunbook(world, "dee", runbook).catch(() => {});
+    case "soak":
+      return void startRunbook(world, "dee", soak).catch(() => {});
     case "drill":
       return void startRunbook(world, action.user, drill).catch(() => {});
     case "retry":

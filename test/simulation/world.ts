@@ -117,6 +117,8 @@ export class World {
   losesGates = false;
   /** Takes effect at the next start. */
   config: Changeable = { target: "staging", closed: false, disabled: false };
+  /** The config of each process, and when that started. */
+  readonly configs: (Changeable & { since: number })[] = [];
   #running = this.config;
   #leases = new Set<AbortController>();
   #losesNextLease = false;
@@ -137,6 +139,7 @@ export class World {
     const life = new Life(this.clock);
     this.#life = life;
     this.starts++;
+    this.configs.push({ ...this.config, since: this.clock.now });
     this.#running = this.config;
     this.#leases = new Set();
     startApp(settingsFor(this.setting, this.losesGates ? { ...this.config, gated: false } : this.config), {

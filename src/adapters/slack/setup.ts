@@ -4,7 +4,7 @@ import { z } from "zod";
 import type { Finding } from "../../base/errors.ts";
 import { packagePath } from "../../base/paths.ts";
 import type { ConfiguredId } from "../descriptor.ts";
-import { Api, addScope, Identity, platformError } from "./api.ts";
+import { Api, addScope, Identity, platformError, refusedWith } from "./api.ts";
 import { checkConfiguredIds } from "./configured-ids.ts";
 import { tokenError } from "./connection.ts";
 import { SLACK_API, type SlackSettings, TOKENS, type TokenKind, tokenProblem } from "./settings.ts";
@@ -15,8 +15,10 @@ const manifest = (): unknown => parse(readFileSync(packagePath("config/slack-man
 /** What is lost without each scope that the bot can do without. */
 const OPTIONAL: Record<string, string> = {
   "usergroups:read": "user groups cannot serve as users or approvers",
-  "channels:read": "channels cannot be named to the model or checked by doctor",
-  "groups:read": "private channels cannot be checked by doctor",
+  "channels:read":
+    "the model learns no channel's name and reads no other channel, /pending shows only its own channel, and doctor checks none",
+  "groups:read":
+    "in private channels the model learns no name, /pending shows no card elsewhere, and doctor checks none",
   "reactions:write": "the bot cannot show that it heard",
   "groups:history": "the bot cannot follow private channels",
   "mpim:history": "the bot cannot follow group DMs",
@@ -63,6 +65,27 @@ function checkScopes(granted: string[] | undefined): Finding {
   return { check, status, detail: `The bot token lacks ${described.join(", ")}.`, fix: addScope(missing.join(", ")) };
 }
 
+const NEWER_FEATURES =
+  "the Home tab, the shortcut “Ask Threadhand”, and /pending, /freeze and /unfreeze as commands of their own";
+
+/**
+ * A bot token cannot read its app's manifest. The Home tab is the one feature that shows, by a refusal to fill the bot's
+ * own, and an app from the first manifest lacks it together with the rest.
+ */
+async function checkFeatures(api: Api, bot: Identity): Promise<Finding> {
+  const check = "Slack app";
+  const fix = "Paste config/slack-manifest.yaml under App Manifest in the app's settings. All else works without them.";
+  try {
+    await api.send("views.publish", { user_id: bot.user_id, view: { type: "home", blocks: [{ type: "divider" }] } });
+    return { check, status: "ok", detail: "The Home tab is on. Slack does not show an app's shortcuts and commands." };
+  } catch (error) {
+    const detail = refusedWith(error, ["not_enabled"])
+      ? `The Home tab is off, so the app seems to be from an older manifest. That lacks ${NEWER_FEATURES}.`
+      : `Slack did not say whether the app has ${NEWER_FEATURES}.`;
+    return { check, status: "warn", detail, fix };
+  }
+}
+
 export async function diagnoseSlack(
   { botToken, appToken, apiUrl }: SlackSettings,
   named: ConfiguredId[] = [],
@@ -73,5 +96,6 @@ export async function diagnoseSlack(
   ]);
   const ids = bot ? await checkConfiguredIds(new Api(botToken, apiUrl), bot, named) : [];
   const scopes = bot && checkScopes(bot.response_metadata?.scopes);
-  return [token, scopes, socket, ...ids].filter((finding) => finding !== undefined);
+  const features = bot && (await checkFeatures(new Api(botToken, apiUrl), bot));
+  return [token, scopes, socket, features, ...ids].filter((finding) => finding !== undefined);
 }

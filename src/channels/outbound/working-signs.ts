@@ -54,8 +54,10 @@ export class WorkingSigns {
     for (let call = this.#next(sign); call; call = this.#next(sign)) {
       const { target, show } = call;
       const since = Date.now();
-      const notBefore = show && target.thread === undefined ? since + THREAD_MS : 0;
-      const rank = show ? "optional" : "update";
+      // One sign in a channel serves all who wait for a thread there, so it is worth a place at the front.
+      const isShared = show && target.thread === undefined;
+      const notBefore = isShared ? since + THREAD_MS : 0;
+      const rank = isShared ? "card" : show ? "optional" : "update";
       const slot = await this.pacer.acquire(
         [{ operation: "status", target, rank, since, notBefore }],
         sign.wakeup,

@@ -10,7 +10,18 @@ const SCOPES: string[] = manifest.oauth_config.scopes.bot;
 
 test("the link carries the manifest", () => {
   expect(manifest.settings.socket_mode_enabled).toBe(true);
-  expect(manifest.features.slash_commands).toMatchObject([{ command: "/cost" }, { command: "/threadhand" }]);
+  const commands = manifest.features.slash_commands.map(({ command }) => command);
+  expect(commands).toEqual(["/cost", "/pending", "/freeze", "/unfreeze", "/threadhand"]);
+});
+
+test("doctor says what an app from the first manifest lacks", async () => {
+  const { slack } = await prepare();
+  slack.api.scopes = SCOPES;
+  slack.api.refusals.set("views.publish", ["not_enabled"]);
+  const findings = await diagnoseSlack(SlackSettings.parse(slack.config));
+  expect(findings.filter(({ status }) => status !== "ok")).toMatchObject([
+    { status: "warn", detail: expect.stringMatching(/older manifest.*Ask Threadhand.*\/pending/) },
+  ]);
 });
 
 test("settings forgive spaces, and name a real mistake without quoting the token", () => {
@@ -33,6 +44,7 @@ test.each([
   expect(await diagnoseSlack(SlackSettings.parse(slack.config))).toMatchObject([
     { status: "ok" },
     scopes,
+    { status: "ok" },
     { status: "ok" },
   ]);
 });

@@ -185,7 +185,7 @@ export const METHODS: Record<string, Method> = {
 
   "views.publish": method("dialog", 100, (slack, { user_id, view }) => {
     check(view);
-    slack.homes.set(userOf(user_id), view);
+    if (user_id !== BOT.user) slack.homes.set(userOf(user_id), view);
   }),
 
   "files.info": method("download", 100, (slack, { file }) => ({

@@ -99,7 +99,7 @@ export class SlackServer extends Workspace implements Platform {
     await this.#use(message, this.#widget(message, "Submit"), user, values);
   }
 
-  /** Only /cost is a command of its own, as in the manifest. */
+  /** Only /cost is a command of its own, as in the first manifest. */
   slash(name: string, args = "", { channel = 0, user }: Saying = {}): Promise<void> {
     const bare = name.replace(/^\//, "");
     const typed =
