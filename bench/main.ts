@@ -6,11 +6,26 @@ import { crowd } from "./parts/crowd.ts";
 import { parked, runs, stream, turns } from "./parts/growth.ts";
 import { latency } from "./parts/latency.ts";
 import { ledger, prompt, reports } from "./parts/money.ts";
+import { search } from "./parts/search.ts";
 import { start, threads } from "./parts/start.ts";
 import { type Row, table } from "./table.ts";
 
 const PARTS = new Map(
-  Object.entries({ crowd, latency, start, threads, turns, stream, runs, parked, ledger, reports, prompt, cluster }),
+  Object.entries({
+    crowd,
+    latency,
+    start,
+    threads,
+    search,
+    turns,
+    stream,
+    runs,
+    parked,
+    ledger,
+    reports,
+    prompt,
+    cluster,
+  }),
 );
 
 const unknown = names.find((name) => !PARTS.has(name));

@@ -46,10 +46,8 @@ const valuesOf = (args: unknown): string =>
 
 function passagesOfEvent(event: Event): Omit<Passage, "at">[] {
   if (event.type === "audio.heard") return [{ by: "A voice note", text: event.text }];
-  if (!("frame" in event) || !(event.frame === ROOT || isStepFrame(event.frame))) return [];
-  if (event.type === "frame.ended") return [{ by: BOT.name, text: event.text }];
-  // A turn without calls is taken from the end of its frame. That leaves out compactions, which repeat the thread.
-  if (event.type !== "model.finished" || !event.parts.some(({ type }) => type === "call")) return [];
+  if (event.type !== "model.finished" || event.failure || !(event.frame === ROOT || isStepFrame(event.frame)))
+    return [];
   const calls = event.parts.flatMap((part) =>
     part.type === "call" && part.name !== SEARCH_TOOL
       ? { by: BOT.name, text: `${part.name} ${oneLine(valuesOf(part.args), LONGEST_ARGUMENTS)}`, call: true as const }
