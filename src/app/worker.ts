@@ -7,7 +7,7 @@ import type { Tool } from "../agent/tools/tool.ts";
 import { SetupError } from "../base/errors.ts";
 import { platformOf } from "../base/place.ts";
 import type { Limits } from "../channels/adapter.ts";
-import { policyOf } from "../channels/policy.ts";
+import { approvalChannelOf, policyOf } from "../channels/policy.ts";
 import { outageTolerantLimiter } from "../cluster/outage-tolerant-limiter.ts";
 import { searchThreadsTool } from "../sessions/index/search-tool.ts";
 import { Runner } from "../sessions/runner.ts";
@@ -94,7 +94,11 @@ export async function createWorker(
     log,
     limiter: outageTolerantLimiter(scheduler.limiter),
     setupOf: (channel, session) => ({ ...setupOf(channel), ...workspaceFor(channel, session) }),
-    approversOf: (channel) => knownApprovers(policyOf(settings, channel).approvers, platformOf(channel)),
+    approversOf(channel, direct) {
+      const policy = policyOf(settings, channel);
+      // Nobody else sees a card in a direct message, unless it is copied.
+      return direct && !approvalChannelOf(policy, channel) ? [] : knownApprovers(policy.approvers, platformOf(channel));
+    },
     meterOf: (place) => ledger.meter(place, policyOf(settings, place.channel).budget),
   });
 }

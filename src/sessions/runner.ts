@@ -38,7 +38,7 @@ interface RunnerDeps {
   middleware: readonly Middleware[];
   log: Logger;
   setupOf(channel: string, session: string): AgentSetup;
-  approversOf(channel: string): string[] | undefined;
+  approversOf(channel: string, direct: boolean): string[] | undefined;
   meterOf(place: Place): Meter;
 }
 
@@ -139,8 +139,7 @@ export class Runner {
       channel: place.channel,
       header,
       setup: setupOf(place.channel, id),
-      // Nobody else sees a card in a direct message.
-      approvers: header.direct ? [] : approversOf(place.channel),
+      approvers: approversOf(place.channel, Boolean(header.direct)),
       freeze: () => journal.persist(() => this.deps.freezeLog.current().catch(asStoreFault)),
       journal,
       meter: retryingMeter(meterOf(place), journal),
