@@ -1,8 +1,10 @@
 import { beforeEach, describe, expect, it } from "vitest";
+import { cluster } from "../support/cluster.ts";
 import { newGate } from "../support/gate.ts";
 import type { SeenRequest } from "../support/model.ts";
 import { liftSlackPacing } from "../support/pacing.ts";
-import { PLATFORMS, story } from "../support/story.ts";
+import { hasRedis } from "../support/redis.ts";
+import { callsThenSays, PLATFORMS, story } from "../support/story.ts";
 import { until } from "../support/thread.ts";
 import { deploy, deployTool, shell, UNTIL_GO, write } from "../support/tools.ts";
 
@@ -148,3 +150,19 @@ it("answers during a runbook's wait, and says how long that lasts", async () => 
   await thread.shows("About ten minutes.");
   expect(model.requests[0].prompt).toMatch(/It waits for another (9m|10m).*- Soak/s);
 });
+
+it.skipIf(!hasRedis)(
+  "answers during a command on a worker of its own, which learns of the message over Redis",
+  async () => {
+    const { add, bot, model, mention } = await cluster("discord");
+    await Promise.all([add("gateway"), add("worker")]);
+    model.script((request) => (isSide(request) ? "Still at it." : callsThenSays([shell(UNTIL_GO)])(request)));
+    const thread = mention("Drain the node.");
+    await thread.click("Approve");
+    await until(() => bot.file("began") !== undefined);
+    thread.say("Is it done?", { user: "dee" });
+    await thread.shows("Still at it.");
+    bot.write("go", "");
+    await thread.shows("Done.");
+  },
+);
