@@ -204,7 +204,7 @@ export async function createActiveGateway(
     async start() {
       stopTiming = await measure.timeFirstTexts(sessionBus);
       await gateway.start();
-      await serveFollowUps({ queue: services.followUps, sessions, inbox, startRun });
+      await serveFollowUps({ queue: services.followUps, sessions, inbox, startRun, triggers: Object.keys(configured) });
       await freezes.start();
       await retention?.start();
       await triggers?.start();

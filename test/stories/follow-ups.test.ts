@@ -3,7 +3,7 @@ import { cluster } from "../support/cluster.ts";
 import type { SeenRequest } from "../support/model.ts";
 import { hasRedis } from "../support/redis.ts";
 import { callsThenSays, PLATFORMS, story } from "../support/story.ts";
-import { until } from "../support/thread.ts";
+import { threadOf, until } from "../support/thread.ts";
 
 const followUp = (args: object) => ({ name: "follow_up", args: { prompt: "Check the error rate.", ...args } });
 const isFollowUp = ({ last }: SeenRequest) => last.includes("Your follow-up");
@@ -25,9 +25,11 @@ describe.each(PLATFORMS)("on %s", (platform) => {
     expect(request.last).toMatch(/not dee's words.*\n<data source="your note">\nCheck.*\nana: and drop.*\n<\/data>$/);
     expect(thread.count("Follow-up for dee")).toBe(1);
   });
+});
 
+describe("in a thread with several", () => {
   it("lists follow-ups, and cancels them by 🛑, by /stop and with their request", async () => {
-    const { chat, model, mention } = await story(platform);
+    const { chat, model, mention } = await story("discord");
     model.script(setsOne({ after: "1h" }));
     const thread = mention("One.");
     await thread.ended();
@@ -43,8 +45,12 @@ describe.each(PLATFORMS)("on %s", (platform) => {
     chat.delete(requests[0]);
     await thread.shows("is cancelled. Stopped: the request was deleted");
     expect(thread.count("is cancelled")).toBe(2);
-    thread.say("/stop");
+    chat.react(await thread.shows("Idle"), "🛑");
     await until(() => thread.count("is cancelled") === 4);
+    thread.say("Five.");
+    await thread.ended(5);
+    thread.say("/stop");
+    await until(() => thread.count("is cancelled") === 5);
     thread.say("/stop");
     await thread.shows("Nothing is running here.");
   });
@@ -60,6 +66,27 @@ it("is refused in the thread if its requester may no longer ask, and retention k
 
   await thread.shows(/was not started for dee\. You are not allowed/);
   expect(model.requests.filter(isFollowUp)).toEqual([]);
+});
+
+it("comes back for a trigger, unless that has left the config", async () => {
+  const { bot, chat, model } = await story("slack", {
+    config: ({ chat }) => ({
+      triggers: Object.fromEntries(
+        ["kept", "gone"].map((name, index) => [
+          name,
+          { from: chat.users.otherbot, channel: chat.channels[index], prompt: "Triage." },
+        ]),
+      ),
+    }),
+  });
+  model.script(setsOne({ after: "3s" }));
+  const [kept, gone] = [0, 1].map((channel) =>
+    threadOf(chat, chat.say("Down.", { user: "otherbot", mention: false, channel })),
+  );
+  await Promise.all([kept.ended(), gone.ended()]);
+  bot.configure({ triggers: { gone: undefined } });
+  await bot.restart();
+  await Promise.all([kept.shows("Errors are at zero."), gone.shows("no longer in the config")]);
 });
 
 it("says what is wrong with a time, and holds a thread to five", async () => {

@@ -25,6 +25,9 @@ export const chainOf = (run: Run): Run[] => [run, ...(run.followUp ? chainOf(run
 export const followUpsOf = ({ followUps }: State, run: Run): FollowUp[] =>
   followUps.filter((each) => chainOf(each.run).includes(run));
 
+/** The runs that have set the pending follow-ups. */
+export const settersIn = ({ followUps }: State): Run[] => [...new Set(followUps.map(({ run }) => run))];
+
 /** The unfinished runs that stem from a run, as its follow-ups or theirs. */
 export const laterRunsOf = (state: State, run: Run): Run[] =>
   unfinishedRuns(state).filter((each) => chainOf(each).indexOf(run) > 0);

@@ -18,18 +18,23 @@ interface FollowUpStarterDeps {
   sessions: Sessions;
   inbox: Inbox;
   startRun: StartRun;
+  /** The names of the config's triggers. */
+  triggers: string[];
 }
 
 /** Starts the follow-ups that are due. Only the log says which are pending, so a spare or repeated wake starts nothing. */
-export function serveFollowUps({ queue, sessions, inbox, startRun }: FollowUpStarterDeps): Promise<void> {
+export function serveFollowUps({ queue, sessions, inbox, startRun, triggers }: FollowUpStarterDeps): Promise<void> {
   const servingSince = Date.now();
 
   async function start(session: Session, { id, run, dueAt }: FollowUp): Promise<void> {
     const { requester } = run;
+    const isTrigger = requester.id.startsWith(TRIGGER);
     try {
+      if (isTrigger && !triggers.includes(requester.id.slice(TRIGGER.length)))
+        throw new Refusal("It is no longer in the config.");
       await startRun({
         id: `follow-up:${id}`,
-        by: requester.id.startsWith(TRIGGER) ? { trigger: requester } : { person: requester.id },
+        by: isTrigger ? { trigger: requester } : { person: requester.id },
         job: { type: "follow-up", id, unattended: optionsOf(run.job).unattended },
         where: session,
       });

@@ -5,3 +5,6 @@ export const requestId = (message: string): string => `message:${message}`;
 
 /** For a message that is only context. */
 export const remarkId = (message: string): string => `remark:${message}`;
+
+/** Stands for the job of a notice that was posted while follow-ups were pending, such as their list. 🛑 there cancels them. */
+export const FOLLOW_UPS = "follow-ups";

@@ -1,5 +1,5 @@
 import { belongsTo, runToStop } from "../../agent/log/fold-inputs.ts";
-import { followUpsOf, laterRunsOf } from "../../agent/log/follow-ups.ts";
+import { followUpsOf, laterRunsOf, settersIn } from "../../agent/log/follow-ups.ts";
 import type { Actor } from "../../agent/log/inputs.ts";
 import { isOpen, type Run, type State } from "../../agent/log/state.ts";
 import { pause } from "../../base/async.ts";
@@ -11,7 +11,7 @@ import type { Inbound } from "../adapter.ts";
 import type { PacedAdapter } from "../outbound/paced-adapter.ts";
 import type { ScreenSync } from "../outbound/screen-sync.ts";
 import { type Access, actorOf } from "./access.ts";
-import { remarkId, requestId } from "./input-ids.ts";
+import { FOLLOW_UPS, remarkId, requestId } from "./input-ids.ts";
 
 const OWNER_TRIES = 7;
 const NOTHING_RUNS = "Nothing is running for this message.";
@@ -55,18 +55,23 @@ export const stopHandler =
       known = await sessions.ownerOf(channel, message);
     }
     const session = known && (await sessions.open(known.session));
-    const run = session && (await stoppableRun(session, known?.job, isPosting));
+    if (!session) return NOTHING_RUNS;
+    const runs =
+      known?.job === FOLLOW_UPS
+        ? settersIn(session.state)
+        : [(await stoppableRun(session, known?.job, isPosting)) ?? []].flat();
+    const [run] = runs;
     if (!run) return NOTHING_RUNS;
     let actor = run.requester;
     // The requester is not looked up, so that they can stop even if look-ups fail or they have lost their rights.
-    if (user !== actor.id) {
+    if (runs.some(({ requester }) => requester.id !== user)) {
       const person = await pacedAdapterOf(channel).adapter.person(user, channel);
       const access = accessTo(channel);
       if (!(await access.mayAsk(person, false)) && !(await access.mayApprove(person)))
         return "You are not allowed to stop this.";
       actor = actorOf(person);
     }
-    await stopRun(inbox, session, run, actor);
+    for (const each of runs) await stopRun(inbox, session, each, actor);
     return undefined;
   };
 

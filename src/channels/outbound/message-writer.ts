@@ -6,6 +6,7 @@ import { asStoreFault } from "../../sessions/store-fault.ts";
 import type { FileRef } from "../../workspace/files.ts";
 import { PlatformError, type Upload } from "../adapter.ts";
 import type { CompleteAdapter } from "../complete-adapter.ts";
+import { FOLLOW_UPS } from "../inbound/input-ids.ts";
 import { hashOf, type ScreenOp } from "./diff.ts";
 import type { Slot } from "./pacer.ts";
 import { isCopy } from "./screen.ts";
@@ -93,9 +94,10 @@ export class MessageWriter {
   /** The owner is stored first, for 🛑 and for replies. If that fails, the post is looked up and comes here again. */
   async #landed(key: string, id: string, wanted?: WantedMessage, hash?: string): Promise<void> {
     const { session, record, sessions } = this;
+    const job = wanted?.run?.input ?? (wanted?.kind === "notice" && session.state.followUps.length ? FOLLOW_UPS : "");
     // A copy belongs to no run, since those who see it have no say in the card's thread. Only its deletion is acted on.
-    if (wanted?.run || wanted?.card || record.postedAs(key).inChannel) {
-      const owner = { session: session.id, job: wanted?.run?.input ?? "" };
+    if (job || wanted?.card || record.postedAs(key).inChannel) {
+      const owner = { session: session.id, job };
       await sessions.setOwner(record.targetOf("edit", key).channel, id, owner).catch(asStoreFault);
     }
     record.landed(key, { id, hash, writtenAt: writtenAt(wanted) });

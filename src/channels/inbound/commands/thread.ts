@@ -1,5 +1,6 @@
 import { pendingMessages } from "../../../agent/context/thread-context.ts";
 import type { Ending } from "../../../agent/log/events.ts";
+import { settersIn } from "../../../agent/log/follow-ups.ts";
 import { isOpen, openOffers, type State } from "../../../agent/log/state.ts";
 import { escapeMarkdown, inlineCode } from "../../../base/markdown.ts";
 import { bareId } from "../../../base/place.ts";
@@ -47,7 +48,7 @@ function describe(state: State, policy: Policy): string {
         `⏰ ${escapeMarkdown(`Follow-up at ${due} for ${run.requester.name}: ${oneLine(prompt, 200)}`)}`,
     ),
     state.followUps.length > 0 &&
-      "🛑 on a request or its answer cancels its follow-ups. In an idle thread, `/stop` cancels all.",
+      "🛑 here cancels all follow-ups, and on a request or its answer only those of that one.",
     `Mode ${inlineCode(policy.mode)}, model ${inlineCode(state.model ?? active?.route?.model ?? policy.model)}.`,
     answeredBy && `Last answered by ${escapeMarkdown(answeredBy)}.`,
     grants.length > 0 && `Allowed for this thread: ${grants.map((rule) => inlineCode(showInvisible(rule))).join(", ")}`,
@@ -83,7 +84,7 @@ export const threadCommands = ({
       if (!(await stoppableRun(session, undefined, isPosting))) await overtaken;
       const run = await stoppableRun(session, undefined, isPosting);
       // With no run under way, it also cancels all that the thread has left for later.
-      const setters = run && !run.end ? [] : session.state.followUps.map((each) => each.run);
+      const setters = run && !run.end ? [] : settersIn(session.state);
       const [first, ...others] = new Set([run ?? [], setters].flat());
       if (!first)
         return `Nothing is running here.${session.state.runs.length || direct ? "" : ` ${STOP_FROM_OUTSIDE}`}`;

@@ -143,16 +143,20 @@ export function stopFieldsOf({ end, input }: Run): Pick<View, "stoppable" | "ask
 export const modelLabel = ({ model, route }: Run): string | undefined =>
   model && `${oneLine(model.id, 80)}${route?.model === model.name ? " (routed)" : ""}`;
 
+/** Nobody has just written, so the first part of a follow-up's reply says why the bot speaks. */
+function headingOf({ followUp, requester, timeline }: Run, part: Run["timeline"]): string[] {
+  if (!followUp || part[0] !== timeline[0]) return [];
+  return [`⏰ ${escapeMarkdown(`Follow-up for ${requester.name}: ${oneLine(followUp.prompt, 200)}`)}`];
+}
+
 function progressOf(run: Run, timeline: Run["timeline"]): { checklist: string[]; timeline: Run["timeline"] } {
   const { job } = run;
   switch (job.type) {
     case "message":
     case "compact":
       return { checklist: [], timeline };
-    case "follow-up": {
-      const about = `Follow-up for ${run.requester.name}: ${oneLine(run.followUp?.prompt ?? "", 200)}`;
-      return { checklist: [`⏰ ${escapeMarkdown(about)}`], timeline };
-    }
+    case "follow-up":
+      return { checklist: headingOf(run, timeline), timeline };
     case "runbook": {
       // The checklist stands for the finished steps, so only the calls of the current step are listed.
       const calls = timeline.filter((item) => typeof item !== "string" && !item.frame.end);
@@ -162,8 +166,8 @@ function progressOf(run: Run, timeline: Run["timeline"]): { checklist: string[];
 }
 
 /** A part of a reply that was left above a card. */
-export const earlierReplyOf = (timeline: Run["timeline"]): Reply => ({
-  markdown: timelineOf(timeline).join("\n\n"),
+export const earlierReplyOf = (run: Run, timeline: Run["timeline"]): Reply => ({
+  markdown: [...headingOf(run, timeline), ...timelineOf(timeline)].join("\n\n"),
   footer: "",
   substantial: true,
 });
