@@ -84,7 +84,7 @@ export interface ConfiguredId {
   key: string;
   /**
    * "people" is a person, group or role; "channel" has a policy of its own or is read; "trigger" is where a trigger
-   * posts; "bot" is a trigger's `from`, and "watched" is where that bot posts.
+   * or a card's copy posts; "bot" is a trigger's `from`, and "watched" is where that bot posts.
    */
   kind: "people" | "channel" | "trigger" | "bot" | "watched";
 }

@@ -44,6 +44,8 @@ interface AgentSetupDeps {
   limitsOf?(channel: string): Pick<Limits, "uploadBytes"> | undefined;
   /** Whether nobody would see a later run in the channel. */
   isScreenless?(channel: string): boolean;
+  /** Whether the channel is on an embedding program's platform that can notify people. */
+  notifies?(channel: string): boolean;
 }
 
 /** Gives each channel its policy, workspace, tools and prompt. */
@@ -56,6 +58,7 @@ export function agentSetups({
   tools,
   limitsOf,
   isScreenless,
+  notifies,
 }: AgentSetupDeps): (channel: string) => AgentSetup {
   const known = new LruMap<AgentSetup>(CACHED_CHANNELS);
   const toolOutputBytes = settings.limits.toolOutputMb * MB;
@@ -77,7 +80,11 @@ export function agentSetups({
     const ofThread = [...(isScreenless?.(channel) ? [] : [followUpTool]), switchModelTool(choices, unpriced), waitTool];
     // The terminal and the library have no channel to read, and nobody to notify.
     const listed = policy.notify.filter((id) => platformOf(id) === platformOf(channel));
-    const ofChannel = platformNamed(platformOf(channel)) ? [...readChatTools, notifyTool(listed)] : [];
+    const isChat = platformNamed(platformOf(channel)) !== undefined;
+    const ofChannel = [
+      ...(isChat ? readChatTools : []),
+      ...(isChat || notifies?.(channel) ? [notifyTool(listed)] : []),
+    ];
     const fixed = [...builtIn, ...ofChannel, ...ofThread, timeline, usageTool(ledger, policy), ...tools, ...commands];
     const skills = () => listSkills(settings.skills, policy.disable);
     const folders = [settings.prompts, policy.prompts].flatMap((folder) => folder ?? []);

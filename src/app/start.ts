@@ -119,6 +119,8 @@ export async function startApp(settings: Settings, options: AppOptions): Promise
             tools,
             middleware: [...(options.middleware ?? []), ...monitoring],
             givenModels: options.models,
+            notifies: (channel) =>
+              adapters.some(({ platform, notifies }) => notifies && platform === platformOf(channel)),
             isScreenless: (channel) =>
               adapters.some(({ platform, screenless }) => screenless && platform === platformOf(channel)),
             limitsOf: (channel) => supervisor?.active?.gateway.pacedAdapters.get(platformOf(channel))?.adapter.limits,

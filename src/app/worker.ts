@@ -26,6 +26,7 @@ interface WorkerDeps {
   /** Those of the channel's adapter, if this process has it. */
   limitsOf(channel: string): Limits | undefined;
   isScreenless(channel: string): boolean;
+  notifies(channel: string): boolean;
   onStop: OnStop;
 }
 
@@ -51,7 +52,7 @@ export async function createWorker(
     memory,
     workspaces,
   }: Services,
-  { tools: extraTools, middleware, givenModels, limitsOf, isScreenless, onStop }: WorkerDeps,
+  { tools: extraTools, middleware, givenModels, limitsOf, isScreenless, notifies, onStop }: WorkerDeps,
 ): Promise<Runner> {
   const models = givenModels ?? (await createModels(settings));
   for (const { detail, fix } of models.flatMap(optionWarnings)) log.warn(`${detail} ${fix}`);
@@ -64,7 +65,7 @@ export async function createWorker(
   const mcp = new McpServers(settings.mcp, { log, redactor, configDir: settings.configDir });
   onStop(() => mcp.close());
   const tools = [...memory.tools(), searchThreadsTool(index), ...extraTools];
-  const setupOf = agentSetups({ settings, store, ledger, mcp, models, tools, limitsOf, isScreenless });
+  const setupOf = agentSetups({ settings, store, ledger, mcp, models, tools, limitsOf, isScreenless, notifies });
   const shared = new SharedWorkspaces(store, sessions);
   function workspaceFor(channel: string, session: string): Pick<AgentSetup, "workspace" | "workspaceWatch"> {
     const key = workspaces.sharedKeyOf(channel);

@@ -113,9 +113,25 @@ function* ids(config: Config, platforms: string[]): Generator<Mistake> {
   for (const { path, policy } of policiesOf(config)) {
     for (const [at, id] of policy.reads?.entries() ?? [])
       yield* checkId([...path, "reads", at], id, fixedChannels(config), platforms);
-    for (const list of ["users", "approvers"] as const) {
+    for (const list of ["users", "approvers", "notify"] as const) {
       for (const [at, id] of policy[list]?.entries() ?? [])
         yield* checkId([...path, list, at], id, FIXED_PEOPLE, platforms);
+    }
+  }
+}
+
+function* approvalChannels(config: Config, platforms: string[]): Generator<Mistake> {
+  for (const { path: owner, policy, platform } of policiesOf(config)) {
+    const { approvalChannel: id } = policy;
+    if (id === undefined) continue;
+    const path = [...owner, "approvalChannel"];
+    if (platform && platform !== platformOf(id)) {
+      const message = `"${id}" is on another platform, where one person could vote a second time. Use a channel on ${platform}.`;
+      yield { path, message };
+    } else if (!platform && !platforms.includes(platformOf(id))) {
+      yield { path, message: `"${platformOf(id)}" is not configured. Add it, or use a channel of one that is.` };
+    } else {
+      yield* checkId(path, id, fixedChannels(config), platforms);
     }
   }
 }
@@ -179,6 +195,7 @@ export const crossCheck = (config: Config, platforms: string[]): Mistake[] => [
   ...sandboxedRemotes(config),
   ...toolNames(config),
   ...ids(config, platforms),
+  ...approvalChannels(config, platforms),
   ...quorums(config),
   ...triggers(config, platforms),
 ];

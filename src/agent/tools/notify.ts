@@ -32,6 +32,7 @@ export const notifyTool = (listed: string[]): WaitingTool<Input> => ({
   name: "notify",
   description: `Ping people (names or ids) of this thread${listed.length ? `, or ${listed.slice(0, MOST_DESCRIBED).join(", ")},` : ""} with a new message.`,
   input: Input,
+  mainRunOnly: true,
   // It changes nothing but the thread, so a read-only triage can call for help.
   effect: () => ({ acts: [{ kind: "read", subject: "" }] }),
   wait(input, call) {

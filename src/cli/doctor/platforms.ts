@@ -10,7 +10,7 @@ import { openStore, storeFile } from "../../store/open.ts";
 import type { Store } from "../../store/store.ts";
 
 const peopleIn = (path: string, policy: PolicySettings): ConfiguredId[] =>
-  (["users", "approvers"] as const).flatMap((list) =>
+  (["users", "approvers", "notify"] as const).flatMap((list) =>
     (policy[list] ?? []).map((id): ConfiguredId => ({ id, key: `${path}.${list}`, kind: "people" })),
   );
 
@@ -31,9 +31,10 @@ function configuredIds({ tools, defaults, channels, triggers }: Settings, platfo
     ...[
       ["defaults", defaults] as const,
       ...Object.entries(channels).map(([id, policy]) => [`channels.${id}`, policy] as const),
-    ].flatMap(([path, { reads = [] }]) =>
-      reads.map((id): ConfiguredId => ({ id, key: `${path}.reads`, kind: "channel" })),
-    ),
+    ].flatMap(([path, { reads = [], approvalChannel }]): ConfiguredId[] => [
+      ...reads.map((id): ConfiguredId => ({ id, key: `${path}.reads`, kind: "channel" })),
+      ...(approvalChannel ? [{ id: approvalChannel, key: `${path}.approvalChannel`, kind: "trigger" } as const] : []),
+    ]),
   ];
   return all.filter(({ id }) => platformOf(id) === platform);
 }
@@ -44,12 +45,24 @@ async function readStore<T>(settings: Settings, read: (store: Store) => Promise<
   return read(store).finally(() => store.close());
 }
 
+function foreignApprovalChannel({ defaults: { approvalChannel } }: Settings, { name, title }: PlatformDescriptor) {
+  if (!approvalChannel || platformOf(approvalChannel) === name) return [];
+  const finding: Finding = {
+    check: `${title} cards`,
+    status: "warn",
+    detail: `${approvalChannel}, under defaults.approvalChannel, is on another platform, so ${title}'s cards do not appear there.`,
+    fix: `Give your ${title} channels an \`approvalChannel\` on ${title}, under \`channels\`.`,
+  };
+  return [finding];
+}
+
 export async function checkPlatform(platform: PlatformDescriptor, settings: Settings): Promise<Finding[]> {
   const configured = configuredPlatforms(settings).find((each) => each.platform === platform);
   if (!configured || !platform.diagnose) return [];
-  return platform.diagnose(configured.section, {
+  const findings = await platform.diagnose(configured.section, {
     ids: configuredIds(settings, platform.name),
     // The store has a check of its own, which reports why it cannot be read.
     readStore: (read) => readStore(settings, read).catch(() => undefined),
   });
+  return [...findings, ...foreignApprovalChannel(settings, platform)];
 }
