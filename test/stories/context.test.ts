@@ -92,7 +92,7 @@ describe.each(PLATFORMS)("on %s", (platform) => {
     const config = { models: { ears: whisper }, defaults: { transcription: "ears", budget: { daily: 1 } } };
     const { bot, model, mention } = await story(platform, { config });
     await mention("", { files: VOICE }).shows("$0.0036");
-    expect(model.requests[0].prompt).toContain("is the API up");
+    expect(model.requests[0].last).toMatch(/\] is the API up$/);
     expect((await ledgerOf(bot)).map(({ purpose }) => purpose)).toEqual(["transcription", "answer"]);
   });
 

@@ -1,8 +1,11 @@
 import { describe, expect, it, onTestFinished } from "vitest";
+import { BUILT_IN_TOOLS } from "../../src/agent/tools/builtin.ts";
+import { bareId } from "../../src/base/place.ts";
 import { STREAMS } from "../agent/models/streams.ts";
 import { newGate } from "../support/gate.ts";
 import { readBody, serve } from "../support/http.ts";
 import { ledgerOf } from "../support/ledger.ts";
+import { has } from "../support/programs.ts";
 import { callsThenSays, story } from "../support/story.ts";
 import { until } from "../support/thread.ts";
 
@@ -91,11 +94,22 @@ it("prices input, cache writes and output once each", async () => {
 });
 
 it("keeps the system text and every built-in tool within 10,000 characters", async () => {
-  const config = { skills: "skills", agents: { helper: { description: "Helps", prompt: "Help." } } };
-  const { model, mention } = await story("slack", { config, files: { "skills/triage/SKILL.md": SKILL } });
+  const inspect = ["kubectl", "helm", "docker", "gh", "aws", "systemd", "host", "http(http://127.0.0.1:8080/**)"];
+  const sandbox = (await has("bubblewrap")) ? "bubblewrap" : "none";
+  const { chat, model, mention } = await story("slack", {
+    files: { "skills/triage/SKILL.md": SKILL },
+    config: ({ chat }) => ({
+      skills: "skills",
+      agents: { helper: { description: "Helps", prompt: "Help." } },
+      defaults: { inspect, sandbox, mode: "accept-edits", notify: [chat.group], allow: ["shell(make test)"] },
+    }),
+  });
+  chat.channelCache.get(bareId(chat.channels[0])).topic = { value: "Long topic. ".repeat(100) };
   await mention("Hello").shows("OK.");
   const [{ system, body, tools }] = model.requests;
-  expect(tools).toEqual(expect.arrayContaining(["delegate", "load_skill", "view_image", "memory_save", "usage"]));
+  const unlisted = ["load_tools", "submit", "schedule_add", "switch_model", "runbook_wait"];
+  expect(tools.toSorted()).toEqual(BUILT_IN_TOOLS.filter((name) => !unlisted.includes(name)).sort());
+  expect(system).toContain("Long topic.");
   expect(system.length + JSON.stringify(body.tools).length).toBeLessThanOrEqual(10_000);
 });
 

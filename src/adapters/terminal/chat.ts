@@ -2,7 +2,7 @@ import { type Card, isKind, isOpen, type State } from "../../agent/log/state.ts"
 import { requirementsOf } from "../../agent/log/votes.ts";
 import { countsRequester } from "../../agent/permissions/requirements.ts";
 import { messageOf, SetupError } from "../../base/errors.ts";
-import { oneLine, plural } from "../../base/text.ts";
+import { clip, oneLine, plural } from "../../base/text.ts";
 import { cardView } from "../../channels/outbound/views/card.ts";
 import { statusOf } from "../../channels/outbound/views/card-status.ts";
 import { activityOf } from "../../channels/outbound/views/reply.ts";
@@ -14,6 +14,8 @@ import { askFor } from "./cards.ts";
 import { CANCEL, END, Keyboard } from "./keyboard.ts";
 import { describeCall, type TerminalScreen } from "./screen.ts";
 
+/** Leaves room for the elapsed time on a line of 80 columns. */
+const LONGEST_ACTIVITY = 54;
 const KEYS = `- \`/exit\` Leave, as Ctrl-D does
 
 Esc or Ctrl-C stops a run. Tab completes a command, and ↑ recalls a message. End a line with \\\\ to go on in the next.`;
@@ -32,7 +34,9 @@ function statusLines(state: State): string[] {
   const call = typeof running === "object" && describeCall({ tool: running.name, args: running.args });
   const activity =
     call || (active ? activityOf(state, active) : "").replace(/^(Working|Paused|Waiting for a[np]).*/, "");
-  const status = [activity || "Working…", active && elapsedOf(active)?.time, "Esc stops"].filter(Boolean).join(" · ");
+  const status = [clip(activity || "Working…", LONGEST_ACTIVITY), active && elapsedOf(active)?.time, "Esc stops"]
+    .filter(Boolean)
+    .join(" · ");
   return [status, ...(active ? lastLinesOf(active) : [])];
 }
 

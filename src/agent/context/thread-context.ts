@@ -7,6 +7,8 @@ import type { Message } from "../messages.ts";
 import { asData, spoken } from "./wording.ts";
 
 const LONGEST_REMARK = 8000;
+/** Where the adapters begin what a message carries of other people's words. */
+const BORROWED = /^\[(Forwarded|Email:)/m;
 export const NOT_TO_YOU = "[The requester wrote this earlier, without addressing you:]";
 
 /** A chat message as the model reads it: "[2026-12-25 15:04 UTC, slack:U0123] ana: text". */
@@ -21,15 +23,21 @@ function stamped({ timezone }: State, at: number, actor: Actor, text: string, fi
 export const requestOf = (state: State, { requester, askedAt, queuedAt }: Run, text: string, files?: FileRef[]) =>
   stamped(state, askedAt ?? queuedAt, requester, text, files);
 
-/** A remark, as it waits for the next request. A quote in it is someone else's words, and so is a trigger's payload. */
+/** A remark, as it waits for the next request. What it quotes or forwards is not its author's, and nor is a payload. */
 export function heardIn(state: State, remark: InputOf<"remark">, storedAt: number): Heard[] {
-  const { actor, files, quote, at = storedAt } = remark;
+  const { actor, files, quote, at } = remark;
   const said = clip(remark.text, LONGEST_REMARK);
-  if (actor.id.startsWith(TRIGGER)) return [stamped(state, at, actor, said, files)];
+  if (actor.id.startsWith(TRIGGER)) return [stamped(state, at ?? storedAt, actor, said, files)];
   // A quoted message, or a note of the bot's own, has no time on record. When it was stored would only mislead.
-  const text = remark.at === undefined ? spoken(actor, said, files) : stamped(state, at, actor, said, files);
-  if (!state.timezone) return [text];
-  return [...(quote === undefined ? [] : [`[The next message is in reply to: ${quote}]`]), { by: actor.id, text }];
+  const word = (text: string) =>
+    at === undefined ? spoken(actor, text, files) : stamped(state, at, actor, text, files);
+  if (!state.timezone) return [word(said)];
+  const borrowed = BORROWED.exec(said)?.index;
+  return [
+    ...(quote === undefined ? [] : [`[The next message is in reply to: ${quote}]`]),
+    { by: actor.id, text: word(said.slice(0, borrowed).trimEnd()) },
+    ...(borrowed === undefined ? [] : [said.slice(borrowed)]),
+  ];
 }
 
 export const textOfHeard = (heard: Heard): string => (typeof heard === "string" ? heard : heard.text);

@@ -19,6 +19,14 @@ test.each([
   expect((await reading({ text: "which?", ...fields })).text).toBe(`which?\n${TABLE}`);
 });
 
+test("a bot whose message does not name it is looked up, by its user or else by its own id", async () => {
+  const { reading } = await prepare();
+  const named = async (fields: object) => (await reading({ text: "up", ...fields })).author.name;
+  expect(await named({ user: undefined, bot_id: "B02", subtype: "bot_message" })).toBe("otherbot");
+  expect(await named({ user: "UOTHERBOT", bot_id: "B77" })).toBe("otherbot");
+  expect(await named({ user: undefined, bot_id: "B77" })).toBeUndefined();
+});
+
 test("a forward brings its author, its table and its files, but not its mentions", async () => {
   const { slack, reading } = await prepare();
   const [own, log, nested] = ["own", "crash.log", "nested"].map((name) => slack.addFile(name, Buffer.from("x")));

@@ -1,5 +1,5 @@
 import { spawnSync } from "node:child_process";
-import { rmSync } from "node:fs";
+import { rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { MarkdownPrinter } from "../../../src/adapters/terminal/markdown-printer.ts";
@@ -7,6 +7,7 @@ import { TerminalScreen } from "../../../src/adapters/terminal/screen.ts";
 import { MAIN } from "../../support/process.ts";
 import { has } from "../../support/programs.ts";
 import { callsThenSays } from "../../support/story.ts";
+import { shell, UNTIL_GO } from "../../support/tools.ts";
 import { configFolder } from "./harness.ts";
 
 const write = (path: string, content = "A") => ({ name: "write_file", args: { path, content } });
@@ -180,6 +181,16 @@ withTmux("on a terminal: a picker, a coloured diff, Esc and Ctrl-C, and no log l
   expect(file("a")).toBe("new line");
   await expect.poll(() => model.requests.slice(3).map(({ aborted }) => aborted)).toEqual([true, true]);
   expect(tmux("capture-pane", "-p")).not.toMatch(/INFO|connected|run ended/);
+});
+
+withTmux("on a terminal: a running command's time and last lines, which go when it ends", async () => {
+  const { folder, model, tmux, shows, keys } = await terminal({ defaults: { mode: "bypass" } });
+  model.script(callsThenSays([shell(`seq 107 | tail -7; ${UNTIL_GO}`)]));
+  keys("Go.", "Enter");
+  await shows(/shell seq.* · \d+s · .*\n {2}103\n {2}104\n {2}105\n {2}106\n {2}107\n/);
+  writeFileSync(join(folder, "work/go"), "");
+  await shows(/Go\.\s+✓ shell seq.*\s+Done\./);
+  expect(tmux("capture-pane", "-p")).not.toContain("105");
 });
 
 withTmux("closing the terminal stops the run and ends its tool", async () => {

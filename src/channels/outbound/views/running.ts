@@ -9,6 +9,7 @@ const LONGEST_LINE = 120;
 
 /** The elapsed time moves in steps that grow with it, since each step costs an edit. */
 const STEPS: [untilMs: number, stepMs: number][] = [
+  [2000, 1000],
   [10_000, 2000],
   [60_000, 5000],
   [600_000, 15_000],
