@@ -1,6 +1,8 @@
 import { describe, expect, it } from "vitest";
 import { audited } from "../support/audit.ts";
+import { cluster } from "../support/cluster.ts";
 import { answerTo } from "../support/private-messages.ts";
+import { hasRedis } from "../support/redis.ts";
 import { callsThenSays, PLATFORMS, story } from "../support/story.ts";
 import { until } from "../support/thread.ts";
 import { deploy, deployTool, shell, UNTIL_GO, write } from "../support/tools.ts";
@@ -69,4 +71,20 @@ it("keeps a freeze when it is only asked about, or when the new one is not valid
   expect(await answerTo(chat, "freeze", "400d")).toContain("may be 365 days");
   expect(await answerTo(chat, "freeze", `1h ${"x".repeat(501)}`)).toContain("500 characters");
   for (const command of ["freeze", "status"]) expect(await answerTo(chat, command)).toContain(said);
+});
+
+it.runIf(hasRedis)("reaches a worker in another process, whose gateway has been replaced", async () => {
+  const { add, bot, chat, model, mention } = await cluster("discord");
+  const [first] = await Promise.all([add("gateway"), add("worker")]);
+  model.script(callsThenSays([shell("touch made")]));
+  const thread = mention("Touch it.");
+  await thread.card("Approve");
+  expect(await answerTo(chat, "freeze", "1h")).toContain("holds until");
+  await thread.shows("Approving runs nothing now");
+  await first.kill("SIGTERM");
+  await add("gateway");
+  await until(() => chat.connections === 2);
+  await thread.click("Approve");
+  await thread.shows("shell call did not run");
+  expect(bot.file("made")).toBeUndefined();
 });
