@@ -32,8 +32,13 @@ export class Disk {
     private readonly die: (downMs: number) => void,
   ) {}
 
+  /** Every message that a screen has ever had on record, as the record's key and the message's. */
+  readonly attempted = new Set<string>();
+
   put(key: string, value: unknown): void {
     this.data.set(key, JSON.stringify(value));
+    for (const message of Object.keys((value as { marks?: object }).marks ?? {}))
+      this.attempted.add(`${key} ${message}`);
   }
 
   /** Without a life it is the checker's, and never fails or waits. */

@@ -3,11 +3,12 @@ import { Entry } from "../../src/agent/log/events.ts";
 import { fold } from "../../src/agent/log/fold.ts";
 import { emptyState, type Run, type State } from "../../src/agent/log/state.ts";
 import { AuditTrail } from "../../src/audit/trail.ts";
-import { screensIn, takeOver } from "../../src/channels/outbound/screen.ts";
+import { isCopy, screensIn, takeOver } from "../../src/channels/outbound/screen.ts";
 import { Views } from "../../src/channels/outbound/views/views.ts";
 import type { Row } from "../../src/ledger/entries.ts";
 import { Ledger } from "../../src/ledger/ledger.ts";
 import { Log } from "../../src/store/log.ts";
+import { copiesSettle, nobodyIsNotifiedTwice } from "./card-invariants.ts";
 import { followUpsComeOnce } from "./follow-up-invariants.ts";
 import { freezesHold, rightPeopleDecide } from "./gate-invariants.ts";
 import { requestersWithdraw, sideRunsOnlyRead } from "./side-invariants.ts";
@@ -135,7 +136,8 @@ async function screenConverges({ chat, disk, logged }: World, { session, thread,
   if (refused && logged.some((line) => line.session === session && line.msg.includes("could not be delivered"))) return;
 
   const posted = chat.posted.filter(
-    (each) => each.thread === thread && !/not accepted|^You are not allowed to use/.test(each.view.text),
+    (each) =>
+      each.thread === thread && !each.view.notify && !/not accepted|^You are not allowed to use/.test(each.view.text),
   );
   const shown = posted.filter(({ gone }) => !gone);
   // How much of a reply is shown after a deletion or a stop depends on how much was out by then.
@@ -151,8 +153,12 @@ async function screenConverges({ chat, disk, logged }: World, { session, thread,
   const ofCut = cut.flatMap(repliesOf);
   const deleted = posted.filter(({ gone }) => gone === "deleted").map(({ view }) => JSON.stringify(view));
   const extra = shown.filter((each) => !ofCut.includes(each)).map(({ view }) => JSON.stringify(view));
-  for (const { content, postFrom, run, card } of new Views(chat.limits).of(state, undefined, takeOver(undefined, ""))) {
-    if (!("view" in content) || (run && !card && cut.includes(run))) continue;
+  // Where a reply is divided depends on which of its parts were out before their cards.
+  const attempted = [...disk.attempted].filter((each) => each.startsWith(`screen:${session} `));
+  const marks = Object.fromEntries(attempted.map((each) => [each.split(" ")[1], { generation: 0 }]));
+  const blank = { ...takeOver(undefined, ""), marks, recipients: screen?.recipients };
+  for (const { key, content, postFrom, run, card } of new Views(chat.limits).of(state, undefined, blank)) {
+    if (!("view" in content) || content.view.notify || isCopy(key) || (run && !card && cut.includes(run))) continue;
     const wanted = JSON.stringify(content.view);
     if (extra.includes(wanted)) extra.splice(extra.indexOf(wanted), 1);
     else assert(postFrom > 0 || deleted.includes(wanted), `message missing: ${wanted} from ${JSON.stringify(extra)}`);
@@ -252,6 +258,11 @@ export async function check(world: World): Promise<void> {
   noInputLost(world, threads);
   oneResultEach(world, threads);
   for (const thread of threads) await screenConverges(world, thread);
+  for (const { state } of threads) copiesSettle(world, state);
+  nobodyIsNotifiedTwice(
+    world,
+    threads.map(({ state }) => state),
+  );
   await ledgerAddsUp(world, threads);
   await auditIsWhole(world, threads);
   await comesToRest(world);

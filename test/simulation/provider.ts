@@ -17,6 +17,7 @@ export const TASKS = {
   bulky: [["bulky"]],
   purge: [["purge"]],
   rollback: [["rollback"]],
+  page: [["notify"], ["deploy"]],
   ask: [["ask_user"], ["deploy"]],
   delegate: [["delegate", "look"]],
 };
@@ -107,6 +108,7 @@ export class Provider {
     const names: string[] = reviewing ? ["submit"] : (TASKS[task][turn] ?? []);
     const argsOf = (name: string, token: string) =>
       ({
+        notify: { people: ["oncall"], text: `Page ${token}` },
         ask_user: { question: "Which one?", options: ["this", "that"] },
         delegate: { agent: "helper", task: "do:deploy" },
         submit: { verdict: serial % 3 ? "pass" : "fail", reasons: "I looked." },

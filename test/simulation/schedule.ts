@@ -92,6 +92,8 @@ export const schedules = fc
     slowDisk: fc.boolean(),
     tight: one(false, false, false, true),
     pageLength: one(700),
+    remindAfter: one("3s", "20s"),
+    copies: fc.boolean(),
     steps: fc.tuple(
       step(1, one("say"), { text, user }).arbitrary,
       fc.array(anyStep, { minLength: 1, maxLength: 16, size: "max" }),
@@ -161,7 +163,7 @@ async function interject(world: World, { text, user, click, replying }: Action &
   const draining = () => effects.some(({ tool, cut }) => tool === "drain" && cut === undefined);
   for (let waited = 0; waited < 5000 && !openCards(world).length && !draining(); waited += 250)
     await clock.advance(250);
-  const card = openCards(world).at(-1);
+  const card = openCards(world).findLast(({ thread }) => thread);
   const thread = card?.thread ?? chat.said.findLast((each) => each.text === "do:drain")?.thread;
   const starter = chat.said.find((each) => each.thread === thread)?.author.id.split(":")[1] ?? "dee";
   if (card && click === "before") world.agree(card, "ben");
@@ -225,8 +227,12 @@ function act(world: World, action: Action): unknown {
     }
     case "redeliver":
       return deliveries.length && world.deliver((among(deliveries) ?? deliveries[0]).event);
-    case "delete":
-      return Object.assign(among(chat.shown()) ?? {}, { gone: "deleted" });
+    case "delete": {
+      const message = among(chat.shown());
+      if (!message) return undefined;
+      message.gone = "deleted";
+      return world.deliver({ type: "deleted", channel: message.channel, message: message.id });
+    }
     case "fail chat":
       return chat.faults.push({ ...action.fault });
     case "fail model":
@@ -263,7 +269,7 @@ async function playOut(world: World): Promise<void> {
       world.agree(card, APPROVERS[times % APPROVERS.length]);
     }
     await clock.advance(ROUND_MS);
-    // The bot is not told that a card was deleted, so its run waits for it to expire.
+    // If the bot did not hear that a card was deleted, its run waits for it to expire.
     const expiring = openCards(world).some(
       ({ gone, history }) => gone && clock.now - history[0].at < APPROVAL_TIMEOUT_MS,
     );

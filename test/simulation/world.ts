@@ -17,6 +17,7 @@ import { Provider } from "./provider.ts";
 await systemPrompt({ folders: [], skills: [], bootstrap: false });
 
 export const APPROVERS = ["ana", "ben", "cy"];
+export const APPROVAL_CHANNEL = "chat:approvals";
 export const APPROVAL_TIMEOUT_MS = 120_000;
 /** The approvals that each tool needs. */
 export const NEEDED = {
@@ -44,6 +45,10 @@ export interface Setting {
   /** One run at a time, and a budget that a run soon reaches. */
   tight?: boolean;
   pageLength?: number;
+  /** The platform can notify people, and a card's reminder comes after this time. */
+  remindAfter?: string;
+  /** There is an approval channel. */
+  copies?: boolean;
 }
 
 /** What an operator may change across a restart. */
@@ -68,8 +73,8 @@ export interface Delivery {
 
 const known = new Map<string, Settings>();
 
-function settingsFor({ tight }: Setting, { closed, disabled, gated }: Changeable): Settings {
-  const key = `${tight} ${closed} ${disabled} ${gated}`;
+function settingsFor({ tight, remindAfter, copies }: Setting, { closed, disabled, gated }: Changeable): Settings {
+  const key = `${tight} ${remindAfter} ${copies} ${closed} ${disabled} ${gated}`;
   const approvers = APPROVERS.map((name) => `chat:${name}`);
   const config = {
     dataDir: join(tmpdir(), "threadhand-simulation-writes-nothing"),
@@ -79,6 +84,9 @@ function settingsFor({ tight }: Setting, { closed, disabled, gated }: Changeable
     defaults: {
       approvers,
       users: closed ? approvers : undefined,
+      ...(remindAfter && { remindAfter }),
+      approvalChannel: copies ? APPROVAL_CHANNEL : undefined,
+      notify: ["chat:oncall"],
       approvalTimeout: `${APPROVAL_TIMEOUT_MS / 1000}s`,
       gates: gated ? GATE.tools.map((rule) => ({ rule, approvers: [`chat:${GATE.approver}`] })) : [],
       allow: ["restart", "rollback", "drain"],
@@ -146,7 +154,7 @@ export class World {
       log: pino({ level: "warn" }, { write: (line) => life.dead || this.logged.push(JSON.parse(line)) }),
       sidecar: "simulation",
       store: this.disk.open(life),
-      adapters: [this.chat.adapter(life)],
+      adapters: [{ ...this.chat.adapter(life), notifies: this.setting.remindAfter !== undefined }],
       models: [this.provider.model(life)],
       tools: Object.keys(NEEDED).map((name) => this.#tool(name, life)),
     }).then(
@@ -242,7 +250,7 @@ export class World {
     const showsIt = (text = "") => text.startsWith(`${call} on ${target}:`);
     const files = this.chat.uploads.filter(({ text }) => showsIt(text));
     const cards = this.chat.posted.filter(
-      ({ view }) => showsIt(view.code?.text) || files.some(({ name }) => view.text.includes(name)),
+      ({ history: [{ view }] }) => showsIt(view.code?.text) || files.some(({ name }) => view.text.includes(name)),
     );
     const requests = cards.map(({ view }) => view.card?.request);
     const clicks = this.deliveries.flatMap(({ event }) => (event.type === "click" ? event : []));
