@@ -1,4 +1,5 @@
 import type { Entry, Event } from "../../agent/log/events.ts";
+import { TURN_PURPOSES } from "../../agent/log/fold-turns.ts";
 import type { Input } from "../../agent/log/inputs.ts";
 import { ROOT } from "../../agent/log/state.ts";
 import { textOf } from "../../agent/messages.ts";
@@ -44,6 +45,8 @@ const valuesOf = (args: unknown): string =>
     .map((value) => (typeof value === "string" ? head(value, LONGEST_ARGUMENTS) : JSON.stringify(value)))
     .join(" ");
 
+const isVoiceNote = ({ type }: Event) => type === "audio.heard";
+
 function passagesOfEvent(event: Event): Omit<Passage, "at">[] {
   if (event.type === "audio.heard") return [{ by: "A voice note", text: event.text }];
   if (event.type !== "model.finished" || event.failure || !(event.frame === ROOT || isStepFrame(event.frame)))
@@ -60,5 +63,20 @@ function passagesOfEvent(event: Event): Omit<Passage, "at">[] {
 export const passagesOf = ({ at, inputs = [], events = [] }: Entry): Passage[] =>
   [
     ...inputs.map((input) => ({ by: input.actor.name, text: saidIn(input) ?? "", input: input.id })),
-    ...events.flatMap(passagesOfEvent),
+    // A voice note's words are also in the reply of the model that transcribed it.
+    ...(events.some(isVoiceNote) ? events.filter(isVoiceNote) : events).flatMap(passagesOfEvent),
   ].flatMap((passage) => (passage.text.trim() ? { ...passage, at, text: head(passage.text, LONGEST_PASSAGE) } : []));
+
+/**
+ * Whether an entry is only the reply to a model call that is no turn, such as a compaction, which repeats tools' output.
+ * Only a call's start says what it is for, so give it every entry in order, with the same list of such calls under way.
+ */
+export function isNoTurn({ events = [] }: Entry, underWay: string[]): boolean {
+  for (const event of events) {
+    if (event.type === "model.started" && !TURN_PURPOSES.includes(event.purpose)) underWay.push(event.call);
+    if (event.type !== "model.finished" || !underWay.includes(event.call)) continue;
+    underWay.splice(underWay.indexOf(event.call), 1);
+    return !events.some(isVoiceNote);
+  }
+  return false;
+}

@@ -8,7 +8,7 @@ import type { Sessions } from "../sessions.ts";
 import { DerivedRecords } from "./derived-records.ts";
 import { blockOf, Documents } from "./documents.ts";
 import { indexKey, listedIndexKey } from "./keys.ts";
-import { type Passage, passagesOf } from "./passages.ts";
+import { isNoTurn, type Passage, passagesOf } from "./passages.ts";
 import { rank } from "./ranking.ts";
 import { pack } from "./segments.ts";
 import { isUnfinished, noteInputs, Summary, summarise, type ThreadFacts } from "./summary.ts";
@@ -163,7 +163,7 @@ export class SessionIndex {
     for await (const entry of session.log.read(from)) {
       if (position >= summary.length) break;
       noteInputs(summary, entry, session);
-      const passages = passagesOf(entry);
+      const passages = isNoTurn(entry, text.otherCalls) ? [] : passagesOf(entry);
       for (const term of termsOf(passages.map((passage) => passage.text).join("\n"))) terms.add(term);
       at = entry.at;
       if (passages.length && positions.push(position) === ENTRIES_PER_DOCUMENT) await append();

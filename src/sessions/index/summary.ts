@@ -57,8 +57,16 @@ export const Summary = z.object({
   deleted: z.array(z.string()),
   /** How many entries of the log it covers. */
   length: z.number(),
-  /** The number of its first document, the blocks that hold its documents, and the last entries that have text. */
-  text: z.object({ first: z.number().optional(), blocks: z.array(z.number()), latest: z.array(z.number()) }),
+  text: z.object({
+    /** The number of its first document. */
+    first: z.number().optional(),
+    /** The blocks that hold its documents. */
+    blocks: z.array(z.number()),
+    /** The positions of the last entries that have text. */
+    latest: z.array(z.number()),
+    /** The model calls under way that are no turns. */
+    otherCalls: z.array(z.string()),
+  }),
 });
 export type Summary = z.infer<typeof Summary>;
 
@@ -129,7 +137,7 @@ export function summarise({ id, header, state, length }: Session, earlier?: Summ
     cards: [...state.cards.values()].filter(isOpen).map(summariseCard),
     deleted: earlier?.deleted ?? [],
     length,
-    text: earlier?.text ?? { blocks: [], latest: [] },
+    text: earlier?.text ?? { blocks: [], latest: [], otherCalls: [] },
   };
 }
 

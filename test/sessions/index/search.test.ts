@@ -1,4 +1,7 @@
 import { expect, it } from "vitest";
+import type { Event } from "../../../src/agent/log/events.ts";
+import type { Part } from "../../../src/agent/messages.ts";
+import type { Purpose } from "../../../src/agent/meter.ts";
 import { termsOf } from "../../../src/sessions/index/terms.ts";
 import { Disk } from "../../simulation/disk.ts";
 import { recordsOf } from "../../support/disk.ts";
@@ -47,6 +50,27 @@ it("shows the sentence that fits and how the thread ended, however long the thre
   expect(result).toMatch(/^\[\d{4}-\d\d-\d\d \d\d:\d\d UTC\] ana: A rollback alone was not enough\.$/m);
   expect(result).not.toMatch(/^\[2020/m);
   expect(result.length).toBeLessThanOrEqual(1500);
+});
+
+it("finds the bot's answers and calls, but not a tool's output, nor a compaction that repeats it", async () => {
+  const { say, find, ask, index } = indexOn(inMemory());
+  const session = await say("t", "Look at the logs.");
+  const modelCall = (call: string, purpose: Purpose, parts: Part[]): Event[] => [
+    { type: "model.started", frame: "root", call, purpose, model: "m", modelId: "m" },
+    { type: "model.finished", frame: "root", call, parts },
+  ];
+  const events: Event[] = [
+    ...modelCall("m1", "answer", [{ type: "call", id: "1", name: "shell", args: { command: "journalctl -u api" } }]),
+    { type: "tool.finished", call: "m1-1", outcome: "ok", output: "salaries" },
+    ...modelCall("m2", "compaction", [{ type: "text", text: "It printed salaries." }]),
+    ...modelCall("m3", "answer", [{ type: "text", text: "The disk filled up." }]),
+  ];
+  for (const event of events) {
+    await session.append("runner", () => ({ events: [event] }));
+    await index.update(session);
+  }
+  expect([await find("salaries"), await find("disk")]).toEqual([[], ["t"]]);
+  expect(await ask("journalctl")).toMatch(/asked to run: shell journalctl -u api\n.*Threadhand: The disk filled up\.$/);
 });
 
 it("pages without gaps or repeats, and says what is wrong with a page or a query", async () => {
