@@ -50,7 +50,7 @@ describe.each(PLATFORMS)("%s", (platform) => {
     const thread = mention("page them", { user: "dee" });
     await thread.ended();
     await thread.shows(/Third\.$/);
-    expect(chat.pings).toEqual(["cy", "dee", expect.stringMatching(/group|role|^\w*\d+$/)]);
+    expect(chat.pings).toEqual(["cy", "dee", expect.stringContaining(chat.group.split(":")[1])]);
     const results = JSON.stringify(model.requests.at(-1)?.results);
     expect(results).toMatch(
       /Nobody was notified.*Within reach: cy .*Notified cy.*Notified dee.*ben\W+ cannot be.*3 times/,

@@ -136,7 +136,7 @@ export abstract class Workspace extends PlatformServer {
     const shown = this.add({ id: raw.ts, thread, text: textOf(raw), files, controls, ...placing });
     const stored: Stored = { shown, raw, widgets, replies: [], events: [] };
     this.#byTs.set(raw.ts, stored);
-    if (author === "self") this.pings.push(...pingsOf(content));
+    if (author === "self") this.#notify(content);
     if (privateTo) return stored;
 
     (thread ? this.#byTs.get(thread)?.replies : this.topLevel(channel))?.push(stored);
@@ -149,13 +149,18 @@ export abstract class Workspace extends PlatformServer {
     return stored;
   }
 
+  /** A message notifies a person once, however often it names them. People are listed by their names, as on Discord. */
+  #notify(content: Json): void {
+    this.pings.push(...new Set(pingsOf(content).map((ping) => ping.match(/^<@U(\w+)/)?.[1].toLowerCase() ?? ping)));
+  }
+
   change(stored: Stored, content: Json): void {
     const previous_message = stored.raw;
     stored.raw = { ...previous_message, ...content };
     if (stored.shown.author === "self") {
       const widgets = widgetsOf(stored.raw);
       stored.widgets.unshift(...widgets);
-      this.pings.push(...pingsOf(content));
+      this.#notify(content);
       this.show(
         stored.shown,
         textOf(stored.raw),

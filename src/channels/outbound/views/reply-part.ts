@@ -4,6 +4,8 @@ import { isFinished, postOfKey, type Screen } from "../screen.ts";
 /** What one of a run's reply posts shows. */
 export interface ReplyPart {
   timeline: Run["timeline"];
+  /** No part is on the screen above it. */
+  isFirst: boolean;
   /** The earlier parts that never reached the screen, and that it stands in for. */
   standsFor: number[];
 }
@@ -23,7 +25,7 @@ export function partOf({ posts }: State, { run, previous, finished }: ReplyPost,
     else above = earlier.finished;
     index = earlier.previous;
   }
-  if (!above && !finished) return { timeline: run.timeline, standsFor };
+  if (!above && !finished) return { timeline: run.timeline, isFirst: true, standsFor };
   const isShown = (_: unknown, position: number) => !above?.has(position) && (finished?.has(position) ?? true);
-  return { timeline: run.timeline.filter(isShown), standsFor };
+  return { timeline: run.timeline.filter(isShown), isFirst: !above, standsFor };
 }

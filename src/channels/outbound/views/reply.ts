@@ -13,6 +13,7 @@ import { requestId } from "../../inbound/input-ids.ts";
 import { closeFences } from "../markdown/blocks.ts";
 import { checklistOf } from "./checklist.ts";
 import { lines } from "./lines.ts";
+import type { ReplyPart } from "./reply-part.ts";
 import { elapsedOf, outputBlockOf } from "./running.ts";
 
 export interface Reply {
@@ -144,19 +145,20 @@ export const modelLabel = ({ model, route }: Run): string | undefined =>
   model && `${oneLine(model.id, 80)}${route?.model === model.name ? " (routed)" : ""}`;
 
 /** Nobody has just written, so the first part of a follow-up's reply says why the bot speaks. */
-function headingOf({ followUp, requester, timeline }: Run, part: Run["timeline"]): string[] {
-  if (!followUp || part[0] !== timeline[0]) return [];
+function headingOf({ followUp, requester }: Run, { isFirst }: ReplyPart): string[] {
+  if (!followUp || !isFirst) return [];
   return [`⏰ ${escapeMarkdown(`Follow-up for ${requester.name}: ${oneLine(followUp.prompt, 200)}`)}`];
 }
 
-function progressOf(run: Run, timeline: Run["timeline"]): { checklist: string[]; timeline: Run["timeline"] } {
+function progressOf(run: Run, part: ReplyPart): { checklist: string[]; timeline: Run["timeline"] } {
   const { job } = run;
+  const { timeline } = part;
   switch (job.type) {
     case "message":
     case "compact":
       return { checklist: [], timeline };
     case "follow-up":
-      return { checklist: headingOf(run, timeline), timeline };
+      return { checklist: headingOf(run, part), timeline };
     case "runbook": {
       // The checklist stands for the finished steps, so only the calls of the current step are listed.
       const calls = timeline.filter((item) => typeof item !== "string" && !item.frame.end);
@@ -166,17 +168,17 @@ function progressOf(run: Run, timeline: Run["timeline"]): { checklist: string[];
 }
 
 /** A part of a reply that was left above a card. */
-export const earlierReplyOf = (run: Run, timeline: Run["timeline"]): Reply => ({
-  markdown: [...headingOf(run, timeline), ...timelineOf(timeline)].join("\n\n"),
+export const earlierReplyOf = (run: Run, part: ReplyPart): Reply => ({
+  markdown: [...headingOf(run, part), ...timelineOf(part.timeline)].join("\n\n"),
   footer: "",
   substantial: true,
 });
 
-/** The one evolving message of a run. It shows `items`, which after a card are only the later part of its timeline. */
-export function replyOf(state: State, run: Run, draft: Draft | undefined, items: Run["timeline"]): Reply {
+/** The one evolving message of a run. After a card, that is only the last part of its reply. */
+export function replyOf(state: State, run: Run, draft: Draft | undefined, part: ReplyPart): Reply {
   if (run.joinedTo) return { markdown: "", footer: "Added to the request in progress", substantial: false };
   const writing = draft && run.frames.get(ROOT)?.pending?.call === draft.call ? draft.text.trimStart() : "";
-  const { checklist, timeline } = progressOf(run, items);
+  const { checklist, timeline } = progressOf(run, part);
   const todos = lines(
     run.todos.map(({ text, status }) => `${TODO_MARKS[status]} ${escapeMarkdown(oneLine(text, 120))}`),
   );

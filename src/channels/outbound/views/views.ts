@@ -145,7 +145,7 @@ function textOf(state: State, post: ReplyPost, drafts: Drafts | undefined, scree
   const part = partOf(state, post, screen);
   return {
     ...part,
-    ...(finished ? earlierReplyOf(run, part.timeline) : replyOf(state, run, drafts?.get(run.id), part.timeline)),
+    ...(finished ? earlierReplyOf(run, part) : replyOf(state, run, drafts?.get(run.id), part)),
   };
 }
 
