@@ -60,7 +60,7 @@ export async function openServices({ settings, log, sidecar, givenStore, watch, 
   onStop(() => workspaces.remotes?.close());
   await workspaces.remotes?.start();
   const redactor = createRedactor(settings.secrets);
-  const indexUpdates = new IndexUpdates(queue("index"));
+  const indexUpdates = new IndexUpdates(queue("index"), !redis);
   const watchAll: Watcher = (entry, session) => {
     watch(entry, session);
     indexUpdates.watch(entry, session);

@@ -11,6 +11,7 @@ import { Log } from "../../src/store/log.ts";
 import { copiesSettle, nobodyIsNotifiedTwice } from "./card-invariants.ts";
 import { followUpsComeOnce } from "./follow-up-invariants.ts";
 import { freezesHold, rightPeopleDecide } from "./gate-invariants.ts";
+import { indexIsWhole } from "./index-invariants.ts";
 import { requestersWithdraw, sideRunsOnlyRead } from "./side-invariants.ts";
 import { APPROVAL_TIMEOUT_MS, NEEDED, type World } from "./world.ts";
 
@@ -266,4 +267,5 @@ export async function check(world: World): Promise<void> {
   await ledgerAddsUp(world, threads);
   await auditIsWhole(world, threads);
   await comesToRest(world);
+  await indexIsWhole(world, threads);
 }

@@ -1,3 +1,4 @@
+import { setMaxListeners } from "node:events";
 import { pause } from "../../base/async.ts";
 import { waitAtMost } from "../../base/deadline.ts";
 import type { Queue } from "../../scheduler/scheduler.ts";
@@ -8,6 +9,7 @@ import { type SessionIndex, skipUnreadable } from "./session-index.ts";
 /** A run that is over sooner is indexed only once, and nothing is indexed while its first words are awaited. */
 const LISTED_AFTER_MS = 5000;
 const CATCH_UP = { mostMs: 250, everyMs: 10 };
+const DELAY_MS = 250;
 const STOP_MS = 1000;
 
 /**
@@ -18,7 +20,14 @@ export class IndexUpdates {
   readonly #timers = new Map<string, NodeJS.Timeout>();
   #stopped = false;
 
-  constructor(private readonly queue: Queue) {}
+  #readers = 0;
+  #hurry = new AbortController();
+
+  constructor(
+    private readonly queue: Queue,
+    /** The embedded store's writes block the process, so there an update first lets the answer reach the screen. */
+    private readonly embedded: boolean,
+  ) {}
 
   /** As `Queue.wake`. */
   wake(session: string, change?: () => Promise<void>): Promise<void> {
@@ -39,11 +48,19 @@ export class IndexUpdates {
   /** Lets a reader see what was just said or opened. It gives up soon, since a busy bot always has an update due. */
   readonly caughtUp = async (): Promise<void> => {
     const deadline = Date.now() + CATCH_UP.mostMs;
-    while ((await this.queue.depth()) > 0 && Date.now() < deadline) await pause(CATCH_UP.everyMs);
+    this.#readers++;
+    this.#hurry.abort();
+    try {
+      while ((await this.queue.depth()) > 0 && Date.now() < deadline) await pause(CATCH_UP.everyMs);
+    } finally {
+      if (--this.#readers === 0 && !this.#stopped) this.#hurry = new AbortController();
+    }
   };
 
   serve(sessions: Sessions, index: SessionIndex): Promise<void> {
     const update = async (id: string) => {
+      setMaxListeners(0, this.#hurry.signal);
+      if (this.embedded) await pause(DELAY_MS, this.#hurry.signal);
       const session = await sessions.open(id);
       if (session) await index.update(session);
     };
@@ -52,6 +69,7 @@ export class IndexUpdates {
 
   async stop(): Promise<void> {
     this.#stopped = true;
+    this.#hurry.abort();
     for (const timer of this.#timers.values()) clearTimeout(timer);
     await waitAtMost(STOP_MS, this.queue.drain());
   }
