@@ -32,6 +32,8 @@ export async function whyNobodyCanPass(card: Card, showing: Showing): Promise<st
       ? undefined
       : `it needs someone else's approval, and nobody else sees a direct message. ${then} ask in a channel.`;
   }
+  // The worker has said so already.
+  if ("unreachable" in card.request && card.request.unreachable) return undefined;
   for (const requirement of access.requirementsNow(card)) {
     const { needed, approvers = access.policy.approvers } = requirement;
     if (!approvers || (await countWhoSee(card, requirement, approvers, showing)) >= needed) continue;

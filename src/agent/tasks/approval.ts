@@ -2,7 +2,7 @@ import type { Event } from "../log/events.ts";
 import { type Call, type CardOf, isKind } from "../log/state.ts";
 import { quorumFor } from "../log/votes.ts";
 import { suggestGrant } from "../permissions/decide.ts";
-import { isFreezable } from "../permissions/freeze.ts";
+import { isFreezable, refusalBy } from "../permissions/freeze.ts";
 import { countsRequester, isPlain, type Requirement } from "../permissions/requirements.ts";
 import type { AgentSetup, TaskContext } from "../runtime.ts";
 import type { Inspection } from "./inspect.ts";
@@ -61,6 +61,10 @@ export async function cardFor(context: TaskContext, call: Call, inspection: Insp
   if (hidesArguments(context, call, preview.code)) {
     throw new Error("Not run: part of it looks like a secret, so a card could not show all that it would do.");
   }
+  // A dry run may have taken minutes, and only the cards that are open when a freeze begins are told of it.
+  const freezable = isFreezable(tool, effect);
+  const freeze = freezable && (await context.freeze());
+  if (freeze) throw new Error(`Not run: ${refusalBy(freeze, context.journal.state.timezone).reason}`);
   const grantable = isGrantable(requirements) && !call.frame.fixed;
   const grant = grantable ? suggestGrant(context.setup.policy, tool.name, effect) : undefined;
   const expiresAt = Date.now() + context.run.approvalSettings.approvalTimeout;
@@ -76,7 +80,7 @@ export async function cardFor(context: TaskContext, call: Call, inspection: Insp
       fingerprint,
       settings,
       grant,
-      freezable: isFreezable(tool, effect) || undefined,
+      freezable: freezable || undefined,
       expiresAt,
     },
   };

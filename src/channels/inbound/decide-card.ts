@@ -17,10 +17,7 @@ import { Refusal } from "./refusal.ts";
 import type { StartRun } from "./start-run.ts";
 
 /** What a person chose on a card. `channel` is where they saw it, and `id` is the same if it is delivered again. */
-export type Choice = Pick<
-  Extract<Inbound, { type: "click" }>,
-  "id" | "user" | "channel" | "action" | "text" | "choices"
->;
+type Choice = Pick<Extract<Inbound, { type: "click" }>, "id" | "user" | "channel" | "action" | "text" | "choices">;
 
 /** Records the choice if this person may make it. Otherwise it resolves with the reason, as markdown for them alone. */
 export type DecideCard = (session: Session, card: Card, choice: Choice) => Promise<string | undefined>;

@@ -24,7 +24,7 @@ export const WORDS: Record<Card["request"]["kind"], typeof APPROVE> = {
 /** Why nobody who sees the card could pass it, if that is known. */
 export function whyUnreachable(card: Card): string | undefined {
   const { request, warnings } = card;
-  if (!("unreachable" in request && request.unreachable)) return warnings?.unreachable;
+  if (warnings?.unreachable || !("unreachable" in request && request.unreachable)) return warnings?.unreachable;
   const needed = requirementsOf(card).find(({ approvers }) => !approvers)?.needed ?? 1;
   return `it needs ${plural(needed, "approver")} besides the requester, and there are not so many. ${WORDS[request.kind].no} it, or add approvers to the config and ask again.`;
 }
