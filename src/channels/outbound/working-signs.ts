@@ -7,7 +7,7 @@ import type { Pacer } from "./pacer.ts";
 /** A thread is usually made within this time, and then the sign belongs there and not in its channel. */
 const THREAD_MS = 400;
 /** After a refusal, as for a missing scope, the channel is left alone for this long. */
-const REST_MS = 10 * 60_000;
+const REST_MS = 60_000;
 const RETRY_MS = 2000;
 const REMEMBERED = 5000;
 
@@ -16,7 +16,6 @@ interface Sign {
   /** Where it was last asked for, and when that must be repeated. */
   shown?: { target: Target; until: number };
   wakeup: Wakeup;
-  busy?: boolean;
 }
 
 /**
@@ -26,6 +25,8 @@ interface Sign {
 export class WorkingSigns {
   readonly #signs = new LruMap<Sign>(REMEMBERED);
   readonly #restsUntil = new LruMap<number>(REMEMBERED);
+  /** Those with a call under way, or waiting for a slot. */
+  readonly #busy = new Set<Sign>();
   #closed = false;
 
   constructor(
@@ -41,16 +42,17 @@ export class WorkingSigns {
     this.#signs.set(session, sign);
     const moved = !isSame(sign.wanted, target);
     sign.wanted = target;
-    if (!sign.busy) void this.#keep(session, sign);
+    if (!this.#busy.has(sign)) void this.#keep(session, sign);
     else if (moved) sign.wakeup.notify();
   }
 
   close(): void {
     this.#closed = true;
+    for (const { wakeup } of this.#busy) wakeup.notify();
   }
 
   async #keep(session: string, sign: Sign): Promise<void> {
-    sign.busy = true;
+    this.#busy.add(sign);
     for (let call = this.#next(sign); call; call = this.#next(sign)) {
       const { target, show } = call;
       const since = Date.now();
@@ -58,16 +60,12 @@ export class WorkingSigns {
       const isShared = show && target.thread === undefined;
       const notBefore = isShared ? since + THREAD_MS : 0;
       const rank = isShared ? "card" : show ? "optional" : "update";
-      const slot = await this.pacer.acquire(
-        [{ operation: "status", target, rank, since, notBefore }],
-        sign.wakeup,
-        REST_MS,
-      );
+      const slot = await this.pacer.acquire([{ operation: "status", target, rank, since, notBefore }], sign.wakeup);
       const due = this.#next(sign);
       if (!slot || due?.show !== show || !isSame(due.target, target)) slot?.giveBack();
       else await slot.use(() => this.#write(sign, target, show)).catch((error) => this.#failed(sign, target, error));
     }
-    sign.busy = false;
+    this.#busy.delete(sign);
     if (!sign.wanted) this.#signs.delete(session);
   }
 
