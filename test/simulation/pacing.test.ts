@@ -31,6 +31,8 @@ function finalWaits({ provider, chat }: World): number[] {
 }
 
 const isOpenCard = ({ view }: Posted) => view.card?.controls.length;
+const isAnswer = ({ view }: Posted) => view.footer?.includes("numbered");
+const byId = (a: Posted, b: Posted) => Number(a.id.slice(1)) - Number(b.id.slice(1));
 
 describe.each(FLAVOURS)("with the limits of %s", (flavour) => {
   it("keeps no card or answer waiting over 5 s in ten minutes of 90 requests a minute", async () => {
@@ -47,7 +49,7 @@ describe.each(FLAVOURS)("with the limits of %s", (flavour) => {
       }
     });
 
-    const askedAt = ({ view }: Posted) =>
+    const askedAt = ({ history: [{ view }] }: Posted) =>
       world.provider.calls.find(({ serial }) => view.code?.text.includes(`t${serial}x`))?.endedAt ?? 0;
     const opening = [...clicked.keys()].map((card) => card.history[0].at - askedAt(card));
     const settling = [...clicked].map(([card, at]) => firstShowing([card], (view) => !view.card?.controls.length) - at);
@@ -56,8 +58,11 @@ describe.each(FLAVOURS)("with the limits of %s", (flavour) => {
     expect(Math.max(...settling)).toBeLessThan(5000);
     expect(Math.max(...finalWaits(world))).toBeLessThan(5000);
     expect(world.chat.overruns).toBe(0);
-    // Each thread is left with one reply, and the budget was not saved by showing no drafts.
-    expect(world.chat.shown()).toHaveLength(900 + 150);
+    // Each thread is left with one answer, at its end, and the budget was not saved by showing no drafts.
+    const lastMessages = new Map(world.chat.shown().map((message) => [message.thread, message]));
+    expect(world.chat.shown().filter(isAnswer)).toEqual([...lastMessages.values()].sort(byId));
+    expect(world.chat.shown().length).toBeLessThanOrEqual(900 + 2 * 150);
+    expect(world.chat.shown().filter(({ view }) => view.stoppable)).toEqual([]);
     expect(world.chat.posted.filter(({ history }) => history[0].view.live).length).toBeGreaterThan(100);
   });
 
@@ -107,7 +112,8 @@ describe.each(FLAVOURS)("with the limits of %s", (flavour) => {
     expect(sharing.filter((edit) => edit.at > at + 130 && edit.at < at + 20_000)).toEqual([]);
     expect(edits.length).toBeLessThan(12 * 20);
     expect(Math.max(...finalWaits(world))).toBeLessThan(21_000);
-    expect(world.chat.shown()).toHaveLength(12);
+    // Two of the ten replies have a part above their card and a part below it.
+    expect(world.chat.shown()).toHaveLength(10 + 2 * 2);
     expect(world.chat.shown().filter(isOpenCard)).toEqual([]);
   });
 });

@@ -24,7 +24,7 @@ describe("without a thread", () => {
         expect(reasons(world)).toHaveLength(1);
         expect(card.view.footer).toContain("Approved by ana");
         expect(world.texts.join().match(/End\d+/g)).toEqual(["End1000", "End1001"]);
-        expect(world.chat.shown()).toHaveLength(3);
+        expect(world.chat.shown()).toHaveLength(4);
         for (const { id } of world.chat.shown()) expect(world.disk.data.has(`msg:chat:0:${id}`)).toBe(true);
       }),
   );
@@ -70,7 +70,7 @@ describe("without a thread", () => {
       world.agree(world.openCard, "ana");
       await world.clock.advance(40_000);
       expect(world.chat.posted.some(({ gone }) => gone === "removed")).toBe(true);
-      expect([world.chat.shown().length, world.openCard, places(world)]).toEqual([3, undefined, ["u0"]]);
+      expect([world.chat.shown().length, world.openCard, places(world)]).toEqual([4, undefined, ["u0"]]);
     }));
 
   it.each(["slack", "discord"] as const)("moves to the channel on %s when the thread takes no posts", (flavour) =>

@@ -88,7 +88,7 @@ export class EventStream {
     const posts = this.state.posts.slice(this.#posts);
     this.#posts += posts.length;
     for (const post of posts) {
-      if (post.type === "reply") this.#runs.set(post.run, new RunCursor());
+      if (post.type === "reply" && post.previous === undefined) this.#runs.set(post.run, new RunCursor());
       if (post.type === "notice") this.emit({ type: "notice", text: post.text });
       if (post.type === "file") this.emit({ type: "file", path: post.file.path });
     }

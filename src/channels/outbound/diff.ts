@@ -100,7 +100,8 @@ function opFor(
   if (posted?.abandoned) return undefined;
   if (posted?.id !== undefined) {
     if (!("view" in content) || kind === "notification" || posted.hash === hashOf(wanted)) return undefined;
-    return { key, wanted, operation: "edit", rank: kind === "draft" ? "redraw" : kind === "notice" ? "update" : rank };
+    const canWait = kind === "notice" || wanted.staysInPlace;
+    return { key, wanted, operation: "edit", rank: kind === "draft" ? "redraw" : canWait ? "update" : rank };
   }
   if (posted?.postingAt !== undefined) return { key, wanted, operation: "history", rank };
   if (!isWorthPosting(wanted, posted, screen, now)) return undefined;

@@ -2,7 +2,7 @@
 export const RANKS = [
   "card",
   "final", // A finished text or a file.
-  "update", // A new text for a notice that changes in place.
+  "update", // A new text for a notice that changes in place, or for the part of a reply above a card.
   "opening", // The first post of a draft.
   "redraw", // A later edit of a draft. It may be skipped.
   "optional", // A call that nothing depends on, such as the 👀 reaction.

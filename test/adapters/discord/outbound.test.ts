@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { measure, toDiscord } from "../../../src/adapters/discord/markdown.ts";
-import { CHANNELS, DMS, GROUP, USERS } from "../../support/discord/guild.ts";
+import { CHANNELS, DMS, GROUP, GUILD, USERS } from "../../support/discord/guild.ts";
 import { connect, prepare } from "./harness.ts";
 
 test("nothing in a post or an edit notifies anybody", async () => {
@@ -146,4 +146,20 @@ test("files, reactions and removals land where they belong", async () => {
   const { id } = await show(place, { text: "brief" });
   await adapter.remove(place, id);
   await expect(adapter.edit(place, id, { text: "late" })).rejects.toMatchObject({ kind: "gone" });
+});
+
+test("a notification is plain text that pings only its own list, never everyone, and is found by a later process", async () => {
+  const { discord, adapter, thread } = await connect();
+  const [place, since] = [await thread(), Date.now()];
+  const notify = [USERS.ana, GROUP, GUILD].map((id) => `discord:${id}`);
+  const id = await adapter.post(place, { text: `Look, @everyone and <@${USERS.ben}>`, notify }, "call");
+  expect(discord.pings).toEqual(["ana", GROUP]);
+  expect(discord.stored.get(id).raw.content).toContain("Look, @everyone");
+  expect(discord.stored.get(id).raw.content).not.toContain(GUILD);
+
+  const later = prepare(discord);
+  await later.start();
+  expect(await later.adapter.find(place, "call", since)).toBe(id);
+  expect(await later.adapter.find(place, "another", since)).toBeUndefined();
+  expect((await later.adapter.history(place)).at(-1).text).not.toMatch(/\p{Cf}/u);
 });

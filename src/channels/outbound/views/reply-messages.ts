@@ -71,7 +71,7 @@ export function replyMessages(state: State, reply: PagedReply): Unplaced[] {
 /** A part that was left above a card has no footer. If it has nothing to say either, its message is removed. */
 export function earlierPartMessages(reply: PagedReply): Unplaced[] {
   const { run, pages, rest, layout } = reply;
-  const final = { kind: "final", postFrom: run.deleted ? NEVER : 0, closed: true, run } as const;
+  const final = { kind: "final", postFrom: run.deleted ? NEVER : 0, closed: true, staysInPlace: true, run } as const;
   const messages = pages.map((text): Unplaced => ({ ...final, part: "page", content: { view: { text } } }));
   if (!rest) {
     return pages.length ? messages : [{ ...final, name: "none", postFrom: NEVER, content: { view: { text: "" } } }];

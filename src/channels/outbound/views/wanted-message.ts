@@ -26,6 +26,8 @@ export interface WantedMessage {
   postUntil?: number;
   /** Earlier posts that it is shown in place of, and that are finished when its own is. */
   standsFor?: number[];
+  /** Posted anew, it would land below the answer. So its last edit waits for room, and comes after those of answers. */
+  staysInPlace?: boolean;
   /** It will never change again. */
   closed: boolean;
   run?: Run;
