@@ -49,14 +49,12 @@ it("streams three side runs at once, while a fourth person waits for one to end"
   expect(shown(world, "side run").filter(wasDraft)).toHaveLength(4);
 });
 
-it.each([
-  ["after", []],
-  ["before", ["deploy"]],
-] as const)("keeps the order of a message and a click that comes at once %s it", async (click, tools) => {
-  const world = await play(
-    of({ do: "say", text: "do:deploy", user: "dee" }, { do: "interject", text: "do:chat", click }),
-  );
-  expect(toolsOf(world)).toEqual(tools);
+it("lets no click overtake the requester's message, and no message undo a call that was approved", async () => {
+  const asked = { do: "say", text: "do:deploy", user: "dee" } as const;
+  expect(toolsOf(await play(of(asked, { do: "interject", text: "do:chat", click: "after" })))).toEqual([]);
+  const approved = { do: "agree", user: "ben", pick: 0, afterMs: 4000 } as const;
+  const late = { do: "say", text: "do:chat", user: "dee", pick: 0, afterMs: 500 } as const;
+  expect(toolsOf(await play(of(asked, approved, late)))).toEqual(["deploy"]);
 });
 
 describe("it fails", () => {
