@@ -145,6 +145,15 @@ describe("a config file", () => {
     [`defaults: {approvers: [slack:U01]}\ntools:\n  a: ${TOOL}, approvals: 2}`, /:3 tools.a.approvals/],
     ["triggers:\n  t: {cron: 0 9 * * *, prompt: p, channel: slack:C01}", /:2 triggers.t.channel: .*not configured/],
     ["triggers:\n  t: {cron: 0 25 * * *, prompt: p, channel: web:general}", /:2 triggers.t.cron: Not a schedule/],
+    ["triggers:\n  t: {from: slack:U01, prompt: p, channel: discord:1}", /:2 triggers.t.from: .*one platform/],
+    ["triggers:\n  t: {from: discord:grafana, prompt: p, channel: discord:1}", /:2 triggers.t.from: .*webhooks/],
+    ["triggers:\n  t: {from: web:member, prompt: p, channel: web:general}", /:2 triggers.t.from: .*no other bots/],
+    ["triggers:\n  t: {from: discord:2, cron: 0 9 * * *, prompt: p, channel: discord:1}", /:2 triggers.t: Give either/],
+    [
+      "triggers:\n  a: {from: discord:2, prompt: p, channel: discord:1}\n  b: {from: discord:2, prompt: q, channel: discord:1}",
+      /:3 triggers.b.from: The trigger a already/,
+    ],
+    ["defaults:\n  reads: ['slack:#ops']", /:2 defaults.reads\[0\]: .*not a name/],
   ])("locates the mistake in %j", (text, message) =>
     expect(load(text, { DISCORD_TOKEN: "t" })).rejects.toThrow(message),
   );

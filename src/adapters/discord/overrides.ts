@@ -1,13 +1,13 @@
 import { PermissionFlagsBits as Can } from "./sdk.ts";
 
 /** What a channel allows and denies to one role or member. */
-export interface Override {
+interface Override {
   id: string;
   allow: bigint;
   deny: bigint;
 }
 
-export interface Holder {
+interface Holder {
   id: string;
   server: string;
   roles: string[];

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import type { Api } from "./api.ts";
+import { permissionsUnder } from "./overrides.ts";
 import { PermissionFlagsBits as Can, ChannelType, Routes } from "./sdk.ts";
 import { Member, Named } from "./wire.ts";
 
@@ -54,17 +55,9 @@ export async function survey(api: Api, server: Named, bot: string): Promise<Surv
     .filter(({ id }) => id === server.id || member.roles.includes(id))
     .reduce((all, { permissions }) => all | permissions, 0n);
 
-  /** A channel's overrides apply in this order: @everyone's, those of all the bot's roles together, the bot's own. */
-  function missing(needed: bigint, overrides: z.infer<typeof Override>[]): string[] {
-    if (held & Can.Administrator) return [];
-    let bits = held;
-    for (const ids of [[server.id], member.roles, [bot]]) {
-      const level = overrides.filter(({ id }) => ids.includes(id));
-      for (const { deny } of level) bits &= ~deny;
-      for (const { allow } of level) bits |= allow;
-    }
-    return namesOf(needed & ~bits);
-  }
+  const holder = { id: bot, server: server.id, roles: member.roles, held };
+  const missing = (needed: bigint, overrides: z.infer<typeof Override>[]) =>
+    namesOf(needed & ~permissionsUnder(overrides, holder));
 
   return {
     ...server,
