@@ -267,5 +267,5 @@ export async function check(world: World): Promise<void> {
   await ledgerAddsUp(world, threads);
   await auditIsWhole(world, threads);
   await comesToRest(world);
-  await indexIsWhole(world, threads);
+  await indexIsWhole(world, await threadsOf(world));
 }
