@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { platformNamed } from "../adapters/platforms.ts";
 import { hasBootstrap, systemPrompt } from "../agent/context/prompts.ts";
+import { isOffline } from "../agent/context/situation.ts";
 import { listSkills, skillTool } from "../agent/context/skills.ts";
 import type { Model } from "../agent/models/model.ts";
 import { waitTool } from "../agent/runbooks/wait-tool.ts";
@@ -73,7 +74,7 @@ export function agentSetups({
     const builtIn = builtInTools({
       vision: models.some(({ vision }) => vision),
       uploadBytes: limitsOf?.(channel)?.uploadBytes ?? uploadBytesOf(settings, channel),
-      shell: { sandbox, network, timeoutMs: shellTimeout, maxBytes: toolOutputBytes },
+      shell: { sandbox, network, offline: isOffline(policy), timeoutMs: shellTimeout, maxBytes: toolOutputBytes },
       inspect: policy.inspect,
     });
     const { choices, unpriced } = switchableModels(settings, channel, models);

@@ -30,16 +30,21 @@ function modeOf({ mode, allow, inspect }: Policy): string {
   const free = [
     "reads",
     mode === "accept-edits" && "file edits",
-    inspect.length > 0 && `read-only use of ${listOf(inspect)} (no secrets, following or change of context)`,
+    inspect.length > 0 && `read-only use of ${listOf(inspect)} (not secrets, --follow, --watch or --context)`,
     mode !== "read-only" && allow.length > 0 && listOf(allow),
   ];
   const rest = mode === "read-only" || mode === "unattended" ? "is refused" : "asks";
-  return `Mode: ${mode}. Unasked run: ${free.filter(Boolean).join("; ")}. The rest ${rest}.`;
+  return `Mode: ${mode}. These run unasked: ${free.filter(Boolean).join("; ")}. The rest ${rest}.`;
 }
 
-function shellOf({ sandbox, network, shellTimeout, inspect, remote }: Policy, { place }: Workspace): string {
+/** Whether the channel's commands have no network. On a host or in a cluster, that is not the bot's to say. */
+export const isOffline = ({ sandbox, network, remote }: Pick<Policy, "sandbox" | "network" | "remote">): boolean =>
+  !network && (remote ? Boolean(remote.docker || remote.e2b) : sandbox !== "none");
+
+function shellOf(policy: Policy, { place }: Workspace): string {
+  const { sandbox, network, shellTimeout, inspect } = policy;
   const limit = `Its time limit is ${formatDuration(shellTimeout).replace(".0s", "s")}.`;
-  const offline = (remote?.docker || remote?.e2b) && !network ? ", with no network" : "";
+  const offline = isOffline(policy) ? ", with no network" : "";
   if (place) return `The workspace and the shell are on ${place}${offline}. ${limit}`;
   if (sandbox === "none") return `The shell has no sandbox, and has network. ${limit}`;
   const exception = inspect.length ? ", but for those read-only uses" : "";

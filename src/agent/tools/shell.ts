@@ -28,9 +28,9 @@ const NO_NETWORK =
   "Such a failure says nothing about the service, so do not report it as down. An operator can set `network: true`.";
 /** A command can lose its connection and still exit with 0, as in `curl -s URL | jq .` or `nc -z db 5432 || echo down`. */
 const USES_NETWORK =
-  /\b(curl|wget|ping|nc|ncat|ssh|dig|nslookup|telnet|psql|mysql|redis-cli)\b|:\/\/|\/dev\/(tcp|udp)\//;
-const OFFLINE =
-  /resolve host|name resolution|unreachable|connection refused|could(n't| not) connect|ECONNREFUSED|EAI_AGAIN/i;
+  /\b(curl|wget|ping|nc|ncat|ssh|dig|nslookup|telnet|psql|mysql|redis-cli|kubectl|helm|aws|gh)\b|:\/\/|\/dev\/(tcp|udp)\//;
+const CONNECTION_FAILED =
+  /resolve host|name resolution|unreachable|connection refused|could(n't| not) connect|(failed|unable) to connect|dial tcp|was refused|ECONNREFUSED|ENOTFOUND|EAI_AGAIN/i;
 const NO_ACCESS =
   "In the sandbox, only a command that is read-only as a whole gets the credentials and the network of `inspect`.";
 const OWN_VIEW = "This ran in the sandbox, so it shows the sandbox's own mounts and network, not all of the machine's.";
@@ -54,11 +54,16 @@ export interface ShellOptions {
   sandbox: string;
   /** Whether a sandboxed command has a network. */
   network: boolean;
+  /** Commands have no network, in the sandbox or in a remote one. */
+  offline?: boolean;
   timeoutMs: number;
   maxBytes: number;
 }
 
-export const shellTool = ({ sandbox, network, timeoutMs, maxBytes }: ShellOptions, inspect: string[] = []): Tool =>
+export const shellTool = (
+  { sandbox, network, offline, timeoutMs, maxBytes }: ShellOptions,
+  inspect: string[] = [],
+): Tool =>
   defineTool({
     name: "shell",
     description:
@@ -83,10 +88,10 @@ export const shellTool = ({ sandbox, network, timeoutMs, maxBytes }: ShellOption
       const capture = toDisk(context, maxBytes);
       const options = { owner: context.call, env, presets, timeoutMs, maxBytes, signal, capture };
       const result = resultOf(await workspace.run(command, options), timeoutMs);
-      if (sandbox === "none") return result;
-      const isCutOff =
-        !network && !onlyReads && (result.failed || USES_NETWORK.test(command) || OFFLINE.test(result.output));
-      const note = [isCutOff && NO_NETWORK, sandboxNote(acts, onlyReads, result.failed)].filter(Boolean).join(" ");
+      const isCutOff = offline && !onlyReads && (USES_NETWORK.test(command) || CONNECTION_FAILED.test(result.output));
+      const note = [isCutOff && NO_NETWORK, sandbox !== "none" && sandboxNote(acts, onlyReads, result.failed)]
+        .filter(Boolean)
+        .join(" ");
       return note ? { ...result, note: `[${note}]` } : result;
     },
   });
