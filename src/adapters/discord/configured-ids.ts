@@ -76,6 +76,15 @@ export async function checkConfigured(api: Api, configured: ConfiguredId[], serv
       if (finding) findings.push(finding);
       continue;
     }
+    if (/\.(approvers|notify)$/.test(key) && servers.some(({ silentRoles }) => silentRoles.includes(bareId(id)))) {
+      const fix = "In the role's settings, turn on “Allow anyone to @mention this role”.";
+      findings.push({
+        check: CHECK,
+        status: "warn",
+        detail: `${id} in \`${key}\` is a role that the bot cannot notify.`,
+        fix,
+      });
+    }
     const look = () =>
       kind === "people"
         ? personProblem(api, bareId(id), servers)

@@ -30,13 +30,15 @@ const NEEDED: Record<number, bigint> = {
 };
 
 const Bits = z.coerce.bigint();
-const Roles = z.array(z.object({ id: z.string(), permissions: Bits }));
+const Roles = z.array(z.object({ id: z.string(), permissions: Bits, mentionable: z.boolean().optional() }));
 const Override = z.object({ id: z.string(), allow: Bits, deny: Bits });
 const Channels = z.array(Named.extend({ type: z.number(), permission_overwrites: z.array(Override).default([]) }));
 
 /** What the bot lacks in one server. */
 export interface Survey extends Named {
   roles: string[];
+  /** The roles that its mentions do not notify. */
+  silentRoles: string[];
   /** The permissions of a text channel that its roles do not give it. */
   missing: string[];
   channels: (Named & { type: number; missing: string[] })[];
@@ -62,6 +64,10 @@ export async function survey(api: Api, server: Named, bot: string): Promise<Surv
   return {
     ...server,
     roles: roles.map(({ id }) => id),
+    silentRoles:
+      held & (Can.MentionEveryone | Can.Administrator)
+        ? []
+        : roles.filter(({ id, mentionable }) => mentionable === false && id !== server.id).map(({ id }) => id),
     missing: missing(IN_TEXT, []),
     channels: channels.map(({ id, name, type, permission_overwrites }) => ({
       id,
