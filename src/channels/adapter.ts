@@ -226,9 +226,10 @@ export interface Adapter {
   connected?(): boolean;
   /**
    * Whether the person is in one of these groups or roles; ids of another sort are ignored. Throws on failure. Without
-   * it nobody is in a group, so `users` and `approvers` admit only the people whom they name.
+   * it nobody is in a group, so `users` and `approvers` admit only the people whom they name. With
+   * `forWording`, the answer gives no right, so it may be older.
    */
-  inGroup?(user: string, groups: string[], channel: string): Promise<boolean>;
+  inGroup?(user: string, groups: string[], channel: string, forWording?: boolean): Promise<boolean>;
   /** What a group or role is called, or undefined if the id is not one's. Without it, a group goes by its id. */
   groupName?(id: string, channel: string): Promise<string | undefined>;
   /**

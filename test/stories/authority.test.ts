@@ -125,13 +125,12 @@ it("refuses a click when the group cannot be looked up, and takes the next", asy
     config: ({ chat }) => ({ defaults: { approvers: [chat.group] } }),
   });
   model.script(callsThenSays([write("a.md")]));
-  // The group is also read when the card is posted, and that answer would be kept for the click.
-  chat.fail({ on: "lookup", with: "error", times: 100, containing: chat.group.split(":")[1] });
   const thread = mention("Make a note.");
+  await thread.card("Approve");
+  chat.fail({ on: "lookup", with: "error", containing: chat.group.split(":")[1] });
   await thread.click("Approve", "ben");
   await toldPrivately(chat, "ben", "could not check");
   expect(bot.file("a.md")).toBeUndefined();
-  chat.endFaults();
   await thread.click("Approve", "ben");
   await thread.shows("Done.");
 });

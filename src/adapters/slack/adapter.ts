@@ -93,7 +93,7 @@ export function createSlackAdapter(settings: SlackSettings, { log, http }: { log
 
     person: (user, channel, fresh) => people.person(user, channel, fresh),
     groupName: (id, channel) => names.groupName(bareId(id), bareId(channel)),
-    inGroup: (user, groups) => people.inGroup(user, groups),
+    inGroup: (user, groups, _, forWording) => people.inGroup(user, groups, forWording),
     post: (target, view, key) => conversations.post(target, view, key),
     find: (target, key, since) => conversations.find(target, key, since),
     edit: (target, message, view) => conversations.edit(target, message, view),

@@ -9,6 +9,8 @@ const PERSON_MS = 5 * 60_000;
 const FRESH_MS = 3000;
 /** usergroups.users.list allows one call in 3 s, which all groups share. */
 const GROUP_MS = 3500;
+/** What that leaves of the limit. */
+const WORDING_MS = 25_000;
 
 const flag = z.boolean().nullish();
 const text = z.string().nullish();
@@ -55,6 +57,8 @@ export class People {
   readonly #users: Lookup<SlackUser>;
   /** By group. With an org-wide token the key also names a workspace, and the list is empty if that has no such group. */
   readonly #groups: Lookup<Set<string>>;
+  /** Kept apart, so that a list which was read to word a card never decides the click that follows. */
+  readonly #groupsForWording: Lookup<Set<string>>;
 
   constructor(
     api: Api,
@@ -62,7 +66,7 @@ export class People {
     private readonly channels: Channels,
   ) {
     this.#users = new Lookup(async (user) => (await api.read("users.info", { user }, UserInfo)).user);
-    this.#groups = new Lookup(async (key) => {
+    const membersOf = async (key: string): Promise<Set<string>> => {
       const [usergroup, team_id] = key.split(" ");
       try {
         return new Set((await api.read("usergroups.users.list", { usergroup, team_id }, Members)).users);
@@ -70,7 +74,9 @@ export class People {
         if (team_id && refusedWith(error, ["no_such_subteam", "team_access_not_granted"])) return new Set();
         throw error;
       }
-    });
+    };
+    this.#groups = new Lookup(membersOf);
+    this.#groupsForWording = new Lookup(membersOf);
   }
 
   account(bareUser: string): Promise<SlackUser> {
@@ -97,15 +103,16 @@ export class People {
   }
 
   /** One group that has the person is enough, even if another cannot be read. */
-  async inGroup(user: string, groups: string[]): Promise<boolean> {
+  async inGroup(user: string, groups: string[], forWording = false): Promise<boolean> {
     let keys = groups.filter((group) => group.startsWith("slack:S")).map(bareId);
     if (keys.length > 0 && isOrgWide(await this.self())) {
       // An org-wide token must name the group's workspace. A group that has the person is in one of theirs.
       const workspaces = workspacesOf(await this.#users.get(bareId(user), PERSON_MS));
       keys = keys.flatMap((group) => workspaces.map((workspace) => `${group} ${workspace}`));
     }
-    const maxAgeMs = GROUP_MS * Math.max(1, this.#groups.size);
-    const lists = await Promise.allSettled(keys.map((key) => this.#groups.get(key, maxAgeMs)));
+    const known = forWording ? this.#groupsForWording : this.#groups;
+    const maxAgeMs = (forWording ? WORDING_MS : GROUP_MS) * Math.max(1, known.size);
+    const lists = await Promise.allSettled(keys.map((key) => known.get(key, maxAgeMs)));
     if (lists.some((list) => list.status === "fulfilled" && list.value.has(bareId(user)))) return true;
     for (const list of lists) if (list.status === "rejected") throw list.reason;
     return false;

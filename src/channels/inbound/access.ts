@@ -81,15 +81,17 @@ export class Access {
     return [...among.keys()].filter((position) => among[position]);
   }
 
-  /** Whether the card needs nobody but its requester. */
+  /** Whether the card needs nobody but its requester. It only words a card, so its look-ups may be old. */
   async settlesAlone(card: Card): Promise<boolean> {
     const { id } = card.run.requester;
     const requirements = this.requirementsNow(card);
     // A webhook or a schedule is no person of this platform.
     if (!this.#ours([id]).length || !requirements.every(countsRequester)) return false;
-    if (requirements.every(({ approvers = this.policy.approvers }) => approvers?.includes(id))) return true;
-    const among = await this.positionsAmong(await this.adapter.person(id, this.channel), requirements);
-    return among.length === requirements.length;
+    const isAmong = ({ approvers = this.policy.approvers }: Requirement) =>
+      approvers
+        ? this.#isListed(id, approvers, true)
+        : this.adapter.person(id, this.channel).then((person) => this.mayApprove(person));
+    return (await Promise.all(requirements.map(isAmong))).every(Boolean);
   }
 
   /** Looks a person up for a click. The cache is used only for a listed approver, whose rights depend on no role. */
@@ -112,8 +114,8 @@ export class Access {
     return ids.filter((id) => platformOf(id) === this.adapter.platform);
   }
 
-  async #isListed(user: string, ids: string[]): Promise<boolean> {
+  async #isListed(user: string, ids: string[], forWording = false): Promise<boolean> {
     const ours = this.#ours(ids);
-    return ours.includes(user) || (ours.length > 0 && this.adapter.inGroup(user, ours, this.channel));
+    return ours.includes(user) || (ours.length > 0 && this.adapter.inGroup(user, ours, this.channel, forWording));
   }
 }
