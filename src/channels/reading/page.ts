@@ -34,13 +34,11 @@ function entryOf(message: ChatMessage, source: PageSource, timezone: string, lon
     editedAt && "edited",
     whole.length > longest && `cut from ${plural(whole.length, "character")}`,
     !source.thread && replies && `replies: ${replies}`,
-    source.linkTo(message),
   ].filter(Boolean);
+  const footer = [notes.length && `(${notes.join("; ")})`, source.linkTo(message)].filter(Boolean).join(" ");
   const said = `[${formatTime(at, timezone)}, ${author.id}] ${short(source.nameOf(author), 80)}${kind}: ${clip(whole, longest)}`;
   // Only an entry's first line starts at the margin, so no text can pass for another person's message.
-  return [...said.split(/\r\n|[\n\v\f\r\u0085\u2028\u2029]/), ...(notes.length ? [`(${notes.join("; ")})`] : [])].join(
-    "\n  ",
-  );
+  return [...said.split(/\r\n|[\n\v\f\r\u0085\u2028\u2029]/), ...(footer ? [footer] : [])].join("\n  ");
 }
 
 /** The newest messages that fit, oldest first, and how to get those before them. A thread's root leads every page. */
