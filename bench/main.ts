@@ -7,6 +7,7 @@ import { parked, runs, stream, turns } from "./parts/growth.ts";
 import { latency } from "./parts/latency.ts";
 import { ledger, prompt, reports } from "./parts/money.ts";
 import { search } from "./parts/search.ts";
+import { ssh } from "./parts/ssh.ts";
 import { start, threads } from "./parts/start.ts";
 import { type Row, table } from "./table.ts";
 
@@ -25,6 +26,7 @@ const PARTS = new Map(
     reports,
     prompt,
     cluster,
+    ssh,
   }),
 );
 

@@ -17,8 +17,6 @@ import { hiddenPaths } from "./hidden-paths.ts";
 
 const SAVED_OUTPUT_MB = 1000;
 
-export type Workspaces = Awaited<ReturnType<typeof openWorkspaces>>;
-
 /** What a thread's own folder adds to the channel's settings. */
 interface OfThread {
   hidden?: string[];
@@ -48,7 +46,7 @@ export function workspaceOf(
 }
 
 /** The folder of this machine that holds each thread's own. */
-export const threadFoldersIn = (dataDir: string): string => join(dataDir, "threads");
+const threadFoldersIn = (dataDir: string): string => join(dataDir, "threads");
 
 /** The bot's data may lie inside a repository that it works in. */
 export async function hideDataFromGit({ dataDir, defaults, channels }: Settings): Promise<void> {
@@ -105,7 +103,6 @@ export async function openWorkspaces(settings: Settings, deps: UpkeepDeps) {
 
   return {
     remotes,
-    sharedIn,
     of: (channel: string, session: string): Workspace => threadFoldersOf(channel)?.of(session) ?? sharedIn(channel),
     /** The same for all channels whose threads work in one folder. Undefined where each thread has its own. */
     sharedKeyOf(channel: string): string | undefined {

@@ -14,6 +14,7 @@ import { checkModels } from "./doctor/models.ts";
 import { checkPlatform } from "./doctor/platforms.ts";
 import { checkPresets } from "./doctor/presets.ts";
 import { checkDisabled, checkUnusedTokens } from "./doctor/unused.ts";
+import { checkWorkspaces } from "./doctor/workspaces.ts";
 
 const CHECKS: Record<string, (settings: Settings) => Finding[] | Promise<Finding[]>> = {
   Config: ({ configFile }) => [
@@ -31,6 +32,7 @@ const CHECKS: Record<string, (settings: Settings) => Finding[] | Promise<Finding
   Models: checkModels,
   Store: diagnoseStore,
   Sandbox: checkSandbox,
+  Workspace: checkWorkspaces,
   Presets: checkPresets,
   async MCP({ mcp, configDir, secrets }) {
     if (Object.keys(mcp).length === 0) return [];

@@ -57,6 +57,7 @@ const init = command("init", "write a config and a private .env, checking each t
   .option("--base-url <url>", "the model server's address")
   .option("--approvers <ids>", "who may approve: user, group or role ids, separated by commas")
   .addOption(new Option("--sandbox <kind>", "where shell commands run").choices(["none", "bubblewrap"]))
+  .option("--workspace <folder>", "where tools work; for a git repository, each thread gets a worktree")
   .option("--inspect <presets>", "programs that may look without a card, such as kubectl,host")
   .option("--no-check", "do not try the tokens or the model")
   .option("-y, --yes", "ask nothing; implied without a terminal")

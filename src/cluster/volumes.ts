@@ -1,24 +1,41 @@
-import { lstat, mkdir, readFile, writeFile } from "node:fs/promises";
-import { join } from "node:path";
+import { lstat, mkdir, readFile, rm, writeFile } from "node:fs/promises";
+import { dirname, join } from "node:path";
 import type { Logger } from "pino";
 import { z } from "zod";
 import { digest, randomId } from "../base/ids.ts";
-import type { PolicySource } from "../channels/policy.ts";
+import { type PolicySource, policyOf } from "../channels/policy.ts";
 import type { Bus } from "../scheduler/scheduler.ts";
 import { Records } from "../store/log.ts";
 import type { Store } from "../store/store.ts";
+import { isRemote } from "../workspace/settings.ts";
 
-const MARK = ".threadhand-volume";
+const MARK = ".threadhand/volume";
+/** It showed in `git status`. */
+const OLDER_MARK = ".threadhand-volume";
 const TOPIC = "volumes";
 
-const marksIn = (store: Store) => new Records(store, "volume", z.object({ mark: z.string() }));
+const marksIn = (store: Store) => new Records(store, "volume-mark", z.object({ mark: z.string() }));
 
 /** The folders that hold workspaces, by the key of the config that names each. */
-function foldersOf({ dataDir, defaults, channels }: PolicySource): [key: string, folder: string][] {
-  const named = Object.entries(channels).flatMap(([channel, { workspace }]): [string, string][] =>
-    workspace ? [[`channels.${channel}.workspace`, workspace]] : [],
-  );
-  return [defaults.workspace ? ["defaults.workspace", defaults.workspace] : ["dataDir", dataDir], ...named];
+function foldersOf(settings: PolicySource): [key: string, folder: string][] {
+  const folders = ["", ...Object.keys(settings.channels)].flatMap((channel): [string, string][] => {
+    const { remote, isolate, workspace } = policyOf(settings, channel);
+    if (isRemote(remote)) return [];
+    const own = settings.channels[channel]?.workspace;
+    // The threads' own folders lie in dataDir, and the checkout that they come from is left as it is.
+    if (isolate === "thread" || !(own ?? settings.defaults.workspace)) return [["dataDir", settings.dataDir]];
+    return [[own ? `channels.${channel}.workspace` : "defaults.workspace", workspace]];
+  });
+  return [...new Map(folders)];
+}
+
+async function leaveMark(folder: string): Promise<void> {
+  const own = join(folder, dirname(MARK));
+  await rm(join(folder, OLDER_MARK), { force: true });
+  await mkdir(own, { recursive: true });
+  if (!(await lstat(own)).isDirectory()) return;
+  await writeFile(join(own, ".gitignore"), "/*\n", { flag: "wx" }).catch(() => {});
+  await writeFile(join(folder, MARK), randomId(), { flag: "wx" });
 }
 
 async function markOf(folder: string): Promise<string | undefined> {
@@ -32,9 +49,7 @@ async function markOf(folder: string): Promise<string | undefined> {
 export async function markVolumes(settings: PolicySource, store: Store, bus: Bus): Promise<void> {
   for (const [key, folder] of foldersOf(settings)) {
     // This fails if the mark is there already, or if the folder is read-only, which then goes unchecked.
-    await mkdir(folder, { recursive: true })
-      .then(() => writeFile(join(folder, MARK), randomId(), { flag: "wx" }))
-      .catch(() => {});
+    await leaveMark(folder).catch(() => {});
     const mark = await markOf(folder);
     await (mark ? marksIn(store).set(key, { mark }) : marksIn(store).delete(key));
   }

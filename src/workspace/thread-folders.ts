@@ -21,7 +21,7 @@ const UNSAVED = {
   folder: "find . ! -type d",
 };
 
-export const branchOf = (session: string): string => `threadhand/${session}`;
+const branchOf = (session: string): string => `threadhand/${session}`;
 
 interface ThreadFoldersDeps {
   /** The folder that a worktree is made from, if it is a repository. */

@@ -12,7 +12,22 @@ const NO_MODEL = `# With no model here, a provider's key in .env (such as ANTHRO
 #   main: { provider: anthropic }
 `;
 
-function configText({ platform, section, models, defaults, presets }: Answers): string {
+interface Folders {
+  workspace?: string;
+  /** The workspace, or without one a folder nearby, if it is a git repository. */
+  repository?: string;
+}
+
+function workspaceLines({ workspace, repository }: Folders): string {
+  const folder = `workspace: ${JSON.stringify(workspace ?? repository ?? "./work")}`;
+  const lines = [
+    workspace ? folder : `# ${folder} # unset, each channel has its own folder under dataDir`,
+    `${workspace && repository ? "" : "# "}isolate: thread # for a git repository: a worktree for each thread`,
+  ];
+  return lines.join("\n  ");
+}
+
+function configText({ platform, section, models, defaults, presets }: Answers, folders: Folders): string {
   const inspect =
     presets.chosen.length > 0
       ? `inspect: ${JSON.stringify(presets.chosen)}`
@@ -32,7 +47,7 @@ defaults: # the policy of every channel
   sandbox: ${defaults.sandbox} # none | bubblewrap
   ${approvers ? `approvers: [${approvers}]` : "# approvers: [] # who may approve; unset, the platform's admins"}
   ${inspect} # programs that may look without a card
-  # workspace: ./work # unset, each channel has its own folder under dataDir
+  ${workspaceLines(folders)}
   # allow: ["shell(npm test)"] # runs without asking; also \`ask\` and \`deny\`
   # budget: { daily: 5, monthly: 100 } # US dollars for each channel
 
@@ -60,12 +75,12 @@ function saveVariables(folder: string, variables: Record<string, string>): boole
 }
 
 /** Writes the config and its secrets, and returns the files that it touched. */
-export function writeFiles(file: string, answers: Answers): string[] {
+export function writeFiles(file: string, answers: Answers, folders: Folders): string[] {
   const folder = dirname(file);
   try {
     mkdirSync(folder, { recursive: true });
     const secrets = saveVariables(folder, answers.variables) ? [join(folder, ".env")] : [];
-    writeFileSync(file, configText(answers), { flag: "wx" });
+    writeFileSync(file, configText(answers, folders), { flag: "wx" });
     return [file, ...secrets];
   } catch (cause) {
     const fix = "Correct that, or choose another place with --config.";

@@ -15,7 +15,7 @@ interface RemotePolicy {
   network: boolean;
 }
 
-function backendOf(channel: string, { remote = {}, network }: RemotePolicy): Backend | undefined {
+export function backendOf(channel: string, { remote = {}, network }: RemotePolicy): Backend | undefined {
   const { ssh, docker, kubernetes, e2b } = remote;
   const owner = `threadhand-${digest(channel)}`;
   if (ssh) return sshBackend(ssh);
@@ -24,7 +24,7 @@ function backendOf(channel: string, { remote = {}, network }: RemotePolicy): Bac
   return e2b && e2bBackend(e2b, owner, network);
 }
 
-export interface Remote {
+interface Remote {
   machine: RemoteMachine;
   upkeep?: ContainerUpkeep;
   workspaceAt(root: string, options: WorkspaceOptions): RemoteWorkspace;

@@ -53,11 +53,15 @@ export class ContainerUpkeep implements Upkeep {
         await this.#mark();
         await this.backend.container.ensure();
         const helper = await connect();
-        await this.#checkDisk(helper).catch((error) => {
+        try {
+          await this.#checkDisk(helper);
+          // Starting may have taken longer than `idle`.
+          await this.#mark();
+          return helper;
+        } catch (error) {
           helper.close();
           throw error;
-        });
-        return helper;
+        }
       })
     );
   }

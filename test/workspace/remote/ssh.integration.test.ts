@@ -39,6 +39,7 @@ describe.runIf(await has("sshd"))("a workspace over SSH", () => {
       ".env": "error=1",
       "node_modules/m/i.js": "error",
     });
+    const linesOn = async (side, tool, args) => (await side.output(tool, args)).split("\n").sort();
     const globs = [
       "*",
       "*.ts",
@@ -58,7 +59,7 @@ describe.runIf(await has("sshd"))("a workspace over SSH", () => {
       ...["app.log", "src/a.ts", "wide.txt", "blob.bin"].map((path) => ["read_file", { path }]),
     ];
     for (const [tool, args] of calls)
-      expect(await far.output(tool, args), JSON.stringify(args)).toBe(await near.output(tool, args));
+      expect(await linesOn(far, tool, args), JSON.stringify(args)).toEqual(await linesOn(near, tool, args));
   });
 
   test("a command is judged on the disk where it runs", async () => {

@@ -1,0 +1,62 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { type Finding, messageOf, SetupError } from "../../base/errors.ts";
+import { randomId } from "../../base/ids.ts";
+import { policyOf } from "../../channels/policy.ts";
+import type { Settings } from "../../settings/load.ts";
+import { isRemote } from "../../workspace/settings.ts";
+import { readBytes } from "../../workspace/workspace.ts";
+
+const PROBE = Buffer.from("probe");
+
+/** Writes, reads and removes a file there. A container is made for this alone, so that no channel's is touched. */
+async function tryRemote(check: string, policy: ReturnType<typeof policyOf>): Promise<Finding | undefined> {
+  const { backendOf } = await import("../../workspace/remote/remotes.ts");
+  const { RemoteMachine } = await import("../../workspace/remote/machine.ts");
+  const { RemoteWorkspace } = await import("../../workspace/remote/remote-workspace.ts");
+  const backend = backendOf(`doctor:${randomId()}`, policy);
+  if (!backend) return undefined;
+  const { container, place, root } = backend;
+  const machine = new RemoteMachine(backend, {
+    open: async (connect) => Promise.resolve(container?.ensure()).then(connect),
+    inUse() {},
+  });
+  const folder = policy.isolate === "thread" ? `${root}-threads` : root;
+  try {
+    const workspace = new RemoteWorkspace(machine, folder, { hidden: [], unpackedBytes: 0, identity: "" });
+    const name = `.threadhand-${randomId()}.tmp`;
+    await workspace.write(name, PROBE);
+    const read = await readBytes(workspace, name).finally(() => workspace.remove(name));
+    if (!read.equals(PROBE)) throw new Error("A file came back changed.");
+    return { check, status: "ok", detail: `${folder} on ${place} can be written and read.` };
+  } catch (error) {
+    if (error instanceof SetupError) return { check, status: "fail", detail: error.problem, fix: error.fix };
+    const fix = "Create that folder there, and let the user that the bot logs in as write to it.";
+    return { check, status: "fail", detail: `${folder} on ${place} cannot be used: ${messageOf(error)}`, fix };
+  } finally {
+    await machine.close();
+    // Where none could be made, this fails in the same way.
+    await container?.destroy().catch(() => {});
+  }
+}
+
+function checkLocal(check: string, folder: string, isolate: string | undefined): Finding | undefined {
+  const isRepository = existsSync(join(folder, ".git"));
+  if (isolate === "thread") {
+    const each = isRepository ? `a git worktree of ${folder}` : `an empty folder, since ${folder} has no .git`;
+    return { check, status: "ok", detail: `Each thread gets ${each}.` };
+  }
+  const detail = `All threads share the checkout ${folder}. \`isolate: thread\` would give each a worktree.`;
+  return isRepository ? { check, status: "ok", detail } : undefined;
+}
+
+export async function checkWorkspaces(settings: Settings): Promise<Finding[]> {
+  const ownPlace = Object.entries(settings.channels).filter(([, own]) => own.remote ?? own.workspace ?? own.isolate);
+  const findings = ["", ...ownPlace.map(([channel]) => channel)].map(async (channel) => {
+    const [check, policy] = [`Workspace ${channel}`.trim(), policyOf(settings, channel)];
+    const folder = settings.channels[channel]?.workspace ?? settings.defaults.workspace;
+    if (isRemote(policy.remote)) return (await tryRemote(check, policy)) ?? [];
+    return (folder && checkLocal(check, folder, policy.isolate)) || [];
+  });
+  return (await Promise.all(findings)).flat();
+}
