@@ -8,7 +8,7 @@ const LAYERS = [
   ["library"],
   ["app"],
   ["settings", "cluster", "monitoring"],
-  ["triggers", "adapters"],
+  ["triggers", "api", "adapters"],
   ["channels"],
   ["sessions"],
   ["ledger", "audit", "memory"],

@@ -1,6 +1,8 @@
 import { Hono } from "hono";
 import type { WebAdapter } from "../adapters/web/adapter.ts";
 import type { RunbookFolder } from "../agent/runbooks/folder.ts";
+import { REQUEST_KEEP_MS, requestsIn } from "../api/runs/requests.ts";
+import { tokenActor } from "../api/settings.ts";
 import { platformOf } from "../base/place.ts";
 import type { Adapter } from "../channels/adapter.ts";
 import { Freezes } from "../channels/freezes.ts";
@@ -25,7 +27,7 @@ import { BotMessages } from "../triggers/bot-messages.ts";
 import { scheduleCommand } from "../triggers/command.ts";
 import { EPISODE_MS, episodesIn } from "../triggers/episodes.ts";
 import { Schedules } from "../triggers/schedules.ts";
-import { TriggerRuns } from "../triggers/trigger-runs.ts";
+import { TriggerRuns, triggerActor } from "../triggers/trigger-runs.ts";
 import { Triggers } from "../triggers/triggers.ts";
 import { modelChoicesIn } from "./models.ts";
 import { createPlatforms } from "./platforms.ts";
@@ -171,6 +173,7 @@ export async function createActiveGateway(
       forget: async (place) => (platformOf(place.channel) === web?.platform ? web.forget(place) : undefined),
       dated: [
         ...[rootsIn(store), episodesIn(store)].map((records) => ({ records, keepMs: () => EPISODE_MS })),
+        { records: requestsIn(store), keepMs: () => REQUEST_KEEP_MS },
         { records: warningsIn(store), keepMs: warningKeepMs },
         { records: waitingIn(store), keepMs: () => WAITING_KEEP_MS },
       ],
@@ -196,6 +199,18 @@ export async function createActiveGateway(
       services.followUps.drain(),
     ]);
 
+  const isConfigured = (requester: string, channel: string) =>
+    Object.keys(services.settings.triggers).some((name) => triggerActor(name).id === requester) ||
+    Object.entries(services.settings.api?.tokens ?? {}).some(
+      ([name, { channels }]) => tokenActor(name).id === requester && channels.includes(channel),
+    );
+
+  let active = false;
+  if (settings.api && !sidecar) {
+    const { serveApi } = await import("./api.ts");
+    await serveApi(http, services, { gateway, runbookFolder, isActive: () => active });
+  }
+
   let stopTiming: (() => void) | undefined;
   return {
     http,
@@ -204,7 +219,8 @@ export async function createActiveGateway(
     async start() {
       stopTiming = await measure.timeFirstTexts(sessionBus);
       await gateway.start();
-      await serveFollowUps({ queue: services.followUps, sessions, inbox, startRun, triggers: Object.keys(configured) });
+      active = true;
+      await serveFollowUps({ queue: services.followUps, sessions, inbox, startRun, isConfigured });
       await freezes.start();
       await retention?.start();
       await triggers?.start();
@@ -212,6 +228,7 @@ export async function createActiveGateway(
     },
     stopNewWork: () => void stopBackground(),
     async stop(graceMs) {
+      active = false;
       void stopBackground();
       stopTiming?.();
       await gateway.stop(graceMs);

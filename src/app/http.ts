@@ -16,6 +16,7 @@ const SPARE_PORTS = 50;
 
 /** Whether people or services, and not only probes, must find this gateway at its port. */
 const takesRequests = (settings: Settings): boolean =>
+  settings.api !== undefined ||
   configuredPlatforms(settings).some(({ platform, section }) => platform.needsPort?.(section)) ||
   Object.values(settings.triggers).some(({ webhook }) => webhook);
 

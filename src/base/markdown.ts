@@ -21,3 +21,7 @@ export const escapeMarkdown = (text: string): string =>
     .replace(/[\\`*~|[\]]|(?<![a-z\d])_|_(?![a-z\d])/gi, "\\$&")
     .replace(/<(?=[@#!:/a-z])|&(?=#?\w+;)/gi, `$&${SEPARATOR}`)
     .replace(/^(?=[ \t]*(?:[#>=+-]|\d{1,9}[.)]\s)| {4}|\t)/gm, SEPARATOR);
+
+/** The reverse of `escapeMarkdown`, for one of the bot's own sentences that is shown as plain text. */
+export const unescapeMarkdown = (markdown: string): string =>
+  markdown.replace(/\\([\\`*~|[\]_])/g, "$1").replaceAll(SEPARATOR, "");

@@ -24,7 +24,7 @@ import type { Command } from "./inbound/commands/command.ts";
 import { nativeCommand } from "./inbound/commands/native.ts";
 import { pendingCommand } from "./inbound/commands/pending.ts";
 import { threadCommands } from "./inbound/commands/thread.ts";
-import { cardDecider } from "./inbound/decide-card.ts";
+import { cardDecider, type DecideCard } from "./inbound/decide-card.ts";
 import { EventRouter, type Handlers } from "./inbound/event-router.ts";
 import { Fetcher } from "./inbound/fetcher.ts";
 import { History } from "./inbound/history.ts";
@@ -39,6 +39,7 @@ import { PacedAdapter } from "./outbound/paced-adapter.ts";
 import { screensIn } from "./outbound/screen.ts";
 import { ScreenSync } from "./outbound/screen-sync.ts";
 import { HomePage } from "./pending/home.ts";
+import type { PendingCardsDeps } from "./pending/pending-cards.ts";
 import type { Policy } from "./policy.ts";
 import { ChatReader } from "./reading/chat-reader.ts";
 import type { LimitSettings } from "./settings.ts";
@@ -78,6 +79,8 @@ export class Gateway {
   readonly admission: Admission;
   readonly threadOpener: ThreadOpener;
   readonly startRun: StartRun;
+  readonly decide: DecideCard;
+  readonly pending: PendingCardsDeps;
   readonly screenSync: ScreenSync;
   readonly #fetcher: Fetcher;
   readonly #home: Listener["home"];
@@ -86,9 +89,7 @@ export class Gateway {
 
   constructor(private readonly deps: GatewayDeps) {
     const { limits, store, sessions, inbox, redactor, log, policyOf, workspaceOf } = deps;
-    const { pacedAdapterOf } = this;
-    const accessTo = (channel: string, lookUpIn = channel) =>
-      new Access(pacedAdapterOf(lookUpIn).adapter, policyOf(channel), lookUpIn, log);
+    const { pacedAdapterOf, accessTo } = this;
     this.pacedAdapters = new Map(deps.adapters.map((adapter) => [adapter.platform, new PacedAdapter(adapter)]));
 
     this.screenSync = new ScreenSync({
@@ -126,6 +127,7 @@ export class Gateway {
       ...threadCommands({ inbox, admission, threadOpener, isPosting, pacedAdapterOf }),
       pendingCommand(pending),
     ]);
+    const decide = cardDecider({ inbox, startRun, log, accessTo });
     const handlers: Handlers = {
       message: messageHandler({
         sessions,
@@ -139,7 +141,7 @@ export class Gateway {
         isShownInChannel: async ({ id }) => (await screensIn(store).get(id))?.channelForRuns !== undefined,
       }),
       command: slashCommandHandler({ sessions, admission, startRun, commands, accessTo }),
-      click: clickHandler({ policyOf, sessions, decide: cardDecider({ inbox, startRun, log, accessTo }) }),
+      click: clickHandler({ policyOf, sessions, decide }),
       ask: askHandler({ sessions, startRun, accessTo }),
       stop: stopHandler({ sessions, inbox, isPosting, pacedAdapterOf, accessTo }),
       deleted: deletionHandler(sessions, inbox, this.screenSync),
@@ -147,6 +149,8 @@ export class Gateway {
     this.admission = admission;
     this.threadOpener = threadOpener;
     this.startRun = startRun;
+    this.decide = decide;
+    this.pending = pending;
     this.#fetcher = fetcher;
     this.#commands = commands.map((command) => nativeCommand(command, accessTo));
 
@@ -178,6 +182,10 @@ export class Gateway {
     if (!pacedAdapter) throw new Refusal(`${platformOf(channel)} is not configured.`);
     return pacedAdapter;
   };
+
+  /** `lookUpIn` is the channel through which people are looked up, if that is another. */
+  readonly accessTo = (channel: string, lookUpIn = channel): Access =>
+    new Access(this.pacedAdapterOf(lookUpIn).adapter, this.deps.policyOf(channel), lookUpIn, this.deps.log);
 
   async start(): Promise<void> {
     const { channels, failed, log } = this.deps;

@@ -9,6 +9,7 @@ import type { PolicySettings } from "../channels/settings.ts";
 import { isRemote } from "../workspace/settings.ts";
 import { decidersIn, headCount, tooFew } from "./deciders.ts";
 import { idProblem } from "./ids.ts";
+import { isStandIn } from "./roles.ts";
 import type { Config } from "./schema.ts";
 
 type Path = PropertyKey[];
@@ -189,6 +190,28 @@ function* triggers(config: Config, platforms: string[]): Generator<Mistake> {
   }
 }
 
+function* api(config: Config, platforms: string[]): Generator<Mistake> {
+  const { tokens = {}, people = {}, a2a } = config.api ?? {};
+  function* check(path: Path, id: string, fixed: string[]): Generator<Mistake> {
+    if (platforms.includes(platformOf(id))) yield* checkId(["api", ...path], id, fixed, platforms);
+    else
+      yield {
+        path: ["api", ...path],
+        message: `"${platformOf(id)}" is not configured. Add it, or use an id of one that is.`,
+      };
+  }
+  const owners = new Map<string, string>();
+  for (const [name, { token, channels }] of Object.entries(tokens)) {
+    for (const [at, id] of channels.entries())
+      yield* check(["tokens", name, "channels", at], id, fixedChannels(config));
+    if (owners.has(token) && !isStandIn(token))
+      yield { path: ["api", "tokens", name], message: `${owners.get(token)} has the same token. Give each its own.` };
+    owners.set(token, name);
+  }
+  for (const [account, id] of Object.entries(people)) yield* check(["people", account], id, FIXED_PEOPLE);
+  if (a2a) yield* check(["a2a", "channel"], a2a.channel, fixedChannels(config));
+}
+
 /** The mistakes that show only when keys are read together. */
 export const crossCheck = (config: Config, platforms: string[]): Mistake[] => [
   ...modelNames(config),
@@ -198,4 +221,5 @@ export const crossCheck = (config: Config, platforms: string[]): Mistake[] => [
   ...approvalChannels(config, platforms),
   ...quorums(config),
   ...triggers(config, platforms),
+  ...api(config, platforms),
 ];

@@ -3,7 +3,7 @@ import { PLATFORMS, platformNamed } from "../adapters/platforms.ts";
 /** What a process does, and so which secrets it needs. A "reader" only looks at the store or the rules. */
 export type ProcessRole = "all" | "gateway" | "worker" | "reader";
 
-const CHAT = [...PLATFORMS.map(({ name }) => name), "triggers"];
+const CHAT = [...PLATFORMS.map(({ name }) => name), "triggers", "api"];
 const WORK = ["models", "mcp", "tools"];
 const UNUSED: Record<ProcessRole, string[]> = { all: [], gateway: WORK, worker: CHAT, reader: [...CHAT, ...WORK] };
 
@@ -17,7 +17,7 @@ export function standIn(role: ProcessRole, path: PropertyKey[]): string | undefi
   const isForTools = path.at(-2) === "env" && path.at(-4) === "inspectAccess";
   if (uses(role, isForTools ? "tools" : String(path[0]))) return undefined;
   const key = String(path.at(-1));
-  if (/url$/i.test(key)) return `http://${UNSET}.invalid`;
+  if (/url$|^issuer$/i.test(key)) return `http://${UNSET}.invalid`;
   return (platformNamed(String(path[0]))?.secrets[key]?.prefix ?? "") + UNSET;
 }
 

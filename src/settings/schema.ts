@@ -5,6 +5,7 @@ import { Gate } from "../agent/permissions/settings.ts";
 import { MemberSettings } from "../agent/team.ts";
 import { CommandToolSettings } from "../agent/tools/command-settings.ts";
 import { McpSettings } from "../agent/tools/mcp/settings.ts";
+import { apiSettings } from "../api/settings.ts";
 import { Duration, TimeZone } from "../base/units.ts";
 import { LimitSettings, PolicySettings } from "../channels/settings.ts";
 import { BotBudget } from "../ledger/settings.ts";
@@ -58,6 +59,7 @@ export const Config = z.strictObject({
   skills: Folder.optional(),
   runbooks: Folder.optional(),
   triggers: z.record(Name, Trigger).default({}),
+  api: apiSettings(Name, PlatformId).optional(),
   defaults: Policy.default({}),
   channels: z.record(PlatformId, Policy).default({}),
 });

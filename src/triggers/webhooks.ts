@@ -1,38 +1,17 @@
-import { createHash, timingSafeEqual } from "node:crypto";
 import type { Context, Hono } from "hono";
 import { auth as basicAuthOf } from "hono/utils/basic-auth";
 import type { Logger } from "pino";
 import { decodeText } from "../base/decode.ts";
 import { SetupError } from "../base/errors.ts";
+import { bearerOf, bodyOf, isSameSecret } from "../base/http-request.ts";
 import { Refusal } from "../channels/inbound/refusal.ts";
 import type { AlertThreads } from "./alert-threads.ts";
 import { type Delivery, deliveryOf } from "./alerts.ts";
 import type { TriggerSettings } from "./settings.ts";
 
-/** A body over the limit is read and dropped, up to this much, so that its connection can be used again. */
-const MOST_DROPPED_BYTES = 64 * 2 ** 20;
-
-const hash = (text: string) => createHash("sha256").update(text).digest();
-
 /** The token is a bearer token or, with any user name, a Basic password. */
-function hasToken({ req }: Context, token: string): boolean {
-  const given = /^Bearer\s+(.+)$/i.exec(req.header("authorization") ?? "")?.[1] ?? basicAuthOf(req.raw)?.password;
-  return timingSafeEqual(hash(given ?? ""), hash(token));
-}
-
-/** Undefined if it is over `maxBytes`. */
-async function bodyOf(context: Context, maxBytes: number): Promise<Buffer | undefined> {
-  const chunks: Uint8Array[] = [];
-  let size = 0;
-  for await (const chunk of context.req.raw.body?.values({ preventCancel: true }) ?? []) {
-    size += chunk.length;
-    if (size <= maxBytes) chunks.push(chunk);
-    if (size <= maxBytes + MOST_DROPPED_BYTES) continue;
-    context.header("connection", "close");
-    break;
-  }
-  return size > maxBytes ? undefined : Buffer.concat(chunks);
-}
+const hasToken = ({ req }: Context, token: string): boolean =>
+  isSameSecret(bearerOf(req.raw) ?? basicAuthOf(req.raw)?.password, token);
 
 function readDelivery(body: Buffer): Delivery | undefined {
   try {

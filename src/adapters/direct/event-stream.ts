@@ -1,3 +1,4 @@
+import { answerOfRun } from "../../agent/log/answer.ts";
 import type { Ending, Outcome } from "../../agent/log/events.ts";
 import { type Call, ROOT, type Run, type State } from "../../agent/log/state.ts";
 import { escapeMarkdown } from "../../base/markdown.ts";
@@ -38,14 +39,12 @@ export type StreamEvent =
   | ({ type: "run.ended" } & Summary);
 
 export function summaryOf(run: Run): Summary {
-  const { id, end, job, spend, workedMs } = run;
-  const results = [...run.frames.values()].filter(({ role, caller }) => !role.reviewer && !caller);
-  const answer = job.type === "runbook" ? results.at(-1)?.end?.text : run.frames.get(ROOT)?.answer;
+  const { id, end, spend, workedMs } = run;
   return {
     run: id,
     reason: end?.reason ?? "stopped",
     detail: end?.detail,
-    answer: answer?.trim() ?? "",
+    answer: answerOfRun(run),
     model: run.model?.id,
     tokens: spend.tokens,
     usd: spend.unpriced ? null : toDollars(spend.cost),

@@ -18,19 +18,19 @@ interface FollowUpStarterDeps {
   sessions: Sessions;
   inbox: Inbox;
   startRun: StartRun;
-  /** The names of the config's triggers. */
-  triggers: string[];
+  /** Whether the config still has the trigger or the API token of this id, for this channel. */
+  isConfigured(requester: string, channel: string): boolean;
 }
 
 /** Starts the follow-ups that are due. Only the log says which are pending, so a spare or repeated wake starts nothing. */
-export function serveFollowUps({ queue, sessions, inbox, startRun, triggers }: FollowUpStarterDeps): Promise<void> {
+export function serveFollowUps({ queue, sessions, inbox, startRun, isConfigured }: FollowUpStarterDeps): Promise<void> {
   const servingSince = Date.now();
 
   async function start(session: Session, { id, run, dueAt }: FollowUp): Promise<void> {
     const { requester } = run;
     const isTrigger = requester.id.startsWith(TRIGGER);
     try {
-      if (isTrigger && !triggers.includes(requester.id.slice(TRIGGER.length)))
+      if (isTrigger && !isConfigured(requester.id, session.place.channel))
         throw new Refusal("It is no longer in the config.");
       await startRun({
         id: `follow-up:${id}`,

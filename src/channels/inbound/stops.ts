@@ -44,6 +44,20 @@ export const stopRun = (inbox: Inbox, session: Session, run: Run, actor: Actor, 
   return inbox.submit(session, [{ type, id: id ?? `${type}:${run.id}`, actor, job: run.input }]);
 };
 
+/** Who stops these runs, if they may. */
+export async function stopperOf(
+  { pacedAdapterOf, accessTo }: Pick<StopDeps, "pacedAdapterOf" | "accessTo">,
+  user: string,
+  channel: string,
+  runs: Run[],
+): Promise<Actor | undefined> {
+  // The requester is not looked up, so that they can stop even if look-ups fail or they have lost their rights.
+  if (runs.every(({ requester }) => requester.id === user)) return runs[0]?.requester;
+  const person = await pacedAdapterOf(channel).adapter.person(user, channel);
+  const access = accessTo(channel);
+  return (await access.mayAsk(person, false)) || (await access.mayApprove(person)) ? actorOf(person) : undefined;
+}
+
 /** 🛑 stops only the run that the message belongs to. Resolves with the reason if it stops nothing. */
 export const stopHandler =
   ({ sessions, inbox, isPosting, pacedAdapterOf, accessTo }: StopDeps) =>
@@ -60,17 +74,9 @@ export const stopHandler =
       known?.job === FOLLOW_UPS
         ? settersIn(session.state)
         : [(await stoppableRun(session, known?.job, isPosting)) ?? []].flat();
-    const [run] = runs;
-    if (!run) return NOTHING_RUNS;
-    let actor = run.requester;
-    // The requester is not looked up, so that they can stop even if look-ups fail or they have lost their rights.
-    if (runs.some(({ requester }) => requester.id !== user)) {
-      const person = await pacedAdapterOf(channel).adapter.person(user, channel);
-      const access = accessTo(channel);
-      if (!(await access.mayAsk(person, false)) && !(await access.mayApprove(person)))
-        return "You are not allowed to stop this.";
-      actor = actorOf(person);
-    }
+    if (!runs.length) return NOTHING_RUNS;
+    const actor = await stopperOf({ pacedAdapterOf, accessTo }, user, channel, runs);
+    if (!actor) return "You are not allowed to stop this.";
     for (const each of runs) await stopRun(inbox, session, each, actor);
     return undefined;
   };

@@ -20,6 +20,8 @@ export interface PendingCard {
   /** Where the reader can find it. */
   where: string;
   link?: string;
+  /** The reader sees only its copy in the approval channel. */
+  copied?: boolean;
 }
 
 export interface PendingCardsDeps {
@@ -45,7 +47,13 @@ async function copiesOf({ sessions, screens }: PendingCardsDeps, summary: Summar
     const post = (await sessions.open(summary.session))?.state.posts[postOfKey(key)];
     const card = openCardsOf(summary).find((each) => post?.type === "card" && each.id === post.card.id);
     if (card)
-      copies.set(card.id, { card, summary, where: "the approval channel", link: adapter.linkTo?.({ channel }, id) });
+      copies.set(card.id, {
+        card,
+        summary,
+        copied: true,
+        where: "the approval channel",
+        link: adapter.linkTo?.({ channel }, id),
+      });
   }
   return [...copies.values()];
 }

@@ -36,19 +36,30 @@ function remembering(check: MaySee, onError: (error: unknown) => void): MaySee {
   };
 }
 
+/** Whether the person could open the place in chat. */
+async function canOpen(user: string, { channel, thread, privacy, people }: Source, adapterOf: AdapterOf) {
+  if (platformOf(channel) !== platformOf(user)) return false;
+  if (privacy === "direct") return people?.includes(user) ?? false;
+  return (await adapterOf(channel).canSee?.(user, { channel, ...(privacy !== "channel" && { thread }) })) ?? false;
+}
+
+/** For a list that one person reads outside the chat. */
+export const seenAnywhereBy = (user: string, adapterOf: AdapterOf, onError: (error: unknown) => void) =>
+  remembering((source) => canOpen(user, source, adapterOf), onError);
+
 /** For a list that one person reads alone, in or from `here`. It leaves out other platforms, workspaces and servers. */
 export const seenByPerson = (user: string, here: Target, adapterOf: AdapterOf, onError: (error: unknown) => void) =>
   remembering(async (source) => {
-    const { channel, thread, privacy, people } = source;
+    const { channel, privacy } = source;
     if (isSeenFrom(here, source)) return true;
     if (platformOf(channel) !== platformOf(here.channel)) return false;
-    if (privacy === "direct") return people?.includes(user) ?? false;
-    const adapter = adapterOf(channel);
-    const [ours = [], theirs = []] = await Promise.all(
-      [here.channel, channel].map(async (each) => (await adapter.channelFacts?.(each))?.communities),
-    );
-    if (ours.length && !ours.some((each) => theirs.includes(each))) return false;
-    return (await adapter.canSee?.(user, { channel, ...(privacy !== "channel" && { thread }) })) ?? false;
+    if (privacy !== "direct") {
+      const [ours = [], theirs = []] = await Promise.all(
+        [here.channel, channel].map(async (each) => (await adapterOf(channel).channelFacts?.(each))?.communities),
+      );
+      if (ours.length && !ours.some((each) => theirs.includes(each))) return false;
+    }
+    return canOpen(user, source, adapterOf);
   }, onError);
 
 /** For a list that is posted in a thread. It follows the rule for what the model may read there. */

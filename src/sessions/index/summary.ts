@@ -3,7 +3,7 @@ import type { CardRequest } from "../../agent/log/card-request.ts";
 import { Ending, type Entry } from "../../agent/log/events.ts";
 import { Actor, TRIGGER } from "../../agent/log/inputs.ts";
 import { type Card, expiryOf, isOpen, type Run, unfinishedRuns } from "../../agent/log/state.ts";
-import { oneLine } from "../../base/text.ts";
+import { head, oneLine } from "../../base/text.ts";
 import type { Session } from "../session.ts";
 
 const LATEST_RUNS = 20;
@@ -11,13 +11,15 @@ const TITLE_LENGTH = 120;
 
 const RunSummary = z.object({
   id: z.string(),
+  /** The start of its request. Empty once that message has been deleted. */
+  title: z.string().optional(),
   requester: Actor,
   status: z.enum(["queued", "running", "waiting", ...Ending.options]),
   queuedAt: z.number(),
   endedAt: z.number().optional(),
   cost: z.number(),
 });
-type RunSummary = z.infer<typeof RunSummary>;
+export type RunSummary = z.infer<typeof RunSummary>;
 
 const OpenCard = z.object({
   id: z.string(),
@@ -99,7 +101,7 @@ function titleOf(request: CardRequest): string {
   }
 }
 
-const summariseCard = (card: Card): OpenCard => ({
+export const summariseCard = (card: Card): OpenCard => ({
   id: card.id,
   kind: card.request.kind,
   title: oneLine(titleOf(card.request), TITLE_LENGTH),
@@ -109,9 +111,27 @@ const summariseCard = (card: Card): OpenCard => ({
   expiresAt: Number.isFinite(expiryOf(card)) ? expiryOf(card) : undefined,
 });
 
-function summariseRun({ id, requester, queuedAt, startedAt, parked, end, spend }: Run): RunSummary {
-  const status = end?.reason ?? (startedAt === undefined ? "queued" : parked ? "waiting" : "running");
-  return { id, requester, status, queuedAt, endedAt: end?.at, cost: spend.cost };
+export const runStatusOf = ({ end, startedAt, parked }: Run): RunSummary["status"] =>
+  end?.reason ?? (startedAt === undefined ? "queued" : parked ? "waiting" : "running");
+
+function askedFor({ job, followUp }: Run): string {
+  switch (job.type) {
+    case "message":
+      return job.text;
+    case "follow-up":
+      return `Follow-up: ${followUp?.prompt ?? ""}`;
+    case "compact":
+      return "/compact";
+    case "runbook":
+      return job.menu ? "/run" : `/run ${job.runbooks[0]?.name}`;
+  }
+}
+
+/** `deleted` is as in a summary. */
+export function summariseRun(run: Run, deleted: string[] = []): RunSummary {
+  const { id, input, requester, queuedAt, end, spend } = run;
+  const title = deleted.includes(input) ? "" : oneLine(head(askedFor(run), 10 * TITLE_LENGTH), TITLE_LENGTH);
+  return { id, title, requester, status: runStatusOf(run), queuedAt, endedAt: end?.at, cost: spend.cost };
 }
 
 /** The part of a summary that the session's state gives. The rest stays as in `earlier`. */
@@ -133,7 +153,9 @@ export function summarise({ id, header, state, length }: Session, earlier?: Summ
     lastAt: state.lastAt,
     cost: state.spend.cost,
     runCount: state.runs.length,
-    runs: [...unfinishedRuns(state).filter((run) => !latest.includes(run)), ...latest].map(summariseRun),
+    runs: [...unfinishedRuns(state).filter((run) => !latest.includes(run)), ...latest].map((run) =>
+      summariseRun(run, earlier?.deleted),
+    ),
     cards: [...state.cards.values()].filter(isOpen).map(summariseCard),
     deleted: earlier?.deleted ?? [],
     length,
@@ -150,5 +172,7 @@ export function noteInputs(summary: Summary, { inputs = [] }: Entry, { state }: 
     if (input.type !== "deletion") continue;
     summary.deleted.push(input.job);
     if (input.job === state.runs[0]?.input) summary.title = "";
+    const asked = state.runs.find((run) => run.input === input.job);
+    for (const run of summary.runs) if (run.id === asked?.id) run.title = "";
   }
 }

@@ -14,6 +14,8 @@ const LONGEST_GRANT = 120;
 const LONGEST_LABEL = 70;
 const LONGEST_HEADLINE = 120;
 
+type CodeLimits = Pick<Limits, "code" | "measure">;
+
 export interface CardView extends Pick<View, "text" | "code" | "footer"> {
   controls: Control[];
   /** The whole of what the card could show only in part. */
@@ -47,7 +49,7 @@ const DECEPTIVE = /(?! )[\p{Zs}\u2800]|(?!(?<=\p{Extended_Pictographic})\ufe0f)\
 const spellOut = (code: string) =>
   showInvisible(code).replace(DECEPTIVE, (character) => `\\u{${character.codePointAt(0)?.toString(16)}}`);
 
-function approvalView(state: State, card: CardOf<"approval">, limits: Limits): CardView {
+function approvalView(state: State, card: CardOf<"approval">, limits: CodeLimits): CardView {
   const { preview, reason, call } = card.request;
   const member = state.calls.get(call)?.frame.role.member;
   const grant = offeredGrant(card);
@@ -95,7 +97,7 @@ function questionView(state: State, { request }: CardOf<"question">): CardView {
   };
 }
 
-function bodyOf(state: State, card: Card, limits: Limits): CardView {
+function bodyOf(state: State, card: Card, limits: CodeLimits): CardView {
   const { request } = card;
   switch (request.kind) {
     case "approval":
@@ -160,7 +162,7 @@ export function headlineOf({ request }: Card): string {
   }
 }
 
-export function cardView(state: State, card: Card, limits: Limits): CardView {
+export function cardView(state: State, card: Card, limits: CodeLimits): CardView {
   const body = bodyOf(state, card, limits);
   const status = statusOf(card);
   const isCut = status !== undefined && showInvisible(status).length > LONGEST_FOOTER;

@@ -1,0 +1,83 @@
+import type { Context } from "hono";
+import { z } from "zod";
+import { bodyOf } from "../../base/http-request.ts";
+import { explainIssues, mistakesError } from "../../base/issues.ts";
+import { type Caller, requirePerson } from "../caller.ts";
+import { Problem } from "../problem.ts";
+
+const LONGEST_BODY_KB = 1024;
+
+/** What a route is, for the server and for the OpenAPI document alike. */
+interface Description<Query = unknown, Body = unknown, Result = unknown> {
+  /** Its `operationId`. */
+  name: string;
+  method: "get" | "post" | "put" | "delete";
+  /** Below /v1, with `:name` for a parameter. */
+  path: string;
+  summary: string;
+  /** What a token may not do here, in words. */
+  peopleOnly?: string;
+  query?: z.ZodType<Query>;
+  /** The optional headers that it reads, and what each means. */
+  headers?: Record<string, string>;
+  body?: z.ZodType<Body>;
+  /** Default 200. */
+  status?: 201 | 202;
+  /** The schema of its JSON, or the media types of what it streams. */
+  result: z.ZodType<Result> | string[];
+  /** When it answers 204 instead. */
+  empty?: string;
+}
+
+interface Request<Query, Body> {
+  caller: Caller;
+  /** The path's parameter, if it has one. */
+  id: string;
+  query: Query;
+  body: Body;
+  context: Context;
+}
+
+export interface Route extends Description {
+  serve(context: Context, caller: Caller): Promise<Response>;
+}
+
+function checked<T>(name: string, schema: z.ZodType<T>, given: unknown): T {
+  const { success, data, error } = schema.safeParse(given, { reportInput: true });
+  if (success) return data;
+  throw new Problem(400, mistakesError(name, explainIssues(error.issues, schema).slice(0, 10)).message);
+}
+
+async function jsonOf(context: Context): Promise<unknown> {
+  const bytes = await bodyOf(context, LONGEST_BODY_KB * 1024);
+  if (!bytes) throw new Problem(413, `The body is over the limit of ${LONGEST_BODY_KB} KB.`);
+  // A form on another site cannot send this type.
+  if (!/^application\/json\s*(;|$)/i.test(context.req.header("content-type") ?? ""))
+    throw new Problem(415, "Send JSON, with `Content-Type: application/json`.");
+  try {
+    return JSON.parse(bytes.toString());
+  } catch {
+    throw new Problem(400, "The body is not valid JSON.");
+  }
+}
+
+/** A route that checks what it is sent, and answers with no more than its schema names. */
+export function route<Query = undefined, Body = undefined, Result = never>(
+  description: Description<Query, Body, Result>,
+  handle: (request: Request<Query, Body>) => Promise<NoInfer<Result> | Response>,
+): Route {
+  const { peopleOnly, status = 200, result } = description;
+  const absent = z.custom<never>();
+  return {
+    ...description,
+    async serve(context, caller) {
+      if (peopleOnly) requirePerson(caller, peopleOnly);
+      const query = checked("query", description.query ?? absent, description.query && context.req.query());
+      const body = checked("body", description.body ?? absent, description.body && (await jsonOf(context)));
+      const answer = await handle({ caller, id: context.req.param("id") ?? "", query, body, context });
+      return answer instanceof Response || Array.isArray(result)
+        ? (answer as Response)
+        : context.json(result.parse(answer) as object, status);
+    },
+  };
+}
