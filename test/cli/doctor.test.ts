@@ -2,6 +2,7 @@ import { readFileSync } from "node:fs";
 import { expect, it, onTestFinished } from "vitest";
 import { parse } from "yaml";
 import { packagePath } from "../../src/base/paths.ts";
+import { ADMINS } from "../support/discord/guild.ts";
 import { startDiscord } from "../support/discord/server.ts";
 import { folderWith } from "../support/folder.ts";
 import { freePort, serve } from "../support/http.ts";
@@ -130,12 +131,19 @@ it("looks up the config's ids on each platform, and knows the servers that the b
   const { id } = chat.join();
   bot.configure({
     slack: slack.config,
-    defaults: { approvers: [chat.group, "discord:404", "slack:S404"] },
+    defaults: {
+      approvers: [chat.group, "discord:404", "slack:S404"],
+      approvalChannel: "discord:406",
+      notify: [`discord:${ADMINS}`],
+    },
     triggers: { nightly: { cron: "0 3 * * *", channel: "discord:405", prompt: "Look." } },
   });
   const { stdout } = await bot.cli("doctor");
   for (const line of [/fail .*discord:404 in `defaults.approvers`/, /fail .*discord:405/, /Slack ids .*S404/])
     expect(stdout).toMatch(line);
+  expect(stdout).toMatch(/fail .*discord:406 in `defaults.approvalChannel`/);
+  expect(stdout).toMatch(/discord:406, under defaults.approvalChannel, is on another platform/);
+  expect(stdout).toContain(`${ADMINS} in \`defaults.notify\` is a role that the bot cannot notify`);
   expect(stdout).toContain(`list "${id}" under discord.servers`);
 });
 

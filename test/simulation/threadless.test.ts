@@ -24,7 +24,8 @@ describe("without a thread", () => {
         expect(reasons(world)).toHaveLength(1);
         expect(card.view.footer).toContain("Approved by ana");
         expect(world.texts.join().match(/End\d+/g)).toEqual(["End1000", "End1001"]);
-        expect(world.chat.shown()).toHaveLength(4);
+        // While the thread is still being tried, the card overtakes the reply, which then needs no part above it.
+        expect(world.chat.shown()).toHaveLength(fault === "refused" || fault === 280_000 ? 4 : 3);
         for (const { id } of world.chat.shown()) expect(world.disk.data.has(`msg:chat:0:${id}`)).toBe(true);
       }),
   );

@@ -38,7 +38,7 @@ test("a DM is one conversation, answered in place; a thread in it is another", a
   expect(await adapter.history(place)).toMatchObject(["hello", "again", "hi", ""].map((text) => ({ text, ...place })));
 });
 
-test("previews, joins and the bot's own edits and removals are not input; its own post is its own", async () => {
+test("previews, joins and the bot's own edits are not input; its own post is its own, and may be deleted", async () => {
   const { slack, adapter, heard, place, root, post } = await connect();
   const own = await post({ text: "mine" });
   await adapter.edit(place, own.id, { text: "still mine" });
@@ -48,7 +48,13 @@ test("previews, joins and the bot's own edits and removals are not input; its ow
   slack.emit({ type: "message", subtype: "channel_join", channel: "C00", user: "UANA", ts: root.id, text: "<@UBOT>" });
   slack.emit({ type: "message", channel: "C00" });
   slack.say("last", { mention: false });
-  await expect.poll(() => heard).toMatchObject([{ text: "mine", author: { kind: "self" } }, { text: "last" }]);
+  await expect
+    .poll(() => heard)
+    .toMatchObject([
+      { text: "mine", author: { kind: "self" } },
+      { type: "deleted", message: own.id },
+      { text: "last" },
+    ]);
 });
 
 test("a person's edit is the same message again; a later preview, or another's change, is not", async () => {

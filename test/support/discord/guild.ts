@@ -45,8 +45,8 @@ export const BOT_PERMISSIONS =
 export const roles = (botPermissions: bigint) =>
   [
     { id: GUILD, name: "@everyone", permissions: `${Can.ViewChannel | Can.ReadMessageHistory}` },
-    { id: GROUP, name: "oncall", permissions: "0" },
-    { id: ADMINS, name: "admins", permissions: `${Can.ManageGuild}` },
+    { id: GROUP, name: "oncall", permissions: "0", mentionable: true },
+    { id: ADMINS, name: "admins", permissions: `${Can.ManageGuild}`, mentionable: false },
     { id: BOT_ROLE, name: "threadhand", permissions: `${botPermissions}`, managed: true, tags: { bot_id: BOT } },
   ].map((role, position) => ({ ...role, position, color: 0, colors: { primary_color: 0 }, flags: 0 }));
 
