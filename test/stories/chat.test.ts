@@ -235,7 +235,7 @@ it("needs no mention while one person is alone with it, and takes other messages
   thread.say("I agree, ben.", { mention: false });
   thread.say("Three");
   await thread.shows("Answer 3.");
-  expect(model.requests[2].prompt).toMatch(/ben: It is the disk.\nana: I agree, ben.*ana: Three/s);
+  expect(model.requests[2].prompt).toMatch(/ben: It is the disk.\n<\/data>\n.*\nana: I agree, ben.\nana: Three$/);
 });
 
 it("needs a mention again once someone else has used a command in the thread", async () => {

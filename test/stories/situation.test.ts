@@ -30,10 +30,10 @@ describe.each(PLATFORMS)("on %s", (platform) => {
 
     const [first, second, elsewhere] = model.requests;
     const stamp = (time: number, user: string) => `[${formatTime(time, ZONE)}, ${chat.users[user]}`;
-    const data = dataIn(first.prompt);
+    const data = dataIn(first.messages[1].content);
     expect(data).toContain(`${stamp(at, "otherbot")}] otherbot (a bot): 5xx is up`);
     expect(data).toContain(`${stamp(at + 120_000, "ben")}] ben: I shipped v1.4.2`);
-    expect(first.last).toContain(stamp(at + 3 * 3_600_000, "ana"));
+    expect(first.messages[2].content).toContain(stamp(at + 3 * 3_600_000, "ana"));
     expect(first.prompt).toMatch(/ana: It began with the cache.*Wipe it.*v1\.4\.2.*ana: Why\?$/s);
     expect([data.includes("the cache"), data.includes("Wipe it"), data.includes("Why?")]).toEqual([false, true, false]);
 

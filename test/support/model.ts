@@ -6,6 +6,8 @@ import { json } from "node:stream/consumers";
 import { pause } from "../../src/base/async.ts";
 
 const API_KEY = "sk-loopback-model-key";
+/** The time and id before a chat message. `prompt` and `last` leave it out, and `messages` has it. */
+const STAMP = /^\[\d{4}-\d\d-\d\d \d\d:\d\d \S+, [^\]\n]+\] /gm;
 
 export interface Reply {
   /** Functions in a list are awaited where they stand, which holds the stream open. */
@@ -167,9 +169,13 @@ export async function startModel() {
       messages: body.messages,
       tools: body.tools?.map((tool) => tool.function.name) ?? [],
       system: from("system").join("\n"),
-      prompt: from("user").join("\n"),
+      prompt: from("user").join("\n").replace(STAMP, ""),
       results: from("tool"),
-      last: body.messages.slice(-1).map(textOf).join(""),
+      last: body.messages
+        .slice(-1)
+        .map(textOf)
+        .join("")
+        .replace(body.messages.at(-1)?.role === "user" ? STAMP : /^/, ""),
       reported: false,
       aborted: false,
     };

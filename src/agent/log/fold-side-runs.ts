@@ -9,10 +9,9 @@ const LONGEST_QUESTION = 2000;
 const LONGEST_ANSWER = 4000;
 const MOST_NOTES = 20;
 
-function standIn({ wireId, name, approval, startedAt, progress }: Call) {
+function standIn({ wireId, name, approval, startedAt }: Call) {
   const state = isOpen(approval) ? "waits for approval" : startedAt === undefined ? "has not started" : "is under way";
-  const printed = progress ? ` Its last output:\n${asData("tool", progress.output)}` : "";
-  return { id: wireId, name, output: `No result yet: this call ${state}.${printed}`, failed: false };
+  return { id: wireId, name, output: `No result yet: this call ${state}.`, failed: false };
 }
 
 /** A copy of the thread's conversation. Providers refuse a call without a result, so each open call gets a stand-in. */
