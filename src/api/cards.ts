@@ -3,10 +3,12 @@ import { acceptsClicks, type Card, expiryOf, type State, sessionIdOf } from "../
 import { randomId } from "../base/ids.ts";
 import { unescapeMarkdown } from "../base/markdown.ts";
 import type { Choice, Limits } from "../channels/adapter.ts";
+import { wouldCount } from "../channels/inbound/decide-card.ts";
 import { cardView } from "../channels/outbound/views/card.ts";
-import { pendingCards } from "../channels/pending/pending-cards.ts";
+import { type PendingCard, pendingCards } from "../channels/pending/pending-cards.ts";
 import { approvalChannelOf, policyOf } from "../channels/policy.ts";
 import { type OpenCard, summariseCard } from "../sessions/index/summary.ts";
+import type { Session } from "../sessions/session.ts";
 import type { Caller, PersonCaller } from "./caller.ts";
 import type { ApiDeps } from "./deps.ts";
 import { type PageQuery, pageByKey } from "./paging.ts";
@@ -47,14 +49,41 @@ async function openCards({ gateway }: ApiDeps, visibility: Visibility) {
   );
 }
 
-/** The open cards that the caller may see, oldest first. */
+/** Undefined if a look-up fails. */
+async function canDecide({ gateway }: ApiDeps, caller: Caller, { place, header }: Session, card: Card) {
+  if (caller.kind === "token") return false;
+  const { channel } = place;
+  const check = async () => {
+    const person = await gateway.pacedAdapterOf(channel).adapter.person(caller.id, channel);
+    return wouldCount(gateway.accessTo(channel), person, card, Boolean(header.direct));
+  };
+  return check().catch(() => undefined);
+}
+
+/** The open cards that the caller may see, oldest first, and the freeze that holds. */
 export async function listCards(deps: ApiDeps, caller: Caller, query: PageQuery) {
   const visibility = new Visibility(deps, caller);
-  const cards = (await openCards(deps, visibility)).map(({ card, summary, link, copied }) =>
-    listed(card, { ...whereOf(summary.session, summary), link, ...(copied && { channelName: undefined }) }),
-  );
-  const { items, next } = pageByKey(cards, ({ openedAt, id }) => openedAt + id, query);
-  return { cards: items, next, incomplete: visibility.unchecked || (await deps.index.isBuilding()) || undefined };
+  const open = await openCards(deps, visibility);
+  const { items, next } = pageByKey(open, ({ card }) => timeOf(card.openedAt) + card.id, query);
+  const describe = async ({ card: { id }, summary, link, copied }: PendingCard) => {
+    const session = await deps.sessions.open(summary.session);
+    const card = session?.state.cards.get(id);
+    if (!session || !card || card.settlement) return [];
+    const where = { ...whereOf(session.id, summary), link, ...(copied && { channelName: undefined }) };
+    return { ...cardDetailOf(session.state, card, where), canDecide: await canDecide(deps, caller, session, card) };
+  };
+  const freeze = await deps.freezeLog.current();
+  return {
+    cards: (await Promise.all(items.map(describe))).flat(),
+    freeze: freeze && {
+      by: freeze.by,
+      reason: freeze.reason,
+      since: timeOf(freeze.at),
+      until: timeIfAny(freeze.until),
+    },
+    next,
+    incomplete: visibility.unchecked || (await deps.index.isBuilding()) || undefined,
+  };
 }
 
 /** `channel` is where the caller would see the card in chat. */

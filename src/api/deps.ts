@@ -1,4 +1,5 @@
 import type { Logger } from "pino";
+import type { FreezeLog } from "../agent/permissions/freeze.ts";
 import type { RunbookFolder } from "../agent/runbooks/folder.ts";
 import type { AuditTrail } from "../audit/trail.ts";
 import type { Redactor } from "../base/redact.ts";
@@ -26,6 +27,7 @@ export interface ApiDeps {
   index: SessionIndex;
   ledger: Ledger;
   audit: AuditTrail;
+  freezeLog: FreezeLog;
   runbookFolder: RunbookFolder;
   redactor: Redactor;
   log: Logger;

@@ -34,6 +34,19 @@ export const ListedRun = z
   .meta({ id: "ListedRun" });
 export type ListedRun = z.infer<typeof ListedRun>;
 
+export const ListedThread = z
+  .object({
+    id: z.string(),
+    ...Where.omit({ thread: true }).shape,
+    title: z.string(),
+    startedAt: Time,
+    lastAt: Time,
+    runCount: z.number(),
+    usd: z.number(),
+  })
+  .meta({ id: "Thread" });
+export type ListedThread = z.infer<typeof ListedThread>;
+
 export const RunDetail = z
   .object({
     ...ListedRun.shape,
@@ -53,7 +66,7 @@ export const RunDetail = z
   .meta({ id: "Run" });
 export type RunDetail = z.infer<typeof RunDetail>;
 
-export const ListedCard = z
+const ListedCard = z
   .object({
     id: z.string(),
     run: z.string(),

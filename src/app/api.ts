@@ -9,8 +9,21 @@ export async function serveApi(
   services: Services,
   own: Pick<ApiDeps, "gateway" | "runbookFolder" | "isActive">,
 ): Promise<void> {
-  const { store, sessions, sessionBus, inbox, index, ledger, audit, redactor, log } = services;
+  const { store, sessions, sessionBus, inbox, index, ledger, audit, freezeLog, redactor, log } = services;
   const config = () => services.settings;
-  const deps: ApiDeps = { ...own, config, store, sessions, sessionBus, inbox, index, ledger, audit, redactor, log };
+  const deps: ApiDeps = {
+    ...own,
+    config,
+    store,
+    sessions,
+    sessionBus,
+    inbox,
+    index,
+    ledger,
+    audit,
+    freezeLog,
+    redactor,
+    log,
+  };
   mountV1(http, deps);
 }

@@ -1,5 +1,5 @@
 import { readRunbook } from "../agent/runbooks/files.ts";
-import { RunbookFolder } from "../agent/runbooks/folder.ts";
+import { BadInput, RunbookFolder } from "../agent/runbooks/folder.ts";
 import type { Known } from "../agent/runbooks/references.ts";
 import { BUILT_IN_TOOLS } from "../agent/tools/builtin.ts";
 import { type Finding, messageOf } from "../base/errors.ts";
@@ -8,6 +8,7 @@ import { policyOf } from "../channels/policy.ts";
 import { deciderMistakes } from "../settings/deciders.ts";
 import { PlatformId } from "../settings/ids.ts";
 import type { Settings } from "../settings/load.ts";
+import { usesBody } from "../triggers/body-inputs.ts";
 
 /** What a runbook may refer to. `extra` names an embedding program's tools. */
 export const knownTo = ({ agents, models, tools, mcp }: Settings, extra: string[] = []): Known => ({
@@ -39,10 +40,18 @@ export async function checkTriggers(settings: Settings): Promise<Finding[]> {
   const findings: Finding[] = [];
   for (const [name, { runbook, inputs = {}, channel }] of Object.entries(settings.triggers)) {
     if (!runbook) continue;
-    await runbookFolder.job(runbook, inputs, policyOf(settings, channel).disable).catch((error) => {
-      const detail = `triggers.${name}: ${messageOf(error)}`;
-      findings.push({ check: "Runbook", status: "fail", detail, fix: "Correct the trigger or its runbook." });
-    });
+    const { disable } = policyOf(settings, channel);
+    const check = async ([input, value]: [string, string]) =>
+      runbookFolder.job(runbook, { [input]: value }, disable).catch((error) => {
+        // What a webhook's body will hold is checked when it comes.
+        if (!(error instanceof BadInput && usesBody(value))) throw error;
+      });
+    await Promise.all([runbookFolder.job(runbook, {}, disable), ...Object.entries(inputs).map(check)]).catch(
+      (error) => {
+        const detail = `triggers.${name}: ${messageOf(error)}`;
+        findings.push({ check: "Runbook", status: "fail", detail, fix: "Correct the trigger or its runbook." });
+      },
+    );
   }
   return findings;
 }

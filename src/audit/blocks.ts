@@ -7,6 +7,7 @@ import { AuditRecord } from "./records.ts";
 
 /** The links in one block. */
 export const BLOCK = 1000;
+const READ_BACK = 100;
 
 const ReadLink = Link.extend({ records: z.array(AuditRecord) });
 const Dated = AuditRecord.pick({ at: true });
@@ -49,6 +50,7 @@ export class Blocks {
   /** A block's links, past gaps and damage. */
   async *read(block: number, onDamage: (error: UnreadableRecord) => void) {
     const end = (block + 1) * BLOCK;
+    await yieldToLoop();
     for (let position = block * BLOCK; position < end; position = await this.#nextStored(position + 1, end)) {
       try {
         for await (const link of this.#links.read(position)) {
@@ -59,6 +61,16 @@ export class Blocks {
         if (!(error instanceof UnreadableRecord)) throw error;
         onDamage(error);
       }
+    }
+  }
+
+  /** The links from one position down to the start of its block. One that is missing or damaged is undefined. */
+  async *readBack(from: number) {
+    const start = from - (from % BLOCK);
+    for (let top = from; top >= start; top -= READ_BACK) {
+      const positions = Array.from({ length: Math.min(READ_BACK, top - start + 1) }, (_, i) => top - i);
+      const stored = await this.store.getMany(positions.map((position) => `audit:${position}`));
+      for (const [i, position] of positions.entries()) yield { position, link: ReadLink.safeParse(stored[i]).data };
     }
   }
 

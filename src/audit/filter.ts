@@ -49,7 +49,8 @@ function spanOf(written: string, timezone: string, now: number): (time: number) 
 /** An id may be typed without its platform. */
 const isId = (id: string, typed: string) => id === typed || bareId(id) === typed;
 
-const peopleIn = ({ requester, by, refused = [] }: AuditRecord) => [requester, ...by, ...refused].map(parsePerson);
+export const peopleIn = ({ requester, by, refused = [] }: AuditRecord) =>
+  [requester, ...by, ...refused].map(parsePerson);
 
 /** Clocks that are set back repeat wall times, by less than this. */
 const CLOCK_CHANGE_MS = 3 * 3_600_000;

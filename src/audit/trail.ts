@@ -1,3 +1,4 @@
+import { setImmediate as yieldToLoop } from "node:timers/promises";
 import { z } from "zod";
 import { KeyedMutex } from "../base/async.ts";
 import type { Place } from "../base/place.ts";
@@ -112,6 +113,27 @@ export class AuditTrail {
     if (damage) throw damage;
   }
 
+  /** The number of links, and the last one's hash. */
+  async end(): Promise<Head> {
+    let head = (await this.#heads.get("audit")) ?? { length: 0, hash: "" };
+    for await (const { hash } of this.#links.read(head.length)) head = { length: head.length + 1, hash };
+    return head;
+  }
+
+  /** Each link's records, from a position or from the end to the start. A link that is missing or damaged has none. */
+  async *backwards(from = Number.POSITIVE_INFINITY, wanted?: (range: TimeRange) => boolean) {
+    for (let top = Math.min(from, (await this.end()).length - 1); top >= 0; top -= (top % BLOCK) + 1) {
+      const range = wanted && (await this.#blocks.ranges.get(String(Math.floor(top / BLOCK))));
+      if (range && !wanted(range)) continue;
+      for await (const { position, link } of this.#blocks.readBack(top)) {
+        const recorded = link?.records.map(
+          (record): Recorded => ({ ...record, channel: link.channel, thread: link.thread, hash: link.hash }),
+        );
+        yield { position, recorded };
+      }
+    }
+  }
+
   verify(): Promise<ChainCheck> {
     return this.#walk().catch((error) => {
       if (error instanceof UnreadableRecord) return { intact: false, problem: error.problem };
@@ -136,6 +158,8 @@ export class AuditTrail {
       if (range && !covers(range, link.records))
         return { intact: false, problem: `The index of times was edited, and leaves out entry ${length}.` };
       length++;
+      // The embedded store never yields by itself, and a running bot may be the one that checks.
+      if (length % 100 === 0) await yieldToLoop();
       records += link.records.length;
     }
     if (length < Math.max(stored, head?.length ?? 0)) return { intact: false, problem: `Entry ${length} was removed.` };

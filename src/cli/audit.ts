@@ -1,4 +1,5 @@
 import { type Filter, matcherOf, rangeMatcherOf, wallClock } from "../audit/filter.ts";
+import { csvRowOf, rowOf } from "../audit/rows.ts";
 import { AuditTrail, type Recorded } from "../audit/trail.ts";
 import { SetupError } from "../base/errors.ts";
 import { clip, oneLine, plural } from "../base/text.ts";
@@ -65,29 +66,7 @@ async function verify(trail: AuditTrail, format: Format): Promise<number> {
   return verdict.intact ? 0 : 1;
 }
 
-/** Every key is always there, because the first row's keys are a CSV's columns. */
-function whole(record: Recorded, format: Format) {
-  const list = (people: string[] = []) => (format === "csv" ? people.join("; ") : people);
-  return {
-    at: new Date(record.at).toISOString(),
-    kind: record.kind,
-    channel: record.channel,
-    thread: record.thread,
-    run: record.run,
-    requester: record.requester,
-    member: record.member ?? null,
-    tool: record.subject,
-    call: record.call ?? null,
-    args: record.args ?? null,
-    by: list(record.by),
-    rule: record.rule ?? null,
-    reason: record.reason ?? null,
-    refused: list(record.refused),
-    outcome: record.outcome,
-    durationMs: record.durationMs ?? null,
-    hash: record.hash,
-  };
-}
+const whole = (record: Recorded, format: Format) => (format === "csv" ? csvRowOf(rowOf(record)) : rowOf(record));
 
 function brief({ kind, member, subject, by, rule, reason, args, durationMs, ...record }: Recorded, time: string) {
   return {

@@ -1,6 +1,7 @@
 import { once } from "node:events";
 import type { Writable } from "node:stream";
 import { jsonLine } from "../adapters/terminal/text.ts";
+import { cellText, csvLines } from "../base/csv.ts";
 import { displayWidth } from "../base/display-width.ts";
 import { codeOf, SetupError } from "../base/errors.ts";
 import { showInvisible } from "../base/text.ts";
@@ -14,22 +15,8 @@ export function formatOf({ json, csv }: { json?: boolean; csv?: boolean }): Form
   return json ? "json" : csv ? "csv" : "table";
 }
 
-function textOf(value: unknown): string {
-  if (value === undefined || value === null) return "";
-  // String() would write a small amount as 1e-7.
-  if (typeof value === "number" && Math.abs(value) < 1e-6) return value.toFixed(9).replace(/\.?0+$/, "");
-  return typeof value === "object" ? JSON.stringify(value) : String(value);
-}
-
-/** A spreadsheet runs a cell that starts with one of = + - @, so such text gets a leading apostrophe. */
-function csvCell(value: unknown): string {
-  const text = showInvisible(textOf(value));
-  const inert = typeof value !== "number" && /^(\s*[=+\-@＝＋－＠]|[\t\n])/.test(text) ? `'${text}` : text;
-  return /[",;\t\n]/.test(inert) ? `"${inert.replaceAll('"', '""')}"` : inert;
-}
-
 const tableCell = (value: unknown): string =>
-  showInvisible(textOf(value)).replaceAll("\n", "\\n").replaceAll("\t", " ");
+  showInvisible(cellText(value)).replaceAll("\n", "\\n").replaceAll("\t", " ");
 
 /** A longer table is printed in pieces of this many rows, and a later piece may widen a column. */
 const ROWS_MEASURED = 1000;
@@ -62,24 +49,15 @@ async function* tableLines(rows: Rows): AsyncIterable<string> {
   }
 }
 
-async function* streamedLines(rows: Rows, format: "json" | "csv"): AsyncIterable<string> {
-  let columns: string[] | undefined;
-  for await (const row of rows) {
-    if (format === "json") {
-      yield jsonLine(row);
-      continue;
-    }
-    if (!columns) {
-      columns = Object.keys(row);
-      yield columns.map(csvCell).join(",");
-    }
-    yield columns.map((name) => csvCell(row[name])).join(",");
-  }
+async function* jsonLines(rows: Rows): AsyncIterable<string> {
+  for await (const row of rows) yield jsonLine(row);
 }
+
+const LINES = { table: tableLines, json: jsonLines, csv: csvLines };
 
 /** Streams the rows, so the first ones decide the columns. Stops quietly if the reader, such as `head`, has left. */
 export async function printRows(rows: Rows, format: Format, out: Writable = process.stdout): Promise<void> {
-  for await (const line of format === "table" ? tableLines(rows) : streamedLines(rows, format)) {
+  for await (const line of LINES[format](rows)) {
     if (out.write(`${line}\n`)) continue;
     try {
       await once(out, "drain");

@@ -9,6 +9,7 @@ import type { Session } from "../sessions/session.ts";
 import type { Store } from "../store/store.ts";
 import { batchText, flagText, namesOf, statusText } from "./alert-notices.ts";
 import type { Alert, Delivery } from "./alerts.ts";
+import { inputsFrom } from "./body-inputs.ts";
 import {
   EPISODE_MS,
   type Episode,
@@ -83,7 +84,8 @@ export class AlertThreads {
     if (!current && resolved) return { result: "ignored" };
     const episode = current ?? (await this.#begin(key, actor, sent, stored));
     const headline = `🔔 ${name}${episode.summary && `: ${episode.summary}`}`;
-    const firing = { key: `alert:${episode.id}`, channel: trigger.channel, actor, headline, work: trigger, payload };
+    const work = { ...trigger, inputs: inputsFrom(trigger.inputs, payload) };
+    const firing = { key: `alert:${episode.id}`, channel: trigger.channel, actor, headline, work, payload };
     const deliveries = episode.deliveries + 1;
 
     // An alert that is over starts no run, even if none of its deliveries did.

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { TimeZone } from "../base/units.ts";
+import { usesBody } from "./body-inputs.ts";
 
 /** One entry of `triggers:`. */
 export const TriggerSettings = z
@@ -18,5 +19,9 @@ export const TriggerSettings = z
     "Give either `webhook` or `cron`, or else `from`.",
   )
   .refine((trigger) => !trigger.prompt !== !trigger.runbook, "Give either `prompt` or `runbook`.")
-  .refine((trigger) => !(trigger.prompt && trigger.inputs), "`inputs` belongs to `runbook`.");
+  .refine((trigger) => !(trigger.prompt && trigger.inputs), "`inputs` belongs to `runbook`.")
+  .refine(
+    ({ webhook, inputs = {} }) => webhook || !Object.values(inputs).some(usesBody),
+    "Only a `webhook` has a body to take inputs from.",
+  );
 export type TriggerSettings = z.infer<typeof TriggerSettings>;

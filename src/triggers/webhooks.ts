@@ -1,12 +1,14 @@
 import type { Context, Hono } from "hono";
 import { auth as basicAuthOf } from "hono/utils/basic-auth";
 import type { Logger } from "pino";
+import { BadInput } from "../agent/runbooks/folder.ts";
 import { decodeText } from "../base/decode.ts";
 import { SetupError } from "../base/errors.ts";
 import { bearerOf, bodyOf, isSameSecret } from "../base/http-request.ts";
 import { Refusal } from "../channels/inbound/refusal.ts";
 import type { AlertThreads } from "./alert-threads.ts";
 import { type Delivery, deliveryOf } from "./alerts.ts";
+import { usesBody } from "./body-inputs.ts";
 import type { TriggerSettings } from "./settings.ts";
 
 /** The token is a bearer token or, with any user name, a Basic password. */
@@ -41,7 +43,7 @@ export class Webhooks {
 
   async #receive(context: Context, name: string): Promise<Response> {
     const { alertThreads, triggers, maxKb, log } = this.deps;
-    const refuse = (status: 400 | 401 | 404 | 413 | 429 | 503, error: string) => context.json({ error }, status);
+    const refuse = (status: 400 | 401 | 404 | 413 | 422 | 429 | 503, error: string) => context.json({ error }, status);
     const trigger = Object.hasOwn(triggers, name) ? triggers[name] : undefined;
     if (!trigger?.webhook) return refuse(404, "There is no such webhook. Add it under `triggers` in the config.");
     if (!hasToken(context, trigger.webhook.token))
@@ -59,6 +61,7 @@ export class Webhooks {
         // Alertmanager tries again after a 5xx, but takes a 429 as final.
         return refuse(delivery.grouped ? 503 : 429, error.message);
       }
+      if (error instanceof BadInput && usesBody(trigger.inputs?.[error.input] ?? "")) return refuse(422, error.message);
       log.error({ trigger: name, err: error }, "a webhook was not accepted");
       const why =
         error instanceof SetupError || error instanceof Refusal

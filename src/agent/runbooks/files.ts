@@ -90,7 +90,12 @@ export async function readRunbook(file: string, known: Known): Promise<Runbook> 
   const bytes = await readFile(file).catch((error) => {
     throw new SetupError(`${file} cannot be read (${messageOf(error)}).`, "Make it a file that the bot may read.");
   });
-  const { steps, ...rest } = parseYaml(file, decodeText(bytes), fileSchema(known));
+  return parseRunbook(file, decodeText(bytes), known);
+}
+
+/** The same for the text of a file that need not exist. */
+export function parseRunbook(file: string, text: string, known: Known): Runbook {
+  const { steps, ...rest } = parseYaml(file, text, fileSchema(known));
   return {
     name: runbookName(file),
     ...rest,

@@ -8,11 +8,21 @@ import type { Known } from "./references.ts";
 
 const MOST_ON_MENU = 100;
 
+/** A value that a runbook does not take. */
+export class BadInput extends SetupError {
+  constructor(
+    readonly input: string,
+    problem: string,
+  ) {
+    super(`${input} ${problem}.`, "Give another value.");
+  }
+}
+
 /** The runbook folder, read afresh each time so that edits need no restart. Mistakes throw a SetupError. */
 export class RunbookFolder {
   constructor(
-    private readonly folder: string | undefined,
-    private readonly known: Known,
+    readonly folder: string | undefined,
+    readonly known: Known,
   ) {}
 
   /** Inputs that are left out are asked for once the run begins. */
@@ -28,7 +38,7 @@ export class RunbookFolder {
       if (!input)
         throw new SetupError(`${name} has no input "${key}".`, names.length ? suggest(key, names) : "It takes none.");
       const problem = inputProblem(input, value);
-      if (problem) throw new SetupError(`${key} ${problem}.`, "Give another value.");
+      if (problem) throw new BadInput(key, problem);
     }
     return { type: "runbook", runbooks: [runbook], inputs };
   }

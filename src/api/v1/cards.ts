@@ -4,11 +4,17 @@ import { requirePerson } from "../caller.ts";
 import { decideCard, listCards, readCard } from "../cards.ts";
 import type { ApiDeps } from "../deps.ts";
 import { Page, PageQuery } from "../paging.ts";
-import { CardDetail, ListedCard } from "../shapes.ts";
+import { CardDetail, Time, Who } from "../shapes.ts";
 import { route } from "./route.ts";
 
 const Words = z.string().max(4000);
 const DECIDE = "decide a card";
+
+const OpenCard = CardDetail.extend({
+  canDecide: z.boolean().optional().describe("Whether the caller's approval or answer would count."),
+}).meta({ id: "OpenCard" });
+
+const Freeze = z.object({ by: Who, reason: z.string().optional(), since: Time, until: Time.optional() });
 
 const Decision = z
   .strictObject({
@@ -36,7 +42,7 @@ export const cardRoutes = (deps: ApiDeps) => [
       path: "/cards",
       summary: "The open cards, oldest first",
       query: PageQuery,
-      result: Page.extend({ cards: z.array(ListedCard) }),
+      result: Page.extend({ cards: z.array(OpenCard), freeze: Freeze.optional() }),
     },
     ({ caller, query }) => listCards(deps, caller, query),
   ),

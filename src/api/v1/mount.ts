@@ -2,13 +2,16 @@ import { Hono } from "hono";
 import { callerOf, type SignedIn } from "../caller.ts";
 import type { ApiDeps } from "../deps.ts";
 import { Problem, problemOf, responseOf } from "../problem.ts";
+import { auditRoutes } from "./audit.ts";
 import { cardRoutes } from "./cards.ts";
+import { listRoutes } from "./lists.ts";
 import { openApiOf } from "./openapi.ts";
+import { runbookRoutes } from "./runbooks.ts";
 import { runRoutes } from "./runs.ts";
 
 /** Serves /v1 on `http`. Without `signedIn`, only tokens get in. */
 export function mountV1(http: Hono, deps: ApiDeps, signedIn?: SignedIn): void {
-  const routes = [runRoutes, cardRoutes].flatMap((routesOf) => routesOf(deps));
+  const routes = [runRoutes, listRoutes, cardRoutes, runbookRoutes, auditRoutes].flatMap((routesOf) => routesOf(deps));
   const v1 = new Hono();
   v1.use(async (context, next) => {
     await next();

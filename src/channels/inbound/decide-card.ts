@@ -96,6 +96,20 @@ export const cardDecider =
     return counted ? undefined : tooLate();
   };
 
+/** Whether the person's approval or answer would count now. It records nothing, and the click is checked anew. */
+export async function wouldCount(access: Access, person: Person, card: Card, direct: boolean): Promise<boolean> {
+  if (card.approvers.some(({ id }) => id === person.id)) return false;
+  const choice = { id: "", user: person.id, channel: "", action: "approve" } as const;
+  try {
+    if (SETTLED_BY[card.request.kind] === "answer") await answerOf(access, person, card, choice, direct);
+    else await voteOf(access, person, card, choice);
+    return true;
+  } catch (error) {
+    if (error instanceof Refusal) return false;
+    throw error;
+  }
+}
+
 const textOf = ({ text }: Choice) => clip(text?.trim() ?? "", LONGEST_TEXT) || undefined;
 
 const about = (card: Card, person: Person, { id }: Choice) => ({

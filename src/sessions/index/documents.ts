@@ -26,6 +26,10 @@ export type Document = z.infer<typeof Document>;
 /** Keeps the place of a removed document that is not sealed yet, since the first free number marks the end. */
 const REMOVED: Document = { session: "", at: 0, positions: [], terms: "" };
 
+/** One record for each channel that has documents. */
+export const headsIn = (store: Store) =>
+  new DerivedRecords(store, listedIndexKey("channel"), z.object({ sealed: z.number() }));
+
 export const blockOf = (number: number): number => Math.floor(number / BLOCK);
 
 /** The segments that hold the first `sealed` documents. */
@@ -65,7 +69,7 @@ export class Documents {
     private readonly channel: string,
   ) {
     this.#documents = new DerivedRecords(store, indexKey(`document:${channel}`), Document);
-    this.#heads = new DerivedRecords(store, listedIndexKey("channel"), z.object({ sealed: z.number() }));
+    this.#heads = headsIn(store);
     this.#segments = new Segments(store, channel);
   }
 
@@ -86,6 +90,11 @@ export class Documents {
 
   async getMany(numbers: number[]): Promise<Document[]> {
     return (await this.#documents.getMany(numbers)).flatMap((document) => (document?.session ? document : []));
+  }
+
+  /** The id of the session that each of these documents is of, if it is still there. */
+  async sessionsOf(numbers: number[]): Promise<(string | undefined)[]> {
+    return (await this.#documents.getMany(numbers)).map((document) => document?.session || undefined);
   }
 
   /** Seals the documents that fill a segment. If it is cut short, or another process is at it, a later call does the rest. */

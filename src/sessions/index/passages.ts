@@ -6,6 +6,7 @@ import { textOf } from "../../agent/messages.ts";
 import { isStepFrame } from "../../agent/runbooks/progress.ts";
 import { head, oneLine } from "../../base/text.ts";
 import { BOT } from "../inbox.ts";
+import { factTerm } from "./terms.ts";
 
 export const SEARCH_TOOL = "search_threads";
 const LONGEST_PASSAGE = 50_000;
@@ -21,6 +22,14 @@ export interface Passage {
   /** It is a call that the model asked for. That says nothing of whether it ran. */
   call?: true;
 }
+
+/** The terms for who asks for a run in this entry, and for how one ends. */
+export const factTermsOf = ({ inputs = [], events = [] }: Entry): number[] => [
+  ...inputs.flatMap(({ type, actor }) => (type === "job" ? factTerm("requester", actor.id) : [])),
+  ...events.flatMap((event) => (event.type === "run.ended" ? factTerm("ending", event.reason) : [])),
+  // A run that is stopped while it is queued ends without an event.
+  ...inputs.flatMap(({ type }) => (type === "stop" ? factTerm("ending", "stopped") : [])),
+];
 
 function saidIn(input: Input): string | undefined {
   switch (input.type) {

@@ -6,19 +6,21 @@ import type { Store } from "../../store/store.ts";
 import type { Session } from "../session.ts";
 import type { Sessions } from "../sessions.ts";
 import { DerivedRecords } from "./derived-records.ts";
-import { blockOf, Documents } from "./documents.ts";
+import { blockOf, Documents, headsIn } from "./documents.ts";
 import { indexKey, listedIndexKey } from "./keys.ts";
-import { isNoTurn, type Passage, passagesOf } from "./passages.ts";
+import { firstOf, type ListPosition, latestFirst, latestIn } from "./listing.ts";
+import { factTermsOf, isNoTurn, type Passage, passagesOf } from "./passages.ts";
 import { rank } from "./ranking.ts";
 import { pack } from "./segments.ts";
 import { isUnfinished, noteInputs, Summary, summarise, type ThreadFacts } from "./summary.ts";
-import { termsOf } from "./terms.ts";
+import { factTerm, termsOf } from "./terms.ts";
 
 const CACHED_CHANNELS = 200;
 const ENTRIES_PER_DOCUMENT = 16;
 const LATEST_ENTRIES = 4;
 const MOST_TERMS = 12;
 const MOST_CANDIDATES = 500;
+const READ_AT_ONCE = 32;
 
 interface SessionIndexDeps {
   store: Store;
@@ -35,6 +37,20 @@ export interface Hit {
   passages: Passage[];
   /** How well a text fits the query; 0 if not at all. */
   fitOf(text: string): number;
+}
+
+/** What to list. A session must fit all of it. */
+interface Listing {
+  channels: string[];
+  query?: string;
+  /** The id of somebody who has asked for a run. */
+  requester?: string;
+  /** How one of its runs has ended. */
+  ending?: string;
+  among?: Summary[];
+  /** The first position that may be given. */
+  from?: ListPosition;
+  most: number;
 }
 
 /** For a `catch`: a log that cannot be read is left out of the index, and holds up nothing else. */
@@ -98,17 +114,13 @@ export class SessionIndex {
 
   /** The sessions that have an open card or an unfinished run, as their logs are now. It costs what it finds. */
   async unfinished(): Promise<Summary[]> {
-    const { sessions, caughtUp } = this.deps;
-    await caughtUp();
+    await this.caughtUp();
     const ids: string[] = [];
     for await (const id of this.#unfinished.ids()) ids.push(id);
     const stored = await this.summaries.getMany(ids);
-    const current = async (id: string, summary: Summary | undefined) => {
-      if (summary && !(await sessions.logOf(id).get(summary.length))) return summary;
-      const session = await sessions.open(id);
-      return session && summarise(session, summary);
-    };
-    const summaries = await Promise.all(ids.map((id, i) => current(id, stored[i] ?? undefined).catch(skipUnreadable)));
+    const summaries = await Promise.all(
+      ids.map((id, i) => this.#current(id, stored[i] ?? undefined).catch(skipUnreadable)),
+    );
     return summaries.flatMap((summary) => (summary && isUnfinished(summary) ? summary : []));
   }
 
@@ -138,6 +150,65 @@ export class SessionIndex {
     }
   }
 
+  /** Waits a moment for updates that are due. */
+  caughtUp(): Promise<void> {
+    return this.deps.caughtUp();
+  }
+
+  /** The channels that have had a session. */
+  async channels(): Promise<string[]> {
+    const channels: string[] = [];
+    for await (const channel of headsIn(this.deps.store).ids()) channels.push(channel);
+    return channels;
+  }
+
+  /** Sessions by their latest activity, as their logs are now. A position whose session does not fit after all has no summary. */
+  async *latest(listing: Listing): AsyncIterable<{ position: ListPosition; summary?: Summary }> {
+    const { channels, query = "", requester, ending, among, from, most } = listing;
+    const words = [...termsOf(query)].slice(0, MOST_TERMS);
+    const terms = [...words];
+    if (requester) terms.push(factTerm("requester", requester));
+    if (ending) terms.push(factTerm("ending", ending));
+    const inChannel = async (channel: string) => {
+      const firsts = among && new Set(among.flatMap((each) => (each.channel === channel ? each.text.first : [])));
+      if (firsts?.size === 0) return [];
+      const admits = firsts && ((first: number) => firsts.has(first));
+      return latestIn(await this.#documentsOf(channel).match(terms), {
+        channel,
+        terms: terms.length,
+        from,
+        admits,
+        most,
+      });
+    };
+    const positions = (await Promise.all(channels.map(inChannel))).flat().sort(latestFirst).slice(0, most);
+    const read = async (position: ListPosition) => ({
+      position,
+      summary: await this.#summaryAt(position, words).catch(skipUnreadable),
+    });
+    while (positions.length) yield* await Promise.all(positions.splice(0, READ_AT_ONCE).map(read));
+  }
+
+  async #summaryAt(position: ListPosition, words: number[]): Promise<Summary | undefined> {
+    const [id] = await this.#documentsOf(position[1]).sessionsOf([firstOf(position)]);
+    const summary = id ? await this.summaries.get(id) : undefined;
+    // An update that was cut short leaves a first document that its repetition does not use.
+    if (!summary || summary.text.first !== firstOf(position)) return undefined;
+    if (words.length && summary.deleted.length) {
+      const passages = await this.#passagesAt(summary, [...Array(summary.length).keys()]);
+      const left = termsOf(passages.map(({ text }) => text).join("\n"));
+      if (!words.every((word) => left.has(word))) return undefined;
+    }
+    return this.#current(summary.session, summary);
+  }
+
+  async #current(id: string, summary: Summary | undefined): Promise<Summary | undefined> {
+    const { sessions } = this.deps;
+    if (summary && !(await sessions.logOf(id).get(summary.length))) return summary;
+    const session = await sessions.open(id);
+    return session && summarise(session, summary);
+  }
+
   async #passagesAt({ session, deleted }: Summary, positions: number[]): Promise<Passage[]> {
     const log = this.deps.sessions.logOf(session);
     const inOrder = [...new Set(positions)].sort((a, b) => a - b);
@@ -165,12 +236,13 @@ export class SessionIndex {
       noteInputs(summary, entry, session);
       const passages = isNoTurn(entry, text.otherCalls) ? [] : passagesOf(entry);
       for (const term of termsOf(passages.map((passage) => passage.text).join("\n"))) terms.add(term);
+      for (const term of factTermsOf(entry)) terms.add(term);
       at = entry.at;
       if (passages.length && positions.push(position) === ENTRIES_PER_DOCUMENT) await append();
       position++;
     }
     // A session without text gets a document too, since the documents are also how a channel's sessions are listed.
-    if (positions.length || text.first === undefined) await append();
+    if (positions.length || terms.size || text.first === undefined) await append();
   }
 
   #documentsOf(channel: string): Documents {

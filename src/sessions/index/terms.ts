@@ -50,3 +50,6 @@ export function termsOf(text: string): Set<number> {
   }
   return terms;
 }
+
+/** A term for a fact about a session, by which a list is filtered. No word has a space, so none gives it. */
+export const factTerm = (fact: "requester" | "ending", value: string): number => hash(`${fact} ${value}`);

@@ -1,0 +1,72 @@
+import { LruMap } from "../base/lru-map.ts";
+import { platformOf } from "../base/place.ts";
+import type { Source } from "../channels/pending/visibility.ts";
+import type { SessionIndex } from "../sessions/index/session-index.ts";
+import type { ApiDeps } from "./deps.ts";
+import type { Visibility } from "./visibility.ts";
+
+const REMEMBERED_CHANNELS = 20_000;
+
+export interface SeenChannel {
+  id: string;
+  /** It is the caller's own direct message. */
+  direct: boolean;
+}
+
+/** A direct message stays one, with the same person, so this is read once. */
+const sources = new WeakMap<SessionIndex, LruMap<Source>>();
+
+/** A channel as a whole. Only its threads tell whether it is a direct message, and whose. */
+export async function sourceOf({ index }: ApiDeps, channel: string): Promise<Source> {
+  const known = sources.get(index) ?? new LruMap<Source>(REMEMBERED_CHANNELS);
+  sources.set(index, known);
+  const source = known.get(channel);
+  if (source) return source;
+  for await (const { summary } of index.latest({ channels: [channel], most: 1 })) {
+    if (!summary) continue;
+    const { privacy, people } = summary;
+    known.set(channel, privacy === "direct" ? { channel, privacy, people } : { channel, privacy: "channel" });
+  }
+  return known.get(channel) ?? { channel, privacy: "channel" };
+}
+
+/** Those of these channels that the caller may see. */
+export async function seenAmong(deps: ApiDeps, { maySee }: Visibility, channels: Iterable<string>) {
+  const check = async (id: string): Promise<SeenChannel[]> => {
+    const source = await sourceOf(deps, id);
+    return (await maySee(source)) ? [{ id, direct: source.privacy === "direct" }] : [];
+  };
+  return (await Promise.all(Array.from(new Set(channels), check))).flat();
+}
+
+/** The channels that the caller may see, of those that the config names or the bot has worked in. */
+export async function seenChannels(deps: ApiDeps, visibility: Visibility): Promise<SeenChannel[]> {
+  const { caller } = visibility;
+  if (caller.kind === "token") return caller.channels.map((id) => ({ id, direct: false }));
+  const { channels, api } = deps.config();
+  const ofTokens = Object.values(api?.tokens ?? {}).flatMap((token) => token.channels);
+  const all = [...Object.keys(channels), ...ofTokens, ...(await deps.index.channels())];
+  return seenAmong(
+    deps,
+    visibility,
+    all.filter((id) => platformOf(id) === platformOf(caller.id)),
+  );
+}
+
+/** What the platform calls a channel now. It is undefined if that cannot be looked up. */
+export async function nameOfChannel({ gateway, isActive }: ApiDeps, { id, direct }: SeenChannel) {
+  if (direct || !isActive()) return undefined;
+  const { adapter } = gateway.pacedAdapters.get(platformOf(id)) ?? {};
+  return (await adapter?.channelFacts?.(id).catch(() => undefined))?.name;
+}
+
+/** Whether the caller may decide for the whole bot, as for `/freeze`. */
+export async function approvesForBot(deps: ApiDeps, visibility: Visibility): Promise<boolean> {
+  const { caller } = visibility;
+  if (caller.kind === "token") return false;
+  const { approvers } = deps.config().defaults;
+  if (approvers?.includes(caller.id)) return true;
+  // Groups and admins are looked up through a channel, and a direct message belongs to no server.
+  const channel = (await seenChannels(deps, visibility)).find(({ direct }) => !direct);
+  return channel !== undefined && deps.gateway.accessTo(channel.id).isApproverOfBot(caller.id, approvers);
+}
