@@ -12,7 +12,7 @@ import { UnreadableRecord } from "../../store/log.ts";
 import type { Store } from "../../store/store.ts";
 import { Archive } from "./archive.ts";
 import { addressOf, WebChat } from "./chat.ts";
-import { guard, storedToken } from "./guard.ts";
+import { type Guard, guard, storedToken } from "./guard.ts";
 import { Actions, toChatMessage } from "./inbound.ts";
 import { BOT, IDENTITIES } from "./protocol.ts";
 import { type Running, routes } from "./routes.ts";
@@ -37,6 +37,8 @@ interface WebAdapterDeps {
 export interface WebAdapter extends Adapter {
   /** Whoever has it can use the chat. */
   link(): string;
+  /** For other pages that the link opens. */
+  guard: Guard;
   /** Deletes a thread's messages and files. */
   forget(place: Place): Promise<void>;
 }
@@ -85,6 +87,7 @@ export async function createWebAdapter(settings: WebSettings, deps: WebAdapterDe
     limits: { text: 16_000, code: 60_000, uploadBytes: attachmentBytes, tables: true, frameMs: 50, foldsCards: true },
     notifies: true,
 
+    guard: admit,
     link: () => `http://${host}:${port()}/?token=${token}`,
 
     async start(listener) {

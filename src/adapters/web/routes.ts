@@ -1,15 +1,14 @@
-import { readFile } from "node:fs/promises";
-import { type Context, Hono, type MiddlewareHandler } from "hono";
+import { Hono } from "hono";
 import { bodyLimit } from "hono/body-limit";
 import { stream, streamSSE } from "hono/streaming";
-import { getMimeType } from "hono/utils/mime";
 import type { Logger } from "pino";
 import { z } from "zod";
-import { packagePath } from "../../base/paths.ts";
+import { builtFile } from "../../base/web-pages.ts";
 import { ActivityCounter } from "./activity.ts";
 import { type Archive, fileKey } from "./archive.ts";
 import type { WebChat } from "./chat.ts";
 import { feed } from "./feed.ts";
+import type { Guard } from "./guard.ts";
 import { type Actions, actionSchemas, BadAction, Id } from "./inbound.ts";
 import { MOST_FILES, type Site } from "./protocol.ts";
 
@@ -24,20 +23,12 @@ export interface Running {
 
 interface RoutesDeps {
   log: Logger;
-  guard: MiddlewareHandler;
+  guard: Guard;
   chat: WebChat;
   archive: Archive;
   channels: string[];
   attachmentBytes: number;
   running(): Running | undefined;
-}
-
-async function asset(c: Context, path: string): Promise<Response> {
-  const content = await readFile(packagePath(`dist/web/${path}`)).catch(() => undefined);
-  if (!content) return c.text("This part of the page is missing. Reload; in a checkout, run: npm run build", 404);
-  // Their names hold a hash of their content.
-  if (path.startsWith("assets/")) c.header("cache-control", "private, max-age=31536000, immutable");
-  return c.body(content, 200, { "content-type": getMimeType(path) ?? "application/octet-stream" });
 }
 
 const unreadable = (): never => {
@@ -61,10 +52,10 @@ export function routes({ log, guard, chat, archive, channels, attachmentBytes, r
     return c.json({ error: "The bot could not do that; its log says why. Try again." }, 500);
   });
 
-  app.get("/", guard, (c) => asset(c, "index.html"));
-  app.get("/assets/:name{[\\w-]+\\.\\w+}", guard, (c) => asset(c, `assets/${c.req.param("name")}`));
+  app.get("/", guard.page, (c) => builtFile(c, "web", "index.html"));
+  app.get("/assets/:name{[\\w-]+\\.\\w+}", guard.data, (c) => builtFile(c, "web", `assets/${c.req.param("name")}`));
 
-  app.use("/api/*", guard, async (c, next) => {
+  app.use("/api/*", guard.data, async (c, next) => {
     const bot = running();
     if (!bot) return c.json({ error: "The bot is starting or stopping. Try again in a moment." }, 503);
     c.set("bot", bot);

@@ -1,12 +1,12 @@
 import { useState } from "preact/hooks";
 import type { Target } from "../../../base/place.ts";
 import type { Notice } from "../../../channels/adapter.ts";
+import { useRemembered } from "../../../ui/remembered.ts";
 import { type Activity, IDENTITIES } from "../protocol.ts";
 import { newId } from "./api.ts";
 import { useAttention } from "./attention.ts";
 import { type Connection, type Shown, useFeed } from "./feed.ts";
 import { ChannelPane, ThreadPane } from "./panes.tsx";
-import { useRemembered } from "./remembered.ts";
 import { hrefOf, useRoute } from "./route.ts";
 import { Sidebar } from "./sidebar.tsx";
 import { type PrivateNotice, VisitContext } from "./visit.ts";

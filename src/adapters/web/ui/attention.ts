@@ -1,8 +1,8 @@
 import { useEffect } from "preact/hooks";
 import { bareId } from "../../../base/place.ts";
+import { useReading } from "../../../ui/events.ts";
+import { useRemembered } from "../../../ui/remembered.ts";
 import type { Activity } from "../protocol.ts";
-import { useReading } from "./events.ts";
-import { useRemembered } from "./remembered.ts";
 
 /** By channel: how many threads wait for a decision, and whether the bot has posted since the channel was on screen. */
 export type Badges = Record<string, { waiting: number; unread: boolean }>;

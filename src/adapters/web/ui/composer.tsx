@@ -1,13 +1,13 @@
 import { useLayoutEffect, useRef } from "preact/hooks";
 import type { Target } from "../../../base/place.ts";
+import { usePageEvent } from "../../../ui/events.ts";
+import { formatBytes } from "../../../ui/format.ts";
+import { Icon } from "../../../ui/icon.tsx";
+import { isTouch, sendsOnEnter } from "../../../ui/keys.ts";
 import { MOST_FILES, type Reply } from "../protocol.ts";
 import { say } from "./api.ts";
 import { useDraft } from "./draft.ts";
-import { usePageEvent } from "./events.ts";
-import { formatBytes } from "./format.ts";
 import { useHints } from "./hints.tsx";
-import { Icon } from "./icon.tsx";
-import { isTouch, sendsOnEnter } from "./keys.ts";
 import { nameOf } from "./people.tsx";
 import { useAct, useVisit } from "./visit.ts";
 

@@ -1,6 +1,6 @@
 import type { Target } from "../../../base/place.ts";
+import { useRemembered } from "../../../ui/remembered.ts";
 import { newId } from "./api.ts";
-import { useRemembered } from "./remembered.ts";
 import { hrefOf } from "./route.ts";
 import { useVisit } from "./visit.ts";
 

@@ -1,8 +1,8 @@
 import { useEffect, useState } from "preact/hooks";
 import type { Target } from "../../../base/place.ts";
+import { useReading } from "../../../ui/events.ts";
 import type { Activity, Message, Update } from "../protocol.ts";
 import { readActivity } from "./api.ts";
-import { useReading } from "./events.ts";
 
 const RETRY_MS = 1000;
 const BACKGROUND_POLL_MS = 3000;

@@ -1,15 +1,16 @@
 import { render } from "preact";
+import { keepFocus } from "../../../ui/focus.ts";
 import { App } from "./app.tsx";
-import { keepFocus } from "./focus.ts";
 import "@fontsource-variable/inter/wght.css";
-import "./styles/base.css";
+import "../../../ui/styles/base.css";
+import "../../../ui/styles/frame.css";
 import "./styles/layout.css";
-import "./styles/sidebar.css";
+import "../../../ui/styles/sidebar.css";
 import "./styles/message.css";
-import "./styles/card.css";
-import "./styles/markdown.css";
+import "../../../ui/styles/card.css";
+import "../../../ui/styles/markdown.css";
 import "./styles/composer.css";
-import "./styles/sideways.css";
+import "../../../ui/styles/sideways.css";
 
 keepFocus();
 render(<App />, document.body);

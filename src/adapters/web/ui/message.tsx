@@ -1,13 +1,13 @@
 import type { ComponentChildren } from "preact";
 import type { View } from "../../../channels/adapter.ts";
+import { Code } from "../../../ui/code.tsx";
+import { formatBytes, formatTime } from "../../../ui/format.ts";
+import { Icon } from "../../../ui/icon.tsx";
+import { Inline, Markdown, withoutMark } from "../../../ui/markdown.tsx";
+import { Plain } from "../../../ui/plain.tsx";
 import { BOT, type Message } from "../protocol.ts";
-import { Code } from "./code.tsx";
 import { Controls } from "./controls.tsx";
-import { formatBytes, formatTime } from "./format.ts";
-import { Icon } from "./icon.tsx";
-import { Inline, Markdown, withoutMark } from "./markdown.tsx";
 import { Avatar, nameOf } from "./people.tsx";
-import { Plain } from "./plain.tsx";
 import { type PrivateNotice, useVisit } from "./visit.ts";
 
 /** A settled card folds to a line, and can be opened to read all of it. */

@@ -1,11 +1,11 @@
 import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
 import { bareId, type Place, type Target } from "../../../base/place.ts";
+import { usePageEvent } from "../../../ui/events.ts";
+import { Icon } from "../../../ui/icon.tsx";
 import { isUnfinished, type Message, type Reply, runningIn, type Summary } from "../protocol.ts";
 import { Composer } from "./composer.tsx";
-import { usePageEvent } from "./events.ts";
 import type { Shown } from "./feed.ts";
-import { Icon } from "./icon.tsx";
 import { MessageRow, NoticeRow } from "./message.tsx";
 import { go, hrefOf } from "./route.ts";
 import { Scroller } from "./scroller.tsx";

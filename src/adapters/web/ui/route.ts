@@ -1,5 +1,5 @@
 import { bareId, type Target } from "../../../base/place.ts";
-import { useReading } from "./events.ts";
+import { useReading } from "../../../ui/events.ts";
 
 export const hrefOf = ({ channel, thread }: Target): string => `#/${bareId(channel)}${thread ? `/${thread}` : ""}`;
 

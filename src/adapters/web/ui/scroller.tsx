@@ -1,6 +1,6 @@
 import { type ComponentChildren, createContext } from "preact";
 import { useCallback, useLayoutEffect, useRef, useState } from "preact/hooks";
-import { Icon } from "./icon.tsx";
+import { Icon } from "../../../ui/icon.tsx";
 
 const OPENERS = "[aria-expanded=false], details:not([open])";
 const MARGIN_PX = 12;

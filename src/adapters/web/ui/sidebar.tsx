@@ -1,34 +1,13 @@
 import { useLayoutEffect, useRef } from "preact/hooks";
 import { bareId } from "../../../base/place.ts";
 import { plural } from "../../../base/text.ts";
-import { BOT, IDENTITIES } from "../protocol.ts";
+import { Icon } from "../../../ui/icon.tsx";
+import { ActAs, Brand } from "../../../ui/sidebar.tsx";
+import { Sideways } from "../../../ui/sideways.tsx";
+import { IDENTITIES } from "../protocol.ts";
 import type { Badges } from "./attention.ts";
-import { Icon } from "./icon.tsx";
-import { Avatar } from "./people.tsx";
-import { useRemembered } from "./remembered.ts";
 import { hrefOf } from "./route.ts";
-import { Sideways } from "./sideways.tsx";
 import { useVisit } from "./visit.ts";
-
-const NEXT_THEME = { system: "dark", dark: "light", light: "system" } as const;
-
-function Theme() {
-  const [theme, setTheme] = useRemembered<keyof typeof NEXT_THEME>("theme", "system", "localStorage");
-  useLayoutEffect(() => {
-    document.documentElement.dataset.theme = theme;
-  }, [theme]);
-  return (
-    <button
-      type="button"
-      class="quiet theme"
-      aria-label={`Theme: ${theme}`}
-      title={`Theme: ${theme}`}
-      onClick={() => setTheme((now) => NEXT_THEME[now])}
-    >
-      <Icon name="theme" />
-    </button>
-  );
-}
 
 function Badge({ waiting = 0, unread = false }) {
   if (waiting) {
@@ -51,14 +30,7 @@ export function Sidebar({ channel, badges, onUser }: { channel: string; badges: 
   }, [channel, JSON.stringify(badges)]);
   return (
     <aside class="sidebar">
-      <div class="brand">
-        <Avatar id={BOT.id} />
-        <p>
-          <b>Threadhand</b>
-          <small>Local chat</small>
-        </p>
-        <Theme />
-      </div>
+      <Brand page="Local chat" />
       <nav ref={nav} aria-label="Channels">
         <p class="caption">Channels</p>
         <Sideways>
@@ -71,19 +43,11 @@ export function Sidebar({ channel, badges, onUser }: { channel: string; badges: 
           ))}
         </Sideways>
       </nav>
-      <fieldset class="identities">
-        <legend class="caption">Act as</legend>
-        {IDENTITIES.map(({ id, name, admin }) => (
-          <label title={`${name} (${id})`}>
-            <input type="radio" name="identity" aria-label={name} checked={id === user} onChange={() => onUser(id)} />
-            <Avatar id={id} />
-            <span class="who">
-              {name}
-              <small>{admin ? "Asks and approves" : "Only asks"}</small>
-            </span>
-          </label>
-        ))}
-      </fieldset>
+      <a class="other-page" href="/console" aria-label="Console">
+        <Icon name="chart" />
+        <span class="who">Console</span>
+      </a>
+      <ActAs identities={IDENTITIES} user={user} onUser={onUser} />
     </aside>
   );
 }

@@ -1,7 +1,7 @@
 import type { Target } from "../../../base/place.ts";
+import { Icon } from "../../../ui/icon.tsx";
 import { isUnfinished, type Message } from "../protocol.ts";
 import { stop } from "./api.ts";
-import { Icon } from "./icon.tsx";
 import { useAct, useVisit } from "./visit.ts";
 
 /** Whether the message is unfinished work of the bot's, or the request for such work. */

@@ -1,7 +1,7 @@
 import { bareId } from "../../../base/place.ts";
+import { Icon } from "../../../ui/icon.tsx";
 import { BOT } from "../protocol.ts";
 import { newId, say } from "./api.ts";
-import { Icon } from "./icon.tsx";
 import { Avatar } from "./people.tsx";
 import { go } from "./route.ts";
 import { useAct, useVisit } from "./visit.ts";

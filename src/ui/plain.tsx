@@ -1,5 +1,5 @@
 import { useState } from "preact/hooks";
-import { head, plural } from "../../../base/text.ts";
+import { head, plural } from "../base/text.ts";
 
 const FOLD_AFTER = { lines: 16, characters: 1200 };
 const FOLDED = { lines: 8, characters: 500 };
