@@ -2,7 +2,7 @@ import { Hono } from "hono";
 import type { WebAdapter } from "../adapters/web/adapter.ts";
 import type { RunbookFolder } from "../agent/runbooks/folder.ts";
 import { REQUEST_KEEP_MS, requestsIn } from "../api/runs/requests.ts";
-import { tokenActor } from "../api/settings.ts";
+import { LONGEST_SIGN_IN_MS, tokenActor } from "../api/settings.ts";
 import { platformOf } from "../base/place.ts";
 import type { Adapter } from "../channels/adapter.ts";
 import { Freezes } from "../channels/freezes.ts";
@@ -17,6 +17,7 @@ import { screensIn } from "../channels/outbound/screen.ts";
 import { policyOf } from "../channels/policy.ts";
 import { fencedAdapter, fencedStore } from "../cluster/fence.ts";
 import type { LeaseStatus } from "../cluster/leader-lease.ts";
+import { signInsIn } from "../console/sign-ins.ts";
 import { WAITING_KEEP_MS, waitingIn } from "../ledger/waiting.ts";
 import { warningKeepMs, warningsIn } from "../ledger/warnings.ts";
 import type { Measure } from "../monitoring/measure.ts";
@@ -29,6 +30,7 @@ import { EPISODE_MS, episodesIn } from "../triggers/episodes.ts";
 import { Schedules } from "../triggers/schedules.ts";
 import { TriggerRuns, triggerActor } from "../triggers/trigger-runs.ts";
 import { Triggers } from "../triggers/triggers.ts";
+import { serveLocalConsole } from "./local-console.ts";
 import { modelChoicesIn } from "./models.ts";
 import { createPlatforms } from "./platforms.ts";
 import type { Services } from "./services.ts";
@@ -174,6 +176,7 @@ export async function createActiveGateway(
       dated: [
         ...[rootsIn(store), episodesIn(store)].map((records) => ({ records, keepMs: () => EPISODE_MS })),
         { records: requestsIn(store), keepMs: () => REQUEST_KEEP_MS },
+        { records: signInsIn(store), keepMs: () => LONGEST_SIGN_IN_MS },
         { records: warningsIn(store), keepMs: warningKeepMs },
         { records: waitingIn(store), keepMs: () => WAITING_KEEP_MS },
       ],
@@ -206,10 +209,12 @@ export async function createActiveGateway(
     );
 
   let active = false;
-  if (settings.api && !sidecar) {
+  async function serve(on: Hono) {
     const { serveApi } = await import("./api.ts");
-    await serveApi(http, services, { gateway, runbookFolder, isActive: () => active });
+    await serveApi(on, services, { gateway, runbookFolder, isActive: () => active }, web?.guard);
   }
+  if (settings.api && !sidecar) await serve(http);
+  else if (web) serveLocalConsole(http, web.guard, serve);
 
   let stopTiming: (() => void) | undefined;
   return {

@@ -13,6 +13,7 @@ const COOKIE_SECONDS = 30 * 86_400;
 
 const digest = (text: string) => createHash("sha256").update(text).digest();
 const parseUrl = (text: string) => (URL.canParse(text) ? new URL(text) : undefined);
+const isNavigation = (c: Context) => c.req.header("sec-fetch-dest") === "document";
 
 /** Made once and kept, so that an open tab outlives a restart. */
 export async function storedToken(store: Store): Promise<string> {
@@ -50,7 +51,9 @@ export function guard(token: string, ownHost: string, hosts: string[]): Guard {
     // A proxy may have rewritten Host. Then the origin must be listed exactly, since another port is another site.
     const origin = c.req.header("origin");
     const from = origin === undefined ? host.host : (parseUrl(origin)?.host ?? "");
-    if (from !== host.host && !hosts.includes(from)) {
+    // Another site's script or image sends no Origin with a GET. Its link to a page is fine.
+    const embeds = /^(same|cross)-site$/.test(c.req.header("sec-fetch-site") ?? "") && !isNavigation(c);
+    if (embeds || (from !== host.host && !hosts.includes(from))) {
       const text = "Use the chat's own page. Behind a proxy, add its public host to web.hosts.";
       return { status: 403, title: "This request came from another site.", text };
     }
