@@ -71,6 +71,9 @@ defaults: # the policy of every channel
     - shell(git push --force *)
   approvers: [slack:S0123456789] # a user group
   approvalTimeout: 24h
+  approvalChannel: slack:C0999999999 # open cards also appear here
+  remindAfter: 15m
+  notify: [slack:S0123456789] # whom the model may call, beside people in the thread
   sandbox: bubblewrap
   budget: { daily: 5, monthly: 100 }
 
