@@ -101,13 +101,9 @@ function runsToStart(state: State, driven: ReadonlySet<Run>, now: number): Run[]
   return waits ? runs : [];
 }
 
-function startOf(
-  { journal, setup, approvers }: Runtime,
-  run: Run,
-  prompt: string,
-  now: number,
-): EventOf<"run.started"> {
+function startOf({ journal, configured }: Runtime, run: Run, prompt: string, now: number): EventOf<"run.started"> {
   const { active, queue } = journal.state;
+  const { setup, approvers } = configured();
   const { approvals, approvalTimeout, selfApproval } = setup.policy;
   const otherApprovers = approvers?.filter((id) => id !== run.requester.id).length;
   const terms = { approvals, approvalTimeout, selfApproval, otherApprovers };
@@ -119,13 +115,17 @@ function startOf(
 
 /** Resumes and starts the runs that need a driver. That is one entry, so each run learns of a crash. */
 async function takeUpRuns(runtime: Runtime, driven: ReadonlySet<Run>): Promise<Run[]> {
-  const { journal, setup, shutdownStarted } = runtime;
+  const { journal, configured, shutdownStarted } = runtime;
   const { state } = journal;
   await journal.commit(() =>
     startedRuns(state).every(({ parked }) => parked) ? expiredOffers(state, Date.now()) : [],
   );
   const mayStart = runsToStart(state, driven, Date.now()).length > 0;
-  const prompt = mayStart ? await setup.systemPrompt(state.session).then(digest, () => "") : "";
+  const prompt = mayStart
+    ? await configured()
+        .setup.systemPrompt(state.session)
+        .then(digest, () => "")
+    : "";
   let runs: Run[] = [];
   const taken = await journal.commit(() => {
     const now = Date.now();

@@ -6,7 +6,7 @@ import type { Run } from "./log/state.ts";
 import { keyOf, type Task } from "./moves.ts";
 import { deadlineOf, next } from "./next.ts";
 import { runbookNameOf } from "./runbooks/progress.ts";
-import { commit, commitIntent, type Runtime, Superseded, type TaskContext } from "./runtime.ts";
+import { commit, commitIntent, type Runtime, Superseded, type TaskContext, underCurrentConfig } from "./runtime.ts";
 import { execute, lookAhead } from "./tasks/execute.ts";
 import { recoverModelCall } from "./tasks/model-call.ts";
 import { think } from "./tasks/think.ts";
@@ -109,20 +109,19 @@ export class RunDriver {
     this.#forwardAborts();
     if (!tasks.length) return;
     if (this.#permit || this.run.halt) {
-      for (const task of tasks) this.#launch(keyOf(task), () => perform(this.#context, task));
+      for (const task of tasks) this.#launch(keyOf(task), () => perform(underCurrentConfig(this.#context), task));
     } else if (!this.#busy.has(PERMIT)) {
       this.#launch(PERMIT, () => this.#takePermit());
     }
   }
 
   async #takePermit(): Promise<void> {
-    const { limiter, setup, waitSignal } = this.#context;
+    const context = underCurrentConfig(this.#context);
+    const { limiter, setup, waitSignal } = context;
     const limit = { concurrent: setup.concurrentRuns };
     this.#permit = await limiter.tryAcquire("runs", limit);
     if (this.#permit) return;
-    await commitIntent(this.#context, () => [
-      { type: "run.waiting", reason: "Waiting for a free slot: the bot is busy" },
-    ]);
+    await commitIntent(context, () => [{ type: "run.waiting", reason: "Waiting for a free slot: the bot is busy" }]);
     this.#permit = await limiter.acquire("runs", limit, waitSignal);
   }
 

@@ -71,9 +71,12 @@ export interface Runtime {
   channel: string;
   /** What the gateway recorded of the thread when the bot joined it. */
   header: Header;
+  /** As it was when the task began. */
   setup: AgentSetup;
   /** The ids of all who could approve in this thread, where that is known without asking the platform. */
   approvers?: string[];
+  /** Those two as the config has them now. They stay the same objects until it changes. */
+  configured(): Pick<Runtime, "setup" | "approvers">;
   /** The change freeze that holds now. It waits out a store fault. */
   freeze(): Promise<Freeze | undefined>;
   journal: Journal;
@@ -107,9 +110,18 @@ export const infoOf = ({ channel, journal }: Runtime, run: Run, frame?: Frame): 
   member: frame?.role.member,
 });
 
-/** Commits what a task is about to do. False if the run was stopped, or shutdown started, in the meantime. */
-export const commitIntent = ({ journal, run, waitSignal }: TaskContext, events: () => Event[]): Promise<boolean> =>
-  journal.commit(() => (run.halt || run.deleted || waitSignal.aborted ? [] : events()));
+export const underCurrentConfig = <T extends Runtime>(runtime: T): T => ({ ...runtime, ...runtime.configured() });
+
+/**
+ * Commits what a task is about to do. False if the run was stopped, or shutdown started, in the meantime. It is false too
+ * if the config has changed: the task then ends, and is started again under the new one.
+ */
+export function commitIntent(context: TaskContext, events: () => Event[]): Promise<boolean> {
+  const { journal, run, waitSignal, setup, configured } = context;
+  return journal.commit(() =>
+    run.halt || run.deleted || waitSignal.aborted || setup !== configured().setup ? [] : events(),
+  );
+}
 
 export const commit = ({ journal }: Runtime, ...events: Event[]): Promise<boolean> => journal.commit(() => events);
 

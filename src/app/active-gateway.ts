@@ -4,6 +4,7 @@ import type { RunbookFolder } from "../agent/runbooks/folder.ts";
 import { REQUEST_KEEP_MS, requestsIn } from "../api/runs/requests.ts";
 import { LONGEST_SIGN_IN_MS, tokenActor } from "../api/settings.ts";
 import { platformOf } from "../base/place.ts";
+import { retry } from "../base/retry.ts";
 import type { Adapter } from "../channels/adapter.ts";
 import { Freezes } from "../channels/freezes.ts";
 import { Gateway } from "../channels/gateway.ts";
@@ -30,10 +31,12 @@ import { EPISODE_MS, episodesIn } from "../triggers/episodes.ts";
 import { Schedules } from "../triggers/schedules.ts";
 import { TriggerRuns, triggerActor } from "../triggers/trigger-runs.ts";
 import { Triggers } from "../triggers/triggers.ts";
-import { serveLocalConsole } from "./local-console.ts";
+import { serveApiOnDemand } from "./api-on-demand.ts";
 import { modelChoicesIn } from "./models.ts";
 import { createPlatforms } from "./platforms.ts";
 import type { Services } from "./services.ts";
+
+const RETRY_MS = 1000;
 
 interface ActiveGatewayDeps {
   /** Besides those of the configured platforms. */
@@ -68,7 +71,7 @@ export async function createActiveGateway(
 ): Promise<ActiveGateway> {
   const { settings, log, redactor, scheduler, syncQueue, fetches, sessionBus, sessions, inbox, ledger, audit, memory } =
     services;
-  const { limits, triggers: configured, timezone } = settings;
+  const { timezone } = settings;
   // The lease fences the adapters, and the records that the gateway overwrites from what it has in memory: screens,
   // presence, thread roots, alert episodes and cron times. A replaced gateway would put stale ones back.
   // `sessions`, `ledger`, `audit` and `memory` are not fenced, since workers write them too and they are safe with many
@@ -94,11 +97,11 @@ export async function createActiveGateway(
   const gateway: Gateway = new Gateway({
     adapters: [...(platforms?.adapters ?? []), ...adapters].map((adapter) => fenced(measure.counting429s(adapter))),
     channels: [
-      ...Object.values(configured).flatMap(({ from, channel }) => (from ? channel : [])),
+      ...Object.values(settings.triggers).flatMap(({ from, channel }) => (from ? channel : [])),
       ...Object.keys(settings.channels),
     ],
     triggerFor: (message) => (sidecar ? undefined : botMessages.handlerFor(message)),
-    limits,
+    settings,
     store,
     sessions,
     index: services.index,
@@ -127,10 +130,15 @@ export async function createActiveGateway(
         ),
       );
       commands.push(
-        ...freezeCommands({ freezes, approvers: settings.defaults.approvers, timezone, redact: redactor.text }),
+        ...freezeCommands({
+          freezes,
+          approversNow: () => settings.defaults.approvers,
+          timezone,
+          redact: redactor.text,
+        }),
       );
       const hasThreadsInDms = (channel: string) => gateway.pacedAdapterOf(channel).adapter.threadsInDms === true;
-      if (schedules) commands.push(scheduleCommand({ schedules, triggers: configured, timezone, hasThreadsInDms }));
+      if (schedules) commands.push(scheduleCommand({ schedules, settings, timezone, hasThreadsInDms }));
       return [...commands, helpCommand(commands)];
     },
   });
@@ -144,13 +152,11 @@ export async function createActiveGateway(
     workspaceOf: workspaces.of,
     redact: redactor.text,
   });
-  const botMessages = new BotMessages({ triggers: configured, timezone, store, inbox, threadOpener, triggerRuns });
+  const botMessages = new BotMessages({ settings, timezone, store, inbox, threadOpener, triggerRuns });
   const triggers =
     schedules &&
     new Triggers({
-      triggers: configured,
-      timezone,
-      webhookKb: limits.webhookKb,
+      settings,
       http,
       store,
       cron: scheduler.queue("cron"),
@@ -162,7 +168,9 @@ export async function createActiveGateway(
   const retention =
     triggers &&
     new Retention({
-      retentionMs: settings.retention,
+      get retentionMs() {
+        return settings.retention;
+      },
       store,
       queue: scheduler.queue("retention"),
       sessions,
@@ -213,9 +221,17 @@ export async function createActiveGateway(
     const { serveApi } = await import("./api.ts");
     await serveApi(on, services, { gateway, runbookFolder, isActive: () => active }, web?.guard);
   }
-  if (settings.api && !sidecar) await serve(http);
-  else if (web) serveLocalConsole(http, web.guard, serve);
+  if (!sidecar)
+    await serveApiOnDemand(http, { isConfigured: () => settings.api !== undefined, guard: web?.guard, serve });
 
+  /** Most settings are read at each use. This is what else a change of the config calls for. */
+  const followConfig = () =>
+    retry(
+      async () => triggers?.setClocks(),
+      () => (active ? RETRY_MS : undefined),
+    ).catch(() => {});
+
+  let stopFollowing: (() => void) | undefined;
   let stopTiming: (() => void) | undefined;
   return {
     http,
@@ -223,6 +239,7 @@ export async function createActiveGateway(
     web,
     async start() {
       stopTiming = await measure.timeFirstTexts(sessionBus);
+      stopFollowing = services.live.onChange(() => followConfig);
       await gateway.start();
       active = true;
       await serveFollowUps({ queue: services.followUps, sessions, inbox, startRun, isConfigured });
@@ -236,6 +253,7 @@ export async function createActiveGateway(
       active = false;
       void stopBackground();
       stopTiming?.();
+      stopFollowing?.();
       await gateway.stop(graceMs);
     },
     drained: () => Promise.allSettled([stopBackground(), syncQueue.drain(), fetches.drain()]),

@@ -41,8 +41,13 @@ function budgeted(settings: Settings, models: Model[]): Model[] {
   return models.filter(({ name }) => names.has(name));
 }
 
-export const createModels = (settings: Settings): Promise<Model[]> =>
-  Promise.all(Object.entries(settings.models).map(([name, model]) => createModel(name, model)));
+/** Those in `made` are not made again. */
+export const createModels = (settings: Settings, made: Model[] = []): Promise<Model[]> =>
+  Promise.all(
+    Object.entries(settings.models).map(
+      ([name, model]) => made.find((each) => each.name === name) ?? createModel(name, model),
+    ),
+  );
 
 export const unkeepableBudgets = (settings: Settings, models: Model[]): SetupError[] =>
   budgeted(settings, models)

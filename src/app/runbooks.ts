@@ -36,7 +36,7 @@ export const checkRunbooks = (settings: Settings, files: string[]): Promise<Find
 
 /** The triggers whose runbook could not start, which would otherwise show only when one fires. */
 export async function checkTriggers(settings: Settings): Promise<Finding[]> {
-  const runbookFolder = new RunbookFolder(settings.runbooks, knownTo(settings));
+  const runbookFolder = new RunbookFolder(settings, () => knownTo(settings));
   const findings: Finding[] = [];
   for (const [name, { runbook, inputs = {}, channel }] of Object.entries(settings.triggers)) {
     if (!runbook) continue;

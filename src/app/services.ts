@@ -1,7 +1,7 @@
 import type { Logger } from "pino";
 import { FreezeLog } from "../agent/permissions/freeze.ts";
 import { AuditTrail } from "../audit/trail.ts";
-import { createRedactor } from "../base/redact.ts";
+import type { GrowingRedactor } from "../base/redact.ts";
 import { claimQueueName } from "../cluster/shared-redis.ts";
 import { Ledger } from "../ledger/ledger.ts";
 import { Memory } from "../memory/memory.ts";
@@ -12,10 +12,10 @@ import { SessionIndex } from "../sessions/index/session-index.ts";
 import { IndexUpdates } from "../sessions/index/updates.ts";
 import type { Watcher } from "../sessions/session.ts";
 import { Sessions } from "../sessions/sessions.ts";
-import type { Settings } from "../settings/load.ts";
+import type { LiveSettings } from "../settings/live.ts";
 import { openStore } from "../store/open.ts";
 import type { Store } from "../store/store.ts";
-import { hideDataFromGit, openWorkspaces } from "./workspaces.ts";
+import { openWorkspaces } from "./workspaces.ts";
 
 /** What the gateway and the worker share. Only their wiring takes it whole; all else is handed what it uses. */
 export type Services = Awaited<ReturnType<typeof openServices>>;
@@ -24,7 +24,8 @@ export type Services = Awaited<ReturnType<typeof openServices>>;
 export type OnStop = (close: (graceMs: number) => unknown) => void;
 
 interface ServicesDeps {
-  settings: Settings;
+  live: LiveSettings;
+  redactor: GrowingRedactor;
   log: Logger;
   sidecar?: string;
   /** A store that the caller has opened, and will close. */
@@ -33,8 +34,9 @@ interface ServicesDeps {
   onStop: OnStop;
 }
 
-export async function openServices({ settings, log, sidecar, givenStore, watch, onStop }: ServicesDeps) {
-  const { redis, dataDir, timezone, budget } = settings;
+export async function openServices({ live, redactor, log, sidecar, givenStore, watch, onStop }: ServicesDeps) {
+  const { settings } = live;
+  const { redis, dataDir, timezone } = settings;
   if (!redis && !givenStore) onStop(await (await import("../store/lock.ts")).lockFolder(dataDir, sidecar ?? "bot"));
   const store = givenStore ?? (await openStore(settings));
   if (!givenStore) onStop(() => store.close());
@@ -50,16 +52,13 @@ export async function openServices({ settings, log, sidecar, givenStore, watch, 
   const runs = queue("run");
   const sessionBus = new SessionBus(scheduler.bus, scope);
   onStop(await sessionBus.start());
-  await hideDataFromGit(settings);
-  const workspaces = await openWorkspaces(settings, {
+  const workspaces = await openWorkspaces(live, {
     store,
     limiter: scheduler.limiter,
     queue: queue("container"),
     log,
   });
   onStop(() => workspaces.remotes?.close());
-  await workspaces.remotes?.start();
-  const redactor = createRedactor(settings.secrets);
   const indexUpdates = new IndexUpdates(queue("index"), !redis);
   const watchAll: Watcher = (entry, session) => {
     watch(entry, session);
@@ -67,7 +66,9 @@ export async function openServices({ settings, log, sidecar, givenStore, watch, 
   };
   const sessions = new Sessions(store, redactor, sessionBus, watchAll, timezone);
   return {
+    /** They change while the bot runs, so read a key where it is used. */
     settings,
+    live,
     log,
     redactor,
     store,
@@ -86,7 +87,9 @@ export async function openServices({ settings, log, sidecar, givenStore, watch, 
     inbox: new Inbox(runs, indexUpdates),
     ledger: new Ledger(store, {
       timezone,
-      botBudget: budget,
+      get botBudget() {
+        return settings.budget;
+      },
       bus: scheduler.bus,
       runs: { name: scope ?? "", wake: (session) => runs.wake(session) },
     }),

@@ -6,12 +6,14 @@ import { RunbookFolder } from "../agent/runbooks/folder.ts";
 import type { Tool } from "../agent/tools/tool.ts";
 import { SetupError } from "../base/errors.ts";
 import { platformOf } from "../base/place.ts";
+import { createRedactor, type GrowingRedactor } from "../base/redact.ts";
 import type { Adapter } from "../channels/adapter.ts";
 import type { Gateway } from "../channels/gateway.ts";
 import { joinWorkers } from "../cluster/shared-redis.ts";
 import { markVolumes, watchVolumes } from "../cluster/volumes.ts";
 import { Monitor, type ProcessStatus } from "../monitoring/monitor.ts";
 import { startTracing } from "../monitoring/tracing.ts";
+import { type ConfigChange, LiveSettings } from "../settings/live.ts";
 import type { Settings } from "../settings/load.ts";
 import type { Store } from "../store/store.ts";
 import { Schedules } from "../triggers/schedules.ts";
@@ -19,12 +21,15 @@ import { createActiveGateway } from "./active-gateway.ts";
 import { GatewaySupervisor } from "./gateway-supervisor.ts";
 import { serve } from "./http.ts";
 import { reportOrphans } from "./orphans.ts";
+import { reloader } from "./reload.ts";
 import { knownTo } from "./runbooks.ts";
 import { type OnStop, openServices, type Services } from "./services.ts";
 import { createWorker } from "./worker.ts";
 
 export interface AppOptions {
   log: Logger;
+  /** The one that `log` uses, so that it learns of new secrets too. */
+  redactor?: GrowingRedactor;
   /** Default: "all". */
   role?: "all" | "gateway" | "worker";
   /**
@@ -50,13 +55,17 @@ export interface App extends Services {
   port?: number;
   /** Resolves if the bot cannot go on, as with a revoked token. */
   failure: Promise<Error>;
+  /** Changes the config, but for the keys that need a restart. It throws, and changes nothing, if it cannot be used. */
+  reload(wanted: Settings): Promise<ConfigChange>;
   /** Lets running work finish for `graceMs`, by default `shutdownGrace`, and closes everything. */
   stop(graceMs?: number): Promise<void>;
 }
 
 /** Starts the gateway, the worker or both. If anything fails to start, the rest is closed again. */
-export async function startApp(settings: Settings, options: AppOptions): Promise<App> {
-  const { role = "all", sidecar, log, adapters = [] } = options;
+export async function startApp(first: Settings, options: AppOptions): Promise<App> {
+  const { role = "all", sidecar, log, adapters = [], redactor = createRedactor(first.secrets) } = options;
+  const live = new LiveSettings(first);
+  const { settings } = live;
   if (role !== "all" && !settings.redis) {
     throw new SetupError(`A ${role} needs Redis.`, "Set `redis` in the config, or run `threadhand start`.");
   }
@@ -78,8 +87,8 @@ export async function startApp(settings: Settings, options: AppOptions): Promise
     const spans = await startTracing(log);
     onStop(() => spans?.close());
     const { measure, middleware: monitoring, watch, routes } = new Monitor(log, spans);
-    const services = await openServices({ settings, log, sidecar, givenStore: options.store, watch, onStop });
-    const { store, scheduler, runs, syncQueue, redactor } = services;
+    const services = await openServices({ live, redactor, log, sidecar, givenStore: options.store, watch, onStop });
+    const { store, scheduler, runs, syncQueue } = services;
     const { limiter, bus } = scheduler;
     const tools = [
       ...(sidecar ? [] : [new Schedules(store, scheduler.queue("cron")).tool()]),
@@ -93,7 +102,7 @@ export async function startApp(settings: Settings, options: AppOptions): Promise
 
     let port: number | undefined;
     const toolNames = tools.map(({ name }) => name);
-    const runbookFolder = new RunbookFolder(settings.runbooks, knownTo(settings, toolNames));
+    const runbookFolder = new RunbookFolder(settings, () => knownTo(settings, toolNames));
     const supervisor =
       role === "worker"
         ? undefined
@@ -165,6 +174,7 @@ export async function startApp(settings: Settings, options: AppOptions): Promise
       },
       port,
       failure,
+      reload: reloader(services, role),
       stop,
     };
   } catch (error) {

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import type { Middleware } from "../agent/hooks.ts";
 import { optionWarnings } from "../agent/models/diagnose.ts";
 import type { Model } from "../agent/models/model.ts";
@@ -13,6 +14,7 @@ import { searchThreadsTool } from "../sessions/index/search-tool.ts";
 import { Runner } from "../sessions/runner.ts";
 import { SharedWorkspaces } from "../sessions/shared-workspace.ts";
 import { knownApprovers } from "../settings/ids.ts";
+import type { Settings } from "../settings/load.ts";
 import { probeSandbox } from "../workspace/local/process/sandbox.ts";
 import { agentSetups } from "./agent-setups.ts";
 import { createModels, unkeepableBudgets } from "./models.ts";
@@ -34,6 +36,7 @@ interface WorkerDeps {
 export async function createWorker(
   {
     settings,
+    live,
     log,
     redactor,
     store,
@@ -54,18 +57,47 @@ export async function createWorker(
   }: Services,
   { tools: extraTools, middleware, givenModels, limitsOf, isScreenless, notifies, onStop }: WorkerDeps,
 ): Promise<Runner> {
-  const models = givenModels ?? (await createModels(settings));
-  for (const { detail, fix } of models.flatMap(optionWarnings)) log.warn(`${detail} ${fix}`);
-  const [unkeepable] = unkeepableBudgets(settings, models);
-  if (unkeepable) throw unkeepable;
-  if ([settings.defaults, ...Object.values(settings.channels)].some(({ sandbox }) => sandbox === "bubblewrap")) {
-    const probe = await probeSandbox();
-    if (probe.status !== "ok") throw new SetupError(probe.detail, probe.fix);
-  }
   const mcp = new McpServers(settings.mcp, { log, redactor, configDir: settings.configDir });
   onStop(() => mcp.close());
   const tools = [...memory.tools(), searchThreadsTool(index), ...extraTools];
-  const setupOf = agentSetups({ settings, store, ledger, mcp, models, tools, limitsOf, isScreenless, notifies });
+
+  /** All that is built from one config. A task keeps the one that it began with. */
+  async function build(config: Settings, earlier?: { config: Settings; models: Model[] }) {
+    // A model learns what its server accepts, so one whose settings are the same is kept.
+    const kept = earlier?.models.filter(({ name }) =>
+      isDeepStrictEqual(earlier.config.models[name], config.models[name]),
+    );
+    const models = givenModels ?? (await createModels(config, kept));
+    const added = models.filter((model) => !kept?.includes(model));
+    for (const { detail, fix } of added.flatMap(optionWarnings)) log.warn(`${detail} ${fix}`);
+    const [unkeepable] = unkeepableBudgets(config, models);
+    if (unkeepable) throw unkeepable;
+    if ([config.defaults, ...Object.values(config.channels)].some(({ sandbox }) => sandbox === "bubblewrap")) {
+      const probe = await probeSandbox();
+      if (probe.status !== "ok") throw new SetupError(probe.detail, probe.fix);
+    }
+    const setupOf = agentSetups({
+      settings: config,
+      store,
+      ledger,
+      mcp,
+      models,
+      tools,
+      limitsOf,
+      isScreenless,
+      notifies,
+    });
+    return { config, models, setupOf };
+  }
+  let built = await build({ ...settings });
+  live.onChange(async (next) => {
+    const rebuilt = await build(next, built);
+    return () => {
+      built = rebuilt;
+      mcp.reconfigure(next.mcp);
+    };
+  });
+
   const shared = new SharedWorkspaces(store, sessions);
   function workspaceFor(channel: string, session: string): Pick<AgentSetup, "workspace" | "workspaceWatch"> {
     const key = workspaces.sharedKeyOf(channel);
@@ -94,12 +126,13 @@ export async function createWorker(
     middleware,
     log,
     limiter: outageTolerantLimiter(scheduler.limiter),
-    setupOf: (channel, session) => ({ ...setupOf(channel), ...workspaceFor(channel, session) }),
+    config: () => built,
+    setupOf: (channel, session) => ({ ...built.setupOf(channel), ...workspaceFor(channel, session) }),
     approversOf(channel, direct) {
       const policy = policyOf(settings, channel);
       // Nobody else sees a card in a direct message, unless it is copied.
       return direct && !approvalChannelOf(policy, channel) ? [] : knownApprovers(policy.approvers, platformOf(channel));
     },
-    meterOf: (place) => ledger.meter(place, policyOf(settings, place.channel).budget),
+    meterOf: (place) => ledger.meter(place, () => policyOf(settings, place.channel).budget),
   });
 }

@@ -5,10 +5,12 @@ import { outputFolder } from "../agent/tools/saved.ts";
 import { canonicalJson, digest } from "../base/ids.ts";
 import { isInside } from "../base/paths.ts";
 import { policyOf } from "../channels/policy.ts";
+import type { LiveSettings } from "../settings/live.ts";
 import type { Settings } from "../settings/load.ts";
 import type { Worktree } from "../workspace/disk.ts";
 import { attachmentFolder } from "../workspace/files.ts";
 import { LocalWorkspace } from "../workspace/local/local-workspace.ts";
+import type { Remotes } from "../workspace/remote/remotes.ts";
 import type { UpkeepDeps } from "../workspace/remote/upkeep.ts";
 import { isRemote } from "../workspace/settings.ts";
 import { ThreadFolders } from "../workspace/thread-folders.ts";
@@ -49,7 +51,7 @@ export function workspaceOf(
 const threadFoldersIn = (dataDir: string): string => join(dataDir, "threads");
 
 /** The bot's data may lie inside a repository that it works in. */
-export async function hideDataFromGit({ dataDir, defaults, channels }: Settings): Promise<void> {
+async function hideDataFromGit({ dataDir, defaults, channels }: Settings): Promise<void> {
   const isAround = ({ workspace }: Settings["defaults"]) =>
     workspace && workspace !== dataDir && isInside(dataDir, workspace);
   if (![defaults, ...Object.values(channels)].some(isAround)) return;
@@ -58,11 +60,20 @@ export async function hideDataFromGit({ dataDir, defaults, channels }: Settings)
 }
 
 /** Gives each thread the place where its tools work: its channel's or its own, on this machine or another. */
-export async function openWorkspaces(settings: Settings, deps: UpkeepDeps) {
-  const anyRemote = [settings.defaults, ...Object.values(settings.channels)].some(({ remote }) => isRemote(remote));
-  const remotes = anyRemote
-    ? new (await import("../workspace/remote/remotes.ts")).Remotes((channel) => policyOf(settings, channel), deps)
-    : undefined;
+export async function openWorkspaces(live: LiveSettings, deps: UpkeepDeps) {
+  const { settings } = live;
+  let remotes: Remotes | undefined;
+
+  async function prepare(next: Settings): Promise<undefined> {
+    await hideDataFromGit(next);
+    if (remotes || ![next.defaults, ...Object.values(next.channels)].some(({ remote }) => isRemote(remote))) return;
+    const { Remotes } = await import("../workspace/remote/remotes.ts");
+    const opened = new Remotes((channel) => policyOf(settings, channel), deps);
+    await opened.start();
+    remotes = opened;
+  }
+  await prepare(settings);
+  live.onChange(prepare);
 
   function placeOf(channel: string) {
     const remote = remotes?.of(channel);
@@ -102,7 +113,9 @@ export async function openWorkspaces(settings: Settings, deps: UpkeepDeps) {
   }
 
   return {
-    remotes,
+    get remotes() {
+      return remotes;
+    },
     of: (channel: string, session: string): Workspace => threadFoldersOf(channel)?.of(session) ?? sharedIn(channel),
     /** The same for all channels whose threads work in one folder. Undefined where each thread has its own. */
     sharedKeyOf(channel: string): string | undefined {

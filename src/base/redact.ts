@@ -42,12 +42,27 @@ function finder(patterns: Pattern[], cut: boolean): RegExp {
   return new RegExp([...new Set(sources)].join("|"), "g");
 }
 
-export function createRedactor(secrets: string[]): Redactor {
-  const real = secrets
+function searchFor(secrets: Set<string>) {
+  const real = [...secrets]
     .map((secret) => secret.trim().toWellFormed())
     .filter((secret) => !PLACEHOLDER.test(secret) && !MARK.includes(secret));
   const patterns = [...[...new Set(real.flatMap(spellings))].map(literal), ...SHAPES];
-  const [inWhole, inCut] = [finder(patterns, false), finder(patterns, true)];
+  return { patterns, inWhole: finder(patterns, false), inCut: finder(patterns, true) };
+}
+
+export interface GrowingRedactor extends Redactor {
+  /** None is ever taken away, since a key that was replaced may still work. */
+  add(secrets: string[]): void;
+}
+
+export function createRedactor(secrets: string[]): GrowingRedactor {
+  const known = new Set(secrets);
+  let { patterns, inWhole, inCut } = searchFor(known);
+
+  function add(more: string[]): void {
+    for (const secret of more) known.add(secret);
+    ({ patterns, inWhole, inCut } = searchFor(known));
+  }
 
   /** Where the next secret may begin. Only the last few characters can hold a beginning that is cut. */
   function find(text: string, from: number, more: boolean): number | undefined {
@@ -127,5 +142,5 @@ export function createRedactor(secrets: string[]): Redactor {
   }
 
   const spans = (source: string) => scan(source, 0, false).spans;
-  return { text, spans, deep: <T>(json: T, ids?: ReadonlySet<string>) => deep(json, false, ids) as T, stream };
+  return { add, text, spans, deep: <T>(json: T, ids?: ReadonlySet<string>) => deep(json, false, ids) as T, stream };
 }

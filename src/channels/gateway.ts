@@ -51,7 +51,7 @@ interface GatewayDeps {
   adapters: Adapter[];
   /** The channels that the config names. */
   channels: string[];
-  limits: LimitSettings;
+  settings: { limits: LimitSettings };
   store: Store;
   sessions: Sessions;
   index: SessionIndex;
@@ -88,7 +88,7 @@ export class Gateway {
   readonly #platforms: { pacedAdapter: PacedAdapter; router: EventRouter; catchUp: CatchUp }[];
 
   constructor(private readonly deps: GatewayDeps) {
-    const { limits, store, sessions, inbox, redactor, log, policyOf, workspaceOf } = deps;
+    const { settings, store, sessions, inbox, redactor, log, policyOf, workspaceOf } = deps;
     const { pacedAdapterOf, accessTo } = this;
     this.pacedAdapters = new Map(deps.adapters.map((adapter) => [adapter.platform, new PacedAdapter(adapter)]));
 
@@ -105,9 +105,9 @@ export class Gateway {
     });
     const isPosting: IsPosting = (session, run) => this.screenSync.isPosting(session, run);
 
-    const admission = new Admission(deps.limiter, limits);
+    const admission = new Admission(deps.limiter, settings);
     const threadOpener = new ThreadOpener(store, sessions, redactor, pacedAdapterOf);
-    const attachments = new Attachments(pacedAdapterOf, workspaceOf, limits.attachmentMb);
+    const attachments = new Attachments(pacedAdapterOf, workspaceOf, () => settings.limits.attachmentMb);
     const history = new History(pacedAdapterOf, accessTo, attachments, log);
     const chatReader = new ChatReader({ inbox, redactor, pacedAdapters: this.pacedAdapters, pacedAdapterOf, policyOf });
     const notifier = new Notifier({ inbox, policyOf, adapterOf: (channel) => pacedAdapterOf(channel).adapter });

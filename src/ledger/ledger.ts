@@ -34,12 +34,27 @@ export class Ledger {
     readonly options: LedgerOptions,
   ) {}
 
-  meter(place: Place, budget: Budget): Meter {
-    const { timezone, botBudget, bus, runs } = this.options;
+  /** A budget that is given as a function may change while the meter is in use. */
+  meter(place: Place, budget: Budget | (() => Budget)): Meter {
+    const { options } = this;
+    const { timezone, bus, runs } = options;
     const waiting = runs && new WaitingSessions(this.store, runs);
     const topUps = new ThreadTopUps({ thread: place.thread, ledger: this, bus, waiting });
     const warnings = warningsIn(this.store);
-    return new ThreadMeter({ place, budget, botBudget, timezone, ledger: this, bus, topUps, warnings });
+    return new ThreadMeter({
+      place,
+      get budget() {
+        return typeof budget === "function" ? budget() : budget;
+      },
+      get botBudget() {
+        return options.botBudget;
+      },
+      timezone,
+      ledger: this,
+      bus,
+      topUps,
+      warnings,
+    });
   }
 
   /** As last read; `refresh` brings it up to date. */

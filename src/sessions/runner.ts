@@ -37,6 +37,8 @@ interface RunnerDeps {
   redactor: Redactor;
   middleware: readonly Middleware[];
   log: Logger;
+  /** Another object whenever the config has changed. */
+  config(): object;
   setupOf(channel: string, session: string): AgentSetup;
   approversOf(channel: string, direct: boolean): string[] | undefined;
   meterOf(place: Place): Meter;
@@ -134,12 +136,20 @@ export class Runner {
   }
 
   #drive({ id, place, header }: Session, { journal, shutdownStarted, shutdownDeadline }: Running): Promise<void> {
-    const { limiter, redactor, middleware, sessionBus, log, setupOf, approversOf, meterOf } = this.deps;
+    const { limiter, redactor, middleware, sessionBus, log, config, setupOf, approversOf, meterOf } = this.deps;
+    const build = () => ({
+      setup: setupOf(place.channel, id),
+      approvers: approversOf(place.channel, Boolean(header.direct)),
+    });
+    let [builtFrom, built] = [config(), build()];
     return drive({
       channel: place.channel,
       header,
-      setup: setupOf(place.channel, id),
-      approvers: approversOf(place.channel, Boolean(header.direct)),
+      ...built,
+      configured() {
+        if (builtFrom !== config()) [builtFrom, built] = [config(), build()];
+        return built;
+      },
       freeze: () => journal.persist(() => this.deps.freezeLog.current().catch(asStoreFault)),
       journal,
       meter: retryingMeter(meterOf(place), journal),

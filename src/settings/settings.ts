@@ -60,6 +60,15 @@ function* modelMistakes(config: Config, role: ProcessRole): Generator<Mistake> {
   }
 }
 
+/** The mistakes of settings that were put together from two configs, each of which has none. */
+export const mistakesWhileRunning = (settings: Settings): Mistake[] => [
+  ...modelMistakes(settings, "reader"),
+  ...crossCheck(
+    settings,
+    configuredPlatforms(settings).map(({ platform }) => platform.name),
+  ),
+];
+
 function withFolders(config: Config, configDir: string): Config {
   const absolute = (path: string) => resolve(configDir, path.trim().replace(/^~(?=$|[/\\])/, homedir));
   // Absent keys must stay absent, or a channel's would override the defaults.

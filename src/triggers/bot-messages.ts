@@ -29,7 +29,7 @@ const Tally = z.object({
 type Tally = z.infer<typeof Tally>;
 
 interface BotMessagesDeps {
-  triggers: Record<string, TriggerSettings>;
+  settings: { triggers: Record<string, TriggerSettings> };
   timezone: string;
   store: Store;
   inbox: Inbox;
@@ -49,7 +49,7 @@ export class BotMessages {
   /** Only another bot's top-level message counts, and none that replies to this bot, so an answer starts nothing. */
   handlerFor({ id, channel, thread, author, botIds = [], repliesTo }: ChatMessage): HandleMessage | undefined {
     if (author.kind !== "bot" || thread !== id || repliesTo?.author.kind === "self") return undefined;
-    const found = Object.entries(this.deps.triggers).find(
+    const found = Object.entries(this.deps.settings.triggers).find(
       ([, trigger]) => trigger.channel === channel && trigger.from && [author.id, ...botIds].includes(trigger.from),
     );
     return found && ((message) => this.#fire(...found, message));

@@ -15,7 +15,7 @@ type TriggerTable = Record<string, TriggerSettings>;
 
 interface ScheduleCommandDeps {
   schedules: Schedules;
-  triggers: TriggerTable;
+  settings: { triggers: TriggerTable };
   timezone: string;
   hasThreadsInDms(channel: string): boolean;
 }
@@ -57,7 +57,7 @@ async function remove(
   return `Removed schedule ${inlineCode(id)}.`;
 }
 
-export const scheduleCommand = ({ schedules, triggers, timezone, hasThreadsInDms }: ScheduleCommandDeps): Command => ({
+export const scheduleCommand = ({ schedules, settings, timezone, hasThreadsInDms }: ScheduleCommandDeps): Command => ({
   name: "schedule",
   usage: '[add "CRON" PROMPT | remove ID]',
   options: [
@@ -79,6 +79,7 @@ export const scheduleCommand = ({ schedules, triggers, timezone, hasThreadsInDms
   description: "List, add or remove this channel's recurring prompts",
   async run(invocation) {
     const { args, channel, session } = invocation;
+    const { triggers } = settings;
     const [, verb = "", rest = ""] = /^(\S*)\s*(.*)$/s.exec(args.trim()) ?? [];
     if (["", "list"].includes(verb.toLowerCase())) return list(schedules, triggers, timezone, channel);
     if (verb.toLowerCase() === "remove")

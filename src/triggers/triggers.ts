@@ -13,9 +13,7 @@ import { Webhooks } from "./webhooks.ts";
 const CONFIG_KEY = "config:";
 
 interface TriggersDeps {
-  triggers: Record<string, TriggerSettings>;
-  timezone: string;
-  webhookKb: number;
+  settings: { triggers: Record<string, TriggerSettings>; timezone: string; limits: { webhookKb: number } };
   /** Gets the webhooks' routes. */
   http: Hono;
   store: Store;
@@ -31,16 +29,22 @@ export class Triggers {
   readonly #webhooks: Webhooks;
 
   constructor(private readonly deps: TriggersDeps) {
-    const { alertThreads, triggers, webhookKb, http, log } = deps;
-    this.#webhooks = new Webhooks({ alertThreads, triggers, maxKb: webhookKb, log });
+    const { alertThreads, settings, http, log } = deps;
+    this.#webhooks = new Webhooks({ alertThreads, settings, log });
     this.#webhooks.mount(http);
   }
 
   async start(): Promise<void> {
-    const { triggers, triggerRuns, store, cron: queue, log } = this.deps;
+    const { triggerRuns, store, cron: queue, log } = this.deps;
     await serveClock({ triggerRuns, store, queue, log, find: (key) => this.#find(key) });
-    for (const [name, { cron }] of Object.entries(triggers)) if (cron) await queue.wake(CONFIG_KEY + name);
+    await this.setClocks();
     this.#webhooks.open = true;
+  }
+
+  /** Works out when each of the config's schedules next fires. One that has left the config ends when it comes due. */
+  async setClocks(): Promise<void> {
+    const { settings, cron: queue } = this.deps;
+    for (const [name, { cron }] of Object.entries(settings.triggers)) if (cron) await queue.wake(CONFIG_KEY + name);
   }
 
   /** A firing that is cut short stays pending. */
@@ -50,14 +54,14 @@ export class Triggers {
   }
 
   async #find(key: string): Promise<Recurring | undefined> {
-    const { schedules, triggers, timezone } = this.deps;
+    const { schedules, settings } = this.deps;
     if (key.startsWith(SCHEDULE_KEY)) return schedules.find(key);
     const name = key.slice(CONFIG_KEY.length);
-    const trigger = triggers[name];
+    const trigger = settings.triggers[name];
     if (!trigger?.cron) return undefined;
     return {
       cron: trigger.cron,
-      timezone: trigger.timezone ?? timezone,
+      timezone: trigger.timezone ?? settings.timezone,
       channel: trigger.channel,
       actor: triggerActor(name),
       headline: `⏰ ${name}: ${oneLine(trigger.prompt ?? `/run ${trigger.runbook}`, 200)}`,

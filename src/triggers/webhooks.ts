@@ -26,8 +26,7 @@ function readDelivery(body: Buffer): Delivery | undefined {
 interface WebhooksDeps {
   alertThreads: AlertThreads;
   log: Logger;
-  triggers: Record<string, TriggerSettings>;
-  maxKb: number;
+  settings: { triggers: Record<string, TriggerSettings>; limits: { webhookKb: number } };
 }
 
 /** `POST` or `PUT /hooks/NAME`. It answers 2xx only once the run is stored, so a sender that retries loses nothing. */
@@ -42,7 +41,8 @@ export class Webhooks {
   }
 
   async #receive(context: Context, name: string): Promise<Response> {
-    const { alertThreads, triggers, maxKb, log } = this.deps;
+    const { alertThreads, settings, log } = this.deps;
+    const [triggers, maxKb] = [settings.triggers, settings.limits.webhookKb];
     const refuse = (status: 400 | 401 | 404 | 413 | 422 | 429 | 503, error: string) => context.json({ error }, status);
     const trigger = Object.hasOwn(triggers, name) ? triggers[name] : undefined;
     if (!trigger?.webhook) return refuse(404, "There is no such webhook. Add it under `triggers` in the config.");

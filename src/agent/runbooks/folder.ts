@@ -21,9 +21,17 @@ export class BadInput extends SetupError {
 /** The runbook folder, read afresh each time so that edits need no restart. Mistakes throw a SetupError. */
 export class RunbookFolder {
   constructor(
-    readonly folder: string | undefined,
-    readonly known: Known,
+    private readonly settings: { runbooks?: string },
+    private readonly knownNow: () => Known,
   ) {}
+
+  get folder(): string | undefined {
+    return this.settings.runbooks;
+  }
+
+  get known(): Known {
+    return this.knownNow();
+  }
 
   /** Inputs that are left out are asked for once the run begins. */
   async job(name: string, inputs: Record<string, string>, disabled: string[]): Promise<RunbookJob> {

@@ -14,7 +14,7 @@ import type { Frame } from "../log/state.ts";
 import { type Message, textOf } from "../messages.ts";
 import { tokensIn } from "../models/estimate.ts";
 import type { Model } from "../models/model.ts";
-import { commitIntent, infoOf, modelNamed, Superseded, type TaskContext } from "../runtime.ts";
+import { commitIntent, infoOf, modelNamed, Superseded, type TaskContext, underCurrentConfig } from "../runtime.ts";
 import { callModel } from "./model-call.ts";
 import { nextModel } from "./next-model.ts";
 
@@ -116,7 +116,8 @@ export async function compact(context: TaskContext, frame: Frame, reader: Model,
     if (error instanceof NoReply) return;
     event = { type: "compaction.failed", frame: frame.id, reason: messageOf(error) };
   }
-  await commitIntent(context, () => [event]);
+  // The summary is paid for, and as good under a config that has changed meanwhile.
+  await commitIntent(underCurrentConfig(context), () => [event]);
 }
 
 function oldestThatFit(messages: readonly Message[], cut: number, budget: number) {

@@ -22,7 +22,10 @@ export async function toolsOf({ setup }: Pick<TaskContext, "setup">, frame: Fram
 
   const isNamed = (tool: AnyTool, names: string[]) =>
     names.includes(tool.name) || names.includes(tool.group ?? tool.name);
-  const allowLists = working.map((name) => setup.members[name]?.tools).filter((names) => names !== undefined);
+  // A member that has left the config gets no tools, and not all of them.
+  const allowLists = working
+    .map((name) => (setup.members[name] ?? { tools: [] }).tools)
+    .filter((names) => names !== undefined);
   const tools = [...(await setup.tools()), ...control].filter(
     (tool) =>
       !isNamed(tool, setup.policy.disable) &&

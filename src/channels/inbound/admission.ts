@@ -9,11 +9,11 @@ import { Refusal } from "./refusal.ts";
 export class Admission {
   constructor(
     private readonly limiter: Limiter,
-    private readonly limits: LimitSettings,
+    private readonly settings: { limits: LimitSettings },
   ) {}
 
   checkLength(text: string): void {
-    const { messageChars } = this.limits;
+    const { messageChars } = this.settings.limits;
     if (text.length <= messageChars) return;
     throw new Refusal(
       `That is too long: it is over the limit of ${plural(messageChars, "character")}, so it was not accepted. Give it to me as a file.`,
@@ -22,7 +22,7 @@ export class Admission {
 
   /** Counts one request. A program, with no `actor`, has no rate. */
   async admit(actor: Actor | undefined, session?: Session): Promise<void> {
-    const { limiter, limits } = this;
+    const { limits } = this.settings;
     if (session && session.state.queue.length >= limits.queuedPerThread) {
       throw new Refusal(
         `This thread already has ${plural(limits.queuedPerThread, "request")} waiting, which is its limit, so this one was not accepted. Send it again when some are done.`,
@@ -30,7 +30,7 @@ export class Admission {
       );
     }
     if (!actor) return;
-    const permit = await limiter.tryAcquire(`person:${actor.id}`, { perMinute: limits.runsPerPersonPerMinute });
+    const permit = await this.limiter.tryAcquire(`person:${actor.id}`, { perMinute: limits.runsPerPersonPerMinute });
     if (!permit) {
       throw new Refusal(
         `That is over your limit of ${plural(limits.runsPerPersonPerMinute, "request")} a minute, so it was not accepted. Send it again in a minute.`,

@@ -1,5 +1,6 @@
 import type { CallToolResult, Client, Tool as Listed } from "@modelcontextprotocol/client";
 import type { Logger } from "pino";
+import { pause } from "../../../base/async.ts";
 import { untilAborted, waitAtMost, withDeadline } from "../../../base/deadline.ts";
 import { codeOf } from "../../../base/errors.ts";
 import type { Redactor } from "../../../base/redact.ts";
@@ -12,6 +13,8 @@ import type { McpSettings } from "./settings.ts";
 
 /** A server that lets this many calls in a row time out is taken for hung, and started afresh. */
 const MOST_TIMEOUTS = 3;
+/** A call whose intent was stored just before a change of the config is sent a moment after it. */
+const IDLE_MS = 2000;
 const MAX_DURATION_MS = 30 * 60_000;
 
 export interface ConnectionDeps {
@@ -33,6 +36,7 @@ export class Connection {
   #failures = 0;
   #retryAt = 0;
   #timeouts = 0;
+  #calls = 0;
   #firstTry: Promise<unknown> | undefined;
   readonly #closed = new AbortController();
   readonly #ending = new Set<Promise<void>>();
@@ -64,8 +68,13 @@ export class Connection {
     return untilAborted(this.#link, signal);
   }
 
+  call(tool: Listed, args: Record<string, unknown>, signal: AbortSignal): Promise<CallToolResult> {
+    this.#calls++;
+    return this.#call(tool, args, signal).finally(() => this.#calls--);
+  }
+
   /** A call is sent again only when the server refused it unread. */
-  async call(tool: Listed, args: Record<string, unknown>, signal: AbortSignal): Promise<CallToolResult> {
+  async #call(tool: Listed, args: Record<string, unknown>, signal: AbortSignal): Promise<CallToolResult> {
     const { timeout } = this.settings;
     const maxDuration = Math.max(timeout + 1, this.settings.maxDuration ?? MAX_DURATION_MS);
     const { ProtocolError, SdkErrorCode } = await import("@modelcontextprotocol/client");
@@ -112,6 +121,13 @@ export class Connection {
         clearTimeout(timer);
       }
     }
+  }
+
+  async closeWhenIdle(): Promise<void> {
+    const { signal } = this.#closed;
+    do await pause(IDLE_MS, signal);
+    while (this.#calls && !signal.aborted);
+    await this.close();
   }
 
   async close(): Promise<void> {

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import type { Tool as Listed } from "@modelcontextprotocol/client";
 import { type Finding, messageOf } from "../../../base/errors.ts";
 import { clip, oneLine, plural } from "../../../base/text.ts";
@@ -21,19 +22,32 @@ interface McpServersDeps extends ConnectionDeps {
 
 /** All configured MCP servers. Channels share them, and each starts when a channel first needs it. */
 export class McpServers {
-  readonly #servers: Connection[];
+  #servers: Connection[] = [];
+  /** Those that have left the config, and may have calls under way. */
+  readonly #retired = new Set<Connection>();
+  readonly #deps: ConnectionDeps;
   readonly #firstStartMs: number;
   /** The tools made from each listing, so that an unchanged server gives the same objects. */
   readonly #built = new WeakMap<object, { tool: Tool; onDemand: Tool; chars: number }[]>();
 
-  constructor(
-    settings: Record<string, McpSettings>,
-    { log, redactor, configDir, firstStartMs = 10_000 }: McpServersDeps,
-  ) {
-    this.#servers = Object.entries(settings).map(
-      ([name, server]) => new Connection(name, server, { log, redactor, configDir }),
-    );
+  constructor(settings: Record<string, McpSettings>, { firstStartMs = 10_000, ...deps }: McpServersDeps) {
+    this.#deps = deps;
     this.#firstStartMs = firstStartMs;
+    this.reconfigure(settings);
+  }
+
+  /** A server whose settings are the same keeps its connection. Any other is closed once its calls have ended. */
+  reconfigure(settings: Record<string, McpSettings>): void {
+    const earlier = this.#servers;
+    this.#servers = Object.entries(settings).map(
+      ([name, server]) =>
+        earlier.find((each) => each.name === name && isDeepStrictEqual(each.settings, server)) ??
+        new Connection(name, server, this.#deps),
+    );
+    for (const server of earlier.filter((each) => !this.#servers.includes(each))) {
+      this.#retired.add(server);
+      void server.closeWhenIdle().then(() => this.#retired.delete(server));
+    }
   }
 
   /** `disabled` names servers and tools. A disabled server is not started. The window is the model's, in tokens. */
@@ -76,7 +90,7 @@ export class McpServers {
   }
 
   async close(): Promise<void> {
-    await Promise.all(this.#servers.map((server) => server.close()));
+    await Promise.all([...this.#servers, ...this.#retired].map((server) => server.close()));
   }
 
   async #discover(disabled: string[]): Promise<Connection[]> {

@@ -41,15 +41,16 @@ export const tellingOfFreeze = (command: Command, freezes: Freezes, timezone: st
 interface FreezeCommandDeps {
   freezes: Freezes;
   /** `defaults.approvers`. A channel's own do not count, since a freeze holds for all channels. */
-  approvers: string[] | undefined;
+  approversNow(): string[] | undefined;
   timezone: string;
   redact(text: string): string;
 }
 
-export function freezeCommands({ freezes, approvers, timezone, redact }: FreezeCommandDeps): Command[] {
+export function freezeCommands({ freezes, approversNow, timezone, redact }: FreezeCommandDeps): Command[] {
   const describe = () => currentFreeze(freezes, timezone);
 
   async function whyNot({ access, actor }: Invocation): Promise<string | undefined> {
+    const approvers = approversNow();
     if (await access.isApproverOfBot(actor.id, approvers)) return undefined;
     const who = approvers ? "those under `defaults.approvers`" : "admins";
     return `You are not allowed to set or end a freeze: only ${who} are. ${(await describe()) ?? ""}`.trim();
