@@ -1,11 +1,14 @@
-import { defineConfig } from "vite";
+import { defineConfig, type UserConfig } from "vite";
 
-/** Builds the web chat's page. */
-export default defineConfig({
-  root: "src/adapters/web/ui",
+const CHAT = { root: "src/adapters/web/ui", base: "/", outDir: "../../../../dist/web" };
+const CONSOLE = { root: "src/console/ui", base: "/console/", outDir: "../../../dist/console-page" };
+
+const configOf = ({ root, base, outDir }: typeof CHAT): UserConfig => ({
+  root,
+  base,
   logLevel: "warn",
   build: {
-    outDir: "../../../../dist/web",
+    outDir,
     emptyOutDir: true,
     // The page's content security policy allows no data: URL.
     assetsInlineLimit: 0,
@@ -14,3 +17,6 @@ export default defineConfig({
     license: { fileName: "licenses.md" },
   },
 });
+
+/** Builds the web chat's page or, with `--mode console`, the console's. */
+export default defineConfig(({ mode }) => configOf(mode === "console" ? CONSOLE : CHAT));
