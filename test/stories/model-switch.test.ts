@@ -1,5 +1,6 @@
 import { expect, it } from "vitest";
 import { story } from "../support/story.ts";
+import { threadOf, until } from "../support/thread.ts";
 
 const start = (more: (channels: string[]) => object = () => ({})) =>
   story("slack", {
@@ -57,8 +58,10 @@ it("lets nobody leave a channel's provider, its own choice or its budget", async
 });
 
 it("passes over the router until the thread is switched back", async () => {
-  const { model, mention } = await start(() => ({ defaults: { router: { model: "main", among: ["main", "big"] } } }));
-  const thread = mention("/model big");
+  const { chat, model } = await start(() => ({ defaults: { router: { model: "main", among: ["main", "big"] } } }));
+  // Outside a thread, the command opens one.
+  await chat.slash("model", "big");
+  const thread = threadOf(chat, await until(() => chat.messages.find(({ text }) => text.includes("ana asked"))));
   for (const [index, text] of ["One", "/model default", "Two"].entries()) {
     await thread.ended(index + 1);
     thread.say(text);

@@ -2,7 +2,7 @@ import type { State } from "../../../agent/log/state.ts";
 import { oneStep } from "../../../agent/runbooks/definition.ts";
 import { SWITCH_MODEL } from "../../../agent/tools/switch-model.ts";
 import { inlineCode } from "../../../base/markdown.ts";
-import { type Command, needsThread } from "./command.ts";
+import type { Command } from "./command.ts";
 
 const RESET = "default";
 
@@ -21,7 +21,6 @@ export const modelCommand = (
     const choices = choicesIn(channel);
     const typed = args.replaceAll("`", "").trim();
     if (typed) {
-      if (!session) return needsThread("model");
       const model = choices.find((name) => name.toLowerCase() === typed.toLowerCase());
       const choice =
         !model && typed.toLowerCase() === RESET ? {} : { model: choices.includes(typed) ? typed : (model ?? typed) };
@@ -34,7 +33,7 @@ export const modelCommand = (
     const routed = policy.router && !chosen ? ", unless the router picks another for a request" : "";
     const others = choices.filter((name) => name !== current);
     const offer = others.length
-      ? `In a thread, \`/model NAME\` switches to ${others.map(label).join(", ")}.`
+      ? `\`/model NAME\` switches ${session ? "it" : "a new thread"} to ${others.map(label).join(", ")}.`
       : "This channel has no other. An operator can list more under its `models` key.";
     const back = chosen ? ` \`/model ${RESET}\` goes back to the channel's own.` : "";
     return `This ${session ? "thread" : "channel"} uses ${label(current)}${routed}. ${offer}${back}`;
