@@ -1,6 +1,7 @@
 import { availableParallelism, cpus, loadavg, machine, totalmem, type } from "node:os";
 import { messageOf } from "../src/base/errors.ts";
 import { names, options } from "./measure.ts";
+import { api } from "./parts/api.ts";
 import { cluster } from "./parts/cluster.ts";
 import { crowd } from "./parts/crowd.ts";
 import { parked, runs, stream, turns } from "./parts/growth.ts";
@@ -18,6 +19,7 @@ const PARTS = new Map(
     start,
     threads,
     search,
+    api,
     turns,
     stream,
     runs,

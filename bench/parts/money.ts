@@ -17,13 +17,15 @@ const BUDGET = { daily: 1e6, monthly: 1e6, perPerson: { monthly: 1e6 } };
 const THREADS = 10_000;
 const PEOPLE = 200;
 
+export type Location = Parameters<typeof openStore>[0];
+
 const load = (path: string) => import(pathToFileURL(built(path)).href);
 
 /** Enters calls through the built ledger, spread evenly over this month so far. */
-async function fillLedger(dataDir: string, channels: string[], calls: number) {
+export async function fillLedger(location: Location, channels: string[], calls: number) {
   const { Ledger }: typeof import("../../src/ledger/ledger.ts") = await load("ledger/ledger.js");
   const { scriptedModel }: typeof import("../../src/agent/models/scripted.ts") = await load("agent/models/scripted.js");
-  const store = await openStore({ dataDir });
+  const store = await openStore(location);
   const ledger = new Ledger(store, { timezone: "UTC" });
   const model = { ...scriptedModel("main", () => ({})), simulated: false };
   const reserve = async (index: number, at: number, budget: object) => {
@@ -74,8 +76,8 @@ export const ledger = (): Promise<Row[]> =>
     const calls = scaled(100_000);
     const [channel] = rig.chat.channels;
     await rig.stop();
-    const large = await fillLedger(rig.dataDir, [channel], calls);
-    const small = await fillLedger(join(rig.folder, "small"), [channel], 100);
+    const large = await fillLedger(rig, [channel], calls);
+    const small = await fillLedger({ dataDir: join(rig.folder, "small") }, [channel], 100);
     const costMs = median(await repeat(3, () => coldCost(rig, calls)));
     const pairs = await repeat(300, async (index) => [await large.timeCheck(index), await small.timeCheck(index)]);
     const [ours, value] = [0, 1].map((index) => median(pairs.map((pair) => pair[index])));
@@ -88,14 +90,19 @@ export const ledger = (): Promise<Row[]> =>
   });
 
 /** One record a minute, up to now, each in a link of its own. */
-async function fillTrail(dataDir: string, records: number) {
-  const store = await openStore({ dataDir });
-  const record = { kind: "tool", run: "r", requester: "Person (slack:U1)", subject: "shell", by: [], outcome: "ok" };
+export async function fillTrail(
+  location: Location,
+  records: number,
+  placeOf = (_slot: number) => ({ run: "r", channel: "slack:C1" }),
+) {
+  const store = await openStore(location);
+  const record = { kind: "tool", requester: "Person (slack:U1)", subject: "shell", by: [], outcome: "ok" };
   const now = Date.now();
   let hash = "";
   const append = (slot: number) => {
-    const made = { ...record, at: now - (records - slot) * 60_000, args: { command: `kubectl logs api-${slot}` } };
-    const link = { session: `s${slot}`, channel: "slack:C1", thread: "1790000000.100000", upTo: 1, records: [made] };
+    const { run, channel } = placeOf(slot);
+    const made = { ...record, run, at: now - (records - slot) * 60_000, args: { command: `kubectl logs api-${slot}` } };
+    const link = { session: `s${slot}`, channel, thread: "1790000000.100000", upTo: 1, records: [made] };
     hash = hashOf(hash, link);
     return store.set(`audit:${slot}`, { v: 1, ...link, hash });
   };
@@ -130,12 +137,12 @@ export async function reports(): Promise<Row[]> {
   const costOver = async (length: number) => {
     const folder = join(root, String(length));
     const channels = Array.from({ length }, (_, index) => `slack:C${index}`);
-    await (await fillLedger(folder, channels, calls)).close();
+    await (await fillLedger({ dataDir: folder }, channels, calls)).close();
     return (await usageOf(folder, ["cost", "month"], new RegExp(`all channels +\\S+ +${calls} `))).cpuMs;
   };
   try {
     const [few, many] = [await costOver(5), await costOver(500)];
-    await fillTrail(root, records);
+    await fillTrail({ dataDir: root }, records);
     const whole = await usageOf(root, ["audit"], new RegExp(`${count(records)} records`));
     const day = await usageOf(root, ["audit", "--since", "24h"], /\n1,4\d\d records/);
     return [

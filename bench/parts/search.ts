@@ -28,7 +28,7 @@ function wordSource() {
 }
 
 /** The log of one real thread, as JSON. */
-async function template(rig: Rig): Promise<string[]> {
+export async function template(rig: Rig): Promise<string[]> {
   rig.model.script(() => "THE-ANSWER");
   await rig.run("THE-REQUEST");
   await pause(500);
@@ -38,19 +38,30 @@ async function template(rig: Rig): Promise<string[]> {
   return Array.from(entries.values(), (entry) => JSON.stringify(entry));
 }
 
-/** Copies of that thread, all in one channel and without an index, each with a request of 30 words and an answer of 150. */
-async function storeThreads(store: Store, log: string[], total: number): Promise<void> {
+/** Copies of that thread, by default in one channel, without an index, each with a request of 30 words and an answer of 150. */
+export async function storeThreads(
+  store: Store,
+  log: string[],
+  total: number,
+  placeOf = (_number: number) => ({ channel: CHANNEL }),
+  change = (entry: string, _number: number) => entry,
+): Promise<void> {
   const words = wordSource();
   const original = /"run":"(\w+)-/.exec(log.join())?.[1] ?? "";
   const copy = async (number: number) => {
     const id = `s${number}`;
     const [request, answer] = [words(30), `${words(150)}. ${number === total / 2 ? LESSON : ""}`];
     const entries = log.map((entry) =>
-      JSON.parse(entry.replaceAll(original, id).replaceAll("THE-REQUEST", request).replaceAll("THE-ANSWER", answer)),
+      JSON.parse(
+        change(entry, number)
+          .replaceAll(original, id)
+          .replaceAll("THE-REQUEST", request)
+          .replaceAll("THE-ANSWER", answer),
+      ),
     );
     const header = {
       v: 1,
-      channel: CHANNEL,
+      ...placeOf(number),
       thread: id,
       title: request.slice(0, 80),
       at: entries[0].at,

@@ -40,6 +40,7 @@ const PROGRAMS = {
   "kube-apiserver": { isThere: () => kubernetesBin, for: "kubectl against a real cluster" },
   openssl: { isThere: () => onPath("openssl"), for: "a model server with a private certificate" },
   promtool: { isThere: () => onPath("promtool"), for: "the metrics' format and the sample alert rules" },
+  jq: { isThere: () => onPath("jq") && onPath("curl"), for: "the manual's CI job" },
   tmux: { isThere: () => onPath("tmux"), for: "the chat on a real terminal" },
 };
 
