@@ -8,7 +8,7 @@ import { mayJoin } from "./log/queue.ts";
 import { type Run, type State, startedRuns } from "./log/state.ts";
 import { expiredOffers, next } from "./next.ts";
 import { RunDriver } from "./run-driver.ts";
-import { infoOf, type Journal, type Runtime } from "./runtime.ts";
+import { infoOf, type Journal, otherApproversOf, type Runtime } from "./runtime.ts";
 import { nextSideRuns } from "./side-runs.ts";
 import { closeCardIfCapRaised } from "./tasks/funds.ts";
 
@@ -103,9 +103,10 @@ function runsToStart(state: State, driven: ReadonlySet<Run>, now: number): Run[]
 
 function startOf({ journal, configured }: Runtime, run: Run, prompt: string, now: number): EventOf<"run.started"> {
   const { active, queue } = journal.state;
-  const { setup, approvers } = configured();
+  const current = configured();
+  const { setup } = current;
   const { approvals, approvalTimeout, selfApproval } = setup.policy;
-  const otherApprovers = approvers?.filter((id) => id !== run.requester.id).length;
+  const otherApprovers = otherApproversOf(current, run);
   const terms = { approvals, approvalTimeout, selfApproval, otherApprovers };
   const started = { type: "run.started", run: run.id, terms, versions: { ...setup.versions, prompt } } as const;
   if (!active) return started;

@@ -68,6 +68,6 @@ export interface Meter {
   recover(call: string, at: number): Promise<Charge | undefined>;
   /** Raises a cap for its current period, once for each card. Not for the scope "run", which the session keeps. */
   topUp(cardId: string, shortfall: Shortfall, by: string[]): Promise<void>;
-  /** Has the session woken when this cap is raised. True if that has happened since the shortfall. Not for "run". */
+  /** Has the session woken when another thread raises this cap. True if one has, or the config has, since the shortfall. */
   watch(session: string, shortfall: Shortfall): Promise<boolean>;
 }

@@ -110,6 +110,9 @@ export const infoOf = ({ channel, journal }: Runtime, run: Run, frame?: Frame): 
   member: frame?.role.member,
 });
 
+export const otherApproversOf = ({ approvers }: Pick<Runtime, "approvers">, run: Run): number | undefined =>
+  approvers?.filter((id) => id !== run.requester.id).length;
+
 export const underCurrentConfig = <T extends Runtime>(runtime: T): T => ({ ...runtime, ...runtime.configured() });
 
 /**

@@ -1,6 +1,7 @@
 import { hostname } from "node:os";
 import { formatPerson } from "../audit/people.ts";
 import type { AuditRecord } from "../audit/records.ts";
+import { SetupError } from "../base/errors.ts";
 import { randomId } from "../base/ids.ts";
 import { BOT } from "../sessions/inbox.ts";
 import type { ConfigChange } from "../settings/live.ts";
@@ -20,23 +21,35 @@ const recordOf = (change: ConfigChange, role: string): AuditRecord => ({
   outcome: change.keys.length ? "applied" : "needs a restart",
 });
 
-/** Gives the way to change this process's config. A config that cannot be used throws a SetupError, and changes nothing. */
-export function reloader({ live, redactor, audit, log }: Services, role: string) {
-  let recordedForRestart = "";
-  async function record(change: ConfigChange): Promise<void> {
-    if (!change.keys.length && [recordedForRestart, ""].includes(change.needRestart.join())) return;
-    const id = `config-${randomId()}`;
-    const auditables = [{ position: 0, record: redactor.deep(recordOf(change, role)) }];
-    await audit.catchUp({ id, place: { channel: "", thread: "" }, auditables });
-    await audit.forget(id);
-  }
+/** Changes this process's config, and says in the log and the audit trail what came of it. */
+export class Reloader {
+  /** The last config that was offered had mistakes. */
+  refused = false;
+  /** The keys in which the last config that was accepted differs from the running one. */
+  needRestart: string[] = [];
 
-  return async (wanted: Settings): Promise<ConfigChange> => {
-    // Also those of a config that is then refused, since the reason may quote one.
-    redactor.add(wanted.secrets);
-    const change = await live.change(wanted, record);
+  constructor(
+    private readonly services: Services,
+    private readonly role: string,
+  ) {}
+
+  /** Undefined if the config is refused. It throws only for a fault that may pass, such as the store's. */
+  async reload(load: () => Settings | Promise<Settings>): Promise<ConfigChange | undefined> {
+    const { live, redactor, log } = this.services;
+    let change: ConfigChange;
+    try {
+      const wanted = await load();
+      // Also those of a config that is then refused, since the reason may quote one.
+      redactor.add(wanted.secrets);
+      change = await live.change(wanted, (each) => this.#record(each));
+    } catch (error) {
+      if (!(error instanceof SetupError)) throw error;
+      this.refused = true;
+      log.error(`The config was refused, and the old one stays:\n${error.message}`);
+      return undefined;
+    }
     const { keys, needRestart, to: version } = change;
-    recordedForRestart = needRestart.join();
+    [this.refused, this.needRestart] = [false, needRestart];
     if (keys.length) log.info({ keys, version }, "config reloaded");
     else if (!needRestart.length) log.info({ version }, "config unchanged");
     if (needRestart.length)
@@ -45,5 +58,17 @@ export function reloader({ live, redactor, audit, log }: Services, role: string)
         `A restart is needed to change ${needRestart.join(", ")}. The old values hold until then.`,
       );
     return change;
-  };
+  }
+
+  async #record(change: ConfigChange): Promise<void> {
+    const { audit, redactor } = this.services;
+    if (!change.keys.length && change.needRestart.every((key) => this.needRestart.includes(key))) return;
+    const id = `config-${randomId()}`;
+    const auditables = [{ position: 0, record: redactor.deep(recordOf(change, this.role)) }];
+    await audit.catchUp({ id, place: { channel: "", thread: "" }, auditables }).catch((cause) => {
+      throw new Error("The change could not be entered in the audit trail.", { cause });
+    });
+    // The cursor only takes room.
+    await audit.forget(id).catch(() => {});
+  }
 }

@@ -13,7 +13,7 @@ import { joinWorkers } from "../cluster/shared-redis.ts";
 import { markVolumes, watchVolumes } from "../cluster/volumes.ts";
 import { Monitor, type ProcessStatus } from "../monitoring/monitor.ts";
 import { startTracing } from "../monitoring/tracing.ts";
-import { type ConfigChange, LiveSettings } from "../settings/live.ts";
+import { LiveSettings } from "../settings/live.ts";
 import type { Settings } from "../settings/load.ts";
 import type { Store } from "../store/store.ts";
 import { Schedules } from "../triggers/schedules.ts";
@@ -21,7 +21,7 @@ import { createActiveGateway } from "./active-gateway.ts";
 import { GatewaySupervisor } from "./gateway-supervisor.ts";
 import { serve } from "./http.ts";
 import { reportOrphans } from "./orphans.ts";
-import { reloader } from "./reload.ts";
+import { Reloader } from "./reload.ts";
 import { knownTo } from "./runbooks.ts";
 import { type OnStop, openServices, type Services } from "./services.ts";
 import { createWorker } from "./worker.ts";
@@ -55,8 +55,8 @@ export interface App extends Services {
   port?: number;
   /** Resolves if the bot cannot go on, as with a revoked token. */
   failure: Promise<Error>;
-  /** Changes the config, but for the keys that need a restart. It throws, and changes nothing, if it cannot be used. */
-  reload(wanted: Settings): Promise<ConfigChange>;
+  /** Changes the config, but for the keys that need a restart. Undefined if it is refused. */
+  reload: Reloader["reload"];
   /** Lets running work finish for `graceMs`, by default `shutdownGrace`, and closes everything. */
   stop(graceMs?: number): Promise<void>;
 }
@@ -100,6 +100,7 @@ export async function startApp(first: Settings, options: AppOptions): Promise<Ap
       onStop(() => permit?.release());
     }
 
+    const reloader = new Reloader(services, role);
     let port: number | undefined;
     const toolNames = tools.map(({ name }) => name);
     const runbookFolder = new RunbookFolder(settings, () => knownTo(settings, toolNames));
@@ -145,7 +146,7 @@ export async function startApp(first: Settings, options: AppOptions): Promise<Ap
         runs,
         syncQueue,
         redactor,
-        status: () => ({ role, phase, ...supervisor?.status }),
+        status: () => ({ role, phase, config: reloader, ...supervisor?.status }),
       });
       http.all("*", (context) => supervisor?.active?.http.fetch(context.req.raw, context.env) ?? context.notFound());
       const server = await serve(http, settings, log, role, options.port);
@@ -155,6 +156,12 @@ export async function startApp(first: Settings, options: AppOptions): Promise<Ap
     // In reverse, this stops the triggers, then the runs, and last the screens, which still show how the runs end.
     onStop(() => supervisor?.stop());
     await supervisor?.start();
+    if (clustered)
+      live.onChange(() => () => {
+        // Workers are not asked to compare, since some may not have the new config yet.
+        if (supervisor?.status.gateway === "active")
+          markVolumes(settings, store).catch((err) => log.warn({ err }, "the workspace volume could not be marked"));
+      });
     if (runner && clustered) onStop(await watchVolumes(settings, store, bus, log));
     onStop(() => services.indexUpdates.stop());
     onStop((graceMs) => runner?.stop(graceMs));
@@ -174,7 +181,7 @@ export async function startApp(first: Settings, options: AppOptions): Promise<Ap
       },
       port,
       failure,
-      reload: reloader(services, role),
+      reload: (load) => reloader.reload(load),
       stop,
     };
   } catch (error) {

@@ -89,12 +89,17 @@ export async function createWorker(
     });
     return { config, models, setupOf };
   }
+  async function wakeAtBudgets(): Promise<void> {
+    for (const { session, cards } of await index.unfinished())
+      if (cards.some(({ kind }) => kind === "budget")) await runs.wake(session);
+  }
   let built = await build({ ...settings });
   live.onChange(async (next) => {
     const rebuilt = await build(next, built);
     return () => {
       built = rebuilt;
       mcp.reconfigure(next.mcp);
+      wakeAtBudgets().catch((err) => log.warn({ err }, "runs that wait at a budget were not told of the new config"));
     };
   });
 

@@ -45,6 +45,9 @@ command("chat", "talk to the bot in this terminal")
   .action(runs("chat"));
 server("gateway", "run the half that talks to chat platforms (needs redis)").action(runs("start", "gateway"));
 server("worker", "run the half that calls models and tools (needs redis)").action(runs("start", "worker"));
+command("status", "list running work, open cards and any freeze")
+  .option("--json", "print one JSON object")
+  .action(runs("status"));
 
 program.commandsGroup("Set up:");
 // The descriptors bring zod with them, and only init's flags depend on them.

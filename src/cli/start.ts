@@ -1,9 +1,11 @@
+import { isatty } from "node:tty";
 import { setFlagsFromString } from "node:v8";
 import { configuredPlatforms, PLATFORMS } from "../adapters/platforms.ts";
+import { ConfigWatcher } from "../app/config-watcher.ts";
 import { startApp } from "../app/start.ts";
 import { SetupError } from "../base/errors.ts";
 import { createRedactor } from "../base/redact.ts";
-import { loadSettings } from "../settings/load.ts";
+import { ConfigFiles } from "../settings/files.ts";
 import { checkUnusedTokens } from "./doctor/unused.ts";
 import { createLogger } from "./logger.ts";
 
@@ -17,6 +19,16 @@ function portOf(flag: string | undefined): number | undefined {
   throw new SetupError(`--port is "${flag}".`, "Give a number up to 65535, or 0 for any free port.");
 }
 
+/** A terminal that closes sends SIGHUP too. That one still ends the bot, which would otherwise run on unseen. */
+function onReloadSignal(reload: () => void): void {
+  const terminals = [1, 2].filter(isatty);
+  process.on("SIGHUP", () => {
+    if (terminals.every(isatty)) return reload();
+    process.removeAllListeners("SIGHUP");
+    process.kill(process.pid, "SIGHUP");
+  });
+}
+
 /** `start`, `gateway` and `worker`. */
 export async function run(
   options: { config?: string; port?: string },
@@ -25,18 +37,25 @@ export async function run(
   // The chat SDKs' HTTP parser is WebAssembly, and optimising it costs more CPU and memory than it ever saves.
   setFlagsFromString("--liftoff-only");
   const port = portOf(options.port);
-  const settings = await loadSettings({ config: options.config, role });
-  const log = await createLogger(createRedactor(settings.secrets));
+  let watcher: ConfigWatcher | undefined;
+  // Until there is a watcher the signal is let pass, since its first look finds what has changed meanwhile.
+  onReloadSignal(() => void watcher?.reload());
+  const files = new ConfigFiles(options.config, role);
+  const [read, settings] = [files.digest(), files.load()];
+  const redactor = createRedactor(settings.secrets);
+  const log = await createLogger(redactor);
   // One thread's stray promise is no reason to drop everyone else's.
   process.on("unhandledRejection", (error) => log.error({ err: error }, "a promise was left unhandled"));
   // Under npm, one Ctrl-C arrives twice. So a second signal does not force an exit.
   let onSignal: () => void = () => process.exit(0);
   for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, () => onSignal());
 
-  const app = await startApp(settings, { log, role, port });
+  const app = await startApp(settings, { log, redactor, role, port });
   const signalled = new Promise<void>((resolve) => {
     onSignal = resolve;
   });
+  watcher = new ConfigWatcher(app, files, read);
+  await watcher.start();
   if (role !== "worker") {
     for (const { detail, fix } of checkUnusedTokens(settings)) log.warn(`${detail} ${fix}`);
     if (configuredPlatforms(settings).length === 0) {
@@ -49,6 +68,7 @@ export async function run(
 
   const failure = await Promise.race([signalled, app.failure]);
   log.info("stopping");
+  watcher.stop();
   await app.stop();
   if (failure) throw failure;
 }

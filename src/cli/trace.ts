@@ -5,17 +5,15 @@ import { emptyState, type Run, runOf, type State, sessionIdOf } from "../agent/l
 import { textOf } from "../agent/messages.ts";
 import { SetupError } from "../base/errors.ts";
 import { formatDollars } from "../base/money.ts";
-import { createRedactor } from "../base/redact.ts";
 import { oneLine } from "../base/text.ts";
-import { SessionBus } from "../sessions/bus.ts";
 import type { Session } from "../sessions/session.ts";
-import { Sessions } from "../sessions/sessions.ts";
+import type { Sessions } from "../sessions/sessions.ts";
 import { loadSettings } from "../settings/load.ts";
 import { openStore } from "../store/open.ts";
+import { sessionsToRead } from "./sessions-to-read.ts";
 import { formatOf, printRows } from "./table.ts";
 
 const DETAIL_LENGTH = 160;
-const NO_BUS = { publish() {}, subscribe: async () => () => {} };
 
 /** `threadhand trace` only reads and takes no lock, so it works beside a running bot. */
 export async function run(options: { config?: string; json?: boolean; csv?: boolean }, given: string): Promise<void> {
@@ -24,7 +22,7 @@ export async function run(options: { config?: string; json?: boolean; csv?: bool
   const store = await openStore(settings);
   try {
     const id = given.trim();
-    const { session, run } = await find(new Sessions(store, createRedactor([]), new SessionBus(NO_BUS)), id);
+    const { session, run } = await find(sessionsToRead(store), id);
     // A message that joined a run is answered by that run.
     const shown = run && [run.id, run.joinedTo?.id];
     const steps = [];

@@ -46,14 +46,14 @@ async function markOf(folder: string): Promise<string | undefined> {
 }
 
 /** The active gateway leaves a mark in each workspace folder, so that workers can tell whether they see the same one. */
-export async function markVolumes(settings: PolicySource, store: Store, bus: Bus): Promise<void> {
+export async function markVolumes(settings: PolicySource, store: Store, bus?: Bus): Promise<void> {
   for (const [key, folder] of foldersOf(settings)) {
     // This fails if the mark is there already, or if the folder is read-only, which then goes unchecked.
     await leaveMark(folder).catch(() => {});
     const mark = await markOf(folder);
     await (mark ? marksIn(store).set(key, { mark }) : marksIn(store).delete(key));
   }
-  bus.publish(TOPIC, null);
+  bus?.publish(TOPIC, null);
 }
 
 /** Logs which of the gateway's folders this process does not see: now, and whenever a gateway becomes active. */

@@ -105,8 +105,17 @@ export class ThreadMeter implements Meter {
     return this.deps.topUps.add(request, shortfall, by);
   }
 
-  watch(session: string, shortfall: Shortfall): Promise<boolean> {
-    return this.deps.topUps.watch(session, shortfall);
+  async watch(session: string, shortfall: Shortfall): Promise<boolean> {
+    if (this.#configured(shortfall) > shortfall.cap - (shortfall.granted ?? 0)) return true;
+    return shortfall.scope !== "run" && this.deps.topUps.watch(session, shortfall);
+  }
+
+  /** What the config now allows under this cap, without top-ups. */
+  #configured({ scope, label }: Shortfall): Nano {
+    const { place, budget, botBudget } = this.deps;
+    if (scope === "run") return budget.perRun === undefined ? Number.POSITIVE_INFINITY : toNano(budget.perRun);
+    const caps = capsOn({ channel: place.channel, user: "", simulated: false }, "", budget, botBudget);
+    return caps.find((cap) => cap.label === label)?.amount ?? Number.POSITIVE_INFINITY;
   }
 
   async #tryReserve(call: MeteredCall, day: Day, maxAgeMs: number): Promise<Verdict> {

@@ -32,6 +32,7 @@ export const GAUGES = {
   platform_connected: { help: "1 while the platform's connection works.", labels: ["platform"] },
   open_cards: { help: "Cards that wait for somebody, across the cluster.", labels: ["kind"] },
   oldest_open_card_seconds: { help: "How long the oldest open card has waited; 0 if there is none.", labels: ["kind"] },
+  config_not_applied: { help: "1 while the saved config is not all in force.", labels: ["reason"] },
   gateway_active: { help: "1 in the process that holds the chat connections.", labels: [] },
 } satisfies Record<string, MetricDefinition>;
 

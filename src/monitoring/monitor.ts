@@ -19,6 +19,7 @@ import type { Spans } from "./spans.ts";
 export interface ProcessStatus {
   role: string;
   phase: "starting" | "running" | "stopping";
+  config: { refused: boolean; needRestart: string[] };
   /** Undefined in a worker. */
   gateway?: "active" | "standby";
   /** Of the active gateway. */
@@ -75,16 +76,26 @@ export class Monitor {
     });
 
     http.get("/metrics", async () => {
-      const { gateway, pacedAdapters = [] } = processStatus();
+      const { gateway, config, pacedAdapters = [] } = processStatus();
       // Only one process reports the cards, so that a sum over all of them is right.
       const cards = gateway === "active" ? readOpenCards(index) : [];
       const stored = await Promise.all([depthOf("run", runs), depthOf("paint", syncQueue), cards]);
       const active: Reading = ["gateway_active", Number(gateway === "active")];
-      return this.#metrics.respond([...stored.flat(), active, ...pacedAdapters.flatMap(readPlatform)]);
+      return this.#metrics.respond([
+        ...stored.flat(),
+        active,
+        ...readConfig(config),
+        ...pacedAdapters.flatMap(readPlatform),
+      ]);
     });
     return http;
   };
 }
+
+const readConfig = ({ refused, needRestart }: ProcessStatus["config"]): Reading[] => [
+  ["config_not_applied", Number(refused), "refused"],
+  ["config_not_applied", Number(needRestart.length > 0), "restart"],
+];
 
 const readPlatform = ({ adapter, pacer }: PacedAdapter): Reading[] => [
   ["pacer_backlog", pacer.backlog, adapter.platform],

@@ -79,8 +79,15 @@ function fromFile(file: string, context: LoadContext): Settings {
 
 /** Reads `config`, else threadhand.yaml in the current folder, else the environment alone. */
 export async function loadSettings(options: Options & { config?: string } = {}): Promise<Settings> {
-  const { config, env = process.env, role = "all", platforms = [] } = options;
-  const file = config === undefined ? findConfig(process.cwd()) : resolve(config);
+  return loadSettingsFrom(configFileOf(options.config), options);
+}
+
+export const configFileOf = (config: string | undefined): string | undefined =>
+  config === undefined ? findConfig(process.cwd()) : resolve(config);
+
+/** Without a file, it reads the environment alone. */
+export function loadSettingsFrom(file: string | undefined, options: Options): Settings {
+  const { env = process.env, role = "all", platforms = [] } = options;
   if (file && !existsSync(file)) {
     throw new SetupError(`There is no config at ${file}.`, "Check the path, or write one with `threadhand init`.");
   }

@@ -1,4 +1,4 @@
-import { mkdirSync } from "node:fs";
+import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { pino } from "pino";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
@@ -156,8 +156,9 @@ describe.skipIf(!hasRedis)("a cluster", () => {
     expect(worker.stderr).not.toContain("workspace");
 
     mkdirSync(join(bot.folder, "unmounted"));
-    bot.configure({ defaults: { workspace: "./unmounted" } });
-    const stray = await add("worker");
+    const config = readFileSync(join(bot.folder, "threadhand.yaml"), "utf8");
+    writeFileSync(join(bot.folder, "stray.yaml"), config.replace("./work", "./unmounted"));
+    const stray = await add("worker", { flags: ["--config", "stray.yaml"] });
     expect(stray.stderr).toContain("does not see the shared workspace volume");
   });
 

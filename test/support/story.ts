@@ -79,11 +79,13 @@ export async function story(platform: (typeof PLATFORMS)[number], options: Optio
     process: undefined as ReturnType<typeof launch> | undefined,
     spawn,
     log: () => [...logged, ...processes.map(({ stderr }) => stderr)].join(""),
-    /** Takes effect at the next start. */
+    /** Takes effect at the next start or `reload`. A bot in a process of its own notices it by itself. */
     configure(changes: Config) {
       config = merge(config, changes);
       writeFileSync(file, JSON.stringify(config, null, 2));
     },
+    /** For a bot in the test's process. Gives what changed, or undefined if the config was refused. */
+    reload: () => bot.app?.reload(() => loadSettings({ config: file, env: {} })),
     async start() {
       const before = chat.connections;
       if (options.process) {

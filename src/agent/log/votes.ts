@@ -39,7 +39,7 @@ export function satisfies(card: Card | undefined, requirements: Requirement[]): 
 }
 
 /** The part of a new card that says who must approve it. */
-export function quorumFor({ approvalSettings: { otherApprovers } }: Run, requirements: Requirement[]) {
+export function quorumFor(otherApprovers: number | undefined, requirements: Requirement[]) {
   const lacksPeople = (each: Requirement) =>
     !each.approvers && !countsRequester(each) && each.needed > (otherApprovers ?? each.needed);
   return {
@@ -51,4 +51,4 @@ export function quorumFor({ approvalSettings: { otherApprovers } }: Run, require
 
 /** The same for a plan or a sign-off, under the settings that its run started with. */
 export const quorumOf = (run: Run, deciders: Deciders = {}) =>
-  quorumFor(run, requirementsFrom(run.approvalSettings, [deciders]));
+  quorumFor(run.approvalSettings.otherApprovers, requirementsFrom(run.approvalSettings, [deciders]));

@@ -4,7 +4,7 @@ import { quorumFor } from "../log/votes.ts";
 import { suggestGrant } from "../permissions/decide.ts";
 import { isFreezable, refusalBy } from "../permissions/freeze.ts";
 import { countsRequester, isPlain, type Requirement } from "../permissions/requirements.ts";
-import type { AgentSetup, TaskContext } from "../runtime.ts";
+import { type AgentSetup, otherApproversOf, type TaskContext } from "../runtime.ts";
 import type { Inspection } from "./inspect.ts";
 
 type CallSettings = Pick<Inspection, "tool" | "settings">;
@@ -76,7 +76,7 @@ export async function cardFor(context: TaskContext, call: Call, inspection: Insp
       call: call.id,
       preview,
       reason: settingsChanged(context, call, inspection) ? ASKED_AGAIN : reason,
-      ...quorumFor(context.run, requirements),
+      ...quorumFor(otherApproversOf(context, context.run), requirements),
       fingerprint,
       settings,
       grant,

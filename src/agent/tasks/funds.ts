@@ -63,13 +63,13 @@ async function applyTopUps({ meter, run }: TaskContext): Promise<number> {
 }
 
 /**
- * For a run that is parked at a cap: closes its card if more has been allowed in another thread, so that it tries again.
- * Otherwise the session is woken when that happens. True if it closed the card.
+ * For a run that is parked at a cap: closes its card if more has been allowed in another thread or in the config, so that
+ * it tries again. Otherwise the session is woken when that happens. True if it closed the card.
  */
 export async function closeCardIfCapRaised({ journal, meter }: Runtime): Promise<boolean> {
   const { active, session } = journal.state;
   const card = active && cardsOf(active, "budget").find(isOpen);
-  if (!card || card.request.shortfall.scope === "run") return false;
+  if (!card) return false;
   if (!(await meter.watch(session, card.request.shortfall))) return false;
   await journal.commit(() => (isOpen(card) ? [{ type: "request.closed", request: card.id, result: "raised" }] : []));
   return true;

@@ -79,6 +79,12 @@ export class Jobs {
     return this.connection.ask(this.#queue.getJobCountByTypes("waiting", "active"));
   }
 
+  async dueKeys(): Promise<string[]> {
+    const jobs = await this.connection.ask(this.#queue.getJobs(["waiting", "active"]));
+    // A job that ends while the list is read comes back empty.
+    return jobs.flatMap((job) => JobData.safeParse(job?.data).data?.key ?? []);
+  }
+
   close(): Promise<void> {
     return this.#queue.close();
   }

@@ -112,11 +112,15 @@ export class SessionIndex {
     await Promise.all([this.summaries.delete(...ids), this.#unfinished.delete(...ids)]);
   }
 
-  /** The sessions that have an open card or an unfinished run, as their logs are now. It costs what it finds. */
-  async unfinished(): Promise<Summary[]> {
+  /**
+   * The sessions that have an open card or an unfinished run, as their logs are now. It costs what it finds.
+   * `unlisted` names more sessions to look at.
+   */
+  async unfinished(unlisted: string[] = []): Promise<Summary[]> {
     await this.caughtUp();
-    const ids: string[] = [];
-    for await (const id of this.#unfinished.ids()) ids.push(id);
+    const found = new Set(unlisted);
+    for await (const id of this.#unfinished.ids()) found.add(id);
+    const ids = [...found];
     const stored = await this.summaries.getMany(ids);
     const summaries = await Promise.all(
       ids.map((id, i) => this.#current(id, stored[i] ?? undefined).catch(skipUnreadable)),

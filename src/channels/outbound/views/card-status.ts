@@ -62,7 +62,7 @@ export function statusOf(card: Card): string | undefined {
     case "expired":
       return `⊘ ${card.run.side ? "Expired. If you still need it, ask again." : words.expired}`;
     case "raised":
-      return "✓ More was allowed in another thread, so this run tries again";
+      return "✓ More was allowed in another thread or in the config, so this run tries again";
     case "withdrawn":
       if (text) return `⊘ Withdrawn: ${text}`;
       return by.length ? `⊘ Dismissed by ${namesOf(by)}` : "⊘ Withdrawn";
