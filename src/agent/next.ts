@@ -24,7 +24,7 @@ import {
 import { quorumOf } from "./log/votes.ts";
 import { commitEvents, keyOf, type Move, startTasks, type Task, WAIT } from "./moves.ts";
 import { nextInRunbook } from "./runbooks/next.ts";
-import { offerToQueue } from "./side-runs.ts";
+import { isAtWork, offerToQueue } from "./side-runs.ts";
 import { expiredWaits, waitingCalls } from "./waits.ts";
 
 const MOST_CRASHES = 3;
@@ -58,11 +58,7 @@ export function next(state: State, run: Run, busy: ReadonlySet<string>, now: num
   );
 }
 
-/** A call that waits for a person, a member or an input has started too, but does nothing in the world. */
-export const isRunning = (call: Call): boolean =>
-  call.startedAt !== undefined && !call.result && !call.member && !call.question && !call.wait;
-
-const isRunningCall = (run: Run): boolean => callsOf(run).some(isRunning);
+const isRunningCall = (run: Run): boolean => callsOf(run).some(isAtWork);
 
 /** Closes the Retry cards whose time is up. They outlive their runs, so `next` does not see them. */
 export const expiredOffers = (state: State, now: number): Event[] =>
@@ -83,7 +79,7 @@ export function deadlineOf(runs: Run[], offers: Card[] = []): number | undefined
  * again, and a tool call never is.
  */
 function recover(run: Run, busy: ReadonlySet<string>): Move {
-  const orphans = callsOf(run).filter((call) => isRunning(call) && !busy.has(call.id));
+  const orphans = callsOf(run).filter((call) => isAtWork(call) && !busy.has(call.id));
   if (orphans.length) return commitEvents(...orphans.flatMap(unknownOutcome));
   return startTasks(
     ...[...run.frames.values()]

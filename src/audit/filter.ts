@@ -1,4 +1,4 @@
-import { dayOf, PERIODS, parsePeriod } from "../base/calendar.ts";
+import { dayOf, localTime, PERIODS, parsePeriod } from "../base/calendar.ts";
 import { SetupError } from "../base/errors.ts";
 import { bareId, type Place } from "../base/place.ts";
 import { Duration } from "../base/units.ts";
@@ -13,19 +13,13 @@ export interface Filter {
   until?: string;
 }
 
-/** Gives a time as `YYYY-MM-DD HH:MM:SS` in a zone. Such texts sort by time, and a prefix names a span, such as a day. */
-export function wallClock(timeZone: string): (time: number) => string {
-  const clock = new Intl.DateTimeFormat("en-GB", { timeZone, timeStyle: "medium", hourCycle: "h23" });
-  return (time) => `${dayOf(time, timeZone)} ${clock.format(time)}`;
-}
-
 const TIME = /^(\d{4}-\d\d-\d\d)[T ]((?:[01]\d|2[0-3]):[0-5]\d(?::[0-5]\d)?)(\.\d+)?(Z|[+-]\d\d:?\d\d)?$/i;
 const isDate = (day: string) => !Number.isNaN(Date.parse(day)) && dayOf(Date.parse(day), "UTC") === day;
 
 /** Says whether a time lies before (negative), within (zero) or after the span that someone wrote. */
 function spanOf(written: string, timezone: string, now: number): (time: number) => number {
   const text = written.trim();
-  const local = wallClock(timezone);
+  const local = (time: number) => localTime(time, timezone);
   const between = (first: string, last: string) => (time: number) => {
     const shown = local(time);
     return shown < first ? -1 : Number(shown.slice(0, last.length) > last);

@@ -13,7 +13,7 @@ export function dayOf(time: number, timezone: string): string {
 
 const clocks = new Map<string, Intl.DateTimeFormat>();
 
-/** The date and the time of day in a zone, as "2026-12-25 15:04:05". */
+/** The date and the time of day in a zone, as "2026-12-25 15:04:05". Such texts sort by time. */
 export function localTime(time: number, timezone: string): string {
   if (timezone === "UTC") return new Date(time).toISOString().slice(0, 19).replace("T", " ");
   const clock =

@@ -1,6 +1,7 @@
-import { type Filter, matcherOf, rangeMatcherOf, wallClock } from "../audit/filter.ts";
+import { type Filter, matcherOf, rangeMatcherOf } from "../audit/filter.ts";
 import { csvRowOf, rowOf } from "../audit/rows.ts";
 import { AuditTrail, type Recorded } from "../audit/trail.ts";
+import { localTime } from "../base/calendar.ts";
 import { SetupError } from "../base/errors.ts";
 import { clip, oneLine, plural } from "../base/text.ts";
 import { formatDuration } from "../base/units.ts";
@@ -32,7 +33,7 @@ export async function run(options: Options, action?: "verify"): Promise<number> 
   try {
     const trail = new AuditTrail(store);
     if (action) return await verify(trail, format);
-    const local = wallClock(settings.timezone);
+    const local = (time: number) => localTime(time, settings.timezone);
     let count = 0;
     let fault: unknown;
     async function* rows() {

@@ -1,6 +1,6 @@
 import { grouped } from "../../../base/text.ts";
 
-export interface Tick {
+interface Tick {
   value: number;
   label: string;
 }

@@ -1,5 +1,5 @@
 import type { Call, Run } from "../../../agent/log/state.ts";
-import { isRunning } from "../../../agent/next.ts";
+import { isAtWork } from "../../../agent/side-runs.ts";
 import { fence } from "../../../base/markdown.ts";
 import { clip, oneLine, showInvisible } from "../../../base/text.ts";
 import { formatDuration } from "../../../base/units.ts";
@@ -20,7 +20,7 @@ const STEPS: [untilMs: number, stepMs: number][] = [
 function longestRunning(run: Run): { call: Call; ms: number } | undefined {
   if (run.end || run.parked) return undefined;
   const [call] = [...run.frames.values()]
-    .flatMap(({ batch }) => batch.filter(isRunning))
+    .flatMap(({ batch }) => batch.filter(isAtWork))
     .sort((a, b) => (a.startedAt ?? 0) - (b.startedAt ?? 0));
   const elapsed = Date.now() - (call?.startedAt ?? 0);
   const ms = elapsed - (elapsed % (STEPS.find(([until]) => elapsed < until)?.[1] ?? 1));
