@@ -83,7 +83,7 @@ it("gives every call exactly one result and runs only what was approved, whateve
       })[kind];
     const batches = turns.map((turn, t) => turn.map((kind, i) => callOf(kind, `call-${t}-${i}`)));
     model.script(({ last, messages }) => {
-      if (last.endsWith("Sum up.")) return "Summed up.";
+      if (last.includes("ana: Sum up.")) return "Summed up.";
       const calls = batches[messages.filter(({ tool_calls }) => tool_calls).length];
       return calls ? { calls } : "Done.";
     });
