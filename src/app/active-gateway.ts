@@ -18,7 +18,7 @@ import { screensIn } from "../channels/outbound/screen.ts";
 import { policyOf } from "../channels/policy.ts";
 import { fencedAdapter, fencedStore } from "../cluster/fence.ts";
 import type { LeaseStatus } from "../cluster/leader-lease.ts";
-import { signInsIn } from "../console/sign-ins.ts";
+import { SignIns, signInsIn } from "../console/sign-ins.ts";
 import { WAITING_KEEP_MS, waitingIn } from "../ledger/waiting.ts";
 import { warningKeepMs, warningsIn } from "../ledger/warnings.ts";
 import type { Measure } from "../monitoring/measure.ts";
@@ -224,10 +224,12 @@ export async function createActiveGateway(
   if (!sidecar)
     await serveApiOnDemand(http, { isConfigured: () => settings.api !== undefined, guard: web?.guard, serve });
 
+  const removeLapsedSignIns = async () => (sidecar ? undefined : new SignIns(store).removeLapsed(() => settings.api));
+
   /** Most settings are read at each use. This is what else a change of the config calls for. */
   const followConfig = () =>
     retry(
-      async () => triggers?.setClocks(),
+      () => Promise.all([triggers?.setClocks(), removeLapsedSignIns()]),
       () => (active ? RETRY_MS : undefined),
     ).catch(() => {});
 
@@ -246,6 +248,7 @@ export async function createActiveGateway(
       await freezes.start();
       await retention?.start();
       await triggers?.start();
+      if (settings.api) await removeLapsedSignIns();
       backfill?.start();
     },
     stopNewWork: () => void stopBackground(),

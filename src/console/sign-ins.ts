@@ -2,7 +2,7 @@ import { createHash, randomBytes } from "node:crypto";
 import { z } from "zod";
 import type { ApiSettings } from "../api/settings.ts";
 import { Records } from "../store/log.ts";
-import type { Store } from "../store/store.ts";
+import { LISTED, type Store } from "../store/store.ts";
 
 const SignIn = z.object({
   at: z.number(),
@@ -13,7 +13,7 @@ const SignIn = z.object({
 });
 
 /** By the hash of each one's secret, so that a copy of the store signs nobody in. */
-export const signInsIn = (store: Store) => new Records(store, "sign-in", SignIn);
+export const signInsIn = (store: Store) => new Records(store, `${LISTED}sign-in`, SignIn);
 
 const hash = (text: string) => createHash("sha256").update(text).digest("hex");
 
@@ -22,6 +22,12 @@ const lowerCase = (email: string) => email.replace(/[A-Z]/g, (letter) => letter.
 
 const accountOf = ({ signIn }: ApiSettings, email: string) =>
   hash(JSON.stringify([signIn?.issuer, signIn?.clientId, lowerCase(email)]));
+
+/** Whether it has not expired, and today's config would still give it. */
+function holds({ at, user, account }: z.infer<typeof SignIn>, api: ApiSettings | undefined): boolean {
+  if (!api?.signIn || Date.now() >= at + api.signIn.sessionLength) return false;
+  return Object.entries(api.people).some(([email, id]) => id === user && accountOf(api, email) === account);
+}
 
 /** Who is signed in to the console. It is in the store, so it holds across restarts and on every gateway. */
 export class SignIns {
@@ -40,15 +46,17 @@ export class SignIns {
     return secret;
   }
 
-  /** It ends a sign-in that has expired, or that today's config would not give. */
   async userOf(api: ApiSettings, secret: string): Promise<string | undefined> {
     const record = await this.#records.get(hash(secret));
-    if (!record) return undefined;
-    const { at, user, account } = record;
-    const isListed = Object.entries(api.people).some(([email, id]) => id === user && accountOf(api, email) === account);
-    if (isListed && Date.now() < at + (api.signIn?.sessionLength ?? 0)) return user;
-    await this.end(secret);
-    return undefined;
+    return record && holds(record, api) ? record.user : undefined;
+  }
+
+  /** Removes those that no longer hold, so that listing a person again does not bring their old ones back. */
+  async removeLapsed(apiNow: () => ApiSettings | undefined): Promise<void> {
+    for await (const id of this.#records.ids()) {
+      const record = await this.#records.get(id);
+      if (record && !holds(record, apiNow())) await this.#records.delete(id);
+    }
   }
 
   end(secret: string): Promise<void> {

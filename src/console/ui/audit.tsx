@@ -10,14 +10,18 @@ import type { AuditRecord, Chain } from "./shapes.ts";
 import { channelLabel, formatElapsed, gistOf, prettyJson } from "./words.ts";
 
 const RECORDS_MS = 15_000;
-const CHAIN_MS = 2000;
+const CHAIN_MS = { checking: 500, checked: 30_000 };
 const OUTCOMES = ["ok", "failed", "approved", "denied", "approve refused", "answered", "expired", "stopped", "unknown"];
 
 /** The trail writes a person as `name (id)`. */
 const nameIn = (person: string) => showInvisible(person.replace(/ \([^()]*\)$/, ""));
 
 function ChainState() {
-  const { data, error } = useLoad("chain", () => get<Chain>("/v1/audit/chain"), CHAIN_MS);
+  const { data, error } = useLoad(
+    "chain",
+    () => get<Chain>("/v1/audit/chain"),
+    ({ checking }) => CHAIN_MS[checking ? "checking" : "checked"],
+  );
   if (!data?.checked) {
     return (
       <Banner tone={error ? "wait" : "neutral"} icon={error ? "warning" : "spinner"}>
@@ -31,7 +35,7 @@ function ChainState() {
     <Banner tone={checked.intact ? "good" : "bad"} icon={checked.intact ? "shield" : "warning"}>
       <b>The chain is {checked.intact ? "intact" : "broken"}</b>
       {checked.problem && <p>{checked.problem}</p>}
-      <p class="meta">
+      <p class="byline">
         <span>
           Checked at <Time at={checked.at} />
         </span>
@@ -67,7 +71,7 @@ function Row({ record }: { record: AuditRecord }) {
           <code class="title">
             <b>{showInvisible(tool)}</b> {gistOf(args)}
           </code>
-          <span class="meta">
+          <span class="byline">
             <Time at={at} />
             {record.channel && <span>{channelLabel(record)}</span>}
             <span>{kind === "tool" ? `asked by ${nameIn(requester)}` : `clicked by ${decided}`}</span>
@@ -117,8 +121,7 @@ export function AuditPage() {
           {Object.entries({ csv: "CSV", jsonl: "JSON Lines" }).map(([format, name]) => (
             <a class="button" href={withQuery("/v1/audit/export", { ...filter, format })} download>
               <Icon name="down" />
-              <span class="unseen">Export as </span>
-              {name}
+              Export {name}
             </a>
           ))}
         </div>

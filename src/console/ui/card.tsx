@@ -1,4 +1,5 @@
 import type { ComponentChildren } from "preact";
+import { useLayoutEffect, useRef } from "preact/hooks";
 import { showInvisible } from "../../base/text.ts";
 import type { Choice } from "../../channels/adapter.ts";
 import { Code } from "../../ui/code.tsx";
@@ -33,12 +34,17 @@ export function Card({ card, onDecided, children }: Props) {
   const choose = (choice: Choice) =>
     change(async () => onDecided(await post<CardDetail>(`${cardPath(id)}/decision`, decisionOf(choice))));
   const [tone, icon] = lookOf(state);
+  const decision = useRef<HTMLDivElement>(null);
+  useLayoutEffect(() => {
+    const { current } = decision;
+    if (current && state === "open") current.style.minHeight = `${current.offsetHeight}px`;
+  }, []);
   return (
     <article class={state === "open" ? "card open" : "card"} aria-label={showInvisible(title)} tabIndex={-1}>
       {children}
       <Markdown text={text} />
       {code && <Code {...code} whole />}
-      <div class="decision">
+      <div class="decision" ref={decision}>
         {state === "open" && <CardControls controls={controls} choose={choose} user="" busy={busy} error={error} />}
         <p class={state === "open" ? "footer" : `footer settled ${tone}`} role="status">
           {state !== "open" && (footer ? <Icon name={icon} /> : <Status status={state} />)}

@@ -11,6 +11,8 @@ export interface Series {
 
 const MOST_TICKS = 4;
 const MOST_LABELS = 5;
+/** A line that is more than so many times above the highest column would flatten the chart. */
+const FARTHEST_BUDGET = 4;
 // A date names a day of the bot's time zone, and must not shift in the reader's.
 const DAY = new Intl.DateTimeFormat(undefined, { month: "short", day: "numeric", timeZone: "UTC" });
 export const formatDay = (date: string): string => DAY.format(new Date(date));
@@ -25,15 +27,17 @@ function ticksUpTo(most: number): number[] {
 interface Props {
   dates: string[];
   series: Series[];
-  /** A daily budget, drawn as a line. */
-  limit?: number;
+  /** A daily one, drawn as a line. */
+  budget?: number;
 }
 
 /** Stacked columns, one a day. The pointer or the arrow keys pick a day to read. */
-export function DailyChart({ dates, series, limit }: Props) {
+export function DailyChart({ dates, series, budget }: Props) {
   const [picked, setPicked] = useState<number>();
   const totals = dates.map((_, day) => series.reduce((sum, { daily }) => sum + (daily[day] ?? 0), 0));
-  const ticks = ticksUpTo(Math.max(...totals, limit ?? 0) || 1);
+  const peak = Math.max(...totals);
+  const limit = budget !== undefined && budget <= peak * FARTHEST_BUDGET ? budget : undefined;
+  const ticks = ticksUpTo(Math.max(peak, limit ?? 0) || 1);
   const heightOf = (usd: number) => `${(100 * usd) / (ticks.at(-1) ?? 1)}%`;
   const last = dates.length - 1;
   const day = Math.min(picked ?? last, last);

@@ -3,6 +3,7 @@ import { messageOf } from "../../base/errors.ts";
 import { ApiError, getList, type Page, type Query } from "./api.ts";
 
 const RETRY_MS = 3000;
+const RETRY_REFUSED_MS = 60_000;
 /** However often a refresh is asked for. */
 const SHORTEST_PAUSE_MS = 250;
 const ITEMS_A_PAGE = 50;
@@ -20,7 +21,7 @@ export interface Loaded<T> {
 const isRefusal = ({ status }: ApiError) => status >= 400 && status < 500;
 
 /** Loads when `key` changes, and again `everyMs` after each answer while the tab is in view. One load runs at a time. */
-export function useLoad<T>(key: string, load: () => Promise<T>, everyMs: number): Loaded<T> {
+export function useLoad<T>(key: string, load: () => Promise<T>, everyMs: number | ((data: T) => number)): Loaded<T> {
   const [state, setState] = useState<{ key?: string; data?: T; error?: ApiError }>({});
   const refresh = useRef(() => {});
 
@@ -33,13 +34,14 @@ export function useLoad<T>(key: string, load: () => Promise<T>, everyMs: number)
       if (busy) return;
       clearTimeout(timer);
       busy = true;
-      let pause = everyMs;
+      let pause = RETRY_MS;
       try {
         const data = await load();
+        pause = typeof everyMs === "number" ? everyMs : everyMs(data);
         if (!left) setState({ key, data });
       } catch (thrown) {
         const error = thrown instanceof ApiError ? thrown : new ApiError(0, messageOf(thrown));
-        if (!isRefusal(error)) pause = Math.min(pause, RETRY_MS);
+        if (isRefusal(error)) pause = RETRY_REFUSED_MS;
         // An outage leaves the page as it was. What the visitor may no longer see goes.
         if (!left)
           setState((was) => ({ key, error, data: was.key === key && !isRefusal(error) ? was.data : undefined }));

@@ -13,7 +13,7 @@ export function Heading({ title, note, children }: { title: string; note?: Compo
     <header class="heading">
       <div>
         <h1>{title}</h1>
-        {note && <p class="meta">{note}</p>}
+        {note && <p class="byline">{note}</p>}
       </div>
       {children}
     </header>

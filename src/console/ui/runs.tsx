@@ -1,4 +1,5 @@
 import { showInvisible } from "../../base/text.ts";
+import { Ratings } from "./feedback.tsx";
 import { ChannelFilter, SelectFilter, TextFilter } from "./filters.tsx";
 import { useList } from "./loading.ts";
 import { Await, Empty, Heading, labelOf, More, Status, Time } from "./parts.tsx";
@@ -24,11 +25,12 @@ function Row({ run }: { run: ListedRun }) {
     <li>
       <Link to={runPath(id)} class="run">
         <span class="title">{showInvisible(title) || "No title"}</span>
-        <span class="meta">
+        <span class="byline">
           <span>{channelLabel(run)}</span>
           <span>{requester.name}</span>
           <Time at={queuedAt} />
           {endedAt && <span>{formatElapsed(Date.parse(endedAt) - Date.parse(queuedAt))}</span>}
+          <Ratings counts={run} />
         </span>
         <Status status={status} />
         <span class="amount">{dollars(usd)}</span>

@@ -75,7 +75,7 @@ function Budgets({ budgets }: { budgets: Budget[] }) {
     <section class="panel padded" aria-label="Budgets">
       <h2>Budgets</h2>
       {!budgets.length && (
-        <p class="meta">
+        <p class="byline">
           No daily or monthly budget covers what you can see. An operator sets them under “budget” in the config.
         </p>
       )}
@@ -162,7 +162,7 @@ function Spend({ cost, by, channel }: { cost: Cost; by: Grouping; channel?: stri
             ]}
           />
         </header>
-        <DailyChart dates={cost.days.map(({ date }) => date)} series={seriesOf(cost, by)} limit={limit?.limitUsd} />
+        <DailyChart dates={cost.days.map(({ date }) => date)} series={seriesOf(cost, by)} budget={limit?.limitUsd} />
       </section>
       <div class="rankings">
         {(["channels", "people", "models"] as const).map((each) => (

@@ -5,6 +5,7 @@ import { Icon, type IconName } from "../../ui/icon.tsx";
 import { Markdown } from "../../ui/markdown.tsx";
 import { Plain } from "../../ui/plain.tsx";
 import { Card } from "./card.tsx";
+import { WORDS } from "./feedback.tsx";
 import { labelOf, lookOf } from "./parts.tsx";
 import type { RunDetail, TimelineItem } from "./shapes.ts";
 import { dollars, formatElapsed, gistOf, prettyJson } from "./words.ts";
@@ -124,7 +125,15 @@ export function Timeline({ run, items, onDecided }: { run: RunDetail; items: Tim
           <b>{labelOf(run.status)}</b>
           {run.detail && ` · ${run.detail}`}
         </p>
+        {run.runbook && run.status === "completed" && <Markdown text={run.text} />}
       </Entry>
+      {run.feedback?.map(({ by, rating }) => (
+        <Entry key={by.id} look={[rating === "up" ? "good" : "bad rating-down", "thumb"]}>
+          <p>
+            <b>{by.name}</b> found the answer {WORDS[rating]}
+          </p>
+        </Entry>
+      ))}
     </ol>
   );
 }

@@ -1,13 +1,15 @@
 import { useEffect, useState } from "preact/hooks";
-import { plural } from "../../base/text.ts";
+import { plural, showInvisible } from "../../base/text.ts";
 import { Icon } from "../../ui/icon.tsx";
 import { ApiError, get } from "./api.ts";
 import { Card, cardPath, FreezeNote } from "./card.tsx";
-import { type Loaded, useNow } from "./loading.ts";
+import { type Loaded, useLoad, useNow } from "./loading.ts";
 import { Await, ChatLink, Empty, Heading } from "./parts.tsx";
 import { Link, runPath } from "./route.tsx";
-import type { CardDetail, Cards, OpenCard } from "./shapes.ts";
+import type { CardDetail, Cards, OpenCard, RunDetail } from "./shapes.ts";
 import { capitalised, channelLabel, formatAge } from "./words.ts";
+
+const RUN_MS = 3_600_000;
 
 const isOpen = ({ state }: OpenCard) => state === "open";
 
@@ -50,6 +52,25 @@ function Age({ card: { openedAt, expiresAt } }: { card: OpenCard }) {
   );
 }
 
+/** What was asked for, which in chat is the top of the thread. A reader of the approval channel may not see it. */
+function RunLine({ id }: { id: string }) {
+  const { data: run } = useLoad(id, () => get<RunDetail>(`/v1/runs/${encodeURIComponent(id)}`), RUN_MS);
+  const inputs = Object.entries(run?.inputs ?? {}).map(([name, value]) => `${name}=${value}`);
+  const text = showInvisible([run?.title || "No title", ...inputs].join(" "));
+  return (
+    <p class="run-line">
+      {run && (
+        <Link to={runPath(id)}>
+          <Icon name="thread" />
+          <span class="title" title={text}>
+            {text}
+          </span>
+        </Link>
+      )}
+    </p>
+  );
+}
+
 function CardList({ listed, refresh }: { listed: OpenCard[]; refresh(): void }) {
   const { cards, put, clearSettled } = useSteadyCards(listed);
   const settled = cards.filter((card) => !isOpen(card)).length;
@@ -70,13 +91,13 @@ function CardList({ listed, refresh }: { listed: OpenCard[]; refresh(): void }) 
         <Card key={card.id} card={card} onDecided={onDecided}>
           <header>
             <span class={isOpen(card) ? "tag waiting" : "tag"}>{capitalised(card.kind)}</span>
-            <p class="meta">
+            <p class="byline">
               <span>{channelLabel(card)}</span>
               <span>{card.requester.name}</span>
-              <Link to={runPath(card.run)}>View run</Link>
               <ChatLink link={card.link} />
             </p>
             {isOpen(card) ? <Age card={card} /> : <span class="age settled">Settled</span>}
+            <RunLine id={card.run} />
           </header>
         </Card>
       ))}
