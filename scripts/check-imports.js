@@ -8,7 +8,7 @@ const LAYERS = [
   ["library"],
   ["app"],
   ["settings", "cluster", "monitoring"],
-  ["console"],
+  ["console", "erasure"],
   ["triggers", "api", "adapters"],
   ["ui"],
   ["channels"],

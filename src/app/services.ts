@@ -5,6 +5,7 @@ import type { GrowingRedactor } from "../base/redact.ts";
 import { claimQueueName } from "../cluster/shared-redis.ts";
 import { Ledger } from "../ledger/ledger.ts";
 import { Memory } from "../memory/memory.ts";
+import { wakePrefix } from "../scheduler/local/pending.ts";
 import { localScheduler } from "../scheduler/local.ts";
 import { SessionBus } from "../sessions/bus.ts";
 import { Inbox } from "../sessions/inbox.ts";
@@ -50,6 +51,16 @@ export async function openServices({ live, redactor, log, sidecar, givenStore, w
   const scope = claimed?.name ?? sidecar;
   const queue = (name: string) => scheduler.queue(scope ? `${scope}-${name}` : name);
   const runs = queue("run");
+  if (!redis && !givenStore && !sidecar) {
+    // The embedded scheduler reads its wakes only when it starts, and `threadhand erase` adds some from outside.
+    const wakeStored = async () => {
+      for await (const key of store.keys(wakePrefix("run"))) await runs.wake(key.slice(wakePrefix("run").length));
+    };
+    const { onSignal } = await import("../store/lock.ts");
+    onStop(
+      onSignal(dataDir, "bot", () => wakeStored().catch((err) => log.warn({ err }, "stored wakes were not read"))),
+    );
+  }
   const sessionBus = new SessionBus(scheduler.bus, scope);
   onStop(await sessionBus.start());
   const workspaces = await openWorkspaces(live, {

@@ -1,4 +1,4 @@
-import { writeFile } from "node:fs/promises";
+import { readdir, rm, writeFile } from "node:fs/promises";
 import { join, relative } from "node:path";
 import { presetAccessOf } from "../agent/permissions/inspect/access.ts";
 import { outputFolder } from "../agent/tools/saved.ts";
@@ -60,7 +60,7 @@ async function hideDataFromGit({ dataDir, defaults, channels }: Settings): Promi
 }
 
 /** Gives each thread the place where its tools work: its channel's or its own, on this machine or another. */
-export async function openWorkspaces(live: LiveSettings, deps: UpkeepDeps) {
+export async function openWorkspaces(live: Pick<LiveSettings, "settings" | "onChange">, deps: UpkeepDeps) {
   const { settings } = live;
   let remotes: Remotes | undefined;
 
@@ -123,13 +123,22 @@ export async function openWorkspaces(live: LiveSettings, deps: UpkeepDeps) {
       if (isolate === "thread") return undefined;
       return digest(canonicalJson(isRemote(remote) ? (remote.ssh ?? channel) : workspace));
     },
-    /** Removes a thread's files. If work stays behind, it gives the words that say where. */
-    async remove(channel: string, session: string): Promise<string | undefined> {
+    /** Removes a thread's files. If work stays behind, it gives the words that say where. With `discard`, only commits do. */
+    async remove(channel: string, session: string, discard = false): Promise<string | undefined> {
       // A container is not made only to find it empty.
       if ((await remotes?.filesOf(channel))?.exist === false) return undefined;
       const saved = [attachmentFolder(session), outputFolder(session)];
       await sharedIn(channel).remove(saved);
-      return threadFoldersOf(channel)?.remove(session, saved);
+      return threadFoldersOf(channel)?.remove(session, saved, discard);
+    },
+    /** Empties the folder that the bot has made for a channel. One that the config names is left alone. */
+    async removeOwn(channel: string): Promise<void> {
+      const { workspace } = policyOf(settings, channel);
+      const isNamed = [settings.defaults, ...Object.values(settings.channels)].some(
+        (each) => each.workspace === workspace,
+      );
+      for (const name of isNamed ? [] : await readdir(workspace).catch(() => []))
+        await rm(join(workspace, name), { recursive: true, force: true });
     },
   };
 }

@@ -5,7 +5,7 @@ import type { Place } from "../base/place.ts";
 import { Log, Records, UnreadableRecord } from "../store/log.ts";
 import type { Store } from "../store/store.ts";
 import { BLOCK, Blocks, covers, type TimeRange } from "./blocks.ts";
-import { hashOf, Link } from "./link.ts";
+import { ERASURE, hashOf, Link, vouchedBy } from "./link.ts";
 import type { Auditable, AuditRecord } from "./records.ts";
 
 const Head = z.object({ length: z.number(), hash: z.string() });
@@ -20,7 +20,9 @@ const Cursor = z.object({ slot: z.number(), trying: z.number() });
 /** `hash` is that of the link which holds the record, so it covers all earlier links too. */
 export type Recorded = AuditRecord & Place & { hash: string };
 
-export type ChainCheck = { intact: true; records: number; hash: string } | { intact: false; problem: string };
+/** `erased` counts the links that a recorded erasure has rewritten. */
+export type ChainCheck =
+  { intact: true; records: number; hash: string; erased?: number } | { intact: false; problem: string };
 
 /** A hash-chained copy of what was decided and done, which outlives the threads that it came from. */
 export class AuditTrail {
@@ -148,11 +150,20 @@ export class AuditTrail {
 
     let [length, records, hash] = [0, 0, ""];
     let range: TimeRange | undefined;
+    // Links that differ from their hash, as `position:hash`. A later erasure must account for each.
+    const rewritten = new Set<string>();
+    let erased = 0;
+    const edited = (): ChainCheck => {
+      const position = Number.parseInt(rewritten.values().next().value ?? String(length), 10);
+      return { intact: false, problem: `Entry ${position} was edited, or one before it was removed.` };
+    };
     for await (const link of this.#links.read()) {
-      hash = hashOf(hash, link);
-      const matchesHead = length + 1 !== head?.length || hash === head.hash;
-      if (hash !== link.hash || !matchesHead)
-        return { intact: false, problem: `Entry ${length} was edited, or one before it was removed.` };
+      const actual = hashOf(hash, link);
+      hash = link.hash;
+      if (actual === hash) erased += vouchedBy(link).filter((each) => rewritten.delete(each)).length;
+      else if (link.session.startsWith(ERASURE)) return edited();
+      else rewritten.add(`${length}:${actual}`);
+      if (length + 1 === head?.length && hash !== head.hash) return edited();
       // A false range would hide records from a search by time.
       if (length % BLOCK === 0) range = await this.#blocks.ranges.get(String(length / BLOCK));
       if (range && !covers(range, link.records))
@@ -162,8 +173,9 @@ export class AuditTrail {
       if (length % 100 === 0) await yieldToLoop();
       records += link.records.length;
     }
+    if (rewritten.size) return edited();
     if (length < Math.max(stored, head?.length ?? 0)) return { intact: false, problem: `Entry ${length} was removed.` };
     if (!head && stored > 0) return { intact: false, problem: "The record of the trail's length was removed." };
-    return { intact: true, records, hash };
+    return { intact: true, records, hash, ...(erased && { erased }) };
   }
 }

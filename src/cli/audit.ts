@@ -64,6 +64,8 @@ async function verify(trail: AuditTrail, format: Format): Promise<number> {
   else if (!verdict.intact) console.log(`The audit trail was altered. ${verdict.problem}`);
   else if (!verdict.records) console.log("The audit trail is empty.");
   else console.log(`The audit trail is intact: ${plural(verdict.records, "record")}, last hash ${verdict.hash}.`);
+  if (format === "table" && verdict.intact && verdict.erased)
+    console.log(`Recorded erasures have rewritten ${verdict.erased} of its entries.`);
   return verdict.intact ? 0 : 1;
 }
 

@@ -11,6 +11,7 @@ import { formatCost, formatCosts } from "../ledger/spend.ts";
 import { accountsOver, costliestOver, totalOf } from "../ledger/summary.ts";
 import { type Account, costliestFirst, type Share, sumTallies, type Tally, Totals } from "../ledger/totals.ts";
 import { loadSettings, type Settings } from "../settings/load.ts";
+import { type Header, isDirect, mayBePrivate } from "../store/directory.ts";
 import { openStore } from "../store/open.ts";
 import { formatOf, printRows } from "./table.ts";
 
@@ -135,6 +136,10 @@ async function printSummary(ledger: Ledger, periods: Period[], channel: string |
   }
 }
 
+/** A title is the thread's first words, which not every reader of a report may see. */
+const titleOf = (header: Header) =>
+  isDirect(header) ? "(direct message)" : mayBePrivate(header) ? "(private)" : header.title;
+
 async function printSplits(ledger: Ledger, { title }: Period, days: DaySpend[], accounts: Account[]): Promise<void> {
   const together = new Totals();
   for (const account of accounts) together.merge({ ...account, channel: "" });
@@ -151,7 +156,7 @@ async function printSplits(ledger: Ledger, { title }: Period, days: DaySpend[], 
   const { top } = await costliestOver(days, accounts, THREADS_LISTED);
   const rows = top.map(async ([thread, { channel, ...share }]) => {
     const known = await ledger.headerAt({ channel, thread });
-    return { channel, thread, ...figures(share), title: known?.title ?? "(removed)" };
+    return { channel, thread, ...figures(share), title: known ? titleOf(known) : "(removed)" };
   });
   await printTable(`${title}, costliest threads`, await Promise.all(rows));
 }

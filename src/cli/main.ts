@@ -104,6 +104,11 @@ command("backup [folder]", "copy the store while the bot runs").action(runs("bac
 command("migrate", "copy the embedded store to Redis")
   .requiredOption("--to <url>", "the Redis to fill, such as redis://127.0.0.1:6379")
   .action(runs("migrate"));
+command("erase", "remove a person's or a thread's words and files from the disk")
+  .addOption(new Option("--user <id>", "this person's, such as slack:U0123").conflicts("thread"))
+  .option("--thread <id>", "this thread's: its link, its id on the platform, or a session's or a run's id")
+  .option("-y, --yes", "do it; without this, it only says what it would remove")
+  .action(runs("erase"));
 command("reindex", "have the index of threads built afresh; stop the bot first").action(runs("reindex"));
 
 program.commandsGroup("Help:").helpCommand(true);

@@ -5,6 +5,6 @@ import type { Store } from "../store/store.ts";
 
 const NO_BUS = { publish() {}, subscribe: async () => () => {} };
 
-/** For a command that writes nothing, and so has nothing to redact or to announce. */
+/** For a command that stores no new text, and so has nothing to redact or to announce. */
 export const sessionsToRead = (store: Store): Sessions =>
   new Sessions(store, createRedactor([]), new SessionBus(NO_BUS));

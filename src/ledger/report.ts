@@ -4,6 +4,7 @@ import { escapeMarkdown, fence, inlineCode } from "../base/markdown.ts";
 import { formatDollars } from "../base/money.ts";
 import type { Place } from "../base/place.ts";
 import { grouped, oneLine, plural } from "../base/text.ts";
+import { isDirect, mayBePrivate } from "../store/directory.ts";
 import { capsOn, usageOfCap } from "./caps.ts";
 import type { DaySpend } from "./day-spend.ts";
 import type { Ledger } from "./ledger.ts";
@@ -68,7 +69,11 @@ async function threadLabel(ledger: Ledger, place: Place): Promise<string> {
   const header = await ledger.headerAt(place);
   if (!header) return `Removed thread ${inlineCode(oneLine(place.thread, 80))}`;
   // Discord shows a thread's mention as its name, and only to those who may see it.
-  const name = header.private ? `<#${place.thread}>` : `“${literal(header.title, 60)}”`;
+  const name = isDirect(header)
+    ? "Direct message"
+    : mayBePrivate(header)
+      ? `<#${place.thread}>`
+      : `“${literal(header.title, 60)}”`;
   return `${name} (${dayOf(header.at, ledger.options.timezone)})`;
 }
 

@@ -22,6 +22,8 @@ const FILLER = new Set(
 const Saved = z.object({ text: z.string(), by: z.string(), at: z.number() });
 type Remembered = z.infer<typeof Saved> & { id: string };
 
+export const memoriesIn = (store: Store) => new Records(store, "memory", Saved);
+
 /** Encoded, so that no channel's prefix is the start of another's. */
 const prefixOf = (channel: string): string => `${encodeURIComponent(channel)}:`;
 
@@ -34,7 +36,7 @@ export class Memory {
     private readonly store: Store,
     private readonly redactor: Redactor,
   ) {
-    this.#records = new Records(store, "memory", Saved);
+    this.#records = memoriesIn(store);
   }
 
   tools(): Tool[] {

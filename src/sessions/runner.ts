@@ -81,7 +81,8 @@ export class Runner {
     if (!session) return;
     const running = this.#prepare(session);
     const drain = () => running.shutdownStarted.abort();
-    if (lost.aborted || this.#stopping) drain();
+    if (lost.aborted || this.#stopping || session.outdated) drain();
+    session.onOutdated = drain;
     lost.addEventListener("abort", drain);
     this.#running.set(id, running);
     const unfollow = sessionBus.follow(id, running.journal.wakeup.notify);
@@ -92,9 +93,12 @@ export class Runner {
       throw error;
     } finally {
       unfollow();
+      session.onOutdated = undefined;
       lost.removeEventListener("abort", drain);
       if (this.#running.get(id) === running) this.#running.delete(id);
     }
+    // The next runner goes on from the erased log.
+    if (session.outdated) return runs.wake(id);
     // This wake is still pending, so a crash before these are done only repeats them.
     const [followUp] = session.state.followUps;
     if (followUp) await this.deps.followUps.wakeAt(id, followUp.dueAt);
@@ -126,7 +130,7 @@ export class Runner {
           // If this fails it is tried at the next read, and after a crash by the next runner.
           fetches.wake(session.id).catch(() => sentToGateway.delete(call.id));
         }
-        if (audited === session.auditables.length) return;
+        if (audited === session.auditables.length || session.outdated) return;
         audited = session.auditables.length;
         // If this fails, `#handle` catches up when the wake ends.
         audit.catchUp(session).catch(() => {});

@@ -36,6 +36,10 @@ export class Session {
   readonly auditables: Auditable[] = [];
   /** The latest entry that a runner wrote. */
   lastRunner: { position: number; writer: string } | undefined;
+  /** The log was rewritten after this copy had read it, so the state holds erased text. Open the session again. */
+  outdated = false;
+  /** Called as that is found out, before anything more is appended. */
+  onOutdated: (() => void) | undefined;
   #length = 0;
   readonly #mutex = new KeyedMutex();
 
@@ -105,5 +109,9 @@ export class Session {
     fold(this.state, entry);
     this.auditables.push(...auditablesOf(entry, position, this.state));
     if (entry.events) this.lastRunner = { position, writer: entry.writer };
+    if (entry.inputs?.some((input) => input.type === "erasure" && input.erasures > (this.header.erasures ?? 0))) {
+      this.outdated = true;
+      this.onOutdated?.();
+    }
   }
 }

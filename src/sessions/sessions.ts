@@ -45,7 +45,7 @@ export class Sessions {
     const cached = this.#cache.get(id);
     this.#cache.delete(id);
     if (!header) return undefined;
-    const session = cached ?? this.#make(id, header);
+    const session = cached && cached.header.erasures === header.erasures ? cached : this.#make(id, header);
     this.#cache.set(id, session);
     await session.sync();
     return session;

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import type { Place } from "../base/place.ts";
+import { bareId, type Place, platformOf } from "../base/place.ts";
 import { Records } from "./log.ts";
 import type { Store } from "./store.ts";
 
@@ -18,8 +18,17 @@ const Header = z.object({
   topic: z.string().optional(),
   /** The platform's own link to the thread. */
   link: z.string().optional(),
+  /** How often its log has been rewritten. A copy in memory with a lower count holds erased text. */
+  erasures: z.number().optional(),
 });
 export type Header = z.infer<typeof Header>;
+
+/** Format 1 does not say. There, a Slack DM is known by its id, and a Discord DM by having no threads. */
+export const isDirect = ({ direct, channel, thread }: Header): boolean =>
+  direct || channel.startsWith("slack:D") || (platformOf(channel) === "discord" && thread === bareId(channel));
+
+/** Only Discord has private threads, and format 1 does not say which they are. */
+export const mayBePrivate = (header: Header): boolean => header.private ?? platformOf(header.channel) === "discord";
 
 export const addressOf = ({ channel, thread }: Place) => `${channel}:${thread}`;
 

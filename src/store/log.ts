@@ -85,6 +85,11 @@ export class Log<T extends object> {
     return this.store.create(this.#key(position), { v: this.formatOf(entry), ...entry });
   }
 
+  /** Only erasure may change an entry. */
+  replace(position: number, entry: T): Promise<void> {
+    return this.store.set(this.#key(position), { ...entry, v: this.formatOf(entry) });
+  }
+
   /** The entries from position `from` to the end. */
   async *read(from = 0): AsyncIterable<T> {
     // Most reads find nothing new, so pages start small.

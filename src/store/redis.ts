@@ -14,7 +14,7 @@ const PRIMARY_MS = 1000;
 const isListed = (key: string) => key.startsWith(LISTED);
 
 /** The URL's query is for the scheduler alone. ioredis would let `?db=` or `?keyPrefix=` move the stored keys. */
-const connect = (url: string) => RedisConnection.open(url.replace(/\?.*/s, ""));
+export const connect = (url: string) => RedisConnection.open(url.replace(/\?.*/s, ""));
 
 /** The shared store. While Redis is down or silent every call fails within seconds, and afterwards it works again. */
 export const openRedis = async (url: string): Promise<Store> => keyvStore(new RedisAdapter(await connect(url)));
@@ -22,7 +22,11 @@ export const openRedis = async (url: string): Promise<Store> => keyvStore(new Re
 /** The fields of the server's INFO, which hosted services allow even where they forbid CONFIG. */
 export async function redisInfo(url: string): Promise<Map<string, string>> {
   const connection = await connect(url);
-  const info = await connection.ask(connection.client.info()).finally(() => connection.end());
+  return infoOf(connection).finally(() => connection.end());
+}
+
+export async function infoOf(connection: RedisConnection): Promise<Map<string, string>> {
+  const info = await connection.ask(connection.client.info());
   return new Map(Array.from(info.matchAll(/^(\w+):(.*)$/gm), ([, name = "", value = ""]) => [name, value]));
 }
 

@@ -26,6 +26,24 @@ export function snapshotSqlite(file: string, copy: string): void {
   }
 }
 
+/** Rewrites the file without its free space, and empties the write-ahead log. False if another process was in the way. */
+export function compactSqlite(file: string): boolean {
+  const database = connect(file);
+  try {
+    database.exec("VACUUM");
+    const [busy] = z.array(z.number()).parse(database.prepare("PRAGMA wal_checkpoint(TRUNCATE)").raw().get([]));
+    return busy === 0;
+  } catch (error) {
+    if (hasCode(error, "SQLITE_BUSY")) return false;
+    throw new SetupError(
+      `${file} could not be rewritten, so its free pages still hold erased text: ${messageOf(error)}.`,
+      "Make room for twice its size, and run this again.",
+    );
+  } finally {
+    database.close();
+  }
+}
+
 function connect(file: string): Database.Database {
   let database: Database.Database | undefined;
   try {

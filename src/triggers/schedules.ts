@@ -49,6 +49,8 @@ export function describeNext(schedule: Pick<Recurring, "cron" | "timezone">): st
   return next === undefined ? "never again" : `${new Date(next).toLocaleString("en-GB", format)} ${schedule.timezone}`;
 }
 
+export const schedulesIn = (store: Store) => new Records(store, "schedule", Schedule);
+
 const prefixOf = (channel: string) => `${encodeURIComponent(channel)}:`;
 
 /** The schedules that people add in chat. */
@@ -59,7 +61,7 @@ export class Schedules {
     store: Store,
     private readonly queue: Queue,
   ) {
-    this.#records = new Records(store, "schedule", Schedule);
+    this.#records = schedulesIn(store);
   }
 
   async list(channel: string): Promise<Schedule[]> {

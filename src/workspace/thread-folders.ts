@@ -62,17 +62,17 @@ export class ThreadFolders {
 
   /**
    * Removes a thread's folder, after the bot's own `saved` folders in it. Work that would be lost stays, and the result
-   * then says where.
+   * then says where. With `discard`, only commits stay.
    */
-  async remove(session: string, saved: string[]): Promise<string | undefined> {
+  async remove(session: string, saved: string[], discard = false): Promise<string | undefined> {
     const { parent, open } = this.deps;
     const made = await this.#made(session);
     if (!made) return undefined;
     const { worktree } = made;
     const workspace = open(session, async () => worktree);
     await workspace.remove(saved);
-    const unsaved = await run(workspace, UNSAVED[worktree ? "worktree" : "folder"]);
-    if (!unsaved.ok || unsaved.output.trim()) {
+    const unsaved = !discard && (await run(workspace, UNSAVED[worktree ? "worktree" : "folder"]));
+    if (unsaved && (!unsaved.ok || unsaved.output.trim())) {
       const what = worktree ? "work that is not committed" : "files";
       return `Its workspace holds ${what}, so that stays in ${workspace.root}${workspace.place ? ` on ${workspace.place}` : ""}.`;
     }

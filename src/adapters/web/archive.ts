@@ -17,7 +17,7 @@ const Control = z.discriminatedUnion("type", [
   z.object({ type: z.literal("options"), labels: z.array(z.string()), multiple: z.boolean() }),
 ]);
 
-const StoredMessage: z.ZodType<Message> = z.object({
+export const StoredMessage = z.object({
   id: z.string(),
   channel: z.string(),
   thread: z.string(),
@@ -63,6 +63,13 @@ export class Archive {
     return messages.filter((message) => message !== undefined).sort((a, b) => a.at - b.at);
   }
 
+  async *all(): AsyncIterable<Message> {
+    for await (const id of this.#messages.ids()) {
+      const message = await this.#messages.get(id);
+      if (message) yield message;
+    }
+  }
+
   /** The ids of a channel's threads, oldest first. */
   async threadIds(channel: string): Promise<string[]> {
     const keys = await collect(this.#roots.ids(`${bareId(channel)}:`));
@@ -94,9 +101,13 @@ export class Archive {
   }
 
   async remove(message: Message): Promise<void> {
-    await this.#deleteChunks(`${keyOf(message)}${message.id}:`);
+    await this.removeFilesOf(message);
     if (message.id === message.thread) await this.#roots.delete(rootKey(message));
     await this.#messages.delete(keyOf(message) + message.id);
+  }
+
+  removeFilesOf(message: Message): Promise<void> {
+    return this.#deleteChunks(`${keyOf(message)}${message.id}:`);
   }
 
   /** Deletes every file of a thread, even one whose message a crash kept from being stored. */

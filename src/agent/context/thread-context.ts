@@ -8,7 +8,7 @@ import { asData, spoken } from "./wording.ts";
 
 const LONGEST_REMARK = 8000;
 /** Where the adapters begin what a message carries of other people's words. */
-const BORROWED = /^\[(Forwarded|Email:)/m;
+export const BORROWED = /^\[(Forwarded|Email:)/m;
 export const NOT_TO_YOU = "[The requester wrote this earlier, without addressing you:]";
 
 /** A chat message as the model reads it: "[2026-12-25 15:04 UTC, slack:U0123] ana: text". */

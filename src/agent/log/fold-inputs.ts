@@ -54,6 +54,8 @@ export function foldInput(state: State, input: Input, at: number): void {
     case "notice":
       notice(state, input);
       break;
+    case "erasure":
+      break;
     case "fork":
       state.conversation = newConversation([...input.messages]);
       break;

@@ -59,6 +59,7 @@ function formatOfInput(input: Input): Format {
     case "unstarted":
     case "dismissal":
     case "deletion":
+    case "erasure":
       return 2;
   }
 }

@@ -99,6 +99,8 @@ export const Input = z.discriminatedUnion("type", [
   }),
   /** The follow-up that this call set was due, and was turned away. */
   input("unstarted", { call: z.string(), reason: z.string() }),
+  /** Earlier entries have been rewritten. `erasures` is the count that the session's header has from then on. */
+  input("erasure", { erasures: z.number() }),
   input("fork", { messages: z.array(Message) }),
 ]);
 export type Input = z.infer<typeof Input>;

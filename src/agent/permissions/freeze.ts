@@ -41,18 +41,21 @@ export const refusalBy = (freeze: Freeze, timezone?: string): Decision => ({
 export const freezeAfter = (last: FreezeChange | undefined, now: number): FreezeChange | undefined =>
   last?.type === "freeze" && now < (last.until ?? Number.POSITIVE_INFINITY) ? last : undefined;
 
+export const freezeChangesIn = (store: Store) => new Log(store, "freeze", FreezeChange, () => 2);
+
 /** The change freezes of the whole bot. Each question goes to the store, so every process has the same answer, or throws. */
 export class FreezeLog {
   readonly #log: Log<FreezeChange>;
   readonly #known: FreezeChange[] = [];
 
   constructor(store: Store) {
-    this.#log = new Log(store, "freeze", FreezeChange, () => 2);
+    this.#log = freezeChangesIn(store);
   }
 
   /** All changes so far, oldest first. */
   async changes(): Promise<readonly FreezeChange[]> {
-    let position = this.#known.length;
+    // The last one is read again, since its reason may have been erased.
+    let position = Math.max(0, this.#known.length - 1);
     for await (const change of this.#log.read(position)) this.#known[position++] = change;
     return this.#known;
   }

@@ -72,6 +72,12 @@ export class ThreadSync {
       signals.stale = false;
       await session.sync();
     }
+    if (session.outdated) {
+      // This makes the next sync start at once, from the erased log.
+      signals.stale = true;
+      await record.save();
+      return false;
+    }
     record.retryThread();
     await openCards.findRecipients();
     const { allWanted, ops, finished, now, working } = await this.#plan();

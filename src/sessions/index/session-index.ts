@@ -94,8 +94,13 @@ export class SessionIndex {
       changed && this.summaries.set(id, summary),
       listed && !unfinished && !facts && this.#unfinished.delete(id),
     ]);
-    // Retention may have removed the session meanwhile.
-    if (changed && !(await this.deps.sessions.headers.get(id))) await this.forget([id], new AbortController().signal);
+    // Retention may have removed the session meanwhile, or erasure some of its text.
+    const header = changed ? await this.deps.sessions.headers.get(id) : session.header;
+    if (!header || header.erasures !== session.header.erasures) {
+      await this.forget([id], new AbortController().signal);
+      const erased = header && (await this.deps.sessions.read(id));
+      if (erased) return this.update(erased, facts);
+    }
     await this.#documentsOf(place.channel).seal();
   }
 

@@ -145,7 +145,7 @@ export function summarise({ id, header, state, length }: Session, earlier?: Summ
     channel: header.channel,
     thread: header.thread,
     privacy: header.direct ? "direct" : isPrivate ? "private" : isPublic ? "channel" : (earlier?.privacy ?? "unknown"),
-    title: earlier?.title ?? header.title,
+    title: earlier?.title === "" ? "" : header.title,
     link: header.link ?? facts?.link ?? earlier?.link,
     channelName: header.channelName,
     people: [...new Set([...(earlier?.people ?? []), ...state.people])],
