@@ -130,6 +130,22 @@ it("a deleted card is posted again also if the bot is killed just after hearing 
     expect(notifications(world)).toHaveLength(1);
   }));
 
+it("a crash after any write leaves one page, one call, one reminder and one settled copy", async () => {
+  const steps: Schedule["steps"] = [
+    { do: "say", text: "do:page", user: "dee" },
+    { do: "nothing", afterMs: 25_000 },
+  ];
+  const schedule: Schedule = { seed: 1, flavour: "discord", remindAfter: "3s", copies: true, steps };
+  const { writes } = (await play(schedule)).disk;
+  for (let skip = 0; skip < writes; skip++) {
+    const world = await play(schedule, ({ disk }) => disk.crashes.push({ skip, landed: true, downMs: 200 }));
+    const sent = notifications(world).map(({ text }) => text.split(" ")[0]);
+    expect(sent, `after write ${skip}`).toEqual(["Page", "dee", "Reminder:"]);
+    const copies = world.chat.shown().filter(({ channel, view }) => channel === APPROVAL_CHANNEL && view.card);
+    expect(copies).toMatchObject([{ view: { footer: expect.stringContaining("Approved by") } }]);
+  }
+}, 120_000);
+
 describe("the simulation fails", () => {
   const landed = { do: "fail chat", fault: { on: "post", with: "landed", times: 4 } } as const;
   const steps = [landed, { do: "say", text: "do:deploy", user: "dee" }, { do: "nothing", afterMs: 20_000 }] as const;

@@ -26,11 +26,14 @@ it("opens a store of format 1: its card works, its thread goes on, and its ledge
   expect(rows).toMatchObject([{ usd: 0.0006 }, { usd: 0.0006 }, { usd: 0.0006 }]);
   expect((await bot.cli("audit", "verify")).code).toBe(0);
 
+  const onScreen = parked.messages();
   await bot.start();
   model.script(() => "Written.");
   await parked.click("Approve", "ben");
   await parked.shows(/Written\.\s+test-model.*\$0\.0012/);
   await parked.shows("Approved by ben");
+  // The card is settled where it was, and the reply, which had not been posted yet, is the one new message.
+  expect(parked.messages()).toEqual([...onScreen, await parked.ended()]);
   expect(bot.file("release.txt")).toBe("v1.2.3\n");
   expect(model.requests).toHaveLength(1);
 
