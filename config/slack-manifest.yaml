@@ -65,3 +65,4 @@ settings:
       - message.im
       - message.mpim
       - reaction_added
+      - reaction_removed

@@ -30,6 +30,8 @@ export const ListedRun = z
     queuedAt: Time,
     endedAt: Time.optional(),
     usd: z.number(),
+    up: z.number().describe("How many people gave its answer a 👍."),
+    down: z.number().describe("How many people gave its answer a 👎."),
   })
   .meta({ id: "ListedRun" });
 export type ListedRun = z.infer<typeof ListedRun>;
@@ -57,6 +59,7 @@ export const RunDetail = z
     inputs: z.record(z.string(), z.string()).optional(),
     steps: z.array(z.object({ name: z.string(), status: z.string() })).optional(),
     openCards: z.array(z.string()),
+    feedback: z.array(z.object({ by: Who, rating: z.enum(["up", "down"]) })),
     model: z.string().optional(),
     tokens: z.number(),
     unpriced: z.number().describe("How many of its model calls have no price, and are missing from `usd`."),

@@ -43,6 +43,19 @@ export type Inbound =
   /** "Ask Threadhand" was chosen in a message's menu. */
   | { type: "ask"; id: string; user: string; message: ChatMessage }
   | { type: "stop"; user: string; channel: string; message: string }
+  /**
+   * 👍 or 👎 on a message; without `rating`, it was taken back. `emoji` tells one person's reactions apart, as by skin
+   * tone. Without `user`, everybody's were removed: those with that `emoji`, or all. `at` orders late deliveries.
+   */
+  | {
+      type: "feedback";
+      user?: string;
+      channel: string;
+      message: string;
+      emoji?: string;
+      rating?: "up" | "down";
+      at?: number;
+    }
   /** Without `thread`, a message that was only context cannot be found again, and stays searchable. */
   | { type: "deleted"; channel: string; message: string; thread?: string };
 

@@ -26,6 +26,7 @@ import { pendingCommand } from "./inbound/commands/pending.ts";
 import { threadCommands } from "./inbound/commands/thread.ts";
 import { cardDecider, type DecideCard } from "./inbound/decide-card.ts";
 import { EventRouter, type Handlers } from "./inbound/event-router.ts";
+import { feedbackHandler } from "./inbound/feedback.ts";
 import { Fetcher } from "./inbound/fetcher.ts";
 import { History } from "./inbound/history.ts";
 import { type HandleMessage, messageHandler } from "./inbound/messages.ts";
@@ -144,6 +145,7 @@ export class Gateway {
       click: clickHandler({ policyOf, sessions, decide }),
       ask: askHandler({ sessions, startRun, accessTo }),
       stop: stopHandler({ sessions, inbox, isPosting, pacedAdapterOf, accessTo }),
+      feedback: feedbackHandler({ sessions, inbox, pacedAdapterOf, accessTo }),
       deleted: deletionHandler(sessions, inbox, this.screenSync),
     };
     this.admission = admission;

@@ -22,6 +22,8 @@ export const METRICS = {
   model_duration_seconds: { help: "How long model calls took.", labels: ["model", "outcome"], buckets: SHORT },
   tokens_total: { help: "Tokens charged; the kinds do not overlap.", labels: ["model", "kind"] },
   cost_dollars_total: { help: "US dollars charged for priced, real models.", labels: ["model"] },
+  feedback_total: { help: "Ratings that people gave to answers.", labels: ["rating"] },
+  feedback_withdrawn_total: { help: "Ratings that were taken back or changed.", labels: ["rating"] },
   rate_limited_total: { help: "Calls that a platform or a model provider answered with 429.", labels: ["source"] },
 } satisfies Record<string, MetricDefinition>;
 

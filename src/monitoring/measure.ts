@@ -1,5 +1,7 @@
 import type { Middleware } from "../agent/hooks.ts";
 import { Ending, type Entry, type Event, Outcome } from "../agent/log/events.ts";
+import { feedbackOf } from "../agent/log/feedback.ts";
+import type { InputOf } from "../agent/log/inputs.ts";
 import { type Card, isOpen, runOf, type State } from "../agent/log/state.ts";
 import type { ModelFailure } from "../agent/models/model.ts";
 import { LruMap } from "../base/lru-map.ts";
@@ -25,6 +27,10 @@ export class Measure {
     for (const outcome of Ending.options) metrics.add("runs_total", 0, outcome);
     for (const outcome of Outcome.options) metrics.add("tool_calls_total", 0, outcome);
     metrics.add("rate_limited_total", 0, "model");
+    for (const rating of ["up", "down"]) {
+      metrics.add("feedback_total", 0, rating);
+      metrics.add("feedback_withdrawn_total", 0, rating);
+    }
   }
 
   readonly middleware: Middleware = {
@@ -43,12 +49,16 @@ export class Measure {
   };
 
   /** Call it before the entry is folded, and what it returns after. */
-  entry({ at, events = [] }: Entry, state: State): () => void {
+  entry({ at, inputs = [], events = [] }: Entry, state: State): () => void {
     for (const event of events) this.#event(event, state);
     const open = state.active?.cards.filter((card) => isOpen(card) && card.request.kind !== "question") ?? [];
     const queued = [...state.queue];
     const runs = state.runs.length;
+    // One entry may remove several reactions of one person.
+    const raters = new Map(inputs.filter((input) => input.type === "feedback").map((input) => [input.actor.id, input]));
+    const ratings = [...raters.values()].map((input) => this.#rating(input, state));
     return () => {
+      for (const count of ratings) count();
       for (const card of open) this.#card(card, at);
       for (const { id } of state.runs.slice(runs)) this.#askedAt.set(id, at);
       // A stop ends a run that has not started without any event.
@@ -89,6 +99,18 @@ export class Measure {
       metrics.add("tokens_total", usage[kind], model, kind);
     }
     if (cost !== null && !simulated) metrics.add("cost_dollars_total", toDollars(cost), model);
+  }
+
+  #rating({ run: id, actor }: InputOf<"feedback">, { runs }: State): () => void {
+    const run = runs.findLast((each) => each.id === id);
+    const current = () => run && feedbackOf(run).find(({ by }) => by.id === actor.id)?.rating;
+    const before = current();
+    return () => {
+      const after = current();
+      if (before === after) return;
+      if (before) this.metrics.add("feedback_withdrawn_total", 1, before);
+      if (after) this.metrics.add("feedback_total", 1, after);
+    };
   }
 
   #card({ request, settlement, run }: Card, at: number): void {

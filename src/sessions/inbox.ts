@@ -19,8 +19,9 @@ export class Inbox {
       await session.append("gateway", () => (unseen().length ? { inputs: unseen() } : undefined));
     };
     if (!unseen().length) return;
-    // A remark is only context for a later run, so it wakes no runner.
-    if (inputs.every(({ type }) => type === "remark")) await this.indexUpdates.wake(session.id, append);
+    // A remark is only context for a later run, and feedback is only counted, so they wake no runner.
+    if (inputs.every(({ type }) => type === "remark" || type === "feedback"))
+      await this.indexUpdates.wake(session.id, append);
     else await this.runQueue.wake(session.id, append);
   }
 

@@ -15,8 +15,8 @@ import { asStoreFault } from "./store-fault.ts";
 // The cache only saves reads. Two copies of one session are harmless, since the log orders their writes.
 const CACHED_SESSIONS = 256;
 
-/** The run that a chat message belongs to. `job` is the id of the input that started the run. */
-const Owner = z.object({ session: z.string(), job: z.string() });
+/** The run that a chat message belongs to. `job` is the id of the input that started the run. An `answer` is a message of its reply. */
+const Owner = z.object({ session: z.string(), job: z.string(), answer: z.boolean().optional() });
 type Owner = z.infer<typeof Owner>;
 
 export const logOf = (store: Store, session: string): Log<Entry> => new Log(store, `log:${session}`, Entry, formatOf);

@@ -100,15 +100,26 @@ export function eventReader(
     }, id);
   }
 
-  async function onReaction(data: unknown): Promise<void> {
-    const { emoji, user_id, channel_id, message_id: message, guild_id, member } = Reaction.parse(data);
-    if (!emoji.name?.startsWith("🛑") || user_id === connection.self || member?.user?.bot) return;
-    if (member?.user) people.learn(guild_id, member.user, member);
-    await deliver(channel_id, guild_id, ({ channel }) => ({
-      type: "stop",
-      user: qualified(user_id),
+  async function onReaction(data: unknown, added: boolean): Promise<void> {
+    const { emoji, user_id, channel_id, message_id: message, guild_id, member, ...reaction } = Reaction.parse(data);
+    if (user_id === connection.self || member?.user?.bot) return;
+    const name = emoji && (emoji.name ?? "");
+    const user = user_id && qualified(user_id);
+    const report = (event: (channel: string) => Inbound) => {
+      if (member?.user) people.learn(guild_id, member.user, member);
+      return deliver(channel_id, guild_id, ({ channel }) => event(channel));
+    };
+    if (added && user && name?.startsWith("🛑")) return report((channel) => ({ type: "stop", user, channel, message }));
+    // A skin tone follows the thumb.
+    const rating = name?.startsWith("👍") ? "up" : name?.startsWith("👎") ? "down" : undefined;
+    if ((emoji && !rating) || (reaction.message_author_id ?? connection.self) !== connection.self) return;
+    return report((channel) => ({
+      type: "feedback",
+      user,
       channel,
       message,
+      emoji: name,
+      rating: added ? rating : undefined,
     }));
   }
 
@@ -133,7 +144,11 @@ export function eventReader(
       case "MESSAGE_DELETE_BULK":
         return onDeletion(data);
       case "MESSAGE_REACTION_ADD":
-        return onReaction(data);
+        return onReaction(data, true);
+      case "MESSAGE_REACTION_REMOVE":
+      case "MESSAGE_REACTION_REMOVE_EMOJI":
+      case "MESSAGE_REACTION_REMOVE_ALL":
+        return onReaction(data, false);
       case "INTERACTION_CREATE":
         return onInteraction(Interaction.parse(data));
       case "THREAD_CREATE":

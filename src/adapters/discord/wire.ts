@@ -136,13 +136,15 @@ export type Message = z.infer<typeof Message>;
 /** One message or, in bulk, several. */
 export const Deletion = z.object({ id: Text, ids: list(z.string()), channel_id: z.string(), guild_id: Text });
 
+/** It names no user when a moderator removes everybody's reactions, and no emoji when that is all of them. */
 export const Reaction = z.object({
-  user_id: z.string(),
+  user_id: z.string().optional(),
+  message_author_id: Text,
   channel_id: z.string(),
   message_id: z.string(),
   guild_id: Text,
   member: Member.optional(),
-  emoji: z.object({ name: Text }),
+  emoji: z.object({ name: Text }).optional(),
 });
 
 export const Interaction = z.object({

@@ -14,13 +14,15 @@ const MessageEvent = SlackMessage.extend({
   previous_message: SlackMessage.optional().catch(undefined),
   deleted_ts: z.string().optional(),
 });
-const StopSign = z.object({
-  type: z.literal("reaction_added"),
+const Reaction = z.object({
+  type: z.enum(["reaction_added", "reaction_removed"]),
   user: z.string(),
-  reaction: z.string().regex(/^octagonal_sign(::skin-tone-\d)?$/),
+  reaction: z.string(),
   item: z.object({ channel: z.string(), ts: z.string() }),
+  item_user: z.string().optional().catch(undefined),
+  event_ts: z.coerce.number().optional().catch(undefined),
 });
-const Event = z.discriminatedUnion("type", [MessageEvent, StopSign]);
+const Event = z.discriminatedUnion("type", [MessageEvent, Reaction]);
 type MessageEvent = z.infer<typeof MessageEvent>;
 
 /** The id of the message that an event deletes. A root with replies is not removed, but changed into a tombstone. */
@@ -39,15 +41,32 @@ function writtenIn(event: MessageEvent, self: Identity): SlackMessage | undefine
   return authorOf(message, self).kind === "person" && (edited.user ?? user) === user ? message : undefined;
 }
 
-/** Hands on messages, edits, deletions and stop signs, in the order in which each channel's arrived. */
+const RATINGS = new Map<string, "up" | "down">([
+  ["+1", "up"],
+  ["thumbsup", "up"],
+  ["-1", "down"],
+  ["thumbsdown", "down"],
+]);
+
+function meaningOf(event: z.infer<typeof Reaction>, self: Identity): Inbound | undefined {
+  const { user, item, item_user: author, event_ts: seconds } = event;
+  if (user === self.user_id) return undefined;
+  const [name = "", tone = ""] = event.reaction.split("::");
+  const added = event.type === "reaction_added";
+  const where = { user: slackId(user), channel: slackId(item.channel), message: item.ts };
+  if (name === "octagonal_sign" && added) return { type: "stop", ...where };
+  const rating = RATINGS.get(name);
+  if (!rating || (author && author !== self.user_id)) return undefined;
+  const at = seconds ? seconds * 1000 : undefined;
+  return { type: "feedback", ...where, emoji: rating + tone, rating: added ? rating : undefined, at };
+}
+
+/** Hands on messages, edits, deletions and reactions, in the order in which each channel's arrived. */
 export function listenToEvents(app: App, receive: Receive, self: Identity, reader: MessageReader): void {
   const order = new KeyedMutex();
 
   async function translate(event: z.infer<typeof Event>): Promise<Inbound | undefined> {
-    if (event.type === "reaction_added") {
-      if (event.user === self.user_id) return undefined;
-      return { type: "stop", user: slackId(event.user), channel: slackId(event.item.channel), message: event.item.ts };
-    }
+    if ("reaction" in event) return meaningOf(event, self);
     const deleted = deletedBy(event);
     if (deleted) {
       const thread = event.previous_message && threadOf(event.previous_message, event.channel);
@@ -57,7 +76,7 @@ export function listenToEvents(app: App, receive: Receive, self: Identity, reade
     return message && { type: "message", ...(await reader.read(message, event.channel)) };
   }
 
-  app.event(/^(message|app_mention|reaction_added)$/, async ({ body }) => {
+  app.event(/^(message|app_mention|reaction_added|reaction_removed)$/, async ({ body }) => {
     const event = Event.safeParse(body.event).data;
     if (!event) return;
     await order.run(
@@ -66,7 +85,7 @@ export function listenToEvents(app: App, receive: Receive, self: Identity, reade
         // Not awaited: a stop must not queue behind the handling of an earlier message.
         if (inbound) void receive(inbound);
       },
-      event.type === "reaction_added" ? event.item.channel : event.channel,
+      "reaction" in event ? event.item.channel : event.channel,
     );
   });
 }

@@ -66,7 +66,7 @@ function checkScopes(granted: string[] | undefined): Finding {
 }
 
 const NEWER_FEATURES =
-  "the Home tab, the shortcut “Ask Threadhand”, and /pending, /freeze and /unfreeze as commands of their own";
+  "the Home tab, the shortcut “Ask Threadhand”, taking back a 👍 or 👎, and /pending, /freeze and /unfreeze as commands of their own";
 
 /**
  * A bot token cannot read its app's manifest. The Home tab is the one feature that shows, by a refusal to fill the bot's

@@ -3,7 +3,7 @@ import { bareId, type Place } from "../../base/place.ts";
 import { ACTIONS, type Upload } from "../../channels/adapter.ts";
 import { Records } from "../../store/log.ts";
 import type { Store } from "../../store/store.ts";
-import type { Message } from "./protocol.ts";
+import { type Message, RATINGS } from "./protocol.ts";
 
 const Action = z.enum(ACTIONS);
 const Control = z.discriminatedUnion("type", [
@@ -35,6 +35,7 @@ export const StoredMessage = z.object({
   files: z.array(z.object({ name: z.string(), mediaType: z.string(), bytes: z.number() })),
   seen: z.boolean().optional(),
   stoppedBy: z.array(z.string()).optional(),
+  ratings: z.record(z.string(), z.enum(RATINGS)).optional(),
 });
 
 const CHUNK_BYTES = 256 * 1024;

@@ -11,6 +11,8 @@ import {
   ID_PATTERN,
   IDENTITIES,
   type Message,
+  RATINGS,
+  type Rated,
   type Reply,
   type Said,
   type Stopped,
@@ -24,6 +26,12 @@ export function actionSchemas(channels: string[]) {
   return {
     said: z.object({ ...from, id: Id, thread: Id.optional(), text: z.string() }) satisfies z.ZodType<Said>,
     stopped: z.object({ ...from, thread: Id, message: Id }) satisfies z.ZodType<Stopped>,
+    rated: z.object({
+      ...from,
+      thread: Id,
+      message: Id,
+      rating: z.enum(RATINGS).optional(),
+    }) satisfies z.ZodType<Rated>,
     clicked: z.object({
       ...from,
       id: Id,
@@ -108,6 +116,18 @@ export class Actions {
 
   async click({ text, ...click }: Clicked): Promise<Reply> {
     return { notice: await this.listener.receive({ type: "click", ...click, text: text && this.redact(text) }) };
+  }
+
+  async rate({ user, channel, thread, message, rating }: Rated): Promise<Reply> {
+    const place = { channel, thread };
+    if (!(await this.chat.message(place, message))) throw new BadAction("This message no longer exists.");
+    const notice = await this.listener.receive({ type: "feedback", user, channel, message, emoji: "button", rating });
+    if (notice) return { notice };
+    await this.chat.update(place, message, ({ ratings = {} }) => {
+      const { [user]: _earlier, ...others } = ratings;
+      return { ratings: rating ? { ...others, [user]: rating } : others };
+    });
+    return {};
   }
 
   async stop({ user, channel, thread, message }: Stopped): Promise<Reply> {

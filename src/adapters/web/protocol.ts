@@ -14,6 +14,9 @@ export const MOST_FILES = 10;
 
 export const ID_PATTERN = /^[\w-]{1,64}$/;
 
+export const RATINGS = ["up", "down"] as const;
+type Rating = (typeof RATINGS)[number];
+
 export interface Message {
   id: string;
   channel: string;
@@ -26,6 +29,8 @@ export interface Message {
   files: { name: string; mediaType: string; bytes: number }[];
   seen?: boolean;
   stoppedBy?: string[];
+  /** By the id of whoever gave it. */
+  ratings?: Record<string, Rating>;
 }
 
 /** A thread, as its channel shows it. */
@@ -68,6 +73,8 @@ export type Change =
 export type Said = { id: string; user: string; channel: string; thread?: string; text: string };
 export type Clicked = { id: string; user: string; channel: string; request: string } & Choice;
 export type Stopped = { user: string; channel: string; thread: string; message: string };
+/** Without `rating`, it is taken back. */
+export type Rated = Stopped & { rating?: Rating };
 
 export interface Reply {
   /** Where the message landed, or the thread that a command opened. */

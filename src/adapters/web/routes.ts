@@ -104,6 +104,10 @@ export function routes({ log, guard, chat, archive, channels, attachmentBytes, r
     c.json(await c.var.bot.actions.stop(schemas.stopped.parse(await c.req.json().catch(unreadable)))),
   );
 
+  app.post("/api/ratings", atMost(TEXT_BYTES), async (c) =>
+    c.json(await c.var.bot.actions.rate(schemas.rated.parse(await c.req.json().catch(unreadable)))),
+  );
+
   const FileAddress = z.object({ channel: z.enum(channels), thread: Id, id: Id, index: z.coerce.number() });
   app.get("/api/files/:channel/:thread/:id/:index", async (c) => {
     const { id, index, ...place } = FileAddress.parse(c.req.param());

@@ -1,5 +1,6 @@
 import { heardIn } from "../context/thread-context.ts";
 import { describeFile, LEFT_OUT, spoken } from "../context/wording.ts";
+import { foldFeedback } from "./feedback.ts";
 import { foldClick } from "./fold-clicks.ts";
 import { interrupt, runInterruptedBy } from "./fold-withdrawal.ts";
 import { cancelFollowUps, dropFollowUp, laterRunsOf, startFollowUp } from "./follow-ups.ts";
@@ -55,6 +56,9 @@ export function foldInput(state: State, input: Input, at: number): void {
       notice(state, input);
       break;
     case "erasure":
+      break;
+    case "feedback":
+      foldFeedback(state, input);
       break;
     case "fork":
       state.conversation = newConversation([...input.messages]);

@@ -57,6 +57,7 @@ function formatOfInput(input: Input): Format {
     case "outcome":
     case "warning":
     case "unstarted":
+    case "feedback":
     case "dismissal":
     case "deletion":
     case "erasure":

@@ -101,6 +101,14 @@ export const Input = z.discriminatedUnion("type", [
   input("unstarted", { call: z.string(), reason: z.string() }),
   /** Earlier entries have been rewritten. `erasures` is the count that the session's header has from then on. */
   input("erasure", { erasures: z.number() }),
+  /** A thumb on a message of the answer of `run`. Without `rating`, it was taken back. `at` is the platform's time. */
+  input("feedback", {
+    run: z.string(),
+    message: z.string(),
+    emoji: z.string(),
+    rating: z.enum(["up", "down"]).optional(),
+    at: z.number().optional(),
+  }),
   input("fork", { messages: z.array(Message) }),
 ]);
 export type Input = z.infer<typeof Input>;

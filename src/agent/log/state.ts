@@ -6,6 +6,7 @@ import type { ModelFailure } from "../models/model.ts";
 import type { ToolExtras } from "../tools/tool.ts";
 import type { CardRequest } from "./card-request.ts";
 import type { ApprovalSettings, Ending, EventOf, FrameRole, Outcome } from "./events.ts";
+import type { Reaction } from "./feedback.ts";
 import type { FollowUp } from "./follow-ups.ts";
 import type { Actor, InputOf, ToFetch } from "./inputs.ts";
 import { type Job, optionsOf } from "./job.ts";
@@ -136,6 +137,8 @@ export interface Run {
   deleted?: boolean;
   /** Who stopped it after it had ended. Pages of its reply that are not posted yet stay out. */
   silencedBy?: Actor;
+  /** The thumbs on its answer, the latest last. `feedbackOf` gives each person's rating. */
+  reactions?: Reaction[];
   route?: { model?: string };
   /** What the thread had said when a runbook began. */
   context: string;

@@ -1,5 +1,6 @@
 import type { z } from "zod";
 import { answerOfRun } from "../../agent/log/answer.ts";
+import { feedbackOf } from "../../agent/log/feedback.ts";
 import { isOpen, type Run, sessionIdOf } from "../../agent/log/state.ts";
 import { inputsOf, progressOf, runbookOf } from "../../agent/runbooks/progress.ts";
 import { toDollars } from "../../base/money.ts";
@@ -28,6 +29,8 @@ export const listedRunOf = (run: RunSummary, where: Where): ListedRun => ({
   queuedAt: timeOf(run.queuedAt),
   endedAt: timeIfAny(run.endedAt),
   usd: toDollars(run.cost),
+  up: run.up ?? 0,
+  down: run.down ?? 0,
 });
 
 function workOf(run: Run): Pick<RunDetail, "prompt" | "runbook" | "inputs" | "steps"> {
@@ -54,6 +57,7 @@ export function runDetailOf(asked: Run, where: Where, deleted: string[] = []): R
     text: answer || (end?.detail ?? ""),
     detail: end?.detail,
     openCards: cards.filter(isOpen).map(({ id }) => id),
+    feedback: feedbackOf(run),
     model: model?.id,
     tokens: spend.tokens,
     unpriced: spend.unpriced,

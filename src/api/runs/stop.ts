@@ -1,4 +1,4 @@
-import { stoppableRun, stopperOf, stopRun } from "../../channels/inbound/stops.ts";
+import { participantOf, stoppableRun, stopRun } from "../../channels/inbound/stops.ts";
 import type { Caller } from "../caller.ts";
 import type { ApiDeps } from "../deps.ts";
 import { Problem } from "../problem.ts";
@@ -12,7 +12,7 @@ export async function stopApiRun(deps: ApiDeps, caller: Caller, id: string): Pro
   // The answer of a run that has ended is still posted in full.
   const run = await stoppableRun(session, asked.input, async () => false);
   if (run) {
-    const actor = await stopperOf(gateway, caller.id, where.channel, [run]);
+    const actor = await participantOf(gateway, caller.id, where.channel, [run]);
     if (!actor) throw new Problem(403, "You are not allowed to stop this.");
     await stopRun(inbox, session, run, actor);
   }

@@ -74,6 +74,8 @@ export class EventRouter {
         return handlers.command(event);
       case "ask":
         return handlers.ask(event);
+      case "feedback":
+        return handlers.feedback(event);
       case "message":
         return this.#message(event).then(() => undefined);
       case "stop":

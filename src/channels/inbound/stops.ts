@@ -44,8 +44,8 @@ export const stopRun = (inbox: Inbox, session: Session, run: Run, actor: Actor, 
   return inbox.submit(session, [{ type, id: id ?? `${type}:${run.id}`, actor, job: run.input }]);
 };
 
-/** Who stops these runs, if they may. */
-export async function stopperOf(
+/** The person, if they may stop or rate these runs. */
+export async function participantOf(
   { pacedAdapterOf, accessTo }: Pick<StopDeps, "pacedAdapterOf" | "accessTo">,
   user: string,
   channel: string,
@@ -58,16 +58,21 @@ export async function stopperOf(
   return (await access.mayAsk(person, false)) || (await access.mayApprove(person)) ? actorOf(person) : undefined;
 }
 
+/** A message can be seen, and reacted to, before the call that posted it has come back and been recorded. */
+export async function awaitOwner(sessions: Sessions, channel: string, message: string) {
+  let known = await sessions.ownerOf(channel, message);
+  for (let tries = 1; !known && tries <= OWNER_TRIES; tries++) {
+    await pause(backoff(tries, 20, 1000));
+    known = await sessions.ownerOf(channel, message);
+  }
+  return known;
+}
+
 /** 🛑 stops only the run that the message belongs to. Resolves with the reason if it stops nothing. */
 export const stopHandler =
   ({ sessions, inbox, isPosting, pacedAdapterOf, accessTo }: StopDeps) =>
   async ({ user, channel, message }: Extract<Inbound, { type: "stop" }>): Promise<string | undefined> => {
-    let known = await sessions.ownerOf(channel, message);
-    // A message can be seen, and reacted to, before the call that posted it has come back and been recorded.
-    for (let tries = 1; !known && tries <= OWNER_TRIES; tries++) {
-      await pause(backoff(tries, 20, 1000));
-      known = await sessions.ownerOf(channel, message);
-    }
+    const known = await awaitOwner(sessions, channel, message);
     const session = known && (await sessions.open(known.session));
     if (!session) return NOTHING_RUNS;
     const runs =
@@ -75,7 +80,7 @@ export const stopHandler =
         ? settersIn(session.state)
         : [(await stoppableRun(session, known?.job, isPosting)) ?? []].flat();
     if (!runs.length) return NOTHING_RUNS;
-    const actor = await stopperOf({ pacedAdapterOf, accessTo }, user, channel, runs);
+    const actor = await participantOf({ pacedAdapterOf, accessTo }, user, channel, runs);
     if (!actor) return "You are not allowed to stop this.";
     for (const each of runs) await stopRun(inbox, session, each, actor);
     return undefined;

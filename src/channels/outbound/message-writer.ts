@@ -97,7 +97,7 @@ export class MessageWriter {
     const job = wanted?.run?.input ?? (wanted?.kind === "notice" && session.state.followUps.length ? FOLLOW_UPS : "");
     // A copy belongs to no run, since those who see it have no say in the card's thread. Only its deletion is acted on.
     if (job || wanted?.card || record.postedAs(key).inChannel) {
-      const owner = { session: session.id, job };
+      const owner = { session: session.id, job, answer: (wanted?.part && !wanted.card) || undefined };
       await sessions.setOwner(record.targetOf("edit", key).channel, id, owner).catch(asStoreFault);
     }
     record.landed(key, { id, hash, writtenAt: writtenAt(wanted) });

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import type { CardRequest } from "../../agent/log/card-request.ts";
 import { Ending, type Entry } from "../../agent/log/events.ts";
+import { feedbackOf } from "../../agent/log/feedback.ts";
 import { Actor, TRIGGER } from "../../agent/log/inputs.ts";
 import { type Card, expiryOf, isOpen, type Run, unfinishedRuns } from "../../agent/log/state.ts";
 import { head, oneLine } from "../../base/text.ts";
@@ -18,6 +19,9 @@ const RunSummary = z.object({
   queuedAt: z.number(),
   endedAt: z.number().optional(),
   cost: z.number(),
+  /** How many people rated its answer so, if any did. */
+  up: z.number().optional(),
+  down: z.number().optional(),
 });
 export type RunSummary = z.infer<typeof RunSummary>;
 
@@ -131,7 +135,9 @@ function askedFor({ job, followUp }: Run): string {
 export function summariseRun(run: Run, deleted: string[] = []): RunSummary {
   const { id, input, requester, queuedAt, end, spend } = run;
   const title = deleted.includes(input) ? "" : oneLine(head(askedFor(run), 10 * TITLE_LENGTH), TITLE_LENGTH);
-  return { id, title, requester, status: runStatusOf(run), queuedAt, endedAt: end?.at, cost: spend.cost };
+  const count = (rating: string) => feedbackOf(run).filter((each) => each.rating === rating).length || undefined;
+  const ratings = { up: count("up"), down: count("down") };
+  return { id, title, requester, status: runStatusOf(run), queuedAt, endedAt: end?.at, cost: spend.cost, ...ratings };
 }
 
 /** The part of a summary that the session's state gives. The rest stays as in `earlier`. */

@@ -1,4 +1,4 @@
-import type { Activity, Clicked, Reply, Said, Stopped } from "../protocol.ts";
+import type { Activity, Clicked, Rated, Reply, Said, Stopped } from "../protocol.ts";
 
 const TIMEOUT_MS = 60_000;
 
@@ -30,4 +30,5 @@ export const readActivity = (): Promise<Activity | undefined> =>
     .catch(() => undefined);
 
 export const click = (clicked: Clicked) => post("clicks", JSON.stringify(clicked), AbortSignal.timeout(TIMEOUT_MS));
+export const rate = (rated: Rated) => post("ratings", JSON.stringify(rated), AbortSignal.timeout(TIMEOUT_MS));
 export const stop = (stopped: Stopped) => post("stops", JSON.stringify(stopped), AbortSignal.timeout(TIMEOUT_MS));

@@ -8,6 +8,7 @@ import { Plain } from "../../../ui/plain.tsx";
 import { BOT, type Message } from "../protocol.ts";
 import { Controls } from "./controls.tsx";
 import { Avatar, nameOf } from "./people.tsx";
+import { isAnswer, RatingButtons } from "./rating.tsx";
 import { type PrivateNotice, useVisit } from "./visit.ts";
 
 /** A settled card folds to a line, and can be opened to read all of it. */
@@ -88,6 +89,7 @@ export function MessageRow({ message, continued, selected, resolved, tools, chil
       <Body message={message} />
       {files.length > 0 && <Files message={message} />}
       {view.live && !view.card && <span class="typing" aria-hidden="true" />}
+      {isAnswer(message) && <RatingButtons message={message} />}
       {stoppedBy && (
         <p class="reaction">
           <Icon name="stop" />
