@@ -41,10 +41,15 @@ function Body({ message }: { message: Message }) {
 }
 
 function Files({ message: { channel, thread, id, files } }: { message: Message }) {
+  const addressOf = (index: number) => `/api/files/${channel}/${thread}/${id}/${index}`;
   return (
     <div class="chips">
+      {files.map(
+        ({ name, mediaType }, index) =>
+          mediaType === "image/png" && <img class="picture" src={addressOf(index)} alt={name} />,
+      )}
       {files.map(({ name, bytes }, index) => (
-        <a class="chip" href={`/api/files/${channel}/${thread}/${id}/${index}`} download={name}>
+        <a class="chip" href={addressOf(index)} download={name}>
           <Icon name="file" />
           <span class="name">{name}</span>
           <small>{formatBytes(bytes)}</small>
