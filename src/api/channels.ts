@@ -22,12 +22,10 @@ export async function sourceOf({ index }: ApiDeps, channel: string): Promise<Sou
   sources.set(index, known);
   const source = known.get(channel);
   if (source) return source;
-  for await (const { summary } of index.latest({ channels: [channel], most: 1 })) {
-    if (!summary) continue;
-    const { privacy, people } = summary;
-    known.set(channel, privacy === "direct" ? { channel, privacy, people } : { channel, privacy: "channel" });
-  }
-  return known.get(channel) ?? { channel, privacy: "channel" };
+  const { privacy, people } = (await index.anyIn(channel)) ?? {};
+  const found: Source = privacy === "direct" ? { channel, privacy, people } : { channel, privacy: "channel" };
+  if (privacy) known.set(channel, found);
+  return found;
 }
 
 /** Those of these channels that the caller may see. */

@@ -17,7 +17,7 @@ export function standIn(role: ProcessRole, path: PropertyKey[]): string | undefi
   const isForTools = path.at(-2) === "env" && path.at(-4) === "inspectAccess";
   if (uses(role, isForTools ? "tools" : String(path[0]))) return undefined;
   const key = String(path.at(-1));
-  if (/url$|^issuer$/i.test(key)) return `http://${UNSET}.invalid`;
+  if (/url$|^issuer$/i.test(key)) return `https://${UNSET}.invalid`;
   return (platformNamed(String(path[0]))?.secrets[key]?.prefix ?? "") + UNSET;
 }
 

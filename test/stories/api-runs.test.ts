@@ -179,6 +179,21 @@ it("stops a token's run, and goes on in its thread", async () => {
   expect(rootsIn(chat)).toHaveLength(1);
 });
 
+it("starts a token's follow-up only while the token still has the channel", async () => {
+  const { bot, chat, model, ci } = await withApi("slack");
+  const followUp = callsThenSays([{ name: "follow_up", args: { after: "1s", prompt: "Look again." } }]);
+  model.script((request) => (request.last.includes("Your follow-up") ? "All well." : followUp(request)));
+  const ask = (channel: string) => ci.post("/runs", { channel, prompt: "Look later." });
+  const { thread } = (await ask(chat.channels[0])).body;
+  await (await firstThread(chat)).shows("All well.");
+  expect((await ci.get(`/threads/${thread}`)).runCount).toBe(2);
+
+  const { id } = (await ask(chat.channels[1])).body;
+  bot.app.settings.api.tokens.ci.channels.pop();
+  await threadOf(chat, rootsIn(chat)[1]).shows("no longer in the config");
+  expect((await ci.call("GET", `/runs/${id}`)).status).toBe(404);
+});
+
 it("serves nothing under /v1 without the key", async () => {
   const { bot } = await story("slack");
   for (const path of ["openapi.json", "runs"]) expect((await fetch(`${bot.url}/v1/${path}`)).status).toBe(404);

@@ -15,7 +15,7 @@ import { Problem } from "../problem.ts";
 import { Visibility } from "../visibility.ts";
 
 /** A page looks at so many of the trail's entries, and is short if too few of them fit. */
-const MOST_LOOKED_AT = 2000;
+const MOST_LOOKED_AT = 1000;
 
 const Text = z.string().trim().max(400).optional();
 const TIMES = "such as 2026-11-05 14:30, 24h or yesterday.";

@@ -14,7 +14,7 @@ const peopleIn = (path: string, policy: PolicySettings): ConfiguredId[] =>
     (policy[list] ?? []).map((id): ConfiguredId => ({ id, key: `${path}.${list}`, kind: "people" })),
   );
 
-function configuredIds({ tools, defaults, channels, triggers }: Settings, platform: string): ConfiguredId[] {
+function configuredIds({ tools, defaults, channels, triggers, api }: Settings, platform: string): ConfiguredId[] {
   const all: ConfiguredId[] = [
     ...peopleIn("defaults", defaults),
     ...Object.entries(channels).flatMap(([id, policy]): ConfiguredId[] => [
@@ -28,6 +28,10 @@ function configuredIds({ tools, defaults, channels, triggers }: Settings, platfo
       { id: channel, key: `triggers.${name}.channel`, kind: from ? "watched" : "trigger" },
       ...(from ? [{ id: from, key: `triggers.${name}.from`, kind: "bot" } as const] : []),
     ]),
+    ...Object.entries(api?.tokens ?? {}).flatMap(([name, token]) =>
+      token.channels.map((id): ConfiguredId => ({ id, key: `api.tokens.${name}.channels`, kind: "trigger" })),
+    ),
+    ...Object.values(api?.people ?? {}).map((id): ConfiguredId => ({ id, key: "api.people", kind: "people" })),
     ...[
       ["defaults", defaults] as const,
       ...Object.entries(channels).map(([id, policy]) => [`channels.${id}`, policy] as const),

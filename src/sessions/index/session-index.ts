@@ -171,6 +171,15 @@ export class SessionIndex {
     return channels;
   }
 
+  /** Any one of a channel's sessions, at little cost. */
+  async anyIn(channel: string): Promise<Summary | undefined> {
+    const [oldest] = await this.#documentsOf(channel).sessionsOf([0]);
+    const summary = oldest && (await this.summaries.get(oldest));
+    if (summary) return summary;
+    for await (const { summary } of this.latest({ channels: [channel], most: 1 })) return summary;
+    return undefined;
+  }
+
   /** Sessions by their latest activity, as their logs are now. A position whose session does not fit after all has no summary. */
   async *latest(listing: Listing): AsyncIterable<{ position: ListPosition; summary?: Summary }> {
     const { channels, query = "", requester, ending, among, from, most } = listing;
