@@ -1,4 +1,4 @@
-import { readdir, rm, writeFile } from "node:fs/promises";
+import { mkdir, readdir, rm, writeFile } from "node:fs/promises";
 import { join, relative } from "node:path";
 import { presetAccessOf } from "../agent/permissions/inspect/access.ts";
 import { outputFolder } from "../agent/tools/saved.ts";
@@ -55,8 +55,10 @@ async function hideDataFromGit({ dataDir, defaults, channels }: Settings): Promi
   const isAround = ({ workspace }: Settings["defaults"]) =>
     workspace && workspace !== dataDir && isInside(dataDir, workspace);
   if (![defaults, ...Object.values(channels)].some(isAround)) return;
-  // This fails if the file is there already, or if the folder is not.
-  await writeFile(join(dataDir, ".gitignore"), "/*\n", { flag: "wx" }).catch(() => {});
+  // On Redis, nothing has made the folder yet. This fails if the file is there already.
+  await mkdir(dataDir, { recursive: true, mode: 0o700 })
+    .then(() => writeFile(join(dataDir, ".gitignore"), "/*\n", { flag: "wx" }))
+    .catch(() => {});
 }
 
 /** Gives each thread the place where its tools work: its channel's or its own, on this machine or another. */
@@ -86,7 +88,8 @@ export async function openWorkspaces(live: Pick<LiveSettings, "settings" | "onCh
   }
 
   function threadFoldersOf(channel: string): ThreadFolders | undefined {
-    if (policyOf(settings, channel).isolate !== "thread") return undefined;
+    const { isolate, sandbox } = policyOf(settings, channel);
+    if (isolate !== "thread") return undefined;
     const { remote, source, hidden, at } = placeOf(channel);
     const [folder, bare] = [
       remote ? `${source}-threads` : threadFoldersIn(settings.dataDir),
@@ -98,6 +101,7 @@ export async function openWorkspaces(live: Pick<LiveSettings, "settings" | "onCh
       .map((path) => relative(source, path));
     return new ThreadFolders({
       source,
+      masked: sandbox === "none" ? [] : inSource,
       parent: remote?.workspaceAt(folder, bare) ?? new LocalWorkspace(folder, bare),
       open(session, prepare) {
         const root = join(folder, session);

@@ -15,6 +15,9 @@ const Made = z.object({ worktree: z.object({ common: z.string(), own: z.string()
 
 /** Fills a new worktree. A checkout can run a repository's filters, so this runs in the sandbox. */
 const CHECK_OUT = '[ -e "$(git rev-parse --git-path index)" ] || git -c core.hooksPath=/dev/null reset --quiet --hard';
+/** git would take the files that the sandbox masks for changed or deleted, and `git commit -a` would commit that. */
+const SKIP_MASKED =
+  'printf %s "$MASKED" | xargs -d "\\n" git --literal-pathspecs ls-files -z -- | git update-index -z --skip-worktree --stdin';
 /** Prints something if removing the folder would lose work. Commits on a branch outlive it. */
 const UNSAVED = {
   worktree: "git status --porcelain --untracked-files=normal && git rev-list -1 HEAD --not --branches --remotes --tags",
@@ -26,6 +29,8 @@ const branchOf = (session: string): string => `threadhand/${session}`;
 interface ThreadFoldersDeps {
   /** The folder that a worktree is made from, if it is a repository. */
   source: string;
+  /** The paths in it that the sandbox masks. */
+  masked: string[];
   /** The folder that holds every thread's, without a sandbox. */
   parent: Workspace;
   /** A thread's folder as it is, with the channel's sandbox. */
@@ -42,6 +47,15 @@ async function run(workspace: Workspace, command: string, env?: Record<string, s
   const limits = { timeoutMs: STEP_MS, maxBytes: 2 ** 26, signal: new AbortController().signal };
   const { exitCode, output } = await workspace.run(command, { ...limits, env, capture });
   return { ok: exitCode === 0, output };
+}
+
+const readScript = () => readFile(packagePath("src/workspace/thread-folders.sh"), "utf8");
+
+/** Whether threads get a worktree of `source`, a folder on the machine of `workspace`. Throws if they can get nothing. */
+export async function givesWorktrees(workspace: Workspace, source: string): Promise<boolean> {
+  const { ok, output } = await run(workspace, await readScript(), { STEP: "check", SOURCE: source });
+  if (!ok) throw failure(output);
+  return /^repository$/m.test(output);
 }
 
 /** A git worktree, or else an empty folder, for each thread of a channel. */
@@ -78,9 +92,8 @@ export class ThreadFolders {
     }
     const output = await this.#step("remove", session, worktree);
     await parent.remove(`${session}.json`);
-    return /^unpushed$/m.test(output)
-      ? `Its commits are not pushed, so they stay on the branch ${branchOf(session)}.`
-      : undefined;
+    const kept = Array.from(output.matchAll(/^unpushed:(.+)$/gm), ([, branch]) => `the branch ${branch}`);
+    return kept.length ? `Its commits are not pushed, so they stay on ${kept.join(" and ")}.` : undefined;
   }
 
   async #made(session: string): Promise<z.infer<typeof Made> | undefined> {
@@ -97,7 +110,7 @@ export class ThreadFolders {
   }
 
   async #make(session: string): Promise<z.infer<typeof Made>> {
-    const { parent, open } = this.deps;
+    const { parent, open, masked } = this.deps;
     await parent.remove(`${session}.json`);
     const [, common, own] = /^common:(.+)\nown:(.+)$/m.exec(await this.#step("make", session)) ?? [];
     const worktree = common && own ? { common, own } : undefined;
@@ -105,7 +118,8 @@ export class ThreadFolders {
       if (posix.dirname(worktree.own) !== `${worktree.common}/worktrees`) throw failure(`${own} is not its record.`);
       const { ok, output } = await run(
         open(session, async () => worktree),
-        CHECK_OUT,
+        masked.length ? `${CHECK_OUT} || exit; ${SKIP_MASKED}` : CHECK_OUT,
+        { MASKED: masked.join("\n") },
       );
       if (!ok) throw failure(output);
     }
@@ -116,7 +130,7 @@ export class ThreadFolders {
   /** One at a time for each repository, since git trips over a worktree that is half made. */
   async #step(step: "make" | "remove", session: string, worktree?: Worktree): Promise<string> {
     const { parent, source, limiter } = this.deps;
-    const script = await readFile(packagePath("src/workspace/thread-folders.sh"), "utf8");
+    const script = await readScript();
     const env = { STEP: step, SOURCE: source, ID: session, BRANCH: branchOf(session), OWN: worktree?.own ?? "" };
     const { ok, output } = await exclusively(limiter, `worktrees:${source}`, () => run(parent, script, env));
     if (!ok) throw failure(output);
@@ -126,6 +140,6 @@ export class ThreadFolders {
 
 const failure = (output: string) =>
   new SetupError(
-    `This thread's own folder could not be prepared: ${oneLine(output, 400)}`,
+    `A thread's own folder cannot be prepared: ${oneLine(output, 400)}`,
     "Mend that in the channel's workspace, or set `isolate: channel`.",
   );

@@ -2,11 +2,13 @@ import { execFileSync } from "node:child_process";
 import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it, onTestFinished } from "vitest";
+import { cluster } from "../support/cluster.ts";
 import { has } from "../support/programs.ts";
+import { hasRedis } from "../support/redis.ts";
 import { startSsh } from "../support/ssh.ts";
 import { PLATFORMS, story } from "../support/story.ts";
-import { until } from "../support/thread.ts";
-import { shell, UNTIL_GO } from "../support/tools.ts";
+import { threadOf, until } from "../support/thread.ts";
+import { shell, UNTIL_GO, write } from "../support/tools.ts";
 
 const git = (cwd: string, ...args: string[]) =>
   execFileSync("git", ["-c", "user.name=Owner", "-c", "user.email=owner@example.com", ...args], {
@@ -140,7 +142,9 @@ it.runIf(hasSsh)(
     expect(readFileSync(`${far}-threads/runs`, "utf8")).toBe("ran\n");
 
     model.script(() => "Hello.");
-    expect((await bot.cli("doctor")).stdout).toMatch(/ok +Workspace +.*-threads on the host 127.0.0.1 can be written/);
+    expect((await bot.cli("doctor")).stdout).toMatch(
+      /ok +Workspace +.*-threads on the host 127.0.0.1 can be written.*a git worktree of/,
+    );
     writeFileSync(ssh.settings().knownHostsFile, "");
     expect((await bot.cli("doctor")).stdout).toMatch(/fail +Workspace .*\n.*ssh-keyscan/);
   },
@@ -169,6 +173,86 @@ it("a worktree's commands cannot make git run something unasked or outside the s
   expect(git(original, "branch").split("\n")).toHaveLength(3);
 });
 
+it.runIf(hasSsh)("a file is sent although its host is out of reach for a moment", async () => {
+  const { bot, chat, model, mention, ssh } = await overSsh("slack");
+  const { knownHostsFile } = ssh.settings();
+  const known = readFileSync(knownHostsFile);
+  model.script(({ results }) => {
+    if (!results.length) return { calls: [{ name: "send_file", args: { path: "app.txt" } }] };
+    writeFileSync(knownHostsFile, "");
+    ssh.cut();
+    return "Sent.";
+  });
+  chat.fail({ on: "upload", with: { retryAfter: 1 } });
+  const thread = mention("Send it");
+  await until(() => bot.log().includes("cannot be reached"));
+  writeFileSync(knownHostsFile, known);
+  await until(() => thread.messages().some(({ files }) => String(files[0]?.content) === "v1\n"));
+  expect(thread.text()).not.toContain("could not be sent");
+});
+
+it("members and a runbook's check share the thread's worktree, and a fork is told that it has another", async () => {
+  const check = "git add member.txt && git commit -qm Checked";
+  const { bot, chat, model, mention } = await story("slack", {
+    files: {
+      "runbooks/save.yaml": `description: Save\nsteps: [{ name: Save, do: Nothing, verify: { run: ${check} } }]`,
+    },
+    config: {
+      runbooks: "./runbooks",
+      agents: { scribe: { description: "Writes", prompt: "You write." } },
+      defaults: { isolate: "thread", mode: "bypass", sandbox },
+    },
+    start: false,
+  });
+  git(join(bot.folder, "work"), "init", "-q");
+  expect((await bot.cli("doctor")).stdout).toMatch(/fail +Workspace .*a commit to start from/);
+  const original = repository(join(bot.folder, "work"));
+  git(original, "branch", "-M", "main");
+  await bot.start();
+  const delegate = { name: "delegate", args: { agent: "scribe", task: "Write" } };
+  model.script(inTurn({ Nothing: [], List: [shell("ls")], Write: [write("member.txt")], Lead: [delegate] }));
+  const thread = mention("Lead");
+  await thread.ended();
+  thread.say("/run save", { user: "ben" });
+  await thread.ended(2);
+  expect(git(original, "log", "--all", "--not", "main", "--format=%s by %an")).toBe("Checked by ben");
+
+  thread.say("/fork");
+  const fork = threadOf(chat, await until(() => chat.messages.find(({ text }) => text.includes("ana forked"))));
+  await fork.shows("edits and attachments stay");
+  fork.say("List");
+  await fork.ended();
+  expect(model.requests.at(-1).results.at(-1)).toContain(">\napp.txt\n\n<");
+});
+
+it.runIf(hasRedis && sandbox !== "none")(
+  "in a repository that holds the bot's own files, a sandboxed worktree can commit, stash and rebase, and harms nothing",
+  async () => {
+    const { bot, model, mention, add } = await cluster("slack", {
+      files: { "prompts/SOUL.md": "Be kind." },
+      config: { prompts: "./prompts", defaults: { workspace: ".", isolate: "thread", mode: "bypass", sandbox } },
+    });
+    const original = repository(bot.folder);
+    await add("start");
+    const other = "git init -q /tmp/other && for m in a b; do git -C /tmp/other commit -qm $m --allow-empty; done";
+    model.script(
+      inTurn({
+        Go: [
+          shell("git status --short"),
+          shell("echo v2 > app.txt && git stash -q && git stash pop -q && git commit -qam Fix && git rebase -qf main"),
+          shell(`${other}; git fetch --depth 1 file:///tmp/other HEAD:refs/heads/shallow`),
+        ],
+      }),
+    );
+    await mention("Go").ended();
+    const [status, committed, fetched] = model.requests.at(-1).results;
+    expect(status + committed).toMatch(/^(<data[^>]*>\n\(no output\)\n<\/data>){2}$/);
+    expect(fetched).toContain("shallow.lock");
+    expect(git(original, "log", "--all", "--not", "main", "--format=%s", "--name-status")).toBe("Fix\n\nM\tapp.txt");
+    expect(git(original, "status", "--short")).toBe("");
+  },
+);
+
 it("retention removes a worktree, and says where work stays that it would lose", async () => {
   const { bot, model, mention } = await story("slack", { config: { defaults: { isolate: "thread", mode: "bypass" } } });
   const original = repository(join(bot.folder, "work"));
@@ -177,9 +261,12 @@ it("retention removes a worktree, and says where work stays that it would lose",
       Look: [shell("ls")],
       Edit: [shell("echo half > app.txt")],
       Commit: [shell("git commit -q --allow-empty -m Fix")],
+      Switch: [shell("git switch -qc hotfix && git commit -q --allow-empty -m Hotfix")],
     }),
   );
-  const threads = ["Look", "Edit", "Commit"].map((text) => mention(text, { files: [{ name: "a.log", content: "x" }] }));
+  const threads = ["Look", "Edit", "Commit", "Switch"].map((text) =>
+    mention(text, { files: [{ name: "a.log", content: "x" }] }),
+  );
   await Promise.all(threads.map((thread) => thread.ended()));
   bot.configure({ retention: "1s" });
   await bot.restart();
@@ -188,7 +275,8 @@ it("retention removes a worktree, and says where work stays that it would lose",
     (await threads[1].shows("not committed")).text.replaceAll("\\", ""),
   );
   const [branch] = /threadhand\/\w+/.exec((await threads[2].shows("not pushed")).text);
-  await expect.poll(() => git(original, "branch").split("\n")).toHaveLength(3);
+  await threads[3].shows("they stay on the branch hotfix.");
+  await expect.poll(() => git(original, "branch").split("\n")).toHaveLength(4);
   expect([readdirSync(kept).sort(), readFileSync(join(kept, "app.txt"), "utf8")]).toEqual([
     [".git", "app.txt", "attachments"],
     "half\n",

@@ -13,7 +13,8 @@ const LONGEST_LIST = 300;
 const PLATFORMS: Record<string, string> = { slack: "Slack", discord: "Discord", web: "the local web chat" };
 
 const OWN_WORKSPACE =
-  "This thread has a workspace of its own, even if it is a fork: a git worktree on its own branch, or an empty folder.";
+  "This thread has a workspace of its own: a git worktree on its own branch, or an empty folder. A fork starts without " +
+  "the old thread's files. Other branches, tags and the stash are shared with other threads, so commit instead of stashing.";
 
 const listOf = (items: string[]) => clip(items.join(", "), LONGEST_LIST);
 

@@ -4,6 +4,7 @@ import { oneLine } from "../../base/text.ts";
 import { excerpt } from "../context/transcript.ts";
 import type { Task } from "../moves.ts";
 import { commit, commitIntent, type TaskContext } from "../runtime.ts";
+import { authorOf } from "../tools/commit-author.ts";
 import { bothEnds } from "../tools/output.ts";
 import { resultOf } from "../tools/process-result.ts";
 import { gateOnCheck } from "./gated-check.ts";
@@ -30,7 +31,7 @@ export async function verify(context: TaskContext, task: Extract<Task, { type: "
   const ran = await setup.workspace
     .run(task.command, {
       owner: context.run.id,
-      env: task.variables,
+      env: { ...(setup.workspace.isolated && authorOf(context.run.requester)), ...task.variables },
       timeoutMs: setup.policy.shellTimeout,
       maxBytes: setup.toolOutputBytes,
       signal,

@@ -1,11 +1,11 @@
 import { z } from "zod";
-import { oneLine } from "../../base/text.ts";
 import type { Workspace } from "../../workspace/workspace.ts";
 import type { Act } from "../permissions/effect.ts";
 import { GUARDED_PRESETS } from "../permissions/inspect/environment.ts";
 import { GUARDED_GIT } from "../permissions/shell/repository.ts";
+import { authorOf } from "./commit-author.ts";
 import { resultOf, toDisk } from "./process-result.ts";
-import { defineTool, type Tool, type ToolContext } from "./tool.ts";
+import { defineTool, type Tool } from "./tool.ts";
 
 /** Linux refuses a single argument of more than 128 KiB. */
 const COMMAND_BYTES = 128_000;
@@ -41,14 +41,6 @@ function sandboxNote(acts: Act[], onlyReads: boolean, failed = false): string | 
   const isNarrowed = ({ preset, subject }: Act) => preset && /^(df|mount|findmnt|ss|ip|netstat|lsof)\b/.test(subject);
   return acts.some(isNarrowed) ? OWN_VIEW : undefined;
 }
-
-/** Makes commits name the person who asked. `EMAIL` is the committer's only where git's config has none. */
-const authorOf = ({ id, name }: ToolContext["requester"]) => ({
-  GIT_AUTHOR_NAME: /[\p{L}\p{N}]/u.test(name) ? oneLine(name, 100).replaceAll("\0", "") : id,
-  GIT_AUTHOR_EMAIL: `${id.replace(/[^\w-]/g, ".")}@threadhand.invalid`,
-  GIT_COMMITTER_NAME: "Threadhand",
-  EMAIL: "bot@threadhand.invalid",
-});
 
 export interface ShellOptions {
   sandbox: string;

@@ -1,9 +1,10 @@
-import { messageOf } from "../../base/errors.ts";
+import { messageOf, SetupError } from "../../base/errors.ts";
 import { bareId } from "../../base/place.ts";
 import type { Session } from "../../sessions/session.ts";
 import type { Sessions } from "../../sessions/sessions.ts";
 import { asStoreFault } from "../../sessions/store-fault.ts";
 import type { FileRef } from "../../workspace/files.ts";
+import { ConnectionLost } from "../../workspace/workspace.ts";
 import { PlatformError, type Upload } from "../adapter.ts";
 import type { CompleteAdapter } from "../complete-adapter.ts";
 import { FOLLOW_UPS } from "../inbound/input-ids.ts";
@@ -67,7 +68,9 @@ export class MessageWriter {
 
   async #uploadOf(content: Exclude<WantedMessage["content"], { view: unknown }>): Promise<Upload> {
     const refuse = (problem: unknown): never => {
-      throw new PlatformError("refused", messageOf(problem));
+      // A remote workspace that is out of reach may be back in a moment.
+      const isAway = problem instanceof ConnectionLost || problem instanceof SetupError;
+      throw new PlatformError(isAway ? "passing" : "refused", messageOf(problem));
     };
     const upload =
       "file" in content

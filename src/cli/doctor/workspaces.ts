@@ -1,13 +1,21 @@
 import { existsSync } from "node:fs";
+import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { type Finding, messageOf, SetupError } from "../../base/errors.ts";
 import { randomId } from "../../base/ids.ts";
 import { policyOf } from "../../channels/policy.ts";
 import type { Settings } from "../../settings/load.ts";
+import { LocalWorkspace } from "../../workspace/local/local-workspace.ts";
 import { isRemote } from "../../workspace/settings.ts";
-import { readBytes } from "../../workspace/workspace.ts";
+import { givesWorktrees } from "../../workspace/thread-folders.ts";
+import { readBytes, type Workspace } from "../../workspace/workspace.ts";
 
 const PROBE = Buffer.from("probe");
+
+async function whatThreadsGet(workspace: Workspace, source: string): Promise<string> {
+  const isRepository = await givesWorktrees(workspace, source);
+  return `Each thread gets ${isRepository ? `a git worktree of ${source}` : `an empty folder, since ${source} has no .git`}.`;
+}
 
 /** Writes, reads and removes a file there. A container is made for this alone, so that no channel's is touched. */
 async function tryRemote(check: string, policy: ReturnType<typeof policyOf>): Promise<Finding | undefined> {
@@ -28,7 +36,9 @@ async function tryRemote(check: string, policy: ReturnType<typeof policyOf>): Pr
     await workspace.write(name, PROBE);
     const read = await readBytes(workspace, name).finally(() => workspace.remove(name));
     if (!read.equals(PROBE)) throw new Error("A file came back changed.");
-    return { check, status: "ok", detail: `${folder} on ${place} can be written and read.` };
+    // A container that is made for this check does not have the channel's files.
+    const each = policy.isolate === "thread" && !container ? ` ${await whatThreadsGet(workspace, root)}` : "";
+    return { check, status: "ok", detail: `${folder} on ${place} can be written and read.${each}` };
   } catch (error) {
     if (error instanceof SetupError) return { check, status: "fail", detail: error.problem, fix: error.fix };
     const fix = "Create that folder there, and let the user that the bot logs in as write to it.";
@@ -40,14 +50,18 @@ async function tryRemote(check: string, policy: ReturnType<typeof policyOf>): Pr
   }
 }
 
-function checkLocal(check: string, folder: string, isolate: string | undefined): Finding | undefined {
-  const isRepository = existsSync(join(folder, ".git"));
+async function checkLocal(check: string, folder: string, isolate: string | undefined): Promise<Finding | undefined> {
   if (isolate === "thread") {
-    const each = isRepository ? `a git worktree of ${folder}` : `an empty folder, since ${folder} has no .git`;
-    return { check, status: "ok", detail: `Each thread gets ${each}.` };
+    try {
+      const here = new LocalWorkspace(tmpdir(), { hidden: [], unpackedBytes: 0 });
+      return { check, status: "ok", detail: await whatThreadsGet(here, folder) };
+    } catch (error) {
+      if (!(error instanceof SetupError)) throw error;
+      return { check, status: "fail", detail: error.problem, fix: error.fix };
+    }
   }
   const detail = `All threads share the checkout ${folder}. \`isolate: thread\` would give each a worktree.`;
-  return isRepository ? { check, status: "ok", detail } : undefined;
+  return existsSync(join(folder, ".git")) ? { check, status: "ok", detail } : undefined;
 }
 
 export async function checkWorkspaces(settings: Settings): Promise<Finding[]> {
@@ -56,7 +70,7 @@ export async function checkWorkspaces(settings: Settings): Promise<Finding[]> {
     const [check, policy] = [`Workspace ${channel}`.trim(), policyOf(settings, channel)];
     const folder = settings.channels[channel]?.workspace ?? settings.defaults.workspace;
     if (isRemote(policy.remote)) return (await tryRemote(check, policy)) ?? [];
-    return (folder && checkLocal(check, folder, policy.isolate)) || [];
+    return (folder && (await checkLocal(check, folder, policy.isolate))) || [];
   });
   return (await Promise.all(findings)).flat();
 }

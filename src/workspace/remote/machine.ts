@@ -129,7 +129,7 @@ export class RemoteMachine {
       this.upkeep?.inUse(true);
       return helper;
     } catch (cause) {
-      const problem = `The workspace on ${this.backend.place} cannot be reached: ${messageOf(cause)}`;
+      const problem = `The workspace on ${this.backend.place} cannot be reached: ${messageOf(cause).replace(/[^.]$/, "$&.")}`;
       const error = cause instanceof SetupError ? cause : new SetupError(problem, this.backend.fix(problem), { cause });
       this.#failure = { error, at: performance.now() };
       throw error;

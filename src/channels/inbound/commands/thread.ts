@@ -116,7 +116,7 @@ export const threadCommands = ({
   {
     name: "fork",
     description: "Continue from here in a new thread",
-    async run({ id, actor, channel, direct, session, access }) {
+    async run({ id, actor, channel, direct, session, access, policy }) {
       if (!session) return needsThread("fork");
       const hasThreads = session.header.direct && pacedAdapterOf(channel).adapter.threadsInDms;
       if (session.place.thread === bareId(channel) && !hasThreads)
@@ -131,7 +131,8 @@ export const threadCommands = ({
       const { title } = session.header;
       const opening = `${escapeMarkdown(actor.name)} forked “${escapeMarkdown(title)}”.`;
       const fork = await threadOpener.open(channel, `${channel}:${id}`, opening, `Fork of ${title}`);
-      const text = `I remember the old thread up to the fork. ${direct || !access.needsMention ? "Write" : "Mention me"} here to go on.`;
+      const files = policy.isolate === "thread" ? ", but its edits and attachments stay in its own workspace" : "";
+      const text = `I remember the old thread up to the fork${files}. ${direct || !access.needsMention ? "Write" : "Mention me"} here to go on.`;
       await inbox.submit(fork, [
         { type: "fork", id: "fork", actor, messages },
         { type: "notice", id: "forked", actor, text },

@@ -51,7 +51,9 @@ async function repositoryMounts({ common, own }: Worktree): Promise<string[]> {
     ];
     return entry.isSymbolicLink() ? [] : [isWritten ? "--bind-try" : "--ro-bind-try", path, path];
   });
-  return ["--tmpfs", common, ...mounts, "--bind", own, own];
+  // A shallow fetch would keep its commits but lose the note of where history ends, which breaks the repository.
+  const noShallowFetch = ["--ro-bind", "/dev/null", join(common, "shallow.lock")];
+  return ["--tmpfs", common, ...mounts, ...noShallowFetch, "--bind", own, own];
 }
 
 /** The argv that runs `argv` confined to the folder `workspace`. The `hidden` paths are invisible even inside it. */
