@@ -24,9 +24,9 @@ import { reportOrphans } from "./orphans.ts";
 import { Reloader } from "./reload.ts";
 import { knownTo } from "./runbooks.ts";
 import { type OnStop, openServices, type Services } from "./services.ts";
-import { createWorker } from "./worker.ts";
+import { createWorker, type WorkerOverrides } from "./worker.ts";
 
-export interface AppOptions {
+export interface AppOptions extends WorkerOverrides {
   log: Logger;
   /** The one that `log` uses, so that it learns of new secrets too. */
   redactor?: GrowingRedactor;
@@ -129,6 +129,7 @@ export async function startApp(first: Settings, options: AppOptions): Promise<Ap
             tools,
             middleware: [...(options.middleware ?? []), ...monitoring],
             givenModels: options.models,
+            overrides: options,
             notifies: (channel) =>
               adapters.some(({ platform, notifies }) => notifies && platform === platformOf(channel)),
             isScreenless: (channel) =>

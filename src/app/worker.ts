@@ -1,12 +1,13 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Middleware } from "../agent/hooks.ts";
+import type { Meter } from "../agent/meter.ts";
 import { optionWarnings } from "../agent/models/diagnose.ts";
 import type { Model } from "../agent/models/model.ts";
 import type { AgentSetup } from "../agent/runtime.ts";
 import { McpServers } from "../agent/tools/mcp/servers.ts";
 import type { Tool } from "../agent/tools/tool.ts";
 import { SetupError } from "../base/errors.ts";
-import { platformOf } from "../base/place.ts";
+import { type Place, platformOf } from "../base/place.ts";
 import type { Limits } from "../channels/adapter.ts";
 import { approvalChannelOf, policyOf } from "../channels/policy.ts";
 import { outageTolerantLimiter } from "../cluster/outage-tolerant-limiter.ts";
@@ -20,7 +21,15 @@ import { agentSetups } from "./agent-setups.ts";
 import { createModels, unkeepableBudgets } from "./models.ts";
 import type { OnStop, Services } from "./services.ts";
 
+/** For a bot that is not the real one, such as an eval's. */
+export interface WorkerOverrides {
+  /** In place of this bot's own ledger. */
+  meterOf?(place: Place): Meter;
+  changeSetup?(setup: AgentSetup, session: string): AgentSetup;
+}
+
 interface WorkerDeps {
+  overrides: WorkerOverrides;
   tools: Tool[];
   middleware: Middleware[];
   /** In place of those that the settings describe. */
@@ -55,7 +64,7 @@ export async function createWorker(
     memory,
     workspaces,
   }: Services,
-  { tools: extraTools, middleware, givenModels, limitsOf, isScreenless, notifies, onStop }: WorkerDeps,
+  { tools: extraTools, middleware, givenModels, limitsOf, isScreenless, notifies, onStop, overrides }: WorkerDeps,
 ): Promise<Runner> {
   const mcp = new McpServers(settings.mcp, { log, redactor, configDir: settings.configDir });
   onStop(() => mcp.close());
@@ -132,12 +141,16 @@ export async function createWorker(
     log,
     limiter: outageTolerantLimiter(scheduler.limiter),
     config: () => built,
-    setupOf: (channel, session) => ({ ...built.setupOf(channel), ...workspaceFor(channel, session) }),
+    setupOf(channel, session) {
+      const setup = { ...built.setupOf(channel), ...workspaceFor(channel, session) };
+      return overrides.changeSetup?.(setup, session) ?? setup;
+    },
     approversOf(channel, direct) {
       const policy = policyOf(settings, channel);
       // Nobody else sees a card in a direct message, unless it is copied.
       return direct && !approvalChannelOf(policy, channel) ? [] : knownApprovers(policy.approvers, platformOf(channel));
     },
-    meterOf: (place) => ledger.meter(place, () => policyOf(settings, place.channel).budget),
+    meterOf: (place) =>
+      overrides.meterOf?.(place) ?? ledger.meter(place, () => policyOf(settings, place.channel).budget),
   });
 }

@@ -79,6 +79,14 @@ command("checkup", "prove the bot's six promises on this machine")
   .option("--real", "use the configured model instead of a scripted one")
   .option("--json", "print the results as JSON")
   .action(runs("checkup"));
+command("eval [file]", "run cases on the configured model, prompts and rules, with no real effect")
+  .option("--repeat <times>", "run each case so often; it must pass every time")
+  .option("--only <text>", "only the cases with this in their name")
+  .option("--json", "print the results as JSON")
+  .addOption(
+    new Option("--draft <id>", "print a case made from a stored run or thread").conflicts(["repeat", "only", "json"]),
+  )
+  .action(runs("eval"));
 command("explain <call>", "say whether a call would run, ask or be refused", command("policy", "test the rules"))
   .option("--channel <id>", "use this channel's policy, such as slack:C0123")
   .action(runs("policy"));

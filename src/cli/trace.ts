@@ -1,16 +1,14 @@
 import type { Entry, Event } from "../agent/log/events.ts";
 import { fold } from "../agent/log/fold.ts";
 import type { Input } from "../agent/log/inputs.ts";
-import { emptyState, type Run, runOf, type State, sessionIdOf } from "../agent/log/state.ts";
+import { emptyState, type Run, runOf, type State } from "../agent/log/state.ts";
 import { textOf } from "../agent/messages.ts";
-import { SetupError } from "../base/errors.ts";
 import { formatDollars } from "../base/money.ts";
 import { oneLine } from "../base/text.ts";
 import type { Session } from "../sessions/session.ts";
-import type { Sessions } from "../sessions/sessions.ts";
 import { loadSettings } from "../settings/load.ts";
 import { openStore } from "../store/open.ts";
-import { sessionsToRead } from "./sessions-to-read.ts";
+import { findSession, sessionsToRead } from "./sessions-to-read.ts";
 import { formatOf, printRows } from "./table.ts";
 
 const DETAIL_LENGTH = 160;
@@ -22,7 +20,7 @@ export async function run(options: { config?: string; json?: boolean; csv?: bool
   const store = await openStore(settings);
   try {
     const id = given.trim();
-    const { session, run } = await find(sessionsToRead(store), id);
+    const { session, run } = await findSession(sessionsToRead(store), id);
     // A message that joined a run is answered by that run.
     const shown = run && [run.id, run.joinedTo?.id];
     const steps = [];
@@ -41,26 +39,6 @@ export async function run(options: { config?: string; json?: boolean; csv?: bool
   } finally {
     await store.close();
   }
-}
-
-async function find(sessions: Sessions, id: string): Promise<{ session: Session; run?: Run }> {
-  const session = await sessions.open(sessionIdOf(id));
-  const run = session?.state.runs.find((each) => each.id === id);
-  if (session && (run || session.id === id)) return { session, run };
-
-  const addresses: string[] = [];
-  for await (const address of sessions.threads.ids()) {
-    if (address === id || address.endsWith(`:${id}`)) addresses.push(address);
-  }
-  if (addresses.length > 1)
-    throw new SetupError(`Several threads have the id ${id}.`, `Name one: ${addresses.join(", ")}.`);
-  const known = addresses[0] === undefined ? undefined : await sessions.threads.get(addresses[0]);
-  const thread = known && (await sessions.open(known.session));
-  if (thread) return { session: thread };
-  throw new SetupError(
-    `There is no run, session or thread with the id ${id}.`,
-    "Take the run id from the error, /status or the log. A thread that was idle for longer than `retention` is gone.",
-  );
 }
 
 /** Each input and event with its run, which only the fold can tell. */

@@ -102,6 +102,7 @@ const FIXED_PEOPLE = PLATFORMS.flatMap(({ ids }) => ids.people?.map(({ id }) => 
 
 const fixedChannels = (config: Config): string[] => [
   "terminal:local",
+  "eval:local",
   ...configuredPlatforms(config).flatMap(({ platform, section }) => platform.ids.channels?.(section) ?? []),
 ];
 

@@ -14,7 +14,7 @@ export class DirectAdapter implements Adapter {
   readonly channel: string;
   readonly operator: Actor;
   readonly mentionless = true;
-  readonly screenless = true;
+  readonly screenless: boolean;
   readonly limits: Limits = {
     text: UNBOUNDED,
     measure: (markdown) => markdown.length,
@@ -33,8 +33,11 @@ export class DirectAdapter implements Adapter {
     name: string,
     /** Its operator is a program, which is not held to a person's rate. */
     readonly isProgram = false,
+    /** The chat channel that it stands in for, as in an eval. The model then gets that channel's tools. */
+    standsFor?: string,
   ) {
-    this.channel = `${platform}:local`;
+    this.channel = standsFor ?? `${platform}:local`;
+    this.screenless = standsFor === undefined;
     this.operator = { id: `${platform}:${name}`, name, timezone: Intl.DateTimeFormat().resolvedOptions().timeZone };
   }
 

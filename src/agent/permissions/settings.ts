@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { splitRule } from "./rules.ts";
 
-const Rule = z.string().refine(splitRule, {
+export const Rule = z.string().refine(splitRule, {
   error: ({ input }) => `"${input}" is not a rule. Write tool or tool(pattern), as in shell(git push *).`,
 });
 
