@@ -96,7 +96,7 @@ export async function createActiveGateway(
   });
   const gateway: Gateway = new Gateway({
     adapters: [...(platforms?.adapters ?? []), ...adapters].map((adapter) => fenced(measure.counting429s(adapter))),
-    channels: [
+    channels: () => [
       ...Object.values(settings.triggers).flatMap(({ from, channel }) => (from ? channel : [])),
       ...Object.keys(settings.channels),
     ],
@@ -227,11 +227,11 @@ export async function createActiveGateway(
   const removeLapsedSignIns = async () => (sidecar ? undefined : new SignIns(store).removeLapsed(() => settings.api));
 
   /** Most settings are read at each use. This is what else a change of the config calls for. */
-  const followConfig = () =>
-    retry(
-      () => Promise.all([triggers?.setClocks(), removeLapsedSignIns()]),
-      () => (active ? RETRY_MS : undefined),
-    ).catch(() => {});
+  function followConfig(): void {
+    gateway.noteChannels();
+    const setClocks = async () => triggers?.setClocks();
+    retry(setClocks, () => (active ? RETRY_MS : undefined)).catch(() => {});
+  }
 
   let stopFollowing: (() => void) | undefined;
   let stopTiming: (() => void) | undefined;

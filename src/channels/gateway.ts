@@ -51,7 +51,7 @@ const IDLE_WAIT_MS = 500;
 interface GatewayDeps {
   adapters: Adapter[];
   /** The channels that the config names. */
-  channels: string[];
+  channels(): string[];
   settings: { limits: LimitSettings };
   store: Store;
   sessions: Sessions;
@@ -194,7 +194,7 @@ export class Gateway {
     const commands = this.#commands;
     await Promise.all(
       this.#platforms.map(async ({ pacedAdapter: { adapter }, router, catchUp }) => {
-        const ranBefore = await catchUp.load(channels);
+        const ranBefore = await catchUp.load(channels());
         await adapter.start({
           receive: router.receive,
           home: this.#home,
@@ -207,6 +207,11 @@ export class Gateway {
       }),
     );
     await Promise.all([this.screenSync.start(), this.#fetcher.start()]);
+  }
+
+  /** After a change of the config: its channels are read too when messages may have been missed. */
+  noteChannels(): void {
+    for (const { catchUp } of this.#platforms) catchUp.noteConfigured(this.deps.channels());
   }
 
   /** Lets the screens catch up for `graceMs`, then disconnects. */

@@ -73,11 +73,15 @@ export class CatchUp {
     const stored = await this.#presences.get(this.#platform);
     this.#refused = (await this.#refusals.get(this.#platform))?.messages ?? [];
     this.#presence = stored ?? this.#presence;
-    const ours = configured.filter((channel) => platformOf(channel) === this.#platform);
-    this.#presence.channels = [...new Set([...this.#presence.channels, ...ours])].slice(0, MOST_CHANNELS);
+    this.noteConfigured(configured);
     if (!stored) this.#save();
     this.#timer = setInterval(() => this.#beat(), HEARTBEAT_MS).unref();
     return stored !== undefined;
+  }
+
+  noteConfigured(channels: string[]): void {
+    const ours = channels.filter((channel) => platformOf(channel) === this.#platform);
+    this.#presence.channels = [...new Set([...this.#presence.channels, ...ours])].slice(0, MOST_CHANNELS);
   }
 
   noteAsked(place: Place): void {

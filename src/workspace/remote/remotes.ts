@@ -45,13 +45,15 @@ export class Remotes {
     if (!backend) return undefined;
     const { container } = backend;
     const identity = container?.name ?? digest(canonicalJson(policy.remote));
-    const known = this.#known.get(identity);
+    // A container outlives some changes of the config, such as a new key.
+    const key = canonicalJson([identity, policy.remote]);
+    const known = this.#known.get(key);
     if (known) return known;
     const upkeep = container && new ContainerUpkeep(channel, { ...backend, container }, this.deps);
     const machine = new RemoteMachine(backend, upkeep);
     const workspaceAt: Remote["workspaceAt"] = (root, options) =>
       new RemoteWorkspace(machine, root, { ...options, identity });
-    this.#known.set(identity, { machine, upkeep, workspaceAt });
+    this.#known.set(key, { machine, upkeep, workspaceAt });
     return { machine, upkeep, workspaceAt };
   }
 
