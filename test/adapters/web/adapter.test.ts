@@ -187,3 +187,17 @@ test.each([
 ])("with the approvers %j, a refused click is told whom to act as", async (approvers, advice) => {
   expect((await startChat()).adapter.howToApprove(approvers)).toContain(advice);
 });
+
+test("a notification names its people, and a file for a whole channel stands at its top level", async () => {
+  const chat = await startChat();
+  await chat.adapter.upload(
+    { channel, thread: channel.split(":")[1] },
+    { name: "a.diff", content: Buffer.from("+") },
+    "a",
+  );
+  await chat.adapter.post({ channel }, { text: "Look.", notify: ["web:approver", "web:nobody"] }, "b");
+  expect(await chat.adapter.history({ channel })).toMatchObject([
+    { files: [{ name: "a.diff" }] },
+    { text: "**@Approver** Look." },
+  ]);
+});
