@@ -27,4 +27,8 @@ it.each([
   [{ tokens: { a: token("one", "web:genral") } }, 'Did you mean "web:general"'],
   [{ tokens: { a: token("one", "slack:C0123") } }, '"slack" is not configured'],
   [{ people: { "oncall@example.com": "U" } }, "An id starts with its platform"],
+  [{ signIn: { ...signIn, issuer: "http://id.example.com" } }, "Use https"],
+  [{ signIn: { ...signIn, issuer: "id.example.com" } }, "Write an address such as https://id.example.com"],
+  [{ signIn: { ...signIn, sessionLength: "90d" } }, "Write 30d or less"],
+  [{ url: "https://example.com/bot" }, "cannot be served under a path"],
 ])("names the mistake in %j", (api, mistake) => expect(load(api)).rejects.toThrow(mistake));

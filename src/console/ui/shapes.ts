@@ -3,16 +3,14 @@ import type { Chain as ChainSchema } from "../../api/audit/chain.ts";
 import type { listAudit } from "../../api/audit/records.ts";
 import type { listCards } from "../../api/cards.ts";
 import type { Cost as CostSchema } from "../../api/cost.ts";
-import type * as api from "../../api/shapes.ts";
+import type { CardDetail, RunDetail } from "../../api/shapes.ts";
 
 // What /v1 answers, as the server's own code types it.
 
-export type { CardDetail, TimelineItem } from "../../api/shapes.ts";
-export type Rating = "up" | "down";
-export type ListedRun = api.ListedRun & Partial<Record<Rating, number>>;
-export type RunDetail = api.RunDetail & { feedback?: { by: { id: string; name: string }; rating: Rating }[] };
+export type { CardDetail, ListedRun, RunDetail, TimelineItem } from "../../api/shapes.ts";
+export type Rating = NonNullable<RunDetail["feedback"]>[number]["rating"];
 export type Cards = Awaited<ReturnType<typeof listCards>>;
-export type OpenCard = api.CardDetail & { canDecide?: boolean };
+export type OpenCard = CardDetail & { canDecide?: boolean };
 export type AuditRecord = Awaited<ReturnType<typeof listAudit>>["records"][number];
 export type Chain = z.infer<typeof ChainSchema>;
 export type Cost = z.infer<typeof CostSchema>;

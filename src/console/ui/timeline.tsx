@@ -42,9 +42,9 @@ function parsed(args: string): unknown {
 }
 
 function Call({ call }: { call: Extract<TimelineItem, { type: "call" }> }) {
-  const { tool, member, state, note, durationMs } = call;
+  const { tool, member, state, durationMs } = call;
   const args = parsed(call.args);
-  const facts = [member && `by ${member}`, labelOf(state), note, durationMs !== undefined && formatElapsed(durationMs)];
+  const facts = [member && `by ${member}`, labelOf(state), durationMs !== undefined && formatElapsed(durationMs)];
   return (
     <details class="call">
       <summary>

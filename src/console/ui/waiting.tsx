@@ -116,7 +116,7 @@ export function WaitingPage({ cards }: { cards: Loaded<Cards> }) {
     <>
       <Heading
         title="Waiting"
-        note={open ? `${plural(open, "open card")}, the oldest first` : "Cards that need a person"}
+        note={open ? plural(open, "open card") + (open > 1 ? ", the oldest first" : "") : "Cards that need a person"}
       />
       <FreezeNote freeze={cards.data?.freeze} />
       <Await loaded={cards}>{(data) => <CardList listed={data.cards} refresh={cards.refresh} />}</Await>
