@@ -17,7 +17,7 @@ const git = (cwd: string, ...args: string[]) =>
   }).trim();
 
 function repository(folder: string) {
-  git(folder, "init", "-q", "-b", "main");
+  if (!existsSync(join(folder, ".git"))) git(folder, "init", "-q", "-b", "main");
   writeFileSync(join(folder, "app.txt"), "v1\n");
   git(folder, "add", ".");
   git(folder, "commit", "-qm", "First");
@@ -204,10 +204,9 @@ it("members and a runbook's check share the thread's worktree, and a fork is tol
     },
     start: false,
   });
-  git(join(bot.folder, "work"), "init", "-q");
+  git(join(bot.folder, "work"), "init", "-q", "-b", "main");
   expect((await bot.cli("doctor")).stdout).toMatch(/fail +Workspace .*a commit to start from/);
   const original = repository(join(bot.folder, "work"));
-  git(original, "branch", "-M", "main");
   await bot.start();
   const delegate = { name: "delegate", args: { agent: "scribe", task: "Write" } };
   model.script(inTurn({ Nothing: [], List: [shell("ls")], Write: [write("member.txt")], Lead: [delegate] }));
