@@ -6,7 +6,7 @@ import { isInside } from "../base/paths.ts";
 import { attachmentFolder } from "../workspace/files.ts";
 import { readBytes, type Workspace } from "../workspace/workspace.ts";
 import type { Phrases } from "./phrases.ts";
-import type { ErasedLog } from "./thread-log.ts";
+import { type ErasedLog, filesIn } from "./thread-log.ts";
 
 const LARGEST_SEARCHED = 20 * 2 ** 20;
 const Written = z.object({ path: z.string(), content: z.string().optional() });
@@ -14,9 +14,7 @@ const Written = z.object({ path: z.string(), content: z.string().optional() });
 /** The files that the subject attached, and those that their runs wrote or edited. */
 export function filesOf(session: string, { own, runs, state }: ErasedLog) {
   const attached = [...own]
-    .flatMap((item) =>
-      item.type === "job" && item.job.type === "message" ? item.job.files : "files" in item ? item.files : [],
-    )
+    .flatMap(filesIn)
     .map(({ path }) => path)
     .filter((path) => path.startsWith(`${attachmentFolder(session)}/`));
   const written = [...state.calls.values()]

@@ -79,12 +79,15 @@ export class Phrases {
   #find(text: string): { phrase: string; from: number; to: number }[] {
     const found = [];
     const words = this.#firstAt.size ? wordsOf(text.replaceAll(ERASED, " ".repeat(ERASED.length))) : [];
-    for (const [i, { word, from }] of words.entries()) {
+    for (const [i, { word, from, to }] of words.entries()) {
+      // A word may have become part of a file's name or an address.
+      const phrase = word.split(/[-_.@]/).find((part) => part !== word && this.#firstAt.has(part));
+      if (phrase) found.push({ phrase, from, to });
       if (!this.#firstWords.has(word)) continue;
-      let phrase = "";
+      let run = "";
       for (const next of words.slice(i, i + QUOTATION)) {
-        phrase += phrase ? ` ${next.word}` : next.word;
-        if (this.#firstAt.has(phrase)) found.push({ phrase, from, to: next.to });
+        run += run ? ` ${next.word}` : next.word;
+        if (this.#firstAt.has(run)) found.push({ phrase: run, from, to: next.to });
       }
     }
     return found;

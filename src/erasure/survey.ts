@@ -1,6 +1,7 @@
 import { z } from "zod";
-import type { Entry } from "../agent/log/events.ts";
+import type { Entry, Event } from "../agent/log/events.ts";
 import type { Input } from "../agent/log/inputs.ts";
+import { BOT } from "../sessions/inbox.ts";
 import type { Sessions } from "../sessions/sessions.ts";
 import { isDirect } from "../store/directory.ts";
 import { UnreadableRecord } from "../store/log.ts";
@@ -8,7 +9,9 @@ import { Phrases, Said } from "./phrases.ts";
 import { isAt, type Subject } from "./subject.ts";
 import { textsOf } from "./texts.ts";
 import {
+  filesIn,
   inputsOf,
+  isSpoken,
   ownPartOf,
   readThread,
   stampedBy,
@@ -34,7 +37,20 @@ const receivedIn = ({ inputs = [], events = [] }: Entry): string[] => [
   ...events.flatMap((event) => (event.type === "tool.finished" ? event.output : [])),
 ];
 
-const authorsOf = (input: Input) => [input.actor.id, input.type === "job" && input.toFetch?.repliesTo?.author.id];
+/** What is somebody's without their having typed it: the names of files, a voice note, and what the bot was to remember. */
+function keptIn(item: Input | Event): string[] {
+  if (item.type === "audio.heard") return [item.text];
+  if (item.type !== "model.finished") return filesIn(item).map(({ name }) => name);
+  return item.parts.flatMap((part) => (part.type === "call" && part.name === "memory_save" ? textsOf(part) : []));
+}
+
+/** A note of the bot's, or one of its own messages in a thread's history. */
+const isBots = (input: Input) => input.type === "remark" && !input.person && input.actor.name === BOT.name;
+
+const authorsOf = (input: Input) => [
+  isSpoken(input) && input.actor.id,
+  input.type === "job" && input.toFetch?.repliesTo?.author.id,
+];
 
 /**
  * Reads every log three times: for the subject's words, for those among them that are not theirs alone, and for copies.
@@ -55,7 +71,7 @@ export async function survey(sessions: Sessions, subject: Subject, known: Findin
       if (thread) visit(thread);
     }
   }
-  const takesPart = (thread: ThreadLog) => inputsOf(thread).some(({ actor }) => actor.id === user);
+  const takesPart = (thread: ThreadLog) => inputsOf(thread).some((input) => input.actor.id === user && isSpoken(input));
 
   await eachThread((thread) => {
     const whole = isAt(subject, thread.header);
@@ -69,8 +85,8 @@ export async function survey(sessions: Sessions, subject: Subject, known: Findin
         const writtenAt = Math.min(at, ("at" in input && input.at) || at);
         found.push(wordsIn(input).map((text) => ({ text, name: input.actor.name, at: writtenAt })));
       }
-      for (const event of events)
-        if (event.type === "audio.heard" && own?.has(event)) found.push([{ text: event.text, at }]);
+      for (const item of [...inputs, ...events])
+        if (own?.has(item)) found.push(keptIn(item).map((text) => ({ text, at })));
       if (stamp) for (const text of receivedIn(entry)) found.push(stampedIn(text, stamp, at));
     }
     for (const each of found.flat()) said.set(JSON.stringify(each), each);
@@ -92,7 +108,7 @@ export async function survey(sessions: Sessions, subject: Subject, known: Findin
   const threads = { ...known.threads };
   await eachThread((thread) => {
     const others = inputsOf(thread).some(
-      (input) => input.type === "fork" || (input.actor.id !== user && wordsIn(input).some(Boolean)),
+      (input) => input.type === "fork" || (isSpoken(input) && input.actor.id !== user && !isBots(input)),
     );
     const isAlone = !others && (takesPart(thread) || directChannels.has(thread.header.channel));
     const whole = isAlone || isAt(subject, thread.header);

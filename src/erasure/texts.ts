@@ -7,9 +7,7 @@ import { ERASED } from "./phrases.ts";
  */
 const NAMES = new Set(
   `id type kind writer run sideRun job frame call caller request topic role member agent tool name label input action
-   model modelId purpose timezone parallel notify loaded typed mediaType language fingerprint settings outcome`.split(
-    /\s+/,
-  ),
+   model modelId purpose timezone parallel notify loaded typed mediaType language settings outcome`.split(/\s+/),
 );
 /** These hold no text at any depth. */
 const RECORDS = new Set("actor requester author terms versions charge shortfall requirements signOff".split(" "));

@@ -6,8 +6,10 @@ import { Input, TRIGGER } from "../agent/log/inputs.ts";
 import { emptyState, isOpen, type Run, runOf, type State, unfinishedRuns } from "../agent/log/state.ts";
 import type { Part } from "../agent/messages.ts";
 import { BOT } from "../sessions/inbox.ts";
+import { SEARCH_TOOL } from "../sessions/index/passages.ts";
 import type { Sessions } from "../sessions/sessions.ts";
 import type { Header } from "../store/directory.ts";
+import type { FileRef } from "../workspace/files.ts";
 import { ERASED, type Phrases, type Said } from "./phrases.ts";
 import { blank, editTexts } from "./texts.ts";
 
@@ -44,6 +46,13 @@ export function wordsIn(input: Input): string[] {
       return [];
   }
 }
+
+export const filesIn = (item: Input | Event): FileRef[] =>
+  item.type === "job" ? (item.job.type === "message" ? item.job.files : []) : "files" in item ? item.files : [];
+
+/** Whether it is more than a click or a reaction. */
+export const isSpoken = (input: Input): boolean =>
+  input.type === "job" || input.type === "remark" || wordsIn(input).some(Boolean);
 
 /** What a person typed, without what they forwarded. */
 export function typedIn(input: Input): string[] {
@@ -112,6 +121,7 @@ export function erasedFrom(thread: ThreadLog, { user, from, phrases }: Scope) {
   const withoutCopies = (text: string) => phrases.removeFrom(stamp ? text.replace(stamp, `$1${ERASED}`) : text);
 
   function erasedInput(original: Input): Input {
+    if (original.type === "feedback") return original;
     const input = editTexts(Input, original, own.has(original) ? blank : withoutCopies);
     const quoted = input.type === "job" ? input.toFetch?.repliesTo : undefined;
     if (quoted && quoted.author.id === user) Object.assign(quoted, { text: blank(quoted.text), files: [] });
@@ -124,6 +134,9 @@ export function erasedFrom(thread: ThreadLog, { user, from, phrases }: Scope) {
   function erasedEvent(original: Event): Event {
     const event = editTexts(Event, original, own.has(original) ? blank : withoutCopies);
     if (event.type === "model.finished") event.parts = withoutReasoning(event.parts);
+    // Excerpts of a thread also hold the answers in it, which retell the words. They can be searched for again.
+    const isSearch = original.type === "tool.finished" && state.calls.get(original.call)?.name === SEARCH_TOOL;
+    if (isSearch && event.type === "tool.finished" && phrases.areQuotedIn(original.output)) event.output = ERASED;
     // A summary retells everybody in its own words.
     if (event.type === "context.compacted") event.summary = blank(event.summary);
     // A rule with a gap in it must allow nothing.
