@@ -22,6 +22,8 @@ export interface Shown {
   deleted: boolean;
 }
 
+export type Emoji = "🛑" | "👍" | "👍🏽" | "👎";
+
 export interface Saying {
   user?: User;
   channel?: number | User;
@@ -69,7 +71,8 @@ export interface Platform {
   connections: number;
 
   say(text: string, how?: Saying): Shown;
-  react(message: Shown, emoji: "🛑" | "👍", user?: User): void;
+  react(message: Shown, emoji: Emoji, user?: User): void;
+  unreact(message: Shown, emoji: Emoji, user: User): void;
   /** Uses a control that the message has or once had, like a stale screen; `text` fills the dialog that it opens. */
   click(message: Shown, label: string, user: User, text?: string): Promise<void>;
   /** Picks options, and confirms them where the platform needs that. */

@@ -51,6 +51,16 @@ test("a new user gets an answer, answers a question, approves an edit, stops a r
   await button("Approve").click();
   await textOf(thread).toMatch(/All \d+ tests pass.*\$0\.\d{4} simulated/s);
 
+  const thumb = (name: string, pressed: boolean) => thread.getByRole("button", { name, pressed, exact: true });
+  await thumb("Good answer", false).click();
+  await thumb("Good answer (1)", true).waitFor();
+  await thumb("Bad answer", false).click();
+  await page.reload();
+  await thumb("Bad answer (1)", true).click();
+  await thumb("Bad answer", false).waitFor();
+  const metrics = await (await page.request.get(new URL("/metrics", page.url()).href)).text();
+  expect(metrics.match(/^threadhand_feedback_.* 1$/gm)).toHaveLength(4);
+
   await channel.getByRole("button", { name: "on-call guide" }).click();
   await textOf(thread).toContain("Take the page");
   await thread.locator("> header").getByRole("button", { name: "Stop" }).click();

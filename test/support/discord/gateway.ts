@@ -15,7 +15,8 @@ interface Session {
 const REPLAYABLE = 1000;
 
 function intentOf(type: string, inGuild: boolean): number {
-  if (type === "MESSAGE_REACTION_ADD") return inGuild ? Intent.GuildMessageReactions : Intent.DirectMessageReactions;
+  if (type.startsWith("MESSAGE_REACTION_"))
+    return inGuild ? Intent.GuildMessageReactions : Intent.DirectMessageReactions;
   if (type.startsWith("MESSAGE_"))
     return inGuild ? Intent.GuildMessages | Intent.MessageContent : Intent.DirectMessages;
   return /^(GUILD|THREAD)_/.test(type) ? Intent.Guilds : 0;

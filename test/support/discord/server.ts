@@ -38,16 +38,36 @@ class Discord extends World implements Platform {
   }
 
   react(message: Shown, emoji: string, name: User = "ana"): void {
+    const { channel_id, author } = this.#stored(message).raw;
+    message.reactions.push(emoji);
+    this.#reaction("ADD", message, emoji, {
+      user_id: USERS[name],
+      member: this.getChannel(channel_id).guild_id && this.member(name),
+      message_author_id: (author as { id: string }).id,
+    });
+  }
+
+  unreact(message: Shown, emoji: string, name: User): void {
+    message.reactions.splice(message.reactions.indexOf(emoji), 1);
+    this.#reaction("REMOVE", message, emoji, { user_id: USERS[name] });
+  }
+
+  /** As a moderator does: everybody's with this emoji, or all. */
+  clearReactions(message: Shown, emoji?: string): void {
+    message.reactions = message.reactions.filter((each) => emoji && each !== emoji);
+    this.#reaction(emoji ? "REMOVE_EMOJI" : "REMOVE_ALL", message, emoji);
+  }
+
+  #reaction(change: string, message: Shown, name?: string, fields = {}): void {
     const { channel_id } = this.#stored(message).raw;
     const { guild_id } = this.getChannel(channel_id);
-    message.reactions.push(emoji);
-    this.gateway.dispatch("MESSAGE_REACTION_ADD", {
-      user_id: USERS[name],
+    const emoji = name && { id: null, name };
+    this.gateway.dispatch(`MESSAGE_REACTION_${change}`, {
       channel_id,
       message_id: message.id,
       guild_id,
-      member: guild_id && this.member(name),
-      emoji: { id: null, name: emoji },
+      emoji,
+      ...fields,
     });
   }
 

@@ -7,7 +7,7 @@ import { Sockets } from "./socket.ts";
 import { WebApi } from "./web-api.ts";
 import { BOT, CHANNELS, channelId, NAMES, TEAM, TOKENS, type Trigger, userId, Workspace } from "./workspace.ts";
 
-const REACTIONS = { "🛑": "octagonal_sign", "👍": "+1" };
+const REACTIONS = { "🛑": "octagonal_sign", "👍": "+1", "👍🏽": "+1::skin-tone-4", "👎": "-1" };
 
 const markupOf = (typed: string) => encode(typed).replace(/&lt;(@U\w+)&gt;/g, "<$1>");
 
@@ -61,10 +61,20 @@ export class SlackServer extends Workspace implements Platform {
       this.emit({ ...stored.raw, type: "app_mention", subtype: undefined, channel: channelId(message.channel) });
   }
 
-  react(message: Shown, emoji: "🛑" | "👍", user: User = "ana"): void {
+  react(message: Shown, emoji: keyof typeof REACTIONS, user: User = "ana"): void {
     message.reactions.push(emoji);
+    this.#reaction("reaction_added", message, emoji, user);
+  }
+
+  unreact(message: Shown, emoji: keyof typeof REACTIONS, user: User): void {
+    message.reactions.splice(message.reactions.indexOf(emoji), 1);
+    this.#reaction("reaction_removed", message, emoji, user);
+  }
+
+  #reaction(type: string, message: Shown, emoji: keyof typeof REACTIONS, user: User): void {
+    const item_user = this.stored(message).raw.user;
     const item = { type: "message", channel: channelId(message.channel), ts: message.id };
-    this.emit({ type: "reaction_added", user: userId(user), reaction: REACTIONS[emoji], item });
+    this.emit({ type, user: userId(user), reaction: REACTIONS[emoji], item, item_user, event_ts: this.nextTs() });
   }
 
   async click(message: Shown, label: string, user: User, text?: string): Promise<void> {
