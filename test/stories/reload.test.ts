@@ -1,7 +1,7 @@
 import { mkdirSync, readFileSync, renameSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
-import { odd } from "../agent/tools/mcp-support.ts";
+import { everything, odd } from "../agent/tools/mcp-support.ts";
 import { cluster, linesOf, scrape } from "../support/cluster.ts";
 import { newGate } from "../support/gate.ts";
 import { toldPrivately } from "../support/private-messages.ts";
@@ -245,6 +245,43 @@ describe("a running process", () => {
     await bot.reload();
     await thread.shows("OK.");
     await thread.shows("in the config");
+  });
+
+  it("lets a call to an MCP server end although the server has left the config", async () => {
+    const { bot, chat, model, mention } = await story("slack", {
+      config: { mcp: { all: everything }, defaults: { mode: "bypass" } },
+    });
+    const name = "all__trigger-long-running-operation";
+    model.script(callsThenSays([{ name, args: { duration: 4, steps: 1 } }]));
+    const thread = mention("Take your time.");
+    await until(() => model.requests.length);
+    const { state } = await bot.app.sessions.find({ channel: chat.channels[0], thread: thread.root.id });
+    await until(() => [...state.calls.values()].some(({ startedAt }) => startedAt));
+    bot.configure({ mcp: undefined });
+    await bot.reload();
+    await thread.shows("Done.");
+    expect(model.requests.at(-1).results[0]).toContain("operation completed");
+    expect(model.requests.at(-1).tools).not.toContain(name);
+  });
+
+  it("gives no tools to an agent that has left the config", async () => {
+    const agents = { reader: { description: "Reads", prompt: "You only read.", tools: ["read_file"] } };
+    const { bot, model, mention } = await story("slack", { config: { agents, defaults: { mode: "bypass" } } });
+    const gate = newGate();
+    const delegates = callsThenSays([{ name: "delegate", args: { agent: "reader", task: "Look." } }]);
+    model.script((request) =>
+      request.system.includes("You only read.")
+        ? { text: ["Writing.", gate.wait], calls: [write("a.md")] }
+        : delegates(request),
+    );
+    const thread = mention("Have it read.");
+    await until(() => model.requests.length === 2);
+    bot.configure({ agents: undefined });
+    await bot.reload();
+    gate.open();
+    await thread.shows("Done.");
+    expect(model.requests.at(-1).results[0]).toContain('There is no agent "reader"');
+    expect(bot.file("a.md")).toBeUndefined();
   });
 
   it("starts a new MCP server, keeps one that is unchanged, and ends one that has gone", async () => {
