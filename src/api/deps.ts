@@ -1,5 +1,6 @@
 import type { Logger } from "pino";
 import type { FreezeLog } from "../agent/permissions/freeze.ts";
+import type { Deciders } from "../agent/permissions/settings.ts";
 import type { RunbookFolder } from "../agent/runbooks/folder.ts";
 import type { AuditTrail } from "../audit/trail.ts";
 import type { Redactor } from "../base/redact.ts";
@@ -16,7 +17,12 @@ import type { ApiSettings } from "./settings.ts";
 /** What the API's functions work with. */
 export interface ApiDeps {
   /** It is asked at each use, so that a change of the config holds from the next request. */
-  config(): PolicySource & { api?: ApiSettings; timezone: string };
+  config(): PolicySource & {
+    api?: ApiSettings;
+    tools: Record<string, Deciders>;
+    triggers: Record<string, { channel: string; runbook?: string }>;
+    timezone: string;
+  };
   /** False on a gateway that is standing by or shutting down, which cannot reach the platforms. */
   isActive(): boolean;
   gateway: Gateway;

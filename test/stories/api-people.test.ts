@@ -196,8 +196,10 @@ describe("runbooks", () => {
     const all = ["two", "other", "gate", "deny", "self", "mode"];
     const only = (name: string) => ["checked", "signed", ...all].filter((each) => each !== name);
     bot.configure({
+      triggers: { nightly: { cron: "0 3 1 1 *", channel: channels[5], runbook: "nightly" } },
       channels: {
-        [channels[1]]: { approvals: 2, disable: only("two").slice(1) },
+        [channels[1]]: { gates: [{ rule: "write_file", approvals: 2 }], disable: [...only(""), "nightly"] },
+        [channels[7]]: { approvals: 2, disable: only("two").slice(1) },
         [channels[2]]: { approvers: [users.ben], disable: only("other") },
         [channels[3]]: { gates: [{ rule: "shell(terraform *)", approvers: [users.cy] }], disable: only("gate") },
         [channels[4]]: { deny: ["read_file(.env)"], disable: only("deny") },
@@ -211,6 +213,8 @@ describe("runbooks", () => {
       expect(await ana.post("/runbooks", { name, source: CHECKED }), name).toMatchObject({ status: 403 });
       expect((await ana.post("/runbooks", { name, source: PLAIN })).status).toBe(201);
     }
+    for (const name of ["nightly", "by-token"])
+      expect((await ana.post("/runbooks", { name, source: PLAIN })).body.detail).toContain("approve your own steps");
     expect((await as("ben").call("PUT", "/runbooks/other", { source: CHECKED })).status).toBe(200);
     const change = async (name: string, source: string) =>
       (await ana.call("PUT", `/runbooks/${name}`, { source })).status;
@@ -222,7 +226,7 @@ describe("runbooks", () => {
     expect(await change("signed", PLAIN)).toBe(403);
     expect((await ana.call("DELETE", "/runbooks/signed")).status).toBe(403);
     expect((await as("ben").call("DELETE", "/runbooks/signed")).status).toBe(200);
-    expect((await ana.get("/audit?outcome=refused")).records).toHaveLength(all.length + 3);
+    expect((await ana.get("/audit?outcome=refused")).records).toHaveLength(all.length + 5);
   });
 });
 

@@ -6,7 +6,7 @@ import { story } from "./story.ts";
 import { until } from "./thread.ts";
 
 export const CI = "ci-token-0123456789";
-export const OTHER = "other-token-0123456789";
+const OTHER = "other-token-0123456789";
 
 /** `ci` has the first two channels, and `other` the first. */
 export const apiConfig = ({ channels }: { channels: string[] }) => ({

@@ -36,6 +36,28 @@ function limitOnCommands({ mode, disable, deny, gates = [] }: Policy): string | 
   return rule && `the rule ${rule.written} holds`;
 }
 
+/**
+ * Where a requester may not approve their own call, a writer must not have a program ask in their place. So they may not
+ * write what a token or a trigger can start there.
+ */
+function requireNoStandIn({ config }: ApiDeps, name: string): void {
+  const { api, triggers, tools } = config();
+  const ofTokens = Object.values(api?.tokens ?? {}).flatMap(({ channels }) => channels);
+  const ofTriggers = Object.values(triggers).flatMap(({ runbook, channel }) => (runbook === name ? channel : []));
+  for (const channel of [...ofTokens, ...ofTriggers]) {
+    const policy = policyOf(config(), channel);
+    if (policy.disable.includes(name)) continue;
+    const offered = Object.entries(tools).flatMap(([tool, deciders]) =>
+      policy.disable.includes(tool) ? [] : deciders,
+    );
+    const all: Deciders[] = [policy, ...(policy.gates ?? []), ...offered];
+    if (all.every(({ approvals = 1, selfApproval }) => approvals === 1 && selfApproval !== false)) continue;
+    const why =
+      "in a channel where some calls need somebody besides their requester, so you could approve your own steps";
+    throw new Problem(403, `A token or a trigger can start ${name} ${why}. Have an operator edit the file.`);
+  }
+}
+
 export async function requireApprover(deps: ApiDeps, person: PersonCaller): Promise<void> {
   if (!(await approvesForBot(deps, new Visibility(deps, person))))
     throw new Problem(403, "Only an approver of the whole bot, as under `defaults.approvers`, may do this.");
@@ -51,6 +73,7 @@ export interface Change {
 /** Throws a Problem unless this approver of the whole bot may make the change. */
 export async function requireAuthority(deps: ApiDeps, person: PersonCaller, { name, before, after }: Change) {
   const { gateway, config } = deps;
+  if (after) requireNoStandIn(deps, name);
   const old = before === "unreadable" ? undefined : before;
   const signOffs: Deciders[] =
     before === "unreadable"

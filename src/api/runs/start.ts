@@ -19,7 +19,7 @@ import { requestsIn, type StoredRequest } from "./requests.ts";
 /** With its escapes, this still fits one message on every platform. */
 const LONGEST_OPENING = 800;
 
-export type Work = { prompt: string } | { runbook: string; inputs?: Record<string, string> };
+type Work = { prompt: string } | { runbook: string; inputs?: Record<string, string> };
 
 /** With `thread`, the run goes into that one of the caller's threads in the channel. Otherwise it opens a thread. */
 export type NewRun = Work & { channel: string; thread?: string };
