@@ -23,7 +23,7 @@ it("stamps a record with the lowest format that reads it", async () => {
 it.each([
   ["a higher format", { v: 3 }, "written by a newer release"],
   ["an unknown event", { events: [{ type: "timer.fired" }] }, "written by a newer release"],
-  ["an unknown input", { inputs: [{ type: "feedback", id: "a", actor }] }, "written by a newer release"],
+  ["an unknown input", { inputs: [{ type: "telegram", id: "a", actor }] }, "written by a newer release"],
   ["an unknown ending", { events: [{ type: "run.ended", reason: "frozen" }] }, "written by a newer release"],
   ["an event with no type", { events: [{}] }, "is damaged"],
   ["a known event that lacks a field", { events: [{ type: "run.ended" }] }, "is damaged"],
