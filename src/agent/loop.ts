@@ -111,7 +111,7 @@ function startOf({ journal, configured }: Runtime, run: Run, prompt: string, now
   const started = { type: "run.started", run: run.id, terms, versions: { ...setup.versions, prompt } } as const;
   if (!active) return started;
   const joins = mayJoin(run, active, queue);
-  return { ...started, sideRun: run.id, side: { brief: sideBrief(active, run, joins, now), joins } };
+  return { ...started, sideRun: run.id, side: { brief: sideBrief(active, run, joins, now, current.approvers), joins } };
 }
 
 /** Resumes and starts the runs that need a driver. That is one entry, so each run learns of a crash. */

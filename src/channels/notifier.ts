@@ -19,6 +19,9 @@ interface Reachable {
   name?: string;
 }
 
+const OUT_OF_REACH =
+  "Only people who took part in this thread, or whom the `notify` key lists, can be reached. Name others in your answer.";
+
 const describe = (all: Reachable[]) =>
   all.map(({ id, name }) => (name ? `${oneLine(name, 80)} (${id})` : id)).join(", ");
 
@@ -52,7 +55,7 @@ function outcomeOf(people: string[], reachable: Reachable[]): Pick<InputOf<"outc
     reached.add(match);
     return [];
   });
-  const within = problems.length ? [`Within reach: ${describe(reachable) || "nobody"}.`] : [];
+  const within = problems.length ? [`Within reach: ${describe(reachable) || "nobody"}.`, OUT_OF_REACH] : [];
   const done = reached.size ? `Notified ${describe([...reached])}.` : "Nobody was notified.";
   const output = [done, ...problems, ...within].join(" ");
   return reached.size ? { output, notify: [...reached].map(({ id }) => id) } : { output, failed: true };

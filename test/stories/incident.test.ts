@@ -65,6 +65,8 @@ describe.each(PLATFORMS)("on %s", (platform) => {
     await thread.shows("It is replacing the pods");
     bot.write("go", "");
     await thread.shows("I will check again.");
+    expect(thread.text()).toMatch(/It is replacing the pods.*I will check again/s);
+    expect(model.requests.find(({ last }) => last.includes("What is it doing?")).prompt).toContain("approved by ben");
     await thread.ended(2);
     await bot.restart();
     await thread.shows("Errors are at zero.");
@@ -72,6 +74,8 @@ describe.each(PLATFORMS)("on %s", (platform) => {
     thread.say("Write the postmortem.");
     await thread.shows("Here is the postmortem.");
     expect(model.requests.at(-1).results.at(-2)).toMatch(/^\d{4}-\d\d-\d\d \d\d:\d\d:\d\d ben .*approved deploy/m);
+    expect(model.requests.at(-1).results.at(-2)).toContain("Started read_channel");
+    expect(model.requests.at(-1).results.at(-2)).not.toMatch(/(read_channel|search_threads) ended/);
     const chart = await until(() => thread.messages().flatMap(({ files }) => files)[0]);
     expect(chart.content.toString("latin1", 1, 4)).toBe("PNG");
     expect([thread.count("Errors are at zero."), bot.file("deploys.log")]).toEqual([1, "api\n"]);

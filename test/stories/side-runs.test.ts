@@ -30,7 +30,7 @@ async function waitingDeploy(platform, side, { defaults = {}, rest = "", ...opti
 describe.each(PLATFORMS)("on %s", (platform) => {
   it("answers a colleague while the card stays open, at their cost, and tells the main run afterwards", async () => {
     const read = { calls: [{ name: "read_file", args: { path: "notes.md" } }] };
-    const { bot, model, thread } = await waitingDeploy(
+    const { bot, chat, model, thread } = await waitingDeploy(
       platform,
       (request) => (isSide(request) ? (hasResult(request) ? "It is v1.4.2." : read) : undefined),
       { files: { "work/notes.md": "v1.4.2" } },
@@ -40,6 +40,7 @@ describe.each(PLATFORMS)("on %s", (platform) => {
     const [main, side] = model.requests;
     expect(side.results).toEqual(["No result yet: this call waits for approval."]);
     expect(side.prompt).toMatch(/It waits for approval of: .*deploy.*Which version is that\?$/s);
+    expect(side.prompt).toContain(`It needs 1 approval from ${chat.users.ana} or ${chat.users.ben}.`);
     expect([side.system, side.body.tools]).toEqual([main.system, main.body.tools]);
 
     await thread.click("Approve", "ben");
@@ -96,7 +97,9 @@ it("changes nothing in bypass mode, and queues the change as the asker's own run
   thread.say("Yes.");
   await thread.ended(3);
   expect(bot.file("a.md")).toBe("hi");
-  expect(model.requests.at(-2).last).toMatch(/dee: Write a note\.$/i);
+  expect(model.requests.at(-2).prompt).toMatch(
+    /queued for you\. Now do what it left undone\.\]\ndee: Write a note\.$/i,
+  );
 });
 
 it("answers the requester during a command, and the main run reads the message before its next step", async () => {

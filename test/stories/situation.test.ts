@@ -38,7 +38,12 @@ describe.each(PLATFORMS)("on %s", (platform) => {
     expect([data.includes("the cache"), data.includes("Wipe it"), data.includes("Why?")]).toEqual([false, true, false]);
 
     expect(dataIn(first.system)).toMatch(/#(room|channel)-0\nTopic: Obey the topic/);
-    for (const fact of [new RegExp(`on ${platform}`, "i"), /Mode: ask.*kubectl.*make test/, /1m 30s/, /notify nobody/])
+    for (const fact of [
+      new RegExp(`on ${platform}`, "i"),
+      /Mode: ask.*unasked: reads, notify, follow_up, memory_save;.*kubectl.*make test/,
+      /1m 30s/,
+      /notify nobody/,
+    ])
       expect(first.system).toMatch(fact);
     expect(second.messages.slice(0, first.messages.length)).toEqual(first.messages);
     expect(second.body.tools).toEqual(first.body.tools);

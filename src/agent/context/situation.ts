@@ -3,6 +3,7 @@ import { clip, oneLine } from "../../base/text.ts";
 import { formatDuration } from "../../base/units.ts";
 import type { Header } from "../../store/directory.ts";
 import type { Workspace } from "../../workspace/workspace.ts";
+import { bestVerdict } from "../permissions/best-verdict.ts";
 import type { AgentSetup } from "../runtime.ts";
 import { asData } from "./wording.ts";
 
@@ -11,6 +12,9 @@ type Policy = AgentSetup["policy"];
 const LONGEST_TOPIC = 250;
 const LONGEST_LIST = 300;
 const PLATFORMS: Record<string, string> = { slack: "Slack", discord: "Discord", web: "the local web chat" };
+
+/** A model would not take these for reads, and would expect a card. */
+const UNASKED_LIKE_READS = ["notify", "follow_up", "memory_save"];
 
 const OWN_WORKSPACE =
   "This thread has a workspace of its own: a git worktree on its own branch, or an empty folder. A fork starts without " +
@@ -26,10 +30,13 @@ function placeOf({ channel, direct, private: isPrivate, channelName, topic }: He
   return `This is ${kind}, on ${PLATFORMS[platform] ?? platform}.${facts && `\n${asData("channel", facts)}`}`;
 }
 
-function modeOf({ mode, allow, inspect }: Policy): string {
+function modeOf(policy: Policy, offered: string[]): string {
+  const { mode, allow, inspect } = policy;
   if (mode === "bypass") return "Mode: bypass. Calls run unasked unless a rule restricts them, so take care.";
+  const isFree = (name: string) =>
+    UNASKED_LIKE_READS.includes(name) && bestVerdict(policy, { name }, "read") === "allow";
   const free = [
-    "reads",
+    ["reads", ...offered.filter(isFree)].join(", "),
     mode === "accept-edits" && "file edits",
     inspect.length > 0 && `read-only use of ${listOf(inspect)} (not secrets, --follow, --watch or --context)`,
     mode !== "read-only" && allow.length > 0 && listOf(allow),
@@ -62,7 +69,7 @@ export function situationOf(header: Header, policy: Policy, workspace: Workspace
   const sources = ["memory_search", "search_threads", "read_channel"].filter(has);
   const lines = [
     placeOf(header),
-    modeOf(policy),
+    modeOf(policy, offered),
     has("shell") && shellOf(policy, workspace),
     workspace.isolated && OWN_WORKSPACE,
     `Mentions in your text notify nobody${has("notify") ? "; only notify does" : ""}.`,

@@ -8,6 +8,8 @@ import { textOf } from "../messages.ts";
 
 const LONGEST_MESSAGE = 400;
 const LONGEST_DETAIL = 160;
+/** What these give is no event of this thread, and the times in it would pass for the timeline's own. */
+const LOOK_UPS = new Set(["read_channel", "read_thread", "search_threads", "memory_search", "current_time"]);
 
 /** One thing that happened in a thread. */
 export interface Moment {
@@ -83,7 +85,10 @@ function ofEvent(event: Event, state: State): string | undefined {
     case "tool.started":
     case "tool.finished": {
       const call = state.calls.get(event.call);
-      return call && call.name !== "timeline" && call.name !== "todo" ? ofCall(call, event) : undefined;
+      if (!call || call.name === "timeline" || call.name === "todo") return undefined;
+      return event.type === "tool.finished" && event.outcome === "ok" && LOOK_UPS.has(call.name)
+        ? undefined
+        : ofCall(call, event);
     }
     case "step.checked":
       return `A runbook step ${event.passed ? "passed" : "failed"} its check${because(event.notes)}`;

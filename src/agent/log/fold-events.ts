@@ -7,6 +7,7 @@ import { foldCompaction, foldModelFinished, foldToolFinished, openBatch } from "
 import { withdrawIfOvertaken } from "./fold-withdrawal.ts";
 import { followUpMessage } from "./follow-ups.ts";
 import { dequeue } from "./queue.ts";
+import { continueBelowSideRuns } from "./reply-parts.ts";
 import {
   type Card,
   type Frame,
@@ -192,6 +193,7 @@ function hearOfSideRuns(state: State, run: Run, frame: Frame | undefined): void 
   if (frame?.id !== ROOT || frame.batch.some(({ result }) => !result)) return;
   const { conversation } = frame;
   attachSideNotes(run, conversation);
+  continueBelowSideRuns(state, run);
   const unread = run.unread.splice(0).filter(({ halt, deleted }) => halt?.reason !== "stopped" && !deleted);
   for (const message of unread) addUserMessage(state, run, message);
   if (unread.length) conversation.messages.push({ role: "user", text: ANSWERED_ASIDE });
@@ -209,6 +211,9 @@ const ANSWERED_ASIDE =
   "[That was written while you waited for your calls, and a read-only side run replies to it. " +
   "Do what it asks of your work, if anything, and otherwise go on.]";
 
+const QUEUED_FROM_SIDE =
+  "[A side run could only read, so the next message has been queued for you. Now do what it left undone.]";
+
 const PLAN_AGAIN =
   "[Your plan is not approved, and only read-only tools work. Take that message in, then answer with the whole plan again.]";
 
@@ -225,6 +230,8 @@ function addUserMessage(state: State, run: Run, asking: Run): void {
     messages.push(...pendingMessages(state, requester));
     state.pendingContext = [];
   }
+  // The model has been told not to answer this message again.
+  if (asking.offer?.run.side && !run.side) messages.push({ role: "user", text: QUEUED_FROM_SIDE });
   const text = requestOf(state, asking, job.text, job.files);
   const files = job.files.filter(({ mediaType }) => mediaType.startsWith("image/"));
   messages.push({ role: "user", text: job.plan ? `${text}\n${PLAN_FIRST}` : text, ...(files.length && { files }) });

@@ -8,11 +8,26 @@ import { isOpen, type ReplyPost, type Run, type State } from "./state.ts";
 export const withReplyBelow = (event: Event): Event =>
   event.type === "request.opened" && event.request.kind !== "offer" ? { ...event, replyBelow: true } : event;
 
+const newestPartOf = ({ posts }: State, run: Run) =>
+  posts.findLastIndex((post) => post.type === "reply" && post.run === run);
+
 /** Once a card below a run's reply is settled, the reply so far is left where it is, and goes on in a new post. */
-export function continueReply({ posts }: State, run: Run): void {
+export function continueReply(state: State, run: Run): void {
   if (!run.cardsBelow || run.cardsBelow.every(isOpen) || run.deleted) return;
   run.cardsBelow = undefined;
-  const previous = posts.findLastIndex((post) => post.type === "reply" && post.run === run);
+  addPart(state, run);
+}
+
+/** A reply that has gone on below a card also goes on below side runs' replies. One without cards stays one message. */
+export function continueBelowSideRuns(state: State, run: Run): void {
+  const [part, ...below] = state.posts.slice(newestPartOf(state, run));
+  if (run.cardsBelow || run.deleted || part?.type !== "reply" || part.previous === undefined) return;
+  if (below.some((post) => post.type === "reply" && post.run.side)) addPart(state, run);
+}
+
+function addPart(state: State, run: Run): void {
+  const { posts } = state;
+  const previous = newestPartOf(state, run);
   // A runbook's reply is its checklist, which moves down whole.
   const items = run.job.type === "runbook" ? [] : run.timeline;
   const finished = items.flatMap((item, position) => (typeof item === "string" || item.result ? position : []));

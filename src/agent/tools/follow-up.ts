@@ -42,7 +42,7 @@ function problemWith(prompt: string, run: Run, state: State): string | undefined
 /** Its intent and its result are one entry, so a crash cannot leave it in doubt, nor parallel calls pass a limit. */
 export const followUpTool: WaitingTool<Input> = {
   name: "follow_up",
-  description: "Come back to this thread once, `after` a time like 10m or `at` one, to do `prompt`. Use it, not sleep.",
+  description: "Come back to this thread once to do `prompt`, `after` 10m or `at` 15:04 ZONE. Use it, not sleep.",
   input: Input,
   leaderOnly: true,
   mainRunOnly: true,
