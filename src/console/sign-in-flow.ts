@@ -7,7 +7,7 @@ import { type PlainPage, plainPage } from "../base/web-pages.ts";
 import { SignIns } from "./sign-ins.ts";
 import { type Cookies, cookiesAt, originOf, requireOwnSite } from "./site.ts";
 
-export const CALLBACK = "/console/callback";
+const CALLBACK = "/console/callback";
 const SESSION = "session";
 const ATTEMPT = "attempt-";
 const ATTEMPT_MS = 15 * 60_000;
