@@ -64,12 +64,31 @@ it("lets a running command finish, and refuses the next", async () => {
   expect([bot.file("first"), bot.file("second")]).toEqual(["", undefined]);
 });
 
+it("refuses a memory note, and a runbook's check that is not provably read-only", async () => {
+  const steps = ["df .", "touch checked"].map((run) => ({ name: run, tool: "rollback", verify: { run } }));
+  const { bot, chat, model, mention } = await story("slack", {
+    files: { "runbooks/undo.yaml": JSON.stringify({ steps }) },
+    config: { runbooks: "./runbooks", tools: { rollback }, defaults: { mode: "bypass", inspect: ["host"] } },
+  });
+  await answerTo(chat, "freeze", "1h release day");
+  model.script(callsThenSays([{ name: "memory_save", args: { text: "A fact." } }]));
+  await mention("Remember it.").ended();
+  expect(model.requests.at(-1).results[0]).toContain("release day");
+  expect(await answerTo(chat, "threadhand", "memory")).toContain("I remember nothing");
+
+  const thread = mention("/run undo");
+  await thread.shows(/check was not run.*release day/);
+  expect(thread.text()).toMatch(/✓.*df \./);
+  expect([bot.file("undone"), bot.file("checked")]).toEqual(["", undefined]);
+});
+
 it("keeps a freeze when it is only asked about, or when the new one is not valid", async () => {
   const { chat } = await story("discord");
   const first = await answerTo(chat, "freeze", "2h release day");
   const [said] = first.match(/A change freeze.*release day”/);
   expect(await answerTo(chat, "freeze", "400d")).toContain("may be 365 days");
   expect(await answerTo(chat, "freeze", `1h ${"x".repeat(501)}`)).toContain("500 characters");
+  for (const word of ["off", "status", "0m"]) expect(await answerTo(chat, "freeze", word)).toContain("Nothing changed");
   for (const command of ["freeze", "status"]) expect(await answerTo(chat, command)).toContain(said);
 });
 

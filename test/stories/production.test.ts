@@ -91,3 +91,21 @@ describe.each(PLATFORMS)("on %s", (platform) => {
     expect(["migrated", "deploys.log", "undone"].map(bot.file)).toEqual(["ran\n", "api\n", "ran\n"]);
   });
 });
+
+it("gives a preset's credentials to a runbook's check only if that is read-only as a whole", async () => {
+  const folder = tempFolder();
+  writeFileSync(`${folder}/gh`, '#!/bin/sh\ntest -n "$GH_TOKEN"', { mode: 0o755 });
+  vi.stubEnv("PATH", `${folder}:${process.env.PATH}`);
+  onTestFinished(() => void vi.unstubAllEnvs());
+  const steps = ["gh run list", "gh run cancel 1"].map((run) => ({ name: run, tool: "current_time", verify: { run } }));
+  const { mention } = await story("slack", {
+    files: { "runbooks/look.yaml": JSON.stringify({ steps }) },
+    config: {
+      runbooks: "./runbooks",
+      defaults: { inspect: ["gh"], inspectAccess: { gh: { env: { GH_TOKEN: "viewer" } } } },
+    },
+  });
+  const thread = mention("/run look");
+  await thread.shows("The check failed: gh run cancel 1");
+  expect(thread.text()).toMatch(/✓.*gh run list/);
+});

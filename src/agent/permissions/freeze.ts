@@ -22,9 +22,9 @@ const FreezeChange = z.object({
 export type FreezeChange = z.infer<typeof FreezeChange>;
 export type Freeze = Pick<FreezeChange, "by" | "until" | "reason">;
 
-/** A freeze lets reads, edits of workspace files and the bot's own notes through. */
+/** A freeze lets only reads and edits of workspace files through. */
 export const isFreezable = (tool: { duringFreeze?: boolean }, { acts }: Effect): boolean =>
-  !tool.duringFreeze && (acts.length === 0 || acts.some(({ kind }) => kind === "run"));
+  !tool.duringFreeze && (acts.length === 0 || acts.some(({ kind }) => kind !== "read" && kind !== "edit"));
 
 /** Who set it, for how long and why, as plain text. */
 export function describeFreeze({ by, until, reason }: Freeze, timezone?: string): string {

@@ -7,7 +7,7 @@ import { commit, commitIntent, type TaskContext } from "../runtime.ts";
 import { authorOf } from "../tools/commit-author.ts";
 import { bothEnds } from "../tools/output.ts";
 import { resultOf } from "../tools/process-result.ts";
-import { gateOnCheck } from "./gated-check.ts";
+import { judgeCheck } from "./judge-check.ts";
 
 const FEEDBACK_TOKENS = 2000;
 
@@ -21,9 +21,9 @@ export async function verify(context: TaskContext, task: Extract<Task, { type: "
     await commit(context, { type: "step.checked", frame, passed: false, notes, final: true });
     return;
   }
-  const gate = await gateOnCheck(setup, task.command);
-  if (gate) {
-    const notes = `The check was not run, because it falls under the gate ${gate}, and a check asks nobody. Make it a step of its own, with \`tool: shell\`.`;
+  const { refusal, presets, env } = await judgeCheck(context, task.command);
+  if (refusal) {
+    const notes = `The check was not run, because ${refusal}`;
     await commit(context, { type: "step.checked", frame, passed: false, notes, final: true });
     return;
   }
@@ -31,7 +31,8 @@ export async function verify(context: TaskContext, task: Extract<Task, { type: "
   const ran = await setup.workspace
     .run(task.command, {
       owner: context.run.id,
-      env: { ...(setup.workspace.isolated && authorOf(context.run.requester)), ...task.variables },
+      env: { ...(setup.workspace.isolated && authorOf(context.run.requester)), ...task.variables, ...env },
+      presets,
       timeoutMs: setup.policy.shellTimeout,
       maxBytes: setup.toolOutputBytes,
       signal,

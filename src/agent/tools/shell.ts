@@ -42,6 +42,13 @@ function sandboxNote(acts: Act[], onlyReads: boolean, failed = false): string | 
   return acts.some(isNarrowed) ? OWN_VIEW : undefined;
 }
 
+/** Only a command that is read-only as a whole is guarded: an approved `git push` needs the operator's own config. */
+export function guardsOf(acts: Act[]) {
+  const onlyReads = acts.every(({ kind }) => kind === "read");
+  const presets = onlyReads ? [...new Set(acts.flatMap(({ preset }) => preset ?? []))] : [];
+  return { onlyReads, presets, env: { ...(onlyReads && GUARDED_GIT), ...(presets.length > 0 && GUARDED_PRESETS) } };
+}
+
 export interface ShellOptions {
   sandbox: string;
   /** Whether a sandboxed command has a network. */
@@ -68,15 +75,9 @@ export const shellTool = (
     preview: ({ command }) => ({ title: "Run a shell command", code: command, language: "sh" }),
     async run({ command }, context) {
       const { workspace, signal } = context;
-      // Only a command that runs unasked is guarded: an approved `git push` needs the operator's own config.
       const { acts } = await effectOf(command, workspace, inspect);
-      const onlyReads = acts.every(({ kind }) => kind === "read");
-      const presets = onlyReads ? [...new Set(acts.flatMap(({ preset }) => preset ?? []))] : [];
-      const env = {
-        ...(workspace.isolated && authorOf(context.requester)),
-        ...(onlyReads && GUARDED_GIT),
-        ...(presets.length > 0 && GUARDED_PRESETS),
-      };
+      const { onlyReads, presets, env: guards } = guardsOf(acts);
+      const env = { ...(workspace.isolated && authorOf(context.requester)), ...guards };
       const capture = toDisk(context, maxBytes);
       const options = { owner: context.call, env, presets, timeoutMs, maxBytes, signal, capture };
       const result = resultOf(await workspace.run(command, options), timeoutMs);

@@ -44,6 +44,22 @@ it("lets deny rules, ask rules and gates win, wherever the options stand", async
   expect((await judge("aws s3 --region us-east-1 ls")).reason).toContain("gate");
 });
 
+it("holds a change to its gate, wherever the options stand", async () => {
+  const rules = ["kubectl rollout restart *", "aws ec2 terminate-instances *", "gcloud compute instances delete db"];
+  const { passing } = judging({ mode: "bypass", gates: rules.map((rule) => ({ rule: `shell(${rule})` })) });
+  const gated = [
+    "kubectl rollout -n prod restart deploy/api",
+    'sudo kubectl --context a rollout -n "$NS" restart deploy/api',
+    "aws --profile p ec2 --region eu-west-1 --no-cli-pager terminate-instances --instance-ids i-1",
+    "gcloud compute --project p instances delete --quiet db",
+  ];
+  const others = [
+    "kubectl rollout -n prod pause deploy/restart",
+    `kubectl run job ${"--env name --labels app ".repeat(8)} --image busybox`,
+  ];
+  expect(await passing([...gated, ...others])).toEqual(others);
+});
+
 it("says which preset passed a command, or why it did not", async () => {
   const { judge } = judging();
   expect((await judge("kubectl get pods; df | wc")).reason).toBe("It only reads, by the kubectl and host presets.");

@@ -26,6 +26,9 @@ const UNREADABLE = names("source . alias hash enable let declare typeset local r
 const INTERPRETER = /^(python[\d.]*|node|nodejs|deno|bun|perl|ruby|php|lua)$/;
 const INLINE_CODE = /^(-[a-zA-Z]*[ceEpr].*|--eval.*|--print.*|eval|-)$/s;
 const MOST_READINGS = 64;
+const SUBCOMMAND = /^[a-z][a-z\d-]*$/;
+/** As in `gcloud compute instances delete NAME`. */
+const MOST_SUBCOMMANDS = 3;
 
 const isKnown = ({ kind }: Word) => kind === "fixed";
 const isOption = (word: Word | undefined) => word !== undefined && /^[-+]/.test(word.value);
@@ -40,6 +43,17 @@ function candidates(args: Word[], places: number, skips?: RegExp): Word[][] {
     if (found.length > MOST_READINGS || (!isOption(args[at - 1]) && left-- <= 0)) break;
   }
   return found;
+}
+
+/** The arguments without the options that stand before and between subcommands, as in `-v=1 delete -n prod pod`. */
+function* pastOptions(args: Word[], subcommands: Word[] = []): Generator<Word[]> {
+  const skips = isOption(args[0]);
+  for (const [first, ...rest] of skips ? candidates(args, 0) : [args]) {
+    if (!first) continue;
+    if (skips) yield [...subcommands, first, ...rest];
+    if (subcommands.length < MOST_SUBCOMMANDS && SUBCOMMAND.test(first.value))
+      yield* pastOptions(rest, [...subcommands, first]);
+  }
 }
 
 /** Whether its arguments can hold a program in some other language. */
@@ -98,8 +112,9 @@ export function readingsOf(step: ShellStep, budget: ParseAllowance): Readings {
     const values = args.map(({ value }) => value);
     note([program.value, ...values], words, openEnded);
     note([name, ...values], words, openEnded);
-    for (const rest of isOption(args[0]) ? candidates(args, 0) : []) {
+    for (const rest of pastOptions(args)) {
       note([name, ...rest.map(({ value }) => value)], [program, ...rest], openEnded);
+      if (budget.characters < 0) return void unfinished.add("");
     }
     if (!isKnown(program) || UNREADABLE.has(name) || runsHiddenCode(name, values)) unfinished.add("");
 

@@ -10,6 +10,9 @@ const MOST_DAYS = 365;
 /** As in "for 1 hour 30 minutes". */
 const MOST_DURATION_WORDS = 7;
 
+/** Whoever writes one of these alone wants to see or end a freeze, not to set one for that reason. */
+const NO_REASON = /^(off|end|stop|lift|cancel|clear|status|show|help|\?|0\w*)$/i;
+
 const WHAT_HOLDS =
   "In every channel I refuse what is not read-only, except edits of workspace files and tools marked `duringFreeze`. What is already running finishes.";
 
@@ -79,6 +82,10 @@ export function freezeCommands({ freezes, approversNow, timezone, redact }: Free
       immediate: true,
       async run(invocation) {
         const { ms, reason } = parseFreeze(redact(invocation.args));
+        if (!ms && NO_REASON.test(reason)) {
+          const now = (await describe()) ?? "There is no freeze.";
+          return `Nothing changed. ${now} \`/freeze [duration] [reason]\` sets one, and \`/unfreeze\` ends it.`;
+        }
         // Whoever only wants to see the freeze must not replace it with one that has no end and no reason.
         const holding = !ms && !reason && (await describe());
         if (holding) return `${holding} To replace it, give a duration or a reason.`;
