@@ -80,7 +80,8 @@ test.each(["bypass", "ask"])("in %s mode, no call has an effect, and only the le
   expect([fetched, chat.connections, chat.messages.length]).toEqual([0, 0, 0]);
   const store = await openStore({ dataDir: join(bot.folder, "data") });
   onTestFinished(() => store.close());
-  const keys = await Array.fromAsync(store.keys(""));
+  const keys = [];
+  for await (const key of store.keys("")) keys.push(key);
   expect(keys.some((key) => key.startsWith("ledger:"))).toBe(true);
   expect(keys.filter((key) => !key.startsWith("ledger"))).toEqual([]);
 });
