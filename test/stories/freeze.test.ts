@@ -74,7 +74,7 @@ it("refuses a memory note, and a runbook's check that is not provably read-only"
   model.script(callsThenSays([{ name: "memory_save", args: { text: "A fact." } }]));
   await mention("Remember it.").ended();
   expect(model.requests.at(-1).results[0]).toContain("release day");
-  expect(await answerTo(chat, "threadhand", "memory")).toContain("I remember nothing");
+  expect(await answerTo(chat, "memory")).toContain("I remember nothing");
 
   const thread = mention("/run undo");
   await thread.shows(/check was not run.*release day/);

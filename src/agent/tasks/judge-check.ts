@@ -7,7 +7,7 @@ import type { TaskContext } from "../runtime.ts";
 import { guardsOf } from "../tools/shell.ts";
 
 /** The rule of a gate that a runbook's check would get around, since a check has no card. */
-function gateOn(policy: PermissionSettings, command: string, effect: Effect): string | undefined {
+export function gateOnCheck(policy: PermissionSettings, command: string, effect: Effect): string | undefined {
   const rules = gatesOver(policy, "shell", effect).map(({ rule }) => rule);
   // The operator wrote the command, so what cannot be read of it counts only where a requester's input may fill it in.
   return variablesIn(command).length ? rules[0] : caughtBy(rules, "shell", effect.acts);
@@ -22,7 +22,7 @@ export async function judgeCheck(
   if (!freeze && !policy.gates?.length && !policy.inspect.length) return {};
   const { classify } = await import("../permissions/shell/classify.ts");
   const effect = await classify(command, workspace, policy.inspect);
-  const gate = gateOn(policy, command, effect);
+  const gate = gateOnCheck(policy, command, effect);
   if (gate) {
     return {
       refusal: `it falls under the gate ${gate}, and a check asks nobody. Make it a step of its own, with \`tool: shell\`.`,

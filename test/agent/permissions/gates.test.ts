@@ -6,7 +6,7 @@ import { decide } from "../../../src/agent/permissions/decide.ts";
 import { requirementsOfCall, withGateOf } from "../../../src/agent/permissions/gates.ts";
 import { classify } from "../../../src/agent/permissions/shell/classify.ts";
 import { oneStep } from "../../../src/agent/runbooks/definition.ts";
-import { gateOnCheck } from "../../../src/agent/tasks/gated-check.ts";
+import { gateOnCheck } from "../../../src/agent/tasks/judge-check.ts";
 import { policyOf } from "../../../src/channels/policy.ts";
 import { scene } from "./support.ts";
 
@@ -70,7 +70,7 @@ describe("a gate on the shell", () => {
     ["python3 -c 'print(1)'", undefined],
     ['test -f "$INPUT_NAME"', undefined],
   ])("over the runbook check %s is %s", async (command, rule) => {
-    expect(await gateOnCheck({ policy: policy(), workspace: scene().workspace }, command)).toBe(rule);
+    expect(gateOnCheck(policy(), command, await classify(command, scene().workspace))).toBe(rule);
   });
 });
 

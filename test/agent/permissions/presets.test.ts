@@ -55,6 +55,7 @@ it("holds a change to its gate, wherever the options stand", async () => {
   ];
   const others = [
     "kubectl rollout -n prod pause deploy/restart",
+    `gh pr create --base main --head fix --label bug --draft --title fix --body "${"A line. ".repeat(2500)}"`,
     `kubectl run job ${"--env name --labels app ".repeat(8)} --image busybox`,
   ];
   expect(await passing([...gated, ...others])).toEqual(others);

@@ -29,6 +29,9 @@ const MOST_READINGS = 64;
 const SUBCOMMAND = /^[a-z][a-z\d-]*$/;
 /** As in `gcloud compute instances delete NAME`. */
 const MOST_SUBCOMMANDS = 3;
+/** Readings past a subcommand's options are many, so a long message in each would use up the allowance. */
+const LONGEST_WORD = 200;
+const clipped = (word: Word): Word => ({ ...word, value: word.value.slice(0, LONGEST_WORD) });
 
 const isKnown = ({ kind }: Word) => kind === "fixed";
 const isOption = (word: Word | undefined) => word !== undefined && /^[-+]/.test(word.value);
@@ -52,7 +55,7 @@ function* pastOptions(args: Word[], subcommands: Word[] = []): Generator<Word[]>
     if (!first) continue;
     if (skips) yield [...subcommands, first, ...rest];
     if (subcommands.length < MOST_SUBCOMMANDS && SUBCOMMAND.test(first.value))
-      yield* pastOptions(rest, [...subcommands, first]);
+      yield* pastOptions(rest.map(clipped), [...subcommands, first]);
   }
 }
 
