@@ -229,8 +229,8 @@ export async function createActiveGateway(
   /** Most settings are read at each use. This is what else a change of the config calls for. */
   function followConfig(): void {
     gateway.noteChannels();
-    const setClocks = async () => triggers?.setClocks();
-    retry(setClocks, () => (active ? RETRY_MS : undefined)).catch(() => {});
+    const catchUp = () => Promise.all([triggers?.setClocks(), removeLapsedSignIns()]);
+    retry(catchUp, () => (active ? RETRY_MS : undefined)).catch(() => {});
   }
 
   let stopFollowing: (() => void) | undefined;
