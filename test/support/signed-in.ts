@@ -7,7 +7,7 @@ import type { App } from "../../src/app/start.ts";
 /** /v1 of a bot in this process, to which this person is signed in. */
 export function signedInAs(app: App, id: string): Hono {
   const { settings, gateway } = app;
-  const runbookFolder = new RunbookFolder(settings.runbooks, knownTo(settings));
+  const runbookFolder = new RunbookFolder(settings, () => knownTo(settings));
   const http = new Hono();
   const deps = { ...app, gateway, runbookFolder, config: () => settings, isActive: () => true };
   mountV1(http, deps, async () => ({ kind: "person", id }));

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { sessionIdOf } from "../../agent/log/state.ts";
+import { BLOCK } from "../../audit/blocks.ts";
 import { matcherOf, peopleIn, rangeMatcherOf } from "../../audit/filter.ts";
 import { parsePerson } from "../../audit/people.ts";
 import { rowOf } from "../../audit/rows.ts";
@@ -98,6 +99,8 @@ export async function listAudit(deps: ApiDeps, caller: Caller, { limit, cursor, 
   const reader = new AuditReader(deps, caller, filter);
   const [from, passed = 0] = positionOf(cursor, Cursor) ?? [];
   const records: NonNullable<Awaited<ReturnType<AuditReader["row"]>>>[] = [];
+  // A search by time starts with a whole block, or two, that may all be later.
+  const most = MOST_LOOKED_AT + (filter.until ? 2 * BLOCK : 0);
   let [lookedAt, damaged] = [0, false];
   const page = (next?: [number, number]) => ({
     records,
@@ -105,7 +108,7 @@ export async function listAudit(deps: ApiDeps, caller: Caller, { limit, cursor, 
     incomplete: damaged || reader.visibility.unchecked || undefined,
   });
   for await (const { position, recorded } of deps.audit.backwards(from, reader.inRange)) {
-    if (++lookedAt > MOST_LOOKED_AT) return page([position, 0]);
+    if (++lookedAt > most) return page([position, 0]);
     damaged ||= !recorded;
     for (const [offset, record] of (recorded ?? []).toReversed().entries()) {
       if (position === from && offset < passed) continue;
