@@ -1,6 +1,7 @@
 import { Wakeup } from "../base/async.ts";
 import { messageOf } from "../base/errors.ts";
 import { digest } from "../base/ids.ts";
+import { platformOf } from "../base/place.ts";
 import { sideBrief } from "./context/side-brief.ts";
 import { runHooks } from "./hooks.ts";
 import type { Event, EventOf } from "./log/events.ts";
@@ -101,7 +102,12 @@ function runsToStart(state: State, driven: ReadonlySet<Run>, now: number): Run[]
   return waits ? runs : [];
 }
 
-function startOf({ journal, configured }: Runtime, run: Run, prompt: string, now: number): EventOf<"run.started"> {
+function startOf(
+  { journal, configured, header }: Runtime,
+  run: Run,
+  prompt: string,
+  now: number,
+): EventOf<"run.started"> {
   const { active, queue } = journal.state;
   const current = configured();
   const { setup } = current;
@@ -111,7 +117,9 @@ function startOf({ journal, configured }: Runtime, run: Run, prompt: string, now
   const started = { type: "run.started", run: run.id, terms, versions: { ...setup.versions, prompt } } as const;
   if (!active) return started;
   const joins = mayJoin(run, active, queue);
-  return { ...started, sideRun: run.id, side: { brief: sideBrief(active, run, joins, now, current.approvers), joins } };
+  const approvers =
+    current.approvers ?? setup.policy.approvers?.filter((id) => platformOf(id) === platformOf(header.channel));
+  return { ...started, sideRun: run.id, side: { brief: sideBrief(active, run, joins, now, approvers), joins } };
 }
 
 /** Resumes and starts the runs that need a driver. That is one entry, so each run learns of a crash. */

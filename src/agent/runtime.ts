@@ -37,6 +37,7 @@ export interface AgentSetup {
   policy: PermissionSettings &
     ApprovalSettings & {
       model: string;
+      approvers?: string[];
       maxSteps: number;
       shellTimeout: number;
       inspect: string[];
