@@ -1,4 +1,5 @@
 import type { Logger } from "pino";
+import type { Deciders } from "../agent/permissions/settings.ts";
 import { waitAtMost } from "../base/deadline.ts";
 import type { Limiter } from "../base/limiter.ts";
 import { platformOf } from "../base/place.ts";
@@ -52,7 +53,7 @@ interface GatewayDeps {
   adapters: Adapter[];
   /** The channels that the config names. */
   channels(): string[];
-  settings: { limits: LimitSettings };
+  settings: { limits: LimitSettings; tools: Record<string, Deciders> };
   store: Store;
   sessions: Sessions;
   index: SessionIndex;
@@ -187,7 +188,13 @@ export class Gateway {
 
   /** `lookUpIn` is the channel through which people are looked up, if that is another. */
   readonly accessTo = (channel: string, lookUpIn = channel): Access =>
-    new Access(this.pacedAdapterOf(lookUpIn).adapter, this.deps.policyOf(channel), lookUpIn, this.deps.log);
+    new Access(
+      this.pacedAdapterOf(lookUpIn).adapter,
+      this.deps.policyOf(channel),
+      this.deps.settings.tools,
+      lookUpIn,
+      this.deps.log,
+    );
 
   async start(): Promise<void> {
     const { channels, failed, log } = this.deps;

@@ -149,6 +149,50 @@ it("asks the new approvers if a gate came while the card was open, and keeps to 
   expect(bot.file("made")).toBe("");
 });
 
+describe("a change of approvers while a card is open", () => {
+  const migrate = (approvers?: string[]) => ({ description: "Migrate", run: ["touch", "work/made"], approvers });
+  const ofTool = (approvers?: string[]) => ({ tools: { migrate: migrate(approvers) } });
+  const ofGate = (approvers?: string[]) => ({
+    tools: { migrate: migrate() },
+    defaults: { gates: [{ rule: "migr*", approvers }] },
+  });
+
+  it.each([
+    ["a tool's list", ofTool, "cy", "dee"],
+    ["a gate's list", ofGate, "cy", "dee"],
+    ["a tool's first list", ofTool, "ben", "dee"],
+    ["a tool's list that is dropped", ofTool, "cy", "ben"],
+  ] as const)("holds from the next click, for %s", async (_, configOf, removed, added) => {
+    // Ben is one of the channel's approvers, who decide where there is no list.
+    const configFor = (chat, name: string) => configOf(name === "ben" ? undefined : [chat.users[name]]);
+    const { bot, chat, model, mention } = await story("slack", { config: ({ chat }) => configFor(chat, removed) });
+    model.script(callsThenSays([{ name: "migrate", args: {} }]));
+    const thread = mention("Migrate.");
+    await thread.card("Approve");
+    bot.configure(configFor(chat, added));
+    await bot.reload();
+    await thread.click("Deny", removed);
+    await toldPrivately(chat, removed, "not allowed to decide");
+    await thread.click("Approve", added);
+    await thread.shows("Done.");
+    expect(bot.file("made")).toBe("");
+  });
+
+  it("does not let one gate's new approver pass for another gate that had the same list", async () => {
+    const { bot, chat, model, mention } = await story("slack", {
+      config: ({ chat }) => ({ ...ofGate([chat.users.cy]), ...ofTool([chat.users.cy]) }),
+    });
+    model.script(callsThenSays([{ name: "migrate", args: {} }]));
+    const thread = mention("Migrate.");
+    await thread.card("Approve");
+    bot.configure(ofTool([chat.users.cy, chat.users.dee]));
+    await bot.reload();
+    await thread.click("Approve", "dee");
+    await thread.shows("0 of 1 approval for migr");
+    expect(bot.file("made")).toBeUndefined();
+  });
+});
+
 it("holds a runbook's fixed call, sign-off and check to their own approvers", async () => {
   const { bot, chat, mention } = await story("slack", {
     start: false,

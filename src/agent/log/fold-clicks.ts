@@ -39,6 +39,7 @@ function vote(state: State, card: Card, input: InputOf<"vote">): void {
   if (!meets.length || card.approvers.some(({ id }) => id === actor.id)) return;
   card.approvers.push(actor);
   if (isNamed) card.countedFor = new Map(card.countedFor).set(actor.id, meets);
+  if (input.requirements) card.checkedAgainst = new Map(card.checkedAgainst).set(actor.id, input.requirements);
   if (unmetRequirements(card).length) return;
   const granted = always && isKind(card, "approval") ? card.request.grant : undefined;
   card.settlement = { result: "approved", by: card.approvers, granted };

@@ -48,7 +48,7 @@ function formatOfInput(input: Input): Format {
       return format === 1 && (toFetch || (job.type === "compact" && job.forgetPending)) ? 2 : format;
     }
     case "vote":
-      return input.needed || input.meets ? 2 : 1;
+      return input.needed || input.meets || input.requirements ? 2 : 1;
     case "answer":
       return input.requester ? 2 : 1;
     case "notice":

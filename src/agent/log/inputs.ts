@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { FileRef } from "../../workspace/files.ts";
 import { Message } from "../messages.ts";
+import { Requirement } from "../permissions/requirements.ts";
 import { Job } from "./job.ts";
 
 export const Actor = z.object({ id: z.string(), name: z.string(), timezone: z.string().optional() });
@@ -63,6 +64,8 @@ export const Input = z.discriminatedUnion("type", [
     needed: z.number().optional(),
     /** The positions of the card's `requirements` that this person counts for. */
     meets: z.array(z.number()).optional(),
+    /** What the click was checked against, if the config has come to name other approvers than the card does. */
+    requirements: z.array(Requirement).optional(),
   }),
   /** Why an open card would not get its call run, as only the gateway can tell. Without `text`, that is over. */
   input("warning", { request: z.string(), topic: z.enum(["freeze", "unreachable"]), text: z.string().optional() }),

@@ -229,6 +229,8 @@ export interface Card<Asked extends CardRequest = CardRequest> {
   approvers: Actor[];
   /** On a card with `requirements`: the positions of those that each approver counts for, by the approver's id. */
   countedFor?: Map<string, number[]>;
+  /** For each approver whose click was checked against newer lists than the card's: those, by the approver's id. */
+  checkedAgainst?: Map<string, InputOf<"vote">["requirements"]>;
   warnings?: Partial<Record<InputOf<"warning">["topic"], string>>;
   refusals: InputOf<"refusal">[];
   settlement?: Settlement;

@@ -29,7 +29,7 @@ export function satisfies(card: Card | undefined, requirements: Requirement[]): 
         ? approvers.every((id) => wanted.approvers?.includes(id))
         : approvers === wanted.approvers;
     const carried = requirementsOf(card).flatMap((asked, position) =>
-      isWithin(asked) ? votersFor(card, position) : [],
+      votersFor(card, position).filter(({ id }) => isWithin(card.checkedAgainst?.get(id)?.[position] ?? asked)),
     );
     const voters = card.approvers
       .filter((voter) => carried.includes(voter) || wanted.approvers?.includes(voter.id))

@@ -13,6 +13,26 @@ export function withGateOf<Settings extends PermissionSettings>(settings: Settin
   return { ...settings, gates: [{ rule: name, approvers, approvals, selfApproval }, ...(settings.gates ?? [])] };
 }
 
+const listOf = ({ approvers = [] }: Deciders): string => [...new Set(approvers)].toSorted().join(" ");
+
+/**
+ * An open card's requirements, each with the approvers that its gate or tool has now. One whose gate has gone, or that
+ * could stand for several, keeps its own. `tool` is the card's, if the config describes it.
+ */
+export function withApproversNow(asked: Requirement[], settings: PermissionSettings, tool?: GatedTool): Requirement[] {
+  const { gates = [] } = tool ? withGateOf(settings, tool) : settings;
+  return asked.map((requirement) => {
+    // A tool's first approvers take the place of the channel's.
+    const rule = requirement.rule ?? (tool?.approvers && asked.length === 1 ? tool.name : undefined);
+    const ofRule = gates.filter((gate) => gate.rule === rule);
+    if (ofRule.some((gate) => listOf(gate) === listOf(requirement))) return requirement;
+    const changed = ofRule.filter((gate) => !asked.some((each) => each.rule === rule && listOf(each) === listOf(gate)));
+    const successor = !ofRule.length && rule === tool?.name ? tool : changed.length === 1 && changed[0];
+    if (!successor || listOf(successor) === listOf(requirement)) return requirement;
+    return { ...requirement, rule, approvers: successor.approvers };
+  });
+}
+
 /** Whether the gate is about all that the act does. A rule on a file is not about the command that names the file. */
 function isAllOf(act: Act, tool: string, { rule }: Gate): boolean {
   if (act.several || act.unfinished?.includes("")) return isAboutEveryCall(rule, tool);

@@ -1,9 +1,11 @@
 import type { Logger } from "pino";
 import { SETTLED_BY } from "../../agent/log/card-request.ts";
 import type { Actor } from "../../agent/log/inputs.ts";
-import type { Card } from "../../agent/log/state.ts";
+import { type Card, isKind } from "../../agent/log/state.ts";
 import { requirementsOf } from "../../agent/log/votes.ts";
+import { withApproversNow } from "../../agent/permissions/gates.ts";
 import { countsRequester, type Requirement } from "../../agent/permissions/requirements.ts";
+import type { Deciders } from "../../agent/permissions/settings.ts";
 import { inlineCode } from "../../base/markdown.ts";
 import { platformOf } from "../../base/place.ts";
 import type { Person } from "../adapter.ts";
@@ -22,6 +24,7 @@ export class Access {
   constructor(
     private readonly adapter: CompleteAdapter,
     readonly policy: Policy,
+    private readonly tools: Record<string, Deciders>,
     private readonly channel: string,
     private readonly log: Logger,
   ) {}
@@ -68,7 +71,7 @@ export class Access {
   requirementsNow(card: Card): Requirement[] {
     const { approvals, selfApproval } = this.policy;
     const { kind } = card.request;
-    return requirementsOf(card).map((each) => ({
+    return this.#withApproversNow(card).map((each) => ({
       ...each,
       ...(SETTLED_BY[kind] === "quorum" && { needed: Math.max(each.needed, approvals) }),
       ...(kind !== "budget" && selfApproval === false && { selfApproval }),
@@ -108,6 +111,14 @@ export class Access {
     return this.policy.approvers
       ? "Ask one of this channel's approvers."
       : "No approvers are configured, so only admins can decide. An operator can list others under `approvers`.";
+  }
+
+  #withApproversNow(card: Card): Requirement[] {
+    if (!isKind(card, "approval")) return requirementsOf(card);
+    const call = card.run.timeline.find((item) => typeof item !== "string" && item.id === card.request.call);
+    const name = typeof call === "object" ? call.name : "";
+    const tool = Object.hasOwn(this.tools, name) ? { ...this.tools[name], name } : undefined;
+    return withApproversNow(requirementsOf(card), this.policy, tool);
   }
 
   #ours(ids: string[]): string[] {

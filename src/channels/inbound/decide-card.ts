@@ -148,7 +148,17 @@ async function voteOf(access: Access, person: Person, card: Card, choice: Choice
 
   const raised = requirements.find(({ needed }, position) => needed > (requirementsOf(card)[position]?.needed ?? 1));
   const meets = "requirements" in card.request ? counting.map(([position]) => position) : undefined;
-  return { ...vote, approve: true, always: action === "always", needed: raised?.needed, meets };
+  const isRelisted = requirements.some(
+    ({ approvers }, position) => approvers !== requirementsOf(card)[position]?.approvers,
+  );
+  return {
+    ...vote,
+    approve: true,
+    always: action === "always",
+    needed: raised?.needed,
+    meets,
+    ...(isRelisted && { requirements }),
+  };
 }
 
 /** Throws a Refusal unless the person may answer. */
