@@ -58,13 +58,31 @@ export async function nameOfChannel({ gateway, isActive }: ApiDeps, { id, direct
   return (await adapter?.channelFacts?.(id).catch(() => undefined))?.name;
 }
 
+/**
+ * The channel through which a person's name, groups and standing are looked up. A direct message belongs to no server,
+ * and a new bot knows no channel yet, so it may be their platform with an empty id. Undefined if that is not served.
+ */
+export async function lookUpChannelOf(deps: ApiDeps, visibility: Visibility): Promise<string | undefined> {
+  const platform = platformOf(visibility.caller.id);
+  if (!deps.gateway.pacedAdapters.has(platform)) return undefined;
+  return (await seenChannels(deps, visibility)).find(({ direct }) => !direct)?.id ?? `${platform}:`;
+}
+
+/** What chat calls a person, or their id if that cannot be looked up. */
+export async function nameOfPerson(deps: ApiDeps, visibility: Visibility): Promise<string> {
+  const { id } = visibility.caller;
+  const channel = await lookUpChannelOf(deps, visibility);
+  if (channel === undefined) return id;
+  const { adapter } = deps.gateway.pacedAdapterOf(channel);
+  return (await adapter.person(id, channel).catch(() => undefined))?.name ?? id;
+}
+
 /** Whether the caller may decide for the whole bot, as for `/freeze`. */
 export async function approvesForBot(deps: ApiDeps, visibility: Visibility): Promise<boolean> {
   const { caller } = visibility;
   if (caller.kind === "token") return false;
   const { approvers } = deps.config().defaults;
   if (approvers?.includes(caller.id)) return true;
-  // Groups and admins are looked up through a channel, and a direct message belongs to no server.
-  const channel = (await seenChannels(deps, visibility)).find(({ direct }) => !direct);
-  return channel !== undefined && deps.gateway.accessTo(channel.id).isApproverOfBot(caller.id, approvers);
+  const channel = await lookUpChannelOf(deps, visibility);
+  return channel !== undefined && deps.gateway.accessTo(channel).isApproverOfBot(caller.id, approvers);
 }

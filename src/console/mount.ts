@@ -1,11 +1,10 @@
 import { type Context, Hono, type MiddlewareHandler } from "hono";
 import type { Guard } from "../adapters/web/guard.ts";
-import { callerOf, type PersonCaller, requirePerson, type SignedIn } from "../api/caller.ts";
-import { seenChannels } from "../api/channels.ts";
+import { callerOf, requirePerson, type SignedIn } from "../api/caller.ts";
+import { nameOfPerson } from "../api/channels.ts";
 import type { ApiDeps } from "../api/deps.ts";
 import { problemOf, responseOf } from "../api/problem.ts";
 import { Visibility } from "../api/visibility.ts";
-import { platformOf } from "../base/place.ts";
 import { builtFile, plainPage, setPageHeaders } from "../base/web-pages.ts";
 import { localVisitor } from "./local-visitor.ts";
 import type { Visitor } from "./protocol.ts";
@@ -13,15 +12,6 @@ import { SignInFlow } from "./sign-in-flow.ts";
 
 const BUILT = "console-page";
 const PAGES = ["/", "/runs", "/runs/:id", "/spend", "/audit"];
-
-/** What chat calls them, or their id if that cannot be looked up. */
-async function nameOf(deps: ApiDeps, person: PersonCaller): Promise<string> {
-  // Discord looks people up through a server's channel.
-  const channel = (await seenChannels(deps, new Visibility(deps, person))).find(({ direct }) => !direct);
-  const { adapter } = deps.gateway.pacedAdapters.get(platformOf(person.id)) ?? {};
-  const found = await adapter?.person(person.id, channel?.id ?? "").catch(() => undefined);
-  return found?.name ?? person.id;
-}
 
 /**
  * Serves /console on `http`, to those who sign in and to those whom the local chat's `guard` lets in. The page's data
@@ -63,7 +53,8 @@ export function mountConsole(http: Hono, deps: ApiDeps, guard?: Guard): SignedIn
 
   app.get("/visitor", async (c: Context) => {
     const person = requirePerson(await callerOf(deps, c, signedIn), "use the console");
-    const visitor: Visitor = { id: person.id, name: await nameOf(deps, person), local: !(await flow.userOf(c)) };
+    const name = await nameOfPerson(deps, new Visibility(deps, person));
+    const visitor: Visitor = { id: person.id, name, local: !(await flow.userOf(c)) };
     return c.json(visitor);
   });
 

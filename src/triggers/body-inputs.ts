@@ -1,13 +1,9 @@
+import { parseKeepingNumbers } from "../base/json.ts";
+
 /** Such as `{{body.release.tag}}` or `{{body.alerts.0.labels.host}}`. */
 const FIELD = /\{\{\s*body((?:\.[^\s.{}]+)+)\s*\}\}/g;
 
 export const usesBody = (template: string): boolean => template.search(FIELD) >= 0;
-
-/** Parsing rounds a long number, and turns 1.10 into 1.1, so numbers are first made texts. */
-const parseKeepingNumbers = (json: string): unknown =>
-  JSON.parse(
-    json.replace(/"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g, (token) => (token.startsWith('"') ? token : `"${token}"`)),
-  );
 
 function fieldAt(body: unknown, path: string): string | undefined {
   let value = body;

@@ -69,6 +69,7 @@ export class People {
   }
 
   async #guildOf(channel: string): Promise<Guild | undefined> {
+    if (!bareId(channel)) return undefined;
     const { guild: id } = await this.channelCache.get(bareId(channel));
     if (!id) return undefined;
     const guild = this.connection.guild(id);

@@ -123,6 +123,7 @@ export class People {
    * about the person's home workspace. If Slack names no home, the channel must be in all their workspaces.
    */
   async #belongsTo(user: SlackUser, channel: string): Promise<boolean> {
+    if (!bareId(channel)) return false;
     const theirs = user.team_id?.startsWith("T") ? [user.team_id] : workspacesOf(user);
     const having = await this.channels.workspaces(bareId(channel));
     return theirs.length > 0 && theirs.every((workspace) => having.includes(workspace));

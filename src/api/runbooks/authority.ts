@@ -5,7 +5,7 @@ import type { Runbook } from "../../agent/runbooks/definition.ts";
 import { platformOf } from "../../base/place.ts";
 import { type Policy, policyOf } from "../../channels/policy.ts";
 import type { PersonCaller } from "../caller.ts";
-import { approvesForBot, seenChannels } from "../channels.ts";
+import { approvesForBot, lookUpChannelOf } from "../channels.ts";
 import type { ApiDeps } from "../deps.ts";
 import { Problem } from "../problem.ts";
 import { Visibility } from "../visibility.ts";
@@ -36,17 +36,32 @@ function limitOnCommands({ mode, disable, deny, gates = [] }: Policy): string | 
   return rule && `the rule ${rule.written} holds`;
 }
 
+const actsUnasked = ({ mode, allow }: Policy): boolean =>
+  mode === "bypass" || mode === "accept-edits" || (mode !== "read-only" && allow.length > 0);
+
+async function mayAskIn({ gateway }: ApiDeps, { caller, maySee }: Visibility, channel: string): Promise<boolean> {
+  if (!(await maySee({ channel, privacy: "channel" }))) return false;
+  const person = await gateway.pacedAdapterOf(channel).adapter.person(caller.id, channel);
+  return gateway.accessTo(channel).mayAsk(person, false);
+}
+
 /**
- * Where a requester may not approve their own call, a writer must not have a program ask in their place. So they may not
- * write what a token or a trigger can start there.
+ * A writer must not have a program ask in their place where they may not ask, or may not approve their own call. So they
+ * may not write what a token or a trigger can start there.
  */
-function requireNoStandIn({ config }: ApiDeps, name: string): void {
+async function requireNoStandIn(deps: ApiDeps, person: PersonCaller, name: string): Promise<void> {
+  const { config } = deps;
+  const visibility = new Visibility(deps, person);
   const { api, triggers, tools } = config();
   const ofTokens = Object.values(api?.tokens ?? {}).flatMap(({ channels }) => channels);
   const ofTriggers = Object.values(triggers).flatMap(({ runbook, channel }) => (runbook === name ? channel : []));
   for (const channel of [...ofTokens, ...ofTriggers]) {
     const policy = policyOf(config(), channel);
     if (policy.disable.includes(name)) continue;
+    if (actsUnasked(policy) && !(await mayAskIn(deps, visibility, channel))) {
+      const where = "in a channel where you may not ask, and where some calls need no card";
+      throw new Problem(403, `A token or a trigger can start ${name} ${where}. Have an operator edit the file.`);
+    }
     const offered = Object.entries(tools).flatMap(([tool, deciders]) =>
       policy.disable.includes(tool) ? [] : deciders,
     );
@@ -73,7 +88,7 @@ export interface Change {
 /** Throws a Problem unless this approver of the whole bot may make the change. */
 export async function requireAuthority(deps: ApiDeps, person: PersonCaller, { name, before, after }: Change) {
   const { gateway, config } = deps;
-  if (after) requireNoStandIn(deps, name);
+  if (after) await requireNoStandIn(deps, person, name);
   const old = before === "unreadable" ? undefined : before;
   const signOffs: Deciders[] =
     before === "unreadable"
@@ -82,7 +97,7 @@ export async function requireAuthority(deps: ApiDeps, person: PersonCaller, { na
   const addsChecks = hasNewChecks(old, after);
   if (!addsChecks && !signOffs.length) return;
 
-  const home = (await seenChannels(deps, new Visibility(deps, person))).find(({ direct }) => !direct)?.id;
+  const home = await lookUpChannelOf(deps, new Visibility(deps, person));
   async function isAmong(approvers: string[] | undefined, channel = home): Promise<boolean> {
     if (approvers?.includes(person.id)) return true;
     return channel !== undefined && gateway.accessTo(channel).isApproverOfBot(person.id, approvers);

@@ -7,7 +7,7 @@ import { codeOf } from "../../base/errors.ts";
 import { digest, randomId } from "../../base/ids.ts";
 import { MARK } from "../../base/redact.ts";
 import type { PersonCaller } from "../caller.ts";
-import { seenChannels } from "../channels.ts";
+import { nameOfPerson } from "../channels.ts";
 import type { ApiDeps } from "../deps.ts";
 import { notFound, Problem } from "../problem.ts";
 import { Visibility } from "../visibility.ts";
@@ -32,10 +32,8 @@ const changes = new KeyedMutex();
 
 /** Gives the way to add records about this change to the audit trail. */
 async function auditorOf(deps: ApiDeps, person: PersonCaller, { action, name }: RunbookChange) {
-  const { audit, gateway, redactor } = deps;
-  const [channel] = await seenChannels(deps, new Visibility(deps, person));
-  const known = channel && (await gateway.pacedAdapterOf(channel.id).adapter.person(person.id, channel.id));
-  const who = formatPerson({ id: person.id, name: known?.name ?? person.id });
+  const { audit, redactor } = deps;
+  const who = formatPerson({ id: person.id, name: await nameOfPerson(deps, new Visibility(deps, person)) });
   return async (outcome: string, more: { args?: object; reason?: string } = {}) => {
     const id = `runbook:${randomId()}`;
     // Older releases read the trail too, and would refuse a kind of its own.

@@ -1,4 +1,4 @@
-import { link, lstat, mkdir, readFile, rename, rm, writeFile } from "node:fs/promises";
+import { chmod, link, lstat, mkdir, readFile, rename, rm, stat, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { runbookFiles, runbookName } from "../../agent/runbooks/files.ts";
 import { decodeText } from "../../base/decode.ts";
@@ -28,6 +28,7 @@ export async function writeWhole(path: string, source: string, replaces: boolean
   await mkdir(dirname(path), { recursive: true });
   try {
     await writeFile(draft, source, { flag: "wx", flush: true });
+    if (replaces) await chmod(draft, (await stat(path)).mode);
     await (replaces ? rename : link)(draft, path);
   } finally {
     await rm(draft, { force: true });

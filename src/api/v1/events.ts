@@ -10,15 +10,21 @@ import { RunDetail, TimelineItem } from "../shapes.ts";
 const MOST_STREAMS = 100;
 /** Proxies close a connection that is silent for long. */
 const HEARTBEAT_MS = 15_000;
-/** A stream ends after this, so that the caller's rights are checked again when it resumes. */
+/** A stream ends after this, so that a person's rights in chat are looked up again when it resumes. */
 const LONGEST_STREAM_MS = 10 * 60_000;
+
+/** Whether the token or the sign-in that opened a stream of a run in this channel still holds. */
+async function stillHolds(caller: Caller, identify: () => Promise<Caller>, channel: string): Promise<boolean> {
+  const now = await identify().catch(() => undefined);
+  return now?.id === caller.id && (now.kind === "person" || now.channels.includes(channel));
+}
 
 /** Serves a run's events as SSE. */
 export function eventStreams(deps: ApiDeps) {
   const open = new Map<string, number>();
   const count = (caller: string, change: number) => open.set(caller, (open.get(caller) ?? 0) + change);
 
-  return async (context: Context, caller: Caller, id: string): Promise<Response> => {
+  return async (context: Context, caller: Caller, identify: () => Promise<Caller>, id: string): Promise<Response> => {
     const last = context.req.header("last-event-id") || "0";
     if (!/^\d{1,15}$/.test(last)) throw new Problem(400, "Last-Event-ID must be the id of an event of this run.");
     const found = await findRun(deps, caller, id);
@@ -42,6 +48,7 @@ export function eventStreams(deps: ApiDeps) {
       try {
         await stream.write(":\n\n");
         for await (const event of { [Symbol.asyncIterator]: events }) {
+          if (!(await stillHolds(caller, identify, found.where.channel))) break;
           const data = event.type === "status" ? RunDetail.parse(event.run) : TimelineItem.parse(event.item);
           await stream.writeSSE({ id: String(event.id), event: event.type, data: JSON.stringify(data) });
         }

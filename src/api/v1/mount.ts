@@ -26,7 +26,7 @@ export function mountV1(http: Hono, deps: ApiDeps, signedIn?: SignedIn): void {
     return context.json(document);
   });
   for (const { method, path, serve } of routes) {
-    v1[method](path, async (context) => serve(context, await callerOf(deps, context, signedIn)));
+    v1[method](path, (context) => serve(context, () => callerOf(deps, context, signedIn)));
   }
   for (const path of new Set(routes.map((each) => each.path))) {
     const allow = routes.flatMap((each) => (each.path === path ? each.method.toUpperCase() : [])).join(", ");

@@ -2,6 +2,7 @@ import type { Context } from "hono";
 import { z } from "zod";
 import { bodyOf } from "../../base/http-request.ts";
 import { explainIssues, mistakesError } from "../../base/issues.ts";
+import { parseKeepingNumbers } from "../../base/json.ts";
 import { type Caller, requirePerson } from "../caller.ts";
 import { Problem } from "../problem.ts";
 
@@ -21,6 +22,8 @@ interface Description<Query = unknown, Body = unknown, Result = unknown> {
   /** The optional headers that it reads, and what each means. */
   headers?: Record<string, string>;
   body?: z.ZodType<Body>;
+  /** The body's numbers arrive as the texts that they were written as. */
+  keepsNumbers?: boolean;
   /** Default 200. */
   status?: 201 | 202;
   /** The schema of its JSON, or the media types of what it streams. */
@@ -31,6 +34,8 @@ interface Description<Query = unknown, Body = unknown, Result = unknown> {
 
 interface Request<Query, Body> {
   caller: Caller;
+  /** For an answer that lasts: who the request is from by now. It throws a Problem if that is nobody. */
+  identify(): Promise<Caller>;
   /** The path's parameter, if it has one. */
   id: string;
   query: Query;
@@ -39,23 +44,28 @@ interface Request<Query, Body> {
 }
 
 export interface Route extends Description {
-  serve(context: Context, caller: Caller): Promise<Response>;
+  serve(context: Context, identify: () => Promise<Caller>): Promise<Response>;
 }
 
 function checked<T>(name: string, schema: z.ZodType<T>, given: unknown): T {
   const { success, data, error } = schema.safeParse(given, { reportInput: true });
   if (success) return data;
-  throw new Problem(400, mistakesError(name, explainIssues(error.issues, schema).slice(0, 10)).message);
+  const { message } = mistakesError(name, explainIssues(error.issues, schema).slice(0, 10));
+  // The explanations are worded for YAML.
+  throw new Problem(400, message.replace(/indented `\w+: value` lines/g, "a JSON object"));
 }
 
-async function jsonOf(context: Context): Promise<unknown> {
+async function jsonOf(context: Context, keepsNumbers = false): Promise<unknown> {
   const bytes = await bodyOf(context, LONGEST_BODY_KB * 1024);
   if (!bytes) throw new Problem(413, `The body is over the limit of ${LONGEST_BODY_KB} KB.`);
   // A form on another site cannot send this type.
   if (!/^application\/json\s*(;|$)/i.test(context.req.header("content-type") ?? ""))
     throw new Problem(415, "Send JSON, with `Content-Type: application/json`.");
   try {
-    return JSON.parse(bytes.toString());
+    const json = bytes.toString();
+    // Only a plain parse notices a malformed number.
+    const parsed: unknown = JSON.parse(json);
+    return keepsNumbers ? parseKeepingNumbers(json) : parsed;
   } catch {
     throw new Problem(400, "The body is not valid JSON.");
   }
@@ -66,15 +76,20 @@ export function route<Query = undefined, Body = undefined, Result = never>(
   description: Description<Query, Body, Result>,
   handle: (request: Request<Query, Body>) => Promise<NoInfer<Result> | Response>,
 ): Route {
-  const { peopleOnly, status = 200, result } = description;
+  const { peopleOnly, keepsNumbers, status = 200, result } = description;
   const absent = z.custom<never>();
   return {
     ...description,
-    async serve(context, caller) {
+    async serve(context, identify) {
+      const caller = await identify();
       if (peopleOnly) requirePerson(caller, peopleOnly);
       const query = checked("query", description.query ?? absent, description.query && context.req.query());
-      const body = checked("body", description.body ?? absent, description.body && (await jsonOf(context)));
-      const answer = await handle({ caller, id: context.req.param("id") ?? "", query, body, context });
+      const body = checked(
+        "body",
+        description.body ?? absent,
+        description.body && (await jsonOf(context, keepsNumbers)),
+      );
+      const answer = await handle({ caller, identify, id: context.req.param("id") ?? "", query, body, context });
       return answer instanceof Response || Array.isArray(result)
         ? (answer as Response)
         : context.json(result.parse(answer) as object, status);

@@ -43,6 +43,7 @@ export function runRoutes(deps: ApiDeps) {
         summary: "Start a prompt or a runbook in a channel",
         headers: { "Idempotency-Key": `Up to ${LONGEST_KEY} characters. Requests with one key are one run.` },
         body: RunRequest,
+        keepsNumbers: true,
         status: 202,
         result: RunDetail,
       },
@@ -80,7 +81,7 @@ export function runRoutes(deps: ApiDeps) {
         result: ["text/event-stream"],
         empty: "The run has ended, and has no later event.",
       },
-      ({ caller, id, context }) => streamEvents(context, caller, id),
+      ({ caller, identify, id, context }) => streamEvents(context, caller, identify, id),
     ),
     route(
       {

@@ -16,6 +16,13 @@ const OUTCOMES = ["ok", "failed", "approved", "denied", "approve refused", "answ
 /** The trail writes a person as `name (id)`. */
 const nameIn = (person: string) => showInvisible(person.replace(/ \([^()]*\)$/, ""));
 
+/** A change of the config is known by its keys, and not by the hashes of its versions. */
+function gistOfRecord({ tool, run, args }: AuditRecord): string {
+  if (run || tool !== "config.reload") return gistOf(args);
+  const { keys = [], needRestart = [] } = Object(args);
+  return gistOf([...keys, ...needRestart].join(", "));
+}
+
 function ChainState() {
   const { data, error } = useLoad(
     "chain",
@@ -69,7 +76,7 @@ function Row({ record }: { record: AuditRecord }) {
         <summary>
           <Icon name="next" />
           <code class="title">
-            <b>{showInvisible(tool)}</b> {gistOf(args)}
+            <b>{showInvisible(tool)}</b> {gistOfRecord(record)}
           </code>
           <span class="byline">
             <Time at={at} />
