@@ -5,7 +5,7 @@ import type { ApiDeps } from "./deps.ts";
 import { Problem, requireActive } from "./problem.ts";
 import { tokenActor } from "./settings.ts";
 
-export interface TokenCaller extends Actor {
+interface TokenCaller extends Actor {
   kind: "token";
   channels: string[];
 }

@@ -32,7 +32,7 @@ export class Problem extends Error {
 
 export const notFound = (what: string) => new Problem(404, `There is no such ${what}, or you may not see it.`);
 
-export const tryAgain = (detail: string) => new Problem(503, `${detail} Try again.`, { "retry-after": "5" });
+const tryAgain = (detail: string) => new Problem(503, `${detail} Try again.`, { "retry-after": "5" });
 
 export function requireActive({ isActive }: ApiDeps): void {
   if (!isActive()) throw tryAgain("This gateway is not the active one.");

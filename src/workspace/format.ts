@@ -8,7 +8,7 @@ const OFFICE_PART = /^(\[Content_Types\]|\[trash\]|(_rels|docProps|customXml|wor
 const ZIP_HEADER_BYTES = 30;
 
 /** How much of a file's start tells its format. */
-export const SAMPLE_BYTES = 16_384;
+const SAMPLE_BYTES = 16_384;
 
 /** Judges by content, since names lie. A text that starts in ASCII may show its real encoding only further on. */
 export function formatOf(start: Buffer): Format {

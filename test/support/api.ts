@@ -22,7 +22,7 @@ type Send = (path: string, init: RequestInit) => Response | Promise<Response>;
 export const answered = new Set<string>();
 
 /** Calls /v1. The test fails unless the server's own OpenAPI document describes the answer. */
-export function clientOf(send: Send, own: Record<string, string>) {
+function clientOf(send: Send, own: Record<string, string>) {
   let document = null;
   const schemaOf = (schema: object) =>
     z.fromJSONSchema(

@@ -22,7 +22,7 @@ export interface Shown {
   deleted: boolean;
 }
 
-export type Emoji = "🛑" | "👍" | "👍🏽" | "👎";
+type Emoji = "🛑" | "👍" | "👍🏽" | "👎";
 
 export interface Saying {
   user?: User;
