@@ -309,7 +309,7 @@ it.runIf(process.platform === "linux")(
   async () => {
     const { bot, model, mention } = await story("slack", { process: true, config: { defaults: { mode: "bypass" } } });
     const server =
-      "setsid sh -c 'touch up; until [ -e go ]; do sleep 0.1; done' >/dev/null 2>&1 & until [ -e up ]; do sleep 0.02; done";
+      "setsid sh -c 'touch up; while [ -e up ]; do sleep 0.1; done' >/dev/null 2>&1 & until [ -e up ]; do sleep 0.02; done";
     model.script(inTurn({ Go: [shell(server), shell(`echo $$ > pid; ${UNTIL_GO}; touch ended`)] }));
     const thread = mention("Go");
     await until(() => bot.file("began") === "");
