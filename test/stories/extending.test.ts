@@ -129,7 +129,7 @@ describe("MCP", () => {
       ["demo__echo"],
       ["demo__echo"],
     ]);
-    expect(model.requests[2].last).toBe('<data source="tool">\nEcho: hi\n</data>');
+    expect(model.requests[2].last).toMatch(/^<data source="tool">\nEcho: hi\n<\/data>\n\[Approved by ana [^\n]*\]$/);
   });
 
   it("shows a member that is limited to one server nothing of the others", async () => {

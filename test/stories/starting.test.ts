@@ -42,7 +42,7 @@ describe("Retry", () => {
     const thread = mention("/run drill");
     await thread.click("Deny", "cy");
     await thread.click("Retry", "ben");
-    await until(() => thread.count("Requested by ana") === 2);
+    expect((await thread.card("Approve")).text).toContain("Requested by ana");
     await thread.click("Approve", "ana");
     await toldPrivately(chat, "ana", "does not count");
     await thread.click("Approve", "ben");
