@@ -32,7 +32,8 @@ export class KeyedMutex {
   }
 }
 
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
+/** A timer that is set for longer fires at once. */
+export const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 /** Lets one waiter sleep until something happens. A `notify` that comes first is kept for the next wait. */
 export class Wakeup {

@@ -1,3 +1,4 @@
+import { LONGEST_TIMER_MS } from "../../base/async.ts";
 import { formatDuration } from "../../base/units.ts";
 import { type ApiError, apiErrorOf } from "./api-error.ts";
 import type { Endpoint } from "./endpoint.ts";
@@ -8,7 +9,6 @@ import { type Exchange, exchanges } from "./transport.ts";
 /** How long keep-alives alone hold a call open. DeepSeek sends them for up to ten minutes. */
 const KEEP_ALIVE_MS = 15 * 60_000;
 const MOST_MB = 100;
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 /** One request to a provider. Its signal aborts on a stop, on silence and on a failure, which closes the socket. */
 export class Attempt {

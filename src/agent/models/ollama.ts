@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { LONGEST_TIMER_MS } from "../../base/async.ts";
 import type { Endpoint } from "./endpoint.ts";
 import { withKey } from "./sdks.ts";
 import { send } from "./transport.ts";
@@ -36,7 +37,7 @@ export async function ollamaWindow(endpoint: Endpoint, timeoutMs: number) {
 
   return async (stop: AbortSignal): Promise<number | undefined> => {
     if (known?.tokens && Date.now() - known.at < FRESH_MS) return known.tokens;
-    const tokens = await ask(AbortSignal.any([stop, AbortSignal.timeout(Math.min(timeoutMs, 2 ** 31 - 1))]));
+    const tokens = await ask(AbortSignal.any([stop, AbortSignal.timeout(Math.min(timeoutMs, LONGEST_TIMER_MS))]));
     known = { tokens: tokens ?? known?.tokens, at: Date.now() };
     return known.tokens;
   };

@@ -1,4 +1,5 @@
 import { randomUUID } from "node:crypto";
+import { LONGEST_TIMER_MS } from "../../base/async.ts";
 import { UNATTENDED } from "../environment.ts";
 import { ConnectionLost, type RunOptions, type RunResult } from "../workspace.ts";
 import type { RemoteMachine } from "./machine.ts";
@@ -7,7 +8,6 @@ import type { RemoteMachine } from "./machine.ts";
 const CONFIRM_MS = 8000;
 /** The other side ends a command by itself this long after its time, in case the bot is gone. */
 const SPARE_SECONDS = 30;
-const LONGEST_MS = 2 ** 31 - 1;
 
 export async function runRemotely(
   machine: RemoteMachine,
@@ -25,7 +25,7 @@ export async function runRemotely(
     helper.interrupt();
     timers.push(setTimeout(() => helper.close(), CONFIRM_MS));
   };
-  const ms = Math.min(timeoutMs, LONGEST_MS);
+  const ms = Math.min(timeoutMs, LONGEST_TIMER_MS);
   const timers = [setTimeout(end, ms, "timeout")];
   const stop = () => end("stopped");
   signal.addEventListener("abort", stop);

@@ -3,7 +3,7 @@ import { randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { PassThrough } from "node:stream";
 import { StringDecoder } from "node:string_decoder";
-import { Wakeup } from "../../../base/async.ts";
+import { LONGEST_TIMER_MS, Wakeup } from "../../../base/async.ts";
 import { messageOf } from "../../../base/errors.ts";
 import type { RunOptions, RunResult } from "../../workspace.ts";
 import { baseEnvironment } from "./environment.ts";
@@ -14,7 +14,6 @@ import { findTree, signalProcess, TREE_VARIABLE } from "./tree.ts";
 const GRACE_MS = 500;
 /** How long the pipes may stay open after the exit, held by a child in the background. */
 const DRAIN_MS = 200;
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 export const bashArgv = (command: string): string[] => ["bash", "--norc", "--noprofile", "-c", "--", command];
 
