@@ -1,4 +1,5 @@
 import type { Place, Target } from "../base/place.ts";
+import type { AudioPort } from "./audio.ts";
 import type { NativeCommand } from "./command-options.ts";
 
 export interface Attachment {
@@ -221,6 +222,8 @@ export interface Adapter {
   screenless?: boolean;
   /** A DM is one conversation, but threads can be opened in it too. */
   threadsInDms?: boolean;
+  /** Without it, `/voice` says that bots get no audio here. */
+  audio?: AudioPort;
 
   /** Resolves once connected. */
   start(listener: Listener): Promise<void>;
