@@ -54,7 +54,7 @@ export function summaryOf(run: Run): Summary {
   };
 }
 
-function progressOf(run: Run): string {
+export function progressOf(run: Run): string {
   const todos = run.todos.map(({ text, status }) => `${TODO_MARKS[status]} ${escapeMarkdown(text)}`);
   return [...(run.job.type === "runbook" ? checklistOf(run, run.job).slice(0, 1) : []), ...todos].join("\n");
 }

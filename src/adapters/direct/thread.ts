@@ -127,16 +127,23 @@ export class DirectThread {
 
   /** Follows the work until it is all done, or until it can go no further without the card that this resolves with. */
   async untilIdleOrCard(signal?: AbortSignal): Promise<Card | undefined> {
+    for await (const _ of this.changes(signal)) {
+      if (!this.busy) break;
+      if (this.card && this.state.active?.parked) return this.card;
+    }
+    return undefined;
+  }
+
+  /** Yields now, and whenever the state may have changed. The thread must exist. */
+  async *changes(signal?: AbortSignal): AsyncIterable<void> {
     const wakeup = new Wakeup();
     const unfollow = this.deps.sessionBus.follow(this.state.session, wakeup.notify);
     signal?.addEventListener("abort", wakeup.notify);
     try {
       for (; !signal?.aborted; await wakeup.wait()) {
         await this.#read();
-        if (!this.busy) break;
-        if (this.card && this.state.active?.parked) return this.card;
+        yield;
       }
-      return undefined;
     } finally {
       unfollow();
       signal?.removeEventListener("abort", wakeup.notify);

@@ -5,35 +5,57 @@ import type { TerminalScreen } from "./screen.ts";
 import { withStyle } from "./text.ts";
 
 type Options = Extract<Control, { type: "options" }>;
+type Button = Extract<Control, { type: "button" }>;
 
 const KEYS: Partial<Record<Action, RegExp>> = {
   approve: /^(?:y|yes|approve)$/i,
   always: /^(?:a|always)$/i,
   deny: /^(?:n|no|deny)(?:[\s,:]+(.*))?$/is,
 };
-const LETTERS: Partial<Record<Action, string>> = { approve: "y", always: "a", deny: "n" };
+export const LETTERS: Partial<Record<Action, string>> = { approve: "y", always: "a", deny: "n" };
 const OTHER = -1;
+
+/** What a card's controls offer: buttons, or else options, one's own words (`open`) or both. */
+export const offerOf = (controls: Control[]) => ({
+  buttons: controls.filter((control) => control.type === "button"),
+  options: controls.find((control) => control.type === "options"),
+  open: controls.some(({ type }) => type === "text"),
+});
+
+/** The button that a typed line names, if any. */
+export function buttonIn(typed: string, buttons: Button[]): Choice | undefined {
+  for (const { action } of buttons) {
+    const match = KEYS[action]?.exec(typed.trim());
+    if (match) return { action, text: match[1] };
+  }
+  return undefined;
+}
+
+/** The positions of the options that a typed line names, if that is all it does. */
+export function optionsIn(typed: string, { labels, multiple }: Options): number[] | undefined {
+  const text = typed.trim();
+  // An option's own text comes first, since it may itself be a number.
+  const choices = labels.includes(text) ? [labels.indexOf(text)] : text.split(/[\s,]+/).map((word) => Number(word) - 1);
+  const valid = choices.every((index) => labels[index] !== undefined) && (multiple || choices.length === 1);
+  return valid ? choices : undefined;
+}
 
 /** Asks for what a card's controls offer. */
 export function askFor(controls: Control[], screen: TerminalScreen, keyboard: Keyboard): Promise<Typed<Choice>> {
-  const buttons = controls.filter((control) => control.type === "button");
+  const { buttons, options, open } = offerOf(controls);
   if (buttons.length) return decide(buttons, screen, keyboard);
-  const options = controls.find((control) => control.type === "options");
-  const open = controls.some(({ type }) => type === "text");
   if (!options) return typeAnswer(keyboard);
   return keyboard.interactive ? pick(options, open, keyboard) : pickByNumber(options, screen, keyboard);
 }
 
 /** There is no default, so a stray Enter decides nothing. */
-async function decide(buttons: Extract<Control, { type: "button" }>[], screen: TerminalScreen, keyboard: Keyboard) {
+async function decide(buttons: Button[], screen: TerminalScreen, keyboard: Keyboard) {
   const menu = buttons.map(({ action, label }) => `${withStyle(`[${LETTERS[action]}]`, "cyan", "bold")} ${label}`);
   for (;;) {
     const typed = await keyboard.answer(`${menu.join("  ")} ${withStyle("›", "cyan", "bold")} `);
     if (typeof typed !== "string") return typed;
-    for (const { action } of buttons) {
-      const match = KEYS[action]?.exec(typed.trim());
-      if (match) return { action, text: match[1] };
-    }
+    const choice = buttonIn(typed, buttons);
+    if (choice) return choice;
     screen.line("Type a letter, then Enter. After n you may add a reason. Esc stops the run.", "dim");
   }
 }
@@ -58,17 +80,10 @@ async function pick({ labels, multiple }: Options, open: boolean, keyboard: Keyb
   return typeof typed === "symbol" ? typed : { ...typed, choices };
 }
 
-async function pickByNumber(
-  { labels, multiple }: Options,
-  screen: TerminalScreen,
-  keyboard: Keyboard,
-): Promise<Typed<Choice>> {
-  for (const [index, label] of labels.entries()) screen.line(`  ${index + 1}. ${label}`);
+async function pickByNumber(options: Options, screen: TerminalScreen, keyboard: Keyboard): Promise<Typed<Choice>> {
+  for (const [index, label] of options.labels.entries()) screen.line(`  ${index + 1}. ${label}`);
   const typed = await typeAnswer(keyboard);
   if (typeof typed === "symbol") return typed;
-  const text = typed.text?.trim() ?? "";
-  // An option's own text comes first, since it may itself be a number.
-  const choices = labels.includes(text) ? [labels.indexOf(text)] : text.split(/[\s,]+/).map((word) => Number(word) - 1);
-  const valid = choices.every((index) => labels[index] !== undefined) && (multiple || choices.length === 1);
-  return valid ? { action: "answer", choices } : typed;
+  const choices = optionsIn(typed.text ?? "", options);
+  return choices ? { action: "answer", choices } : typed;
 }

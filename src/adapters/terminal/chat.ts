@@ -28,7 +28,20 @@ export function commandIn(text: string, { commands }: DirectAdapter): [name: str
   return (slash ? known || !args : ["cost", "help", "stop"].includes(name) && !args) ? [name, args] : undefined;
 }
 
-function statusLines(state: State): string[] {
+export const isExit = (text: string): boolean => /^\/?(exit|quit)$/i.test(text.trim());
+
+/** The demo's request that a number stands for. */
+export const starterFor = (text: string, starters: string[]): string | undefined =>
+  /^\d$/.test(text) ? starters[Number(text) - 1] : undefined;
+
+/** The list in the answer to /help. The rest of it is about mentions and reactions. */
+export const commandListIn = (help = ""): string[] => help.match(/^- .*/gm) ?? [];
+
+/** An offer, such as Retry, stays open after its run has ended. */
+export const latestOffer = ({ runs }: State): Card | undefined =>
+  runs.at(-1)?.cards.findLast((card) => isOpen(card) && isKind(card, "offer"));
+
+export function statusLines(state: State): string[] {
   const { active } = state;
   const running = active?.timeline.findLast((item) => typeof item !== "string" && item.startedAt && !item.result);
   const call = typeof running === "object" && describeCall({ tool: running.name, args: running.args });
@@ -67,7 +80,7 @@ export class TerminalChat {
       screen.gap();
       const typed = await this.#keyboard.message();
       screen.prompted();
-      if (typeof typed !== "string" || /^\/?(exit|quit)$/i.test(typed.trim())) return;
+      if (typeof typed !== "string" || isExit(typed)) return;
       if (!typed.trim()) continue;
       await this.#send(typed.trim()).catch((error) => {
         if (!(error instanceof SetupError)) throw error;
@@ -85,13 +98,12 @@ export class TerminalChat {
   }
 
   async #send(text: string): Promise<void> {
-    const starter = /^\d$/.test(text) ? this.starters[Number(text) - 1] : undefined;
+    const starter = starterFor(text, this.starters);
     if (starter) this.screen.line(`  ${starter}`, "dim");
     const command = commandIn(text, this.adapter);
     if (!command) return this.directThread.say(starter ?? text);
     const answer = await this.directThread.command(...command);
-    // The rest of /help is about mentions and reactions.
-    if (command[0] === "help") this.screen.markdown([...(answer?.match(/^- .*/gm) ?? []), KEYS].join("\n"));
+    if (command[0] === "help") this.screen.markdown([...commandListIn(answer), KEYS].join("\n"));
     else if (answer) this.screen.markdown(answer);
   }
 
@@ -113,9 +125,9 @@ export class TerminalChat {
     });
   }
 
-  /** An offer, such as Retry, stays open after its run has ended. It is shown only once. */
+  /** An offer is shown only once. */
   #offer(): Card | undefined {
-    const card = this.directThread.state.runs.at(-1)?.cards.findLast((card) => isOpen(card) && isKind(card, "offer"));
+    const card = latestOffer(this.directThread.state);
     if (!card || this.#offered.has(card)) return undefined;
     this.#offered.add(card);
     return card;
@@ -144,7 +156,7 @@ export class TerminalChat {
 }
 
 /** Why the terminal's one person cannot pass this card. */
-function whyNotAlone(card: Card, operator: string): string | undefined {
+export function whyNotAlone(card: Card, operator: string): string | undefined {
   const unmet = requirementsOf(card).find(
     (each) => !countsRequester(each) || each.approvers?.includes(operator) === false,
   );

@@ -14,12 +14,14 @@ const ITALIC = /^(?:_(?=\p{Lu}\p{Ll})|\*(?=\p{L}))/u;
 
 const newLine = () => ({ begun: false, column: 0, indent: 0, heading: false, bold: false, italic: "", code: "" });
 
+const DIFF_STYLES: Record<string, Style> = { "+": "green", "-": "red", "@": "cyan" };
+
+export const stylesOfCode = (line: string, language: string): Style[] =>
+  [(language === "diff" && DIFF_STYLES[line.charAt(0)]) || []].flat();
+
 /** `line` must hold no control characters. */
-export function codeLine(line: string, language: string): string {
-  const styles: Record<string, Style> = language === "diff" ? { "+": "green", "-": "red", "@": "cyan" } : {};
-  const style = styles[line.charAt(0)];
-  return `${withStyle("│", "dim")} ${style ? withStyle(line, style) : line}\n`;
-}
+export const codeLine = (line: string, language: string): string =>
+  `${withStyle("│", "dim")} ${withStyle(line, ...stylesOfCode(line, language))}\n`;
 
 /** Shows markdown as it arrives, a word at a time, wrapped and lightly styled. */
 export class MarkdownPrinter {

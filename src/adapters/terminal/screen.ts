@@ -9,8 +9,8 @@ import { codeLine, MarkdownPrinter } from "./markdown-printer.ts";
 import { harmless, type Style, withStyle } from "./text.ts";
 
 const WIDEST = 110;
-const SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏";
-const SPIN_MS = 100;
+export const SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏";
+export const SPIN_MS = 100;
 const LINE_UP = "\x1b[1A";
 const ERASE_LINE = "\r\x1b[2K";
 
@@ -28,6 +28,27 @@ export function describeCall({ tool, args, member }: { tool: string; args: unkno
   const values = typeof args === "object" && args ? Object.values(args) : [];
   const subject = values.find((value) => typeof value === "string" && value.trim()) ?? "";
   return showInvisible(`${member ? `${member}: ` : ""}${oneLine(tool, 64)} ${oneLine(subject, 70)}`.trim());
+}
+
+/** A finished call in one styled line. */
+export function outcomeLine(call: Omit<Extract<StreamEvent, { type: "tool.finished" }>, "type" | "call">): string {
+  const [mark, style, note] = OUTCOMES[call.outcome];
+  const why = ["failed", "denied"].includes(call.outcome) ? harmless(oneLine(call.output, 120)) : "";
+  const remark = call.outcome === "denied" ? why : [note, why].filter(Boolean).join(": ");
+  return `${withStyle(mark, style)} ${describeCall(call)}${withStyle(remark && ` · ${remark}`, "dim")}`;
+}
+
+/** A question has its card, and a list of things to do its own lines. */
+export const isShownOtherwise = (tool: string, outcome: Outcome): boolean =>
+  outcome === "ok" && ["ask_user", "todo"].includes(tool);
+
+/** The plain lines that close a run, each with its style. */
+export function endingLines({ end, model, spend, workedMs }: Run): [text: string, style: Style][] {
+  const footer = [model?.id, formatDuration(workedMs), spend.calls && formatSpend(spend)].filter(Boolean).join(" · ");
+  const lines: [string, Style][] = [];
+  if (end?.reason === "failed") lines.push([`Failed. ${end.detail ?? ""}`, "red"]);
+  else if (end?.detail) lines.push([end.detail, "yellow"]);
+  return [...lines, [footer, "dim"]];
 }
 
 function clipToWidth(text: string, columns: number): string {
@@ -125,22 +146,16 @@ export class TerminalScreen {
   }
 
   #toolLine(call: Extract<StreamEvent, { type: "tool.finished" }>): void {
-    if (call.outcome === "ok" && ["ask_user", "todo"].includes(call.tool)) return;
+    if (isShownOtherwise(call.tool, call.outcome)) return;
     if (!this.#inToolLines) this.gap();
     this.#inToolLines = true;
-    const [mark, style, note] = OUTCOMES[call.outcome];
-    const why = ["failed", "denied"].includes(call.outcome) ? harmless(oneLine(call.output, 120)) : "";
-    const remark = call.outcome === "denied" ? why : [note, why].filter(Boolean).join(": ");
-    this.#write(`${withStyle(mark, style)} ${describeCall(call)}${withStyle(remark && ` · ${remark}`, "dim")}\n`);
+    this.#write(`${outcomeLine(call)}\n`);
   }
 
-  #ending({ end, job, model, spend, workedMs }: Run, answer: string): void {
-    if (job.type === "runbook" && end?.reason === "completed") this.markdown(answer);
+  #ending(run: Run, answer: string): void {
+    if (run.job.type === "runbook" && run.end?.reason === "completed") this.markdown(answer);
     this.gap();
-    if (end?.reason === "failed") this.line(`Failed. ${end.detail ?? ""}`, "red");
-    else if (end?.detail) this.line(end.detail, "yellow");
-    const footer = [model?.id, formatDuration(workedMs), spend.calls && formatSpend(spend)];
-    this.line(footer.filter(Boolean).join(" · "), "dim");
+    for (const [text, style] of endingLines(run)) this.line(text, style);
     this.#progress.clear();
   }
 

@@ -118,7 +118,7 @@ export const summariseCard = (card: Card): OpenCard => ({
 export const runStatusOf = ({ end, startedAt, parked }: Run): RunSummary["status"] =>
   end?.reason ?? (startedAt === undefined ? "queued" : parked ? "waiting" : "running");
 
-function askedFor({ job, followUp }: Run): string {
+export function askedFor({ job, followUp }: Run): string {
   switch (job.type) {
     case "message":
       return job.text;
