@@ -1,5 +1,6 @@
 import { MOST_AT_ONCE, refusalsOfBatch } from "./batch-limits.ts";
 import { resultOfClosedCall, unknownOutcome } from "./calls.ts";
+import { unfinishedInnerCalls, withdrawInnerCall } from "./inner-calls.ts";
 import { endInterruptedFrame, skippedCalls } from "./interruption.ts";
 import type { Ending, Event } from "./log/events.ts";
 import { DELETED } from "./log/fold-inputs.ts";
@@ -25,7 +26,7 @@ import { quorumOf } from "./log/votes.ts";
 import { commitEvents, keyOf, type Move, startTasks, type Task, WAIT } from "./moves.ts";
 import { nextInRunbook } from "./runbooks/next.ts";
 import { isAtWork, offerToQueue } from "./side-runs.ts";
-import { expiredWaits, waitingCalls } from "./waits.ts";
+import { expiredWaits, isWaitOver, waitForPeer, waitingCalls, waitsForPeer } from "./waits.ts";
 
 const MOST_CRASHES = 3;
 const MOST_REMINDERS = 2;
@@ -35,11 +36,17 @@ const MOST_REMINDERS = 2;
  * With neither, and nothing busy, the run is waiting for people. It is pure, so parking needs no call stack.
  */
 export function next(state: State, run: Run, busy: ReadonlySet<string>, now: number): Move {
-  const lost = recover(run, busy);
+  const lost = recover(run, busy, now);
   if (lost.events.length || lost.tasks.length) return lost;
-  if (run.halt) return busy.size ? WAIT : commitEvents(...endHaltedRun(run, run.halt, now));
-  if (run.deleted)
-    return isRunningCall(run) ? WAIT : commitEvents({ type: "run.halted", reason: "stopped", detail: DELETED });
+  if (run.halt) {
+    const atPeers = callsOf(run).filter((call) => waitsForPeer(call) && !busy.has(call.id));
+    if (atPeers.length) return executeAll(atPeers);
+    return busy.size ? WAIT : commitEvents(...endHaltedRun(run, run.halt, now));
+  }
+  if (run.deleted) {
+    if (!isRunningCall(run)) return commitEvents({ type: "run.halted", reason: "stopped", detail: DELETED });
+    return commitEvents(...callsOf(run).flatMap(unfinishedInnerCalls).flatMap(withdrawInnerCall));
+  }
 
   const due = dueEvents(run, now);
   if (due.length) return commitEvents(...due);
@@ -52,11 +59,14 @@ export function next(state: State, run: Run, busy: ReadonlySet<string>, now: num
   if (events) return commitEvents(...events);
   const tasks = moves.flatMap((move) => move.tasks).filter((task) => !busy.has(keyOf(task)));
   const outOfMoney = cardsOf(run, "budget").some(isOpen);
-  let mayStart = MOST_AT_ONCE - callsOf(run).filter(({ id }) => busy.has(id)).length;
-  return startTasks(
-    ...tasks.filter(({ type }) => (type === "execute" ? mayStart-- > 0 : !(outOfMoney && type === "think"))),
-  );
+  let mayStart = MOST_AT_ONCE - callsOf(run).filter(({ id, caller }) => busy.has(id) && !caller).length;
+  // An inner call works in its caller's place, so it needs none of its own.
+  const fits = (task: Task) =>
+    task.type === "execute" ? task.call.caller || mayStart-- > 0 : !(outOfMoney && task.type === "think");
+  return startTasks(...tasks.filter(fits));
 }
+
+const executeAll = (calls: Call[]): Move => startTasks(...calls.map((call): Task => ({ type: "execute", call })));
 
 const isRunningCall = (run: Run): boolean => callsOf(run).some(isAtWork);
 
@@ -67,20 +77,24 @@ export const expiredOffers = (state: State, now: number): Event[] =>
     .map(({ id }) => ({ type: "request.closed", request: id, result: "expired" }));
 
 /** When the first of these runs' open cards and waiting calls, or of the `offers`, expires. */
-export function deadlineOf(runs: Run[], offers: Card[] = []): number | undefined {
+export function deadlineOf(runs: Run[], offers: Card[] = [], busy?: ReadonlySet<string>): number | undefined {
   const cards = [...runs.flatMap((run) => run.cards), ...offers].filter(isOpen);
-  const waits = runs.flatMap(waitingCalls).map(({ wait }) => wait.expiresAt);
+  const waits = runs.flatMap(waitingCalls).flatMap(({ id, wait }) => (busy?.has(id) ? [] : wait.expiresAt));
   const times = [...cards.map(expiryOf), ...waits].filter(Number.isFinite);
   return times.length ? Math.min(...times) : undefined;
 }
 
 /**
  * Finds calls that have started, have no result and are not running here: a crash cut them off. A model call is made
- * again, and a tool call never is.
+ * again, and a tool call never is. One that can find its work at a peer goes on waiting for that.
  */
-function recover(run: Run, busy: ReadonlySet<string>): Move {
+function recover(run: Run, busy: ReadonlySet<string>, now: number): Move {
   const orphans = callsOf(run).filter((call) => isAtWork(call) && !busy.has(call.id));
-  if (orphans.length) return commitEvents(...orphans.flatMap(unknownOutcome));
+  const close = (call: Call) => [
+    ...unfinishedInnerCalls(call).flatMap(withdrawInnerCall),
+    ...(call.saved?.resumable ? [waitForPeer(call, now)] : unknownOutcome(call)),
+  ];
+  if (orphans.length) return commitEvents(...orphans.flatMap(close));
   return startTasks(
     ...[...run.frames.values()]
       .filter((frame) => frame.pending && !busy.has(frame.id))
@@ -144,7 +158,7 @@ function endWithLeader(run: Run, now: number): Move {
 function nextInFrame(state: State, run: Run, frame: Frame, busy: ReadonlySet<string>, now: number): Move {
   if (busy.has(frame.id)) return WAIT;
   const unfinished = frame.batch.filter((call) => !call.result);
-  if (unfinished.length) return nextInBatch(frame, unfinished, busy);
+  if (unfinished.length) return nextInBatch(frame, unfinished, busy, now);
 
   const fixedResult = frame.fixed ? frame.batch[0]?.result : undefined;
   if (fixedResult) return endFrame(frame, fixedResult.outcome === "ok" ? "completed" : "failed", fixedResult.output);
@@ -164,19 +178,20 @@ function joinMessage({ queue }: State, run: Run, mustRead: boolean): Move | unde
   return joining && commitEvents({ type: "run.joined", run: joining.id });
 }
 
-function nextInBatch(frame: Frame, unfinished: Call[], busy: ReadonlySet<string>): Move {
-  const closed = unfinished.filter((call) => !busy.has(call.id)).flatMap((call) => resultOfClosedCall(call) ?? []);
+function nextInBatch(frame: Frame, unfinished: Call[], busy: ReadonlySet<string>, now: number): Move {
+  const inner = unfinished.flatMap(unfinishedInnerCalls);
+  const idle = [...inner, ...unfinished].filter((call) => !busy.has(call.id));
+  const closed = idle.flatMap((call) => resultOfClosedCall(call) ?? []);
   if (closed.length) return commitEvents(...closed);
-  const answered = unfinished.filter((call) => call.wait?.answer && !busy.has(call.id));
-  if (answered.length) return startTasks(...answered.map((call): Task => ({ type: "execute", call })));
-  if (frame.interrupted) return commitEvents(...skippedCalls(unfinished.filter((call) => !busy.has(call.id))));
+  const answered = idle.filter((call) => isWaitOver(call, now));
+  if (answered.length) return executeAll(answered);
+  if (frame.interrupted) return commitEvents(...skippedCalls(idle));
   const refused = refusalsOfBatch(frame);
   if (refused.length) return commitEvents(...refused);
   if (frame.batch.length > 1 && !frame.lookedAhead) return startTasks({ type: "look-ahead", frame });
   const firstSerial = unfinished.findIndex((call) => !call.parallel);
   const due = firstSerial < 0 ? unfinished : unfinished.slice(0, Math.max(firstSerial, 1));
-  const ready = due.filter((call) => call.startedAt === undefined && !isOpen(call.approval));
-  return startTasks(...ready.map((call): Task => ({ type: "execute", call })));
+  return executeAll([...inner, ...due].filter((call) => call.startedAt === undefined && !isOpen(call.approval)));
 }
 
 const endFrame = (frame: Frame, reason: Ending, text: string): Move =>

@@ -40,6 +40,7 @@ async function perform(context: TaskContext, task: Task): Promise<void> {
 /** Drives one run until it ends or parks: asks `next`, commits its events, starts its tasks, and waits. */
 export class RunDriver {
   readonly #wakeup = new Wakeup();
+  readonly #moved = new Wakeup();
   readonly #busy = new Set<string>();
   readonly #work = new AbortController();
   readonly #waiting = new AbortController();
@@ -55,7 +56,8 @@ export class RunDriver {
     private readonly onProgress: () => void,
   ) {
     const log = runtime.log.child({ run: run.id });
-    this.#context = { ...runtime, log, run, workSignal: this.#work.signal, waitSignal: this.#waiting.signal };
+    const signals = { workSignal: this.#work.signal, waitSignal: this.#waiting.signal };
+    this.#context = { ...runtime, log, run, ...signals, moved: this.#moved };
   }
 
   async drive(): Promise<void> {
@@ -81,8 +83,9 @@ export class RunDriver {
         if (recorded) continue;
         this.#start(tasks);
         this.onProgress();
+        this.#moved.notify();
         // `next` leaves an expired card open while the run ends or recovers. Waiting for that deadline would spin.
-        const deadline = deadlineOf([run]) ?? 0;
+        const deadline = deadlineOf([run], [], this.#busy) ?? 0;
         await this.#wakeup.wait(deadline > decidedAt ? deadline - Date.now() : undefined);
         await journal.sync();
       }
@@ -134,6 +137,7 @@ export class RunDriver {
       })
       .finally(() => {
         this.#busy.delete(key);
+        this.#moved.notify();
         this.#wakeup.notify();
       });
   }

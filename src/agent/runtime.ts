@@ -10,6 +10,7 @@ import type { ApprovalSettings, Event } from "./log/events.ts";
 import type { Frame, Run, State } from "./log/state.ts";
 import type { Meter } from "./meter.ts";
 import type { Model } from "./models/model.ts";
+import type { Peer } from "./peers/peer.ts";
 import type { Freeze } from "./permissions/freeze.ts";
 import type { PermissionSettings } from "./permissions/settings.ts";
 import type { MemberSettings } from "./team.ts";
@@ -56,6 +57,7 @@ export interface AgentSetup {
     news(): Promise<{ otherAt?: number; lostAt?: number }>;
   };
   members: Record<string, MemberSettings>;
+  peers: Record<string, Peer>;
   models: ReadonlyMap<string, Model>;
   /** The names of those that `/model` may pick. */
   modelChoices: string[];
@@ -101,6 +103,8 @@ export interface TaskContext extends Runtime {
   workSignal: AbortSignal;
   /** Ends a wait for work that has not begun. It aborts with `workSignal`, and as soon as shutdown starts. */
   waitSignal: AbortSignal;
+  /** Notified when a task has ended, or the run's driver has committed all that was due. */
+  moved: Wakeup;
 }
 
 export const infoOf = ({ channel, journal }: Runtime, run: Run, frame?: Frame): RunInfo & { member?: string } => ({

@@ -9,7 +9,7 @@ type WaitingCall = Call & { wait: Wait };
 export const waitingCalls = (run: Run): WaitingCall[] =>
   callsOf(run).filter((call): call is WaitingCall => Boolean(call.wait && !call.wait.answer && !call.result));
 
-const isForGateway = ({ wait }: WaitingCall) => wait.on.kind !== "time";
+const isForGateway = ({ wait }: WaitingCall) => wait.on.kind === "reading" || wait.on.kind === "notifying";
 
 /** The gateway answers within moments, so a run does not park for it while its process lasts. */
 export const waitsForGateway = (run: Run): boolean => waitingCalls(run).some(isForGateway);
@@ -21,8 +21,29 @@ export const callsForGateway = (state: State): WaitingCall[] =>
 export const openReadings = (state: State): { call: WaitingCall; reading: Reading }[] =>
   callsForGateway(state).flatMap((call) => (call.wait.on.kind === "reading" ? { call, reading: call.wait.on } : []));
 
-function resultAtExpiry(call: WaitingCall): Event {
+export const waitForPeer = (call: Call, until: number, more: { status?: string; call?: string } = {}): Event => ({
+  type: "call.waiting",
+  call: call.id,
+  on: { kind: "peer", ...more },
+  expiresAt: until,
+});
+
+export const waitsForPeer = ({ wait, result }: Call): boolean => wait?.on.kind === "peer" && !result;
+
+/** The question that a parked call has put to people for its peer. */
+export const questionOf = ({ wait, inner }: Call): Call | undefined =>
+  inner?.find(({ id }) => wait?.on.kind === "peer" && id === wait.on.call);
+
+/** Whether a call that waits has something to go on with. */
+export function isWaitOver(call: Call, now: number): boolean {
+  if (call.wait?.on.kind !== "peer") return Boolean(call.wait?.answer);
+  return call.wait.expiresAt <= now || Boolean(questionOf(call)?.result);
+}
+
+function resultAtExpiry(call: WaitingCall): Event | [] {
   switch (call.wait.on.kind) {
+    case "peer":
+      return [];
     case "time":
       return finished(call, "ok", "The wait is over.");
     case "notifying":
@@ -35,4 +56,4 @@ function resultAtExpiry(call: WaitingCall): Event {
 export const expiredWaits = (run: Run, now: number): Event[] =>
   waitingCalls(run)
     .filter(({ wait }) => wait.expiresAt <= now)
-    .map(resultAtExpiry);
+    .flatMap(resultAtExpiry);

@@ -97,6 +97,7 @@ export function agentSetups({
       policy,
       workspace: workspaceOf(settings, channel),
       members: Object.fromEntries(Object.entries(settings.agents).filter(([name]) => !policy.disable.includes(name))),
+      peers: {},
       models: new Map(models.map((model) => [model.name, model])),
       modelChoices: choices,
       async tools() {

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import type { Entry, EventOf } from "../agent/log/events.ts";
 import type { InputOf } from "../agent/log/inputs.ts";
-import type { Call, Card, Run, State } from "../agent/log/state.ts";
+import { type Call, type Card, memberOf, type Run, type State } from "../agent/log/state.ts";
 import { formatDollars } from "../base/money.ts";
 import { clip } from "../base/text.ts";
 import { formatPerson } from "./people.ts";
@@ -60,11 +60,11 @@ export function auditablesOf({ at, inputs = [], events = [] }: Entry, position: 
   return records.map((record) => ({ position, record }));
 }
 
-const describeCall = ({ name, id, args, frame }: Call) => ({
-  subject: name,
-  call: id,
-  member: frame.role.member,
-  args,
+const describeCall = (call: Call) => ({
+  subject: call.name,
+  call: call.id,
+  member: memberOf(call),
+  args: call.args,
 });
 
 function describeCard({ request }: Card, state: State): Pick<AuditRecord, "subject" | "call" | "member" | "args"> {

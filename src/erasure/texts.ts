@@ -6,11 +6,13 @@ import { ERASED } from "./phrases.ts";
  * field is erased unless it is listed here.
  */
 const NAMES = new Set(
-  `id type kind writer run sideRun job frame call caller request topic role member agent tool name label input action
+  `id type kind writer run sideRun job frame call caller request topic role member peer agent tool name label input action
    model modelId purpose timezone parallel notify loaded typed mediaType language settings outcome`.split(/\s+/),
 );
 /** These hold no text at any depth. */
-const RECORDS = new Set("actor requester author terms versions charge shortfall requirements signOff".split(" "));
+const RECORDS = new Set(
+  "actor requester author terms versions charge checkpoint shortfall requirements signOff".split(" "),
+);
 /** A person or a model has chosen the keys below these. */
 const FREE_FORM = new Set(["args", "with", "inputs", "output"]);
 

@@ -1,6 +1,6 @@
 import { answerOfRun } from "../../agent/log/answer.ts";
 import type { Ending, Outcome } from "../../agent/log/events.ts";
-import { type Call, ROOT, type Run, type State } from "../../agent/log/state.ts";
+import { type Call, memberOf, ROOT, type Run, type State } from "../../agent/log/state.ts";
 import { escapeMarkdown } from "../../base/markdown.ts";
 import { toDollars } from "../../base/money.ts";
 import { checklistOf } from "../../channels/outbound/views/checklist.ts";
@@ -140,7 +140,7 @@ export class EventStream {
   }
 
   #followCall(call: Call, { open }: RunCursor): void {
-    const use = { call: call.id, tool: call.name, args: call.args, member: call.frame.role.member };
+    const use = { call: call.id, tool: call.name, args: call.args, member: memberOf(call) };
     const started = call.startedAt !== undefined;
     if (started && open.get(call) !== "started") this.emit({ type: "tool.started", ...use });
     open.set(call, started ? "started" : "waiting");

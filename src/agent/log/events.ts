@@ -2,7 +2,7 @@ import { z } from "zod";
 import { Part } from "../messages.ts";
 import { Charge, Purpose } from "../meter.ts";
 import { ModelFailure } from "../models/model.ts";
-import { ToolExtras } from "../tools/tool.ts";
+import { Checkpoint, ToolExtras } from "../tools/tool.ts";
 import { CardRequest } from "./card-request.ts";
 import { Input } from "./inputs.ts";
 import { WaitedFor } from "./wait.ts";
@@ -91,6 +91,15 @@ export const Event = z.discriminatedUnion("type", [
   event("compaction.failed", { frame: z.string(), reason: z.string() }),
 
   event("calls.planned", { frame: z.string(), parallel: z.array(z.string()) }),
+  /** An inner call: what a `peer` asks for while the call `caller` is under way. */
+  event("call.opened", { call: z.string(), caller: z.string(), peer: z.string(), name: z.string(), args: z.unknown() }),
+  /** What finds a call's work at its `peer` again. A crash does not end a `resumable` call. */
+  event("call.saved", {
+    call: z.string(),
+    peer: z.string(),
+    checkpoint: Checkpoint,
+    resumable: z.boolean().optional(),
+  }),
   event("tool.started", { call: z.string(), ruling: Ruling }),
   /** The end of what a running command has printed. It is `private` if only the model may see it. */
   event("tool.printed", { call: z.string(), output: z.string(), private: z.boolean().optional() }),

@@ -3,7 +3,7 @@ import { saidSoFar } from "../runbooks/briefs.ts";
 import type { Event, EventOf } from "./events.ts";
 import { foldInformed } from "./fold-informed.ts";
 import { attachSideNotes, endSideRun, snapshotOf } from "./fold-side-runs.ts";
-import { foldCompaction, foldModelFinished, foldToolFinished, openBatch } from "./fold-turns.ts";
+import { foldCompaction, foldModelFinished, foldToolFinished, openBatch, openInner } from "./fold-turns.ts";
 import { withdrawIfOvertaken } from "./fold-withdrawal.ts";
 import { followUpMessage } from "./follow-ups.ts";
 import { dequeue } from "./queue.ts";
@@ -96,6 +96,14 @@ export function foldEvent(state: State, event: Event, at: number): void {
       frame.lookedAhead = true;
       for (const call of frame.batch) call.parallel = event.parallel.includes(call.id);
       break;
+    case "call.opened":
+      openInner(state, event);
+      break;
+    case "call.saved": {
+      const call = state.calls.get(event.call);
+      if (call) call.saved = { peer: event.peer, checkpoint: event.checkpoint, resumable: event.resumable };
+      break;
+    }
     case "tool.started": {
       const call = state.calls.get(event.call);
       if (!call) break;

@@ -104,6 +104,19 @@ export function openBatch(state: State, run: Run, frame: Frame, turn: string, pa
   });
 }
 
+export function openInner(
+  state: State,
+  { call: id, caller: callerId, peer, name, args }: EventOf<"call.opened">,
+): void {
+  const caller = state.calls.get(callerId);
+  if (!caller) return;
+  const { run, frame } = caller;
+  const call: Call = { id, wireId: id, name, args, run, frame, repeated: false, parallel: false, caller, peer };
+  caller.inner = [...(caller.inner ?? []), call];
+  state.calls.set(id, call);
+  run.timeline.push(call);
+}
+
 export function foldToolFinished(state: State, event: EventOf<"tool.finished">, at: number): void {
   const call = state.calls.get(event.call);
   if (!call || call.result) return;
@@ -120,6 +133,9 @@ export function foldToolFinished(state: State, event: EventOf<"tool.finished">, 
   };
   call.progress = undefined;
   call.ruling = event.ruling ?? call.ruling;
+
+  // Only its caller reads an inner call's result.
+  if (call.caller) return;
 
   if (event.followUp) setFollowUp(state, call, event.followUp);
   if (event.switched) state.model = event.switched.model;

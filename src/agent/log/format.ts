@@ -86,6 +86,8 @@ const EVENT_FORMATS: Record<Event["type"], Format> = {
   "calls.planned": 1,
   "tool.started": 1,
   "tool.printed": 2,
+  "call.opened": 2,
+  "call.saved": 2,
   "call.waiting": 2,
   "tool.finished": 1,
   "request.opened": 1,

@@ -3,7 +3,7 @@ import type { FileRef } from "../../workspace/files.ts";
 import type { Message } from "../messages.ts";
 import type { Purpose } from "../meter.ts";
 import type { ModelFailure } from "../models/model.ts";
-import type { ToolExtras } from "../tools/tool.ts";
+import type { Checkpoint, ToolExtras } from "../tools/tool.ts";
 import type { CardRequest } from "./card-request.ts";
 import type { ApprovalSettings, Ending, EventOf, FrameRole, Outcome } from "./events.ts";
 import type { Reaction } from "./feedback.ts";
@@ -212,6 +212,11 @@ export interface Call {
   approval?: CardOf<"approval">;
   question?: CardOf<"question">;
   member?: Frame;
+  /** Of an inner call: the call during which it was asked for, and the name of the peer that asked. */
+  caller?: Call;
+  peer?: string;
+  inner?: Call[];
+  saved?: { peer: string; checkpoint: Checkpoint; resumable?: boolean };
   wait?: Wait;
   followUp?: FollowUp;
   ruling?: EventOf<"tool.started">["ruling"];
@@ -318,8 +323,12 @@ export const unfinishedRuns = (state: State): Run[] => [...startedRuns(state), .
 export const runOf = ({ active, sideRuns }: State, { sideRun }: { sideRun?: string }): Run | undefined =>
   sideRun === undefined ? active : sideRuns.find(({ id }) => id === sideRun);
 
-/** The calls of each frame's last turn. */
-export const callsOf = (run: Run): Call[] => [...run.frames.values()].flatMap((frame) => frame.batch);
+/** The calls of each frame's last turn, each after its inner calls. */
+export const callsOf = (run: Run): Call[] =>
+  [...run.frames.values()].flatMap((frame) => frame.batch).flatMap((call) => [...(call.inner ?? []), call]);
+
+/** Who made a call, if not the leader. */
+export const memberOf = ({ peer, frame }: Call): string | undefined => peer ?? frame.role.member;
 
 /** The frame and those above it, nearest first. */
 export const lineageOf = (frame: Frame): Frame[] => [frame, ...(frame.caller ? lineageOf(frame.caller.frame) : [])];

@@ -17,8 +17,16 @@ export type Reading = z.infer<typeof Reading>;
 /** A message for these people, as the model named them. The gateway works out which of them may be notified. */
 const Notifying = z.object({ kind: z.literal("notifying"), people: z.array(z.string()), text: z.string() });
 
-/** What a call waits for, other than a card or a member. An `outcome` input answers all but a time. */
-export const WaitedFor = z.discriminatedUnion("kind", [z.object({ kind: z.literal("time") }), Reading, Notifying]);
+/** Work that goes on at a peer. The call's tool looks again when its time is up, or once its question, `call`, has ended. */
+const PeerWork = z.object({ kind: z.literal("peer"), status: z.string().optional(), call: z.string().optional() });
+
+/** What a call waits for, other than a card or a member. An `outcome` input answers a reading or a notifying. */
+export const WaitedFor = z.discriminatedUnion("kind", [
+  z.object({ kind: z.literal("time") }),
+  Reading,
+  Notifying,
+  PeerWork,
+]);
 
 export interface Wait {
   on: z.infer<typeof WaitedFor>;

@@ -6,19 +6,22 @@ import { MOST_CARDS, tooManyCards, withinLimits } from "../batch-limits.ts";
 import { finished } from "../calls.ts";
 import { asData } from "../context/wording.ts";
 import { runHooks } from "../hooks.ts";
+import { withdrawInnerCall } from "../inner-calls.ts";
 import type { Event, Outcome } from "../log/events.ts";
 import type { Call, Frame } from "../log/state.ts";
 import { satisfies } from "../log/votes.ts";
-import type { Wait } from "../log/wait.ts";
 import type { Decision } from "../permissions/effect.ts";
 import { describeFreeze, isFreezable, refusalBy } from "../permissions/freeze.ts";
-import { commit, commitIntent, infoOf, type TaskContext } from "../runtime.ts";
+import { commit, commitIntent, infoOf, Superseded, type TaskContext } from "../runtime.ts";
 import { WAITING_FOR_LOCK } from "../side-runs.ts";
 import { keepOutput } from "../tools/output.ts";
-import { type Tool, ToolExtras, type ToolResult } from "../tools/tool.ts";
+import { type Later, type Tool, type ToolContext, ToolExtras, type ToolResult } from "../tools/tool.ts";
+import { questionOf, waitForPeer, waitsForPeer } from "../waits.ts";
 import { cardFor, settingsChanged } from "./approval.ts";
+import { InnerCaller, innerResultOf } from "./inner-caller.ts";
 import { type Inspection, inspect } from "./inspect.ts";
 import { ProgressRecorder } from "./progress.ts";
+import { cancelAtPeer, parkUntil } from "./remote-work.ts";
 import { noteWorkspaceUse } from "./workspace-news.ts";
 
 /**
@@ -53,6 +56,7 @@ export async function lookAhead(context: TaskContext, frame: Frame): Promise<voi
 /** Runs a call that is due, or records why it does not run. */
 export async function execute(context: TaskContext, call: Call): Promise<void> {
   if (call.wait?.answer) return finishWait(context, call, call.wait.answer);
+  if (waitsForPeer(call)) return context.run.halt ? cancelAtPeer(context, call) : resume(context, call);
   let authorized = await authorize(context, call);
   const key = "tool" in authorized ? authorized.tool.lock?.(authorized.input) : undefined;
   let lock: Permit | undefined;
@@ -73,7 +77,9 @@ export async function execute(context: TaskContext, call: Call): Promise<void> {
       );
     }
     const verdict = authorized;
-    if (!("tool" in verdict)) await commitIntent(context, () => verdict.map((event) => withinLimits(call, event)));
+    // An inner call may have been withdrawn meanwhile.
+    if (!("tool" in verdict))
+      await commitIntent(context, () => (call.result ? [] : verdict.map((event) => withinLimits(call, event))));
     // Once it has started, a command runs to its end, whatever becomes of its lock.
     else if (!lock?.lost.aborted) result = await start(context, call, verdict);
   } finally {
@@ -85,13 +91,43 @@ export async function execute(context: TaskContext, call: Call): Promise<void> {
 }
 
 /** An answer takes the way of any tool's result, so that hooks see it and a long one is clipped. */
-async function finishWait(context: TaskContext, call: Call, answer: NonNullable<Wait["answer"]>): Promise<void> {
+async function finishWait(context: TaskContext, call: Call, answer: ToolResult): Promise<void> {
   const result = await inspect(context, call).then(
     (inspection) => resultOf(context, call, { ...inspection.tool, run: async () => answer }, inspection),
     (error) => finished(call, "failed", messageOf(error)),
   );
-  await commit(context, ...[result].flat());
+  await commit(context, ...(call.inner ?? []).flatMap(withdrawInnerCall), ...[result].flat());
 }
+
+/** Has a parked call's tool look at its work at the peer. That changes nothing of ours, so it needs no intent. */
+async function resume(context: TaskContext, call: Call): Promise<void> {
+  const question = questionOf(call);
+  // A question whose time is up closes first, so that a late answer is not taken and then dropped.
+  await context.journal.commit(() => (question ? withdrawInnerCall(question) : []));
+  let result: ToolResult;
+  try {
+    const { tool, input, toolContext } = await inspect(context, call);
+    if (!("run" in tool && tool.resume)) throw new Error(`${call.saved?.peer} is no longer a remote agent.`);
+    const asked = question && innerResultOf(question);
+    result = asResult(await tool.resume(input, { ...toolContext, save: saver(context, call, tool) }, asked));
+    if (result.later) return void (await commit(context, ...parkUntil(call, tool, result.later)));
+  } catch (error) {
+    if (error instanceof Superseded) throw error;
+    // It is cancelled next if the run was stopped, and otherwise taken up after the restart.
+    if (context.workSignal.aborted) return;
+    result = { output: messageOf(error), failed: true };
+  }
+  await finishWait(context, call, result);
+}
+
+const asResult = (result: string | ToolResult): ToolResult =>
+  typeof result === "string" ? { output: result } : result;
+
+const saver =
+  (context: TaskContext, call: Call, { peer = call.name, resume }: Tool): ToolContext["save"] =>
+  async (checkpoint) => {
+    await commit(context, { type: "call.saved", call: call.id, peer, checkpoint, resumable: resume && true });
+  };
 
 const tookOver = ({ name }: Call) =>
   `⚠ The last call that had the lock of this ${name} call never gave it back, so that one may still be running.`;
@@ -152,7 +188,7 @@ async function start(context: TaskContext, call: Call, inspection: Inspection): 
     ruling: { reason: decision.reason, rule: decision.rule },
   };
   const begin = (more: () => Event[]) =>
-    commitIntent(context, () => (call.frame.interrupted ? [] : [started, ...more()]));
+    commitIntent(context, () => (call.frame.interrupted || call.result ? [] : [started, ...more()]));
   if ("wait" in tool) {
     await begin(() => [withinLimits(call, tool.wait(input, call, context.journal.state, inspection.toolContext))]);
     return undefined;
@@ -181,24 +217,37 @@ async function resultOf(
     args: structuredClone(call.args),
   };
   let lost = false;
+  let later: Later | undefined;
   const { output, failed, ...extras } = await runHooks(middleware, "tool", info, async () => {
-    if (run.halt) throw new Error("It did not start.");
+    if (run.halt && !call.wait) throw new Error("It did not start.");
     const recorder = new ProgressRecorder(context, call, Boolean(toolContext.restricted));
     // A hook may change or withhold a result, and output that was shown on the way would get around it.
     const progress = middleware.some((hooks) => hooks.tool && !hooks.onlyWatches) ? undefined : recorder.push;
+    const inner = tool.peer ? new InnerCaller(context, call, tool.peer) : undefined;
+    const forPeer = inner && { innerCall: inner.call, ask: inner.ask, save: saver(context, call, tool) };
     const result = await tool
-      .run(input, { ...toolContext, progress })
+      .run(input, { ...toolContext, progress, ...forPeer })
+      .then(asResult)
       .catch((error) => {
         lost = error instanceof OutcomeUnknown;
         throw error;
       })
-      .finally(() => recorder.stop());
-    return typeof result === "string" ? { output: result } : result;
+      .finally(() => {
+        recorder.stop();
+        return inner?.end();
+      });
+    later = tool.resume && result.later;
+    return result;
   })
     .then(
       (result): ToolResult => ({ ...ToolExtras.parse(result), output: String(result.output), failed: result.failed }),
     )
     .catch((error): ToolResult => ({ output: messageOf(error), failed: true }));
+
+  if (later) return parkUntil(call, tool, later);
+  // Its work may be under way at the peer, so it is cancelled there, or taken up after the restart.
+  if (failed && toolContext.signal.aborted && call.saved?.resumable && !call.wait)
+    return [waitForPeer(call, Date.now())];
 
   const kept = await keepOutput(output, toolContext, {
     outputChars: toolContext.outputChars,

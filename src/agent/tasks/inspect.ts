@@ -17,8 +17,9 @@ import { type AgentSetup, infoOf, modelOf, type TaskContext } from "../runtime.t
 import { asSideRun } from "../side-runs.ts";
 import { askUser, todo } from "../tools/control.ts";
 import type { ToolContext } from "../tools/tool.ts";
-import { type AnyTool, toolsOf } from "../tools/toolbox.ts";
+import { type AnyTool, mayUse, toolsOf } from "../tools/toolbox.ts";
 import { grantsUnder, isGrantable } from "./approval.ts";
+import { toolOfInnerCall } from "./inner-caller.ts";
 
 const STRICTNESS: Decision["verdict"][] = ["allow", "ask", "deny"];
 
@@ -58,20 +59,30 @@ export async function inputOf(tool: Pick<AnyTool, "input">, args: unknown): Prom
 export const effectOf = async (tool: Pick<AnyTool, "effect">, input: unknown, context: ToolContext): Promise<Effect> =>
   (await tool.effect?.(input, context)) ?? { acts: [{ kind: "run", subject: "" }] };
 
+async function toolNamedBy(context: TaskContext, call: Call): Promise<AnyTool> {
+  if (call.caller) {
+    const tool = toolOfInnerCall(call);
+    if (!tool) throw new Error(`Not run: ${call.peer} no longer waits for it.`);
+    if (tool.name === askUser.name || mayUse(context.setup, call.frame, tool)) return tool;
+    throw new Error(`Not run: ${call.name} is disabled here.`);
+  }
+  const tools = await toolsOf(context, call.frame);
+  const tool = tools.find(({ name }) => name === call.name);
+  if (tool) return tool;
+  const names = tools.filter(({ onDemand }) => !onDemand).map(({ name }) => name);
+  throw new Error(`Unknown tool "${call.name}". The tools here are: ${names.join(", ")}.`);
+}
+
 /** Every call is judged here. It throws, with words for the model, if the call cannot be made at all. */
 export async function inspect(context: TaskContext, call: Call): Promise<Inspection> {
   const { setup, run, journal, channel, workSignal: signal } = context;
   const { frame } = call;
   if (call.repeated)
     throw new Error("This call repeats the id of another, so it was not run. If you mean it, make a new call.");
-  const tools = await toolsOf(context, frame);
-  const tool = tools.find(({ name }) => name === call.name);
-  if (!tool) {
-    const names = tools.filter(({ onDemand }) => !onDemand).map(({ name }) => name);
-    throw new Error(`Unknown tool "${call.name}". The tools here are: ${names.join(", ")}.`);
-  }
+  const named = await toolNamedBy(context, call);
   if (typeof call.args === "string" && frame.truncated) throw new Error(CUT_OFF);
-  const input = await inputOf(tool, call.args);
+  const input = await inputOf(named, call.args);
+  const tool = ("standIn" in named && named.standIn?.(input)) || named;
 
   const toolContext: ToolContext = {
     call: call.id,
@@ -86,6 +97,12 @@ export async function inspect(context: TaskContext, call: Call): Promise<Inspect
     signal,
     lastRead: (path) => frame.conversation.reads.get(path),
     outputChars: outputCharsOf(modelOf(setup, run, frame), frame.batch.length),
+    ...(tool.peer && {
+      checkpoint: call.saved?.checkpoint,
+      earlierCheckpoint: [...journal.state.calls.values()].findLast(
+        (other) => other !== call && other.saved?.peer === tool.peer,
+      )?.saved?.checkpoint,
+    }),
   };
   const effect = await effectOf(tool, input, toolContext);
   toolContext.restricted = isRestricted(setup.policy, effect);

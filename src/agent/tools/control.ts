@@ -2,26 +2,23 @@ import { z } from "zod";
 import type { Event } from "../log/events.ts";
 import { SUBMIT } from "../log/fold-turns.ts";
 import type { Call, State } from "../log/state.ts";
+import type { Delegation, Peer } from "../peers/peer.ts";
 import type { Effect } from "../permissions/effect.ts";
 import type { MemberSettings } from "../team.ts";
-import { defineTool, Todo, type Tool, type ToolContext } from "./tool.ts";
+import { defineTool, Question, Todo, type Tool, type ToolContext } from "./tool.ts";
 
 /** A tool whose result comes later, from a person, a member or an input. It only records what it now waits for. */
 export interface WaitingTool<Input = unknown> extends Omit<Tool<Input>, "run"> {
   /** Only the leader of a thread's own conversation gets it: no member, runbook step or reviewer. */
   leaderOnly?: boolean;
+  /** The tool that stands in for it with these arguments, if one does. */
+  standIn?(input: Input): Tool<Input> | undefined;
   wait(input: Input, call: Call, state: State, context: ToolContext): Event;
 }
 
 const harmless = (subject = ""): Effect => ({ acts: [{ kind: "read", subject }] });
 
-const Question = z.object({
-  question: z.string().min(1),
-  options: z.array(z.string().min(1)).max(100).optional(),
-  multi_select: z.boolean().optional(),
-});
-
-export const askUser: WaitingTool<z.infer<typeof Question>> = {
+export const askUser: WaitingTool<Question> = {
   name: "ask_user",
   description: "Ask the person a question and wait. They can always type their own answer.",
   input: Question,
@@ -39,12 +36,21 @@ export const askUser: WaitingTool<z.infer<typeof Question>> = {
   }),
 };
 
-export function delegate(members: Record<string, MemberSettings>): WaitingTool<{ agent: string; task: string }> {
-  const team = Object.entries(members).map(([name, { description }]) => `- ${name}: ${description}`);
+/** A peer's question, as an inner call. */
+export const peerQuestion: WaitingTool<Question> = askUser;
+
+export function delegate(
+  members: Record<string, MemberSettings>,
+  peers: Record<string, Peer>,
+): WaitingTool<Delegation> {
+  const all = { ...members, ...peers };
+  const team = Object.entries(all).map(([name, { description }]) => `- ${name}: ${description}`);
+  const input = z.object({ agent: z.enum(Object.keys(all)), task: z.string().min(1) });
   return {
     name: "delegate",
     description: `Hand a task to a team member, who sees only the task. You get their final result.\n${team.join("\n")}`,
-    input: z.object({ agent: z.enum(Object.keys(members)), task: z.string().min(1) }),
+    input,
+    standIn: ({ agent }) => peers[agent] && { ...peers[agent], name: "delegate", input, peer: agent },
     effect: ({ agent }) => harmless(agent),
     wait: ({ agent, task }, { id }) => ({
       type: "frame.opened",

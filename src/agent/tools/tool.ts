@@ -2,6 +2,7 @@ import { z } from "zod";
 import type { Redactor } from "../../base/redact.ts";
 import { FileRef } from "../../workspace/files.ts";
 import type { Workspace } from "../../workspace/workspace.ts";
+import type { Outcome } from "../log/events.ts";
 import type { Act, Effect } from "../permissions/effect.ts";
 
 export const Todo = z.object({ text: z.string(), status: z.enum(["pending", "active", "done"]) });
@@ -24,9 +25,41 @@ export const ToolExtras = z.object({
 });
 export type ToolExtras = z.infer<typeof ToolExtras>;
 
+/** Ids and times by which a tool finds its work at a peer again. It holds nobody's words. */
+export const Checkpoint = z.record(z.string(), z.union([z.string(), z.number(), z.boolean()]));
+export type Checkpoint = z.infer<typeof Checkpoint>;
+
+export const Question = z.object({
+  question: z.string().min(1),
+  options: z.array(z.string().min(1)).max(100).optional(),
+  multi_select: z.boolean().optional(),
+});
+export type Question = z.infer<typeof Question>;
+
+/** Parks a call whose work goes on at a peer. */
+export interface Later {
+  checkpoint: Checkpoint;
+  /** When `resume` is called, if no answer comes first. */
+  at: number;
+  /** One line for the screen. */
+  status?: string;
+  /** It becomes a card, and `resume` gets its result. */
+  question?: Question;
+}
+
 export interface ToolResult extends ToolExtras {
   output: string;
   failed?: boolean;
+  /** The call is not over, and the rest of this result is dropped. */
+  later?: Later;
+}
+
+/** How an inner call ended. With the outcome "stopped", its peer should make no more. */
+export interface InnerResult {
+  outcome: Outcome;
+  output: string;
+  /** Of a question that was answered. */
+  answer?: { picks: string[]; text?: string };
 }
 
 /** What a card shows. */
@@ -64,6 +97,18 @@ export interface ToolContext {
   restricted?: boolean;
   /** Takes a running command's output as it comes, so that people can follow it. It redacts what it shows. */
   progress?(output: string): void;
+  /**
+   * Has what a peer asks for judged, and run if it may, as a call of `tool`: its name is the one that rules match. It
+   * resolves once that call has ended. `signal` withdraws a call that has not started.
+   */
+  innerCall?<Input>(tool: Tool<Input>, args: Input, signal?: AbortSignal): Promise<InnerResult>;
+  /** Puts a peer's question on a card, and waits. */
+  ask?(question: Question, signal?: AbortSignal): Promise<InnerResult>;
+  /** Stores a checkpoint for this call. If the tool has `resume`, a crash from here on only delays the call. */
+  save?(checkpoint: Checkpoint): Promise<void>;
+  /** This call's last checkpoint, and that of the thread's last earlier call to the same peer. */
+  checkpoint?: Checkpoint;
+  earlierCheckpoint?: Checkpoint;
 }
 
 /** In every method, a throw goes back to the model as a failed result with the error's message. */
@@ -75,6 +120,8 @@ export interface Tool<Input = unknown> {
   parameters?: Record<string, unknown>;
   /** The MCP server it belongs to, which `disable` may name. */
   group?: string;
+  /** The outside agent or server that does its work. Only then may a call make inner calls or save checkpoints. */
+  peer?: string;
   /** Its schema is withheld until a call's `ToolExtras.loaded` names it. */
   onDemand?: boolean;
   /** No model is offered it; only a chat command or a runbook step calls it. */
@@ -111,6 +158,10 @@ export interface Tool<Input = unknown> {
   /** Calls with the same key run one at a time, across threads. */
   lock?(input: Input): string | undefined;
   run(input: Input, context: ToolContext): Promise<string | ToolResult>;
+  /** Looks at work that was left for `later`, or that a crash cut off. It is repeated if a crash cuts it off too. */
+  resume?(input: Input, context: ToolContext, asked?: InnerResult): Promise<string | ToolResult>;
+  /** Tells the peer that a parked call was stopped. Gives a sentence on how that went. */
+  cancel?(input: Input, context: ToolContext): Promise<string>;
 }
 
 export const defineTool = <Input>(tool: Tool<Input>): Tool<Input> => tool;

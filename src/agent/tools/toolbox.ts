@@ -1,6 +1,6 @@
 import { type Frame, lineageOf, ROOT } from "../log/state.ts";
 import { bestVerdict } from "../permissions/best-verdict.ts";
-import type { TaskContext } from "../runtime.ts";
+import type { AgentSetup, TaskContext } from "../runtime.ts";
 import { askUser, delegate, submit, todo, type WaitingTool } from "./control.ts";
 import { loaderTool } from "./mcp/loader.ts";
 import { mildestOf } from "./offer.ts";
@@ -11,25 +11,29 @@ export type AnyTool = Tool | WaitingTool;
 /** The main agent may delegate to a member, and that member to one more. */
 const DEEPEST = 2;
 
+const workingIn = (frame: Frame): string[] => lineageOf(frame).flatMap(({ role }) => role.member ?? []);
+
+/** Whether neither `disable` nor the `tools` of a member at work keeps this tool from the frame. */
+export function mayUse({ policy, members }: AgentSetup, frame: Frame, { name, group = name }: AnyTool): boolean {
+  const isNamed = (names: string[]) => names.includes(name) || names.includes(group);
+  // A member that has left the config gets no tools, and not all of them.
+  const allowLists = workingIn(frame).map((member) => (members[member] ?? { tools: [] }).tools);
+  return !isNamed(policy.disable) && allowLists.every((names) => !names || isNamed(names));
+}
+
 /** The tools that a frame may call: the channel's, narrowed by every role above it. */
 export async function toolsOf({ setup }: Pick<TaskContext, "setup">, frame: Frame): Promise<AnyTool[]> {
   const lineage = lineageOf(frame);
   const { reviewer, output } = frame.role;
-  const working = lineage.flatMap(({ role }) => role.member ?? []);
+  const working = workingIn(frame);
   const free = Object.entries(setup.members).filter(([name]) => !working.includes(name));
   const control: AnyTool[] = reviewer ? [] : [askUser, todo];
-  if (!reviewer && free.length && lineage.length <= DEEPEST) control.push(delegate(Object.fromEntries(free)));
+  const hasTeam = free.length > 0 || Object.keys(setup.peers).length > 0;
+  if (!reviewer && hasTeam && lineage.length <= DEEPEST) control.push(delegate(Object.fromEntries(free), setup.peers));
 
-  const isNamed = (tool: AnyTool, names: string[]) =>
-    names.includes(tool.name) || names.includes(tool.group ?? tool.name);
-  // A member that has left the config gets no tools, and not all of them.
-  const allowLists = working
-    .map((name) => (setup.members[name] ?? { tools: [] }).tools)
-    .filter((names) => names !== undefined);
   const tools = [...(await setup.tools()), ...control].filter(
     (tool) =>
-      !isNamed(tool, setup.policy.disable) &&
-      allowLists.every((names) => isNamed(tool, names)) &&
+      mayUse(setup, frame, tool) &&
       (frame.fixed || !tool.unlisted) &&
       (frame.id === ROOT || !("leaderOnly" in tool && tool.leaderOnly)) &&
       // A reviewer is not offered what it could never use.

@@ -1,6 +1,6 @@
 import type { Entry } from "../../agent/log/events.ts";
 import { fold } from "../../agent/log/fold.ts";
-import { type Call, type Card, emptyState, type Run, runOf, type State } from "../../agent/log/state.ts";
+import { type Call, type Card, emptyState, memberOf, type Run, runOf, type State } from "../../agent/log/state.ts";
 import { toDollars } from "../../base/money.ts";
 import { clip } from "../../base/text.ts";
 import { statusOf } from "../../channels/outbound/views/card-status.ts";
@@ -20,11 +20,11 @@ const stateOf = ({ result, startedAt }: Call) => result?.outcome ?? (startedAt =
 
 /** What a call gave back is left out, as in chat: it may hold what only the model was to read. */
 function callItem(call: Call): Unplaced {
-  const { name, frame, args, result, startedAt } = call;
+  const { name, args, result, startedAt } = call;
   return {
     type: "call",
     tool: name,
-    member: frame.role.member,
+    member: memberOf(call),
     args: clip(JSON.stringify(args) ?? "", LONGEST_ARGUMENTS),
     state: stateOf(call),
     note: result?.note,

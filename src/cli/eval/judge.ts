@@ -35,6 +35,7 @@ export async function judge(bot: EvalBot, judged: Run, criterion: string, model?
         disable: [askUser.name, todo.name],
       },
       members: {},
+      peers: {},
       tools: async () => [],
       systemPrompt: async () => SYSTEM,
     }),

@@ -1,4 +1,4 @@
-import { type Card, type CardOf, isKind, type State } from "../../../agent/log/state.ts";
+import { type Card, type CardOf, isKind, memberOf, type State } from "../../../agent/log/state.ts";
 import { attemptId } from "../../../agent/runbooks/progress.ts";
 import { escapeMarkdown, fence, inlineCode } from "../../../base/markdown.ts";
 import { formatDollars } from "../../../base/money.ts";
@@ -49,9 +49,14 @@ const DECEPTIVE = /(?! )[\p{Zs}\u2800]|(?!(?<=\p{Extended_Pictographic})\ufe0f)\
 const spellOut = (code: string) =>
   showInvisible(code).replace(DECEPTIVE, (character) => `\\u{${character.codePointAt(0)?.toString(16)}}`);
 
+function memberBehind({ calls }: State, id = ""): string | undefined {
+  const call = calls.get(id);
+  return call && memberOf(call);
+}
+
 function approvalView(state: State, card: CardOf<"approval">, limits: CodeLimits): CardView {
   const { preview, reason, call } = card.request;
-  const member = state.calls.get(call)?.frame.role.member;
+  const member = memberBehind(state, call);
   const grant = offeredGrant(card);
   const whole = spellOut(preview.code);
   const name = `${card.id}.${preview.language === "diff" ? "diff" : "txt"}`;
@@ -80,7 +85,7 @@ function approvalView(state: State, card: CardOf<"approval">, limits: CodeLimits
 
 function questionView(state: State, { request }: CardOf<"question">): CardView {
   const { question, options, multiple, call } = request;
-  const member = state.calls.get(call ?? "")?.frame.role.member;
+  const member = memberBehind(state, call);
   // Controls clip their labels, so options that would look alike there are spelt out and numbered.
   const unclear = options.some((option) => option.length > LONGEST_LABEL) || new Set(options).size < options.length;
   const list = unclear ? options.map((option, index) => `${index + 1}. ${prose(option, 1000)}`).join("\n") : "";

@@ -1,5 +1,14 @@
 import { mayJoin } from "../../../agent/log/queue.ts";
-import { type Call, cardsOf, isOpen, ROOT, type Run, type State, startedRuns } from "../../../agent/log/state.ts";
+import {
+  type Call,
+  cardsOf,
+  isOpen,
+  memberOf,
+  ROOT,
+  type Run,
+  type State,
+  startedRuns,
+} from "../../../agent/log/state.ts";
 import { needsQueue } from "../../../agent/side-runs.ts";
 import { waitingCalls } from "../../../agent/waits.ts";
 import { formatTime } from "../../../base/calendar.ts";
@@ -68,7 +77,8 @@ function inputsOf({ args }: Call): string[] {
 
 function callLine(call: Call): string {
   const [mark, note] = markOf(call);
-  const { member, reviewer } = call.frame.role;
+  const member = memberOf(call);
+  const { reviewer } = call.frame.role;
   return [
     mark,
     (member || reviewer) && `${escapeMarkdown(member ?? "reviewer")}:`,
@@ -123,6 +133,11 @@ export function activityOf(state: State, run: Run): string {
   if (run.parked && run.frames.get(ROOT)?.interrupted) return "Reading your message…";
   const timer = waitingCalls(run).find(({ wait }) => wait.on.kind === "time");
   if (timer) return `Waiting until ${formatTime(timer.wait.expiresAt, state.timezone)} · react 🛑 to stop`;
+  for (const { wait, saved } of waitingCalls(run)) {
+    if (wait.on.kind !== "peer") continue;
+    const status = wait.on.status ? `: ${escapeMarkdown(oneLine(wait.on.status, 150))}` : "";
+    return `Waiting for ${escapeMarkdown(saved?.peer ?? "")}${status} · react 🛑 to stop`;
+  }
   if (run.parked) return "Paused until the bot is back";
   const frames = [...run.frames.values()];
   if (frames.some((frame) => !frame.end && frame.failures.length)) return "The model failed; trying again…";
