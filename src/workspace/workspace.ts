@@ -118,6 +118,19 @@ export interface RunOptions {
   maxBytes: number;
   signal: AbortSignal;
   capture: Capture;
+  dialog?: Dialog;
+}
+
+/** For a program that is talked to, such as a coding agent. `capture` then gets its standard output alone. */
+export interface Dialog {
+  /** Whole lines for its standard input, none of them empty. Their end need not reach the program. */
+  input: AsyncIterable<string>;
+  /** Takes its standard error. From another machine only the last lines come, once it has ended. */
+  onError(text: string): void;
+  /** In bubblewrap: absolute paths to show read-only, the hosts that it reaches without a network, and its writable HOME. */
+  files: string[];
+  hosts: HostPattern[];
+  home: string;
 }
 
 /** What the commands of one `inspect` preset get, and no other command. */

@@ -1,5 +1,7 @@
+import { PassThrough } from "node:stream";
 import { describe, expect, test } from "vitest";
 import { readBytes, SearchFailed, type Workspace } from "../../src/workspace/workspace.ts";
+import { tempFolder } from "../support/folder.ts";
 
 const signal = new AbortController().signal;
 const SMALL = { mediaType: "text/plain", maxBytes: 10 };
@@ -212,6 +214,32 @@ export function workspaceContract(make: (hidden: string[]) => Workspace | Promis
   });
 
   describe("run", () => {
+    test("carries a dialog line by line, with the errors apart, until a stop ends the whole tree", async () => {
+      const { workspace, sh } = await given();
+      const [input, stop, long] = [new PassThrough({ encoding: "utf8" }), new AbortController(), "é\\".repeat(50_000)];
+      let [heard, errors] = ["", ""];
+      const dialog = { input, files: [], hosts: [], home: tempFolder(), onError: (text: string) => (errors += text) };
+      async function capture(pieces: AsyncIterable<string>) {
+        for await (const piece of pieces) {
+          heard += piece;
+          if (heard === "one\n") input.write(`${long}\n`);
+          if (heard.endsWith(`${long}\n`)) stop.abort();
+        }
+        return "";
+      }
+      input.write("one\n");
+      const command = "echo trouble >&2; exec 9>lock; flock 9; setsid sleep 600 & cat";
+
+      const { ended } = await run(workspace, command, { dialog, capture, signal: stop.signal });
+
+      expect({ ended, heard, errors: errors.trim() }).toEqual({
+        ended: "stopped",
+        heard: `one\n${long}\n`,
+        errors: "trouble",
+      });
+      await sh("flock -w 20 lock true");
+    });
+
     test("starts at the root with the given variables, and reports output and exit code", async () => {
       const { workspace } = await given();
       await workspace.write("a", Buffer.from("é "));

@@ -34,8 +34,8 @@ const gateRules = ({ gates = [] }: PermissionSettings): string[] => gates.map(({
 export const gatesOver = ({ gates = [] }: PermissionSettings, tool: string, effect: Effect): Gate[] =>
   gates.filter(({ rule }) => caughtBy([rule], tool, actsOf(effect)) ?? dodgedBy([rule], tool, actsOf(effect)));
 
-const needsRule = ({ kind }: Act, { mode }: PermissionSettings) =>
-  kind === "run" || (kind === "edit" && mode !== "accept-edits");
+const needsRule = ({ kind, sandboxed }: Act, { mode }: PermissionSettings) =>
+  (kind === "run" && !sandboxed) || (kind === "edit" && mode !== "accept-edits");
 
 const coverOf = (rules: Rule[], act: Act) => rules.find((rule) => covers(rule, act))?.written;
 
@@ -92,6 +92,7 @@ function attended(settings: PermissionSettings, tool: string, effect: Effect, gr
     return { verdict: "allow", reason, rule: [...used].join(", ") };
   }
   if (acts.some(({ kind }) => kind === "edit")) return { verdict: "allow", reason: "The mode is accept-edits." };
+  if (acts.some(({ sandboxed }) => sandboxed)) return { verdict: "allow", reason: "It works in the sandbox." };
   const notes = acts.some(({ kind }) => kind === "note");
   return { verdict: "allow", reason: notes ? "It writes only to the bot's memory." : whyItReads(acts) };
 }

@@ -19,6 +19,8 @@ export interface Act {
   several?: boolean;
   /** No narrow rule fits it, as with `sh -c`, so none is offered on its card. */
   noGrant?: boolean;
+  /** It starts a program in the sandbox that asks before it acts, so it needs no rule of its own. */
+  sandboxed?: boolean;
   /** The `inspect` preset that passed its program and arguments. */
   preset?: string;
   /** Why the preset for its program did not, as a sentence. */

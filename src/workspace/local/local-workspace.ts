@@ -42,6 +42,10 @@ export class LocalWorkspace extends ConfinedWorkspace {
       const { runWithPresets } = await import("./process/preset-run.ts");
       return runWithPresets(bashArgv(command), { ...this.options, cwd, worktree }, options);
     }
+    if (sandbox && options.dialog) {
+      const { runDialogInSandbox } = await import("./process/dialog-run.ts");
+      return runDialogInSandbox(bashArgv(command), { cwd, worktree, hidden, ...sandbox }, options.dialog, options);
+    }
     const argv = sandbox
       ? await bubblewrap(bashArgv(command), cwd, sandbox.network, hidden, { worktree })
       : bashArgv(command);

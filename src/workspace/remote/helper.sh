@@ -240,6 +240,31 @@ op_run() {
   exit "$status"
 } 2>/dev/null
 
+# As op_run, but lines of input go to the command until an empty one ends it, and the end of its errors is the complaint.
+op_dialog() {
+  local mark=$3 leader watcher status line
+  cd -- "$1" || exit
+  exec 4<> <(:) 5> >(tail -c 400 >&2) 2>/dev/null
+  set -m
+  (export "${@:5}" "THREADHAND_PROCESS=$mark" && exec bash --norc --noprofile -c -- "$4") <&4 2>&5 4>&- 5>&- &
+  leader=$!
+  set +m
+  exec 5>&-
+  {
+    # A command that has stopped reading must not keep the empty line from being seen.
+    while LC_ALL=C IFS= read -rt "$2" line && [[ -n $line ]]; do printf '%s\n' "$line" | timeout 30 cat >&4 || break; done
+    trap '' TERM
+    end_tree
+  } <&0 >/dev/null &
+  watcher=$!
+  wait "$leader"
+  status=$?
+  kill "$watcher"
+  wait "$watcher"
+  end_tree
+  exit "$status"
+}
+
 exec 3>&1
 printf %s "$token"
 # It ends by itself, in case its connection was lost unnoticed.
@@ -250,7 +275,7 @@ while LC_ALL=C IFS= read -rd '' -t 300 count; do
     words+=("$word")
   done
   complaint=$(
-    [[ ${words[0]} == run ]] || export LC_ALL=C
+    [[ ${words[0]} == run || ${words[0]} == dialog ]] || export LC_ALL=C
     "op_${words[0]}" "${words[@]:1}" 2>&1 >&3 3>&-
   )
   printf '%s%s %s%s' "$token" "$?" "${complaint:0:2000}" "$token"

@@ -13,7 +13,7 @@ export async function runRemotely(
   machine: RemoteMachine,
   command: string,
   cwd: string,
-  { env, timeoutMs, maxBytes, signal, capture }: RunOptions,
+  { env, timeoutMs, maxBytes, signal, capture, dialog }: RunOptions,
 ): Promise<RunResult> {
   const helper = await machine.take(signal).catch((error) => (signal.aborted ? undefined : Promise.reject(error)));
   if (!helper) return { exitCode: null, output: "", ended: "stopped" };
@@ -32,18 +32,25 @@ export async function runRemotely(
 
   const variables = Object.entries({ ...UNATTENDED, ...env }).map(([name, value]) => `${name}=${value}`);
   const answer = helper.request([
-    "run",
+    dialog ? "dialog" : "run",
     cwd,
     Math.ceil(ms / 1000) + SPARE_SECONDS,
     randomUUID(),
     command,
     ...variables,
   ]);
+  async function sendInput() {
+    for await (const line of dialog?.input ?? []) if (!ended) helper?.connection.write(Buffer.from(line));
+  }
   async function* pieces() {
     try {
-      for (let bytesLeft = maxBytes; ; ) {
-        const { done, value } = await answer.next();
+      // Asking for the first piece sends the request, which the input must follow.
+      let next = answer.next();
+      sendInput().catch(() => {});
+      for (let bytesLeft = maxBytes; ; next = answer.next()) {
+        const { done, value } = await next;
         if (done) {
+          dialog?.onError(value.complaint);
           if (!ended) exitCode = value.status;
           ended ??= "exit";
           return;

@@ -83,7 +83,7 @@ describe.skipIf(!hasSandbox)("in the sandbox", () => {
     const gh = { files: [bin], hosts: [`127.0.0.1:${listed.port}`] };
     const { output } = await channel({ inspect: ["gh"], inspectAccess: { gh } }).run("gh pr list");
     expect([listed.asked.length, other.asked.length]).toEqual([3, 0]);
-    expect(output).toContain(`No connection to 127.0.0.1:${other.port}: it is not among the preset's hosts`);
+    expect(output).toContain(`No connection to 127.0.0.1:${other.port}: it is not among the listed hosts`);
     expect(output).toContain("Read-only file system");
   });
 

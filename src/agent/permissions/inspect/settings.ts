@@ -28,13 +28,13 @@ const Host = z.string().refine((host) => hostPatternOf(host), {
     `"${input}" is not a host. Write it like k8s.example.com:6443 or *.amazonaws.com; the port is 443 unless given.`,
 });
 
+/** The variables, files and servers that one program gets, and no other. */
+export const Access = z.strictObject({
+  env: z.record(z.string().regex(/^[A-Za-z_]\w*$/, "Not a variable's name."), z.string()).optional(),
+  files: z.array(z.string().min(1)).max(MOST_ENTRIES).optional(),
+  hosts: z.array(Host).max(MOST_ENTRIES).optional(),
+});
+
 /** For each preset, the credentials and the servers that its commands get. */
-export const AccessSettings = z.partialRecord(
-  z.enum([...PRESET_NAMES, "http"]),
-  z.strictObject({
-    env: z.record(z.string().regex(/^[A-Za-z_]\w*$/, "Not a variable's name."), z.string()).optional(),
-    files: z.array(z.string().min(1)).max(MOST_ENTRIES).optional(),
-    hosts: z.array(Host).max(MOST_ENTRIES).optional(),
-  }),
-);
+export const AccessSettings = z.partialRecord(z.enum([...PRESET_NAMES, "http"]), Access);
 export type AccessSettings = z.infer<typeof AccessSettings>;

@@ -66,7 +66,7 @@ export async function openHostProxy(hosts: HostPattern[]) {
   function admitted(authority: string, usualPort?: number): { name: string; port: number } {
     const { name = "*", port = "*" } = hostPatternOf(authority, usualPort) ?? {};
     if (port !== "*" && !name.includes("*") && hosts.some((host) => admits(host, name, port))) return { name, port };
-    throw new Error("it is not among the preset's hosts");
+    throw new Error("it is not among the listed hosts");
   }
 
   async function tunnel(authority: string, near: Duplex, greeting = "", head?: Buffer) {

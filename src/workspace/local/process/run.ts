@@ -1,7 +1,7 @@
 import { spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { once } from "node:events";
-import { PassThrough } from "node:stream";
+import { PassThrough, pipeline } from "node:stream";
 import { StringDecoder } from "node:string_decoder";
 import { LONGEST_TIMER_MS, Wakeup } from "../../../base/async.ts";
 import { messageOf } from "../../../base/errors.ts";
@@ -23,21 +23,21 @@ export async function runProcess(
   cwd: string,
   options: RunOptions,
 ): Promise<RunResult> {
-  const { env, timeoutMs, maxBytes, signal, capture } = options;
+  const { env, timeoutMs, maxBytes, signal, capture, dialog } = options;
   if (signal.aborted) return { exitCode: null, output: "", ended: "stopped" };
   const mark = `${options.owner ? ownerMark(options.owner) : ""}${randomUUID()}`;
-  const child = spawn(program, args, {
-    cwd,
-    env: { ...baseEnvironment(), ...env, [TREE_VARIABLE]: mark },
-    detached: true,
-    stdio: ["ignore", "pipe", "pipe"],
-  });
+  const how = { cwd, env: { ...baseEnvironment(), ...env, [TREE_VARIABLE]: mark }, detached: true };
+  const child = dialog
+    ? spawn(program, args, how)
+    : spawn(program, args, { ...how, stdio: ["ignore", "pipe", "pipe"] });
   const leader = child.pid;
   if (leader === undefined) {
     const [error] = await once(child, "error");
     throw new Error(`Could not start ${program}. Check that it exists and is executable (${messageOf(error)}).`);
   }
 
+  // A program that closes its input or dies is noticed by its output.
+  if (dialog && child.stdin) pipeline(dialog.input, child.stdin, () => {});
   const pipes = [child.stdout, child.stderr];
   const resume = () => {
     for (const pipe of pipes) pipe.resume();
@@ -61,7 +61,8 @@ export async function runProcess(
     const decoder = new StringDecoder("utf8");
     pipe.on("data", (chunk: Buffer) => {
       const text = decoder.write(chunk.subarray(0, Math.max(0, bytesLeft))).replaceAll("\0", "\ufffd");
-      if (text && pieces.writable && !pieces.write(text) && !ended) pipe.pause();
+      if (dialog && pipe === child.stderr) dialog.onError(text);
+      else if (text && pieces.writable && !pieces.write(text) && !ended) pipe.pause();
       bytesLeft -= chunk.length;
       if (bytesLeft < 0) end("overflow");
     });

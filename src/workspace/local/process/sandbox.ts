@@ -27,11 +27,21 @@ async function masks(paths: string[], folders: string[]) {
   return Promise.all(outermost.map(async (path) => ({ path, isFolder: (await stat(path)).isDirectory() })));
 }
 
+const cover = ({ path, isFolder }: { path: string; isFolder: boolean }) =>
+  isFolder ? ["--tmpfs", path] : ["--ro-bind", "/dev/null", path];
+
 /** What a command that only looks may see besides. Its workspace is read-only. */
 interface View {
   paths: string[];
   /** The machine's list of processes. */
   processes: boolean;
+}
+
+/** What a program that does not come with the system needs besides. */
+interface Guest {
+  /** Read-only. One that is named here is shown even if it is hidden, unlike what lies below it. */
+  paths: string[];
+  home: string;
 }
 
 const NAMESPACES = ["--unshare-user-try", "--unshare-ipc", "--unshare-uts", "--unshare-cgroup-try"];
@@ -56,18 +66,28 @@ async function repositoryMounts({ common, own }: Worktree): Promise<string[]> {
   return ["--tmpfs", common, ...mounts, ...noShallowFetch, "--bind", own, own];
 }
 
+async function guestMounts({ paths, home }: Guest, hidden: string[]): Promise<string[]> {
+  const real = (await Promise.all(paths.map((path) => realpath(path).catch(() => [])))).flat();
+  const ownHome = await realpath(home);
+  const covered = (await masks(hidden, [...real, ownHome])).filter(({ path }) => !real.includes(path));
+  return [
+    ...["--bind", ownHome, ownHome, "--setenv", "HOME", ownHome],
+    ...[...new Set(real)].sort().flatMap((path) => ["--ro-bind", path, path]),
+    ...covered.flatMap(cover),
+  ];
+}
+
 /** The argv that runs `argv` confined to the folder `workspace`. The `hidden` paths are invisible even inside it. */
 export async function bubblewrap(
   argv: string[],
   workspace: string,
   network: boolean,
   hidden: string[],
-  { view, worktree }: { view?: View; worktree?: Worktree } = {},
+  { view, worktree, guest }: { view?: View; worktree?: Worktree; guest?: Guest } = {},
 ) {
   const root = await realpath(workspace);
   const [outer, inner] = await Promise.all([masks([homedir(), ...hidden], SYSTEM), masks(hidden, [root])]);
-  const cover = ({ path, isFolder }: (typeof inner)[number]) =>
-    isFolder ? ["--tmpfs", path] : ["--ro-bind", "/dev/null", path];
+  const ofGuest = guest ? await guestMounts(guest, hidden) : [];
   // A mount point cannot be renamed, so a hidden file cannot be moved out from under its mask by way of its parent.
   const parents = new Set<string>();
   for (const { path } of inner) for (let up = dirname(path); up !== root; up = dirname(up)) parents.add(up);
@@ -82,6 +102,7 @@ export async function bubblewrap(
     ...[root, ...[...parents].sort()].flatMap((path) => [view ? "--ro-bind" : "--bind", path, path]),
     ...inner.flatMap(cover),
     ...(view ? [...EMPTY_HOME, ...[...new Set(view.paths)].flatMap((path) => ["--ro-bind-try", path, path])] : []),
+    ...ofGuest,
     ...[...outer, ...inner].flatMap(({ path, isFolder }) => (isFolder ? ["--remount-ro", path] : [])),
     ...["--remount-ro", "/", "--chdir", root, "--", ...argv],
   ];
