@@ -9,7 +9,7 @@ const LAYERS = [
   ["app"],
   ["settings", "cluster", "monitoring"],
   ["console", "erasure"],
-  ["triggers", "api", "adapters"],
+  ["triggers", "api", "voice", "adapters"],
   ["ui"],
   ["channels"],
   ["sessions"],

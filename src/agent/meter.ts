@@ -3,7 +3,7 @@ import type { Nano } from "../base/money.ts";
 import { Usage } from "./messages.ts";
 import type { Model } from "./models/model.ts";
 
-export const Purpose = z.enum(["answer", "member", "review", "compaction", "routing", "transcription"]);
+export const Purpose = z.enum(["answer", "member", "review", "compaction", "routing", "transcription", "voice"]);
 export type Purpose = z.infer<typeof Purpose>;
 
 /** What one call was entered at. `cost` is null where the price is unknown. */

@@ -2,6 +2,7 @@ import { z } from "zod";
 import type { Entry, EventOf } from "../agent/log/events.ts";
 import type { InputOf } from "../agent/log/inputs.ts";
 import { type Call, type Card, memberOf, type Run, type State } from "../agent/log/state.ts";
+import { unescapeMarkdown } from "../base/markdown.ts";
 import { formatDollars } from "../base/money.ts";
 import { clip } from "../base/text.ts";
 import { formatPerson } from "./people.ts";
@@ -43,6 +44,7 @@ const about = (run: Run) => ({ run: run.id, requester: formatPerson(run.requeste
 export function auditablesOf({ at, inputs = [], events = [] }: Entry, position: number, state: State): Auditable[] {
   const records: AuditRecord[] = [];
   for (const input of inputs) {
+    if (input.type === "notice" && input.voice) records.push(voiceRecord(at, input.voice, input.text));
     if (input.type !== "vote" && input.type !== "answer" && input.type !== "refusal") continue;
     const card = state.cards.get(input.request);
     if (card) records.push(clickRecord(at, input, card, state));
@@ -59,6 +61,18 @@ export function auditablesOf({ at, inputs = [], events = [] }: Entry, position: 
   }
   return records.map((record) => ({ position, record }));
 }
+
+const voiceRecord = (at: number, voice: NonNullable<InputOf<"notice">["voice"]>, text: string): AuditRecord => ({
+  at,
+  kind: "tool",
+  run: "",
+  requester: formatPerson(voice.requester),
+  subject: "/voice",
+  args: { room: voice.id },
+  by: [],
+  reason: unescapeMarkdown(text),
+  outcome: voice.outcome,
+});
 
 const describeCall = (call: Call) => ({
   subject: call.name,

@@ -33,6 +33,9 @@ export const PolicySettings = PermissionSettings.extend({
   budget: Budget,
   router: z.strictObject({ model: z.string(), among: z.array(z.string()).min(2) }),
   transcription: z.string(),
+  voice: z.string(),
+  voiceNames: z.array(z.string().regex(/[\p{L}\p{N}]/u, "A name needs a letter or a digit.")).min(1),
+  voiceIdle: Duration,
   prompts: z.string(),
 }).partial();
 export type PolicySettings = z.infer<typeof PolicySettings>;

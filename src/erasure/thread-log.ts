@@ -38,6 +38,8 @@ export function wordsIn(input: Input): string[] {
       return job.type === "runbook" ? Object.values(job.inputs) : job.type === "compact" ? [job.focus] : [];
     }
     case "remark":
+      // The bot's spoken answer is erased with its question, but its stock phrases are nobody's.
+      return input.aloud?.requester ? [] : [input.text];
     case "answer":
       return [input.text ?? ""];
     case "vote":
@@ -86,8 +88,9 @@ export function ownPartOf({ id, entries }: ThreadLog, user: string | undefined) 
           : input.type === "fetched"
             ? state.runs.find((run) => run.input === input.job)
             : undefined;
+      const isSaidToThem = input.type === "remark" && input.aloud?.requester?.id === user;
       // A fork holds everybody's words, whoever made it.
-      if (isOwn(answered) || (input.actor.id === user && input.type !== "fork")) own.add(input);
+      if (isOwn(answered) || isSaidToThem || (input.actor.id === user && input.type !== "fork")) own.add(input);
     }
     for (const event of events) {
       // The start of a side run tells of the main run.

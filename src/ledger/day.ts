@@ -3,7 +3,7 @@ import { dayOf } from "../base/calendar.ts";
 import { Log } from "../store/log.ts";
 import type { Store } from "../store/store.ts";
 import { type DaySpend, SplitLog } from "./day-spend.ts";
-import { type Change, LedgerEntry, type OpenReservation, type Row, type TopUp } from "./entries.ts";
+import { type Change, formatOf, LedgerEntry, type OpenReservation, type Row, type TopUp } from "./entries.ts";
 import { SEGMENT, SNAPSHOT_EVERY, type Snapshot, segmentsIn, snapshotsIn } from "./snapshots.ts";
 import { addToThreads, type ThreadColumns } from "./threads.ts";
 import { Totals } from "./totals.ts";
@@ -32,7 +32,7 @@ export class Day implements DaySpend {
     readonly timezone: string,
     private readonly yesterday: () => Day,
   ) {
-    this.#log = new Log(store, `ledger:${date}`, LedgerEntry);
+    this.#log = new Log(store, `ledger:${date}`, LedgerEntry, formatOf);
     this.#snapshots = snapshotsIn(store);
     this.#segments = segmentsIn(store, date);
   }

@@ -53,5 +53,11 @@ export type Change = z.infer<typeof Change>;
 export const LedgerEntry = z.object({ time: z.number(), change: Change });
 export type LedgerEntry = z.infer<typeof LedgerEntry>;
 
+/** Format 1 knows no voice calls. */
+export function formatOf({ change }: LedgerEntry): number {
+  const row = change.type === "reserve" ? change.hold.row : change.type === "settle" ? change.row : undefined;
+  return row?.purpose === "voice" ? 2 : 1;
+}
+
 /** The bus topic that tells calls which wait for room under a cap that the ledger has changed. */
 export const LEDGER_TOPIC = "ledger";

@@ -1,4 +1,3 @@
-import type { Meter } from "../agent/meter.ts";
 import { addDays, datesAround } from "../base/calendar.ts";
 import { LruMap } from "../base/lru-map.ts";
 import type { Place } from "../base/place.ts";
@@ -35,7 +34,7 @@ export class Ledger {
   ) {}
 
   /** A budget that is given as a function may change while the meter is in use. */
-  meter(place: Place, budget: Budget | (() => Budget)): Meter {
+  meter(place: Place, budget: Budget | (() => Budget)): ThreadMeter {
     const { options } = this;
     const { timezone, bus, runs } = options;
     const waiting = runs && new WaitingSessions(this.store, runs);

@@ -1,3 +1,4 @@
+import type { Usage } from "../agent/messages.ts";
 import type { Charge, Meter, MeteredCall, Reservation, Shortfall } from "../agent/meter.ts";
 import { Wakeup } from "../base/async.ts";
 import { addDays, datesAround, dayOf, daysIn, monthOf } from "../base/calendar.ts";
@@ -79,6 +80,12 @@ export class ThreadMeter implements Meter {
       // Other threads are woken only now, so that the one that got the top-up reserves first. The next call retries this.
       await this.deps.topUps.wakeWaiting().catch(() => {});
     }
+  }
+
+  /** Enters what was used without a reservation, such as the last moment of a voice call that has reached a cap. */
+  enter(call: MeteredCall, usage: Usage, estimated: boolean): ReturnType<Reservation["settle"]> {
+    const { ledger, timezone, place } = this.deps;
+    return this.#settle(call, ledger.day(dayOf(call.at, timezone)), rowOf(place, call, usage, estimated));
   }
 
   async recover(call: string, at: number): Promise<Charge | undefined> {

@@ -20,7 +20,8 @@ export class Inbox {
     };
     if (!unseen().length) return;
     // A remark is only context for a later run, and feedback is only counted, so they wake no runner.
-    if (inputs.every(({ type }) => type === "remark" || type === "feedback"))
+    // What was said aloud is also posted, and it is the runner that leaves the screen a durable wake.
+    if (inputs.every((input) => (input.type === "remark" && !input.aloud) || input.type === "feedback"))
       await this.indexUpdates.wake(session.id, append);
     else await this.runQueue.wake(session.id, append);
   }

@@ -36,6 +36,7 @@ function* modelNames(config: Config): Generator<Mistake> {
     yield* check([...path, "model"], policy.model);
     for (const name of policy.models ?? []) yield* check([...path, "models"], name);
     yield* check([...path, "transcription"], policy.transcription);
+    yield* check([...path, "voice"], policy.voice);
     yield* check([...path, "router", "model"], policy.router?.model);
     for (const [at, name] of policy.router?.among.entries() ?? []) yield* check([...path, "router", "among", at], name);
   }

@@ -1,3 +1,4 @@
+import { escapeMarkdown } from "../../base/markdown.ts";
 import { heardIn } from "../context/thread-context.ts";
 import { describeFile, LEFT_OUT, spoken } from "../context/wording.ts";
 import { foldFeedback } from "./feedback.ts";
@@ -33,6 +34,7 @@ export function foldInput(state: State, input: Input, at: number): void {
       break;
     case "remark":
       if (input.person) state.people.add(input.actor.id);
+      if (input.aloud) state.posts.push({ type: "notice", text: transcriptLineOf(input) });
       state.pendingContext.push(...heardIn(state, input, at));
       // The first remark is often the alert that the thread is about.
       while (state.pendingContext.length > MOST_PENDING) state.pendingContext.splice(1, 2, LEFT_OUT);
@@ -75,6 +77,9 @@ export function foldInput(state: State, input: Input, at: number): void {
   }
 }
 
+const transcriptLineOf = ({ actor, person, text }: InputOf<"remark">): string =>
+  `${person ? "🎙" : "🔊"} **${escapeMarkdown(actor.name)}:** ${escapeMarkdown(text)}`;
+
 function outcome({ calls, posts }: State, { call: id, output, failed, notify }: InputOf<"outcome">): void {
   const call = calls.get(id);
   if (!call?.wait || call.wait.answer || call.result) return;
@@ -93,8 +98,8 @@ function notice({ posts }: State, { text, topic, last }: InputOf<"notice">): voi
 function job(state: State, input: InputOf<"job">, at: number): void {
   const { id, actor, job, toFetch } = input;
   state.people.add(actor.id);
-  const interrupted = runInterruptedBy(state, input, at);
-  const question = interrupted ? undefined : questionAnswered(state, input, at);
+  const interrupted = input.aloud ? undefined : runInterruptedBy(state, input, at);
+  const question = interrupted || input.aloud ? undefined : questionAnswered(state, input, at);
   if (question && !toFetch && job.type === "message" && job.text && !job.files.length) {
     question.settlement = { result: "answered", by: [actor], picks: [], text: job.text };
     question.run.joined.push(id);

@@ -36,13 +36,14 @@ function namesDeciders(event: Event): boolean {
 function formatOfInput(input: Input): Format {
   switch (input.type) {
     case "remark":
+      return input.aloud ? 2 : 1;
     case "refusal":
     case "undelivered":
     case "stop":
     case "fork":
       return 1;
     case "job": {
-      if (input.whileBusy) return 2;
+      if (input.whileBusy || input.aloud) return 2;
       const { job, toFetch } = input;
       const format = hasNewSteps(job) ? 2 : JOB_FORMATS[job.type];
       return format === 1 && (toFetch || (job.type === "compact" && job.forgetPending)) ? 2 : format;
@@ -52,7 +53,7 @@ function formatOfInput(input: Input): Format {
     case "answer":
       return input.requester ? 2 : 1;
     case "notice":
-      return input.topic ? 2 : 1;
+      return input.topic || input.voice ? 2 : 1;
     case "fetched":
     case "outcome":
     case "warning":

@@ -43,6 +43,8 @@ export const Input = z.discriminatedUnion("type", [
     toFetch: ToFetch.optional(),
     /** A chat message or an alert that came while the thread had work. It may withdraw cards, or get a side run. */
     whileBusy: z.boolean().optional(),
+    /** It was said in a voice call, so it neither answers nor withdraws a card. */
+    aloud: z.boolean().optional(),
   }),
   /** Completes the input `job`, whose run may now start. `problems` name the files that could not be saved. */
   input("fetched", { job: z.string(), files: z.array(FileRef), problems: z.array(z.string()) }),
@@ -54,6 +56,8 @@ export const Input = z.discriminatedUnion("type", [
     at: z.number().optional(),
     /** The start of the message that it replies to. */
     quote: z.string().optional(),
+    /** It was said in a voice call, so the bot posts it. The bot's own words name whom they answer. */
+    aloud: z.object({ requester: Actor.optional() }).optional(),
   }),
   input("vote", {
     request: z.string(),
@@ -99,6 +103,8 @@ export const Input = z.discriminatedUnion("type", [
     /** It replaces the earlier notice of this topic. After the `last`, the next one is a new message. */
     topic: z.string().optional(),
     last: z.boolean().optional(),
+    /** It tells of a voice call in the room `id`, and goes into the audit trail. */
+    voice: z.object({ id: z.string(), requester: Actor, outcome: z.enum(["joined", "hearing", "left"]) }).optional(),
   }),
   /** The follow-up that this call set was due, and was turned away. */
   input("unstarted", { call: z.string(), reason: z.string() }),

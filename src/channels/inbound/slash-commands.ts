@@ -33,6 +33,7 @@ export const slashCommandHandler =
       id,
       actor,
       channel,
+      thread,
       args,
       direct,
       native: true,

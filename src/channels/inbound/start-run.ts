@@ -33,6 +33,8 @@ interface RunRequest {
   ownThread?: boolean;
   /** An alert that is new to its thread. Like a chat message, it need not wait for a run that waits itself. */
   newAlert?: boolean;
+  /** It was said in a voice call. It need not wait either, but it settles no card. */
+  aloud?: boolean;
   /** Called once the request has passed its checks. What it gives is stored with the job, just before it. */
   before?(session: Session): Input[] | Promise<Input[]>;
   /** The Retry card on which the job was chosen. The run keeps the requester of the one that failed. */
@@ -59,7 +61,7 @@ interface RunStarterDeps {
 export const runStarter =
   ({ sessions, inbox, admission, threadOpener, fetcher, pacedAdapterOf, accessTo }: RunStarterDeps): StartRun =>
   async (request) => {
-    const { id, by, job, where, message, about, offer } = request;
+    const { id, by, job, where, message, about, offer, aloud } = request;
     const existing = where instanceof Session ? where : undefined;
     const { channel, thread } = where instanceof Session ? where.place : where;
     const direct = Boolean(message?.direct ?? (where instanceof Session ? where.header : where).direct);
@@ -97,13 +99,13 @@ export const runStarter =
       await sessions.setOwner(channel, about.id, { session: session.id, job: id });
     const toFetch = toFetchFor(about ? { repliesTo: about } : message, isHistoryUnread(session, requestMessage));
     const before = (await request.before?.(session)) ?? [];
-    const interjects = job.type === "message" && !job.plan && (message || about || request.newAlert);
+    const interjects = job.type === "message" && !job.plan && (message || about || request.newAlert || aloud);
     const whileBusy = interjects && unfinishedRuns(session.state).length ? true : undefined;
     const store = () =>
       inbox.submit(session, [
         ...titleRemarks(message),
         ...before,
-        { type: "job", id, actor, job, at: message?.editedAt ?? message?.at, toFetch, whileBusy },
+        { type: "job", id, actor, job, at: message?.editedAt ?? message?.at, toFetch, whileBusy, aloud },
       ]);
     const fetching = toFetch ? await fetcher.storeThenFetch(session, id, toFetch, store) : await store();
     // The acknowledgement tells the person that the request is stored, so it must not come earlier.

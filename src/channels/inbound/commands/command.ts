@@ -11,6 +11,8 @@ export interface Invocation {
   id: string;
   actor: Actor;
   channel: string;
+  /** Of a native command in a thread, which may have no session yet. */
+  thread?: string;
   args: string;
   direct: boolean;
   /** It is a native slash command, so only the person who typed it sees the answer. */
