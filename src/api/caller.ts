@@ -5,7 +5,7 @@ import type { ApiDeps } from "./deps.ts";
 import { Problem, requireActive } from "./problem.ts";
 import { tokenActor } from "./settings.ts";
 
-interface TokenCaller extends Actor {
+export interface TokenCaller extends Actor {
   kind: "token";
   channels: string[];
 }
@@ -36,9 +36,8 @@ export async function callerOf(deps: ApiDeps, context: Context, signedIn?: Signe
   for (const [name, { token, channels }] of Object.entries(deps.config().api?.tokens ?? {})) {
     if (isSameSecret(given, token)) return { kind: "token", ...tokenActor(name), channels };
   }
-  throw new Problem(401, "Send a token of `api.tokens` as `Authorization: Bearer TOKEN`, or sign in.", {
-    "www-authenticate": "Bearer",
-  });
+  const detail = `Send a token of \`api.tokens\` as \`Authorization: Bearer TOKEN\`${signedIn ? ", or sign in" : ""}.`;
+  throw new Problem(401, detail, { "www-authenticate": "Bearer" });
 }
 
 export function requirePerson(caller: Caller, deed: string): PersonCaller {

@@ -7,6 +7,7 @@ import type { Redactor } from "../base/redact.ts";
 import type { Gateway } from "../channels/gateway.ts";
 import type { PolicySource } from "../channels/policy.ts";
 import type { Ledger } from "../ledger/ledger.ts";
+import type { Queue } from "../scheduler/scheduler.ts";
 import type { SessionBus } from "../sessions/bus.ts";
 import type { Inbox } from "../sessions/inbox.ts";
 import type { SessionIndex } from "../sessions/index/session-index.ts";
@@ -31,6 +32,7 @@ export interface ApiDeps {
   sessionBus: SessionBus;
   inbox: Inbox;
   index: SessionIndex;
+  indexUpdates: Pick<Queue, "wake">;
   ledger: Ledger;
   audit: AuditTrail;
   freezeLog: FreezeLog;

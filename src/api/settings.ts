@@ -36,6 +36,7 @@ export const apiSettings = (Name: z.ZodString, Id: z.ZodString) =>
     url: Origin.optional(),
     signIn: SignInSettings.optional(),
     people: z.record(Text, Id).default({}),
+    a2a: z.strictObject({ channel: Id }).optional(),
   });
 export type ApiSettings = z.infer<ReturnType<typeof apiSettings>>;
 

@@ -1,5 +1,6 @@
 import type { Hono } from "hono";
 import type { Guard } from "../adapters/web/guard.ts";
+import { mountA2a } from "../api/a2a/mount.ts";
 import type { ApiDeps } from "../api/deps.ts";
 import { mountV1 } from "../api/v1/mount.ts";
 import { mountConsole } from "../console/mount.ts";
@@ -12,7 +13,7 @@ export async function serveApi(
   own: Pick<ApiDeps, "gateway" | "runbookFolder" | "isActive">,
   guard?: Guard,
 ): Promise<void> {
-  const { store, sessions, sessionBus, inbox, index, ledger, audit, freezeLog, redactor, log } = services;
+  const { store, sessions, sessionBus, inbox, index, indexUpdates, ledger, audit, freezeLog, redactor, log } = services;
   const config = () => services.settings;
   const deps: ApiDeps = {
     ...own,
@@ -22,6 +23,7 @@ export async function serveApi(
     sessionBus,
     inbox,
     index,
+    indexUpdates,
     ledger,
     audit,
     freezeLog,
@@ -29,4 +31,5 @@ export async function serveApi(
     log,
   };
   mountV1(http, deps, mountConsole(http, deps, guard));
+  mountA2a(http, deps);
 }

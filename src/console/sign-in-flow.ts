@@ -1,11 +1,12 @@
 import type { Context } from "hono";
 import { z } from "zod";
 import type { ApiDeps } from "../api/deps.ts";
+import { originOf } from "../api/origin.ts";
 import { Problem } from "../api/problem.ts";
 import { messageOf } from "../base/errors.ts";
 import { type PlainPage, plainPage } from "../base/web-pages.ts";
 import { SignIns } from "./sign-ins.ts";
-import { type Cookies, cookiesAt, originOf, requireOwnSite } from "./site.ts";
+import { type Cookies, cookiesAt, requireOwnSite } from "./site.ts";
 
 const CALLBACK = "/console/callback";
 const SESSION = "session";

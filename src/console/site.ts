@@ -3,15 +3,6 @@ import { deleteCookie, getCookie, setCookie } from "hono/cookie";
 import { Problem } from "../api/problem.ts";
 import { digest } from "../base/ids.ts";
 
-/** Where browsers reach the bot: `api.url`, or else what the request and a proxy in front say. */
-export function originOf({ req }: Context, url: string | undefined): string {
-  const forwarded = (name: string) => req.header(`x-forwarded-${name}`)?.split(",")[0]?.trim();
-  const scheme = forwarded("proto") === "https" ? "https" : "http";
-  const origin = URL.parse(url ?? `${scheme}://${forwarded("host") ?? req.header("host")}`)?.origin;
-  if (!origin) throw new Problem(400, "The request names no host. Set `api.url` to the console's address.");
-  return origin;
-}
-
 /**
  * Throws a Problem if a browser sent the request for another site, such as another port or a sibling domain, which
  * SameSite lets through. A script sends neither header, and is let in.

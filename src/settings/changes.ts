@@ -30,7 +30,7 @@ const kindsIn = ({ web }: Pick<Settings, "web">): Record<Key, Kind | Record<stri
     attachmentMb: web ? "restart" : "live",
     messageChars: web ? "restart" : "live",
   } satisfies Kinds<Config["limits"]>,
-  api: { tokens: "live", url: "live", signIn: "live", people: "live" } satisfies Kinds<ApiSettings>,
+  api: { tokens: "live", url: "live", signIn: "live", people: "live", a2a: "live" } satisfies Kinds<ApiSettings>,
   retention: "live",
   shutdownGrace: "live",
   budget: "live",

@@ -193,7 +193,7 @@ function* triggers(config: Config, platforms: string[]): Generator<Mistake> {
 }
 
 function* api(config: Config, platforms: string[]): Generator<Mistake> {
-  const { tokens = {}, people = {} } = config.api ?? {};
+  const { tokens = {}, people = {}, a2a } = config.api ?? {};
   function* check(path: Path, id: string, fixed: string[]): Generator<Mistake> {
     if (platforms.includes(platformOf(id))) yield* checkId(["api", ...path], id, fixed, platforms);
     else
@@ -211,6 +211,7 @@ function* api(config: Config, platforms: string[]): Generator<Mistake> {
     owners.set(token, name);
   }
   for (const [account, id] of Object.entries(people)) yield* check(["people", account], id, FIXED_PEOPLE);
+  if (a2a) yield* check(["a2a", "channel"], a2a.channel, fixedChannels(config));
 }
 
 /** The mistakes that show only when keys are read together. */

@@ -5,28 +5,35 @@ import type { TimelineItem } from "../shapes.ts";
 import { type FoundRun, findRun } from "./read.ts";
 import { type RunEvent, RunTimeline } from "./timeline.ts";
 
-/** The run's events whose id is above `after`, as they come. It ends with the run, or when `signal` aborts. */
-export async function* followRun(
-  { sessionBus, sessions }: ApiDeps,
-  found: FoundRun,
-  after: number,
-  signal: AbortSignal,
-): AsyncIterable<RunEvent> {
-  const timeline = new RunTimeline(found);
+/** Yields at once, and then whenever the session's log may have grown. It ends with the session, or when `signal` aborts. */
+export async function* changesOf({ sessionBus, sessions }: ApiDeps, session: string, signal: AbortSignal) {
   const wakeup = new Wakeup();
-  const unfollow = sessionBus.follow(found.session.id, wakeup.notify);
+  const unfollow = sessionBus.follow(session, wakeup.notify);
   signal.addEventListener("abort", wakeup.notify);
   try {
-    while (!signal.aborted && (await sessions.headers.get(found.session.id))) {
-      for await (const event of timeline.catchUp()) {
-        if (event.id > after) yield event;
-        if (event.type === "status" && timeline.ended) return;
-      }
+    while (!signal.aborted && (await sessions.headers.get(session))) {
+      yield;
       await wakeup.wait();
     }
   } finally {
     unfollow();
     signal.removeEventListener("abort", wakeup.notify);
+  }
+}
+
+/** The run's events whose id is above `after`, as they come. It ends with the run, or when `signal` aborts. */
+export async function* followRun(
+  deps: ApiDeps,
+  found: FoundRun,
+  after: number,
+  signal: AbortSignal,
+): AsyncIterable<RunEvent> {
+  const timeline = new RunTimeline(found);
+  for await (const _ of changesOf(deps, found.session.id, signal)) {
+    for await (const event of timeline.catchUp()) {
+      if (event.id > after) yield event;
+      if (event.type === "status" && timeline.ended) return;
+    }
   }
 }
 

@@ -19,10 +19,21 @@ import { requestsIn, type StoredRequest } from "./requests.ts";
 /** With its escapes, this still fits one message on every platform. */
 const LONGEST_OPENING = 800;
 
-type Work = { prompt: string } | { runbook: string; inputs?: Record<string, string> };
+export type Work = { prompt: string } | { runbook: string; inputs?: Record<string, string> };
 
 /** With `thread`, the run goes into that one of the caller's threads in the channel. Otherwise it opens a thread. */
 export type NewRun = Work & { channel: string; thread?: string };
+
+/** What makes a request the same as an earlier one of its caller. */
+interface RequestKey {
+  /** What the caller knows it as. */
+  name: string;
+  value: string;
+  /** It ends the id of the job's input. */
+  idSuffix?: string;
+}
+
+const storedKeyOf = (caller: Caller, { name, value }: RequestKey) => digest(caller.id) + digest(`${name} ${value}`);
 
 /** A request that is sent again while its first try is under way waits for that one. */
 const sameKey = new KeyedMutex();
@@ -106,24 +117,25 @@ async function startOnce(
   deps: ApiDeps,
   caller: Caller,
   request: NewRun,
-  key: string,
+  given: RequestKey,
   named?: Session,
 ): Promise<RunDetail> {
   const requests = requestsIn(deps.store);
+  const key = storedKeyOf(caller, given);
   const content = digest(canonicalJson(request));
   const earlier = await requests.get(key);
   if (earlier && earlier.content !== content)
-    throw new Problem(422, "This Idempotency-Key was used for another request. Give each request a key of its own.");
+    throw new Problem(422, `This ${given.name} was used for another request. Give each request one of its own.`);
   const session = earlier?.session === undefined ? named : await deps.sessions.open(earlier.session);
   if (earlier?.session && !session)
-    throw new Problem(410, "This Idempotency-Key started a run whose thread has been removed since. Use a new key.");
+    throw new Problem(410, `This ${given.name} started a run whose thread has been removed since. Use a new one.`);
   const started = earlier && session && runOf(session, earlier.id);
   if (started) return started;
 
   requireActive(deps);
   const job = await jobOf(deps, request);
-  const stored: StoredRequest = earlier ?? { at: Date.now(), id: `api:${randomId()}`, content };
-  if (!earlier && !(await requests.create(key, stored))) return startOnce(deps, caller, request, key, named);
+  const stored: StoredRequest = earlier ?? { at: Date.now(), id: `api:${randomId()}${given.idSuffix ?? ""}`, content };
+  if (!earlier && !(await requests.create(key, stored))) return startOnce(deps, caller, request, given, named);
   let accepted = false;
   const onAccepted = ({ id }: Session) => {
     accepted = true;
@@ -137,12 +149,14 @@ async function startOnce(
 }
 
 /** Resolves once the run is stored. One caller's requests with one `key` are one thread and one run, however often they are sent. */
-export async function startApiRun(deps: ApiDeps, caller: Caller, request: NewRun, key?: string): Promise<RunDetail> {
+export async function startApiRun(
+  deps: ApiDeps,
+  caller: Caller,
+  request: NewRun,
+  key?: RequestKey,
+): Promise<RunDetail> {
   const session = await threadOf(deps, caller, request);
-  if (key !== undefined) {
-    const own = digest(caller.id) + digest(key);
-    return sameKey.run(() => startOnce(deps, caller, request, own, session), own);
-  }
+  if (key) return sameKey.run(() => startOnce(deps, caller, request, key, session), storedKeyOf(caller, key));
   requireActive(deps);
   return submit(deps, caller, request, { id: `api:${randomId()}`, job: await jobOf(deps, request), session });
 }

@@ -1,12 +1,9 @@
 import type { Context } from "hono";
 import { z } from "zod";
-import { bodyOf } from "../../base/http-request.ts";
-import { explainIssues, mistakesError } from "../../base/issues.ts";
 import { parseKeepingNumbers } from "../../base/json.ts";
+import { checked, jsonTextOf } from "../body.ts";
 import { type Caller, requirePerson } from "../caller.ts";
 import { Problem } from "../problem.ts";
-
-const LONGEST_BODY_KB = 1024;
 
 /** What a route is, for the server and for the OpenAPI document alike. */
 interface Description<Query = unknown, Body = unknown, Result = unknown> {
@@ -47,22 +44,9 @@ export interface Route extends Description {
   serve(context: Context, identify: () => Promise<Caller>): Promise<Response>;
 }
 
-function checked<T>(name: string, schema: z.ZodType<T>, given: unknown): T {
-  const { success, data, error } = schema.safeParse(given, { reportInput: true });
-  if (success) return data;
-  const { message } = mistakesError(name, explainIssues(error.issues, schema).slice(0, 10));
-  // The explanations are worded for YAML.
-  throw new Problem(400, message.replace(/indented `\w+: value` lines/g, "a JSON object"));
-}
-
 async function jsonOf(context: Context, keepsNumbers = false): Promise<unknown> {
-  const bytes = await bodyOf(context, LONGEST_BODY_KB * 1024);
-  if (!bytes) throw new Problem(413, `The body is over the limit of ${LONGEST_BODY_KB} KB.`);
-  // A form on another site cannot send this type.
-  if (!/^application\/json\s*(;|$)/i.test(context.req.header("content-type") ?? ""))
-    throw new Problem(415, "Send JSON, with `Content-Type: application/json`.");
+  const json = await jsonTextOf(context);
   try {
-    const json = bytes.toString();
     // Only a plain parse notices a malformed number.
     const parsed: unknown = JSON.parse(json);
     return keepsNumbers ? parseKeepingNumbers(json) : parsed;

@@ -51,7 +51,12 @@ export function runRoutes(deps: ApiDeps) {
         const key = context.req.header("idempotency-key");
         if (key !== undefined && (!key || key.length > LONGEST_KEY))
           throw new Problem(400, `An Idempotency-Key has 1 to ${LONGEST_KEY} characters.`);
-        const run = await startApiRun(deps, caller, newRunOf(body), key);
+        const run = await startApiRun(
+          deps,
+          caller,
+          newRunOf(body),
+          key ? { name: "Idempotency-Key", value: key } : undefined,
+        );
         context.header("location", `/v1/runs/${run.id}`);
         return run;
       },

@@ -13,16 +13,20 @@ import type { Inbound, Person } from "../adapter.ts";
 import { offeredGrant } from "../outbound/views/card.ts";
 import { statusOf, whyUnreachable } from "../outbound/views/card-status.ts";
 import { type Access, actorOf, MAY_NOT_ASK } from "./access.ts";
+import { clickId } from "./input-ids.ts";
 import { Refusal } from "./refusal.ts";
 import type { StartRun } from "./start-run.ts";
 
 /** What a person chose on a card. `channel` is where they saw it, and `id` is the same if it is delivered again. */
-type Choice = Pick<Extract<Inbound, { type: "click" }>, "id" | "user" | "channel" | "action" | "text" | "choices">;
+type Choice = Pick<Extract<Inbound, { type: "click" }>, "id" | "user" | "channel" | "action" | "text" | "choices"> & {
+  /** Set if `user` is no person, but a program whose token has been checked. */
+  program?: Actor;
+};
 
 /** Records the choice if this person may make it. Otherwise it resolves with the reason, as markdown for them alone. */
 export type DecideCard = (session: Session, card: Card, choice: Choice) => Promise<string | undefined>;
 
-const LONGEST_TEXT = 4000;
+export const LONGEST_TEXT = 4000;
 // So many refusals are recorded for one person on one card, so that someone with no rights cannot fill the log.
 const RECORDED_REFUSALS = 20;
 
@@ -49,17 +53,19 @@ export const cardDecider =
       channel,
       direct || platformOf(channel) !== platformOf(choice.channel) ? choice.channel : channel,
     );
-    const id = `click:${choice.id}`;
-    let actor: Actor = { id: choice.user, name: choice.user };
+    const id = clickId(choice.id);
+    let actor: Actor = choice.program ?? { id: choice.user, name: choice.user };
     let input: Input | undefined;
     let refusal: string | undefined;
     try {
-      const person = await access.clicker(choice.user);
-      actor = actorOf(person);
-      input =
-        SETTLED_BY[card.request.kind] === "answer"
-          ? await answerOf(access, person, card, choice, direct)
-          : await voteOf(access, person, card, choice);
+      const person = choice.program ? undefined : await access.clicker(choice.user);
+      if (person) actor = actorOf(person);
+      if (!person) input = programAnswerOf(actor, card, choice);
+      else
+        input =
+          SETTLED_BY[card.request.kind] === "answer"
+            ? await answerOf(access, person, card, choice, direct)
+            : await voteOf(access, person, card, choice);
     } catch (error) {
       if (error instanceof Refusal) refusal = error.message;
       else {
@@ -112,9 +118,9 @@ export async function wouldCount(access: Access, person: Person, card: Card, dir
 
 const textOf = ({ text }: Choice) => clip(text?.trim() ?? "", LONGEST_TEXT) || undefined;
 
-const about = (card: Card, person: Person, { id }: Choice) => ({
-  id: `click:${id}`,
-  actor: actorOf(person),
+const about = (card: Card, actor: Actor, { id }: Choice) => ({
+  id: clickId(id),
+  actor,
   request: card.id,
 });
 
@@ -128,7 +134,7 @@ async function voteOf(access: Access, person: Person, card: Card, choice: Choice
   if (!among.length && !(own && action === "deny" && whyUnreachable(card)))
     throw new Refusal(`You are not allowed to decide this. ${access.whoDecides(requirements)}`);
   if (action === "answer") return undefined;
-  const vote = { type: "vote", ...about(card, person, choice), reason: textOf(choice) } as const;
+  const vote = { type: "vote", ...about(card, actorOf(person), choice), reason: textOf(choice) } as const;
   if (action === "deny") return { ...vote, approve: false, always: false };
 
   const counting = [...requirements.entries()].filter(
@@ -173,12 +179,24 @@ async function answerOf(
   // An answer steers the run as a request does, so the requester must still be allowed to ask.
   if (!(own && (await access.mayAsk(person, direct))) && !(await access.mayApprove(person)))
     throw new Refusal(own ? MAY_NOT_ASK : "Only the person who asked, or an approver, is allowed to answer this.");
+  return answerInput(actorOf(person), card, choice);
+}
+
+/** Throws a Refusal unless the card is a question of the program's own run. All else is for people. */
+function programAnswerOf(program: Actor, card: Card, choice: Choice): Input | undefined {
+  if (!isKind(card, "question") || program.id !== card.run.requester.id)
+    throw new Refusal("Only people can decide this.");
+  return answerInput(program, card, choice);
+}
+
+/** Undefined if the choice does not answer the card. */
+function answerInput(actor: Actor, card: Card, choice: Choice): Input | undefined {
   const { request } = card;
   const [choices, text] = [[...new Set(choice.choices)], textOf(choice)];
   const options = "options" in request ? request.options : [];
   const most = request.kind === "question" && request.multiple ? options.length : 1;
   const valid = choices.length <= most && choices.every((index) => options[index] !== undefined);
   return choice.action === "answer" && valid && (choices.length || text)
-    ? { type: "answer", ...about(card, person, choice), choices, text }
+    ? { type: "answer", ...about(card, actor, choice), choices, text }
     : undefined;
 }

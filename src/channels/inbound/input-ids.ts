@@ -8,3 +8,6 @@ export const remarkId = (message: string): string => `remark:${message}`;
 
 /** Stands for the job of a notice that was posted while follow-ups were pending, such as their list. 🛑 there cancels them. */
 export const FOLLOW_UPS = "follow-ups";
+
+/** Of a choice on a card. */
+export const clickId = (choice: string) => `click:${choice}`;

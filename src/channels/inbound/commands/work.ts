@@ -11,7 +11,7 @@ const GOAL_ROUNDS = 10;
 const ASSIGNMENT = /^([\w-]+)=(?:["“”„]([^"“”]*)["“”]|['‘’]([^'‘’]*)['‘’]|([^\s"“”„'‘’]\S*)?)(?:\s+|$)/;
 
 /** Reads `service=api note="two words"`. */
-function parseAssignments(text: string): Record<string, string> {
+export function parseAssignments(text: string): Record<string, string> {
   const pairs: [string, string][] = [];
   for (let rest = text.trim(); rest; ) {
     const [whole, name, ...values] = ASSIGNMENT.exec(rest) ?? [];
