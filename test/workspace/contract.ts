@@ -1,7 +1,7 @@
 import { PassThrough } from "node:stream";
 import { describe, expect, test } from "vitest";
 import { readBytes, SearchFailed, type Workspace } from "../../src/workspace/workspace.ts";
-import { tempFolder } from "../support/folder.ts";
+import { folderWith } from "../support/folder.ts";
 
 const signal = new AbortController().signal;
 const SMALL = { mediaType: "text/plain", maxBytes: 10 };
@@ -218,7 +218,7 @@ export function workspaceContract(make: (hidden: string[]) => Workspace | Promis
       const { workspace, sh } = await given();
       const [input, stop, long] = [new PassThrough({ encoding: "utf8" }), new AbortController(), "é\\".repeat(50_000)];
       let [heard, errors] = ["", ""];
-      const dialog = { input, files: [], hosts: [], home: tempFolder(), onError: (text: string) => (errors += text) };
+      const dialog = { input, files: [], hosts: [], home: folderWith(), onError: (text: string) => (errors += text) };
       async function capture(pieces: AsyncIterable<string>) {
         for await (const piece of pieces) {
           heard += piece;
