@@ -73,6 +73,8 @@ export interface PlatformDeps {
   port(): number;
   /** When the bot first ran on this platform. Missing at the first start. */
   firstStartAt?: number;
+  /** Whether any of its channels had `voice` at the start. The key may be set later, so this only allows preparing. */
+  voice: boolean;
   /** Set while the model is the scripted one. */
   demo?: { starters: string[]; addSampleFiles(channel: string): Promise<void> };
 }
@@ -91,6 +93,8 @@ export interface ConfiguredId {
 
 interface DiagnoseDeps {
   ids: ConfiguredId[];
+  /** Whether any of its channels has `voice`. */
+  voice: boolean;
   /** Resolves with undefined if there is no store yet, or it cannot be read. */
   readStore<T>(read: (store: Store) => Promise<T>): Promise<T | undefined>;
 }

@@ -8,6 +8,7 @@ import { DEFAULT_UPLOAD_BYTES } from "../channels/complete-adapter.ts";
 import { presenceIn } from "../channels/inbound/catch-up.ts";
 import { policyOf } from "../channels/policy.ts";
 import type { Settings } from "../settings/load.ts";
+import { hasVoice } from "../settings/voice.ts";
 
 /** The upload limit of a channel's platform, for a process that has no adapter to ask. */
 export const uploadBytesOf = ({ limits }: Settings, channel: string): number =>
@@ -48,6 +49,7 @@ export async function createPlatforms(
         host,
         port,
         firstStartAt,
+        voice: hasVoice(settings, platform.name),
         demo,
       });
       assert.equal(adapter.platform, platform.name, "An adapter and its descriptor must have the same name.");

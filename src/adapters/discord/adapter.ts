@@ -20,15 +20,20 @@ import { toChatMessage } from "./read.ts";
 import { Routes } from "./sdk.ts";
 import { Servers, type ServersDeps } from "./servers.ts";
 import type { DiscordSettings } from "./settings.ts";
+import { DiscordAudio } from "./voice/audio.ts";
 
-export function createDiscordAdapter(settings: DiscordSettings, { log, store, firstStartAt }: ServersDeps): Adapter {
+export function createDiscordAdapter(
+  settings: DiscordSettings,
+  { log, store, firstStartAt, voice = false }: ServersDeps & { voice?: boolean },
+): Adapter {
   const servers = new Servers(settings.servers, { log, store, firstStartAt });
-  const connection = new Connection(settings, log);
+  const connection = new Connection(settings, log, voice);
   const api = new Api(settings, () => connection.fail(badToken()));
   const channelCache = new ChannelCache(api, connection);
   const people = new People(api, connection, channelCache, servers);
   const audience = new Audience(api, connection, channelCache, people);
   const posts = new Posts(api, connection, channelCache);
+  const audio = new DiscordAudio({ connection, channelCache, audience, people, log });
 
   /** Refuses calls to a server that is no longer served, which an old thread or schedule may still name. */
   async function ifServed<Result>({ channel }: Target, act: () => Promise<Result>): Promise<Result> {
@@ -59,12 +64,13 @@ export function createDiscordAdapter(settings: DiscordSettings, { log, store, fi
   return {
     platform: "discord",
     notifies: true,
+    audio,
     limits: discordLimits(channelCache),
     async start(listener) {
       await servers.load();
       await connection.start({
         beforeLogin: () => checkLogin(api),
-        event: eventReader({ api, connection, channelCache, people, posts, servers, log }, listener),
+        event: eventReader({ api, audio, connection, channelCache, people, posts, servers, log }, listener),
         reconnected: () => listener.reconnected(),
         failed: (error) => listener.failed(error),
       });
@@ -97,6 +103,7 @@ export function createDiscordAdapter(settings: DiscordSettings, { log, store, fi
       ifServed(target, async () => void (await api.send("POST", Routes.channelTyping(channelIdOf(target))))),
     download: (file) => download(api, file),
     async stop() {
+      audio.stop();
       await connection.stop();
       await servers.saved();
       api.close();

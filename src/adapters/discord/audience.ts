@@ -7,7 +7,7 @@ import { tolerate } from "./errors.ts";
 import { EVERYTHING, permissionsUnder } from "./overrides.ts";
 import type { People } from "./people.ts";
 import { PermissionFlagsBits as Can, RESTJSONErrorCodes as Code, Routes } from "./sdk.ts";
-import { qualified } from "./wire.ts";
+import { Member, qualified } from "./wire.ts";
 
 const READ = Can.ViewChannel | Can.ReadMessageHistory;
 
@@ -59,6 +59,15 @@ export class Audience {
     if (!thread?.private || bits & Can.ManageThreads) return true;
     const joined = this.api.send("GET", Routes.threadMembers(id, bareId(user)));
     return Boolean(await joined.catch(tolerate(Code.UnknownMember)));
+  }
+
+  /** What the bot itself may do in a channel of a server. */
+  async ownPermissions(id: string): Promise<bigint> {
+    const found = await this.#channel(id);
+    if (!found) return 0n;
+    const { self } = this.connection;
+    const { roles } = await this.api.read(Member, "GET", Routes.guildMember(found.channel.guildId, self));
+    return found.permissionsOf(self, roles);
   }
 
   /** Undefined for a DM. */

@@ -1,7 +1,8 @@
-import type { Guild } from "discord.js";
+import type { GatewaySendPayload, Guild } from "discord.js";
 import type { Logger } from "pino";
 import { z } from "zod";
 import { pause } from "../../base/async.ts";
+import { answeredWithin } from "../../base/deadline.ts";
 import { messageOf, SetupError } from "../../base/errors.ts";
 import { backoff } from "../../base/retry.ts";
 import type { Listener } from "../../channels/adapter.ts";
@@ -13,6 +14,7 @@ import { Identified } from "./wire.ts";
 
 const Ready = z.object({ user: Identified, application: Identified });
 const FIRST_LOGINS = 3;
+const NEW_LOGIN_MS = 30_000;
 
 type ConnectionHooks = Pick<Listener, "reconnected" | "failed"> & {
   event(type: string, data: unknown): void;
@@ -29,10 +31,16 @@ export class Connection {
   /** The last socket that became ready. Its servers are used until a new socket has received its own. */
   #lastReady: DiscordSocket | undefined;
   readonly #stopping = new AbortController();
+  #gotVoiceStates = () => {};
+  readonly #voiceStates = new Promise<void>((resolve) => {
+    this.#gotVoiceStates = resolve;
+  });
 
   constructor(
     private readonly settings: DiscordSettings,
     private readonly log: Logger,
+    /** Whether a login asks who is in which voice channel. */
+    public followsVoiceStates: boolean,
   ) {}
 
   get up(): boolean {
@@ -63,6 +71,21 @@ export class Connection {
     });
   }
 
+  /** False if the socket is down. */
+  send(payload: GatewaySendPayload): boolean {
+    if (this.up) this.#socket?.send(payload);
+    return this.up;
+  }
+
+  /** Intents are fixed at a login, so voice that was turned on since then takes a new one. */
+  async followVoiceStates(): Promise<void> {
+    if (!this.followsVoiceStates) {
+      this.followsVoiceStates = true;
+      void this.#socket?.end(new Error("voice needs one more intent"));
+    }
+    await answeredWithin(this.#voiceStates, NEW_LOGIN_MS, "Discord");
+  }
+
   /** Ends the connection for good, as a fatal close code would. */
   fail(error: SetupError): void {
     void this.#socket?.end(error);
@@ -79,12 +102,14 @@ export class Connection {
       await hooks.beforeLogin();
       if (this.stopping.aborted) return;
       const began = Date.now();
+      const voice = this.followsVoiceStates;
       const socket: DiscordSocket = new DiscordSocket(
-        this.settings,
+        { ...this.settings, voice },
         {
           event: (type, data) => this.#onEvent(hooks, type, data),
           ready: () => {
             this.#lastReady = socket;
+            if (voice) this.#gotVoiceStates();
             connected();
           },
         },

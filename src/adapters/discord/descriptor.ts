@@ -20,14 +20,18 @@ export const discord = definePlatform({
         : "Discord needs an id, not a name. Turn on Developer Mode, then right-click and copy it.",
   },
   uploadBytes: () => UPLOAD_BYTES,
-  load: async (settings, { log, store, firstStartAt }) =>
-    (await import("./adapter.ts")).createDiscordAdapter(settings, { log, store, firstStartAt }),
-  async diagnose(settings, { ids, readStore }) {
+  load: async (settings, { log, store, firstStartAt, voice }) =>
+    (await import("./adapter.ts")).createDiscordAdapter(settings, { log, store, firstStartAt, voice }),
+  async diagnose(settings, { ids, readStore, voice }) {
     const [{ diagnoseDiscord }, { rememberedServers }] = await Promise.all([
       import("./setup.ts"),
       import("./servers.ts"),
     ]);
-    return diagnoseDiscord({ ...settings, servers: settings.servers ?? (await readStore(rememberedServers)) }, ids);
+    return diagnoseDiscord(
+      { ...settings, servers: settings.servers ?? (await readStore(rememberedServers)) },
+      ids,
+      voice,
+    );
   },
   init: {
     flags: {

@@ -14,6 +14,7 @@ import type { Posts } from "./posts.ts";
 import { isSpoken, toChatMessage } from "./read.ts";
 import { ChannelType, MessageType, Routes } from "./sdk.ts";
 import type { Servers } from "./servers.ts";
+import type { DiscordAudio } from "./voice/audio.ts";
 import { Channel, Deletion, Identified, Interaction, Message, qualified, Reaction } from "./wire.ts";
 
 const Threads = z.object({ id: z.string().optional(), threads: z.array(Channel).default([]) });
@@ -22,6 +23,7 @@ const Edited = z.object({ edited_timestamp: z.string(), author: z.object({ id: z
 
 interface EventReaderDeps {
   api: Api;
+  audio: DiscordAudio;
   connection: Connection;
   channelCache: ChannelCache;
   people: People;
@@ -32,7 +34,7 @@ interface EventReaderDeps {
 
 /** Turns the gateway's events into the port's. */
 export function eventReader(
-  { api, connection, channelCache, people, posts, servers, log }: EventReaderDeps,
+  { api, audio, connection, channelCache, people, posts, servers, log }: EventReaderDeps,
   listener: Listener,
 ) {
   const receive: Receive = (event) => listener.receive(event);
@@ -135,6 +137,7 @@ export function eventReader(
     servers.onEvent(type, data);
     const guild = type === "GUILD_CREATE" ? Identified.parse(data).id : Origin.parse(data).guild_id;
     if (guild && !servers.serves(guild)) return undefined;
+    audio.onEvent(type, guild, data);
     switch (type) {
       case "MESSAGE_CREATE":
         return onMessage(Message.parse(data));

@@ -14,12 +14,15 @@ const PERMISSIONS = {
   "Add Reactions": Can.AddReactions,
   "Attach Files": Can.AttachFiles,
   Connect: Can.Connect,
+  Speak: Can.Speak,
 };
-export const ALL_PERMISSIONS = Object.values(PERMISSIONS).reduce((all, bit) => all | bit);
+/** Speak is asked for only where voice is configured. */
+export const FOR_CHAT = Object.values(PERMISSIONS).reduce((all, bit) => all | bit) & ~Can.Speak;
+export const TO_TALK = Can.ViewChannel | Can.Connect | Can.Speak;
 
-const IN_TEXT = ALL_PERMISSIONS & ~Can.Connect;
+const IN_TEXT = FOR_CHAT & ~Can.Connect;
 const IN_FORUM = IN_TEXT & ~(Can.SendMessages | Can.CreatePublicThreads);
-const IN_VOICE = ALL_PERMISSIONS & ~(Can.SendMessagesInThreads | Can.CreatePublicThreads);
+const IN_VOICE = FOR_CHAT & ~(Can.SendMessagesInThreads | Can.CreatePublicThreads);
 const NEEDED: Record<number, bigint> = {
   [ChannelType.GuildText]: IN_TEXT,
   [ChannelType.GuildAnnouncement]: IN_TEXT,
@@ -39,15 +42,15 @@ export interface Survey extends Named {
   roles: string[];
   /** The roles that its mentions do not notify. */
   silentRoles: string[];
-  /** The permissions of a text channel that its roles do not give it. */
+  /** The permissions of a text channel, and those of a call if voice is configured, that its roles do not give it. */
   missing: string[];
   channels: (Named & { type: number; missing: string[] })[];
 }
 
-const namesOf = (bits: bigint): string[] =>
+export const namesOf = (bits: bigint): string[] =>
   Object.entries(PERMISSIONS).flatMap(([name, bit]) => (bits & bit ? name : []));
 
-export async function survey(api: Api, server: Named, bot: string): Promise<Survey> {
+export async function survey(api: Api, server: Named, bot: string, voice: boolean): Promise<Survey> {
   const [member, roles, channels] = await Promise.all([
     api.read(Member, "GET", Routes.guildMember(server.id, bot)),
     api.read(Roles, "GET", Routes.guildRoles(server.id)),
@@ -60,6 +63,7 @@ export async function survey(api: Api, server: Named, bot: string): Promise<Surv
   const holder = { id: bot, server: server.id, roles: member.roles, held };
   const missing = (needed: bigint, overrides: z.infer<typeof Override>[]) =>
     namesOf(needed & ~permissionsUnder(overrides, holder));
+  const toTalk = voice ? TO_TALK : 0n;
 
   return {
     ...server,
@@ -68,12 +72,12 @@ export async function survey(api: Api, server: Named, bot: string): Promise<Surv
       held & (Can.MentionEveryone | Can.Administrator)
         ? []
         : roles.filter(({ id, mentionable }) => mentionable === false && id !== server.id).map(({ id }) => id),
-    missing: missing(IN_TEXT, []),
+    missing: missing(IN_TEXT | toTalk, []),
     channels: channels.map(({ id, name, type, permission_overwrites }) => ({
       id,
       name,
       type,
-      missing: missing(NEEDED[type] ?? 0n, permission_overwrites),
+      missing: missing((NEEDED[type] ?? 0n) | (type === ChannelType.GuildVoice ? toTalk : 0n), permission_overwrites),
     })),
   };
 }

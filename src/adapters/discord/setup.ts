@@ -1,13 +1,14 @@
 import { z } from "zod";
-import { type Finding, messageOf } from "../../base/errors.ts";
+import { type Finding, messageOf, SetupError } from "../../base/errors.ts";
 import type { ConfiguredId } from "../descriptor.ts";
 import { Api } from "./api.ts";
 import { checkConfigured } from "./configured-ids.ts";
 import { INTENT_FIX, NETWORK_FIX, TOKEN_FIX, unservedFix } from "./errors.ts";
 import { lacksIntent } from "./login.ts";
-import { ALL_PERMISSIONS, type Survey, survey } from "./permissions.ts";
+import { FOR_CHAT, type Survey, survey, TO_TALK } from "./permissions.ts";
 import { Routes } from "./sdk.ts";
 import { DiscordSettings } from "./settings.ts";
+import { loadVoicePackages } from "./voice/packages.ts";
 import { Application, Identified, Named } from "./wire.ts";
 
 const MOST_CHANNELS_NAMED = 10;
@@ -15,8 +16,8 @@ const MOST_CHANNELS_NAMED = 10;
 const PUBLIC_BOT_FIX =
   "In the Developer Portal, set Install Link to None on the Installation page, then turn off Public Bot on the Bot page.";
 
-export const discordInviteLink = (applicationId: string): string =>
-  `https://discord.com/oauth2/authorize?client_id=${applicationId}&scope=bot+applications.commands&permissions=${ALL_PERMISSIONS}`;
+export const discordInviteLink = (applicationId: string, voice = false): string =>
+  `https://discord.com/oauth2/authorize?client_id=${applicationId}&scope=bot+applications.commands&permissions=${voice ? FOR_CHAT | TO_TALK : FOR_CHAT}`;
 
 const serversOf = (api: Api) => api.read(z.array(Named), "GET", Routes.userGuilds());
 
@@ -38,7 +39,11 @@ export async function checkDiscordToken(token: string, apiUrl?: string): Promise
 }
 
 /** `settings.servers` are those that are served, whether listed or remembered. */
-export async function diagnoseDiscord(settings: DiscordSettings, configured: ConfiguredId[] = []): Promise<Finding[]> {
+export async function diagnoseDiscord(
+  settings: DiscordSettings,
+  configured: ConfiguredId[] = [],
+  voice = false,
+): Promise<Finding[]> {
   const api = new Api(settings);
   try {
     const { finding, application } = await identify(api);
@@ -46,7 +51,8 @@ export async function diagnoseDiscord(settings: DiscordSettings, configured: Con
       ? [
           finding,
           ...portalFindings(application),
-          ...(await serverFindings(api, application, settings.servers, configured)),
+          ...(await serverFindings(api, application, settings.servers, configured, voice)),
+          ...(voice ? [await voicePackagesFinding()] : []),
         ]
       : [finding];
   } finally {
@@ -91,20 +97,33 @@ function portalFindings(application: Application): Finding[] {
   return findings;
 }
 
+async function voicePackagesFinding(): Promise<Finding> {
+  const check = "Discord voice";
+  try {
+    await loadVoicePackages();
+    return { check, status: "ok", detail: "The voice packages are installed." };
+  } catch (error) {
+    return error instanceof SetupError
+      ? { check, status: "fail", detail: error.problem, fix: error.fix }
+      : { check, status: "fail", detail: messageOf(error), fix: "Install the voice packages again, on this machine." };
+  }
+}
+
 async function serverFindings(
   api: Api,
   application: Application,
   served: string[] | undefined,
   configured: ConfiguredId[],
+  voice: boolean,
 ): Promise<Finding[]> {
-  const link = discordInviteLink(application.id);
+  const link = discordInviteLink(application.id, voice);
   const findings: Finding[] = [];
   try {
     const [bot, joined] = await Promise.all([api.read(Identified, "GET", Routes.user()), serversOf(api)]);
     findings.push(...membershipFindings(joined, served, link));
     const surveys: Survey[] = [];
     for (const server of joined)
-      if (served?.includes(server.id) ?? true) surveys.push(await survey(api, server, bot.id));
+      if (served?.includes(server.id) ?? true) surveys.push(await survey(api, server, bot.id, voice));
     findings.push(...surveys.flatMap((each) => permissionFindings(each, link)));
     if (surveys.length > 0) findings.push(...(await checkConfigured(api, configured, surveys)));
   } catch (error) {

@@ -1,3 +1,4 @@
+import type { GatewaySendPayload } from "discord.js";
 import { pause } from "../../base/async.ts";
 import { badToken, fatalClose } from "./errors.ts";
 import { cacheOnlyServers, type Manager, type Strategy, stopDialling, watchSocket } from "./internals.ts";
@@ -61,12 +62,16 @@ export class DiscordSocket {
   #sequence: number | null = null;
   readonly #pulse: NodeJS.Timeout;
 
-  constructor({ token, apiUrl }: DiscordSettings, hooks: SocketHooks, Sockets: Strategy = SimpleShardingStrategy) {
+  constructor(
+    { token, apiUrl, voice }: DiscordSettings & { voice: boolean },
+    hooks: SocketHooks,
+    Sockets: Strategy = SimpleShardingStrategy,
+  ) {
     this.ended = new Promise((resolve) => {
       this.#resolve = resolve;
     });
     this.client = new Client({
-      intents: INTENTS,
+      intents: voice ? [...INTENTS, Intent.GuildVoiceStates] : INTENTS,
       makeCache: NO_CACHES,
       sweepers: {},
       rest: restOptions(apiUrl),
@@ -89,6 +94,10 @@ export class DiscordSocket {
     this.client.on(Events.Error, (error) => void this.end(error));
     this.client.login(token).catch((error) => this.end(error?.code === "TokenInvalid" ? badToken() : error));
     this.#pulse = setInterval(() => this.#check(), PULSE_MS);
+  }
+
+  send(payload: GatewaySendPayload): void {
+    Promise.resolve(this.#manager?.send(0, payload)).catch((error) => this.end(error));
   }
 
   async end(reason?: unknown): Promise<void> {
@@ -138,10 +147,7 @@ export class DiscordSocket {
 
   #check(): void {
     if (++this.#quietPulses >= GIVE_UP_AFTER) void this.end(new Error("the socket is silent"));
-    else if (this.up && this.#quietPulses === PROBE_AFTER) {
-      Promise.resolve(this.#manager?.send(0, { op: GatewayOpcodes.Heartbeat, d: this.#sequence })).catch((error) =>
-        this.end(error),
-      );
-    }
+    else if (this.up && this.#quietPulses === PROBE_AFTER)
+      this.send({ op: GatewayOpcodes.Heartbeat, d: this.#sequence });
   }
 }

@@ -6,6 +6,7 @@ import { platformOf } from "../../base/place.ts";
 import type { PolicySettings } from "../../channels/settings.ts";
 import { decidersIn } from "../../settings/deciders.ts";
 import type { Settings } from "../../settings/load.ts";
+import { hasVoice } from "../../settings/voice.ts";
 import { openStore, storeFile } from "../../store/open.ts";
 import type { Store } from "../../store/store.ts";
 
@@ -65,6 +66,7 @@ export async function checkPlatform(platform: PlatformDescriptor, settings: Sett
   if (!configured || !platform.diagnose) return [];
   const findings = await platform.diagnose(configured.section, {
     ids: configuredIds(settings, platform.name),
+    voice: hasVoice(settings, platform.name),
     // The store has a check of its own, which reports why it cannot be read.
     readStore: (read) => readStore(settings, read).catch(() => undefined),
   });
