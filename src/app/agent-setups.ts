@@ -4,8 +4,10 @@ import { hasBootstrap, systemPrompt } from "../agent/context/prompts.ts";
 import { isOffline } from "../agent/context/situation.ts";
 import { listSkills, skillTool } from "../agent/context/skills.ts";
 import type { Model } from "../agent/models/model.ts";
+import { peersOf } from "../agent/peers/peers.ts";
 import { waitTool } from "../agent/runbooks/wait-tool.ts";
 import type { AgentSetup } from "../agent/runtime.ts";
+import { isPeer } from "../agent/team.ts";
 import { builtInTools } from "../agent/tools/builtin.ts";
 import { commandTool } from "../agent/tools/commands.ts";
 import { followUpTool } from "../agent/tools/follow-up.ts";
@@ -87,6 +89,7 @@ export function agentSetups({
       ...(isChat || notifies?.(channel) ? [notifyTool(listed)] : []),
     ];
     const fixed = [...builtIn, ...ofChannel, ...ofThread, timeline, usageTool(ledger, policy), ...tools, ...commands];
+    const agents = Object.entries(settings.agents).filter(([name]) => !policy.disable.includes(name));
     const skills = () => listSkills(settings.skills, policy.disable);
     const folders = [settings.prompts, policy.prompts].flatMap((folder) => folder ?? []);
     const firstSessions = new Records(store, "first-session", z.object({ session: z.string() }));
@@ -96,8 +99,8 @@ export function agentSetups({
     return {
       policy,
       workspace: workspaceOf(settings, channel),
-      members: Object.fromEntries(Object.entries(settings.agents).filter(([name]) => !policy.disable.includes(name))),
-      peers: {},
+      members: Object.fromEntries(agents.filter(([, agent]) => !isPeer(agent))),
+      peers: peersOf(Object.fromEntries(agents)),
       models: new Map(models.map((model) => [model.name, model])),
       modelChoices: choices,
       async tools() {

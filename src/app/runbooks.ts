@@ -1,6 +1,7 @@
 import { readRunbook } from "../agent/runbooks/files.ts";
 import { BadInput, RunbookFolder } from "../agent/runbooks/folder.ts";
 import type { Known } from "../agent/runbooks/references.ts";
+import { isPeer } from "../agent/team.ts";
 import { BUILT_IN_TOOLS } from "../agent/tools/builtin.ts";
 import { type Finding, messageOf } from "../base/errors.ts";
 import { plural } from "../base/text.ts";
@@ -13,6 +14,7 @@ import { usesBody } from "../triggers/body-inputs.ts";
 /** What a runbook may refer to. `extra` names an embedding program's tools. */
 export const knownTo = ({ agents, models, tools, mcp }: Settings, extra: string[] = []): Known => ({
   agents: Object.keys(agents),
+  peers: Object.entries(agents).flatMap(([name, agent]) => (isPeer(agent) ? name : [])),
   models: Object.keys(models),
   hasTool: (name) =>
     [...BUILT_IN_TOOLS, ...Object.keys(tools), ...extra].includes(name) ||

@@ -9,6 +9,7 @@ import { createRedactor } from "../base/redact.ts";
 import { plural, showInvisible } from "../base/text.ts";
 import { loadSettings, type Settings } from "../settings/load.ts";
 import { diagnoseStore } from "../store/diagnose.ts";
+import { checkRemoteAgents } from "./doctor/agents.ts";
 import { checkEnvFile, checkFolders, checkPort, checkPrograms, checkProxy, checkSandbox } from "./doctor/machine.ts";
 import { checkModels } from "./doctor/models.ts";
 import { checkPlatform } from "./doctor/platforms.ts";
@@ -44,6 +45,7 @@ const CHECKS: Record<string, (settings: Settings) => Finding[] | Promise<Finding
     });
     return servers.diagnose().finally(() => servers.close());
   },
+  "Remote agents": checkRemoteAgents,
   Skills: ({ skills }) => diagnoseSkills(skills),
   Runbooks: async (settings) => checkRunbooks(settings, await runbookFiles(settings.runbooks)),
   Triggers: checkTriggers,

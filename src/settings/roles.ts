@@ -15,7 +15,8 @@ const UNSET = "not-set-in-this-process";
 export function standIn(role: ProcessRole, path: PropertyKey[]): string | undefined {
   // The credentials of presets lie in a policy, but only tools read them.
   const isForTools = path.at(-2) === "env" && path.at(-4) === "inspectAccess";
-  if (uses(role, isForTools ? "tools" : String(path[0]))) return undefined;
+  const isForPeer = path[0] === "agents" && ["token", "headers", "env"].includes(String(path[3]));
+  if (uses(role, isForTools || isForPeer ? "tools" : String(path[0]))) return undefined;
   const key = String(path.at(-1));
   if (/url$|^issuer$/i.test(key)) return `https://${UNSET}.invalid`;
   return (platformNamed(String(path[0]))?.secrets[key]?.prefix ?? "") + UNSET;

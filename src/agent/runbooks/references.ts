@@ -7,6 +7,8 @@ import { inputProblem, PLACEHOLDER, type RunbookInput, type Step, variableOf, va
 /** The names that the config defines, for a check of what a runbook refers to. */
 export interface Known {
   agents: string[];
+  /** The agents that work outside the bot. */
+  peers?: string[];
   models: string[];
   hasTool(name: string): boolean;
   /** An approver's id as the platform's events spell it. */
@@ -98,6 +100,10 @@ function* inWork(path: Path, work: Work, inputs: Inputs, known: Known): Generato
   if (tool === "shell") yield* inCommand([...path, "with", "command"], String(args?.command), inputs, true);
   if (agent && !known.agents.includes(agent))
     yield { path: [...path, "agent"], message: `There is no agent "${agent}" under agents: in the config.` };
+  if (agent && known.peers?.includes(agent)) {
+    const fix = `Write the step as \`tool: delegate\` and \`with: { agent: ${agent}, task: ... }\`.`;
+    yield { path: [...path, "agent"], message: `"${agent}" works outside the bot, so it only takes tasks. ${fix}` };
+  }
   if (tool && !known.hasTool(tool))
     yield { path: [...path, "tool"], message: `There is no tool "${tool}". Add it under tools: in the config.` };
 }

@@ -91,9 +91,10 @@ export async function execute(context: TaskContext, call: Call): Promise<void> {
 }
 
 /** An answer takes the way of any tool's result, so that hooks see it and a long one is clipped. */
-async function finishWait(context: TaskContext, call: Call, answer: ToolResult): Promise<void> {
+async function finishWait(context: TaskContext, call: Call, answer: ToolResult | OutcomeUnknown): Promise<void> {
+  const run = () => (answer instanceof OutcomeUnknown ? Promise.reject(answer) : Promise.resolve(answer));
   const result = await inspect(context, call).then(
-    (inspection) => resultOf(context, call, { ...inspection.tool, run: async () => answer }, inspection),
+    (inspection) => resultOf(context, call, { ...inspection.tool, run }, inspection),
     (error) => finished(call, "failed", messageOf(error)),
   );
   await commit(context, ...(call.inner ?? []).flatMap(withdrawInnerCall), ...[result].flat());
@@ -104,7 +105,7 @@ async function resume(context: TaskContext, call: Call): Promise<void> {
   const question = questionOf(call);
   // A question whose time is up closes first, so that a late answer is not taken and then dropped.
   await context.journal.commit(() => (question ? withdrawInnerCall(question) : []));
-  let result: ToolResult;
+  let result: ToolResult | OutcomeUnknown;
   try {
     const { tool, input, toolContext } = await inspect(context, call);
     if (!("run" in tool && tool.resume)) throw new Error(`${call.saved?.peer} is no longer a remote agent.`);
@@ -115,7 +116,7 @@ async function resume(context: TaskContext, call: Call): Promise<void> {
     if (error instanceof Superseded) throw error;
     // It is cancelled next if the run was stopped, and otherwise taken up after the restart.
     if (context.workSignal.aborted) return;
-    result = { output: messageOf(error), failed: true };
+    result = error instanceof OutcomeUnknown ? error : { output: messageOf(error), failed: true };
   }
   await finishWait(context, call, result);
 }
@@ -253,7 +254,7 @@ async function resultOf(
     outputChars: toolContext.outputChars,
     maxBytes: setup.toolOutputBytes,
   });
-  const [outcome, preface] = lost ? LOST : outcomeOf(context, toolContext.signal.aborted, Boolean(failed));
+  const [outcome, preface] = lost ? lostOutcome(tool) : outcomeOf(context, toolContext.signal.aborted, Boolean(failed));
   const result: Event = {
     type: "tool.finished",
     call: call.id,
@@ -262,16 +263,16 @@ async function resultOf(
     output: (preface ? preface + asData("tool", kept) : kept) || "(no output)",
     traces: extras,
   };
-  return lost ? [result, { type: "notice.given", text: lostConnection(call) }] : [result];
+  return lost ? [result, { type: "notice.given", text: lostConnection(call, tool) }] : [result];
 }
 
-const LOST: [Outcome, string] = [
+const lostOutcome = ({ peer = "the workspace" }: Tool): [Outcome, string] => [
   "unknown",
-  "Outcome unknown: the connection to the workspace was lost, so this call may or may not have taken effect. " +
+  `Outcome unknown: the connection to ${peer} was lost, so this call may or may not have taken effect. ` +
     "It was not run again. Check the real state before you do anything more.\n",
 ];
-const lostConnection = ({ name }: Call) =>
-  `⚠ The connection to the workspace was lost while a ${name} call ran, so its outcome is unknown. It was not run again.`;
+const lostConnection = ({ name }: Call, { peer = "the workspace" }: Tool) =>
+  `⚠ The connection to ${peer} was lost while a ${name} call ran, so its outcome is unknown. It was not run again.`;
 
 function outcomeOf({ run }: TaskContext, interrupted: boolean, failed: boolean): [Outcome, string] {
   if (!failed) return ["ok", ""];

@@ -1,3 +1,5 @@
+import { z } from "zod";
+import type { Peer } from "../../agent/peers/peer.ts";
 import { fileEffect } from "../../agent/tools/files/access.ts";
 import { followUpTool } from "../../agent/tools/follow-up.ts";
 import type { Tool } from "../../agent/tools/tool.ts";
@@ -42,9 +44,16 @@ export class CannedTools {
     private readonly attemptOf: (call: string) => Attempt | undefined,
   ) {}
 
-  readonly replace = (tool: AnyTool): AnyTool => {
+  readonly replace = (tool: AnyTool): AnyTool => (tool === followUpTool ? unsetFollowUp : this.#canned(tool));
+
+  /** An agent outside the bot is never reached. It answers with the case's results for `delegate`. */
+  replacePeers(peers: Record<string, Peer>): Record<string, Peer> {
+    const canned = (peer: Peer) => this.#canned({ ...peer, name: "delegate", input: z.unknown() });
+    return Object.fromEntries(Object.entries(peers).map(([name, peer]) => [name, canned(peer)]));
+  }
+
+  #canned(tool: AnyTool): Tool {
     const { name } = tool;
-    if (tool === followUpTool) return unsetFollowUp;
     const real = CONTAINED.includes(name) && "run" in tool ? tool : undefined;
     // Any method may touch the world, as a preview does with a dry run. Only `effect` must not, and the rules need it.
     const described = Object.fromEntries(Object.entries(tool).filter(([, value]) => typeof value !== "function"));
@@ -69,7 +78,7 @@ export class CannedTools {
     if (real?.writes && name in this.results)
       canned.effect = (input, context) => fileEffect("edit", (input as { path: string }).path, context);
     return canned;
-  };
+  }
 
   /** The first rule that matches gives its results in turn, and then its last one again. */
   #next(attempt: Attempt): CannedResult | undefined {

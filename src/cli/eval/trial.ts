@@ -68,6 +68,7 @@ export async function runTrial(bot: EvalBot, testCase: Case, judgeModel?: string
       ...setup,
       policy: { ...setup.policy, mode: mode ?? setup.policy.mode },
       tools: async () => (await setup.tools()).map(canned.replace),
+      peers: canned.replacePeers(setup.peers),
     }),
     decide: (card) => decisionsOn(card, testCase, bot),
   });
