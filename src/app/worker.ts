@@ -16,6 +16,7 @@ import { Runner } from "../sessions/runner.ts";
 import { SharedWorkspaces } from "../sessions/shared-workspace.ts";
 import { knownApprovers } from "../settings/ids.ts";
 import type { Settings } from "../settings/load.ts";
+import type { Store } from "../store/store.ts";
 import { probeSandbox } from "../workspace/local/process/sandbox.ts";
 import { agentSetups } from "./agent-setups.ts";
 import { createModels, unkeepableBudgets } from "./models.ts";
@@ -25,6 +26,8 @@ import type { OnStop, Services } from "./services.ts";
 export interface WorkerOverrides {
   /** In place of this bot's own ledger. */
   meterOf?(place: Place): Meter;
+  /** Holds the logins to MCP servers, in place of this bot's own store. */
+  loginStore?: Store;
   changeSetup?(setup: AgentSetup, session: string): AgentSetup;
 }
 
@@ -66,7 +69,12 @@ export async function createWorker(
   }: Services,
   { tools: extraTools, middleware, givenModels, limitsOf, isScreenless, notifies, onStop, overrides }: WorkerDeps,
 ): Promise<Runner> {
-  const mcp = new McpServers(settings.mcp, { log, redactor, configDir: settings.configDir });
+  const mcp = new McpServers(settings.mcp, {
+    log,
+    redactor,
+    configDir: settings.configDir,
+    loginStore: async () => overrides.loginStore ?? store,
+  });
   onStop(() => mcp.close());
   const tools = [...memory.tools(), searchThreadsTool(index), ...extraTools];
 

@@ -32,6 +32,24 @@ export class KeyedMutex {
   }
 }
 
+/** However often the result is called, `work` runs once at a time, and once more for all calls that came meanwhile. */
+export function coalesced(work: () => Promise<unknown>): () => Promise<void> {
+  let [running, due] = [false, false];
+  return async () => {
+    due = true;
+    if (running) return;
+    running = true;
+    try {
+      while (due) {
+        due = false;
+        await work();
+      }
+    } finally {
+      running = false;
+    }
+  };
+}
+
 /** A timer that is set for longer fires at once. */
 export const LONGEST_TIMER_MS = 2 ** 31 - 1;
 

@@ -18,6 +18,7 @@ export const MARK = "[redacted]";
 const LOOKBEHIND = 6;
 /** How much of a pattern's start is searched for. */
 const START_LENGTH = 12;
+const KEPT_OF_SOURCE = 32;
 /** Placeholders such as "x" or "ollama" are no secrets, and hiding them would shred ordinary text. */
 const PLACEHOLDER = /^(.{0,5}|[a-z]{6,7})$/i;
 const PART_TYPES: unknown[] = ["text", "reasoning", "call"];
@@ -51,17 +52,28 @@ function searchFor(secrets: Set<string>) {
 }
 
 export interface GrowingRedactor extends Redactor {
-  /** None is ever taken away, since a key that was replaced may still work. */
-  add(secrets: string[]): void;
+  /**
+   * None is ever taken away, since a key that was replaced may still work. Only of a `source` whose tokens keep
+   * changing are just the latest few kept, or redaction would get slower for as long as the bot runs.
+   */
+  add(secrets: string[], source?: string): void;
 }
 
 export function createRedactor(secrets: string[]): GrowingRedactor {
   const known = new Set(secrets);
   let { patterns, inWhole, inCut } = searchFor(known);
 
-  function add(more: string[]): void {
-    for (const secret of more) known.add(secret);
-    ({ patterns, inWhole, inCut } = searchFor(known));
+  const latest = new Map<string, string[]>();
+
+  function add(more: string[], source?: string): void {
+    if (source === undefined) {
+      for (const secret of more) known.add(secret);
+    } else {
+      const kept = latest.get(source) ?? [];
+      latest.set(source, [...kept.filter((secret) => !more.includes(secret)), ...more].slice(-KEPT_OF_SOURCE));
+      if (more.every((secret) => kept.includes(secret))) return;
+    }
+    ({ patterns, inWhole, inCut } = searchFor(new Set([...known, ...[...latest.values()].flat()])));
   }
 
   /** Where the next secret may begin. Only the last few characters can hold a beginning that is cut. */

@@ -1,4 +1,3 @@
-import { pino } from "pino";
 import { PLATFORMS } from "../adapters/platforms.ts";
 import { jsonLine, withStyle } from "../adapters/terminal/text.ts";
 import { diagnoseSkills } from "../agent/context/skills.ts";
@@ -35,15 +34,10 @@ const CHECKS: Record<string, (settings: Settings) => Finding[] | Promise<Finding
   Sandbox: checkSandbox,
   Workspace: checkWorkspaces,
   Presets: checkPresets,
-  async MCP({ mcp, configDir, secrets }) {
-    if (Object.keys(mcp).length === 0) return [];
-    const { McpServers } = await import("../agent/tools/mcp/servers.ts");
-    const servers = new McpServers(mcp, {
-      log: pino({ level: "silent" }),
-      redactor: createRedactor(secrets),
-      configDir,
-    });
-    return servers.diagnose().finally(() => servers.close());
+  async MCP(settings) {
+    if (Object.keys(settings.mcp).length === 0) return [];
+    const { withMcpServers } = await import("./mcp-servers.ts");
+    return withMcpServers(settings, settings.mcp, (servers) => servers.diagnose());
   },
   "Remote agents": checkRemoteAgents,
   Skills: ({ skills }) => diagnoseSkills(skills),

@@ -35,7 +35,7 @@ export async function evaluate(
   const store = await openStore(settings);
   const folder = await mkdtemp(join(tmpdir(), "threadhand-eval-"));
   const ledger = new Ledger(store, { timezone: settings.timezone, botBudget: settings.budget });
-  const bot = new EvalBot(settings, { channel, ledger, folder, timeoutMs, log, signal });
+  const bot = new EvalBot(settings, { channel, ledger, loginStore: store, folder, timeoutMs, log, signal });
   try {
     await bot.start();
     const all: Trial[] = [];

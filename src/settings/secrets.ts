@@ -6,7 +6,13 @@ import { isPlainValue } from "./plain-values.ts";
 import { isStandIn } from "./roles.ts";
 import type { Config } from "./schema.ts";
 
-const SECRET_KEYS = ["token", "apiKey", "clientSecret", ...PLATFORMS.flatMap(({ secrets }) => Object.keys(secrets))];
+const SECRET_KEYS = [
+  "token",
+  "apiKey",
+  "clientSecret",
+  "privateKey",
+  ...PLATFORMS.flatMap(({ secrets }) => Object.keys(secrets)),
+];
 const SECRET_NAME =
   /auth(?!or(?!iz))|key|token|secret|pass(w|phrase|code)|cookie|credential|(^|_)(pass|pwd?|pat|pin|salt|dsn)($|_)/i;
 const PLAIN_HEADER = /^(accept|content-|user-agent|(http-)?referer|x-title|anthropic-|mcp-protocol)/i;

@@ -18,6 +18,7 @@ import { policyOf } from "../../channels/policy.ts";
 import type { Ledger } from "../../ledger/ledger.ts";
 import { BOT } from "../../sessions/inbox.ts";
 import type { Settings } from "../../settings/load.ts";
+import type { Store } from "../../store/store.ts";
 import type { Workspace } from "../../workspace/workspace.ts";
 import type { Attempt } from "./matching.ts";
 
@@ -30,6 +31,8 @@ export interface EvalOptions {
   channel?: string;
   /** The real bot's. */
   ledger: Ledger;
+  /** The real bot's, since an MCP server may list its tools only to a login. */
+  loginStore?: Store;
   /** A temporary folder. */
   folder: string;
   timeoutMs: number;
@@ -65,7 +68,7 @@ function confined(settings: Settings, channel: string, folder: string): Settings
   };
 }
 
-/** A whole bot in a temporary folder. It shares only its ledger with the real one. */
+/** A whole bot in a temporary folder. It shares only its ledger and its MCP logins with the real one. */
 export class EvalBot {
   readonly adapter: DirectAdapter;
   /** Each call that the rules have judged, by its id. */
@@ -88,7 +91,7 @@ export class EvalBot {
   }
 
   async start(): Promise<void> {
-    const { ledger, log } = this.options;
+    const { ledger, loginStore, log } = this.options;
     const watch: Middleware = {
       permission: ({ call, tool, args, effect }, next) => {
         this.attempts.set(call, { name: tool, args, effect });
@@ -101,6 +104,7 @@ export class EvalBot {
       sidecar: "eval",
       adapters: [this.adapter],
       middleware: [watch],
+      loginStore,
       meterOf: ({ thread }) => ledger.meter({ channel: LEDGER_CHANNEL, thread }, budget),
       changeSetup: (setup, session) => this.#setUp(setup, session),
     });

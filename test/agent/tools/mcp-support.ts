@@ -5,6 +5,7 @@ import { onTestFinished } from "vitest";
 import { McpServers } from "../../../src/agent/tools/mcp/servers.ts";
 import { McpSettings } from "../../../src/agent/tools/mcp/settings.ts";
 import { packagePath } from "../../../src/base/paths.ts";
+import type { Store } from "../../../src/store/store.ts";
 import { redactor, tempFolder, toolHarness } from "./support.ts";
 
 export const real = (name: string) => packagePath(`node_modules/@modelcontextprotocol/server-${name}/dist/index.js`);
@@ -12,10 +13,16 @@ export const node = (...args: string[]) => ({ command: process.execPath, args })
 export const everything = node(real("everything"), "stdio");
 export const odd = node(packagePath("test/agent/tools/odd-server.mjs"));
 
-export function start(config: Record<string, object>, firstStartMs = 60_000) {
+export function start(config: Record<string, object>, firstStartMs = 60_000, store?: Store) {
   const configDir = tempFolder({ heard: "" });
   const settings = Object.fromEntries(Object.entries(config).map(([name, each]) => [name, McpSettings.parse(each)]));
-  const servers = new McpServers(settings, { log: pino({ level: "silent" }), redactor, configDir, firstStartMs });
+  const servers = new McpServers(settings, {
+    log: pino({ level: "silent" }),
+    redactor,
+    configDir,
+    firstStartMs,
+    loginStore: async () => store,
+  });
   onTestFinished(() => servers.close());
   const place = toolHarness();
   const tool = async (name: string) => (await servers.tools([])).find((each) => each.name === name);

@@ -1,14 +1,22 @@
-import type { CallToolResult, Client, Tool as Listed } from "@modelcontextprotocol/client";
+import type {
+  CallToolResult,
+  Client,
+  Tool as Listed,
+  RequestOptions,
+  ServerCapabilities,
+} from "@modelcontextprotocol/client";
 import type { Logger } from "pino";
-import { pause } from "../../../base/async.ts";
+import { coalesced, pause } from "../../../base/async.ts";
 import { untilAborted, waitAtMost, withDeadline } from "../../../base/deadline.ts";
 import { codeOf } from "../../../base/errors.ts";
-import type { Redactor } from "../../../base/redact.ts";
 import { backoff } from "../../../base/retry.ts";
 import { tail } from "../../../base/text.ts";
 import { formatDuration } from "../../../base/units.ts";
-import { credentialsFix, isUnauthorized, reasonOf } from "./failure.ts";
+import type { ToolContext } from "../tool.ts";
+import { Credentials, type CredentialsDeps, NoToken } from "./credentials.ts";
+import { isUnauthorized, reasonOf } from "./failure.ts";
 import { isOutdated, type Link, openLink, START_MS } from "./link.ts";
+import { progressListener } from "./progress.ts";
 import type { McpSettings } from "./settings.ts";
 
 /** A server that lets this many calls in a row time out is taken for hung, and started afresh. */
@@ -17,9 +25,10 @@ const MOST_TIMEOUTS = 3;
 const IDLE_MS = 2000;
 const MAX_DURATION_MS = 30 * 60_000;
 
-export interface ConnectionDeps {
+type Send<T> = (client: Client, options: RequestOptions) => Promise<T>;
+
+export interface ConnectionDeps extends CredentialsDeps {
   log: Logger;
-  redactor: Redactor;
   configDir: string;
 }
 
@@ -29,6 +38,8 @@ export class Connection {
   listed: Listed[] | undefined;
   /** What the server tells a model about its tools. */
   instructions: string | undefined;
+  capabilities: ServerCapabilities | undefined;
+  readonly #credentials: Credentials;
   #link: Promise<Link> | undefined;
   /** What `#link` has resolved to. */
   #open: Link | undefined;
@@ -45,17 +56,20 @@ export class Connection {
     readonly name: string,
     readonly settings: McpSettings,
     private readonly deps: ConnectionDeps,
-  ) {}
+  ) {
+    this.#credentials = new Credentials(name, settings, deps);
+  }
 
   /** All that decides which server a call reaches, and as whom. */
   get identity(): object {
-    const { command, args, env, url, headers } = this.settings;
-    return command ? { command, args, env, cwd: this.deps.configDir } : { url, headers };
+    const { command, args, env, url, headers, oauth } = this.settings;
+    return command ? { command, args, env, cwd: this.deps.configDir } : { url, headers, ...(oauth && { oauth }) };
   }
 
   /** Waits for the first start only, up to `firstStartMs` from when it began. Later tries run in the background. */
   async discover(firstStartMs: number): Promise<void> {
     if (this.listed) return;
+    if (await this.#credentials.hasNewLogin()) [this.#retryAt, this.#firstTry] = [0, undefined];
     if (Date.now() >= this.#retryAt) {
       const tried = this.connect(this.#closed.signal).catch(() => {});
       this.#firstTry ??= waitAtMost(firstStartMs, tried);
@@ -68,13 +82,23 @@ export class Connection {
     return untilAborted(this.#link, signal);
   }
 
-  call(tool: Listed, args: Record<string, unknown>, signal: AbortSignal): Promise<CallToolResult> {
+  call(tool: Listed, args: Record<string, unknown>, context: ToolContext): Promise<CallToolResult> {
+    // The result is not checked against its schema. The work is done, and a failure would invite a second call.
+    const toolDefinition = { ...tool, outputSchema: undefined };
+    return this.request(context, (client, options) =>
+      client.callTool({ name: tool.name, arguments: args }, { ...options, toolDefinition }),
+    );
+  }
+
+  /** Whatever a tool call asks of the server goes through here, with the same limits. */
+  request<T>(context: ToolContext, send: Send<T>): Promise<T> {
     this.#calls++;
-    return this.#call(tool, args, signal).finally(() => this.#calls--);
+    return this.#request(context, send).finally(() => this.#calls--);
   }
 
   /** A call is sent again only when the server refused it unread. */
-  async #call(tool: Listed, args: Record<string, unknown>, signal: AbortSignal): Promise<CallToolResult> {
+  async #request<T>(context: ToolContext, send: Send<T>): Promise<T> {
+    const { signal } = context;
     const { timeout } = this.settings;
     const maxDuration = Math.max(timeout + 1, this.settings.maxDuration ?? MAX_DURATION_MS);
     const { ProtocolError, SdkErrorCode } = await import("@modelcontextprotocol/client");
@@ -85,37 +109,34 @@ export class Connection {
       const overlong = new AbortController();
       const timer = setTimeout(() => overlong.abort(), maxDuration);
       try {
-        const result = await link.client.callTool(
-          { name: tool.name, arguments: args },
-          {
-            signal: AbortSignal.any([signal, overlong.signal]),
-            timeout,
-            // The client asks the server for progress only if there is a listener.
-            onprogress() {},
-            resetTimeoutOnProgress: true,
-            // The result is not checked against its schema. The work is done, and a failure would invite a second call.
-            toolDefinition: { ...tool, outputSchema: undefined },
-          },
-        );
+        const result = await send(link.client, {
+          signal: AbortSignal.any([signal, overlong.signal]),
+          timeout,
+          onprogress: progressListener(context),
+          resetTimeoutOnProgress: true,
+        });
         this.#timeouts = 0;
         return result;
       } catch (error) {
         if (signal.aborted) throw new Error(`Stopped. ${this.name} was told to cancel, but may have done the work.`);
         if (overlong.signal.aborted) throw this.#unknown(`was still at work after ${formatDuration(maxDuration)}`);
-        if (error instanceof ProtocolError) throw error;
+        if (error instanceof NoToken) throw new Error(`The MCP server ${this.name} was not called. ${error.message}`);
         if (isUnauthorized(error)) {
           throw new Error(
-            `The MCP server ${this.name} refused the call (${reasonOf(error, this.deps.redactor)}). ${credentialsFix(this.name)}`,
+            `The MCP server ${this.name} refused the call (${reasonOf(error, this.deps.redactor)}). ${this.#credentials.fix}`,
           );
         }
         if (attempt === 1 && isOutdated(link, error)) {
           this.#end(link);
           continue;
         }
+        if (error instanceof ProtocolError) throw error;
         const late = codeOf(error) === SdkErrorCode.RequestTimeout;
         if (late && ++this.#timeouts >= MOST_TIMEOUTS) this.#end(link);
         throw this.#unknown(
-          late ? `did not answer within ${formatDuration(timeout)}` : `failed (${reasonOf(error, this.deps.redactor)})`,
+          late
+            ? `did not answer within ${formatDuration(timeout)}`
+            : `failed (${reasonOf(link.fault() ?? error, this.deps.redactor)})`,
         );
       } finally {
         clearTimeout(timer);
@@ -137,7 +158,7 @@ export class Connection {
       (open) => this.#end(open),
       () => {},
     );
-    await Promise.all(this.#ending);
+    await Promise.all([...this.#ending, this.#credentials.settled()]);
   }
 
   #unknown(what: string): Error {
@@ -158,14 +179,15 @@ export class Connection {
           configDir,
           signal,
           onStderr,
+          credentials: this.#credentials,
           discard: (each) => this.#end(each),
         });
         link = opened;
         const { client } = opened;
         client.onclose = () => this.#end(opened);
-        client.setNotificationHandler("notifications/tools/list_changed", () =>
-          this.#list(client).catch(() => log.warn({ server: this.name }, "MCP server did not list its changed tools")),
-        );
+        const relist = () =>
+          this.#list(client).catch(() => log.warn({ server: this.name }, "MCP server did not list its changed tools"));
+        client.setNotificationHandler("notifications/tools/list_changed", coalesced(relist));
         await untilAborted(this.#list(client), signal);
         return opened;
       });
@@ -177,8 +199,10 @@ export class Connection {
       this.#link = undefined;
       if (link) this.#end(link);
       this.#retryAt = Date.now() + backoff(++this.#failures, 2000, 300_000);
-      const fix = isUnauthorized(error) ? ` ${credentialsFix(this.name)}` : "";
-      const reason = reasonOf(error, redactor).replace(/\.?$/, ".") + fix;
+      const fix = isUnauthorized(error) ? ` ${this.#credentials.fix}` : "";
+      const reason =
+        (error instanceof NoToken ? error.message : reasonOf(link?.fault() ?? error, redactor)).replace(/\.?$/, ".") +
+        fix;
       if (!this.#closed.signal.aborted) log.warn({ server: this.name, reason }, "MCP server did not connect");
       stderr += redacting.flush();
       const said = stderr.trim() && ` It said: ${stderr.trim()}`;
@@ -207,6 +231,7 @@ export class Connection {
     const offered = client.getServerCapabilities()?.tools;
     const { tools } = offered ? await client.listTools(undefined, { cacheMode: "refresh" }) : { tools: [] };
     this.instructions = client.getInstructions();
+    this.capabilities = client.getServerCapabilities();
     this.listed = tools.toSorted((a, b) => (a.name < b.name ? -1 : 1));
   }
 

@@ -12,9 +12,6 @@ export const statusOf = (error: unknown): number | undefined =>
 /** The server turned the request away for its credentials, so it did nothing. */
 export const isUnauthorized = (error: unknown): boolean => [401, 403].includes(statusOf(error) ?? 0);
 
-export const credentialsFix = (server: string): string =>
-  `Put a valid token in mcp.${server}.headers.Authorization. Threadhand cannot sign in with OAuth.`;
-
 /** One sentence on why a request to a server failed. A server may echo its token, so this redacts before it cuts. */
 export function reasonOf(error: unknown, redactor: Redactor): string {
   const cause = error instanceof TypeError && error.cause ? error.cause : error;

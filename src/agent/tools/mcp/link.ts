@@ -1,60 +1,66 @@
-import type { Client, Transport } from "@modelcontextprotocol/client";
+import type { Client } from "@modelcontextprotocol/client";
 import { untilAborted } from "../../../base/deadline.ts";
-import { messageOf } from "../../../base/errors.ts";
+import { codeOf, messageOf } from "../../../base/errors.ts";
 import { VERSION } from "../../../base/paths.ts";
+import { NoToken } from "./credentials.ts";
 import { statusOf } from "./failure.ts";
 import type { McpSettings } from "./settings.ts";
-import { createTransport } from "./transport.ts";
+import { createTransport, type OpenTransport, type TransportOptions } from "./transport.ts";
 
 export const START_MS = 60_000;
+/** An older server may never answer a question about revisions. */
+const PROBE_MS = 10_000;
 /** A JSON-RPC error code. */
-const UNSUPPORTED_REVISION = "-32022";
+const UNSUPPORTED_REVISION = -32022;
 
-/** One open connection to a server. */
-export interface Link {
+/** One open connection to a server. `close` is safe to call twice. */
+export interface Link extends OpenTransport {
   client: Client;
-  transport: Transport;
-  /** Safe to call twice. */
-  close(): Promise<void>;
 }
 
-interface Options {
-  configDir: string;
+interface Options extends TransportOptions {
   signal: AbortSignal;
-  onStderr(text: string): void;
   /** Takes a link whose handshake failed, and ends it. */
   discard(link: Link): void;
 }
 
 /**
- * Shakes hands as MCP did until 2025, and negotiates a newer revision only with a server that refuses. Negotiating first
- * would start every stdio server twice.
+ * Over HTTP, asks for the newest revision first, since a server without sessions can put questions only in that one.
+ * A program gets the handshake of 2025 first, since asking would start it twice.
  */
 export async function openLink(settings: McpSettings, options: Options): Promise<Link> {
   const { ProtocolError } = await import("@modelcontextprotocol/client");
+  const [first, second] = settings.url ? (["auto", "legacy"] as const) : (["legacy", "auto"] as const);
   try {
-    return await shakeHands(settings, "legacy", options);
+    return await shakeHands(settings, first, options);
   } catch (error) {
-    if (!(error instanceof ProtocolError || [400, 404, 405].includes(statusOf(error) ?? 0))) throw error;
-    return shakeHands(settings, "auto", options);
+    if (error instanceof Error && error.cause instanceof NoToken) throw error.cause;
+    const mayHelp = settings.url
+      ? statusOf(error) !== 401 && !(error instanceof NoToken)
+      : error instanceof ProtocolError;
+    if (!mayHelp) throw error;
+    return shakeHands(settings, second, options);
   }
 }
 
-/** Whether the server refused a request unread because it has restarted, perhaps with a newer revision. */
-export function isOutdated({ transport }: Link, error: unknown): boolean {
+/** Whether the server refused a request unread because it has restarted, perhaps with another revision. */
+export function isOutdated({ client, transport }: Link, error: unknown): boolean {
+  if (codeOf(error) === UNSUPPORTED_REVISION) return true;
   // The standard answer to an unknown session is 404; many give 400.
-  const refused = [400, 404].includes(statusOf(error) ?? 0);
-  return refused && (Boolean(transport.sessionId) || messageOf(error).includes(UNSUPPORTED_REVISION));
+  if (![400, 404].includes(statusOf(error) ?? 0)) return false;
+  const isModern = client.getProtocolEra() === "modern";
+  return isModern || Boolean(transport.sessionId) || messageOf(error).includes(String(UNSUPPORTED_REVISION));
 }
 
 async function shakeHands(settings: McpSettings, mode: "legacy" | "auto", options: Options): Promise<Link> {
-  const { configDir, signal, onStderr, discard } = options;
+  const { signal, discard } = options;
   const { Client } = await import("@modelcontextprotocol/client");
-  const client = new Client({ name: "threadhand", version: VERSION }, { versionNegotiation: { mode } });
-  const { transport, close } = await createTransport(settings, configDir, onStderr);
+  const versionNegotiation = { mode, probe: settings.url ? { timeoutMs: PROBE_MS } : {} };
+  const client = new Client({ name: "threadhand", version: VERSION }, { versionNegotiation });
+  const { transport, close, fault } = await createTransport(settings, options);
   signal.throwIfAborted();
   let closing: Promise<void> | undefined;
-  const link = { client, transport, close: () => (closing ??= Promise.resolve().then(close)) };
+  const link = { client, transport, fault, close: () => (closing ??= Promise.resolve().then(close)) };
   try {
     // The caller's deadline must come first. At its own, the client would end the process, and `close` could not wait.
     await untilAborted(client.connect(transport, { timeout: START_MS * 2 }), signal);

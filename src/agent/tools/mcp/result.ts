@@ -27,13 +27,13 @@ function repeatsContent({ content = [], structuredContent }: CallToolResult): bo
   return forms.some((form) => given.some((each) => isDeepStrictEqual(each, form)));
 }
 
-function linkText({ name, uri, description }: ResourceLink): string {
+function linkText({ name, uri, description }: ResourceLink, reader?: string): string {
   const closed = /^https?:/i.test(uri) ? "" : " Only this server's own tools may be able to open it.";
-  return `[${name}: ${uri}${description ? ` (${description})` : ""}${closed}]`;
+  return `[${name}: ${uri}${description ? ` (${description})` : ""}${reader ? ` Open it with ${reader}.` : closed}]`;
 }
 
-/** All that a server answered, as text and saved files. */
-export async function toResult(answer: CallToolResult, context: ToolContext): Promise<ToolResult> {
+/** All that a server answered, as text and saved files. `reader` is the tool that opens its links. */
+export async function toResult(answer: CallToolResult, context: ToolContext, reader?: string): Promise<ToolResult> {
   const images: FileRef[] = [];
   async function keep(base64: string, declared = "application/octet-stream"): Promise<string> {
     const bytes = Buffer.from(base64, "base64");
@@ -56,7 +56,7 @@ export async function toResult(answer: CallToolResult, context: ToolContext): Pr
   const parts: string[] = [];
   for (const part of answer.content ?? []) {
     if (part.type === "text") parts.push(part.text);
-    else if (part.type === "resource_link") parts.push(linkText(part));
+    else if (part.type === "resource_link") parts.push(linkText(part, reader));
     else if (part.type !== "resource") parts.push(await keep(part.data, part.mimeType));
     else if ("text" in part.resource) parts.push(part.resource.text);
     else parts.push(await keep(part.resource.blob, part.resource.mimeType));
@@ -68,6 +68,7 @@ export async function toResult(answer: CallToolResult, context: ToolContext): Pr
   return {
     output: parts.join("\n") || "[No output.]",
     failed: answer.isError === true,
+    ...(reader && answer.content?.some(({ type }) => type === "resource_link") && { loaded: [reader] }),
     ...(image && { image }),
     ...(moreImages.length > 0 && { moreImages }),
   };

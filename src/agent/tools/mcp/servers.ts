@@ -4,6 +4,7 @@ import { type Finding, messageOf } from "../../../base/errors.ts";
 import { clip, oneLine, plural } from "../../../base/text.ts";
 import type { Tool } from "../tool.ts";
 import { Connection, type ConnectionDeps } from "./connection.ts";
+import { promptTools, resourceTools } from "./resources.ts";
 import type { McpSettings } from "./settings.ts";
 import { mcpTool, reconnectTool } from "./tool.ts";
 
@@ -28,7 +29,7 @@ export class McpServers {
   readonly #deps: ConnectionDeps;
   readonly #firstStartMs: number;
   /** The tools made from each listing, so that an unchanged server gives the same objects. */
-  readonly #built = new WeakMap<object, { tool: Tool; onDemand: Tool; chars: number }[]>();
+  readonly #built = new WeakMap<object, { tool: Tool; onDemand: Tool; chars: number; isListed: boolean }[]>();
 
   constructor(settings: Record<string, McpSettings>, { firstStartMs = 10_000, ...deps }: McpServersDeps) {
     this.#deps = deps;
@@ -59,7 +60,8 @@ export class McpServers {
     const missing = servers.filter((server) => !server.listed).map(reconnectTool);
     const chars = offered.reduce((total, each) => total + each.chars, 0);
     const eagerChars = Math.min(EAGER.chars, contextWindow * EAGER.charsPerWindowToken);
-    const eager = (offered.length <= EAGER.tools && chars <= eagerChars) || disabled.includes("load_tools");
+    const count = offered.filter(({ isListed }) => isListed).length;
+    const eager = (count <= EAGER.tools && chars <= eagerChars) || disabled.includes("load_tools");
     return [...offered.map(({ tool, onDemand }) => (eager ? tool : onDemand)), ...missing];
   }
 
@@ -78,10 +80,12 @@ export class McpServers {
           await server.connect(new AbortController().signal);
           const leftOut = server.listed?.filter(needsTasks).map(({ name }) => name) ?? [];
           const note = leftOut.length ? `; left out, since they run only as MCP tasks: ${leftOut.join(", ")}` : "";
-          return { check, status: "ok", detail: plural(this.#toolsOf(server).length, "tool") + note };
+          const tools = plural(this.#toolsOf(server).filter(({ isListed }) => isListed).length, "tool");
+          const others = (["resources", "prompts"] as const).filter((kind) => server.capabilities?.[kind]);
+          return { check, status: "ok", detail: [tools, ...others].join(", ") + note };
         } catch (error) {
           const fix = server.settings.url
-            ? `Check that it is running, and \`url\` and \`headers\` under mcp.${server.name}.`
+            ? `Check that it is running, and \`url\`, \`headers\` and \`oauth\` under mcp.${server.name}.`
             : `Check \`command\`, \`args\` and \`env\` under mcp.${server.name}. It starts in the config file's folder.`;
           return { check, status: "fail", detail: oneLine(messageOf(error), 800), fix };
         }
@@ -100,20 +104,22 @@ export class McpServers {
   }
 
   #toolsOf(server: Connection) {
-    const { listed } = server;
+    const { listed, capabilities } = server;
     if (!listed) return [];
-    const built =
-      this.#built.get(listed) ??
-      // A provider refuses the whole request if two tools share a name.
-      [
-        ...new Map(
-          listed.filter((each) => !needsTasks(each)).map((each) => [each.name, mcpTool(server, each)]),
-        ).values(),
-      ].map((tool) => ({
-        tool,
-        onDemand: { ...tool, onDemand: true },
-        chars: JSON.stringify([tool.name, tool.description, tool.parameters]).length,
-      }));
+    const known = this.#built.get(listed);
+    if (known) return known;
+    // A provider refuses the whole request if two tools share a name.
+    const own = new Map(listed.filter((each) => !needsTasks(each)).map((each) => [each.name, mcpTool(server, each)]));
+    const built = [
+      ...own.values(),
+      ...(capabilities?.resources ? resourceTools(server) : []),
+      ...(capabilities?.prompts ? promptTools(server) : []),
+    ].map((tool, index) => ({
+      tool,
+      onDemand: { ...tool, onDemand: true },
+      chars: JSON.stringify([tool.name, tool.description, tool.parameters]).length,
+      isListed: index < own.size,
+    }));
     this.#built.set(listed, built);
     return built;
   }

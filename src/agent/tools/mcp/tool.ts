@@ -21,6 +21,15 @@ export function toolName(server: string, tool: string): string {
   return `${safe.slice(0, NAME_CHARS - 9)}_${hash}`;
 }
 
+/** The name of a tool that the bot adds for a server. A tool of the server's own keeps its name, and its rules. */
+export function ownToolName({ name, listed = [] }: Connection, tool: string): string {
+  return toolName(name, listed.some((each) => each.name === tool) ? `${tool}/` : tool);
+}
+
+/** The tool that opens a server's links, if it has resources. */
+export const readerOf = (server: Connection): string | undefined =>
+  server.capabilities?.resources && ownToolName(server, "read_resource");
+
 export function mcpTool(server: Connection, listed: Listed): Tool {
   const { $schema: _, ...schema } = listed.inputSchema;
   const readOnly = server.settings.trust && listed.annotations?.readOnlyHint === true;
@@ -34,7 +43,7 @@ export function mcpTool(server: Connection, listed: Listed): Tool {
     input: z.record(z.string(), z.unknown()),
     parameters: { ...schema, properties: schema.properties ?? {} },
     effect: () => ({ acts: [{ kind: readOnly ? "read" : "run", subject: "" }] }),
-    run: async (args, context) => toResult(await server.call(listed, args, context.signal), context),
+    run: async (args, context) => toResult(await server.call(listed, args, context), context, readerOf(server)),
   });
 }
 

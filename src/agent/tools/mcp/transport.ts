@@ -1,25 +1,33 @@
 import { randomUUID } from "node:crypto";
-import type { FetchLike, Transport } from "@modelcontextprotocol/client";
+import type { Transport } from "@modelcontextprotocol/client";
+import { LONGEST_TIMER_MS } from "../../../base/async.ts";
 import { waitAtMost } from "../../../base/deadline.ts";
-import { proxyDispatcher } from "../../../base/proxy.ts";
 import { proxyEnvironment } from "../../../workspace/local/process/environment.ts";
 import { findTree, signalProcess, TREE_VARIABLE } from "../../../workspace/local/process/tree.ts";
+import type { Credentials } from "./credentials.ts";
+import { limitedFetch } from "./http.ts";
 import type { McpSettings } from "./settings.ts";
 
 const MESSAGE_BYTES = 64 * 2 ** 20;
+const TOO_LARGE = "it sent a message of more than 64 MiB";
 const GOODBYE_MS = 1000;
+/** A server says how soon a stream that it has closed is opened again. */
+const LEAST_REOPEN_MS = 250;
 
-interface OpenTransport {
+export interface TransportOptions {
+  configDir: string;
+  credentials: Credentials;
+  onStderr(text: string): void;
+}
+
+export interface OpenTransport {
   transport: Transport;
+  /** Why the transport closed itself, if it did. */
+  fault(): Error | undefined;
   close(): Promise<void>;
 }
 
 const briefly = (work: Promise<unknown>) => waitAtMost(GOODBYE_MS, work);
-
-async function fetchByProxy(): Promise<FetchLike | undefined> {
-  const dispatcher = await proxyDispatcher();
-  return dispatcher && ((url, init) => fetch(url, Object.assign({ ...init }, { dispatcher })));
-}
 
 /** Programs differ in which spelling they prefer, so a server's own variable replaces both of the bot's. */
 function proxyVariables(own: Record<string, string> = {}): Record<string, string> {
@@ -27,28 +35,43 @@ function proxyVariables(own: Record<string, string> = {}): Record<string, string
   return Object.fromEntries(Object.entries(proxyEnvironment()).filter(([name]) => !names.includes(name.toUpperCase())));
 }
 
-async function overHttp({ url = "", headers }: McpSettings): Promise<OpenTransport> {
+async function overHttp({ url = "", headers }: McpSettings, credentials: Credentials): Promise<OpenTransport> {
   const { StreamableHTTPClientTransport } = await import("@modelcontextprotocol/client");
+  let fault: Error | undefined;
+  // A call would not hear that its stream broke, and would wait for its timeout.
+  function tooLarge(): Error {
+    fault = new Error(TOO_LARGE);
+    void transport.close();
+    return fault;
+  }
   const transport = new StreamableHTTPClientTransport(new URL(url), {
     requestInit: { headers },
-    fetch: await fetchByProxy(),
+    fetch: credentials.authorize(limitedFetch(MESSAGE_BYTES, tooLarge, true)),
+    reconnectionScheduler(reopen, ms) {
+      const timer = setTimeout(reopen, Math.min(Math.max(ms, LEAST_REOPEN_MS), LONGEST_TIMER_MS));
+      return () => clearTimeout(timer);
+    },
   });
-  return { transport, close: () => briefly(transport.terminateSession()).then(() => transport.close()) };
+  const close = () => briefly(transport.terminateSession()).then(() => transport.close());
+  return { transport, close, fault: () => fault };
 }
 
 /** A program gets its own `env` and the basics, such as PATH, HOME and the proxy, but none of the bot's secrets. */
 export async function createTransport(
   settings: McpSettings,
-  cwd: string,
-  onStderr: (text: string) => void,
+  { configDir: cwd, credentials, onStderr }: TransportOptions,
 ): Promise<OpenTransport> {
   const { command, args } = settings;
-  if (!command) return overHttp(settings);
+  if (!command) return overHttp(settings, credentials);
   const { StdioClientTransport } = await import("@modelcontextprotocol/client/stdio");
   const mark = randomUUID();
   const env = { ...proxyVariables(settings.env), ...settings.env, [TREE_VARIABLE]: mark };
   const transport = new StdioClientTransport({ command, args, env, cwd, stderr: "pipe", maxBufferSize: MESSAGE_BYTES });
   transport.stderr?.on("data", (chunk) => onStderr(String(chunk)));
+  let fault: Error | undefined;
+  transport.onerror = ({ message }) => {
+    if (message.includes(`${MESSAGE_BYTES} bytes`)) fault = new Error(TOO_LARGE);
+  };
   // The client ends only the process that it started, which is often a launcher such as npx.
   async function close() {
     const closing = transport.close();
@@ -58,5 +81,5 @@ export async function createTransport(
     }
     await closing;
   }
-  return { transport, close };
+  return { transport, close, fault: () => fault };
 }
