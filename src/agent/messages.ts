@@ -46,8 +46,14 @@ export const Usage = z.object({
   cachedInput: z.number(),
   cacheWrite: z.number(),
   output: z.number(),
-  /** Of audio, where a transcription is billed by time. */
+  /** Of audio, where a transcription or a realtime model is billed by time. */
   seconds: z.number().optional(),
+  /** Texts sent to a realtime model that charges for each. */
+  messages: z.number().optional(),
+  /** The parts of the token counts that are audio, which has rates of its own. */
+  audio: z.object({ input: z.number(), cachedInput: z.number(), output: z.number() }).optional(),
+  /** What a second model used to write down the speech that a realtime model heard. */
+  transcription: z.object({ input: z.number(), output: z.number(), seconds: z.number() }).optional(),
   /** What else the provider said that decides the price. */
   billing: z
     .object({

@@ -1,6 +1,7 @@
-import { modelChoices } from "../agent/models/choices.ts";
+import { modelChoices, withoutRealtime } from "../agent/models/choices.ts";
 import { createModel } from "../agent/models/create.ts";
 import type { Model } from "../agent/models/model.ts";
+import type { RealtimeModel } from "../agent/models/realtime/realtime.ts";
 import { SetupError } from "../base/errors.ts";
 import { policyOf } from "../channels/policy.ts";
 import type { Settings } from "../settings/load.ts";
@@ -41,13 +42,24 @@ function budgeted(settings: Settings, models: Model[]): Model[] {
   return models.filter(({ name }) => names.has(name));
 }
 
-/** Those in `made` are not made again. */
-export const createModels = (settings: Settings, made: Model[] = []): Promise<Model[]> =>
-  Promise.all(
-    Object.entries(settings.models).map(
+/** The realtime models that some channel names under `voice`. */
+export async function createVoiceModels({ models, defaults, channels }: Settings): Promise<RealtimeModel[]> {
+  const names = [defaults, ...Object.values(channels)].map(({ voice }) => voice);
+  const named = Object.entries(models).filter(([name]) => names.includes(name));
+  if (!named.length) return [];
+  const { createRealtimeModel } = await import("../agent/models/realtime/create.ts");
+  return Promise.all(named.map(([name, model]) => createRealtimeModel(name, model)));
+}
+
+/** The models that runs may call. Those in `made` are not made again. It also refuses a voice model that has no price. */
+export async function createModels(settings: Settings, made: Model[] = []): Promise<Model[]> {
+  await createVoiceModels(settings);
+  return Promise.all(
+    Object.entries(withoutRealtime(settings.models)).map(
       ([name, model]) => made.find((each) => each.name === name) ?? createModel(name, model),
     ),
   );
+}
 
 export const unkeepableBudgets = (settings: Settings, models: Model[]): SetupError[] =>
   budgeted(settings, models)

@@ -1,4 +1,6 @@
 import { join } from "node:path";
+import { withoutRealtime } from "../agent/models/choices.ts";
+import type { ModelSettings } from "../agent/models/settings.ts";
 import { platformOf } from "../base/place.ts";
 import type { PolicySettings } from "./settings.ts";
 
@@ -25,9 +27,15 @@ export type Policy = PolicySettings & Required<Pick<PolicySettings, keyof typeof
 
 export interface PolicySource {
   dataDir: string;
-  models: Record<string, unknown>;
+  models: Record<string, ModelSettings>;
   defaults: PolicySettings;
   channels: Record<string, PolicySettings>;
+}
+
+/** The model of a channel that names none. */
+export function defaultModelIn(models: PolicySource["models"]): string {
+  const names = Object.keys(withoutRealtime(models));
+  return names.includes("main") ? "main" : (names[0] ?? "main");
 }
 
 /** A channel's id as a folder name. */
@@ -38,7 +46,7 @@ export function policyOf({ dataDir, models, defaults, channels }: PolicySource, 
   const own = channels[channel] ?? {};
   return {
     ...BUILT_IN,
-    model: "main" in models ? "main" : (Object.keys(models)[0] ?? "main"),
+    model: defaultModelIn(models),
     workspace: join(dataDir, "workspaces", folderOf(channel)),
     ...defaults,
     ...own,

@@ -47,8 +47,9 @@ export const costliestFirst = <T extends Share>(shares: Iterable<[string, T]>): 
 
 export function tallyOf(row: Row): Tally {
   const { usage, price, cost } = row;
+  const audio = price?.audio && { ...price.audio, cachedInput: price.audio.input };
   const saved = price
-    ? costOf(usage, { ...price, cachedInput: price.input, cacheWrite: price.input }) - (cost ?? 0)
+    ? costOf(usage, { ...price, cachedInput: price.input, cacheWrite: price.input, audio }) - (cost ?? 0)
     : 0;
   return { ...usage, ...shareOf(row), estimated: row.estimated ? 1 : 0, saved };
 }

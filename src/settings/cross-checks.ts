@@ -1,5 +1,6 @@
 import { Cron } from "croner";
 import { configuredPlatforms, PLATFORMS, platformNamed } from "../adapters/platforms.ts";
+import { isRealtime } from "../agent/models/choices.ts";
 import { BUILT_IN_TOOLS } from "../agent/tools/builtin.ts";
 import { messageOf } from "../base/errors.ts";
 import type { Mistake } from "../base/issues.ts";
@@ -29,8 +30,15 @@ function* modelNames(config: Config): Generator<Mistake> {
   // A process that calls no model, such as a gateway, may have none.
   if (known.length === 0) return;
   function* check(path: Path, name: string | undefined): Generator<Mistake> {
-    if (name === undefined || known.includes(name)) return;
-    yield { path, message: `No entry of \`models\` is named "${name}". ${suggest(name, known)}` };
+    if (name === undefined) return;
+    const entry = known.includes(name) ? config.models[name] : undefined;
+    if (!entry) yield { path, message: `No entry of \`models\` is named "${name}". ${suggest(name, known)}` };
+    else if (path.at(-1) === "voice" && !isRealtime(entry)) {
+      const fix = "Name one such as gpt-realtime, or add `realtime: true` to its entry if it is one.";
+      yield { path, message: `"${name}" is not a realtime model. ${fix}` };
+    } else if (path.at(-1) !== "voice" && isRealtime(entry)) {
+      yield { path, message: `"${name}" is a realtime model, which only \`voice\` can name. Name another here.` };
+    }
   }
   for (const { path, policy } of policiesOf(config)) {
     yield* check([...path, "model"], policy.model);

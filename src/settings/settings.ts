@@ -2,9 +2,11 @@ import { homedir } from "node:os";
 import { resolve } from "node:path";
 import { configuredPlatforms, HOSTED_TITLES } from "../adapters/platforms.ts";
 import { WebSettings } from "../adapters/web/settings.ts";
+import { isRealtime } from "../agent/models/choices.ts";
 import { keyVariableOf, ModelSettings, modelFromEnvironment, withEnvironment } from "../agent/models/settings.ts";
 import { placeAccess } from "../agent/permissions/inspect/access.ts";
 import type { Mistake } from "../base/issues.ts";
+import { defaultModelIn } from "../channels/policy.ts";
 import type { PolicySettings } from "../channels/settings.ts";
 import { crossCheck } from "./cross-checks.ts";
 import type { Environment } from "./environment.ts";
@@ -47,6 +49,13 @@ function* modelMistakes(config: Config, role: ProcessRole): Generator<Mistake> {
     yield {
       path: ["models"],
       message: `${HOSTED_TITLES} need a model. Set ${keys} or OLLAMA_HOST, or add \`models\`.`,
+    };
+  }
+  const all = Object.values(config.models);
+  if (needed && all.length > 0 && all.every(isRealtime)) {
+    yield {
+      path: ["models"],
+      message: "A realtime model only talks. Add a chat model, such as `main`, to do the work.",
     };
   }
   for (const [name, { provider, apiKey, baseUrl }] of Object.entries(config.models)) {
@@ -117,7 +126,7 @@ export const settingsSchema = ({ configDir, env, role, platforms, variables }: L
     for (const mistake of mistakes) context.addIssue({ code: "custom", ...mistake });
 
     const secrets = secretsOf(config, variables, env);
-    const main = models[config.defaults.model ?? "main"] ?? Object.values(models)[0];
+    const main = models[config.defaults.model ?? defaultModelIn(models)];
     const { $schema: _hint, ...placed } = withFolders(config, configDir);
     return { ...placed, web, configDir, secrets, version: versionOf(config, secrets), demo: main?.provider === "demo" };
   });

@@ -41,6 +41,7 @@ const PROGRAMS = {
   openssl: { isThere: () => onPath("openssl"), for: "a model server with a private certificate" },
   promtool: { isThere: () => onPath("promtool"), for: "the metrics' format and the sample alert rules" },
   jq: { isThere: () => onPath("jq") && onPath("curl"), for: "the manual's CI job" },
+  "espeak-ng": { isThere: () => onPath("espeak-ng"), for: "voice" },
   tmux: { isThere: () => onPath("tmux"), for: "the chat on a real terminal" },
 };
 

@@ -24,9 +24,32 @@ export function modelChoices(all: Record<string, ModelSettings>, policy: ModelPo
   const staysHere = (name: string) =>
     isAlike(name) && fallbacksOf(name).every((each) => isAlike(each) || fallbacksOf(policy.model).includes(each));
   const others = policy.models ?? (hasOwnModel ? [] : Object.keys(all).filter(staysHere));
-  const chats = (name: string) => !all[name] || !isForTranscription(all[name]);
+  const chats = (name: string) => !all[name] || !(isForTranscription(all[name]) || isRealtime(all[name]));
   return [...new Set([policy.model, ...(policy.router?.among ?? []), ...others.filter(chats)])];
 }
 
 export const isForTranscription = ({ transcription, model = "" }: ModelSettings): boolean =>
   transcription ?? /whisper|transcribe/i.test(model);
+
+/** The providers that serve a realtime protocol, with the ids that they give such models. */
+export const REALTIME_IDS: Record<string, RegExp> = {
+  openai: /^gpt-.*realtime/,
+  google: /^(models\/)?gemini-.*(live|native-audio)/,
+  xai: /^grok-voice/,
+  dashscope: /^qwen.*realtime/,
+};
+
+/** It talks over a socket, and cannot chat. */
+export const isRealtime = ({
+  realtime,
+  provider,
+  model = "",
+}: {
+  realtime?: boolean;
+  provider: string;
+  model?: string;
+}): boolean => realtime ?? REALTIME_IDS[provider]?.test(model) ?? false;
+
+/** The entries that runs may call. */
+export const withoutRealtime = (models: Record<string, ModelSettings>): Record<string, ModelSettings> =>
+  Object.fromEntries(Object.entries(models).filter(([, model]) => !isRealtime(model)));

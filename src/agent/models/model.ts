@@ -11,15 +11,33 @@ export const Price = z.object({
   cachedInput: z.number(),
   cacheWrite: z.number(),
   perMinute: z.number().optional(),
+  /** The rest is for realtime models. Each prices the field of `Usage` that it is named for. */
+  perMessage: z.number().optional(),
+  audio: z.object({ input: z.number(), cachedInput: z.number(), output: z.number() }).optional(),
+  transcription: z.object({ input: z.number(), output: z.number(), perMinute: z.number() }).optional(),
 });
 export type Price = z.infer<typeof Price>;
+
+/** What a realtime model costs beyond its tokens at the rates of text, in millionths of a dollar. */
+function realtimeCost({ audio, transcription, messages = 0 }: Usage, price: Price): number {
+  let cost = messages * (price.perMessage ?? 0) * 1e6;
+  for (const kind of ["input", "cachedInput", "output"] as const) {
+    if (audio && price.audio) cost += audio[kind] * (price.audio[kind] - price[kind]);
+  }
+  if (!transcription || !price.transcription) return cost;
+  const { input, output, perMinute } = price.transcription;
+  return (
+    cost + transcription.input * input + transcription.output * output + (transcription.seconds / 60) * perMinute * 1e6
+  );
+}
 
 export function costOf(usage: Usage, price: Price): Nano {
   const tokens =
     usage.input * price.input +
     usage.cachedInput * price.cachedInput +
     usage.cacheWrite * price.cacheWrite +
-    usage.output * price.output;
+    usage.output * price.output +
+    realtimeCost(usage, price);
   return Math.round(tokens * 1000 + ((usage.seconds ?? 0) / 60) * (price.perMinute ?? 0) * 1e9);
 }
 

@@ -25,7 +25,7 @@ export const isLocalOllama = ({ provider, baseUrl, id }: Endpoint): boolean =>
   provider === "ollama" && !/[:-]cloud$|\/\/ollama\.com/.test(`${baseUrl} ${id}`);
 
 /** Above a tier's start, the whole call is charged at that tier. */
-function rateAt(rate: ModelPrice[string], inputTokens: number): number | undefined {
+export function rateAt(rate: ModelPrice[string], inputTokens: number): number | undefined {
   if (typeof rate !== "object") return rate;
   return rate.tiers.findLast(({ start }) => inputTokens > start)?.price ?? rate.base;
 }
@@ -66,7 +66,7 @@ function ratesFor(cost: number, usage: Usage, known: Price | undefined): Price {
   return scaled(shape, (cost * 1e6) / (costOf(usage, scaled(shape, 1e6)) || 1));
 }
 
-async function listingOf({ id, baseUrl }: Endpoint, priceList: string | undefined) {
+export async function listingOf({ id, baseUrl }: Endpoint, priceList: string | undefined) {
   const { calcPrice, findProvider } = await import("@pydantic/genai-prices");
   // Never by the model's id alone: the same name costs something else on another server.
   const providers = [findProvider({ providerApiUrl: baseUrl }), priceList && findProvider({ providerId: priceList })];
@@ -131,7 +131,7 @@ export async function pricingOf(
   if (settings.price && (!stated || (!transcribes && own.perMinute !== undefined))) {
     throw new SetupError(
       `models.${endpoint.name}.price does not price this model.`,
-      "Give input and output in dollars per million tokens; perMinute is only for a transcription model.",
+      "Give input and output in dollars per million tokens; perMinute is only for a transcription model or a realtime one.",
     );
   }
   return {

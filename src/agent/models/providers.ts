@@ -74,6 +74,7 @@ const providers = {
     defaultModel: "MiniMax-M2.7",
     priceList: "minimax",
   },
+  xai: { wire: "compatible", baseUrl: "https://api.x.ai/v1", keys: ["XAI_API_KEY"], priceList: "x-ai" },
   azure: {
     wire: "openai",
     keys: ["AZURE_OPENAI_API_KEY", "AZURE_API_KEY"],

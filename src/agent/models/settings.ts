@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { Dollars, Duration } from "../../base/units.ts";
+import { isRealtime, REALTIME_IDS } from "./choices.ts";
 import { PROVIDER_NAMES, PROVIDERS } from "./providers.ts";
 
 type Environment = Record<string, string | undefined>;
@@ -13,6 +14,8 @@ const Headers = z.record(
 );
 /** These become part of a host name or a path. */
 const Slug = z.string().regex(/^[\w.:-]+$/, "Write only the name, such as eu-central-1.");
+
+const REALTIME_RATES = { audioInput: Dollars, audioOutput: Dollars, cachedAudioInput: Dollars, perMessage: Dollars };
 
 /** One entry of `models:`. */
 export const ModelSettings = z
@@ -41,38 +44,57 @@ export const ModelSettings = z
     contextWindow: Count.optional(),
     maxOutputTokens: Count.optional(),
     price: z
-      .strictObject({ input: Dollars, output: Dollars, cachedInput: Dollars, cacheWrite: Dollars, perMinute: Dollars })
+      .strictObject({
+        input: Dollars,
+        output: Dollars,
+        cachedInput: Dollars,
+        cacheWrite: Dollars,
+        perMinute: Dollars,
+        ...REALTIME_RATES,
+      })
       .partial()
       .optional(),
     vision: z.boolean().optional(),
     transcription: z.boolean().optional(),
+    realtime: z.boolean().optional(),
+    voice: Text.optional(),
     fallback: z.union([z.string(), z.array(z.string())]).optional(),
     concurrency: Count.optional(),
     requestsPerMinute: Count.optional(),
     stallTimeout: Duration.optional(),
     providerOptions: z.record(z.string(), z.json()).optional(),
   })
-  .superRefine(
-    ({ provider, model, baseUrl, contextWindow, maxOutputTokens, region, project, credentials = {} }, context) => {
-      const refuse = (key: string, message: string) => context.addIssue({ code: "custom", path: [key], message });
-      if (!model && !defaultModelOf(provider)) refuse("model", "Name the model, as the server knows it.");
-      if (!baseUrl && provider === "openai-compatible") {
-        refuse("baseUrl", "Give the server's URL, such as http://127.0.0.1:8000/v1.");
-      }
-      const { cloud } = PROVIDERS[provider];
-      for (const [key, value] of Object.entries({ region, project })) {
-        if (value && !(key in (cloud?.variables ?? {}))) refuse(key, `${provider} takes no ${key}. Remove it.`);
-      }
-      const foreign = Object.keys(credentials).filter((key) => !cloud?.credentials[key]);
-      if (foreign.length) refuse("credentials", `${provider} takes no ${foreign.join(" or ")}. Remove it.`);
-      if (Boolean(credentials.accessKeyId) !== Boolean(credentials.secretAccessKey)) {
-        refuse("credentials", "Give accessKeyId and secretAccessKey together.");
-      }
-      if (contextWindow && maxOutputTokens && maxOutputTokens >= contextWindow) {
-        refuse("maxOutputTokens", "This leaves no room for input. Make it smaller than contextWindow.");
-      }
-    },
-  );
+  .superRefine((entry, context) => {
+    const { provider, model, baseUrl, contextWindow, maxOutputTokens, region, project, credentials = {} } = entry;
+    const refuse = (key: string, message: string) => context.addIssue({ code: "custom", path: [key], message });
+    if (!model && !defaultModelOf(provider)) refuse("model", "Name the model, as the server knows it.");
+    if (!baseUrl && provider === "openai-compatible") {
+      refuse("baseUrl", "Give the server's URL, such as http://127.0.0.1:8000/v1.");
+    }
+    const { cloud } = PROVIDERS[provider];
+    for (const [key, value] of Object.entries({ region, project })) {
+      if (value && !(key in (cloud?.variables ?? {}))) refuse(key, `${provider} takes no ${key}. Remove it.`);
+    }
+    const foreign = Object.keys(credentials).filter((key) => !cloud?.credentials[key]);
+    if (foreign.length) refuse("credentials", `${provider} takes no ${foreign.join(" or ")}. Remove it.`);
+    if (Boolean(credentials.accessKeyId) !== Boolean(credentials.secretAccessKey)) {
+      refuse("credentials", "Give accessKeyId and secretAccessKey together.");
+    }
+    const speakers = [...Object.keys(REALTIME_IDS), "openai-compatible"];
+    if (entry.realtime && !speakers.includes(provider)) {
+      refuse("realtime", `Threadhand speaks no realtime protocol with ${provider}. Use one of ${speakers.join(", ")}.`);
+    }
+    const forSpeech = entry.voice ? "voice" : Object.keys(entry.price ?? {}).find((key) => key in REALTIME_RATES);
+    if (forSpeech && !isRealtime(entry)) {
+      refuse(
+        entry.voice ? "voice" : "price",
+        `Only a realtime model takes ${forSpeech}. Remove it, or add \`realtime: true\`.`,
+      );
+    }
+    if (contextWindow && maxOutputTokens && maxOutputTokens >= contextWindow) {
+      refuse("maxOutputTokens", "This leaves no room for input. Make it smaller than contextWindow.");
+    }
+  });
 export type ModelSettings = z.infer<typeof ModelSettings>;
 
 const providerOf = (name: string) => Object.entries(PROVIDERS).find(([known]) => known === name)?.[1];

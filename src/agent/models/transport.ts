@@ -73,7 +73,7 @@ export const send: typeof fetch = async (url, { method = "POST", headers, body, 
   return new Response(stream, { headers: { "content-type": response.headers["content-type"] ?? "" } });
 };
 
-async function errorBody(response: IncomingMessage): Promise<string> {
+export async function errorBody(response: IncomingMessage): Promise<string> {
   let text = "";
   try {
     for await (const chunk of response.setEncoding("utf8")) {
