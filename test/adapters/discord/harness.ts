@@ -30,7 +30,13 @@ export function scratchStore() {
 /** An adapter that has not started, and all that it tells its listener. */
 export function prepare(
   discord,
-  { answer = async (_event) => undefined, store = scratchStore(), firstStartAt = undefined, ...config } = {},
+  {
+    answer = async (_event) => undefined,
+    store = scratchStore(),
+    firstStartAt = undefined,
+    voice = false,
+    ...config
+  } = {},
 ) {
   const heard = { events: [], reconnects: 0, failures: [], errors: [], warnings: [] };
   const log = pino(
@@ -41,6 +47,7 @@ export function prepare(
     log,
     store,
     firstStartAt,
+    voice,
   });
   onTestFinished(async () => {
     await adapter.stop();

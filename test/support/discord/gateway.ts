@@ -19,6 +19,7 @@ function intentOf(type: string, inGuild: boolean): number {
     return inGuild ? Intent.GuildMessageReactions : Intent.DirectMessageReactions;
   if (type.startsWith("MESSAGE_"))
     return inGuild ? Intent.GuildMessages | Intent.MessageContent : Intent.DirectMessages;
+  if (type === "VOICE_STATE_UPDATE") return Intent.GuildVoiceStates;
   return /^(GUILD|THREAD)_/.test(type) ? Intent.Guilds : 0;
 }
 
@@ -27,6 +28,8 @@ export class Gateway {
   refuseResumes: "close" | "again" | "anew" | undefined;
   /** Answers every login with this close code. */
   refuseLogins: number | undefined;
+  /** The bot asks to join a voice channel, or with null to leave. */
+  onVoiceRequest: ((session: string, channel: string | null) => void) | undefined;
   readonly attempts = { sockets: 0, logins: 0, resumes: 0, heartbeats: 0 };
   readonly #server: WebSocketServer;
   readonly #sessions = new Map<string, Session>();
@@ -42,6 +45,10 @@ export class Gateway {
 
   get sockets(): number {
     return this.#server.clients.size;
+  }
+
+  get followsVoiceStates(): boolean {
+    return [...this.#sessions.values()].some(({ intents }) => intents & Intent.GuildVoiceStates);
   }
 
   dispatch(type: string, data: { guild_id?: string } & Record<string, unknown>): void {
@@ -87,6 +94,9 @@ export class Gateway {
       if (op === Op.Heartbeat) {
         this.attempts.heartbeats++;
         this.#send(socket, { op: Op.HeartbeatAck });
+      } else if (op === Op.VoiceStateUpdate) {
+        for (const [id, session] of this.#sessions)
+          if (session.socket === socket) this.onVoiceRequest?.(id, d.channel_id);
       } else if (d.token !== TOKEN) socket.close(4004);
       else if (op === Op.Identify) this.#identify(socket, d.intents);
       else if (op === Op.Resume) this.#resume(socket, d.session_id, d.seq);
@@ -112,7 +122,8 @@ export class Gateway {
     // A pong shows that the bot has read all that came before the ping.
     const afterReading = (next: () => void) => socket.once("pong", next).ping();
     afterReading(() => {
-      for (const guild of this.world.guilds()) this.#push(session, "GUILD_CREATE", guild);
+      const withheld = intents & Intent.GuildVoiceStates ? {} : { voice_states: [] };
+      for (const guild of this.world.guilds()) this.#push(session, "GUILD_CREATE", { ...guild, ...withheld });
       afterReading(() => this.world.connected());
     });
   }

@@ -9,6 +9,8 @@ export class Guilds extends PlatformServer {
   gateway!: Gateway;
   readonly channelsById = new Map(guild.channels().map((channel) => [channel.id, channel]));
   readonly rolesOf = guild.startingRoles();
+  /** Those who are in a voice channel of the usual server, by their id. */
+  readonly voiceStates = new Map<string, { user_id: string; channel_id: string; session_id: string }>();
   botPermissions = guild.BOT_PERMISSIONS;
   guilds = [{ id: GUILD, name: "Ops", joined_at: "2025-01-01T00:00:00Z" }];
   #joins = 0;
@@ -25,13 +27,16 @@ export class Guilds extends PlatformServer {
 
   guild(id: string) {
     const channels = [...this.channelsById.values()].filter((channel) => channel.guild_id === id);
+    const voice_states = id === GUILD ? [...this.voiceStates.values()] : [];
+    const listed = new Set(["self", ...voice_states.map(({ user_id }) => guild.nameOf(user_id))] as Author[]);
     return {
+      voice_states,
       unavailable: false,
       owner_id: "900000000000000999",
       roles: guild.roles(this.botPermissions),
       ...this.guilds.find((each) => each.id === id),
       id,
-      members: [this.member("self")],
+      members: [...listed].map((name) => this.member(name)),
       channels: channels.filter(({ thread_metadata }) => !thread_metadata),
       threads: channels.filter(({ thread_metadata }) => thread_metadata?.archived === false),
     };
