@@ -13,7 +13,7 @@ import { checkEnvFile, checkFolders, checkPort, checkPrograms, checkProxy, check
 import { checkModels } from "./doctor/models.ts";
 import { checkPlatform } from "./doctor/platforms.ts";
 import { checkPresets } from "./doctor/presets.ts";
-import { checkDisabled, checkUnusedTokens } from "./doctor/unused.ts";
+import { checkA2aTokens, checkDisabled, checkUnusedTokens } from "./doctor/unused.ts";
 import { checkWorkspaces } from "./doctor/workspaces.ts";
 
 const CHECKS: Record<string, (settings: Settings) => Finding[] | Promise<Finding[]>> = {
@@ -24,6 +24,7 @@ const CHECKS: Record<string, (settings: Settings) => Finding[] | Promise<Finding
   Folders: checkFolders,
   Programs: checkPrograms,
   Tokens: checkUnusedTokens,
+  "A2A server": checkA2aTokens,
   Disable: checkDisabled,
   Proxy: checkProxy,
   ...Object.fromEntries(

@@ -26,6 +26,7 @@ it.each([
   [{ tokens: { a: token("same"), b: token("same") } }, "api.tokens.b: a has the same token"],
   [{ tokens: { a: token("one", "web:genral") } }, 'Did you mean "web:general"'],
   [{ tokens: { a: token("one", "slack:C0123") } }, '"slack" is not configured'],
+  [{ a2a: { channel: "slack:C0123" } }, 'api.a2a.channel: "slack" is not configured'],
   [{ people: { "oncall@example.com": "U" } }, "An id starts with its platform"],
   [{ signIn: { ...signIn, issuer: "http://id.example.com" } }, "Use https"],
   [{ signIn: { ...signIn, issuer: "id.example.com" } }, "Write an address such as https://id.example.com"],

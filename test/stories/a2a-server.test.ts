@@ -48,12 +48,15 @@ async function withA2a(...[platform, options = {}]: Parameters<typeof withApi>) 
 }
 
 /** One request without the SDK. A text is sent as it is. */
-async function post(url: string, body: object | string, headers = {}) {
-  const response = await fetch(`${url}/a2a`, {
+const open = (url: string, body: object | string, headers = {}) =>
+  fetch(`${url}/a2a`, {
     method: "POST",
     headers: { authorization: `Bearer ${CI}`, "content-type": "application/json", "a2a-version": "1.0", ...headers },
     body: typeof body === "string" ? body : JSON.stringify({ jsonrpc: "2.0", id: 7, ...body }),
   });
+
+async function post(...request: Parameters<typeof open>) {
+  const response = await open(...request);
   return { status: response.status, headers: response.headers, ...(await response.json()) };
 }
 
@@ -72,6 +75,7 @@ describe.each(PLATFORMS)("on %s", (platform) => {
     const thread = await threadAt(chat);
     expect(thread.root.text).toContain("From the ci token: Make a note.");
 
+    await agent.subscribe(id);
     await bot.restart();
     expect((await agent.send(request)).status).toEqual(asked.status);
     const answer = messageOf("b.md", { taskId: id, contextId });
@@ -150,6 +154,7 @@ it("keeps a context in one thread, and lists and cancels only the token's own ta
   expect(queued).toMatchObject({ contextId, status: { state: SUBMITTED } });
   await expect(agent.send(messageOf("Hurry.", { taskId: id }))).rejects.toThrow("no open question");
 
+  await until(async () => (await agent.list()).totalSize === 3);
   const page = await agent.list({ pageSize: 2 });
   const rest = await agent.list({ pageToken: page.nextPageToken, includeArtifacts: true, historyLength: 0 });
   expect([idsOf(page), page.totalSize]).toEqual([[queued.id, id], 3]);
@@ -205,7 +210,7 @@ it("lists the channel's runbooks on its card, and runs them", async () => {
   const second = await agent.stream(messageOf("/run release version=2.0 track=beta"));
   await (await threadAt(chat, 1)).click("Reject");
   await second.ended;
-  expect([FAILED, CANCELED]).toContain(second.states().at(-1));
+  expect(second.states().at(-1)).toBe(FAILED);
   expect(bot.file("tags")).toBe("1.10 stable\n2.0 beta\n");
 
   bot.configure({ api: { url: "https://bot.example.com" } });
@@ -275,4 +280,17 @@ it("turns bad requests away with the protocol's codes, before a thread opens", a
   const limited = await post(bot.url, send("Else"));
   expect([limited.status, limited.headers.get("retry-after")]).toEqual([429, "60"]);
   expect(rootsIn(chat)).toHaveLength(1);
+});
+
+it("limits a token's streams, and frees one whose caller has left", async () => {
+  const { bot, model, agent } = await withA2a("slack");
+  model.script(callsThenSays([write("a.md")]));
+  const { id } = await agent.send(messageOf("Make a note."));
+  const request = { method: "SubscribeToTask", params: { id } };
+  const streams = await Promise.all(Array.from({ length: 100 }, () => open(bot.url, request)));
+  expect(await post(bot.url, request)).toMatchObject({ status: 429, error: { code: -32603 } });
+  await streams[0].body?.cancel();
+  await until(async () => (await open(bot.url, request)).ok);
+  await agent.cancel(id);
+  expect(await streams[1].text()).toContain(CANCELED);
 });

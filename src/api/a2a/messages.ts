@@ -13,7 +13,7 @@ import type { ApiDeps } from "../deps.ts";
 import { Problem } from "../problem.ts";
 import { carrierOf, type FoundRun } from "../runs/read.ts";
 import type { Work } from "../runs/start.ts";
-import { hasReply, replyId } from "./message-ids.ts";
+import { answerIdOf, hasReply, replyId } from "./message-ids.ts";
 import { cardAwaitedBy } from "./task.ts";
 
 const Name = z.string().trim().min(1).max(200);
@@ -91,5 +91,6 @@ export async function reply({ gateway }: ApiDeps, caller: TokenCaller, found: Fo
     user: caller.id,
     program: { id: caller.id, name: caller.name },
   });
-  if (refusal && isQuestion) throw new UnsupportedOperationError(unescapeMarkdown(refusal));
+  if (!isQuestion || answerIdOf(session.state, card) === message.messageId) return;
+  throw new UnsupportedOperationError(unescapeMarkdown(refusal ?? "Another message has answered that question."));
 }

@@ -25,6 +25,16 @@ export function checkUnusedTokens(settings: Settings): Warning[] {
   });
 }
 
+/** `api.a2a` serves nobody unless a token has its channel. That channel is checked with the token's others. */
+export function checkA2aTokens({ api }: Settings): Finding[] {
+  if (!api?.a2a) return [];
+  const [check, { channel }] = ["A2A server", api.a2a];
+  const names = Object.entries(api.tokens).flatMap(([name, { channels }]) => (channels.includes(channel) ? name : []));
+  if (names.length) return [{ check, status: "ok", detail: `These tokens can send tasks: ${names.join(", ")}.` }];
+  const fix = `Add ${channel} to the \`channels\` of a token under \`api.tokens\`.`;
+  return [{ check, status: "warn", detail: "No token can send tasks.", fix }];
+}
+
 /** A misspelt name under `disable` leaves the thing on. Loading the config cannot tell, as it reads no skill or runbook. */
 export async function checkDisabled(settings: Settings): Promise<Finding[]> {
   const { tools, mcp, agents, defaults, channels } = settings;
