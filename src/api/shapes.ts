@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { Ending, Outcome } from "../agent/log/events.ts";
+import { Form } from "../base/form.ts";
 import { ACTIONS } from "../channels/adapter.ts";
 
 // What the API says of runs, cards and threads. These are promises to its callers, so none is a type of the log.
@@ -86,7 +87,13 @@ export type ListedCard = z.infer<typeof ListedCard>;
 const action = z.enum(ACTIONS);
 const Control = z.discriminatedUnion("type", [
   z.object({ type: z.literal("button"), label: z.string(), action, style: z.enum(["primary", "danger"]).optional() }),
-  z.object({ type: z.literal("text"), label: z.string(), action, prompt: z.string() }),
+  z.object({
+    type: z.literal("text"),
+    label: z.string(),
+    action,
+    prompt: z.string(),
+    form: Form.optional().describe("Answer with a line of `label: value` for each field."),
+  }),
   z.object({ type: z.literal("options"), labels: z.array(z.string()), multiple: z.boolean() }),
 ]);
 

@@ -1,3 +1,4 @@
+import type { Field, FormValues } from "../base/form-text.ts";
 import type { Place, Target } from "../base/place.ts";
 import type { AudioPort } from "./audio.ts";
 import type { NativeCommand } from "./command-options.ts";
@@ -77,8 +78,11 @@ export type Receive = (event: Inbound) => Promise<Notice | undefined>;
 
 export type Control =
   | { type: "button"; label: string; action: Action; style?: "primary" | "danger" }
-  /** A button that asks for text in a dialog titled `prompt`, then sends the action with it. */
-  | { type: "text"; label: string; action: Action; prompt: string }
+  /**
+   * A button that asks for text in a dialog titled `prompt`, then sends the action with it. With `form`, the dialog may
+   * show those fields, and send a line of `label: value` for each.
+   */
+  | { type: "text"; label: string; action: Action; prompt: string; form?: Field[] }
   /** Sends "answer": buttons for a few options, a menu for many. Labels may be long or alike, and are clipped to fit. */
   | { type: "options"; labels: string[]; multiple: boolean };
 
@@ -316,7 +320,15 @@ export interface Home {
   notes: string[];
 }
 
+/** A card's form, and what one person has filled in so far. The adapter writes into `values`. */
+export interface FormDraft {
+  fields: Field[];
+  values: FormValues;
+}
+
 export interface Listener {
+  /** For a platform whose controls cannot carry a form. It is undefined once the card is settled. */
+  form?(request: string, user: string): Promise<FormDraft | undefined>;
   /** For a platform that gives the bot a page for each person. `direct` is the channel of their DM with the bot. */
   home?(user: string, direct: string): Promise<Home>;
   receive: Receive;

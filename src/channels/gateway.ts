@@ -29,6 +29,7 @@ import { cardDecider, type DecideCard } from "./inbound/decide-card.ts";
 import { EventRouter, type Handlers } from "./inbound/event-router.ts";
 import { feedbackHandler } from "./inbound/feedback.ts";
 import { Fetcher } from "./inbound/fetcher.ts";
+import { formDrafts } from "./inbound/form-drafts.ts";
 import { History } from "./inbound/history.ts";
 import { type HandleMessage, messageHandler } from "./inbound/messages.ts";
 import { Refusal } from "./inbound/refusal.ts";
@@ -205,6 +206,7 @@ export class Gateway {
         await adapter.start({
           receive: router.receive,
           home: this.#home,
+          form: formDrafts(this.deps.sessions),
           commands,
           failed,
           reconnected: () => void catchUp.read(),

@@ -89,7 +89,7 @@ function signalled(directThread: DirectThread): Promise<void> {
   return new Promise<void>((resolve) => {
     for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, () => resolve());
   }).then(async () => {
-    if (directThread.card && directThread.state.active?.parked) return;
+    if (directThread.isHeldByCard) return;
     await directThread.stop();
   });
 }

@@ -1,5 +1,7 @@
 import { useId, useRef, useState } from "preact/hooks";
+import { formText, initialValues } from "../base/form-text.ts";
 import type { Choice, Control } from "../channels/adapter.ts";
+import { FormField } from "./form.tsx";
 import { sendsOnEnter } from "./keys.ts";
 
 const FEW_OPTIONS = 5;
@@ -53,7 +55,10 @@ function Options({ control: { labels, multiple }, choose }: Choosing<"options">)
 
 function TextDialog({ control, choose, error }: Choosing<"text"> & { error?: string }) {
   const dialog = useRef<HTMLDialogElement>(null);
-  const [text, setText] = useState("");
+  const { form } = control;
+  const [typed, setTyped] = useState("");
+  const [values, setValues] = useState(initialValues(form ?? []));
+  const text = form ? formText(form, values) : typed;
   const field = useId();
   async function submit(event: Event) {
     event.preventDefault();
@@ -69,13 +74,21 @@ function TextDialog({ control, choose, error }: Choosing<"text"> & { error?: str
           <label class="prompt" id={`${field}-title`} for={field}>
             {control.prompt}
           </label>
-          <textarea
-            id={field}
-            rows={4}
-            value={text}
-            onInput={(event) => setText(event.currentTarget.value)}
-            onKeyDown={(event) => sendsOnEnter(event) && submit(event)}
-          />
+          {form?.map((each, position) => (
+            <FormField
+              field={each}
+              given={values[position] ?? []}
+              set={(given) => setValues(values.with(position, given))}
+            />
+          )) ?? (
+            <textarea
+              id={field}
+              rows={4}
+              value={typed}
+              onInput={(event) => setTyped(event.currentTarget.value)}
+              onKeyDown={(event) => sendsOnEnter(event) && submit(event)}
+            />
+          )}
           {error && <p class="error">{error}</p>}
           <div class="actions">
             <button type="button" onClick={() => dialog.current?.close()}>

@@ -67,6 +67,13 @@ export class DirectThread {
     return this.state.active?.cards.find((card) => acceptsClicks(card, Date.now()));
   }
 
+  /** Whether the run can go no further without a card. It does not park while a peer waits for the answer. */
+  get isHeldByCard(): boolean {
+    const { card, state } = this;
+    const call = card && "call" in card.request ? state.calls.get(card.request.call ?? "") : undefined;
+    return Boolean(card && (state.active?.parked || call?.caller));
+  }
+
   get busy(): boolean {
     return this.state.active !== undefined || this.state.queue.length > 0;
   }
@@ -129,7 +136,7 @@ export class DirectThread {
   async untilIdleOrCard(signal?: AbortSignal): Promise<Card | undefined> {
     for await (const _ of this.changes(signal)) {
       if (!this.busy) break;
-      if (this.card && this.state.active?.parked) return this.card;
+      if (this.isHeldByCard) return this.card;
     }
     return undefined;
   }

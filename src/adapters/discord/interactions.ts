@@ -1,10 +1,12 @@
+import { formText } from "../../base/form-text.ts";
 import { LruMap } from "../../base/lru-map.ts";
 import type { ChatMessage, Choice, Inbound, Listener, Notice } from "../../channels/adapter.ts";
 import { argsOf } from "../../channels/command-options.ts";
 import type { Api } from "./api.ts";
 import type { CachedChannel } from "./channel-cache.ts";
 import { choicesOf } from "./commands.ts";
-import { type ControlId, dialog, parseControlId } from "./controls.ts";
+import { type ControlId, DIALOG_FIELDS, dialog, parseControlId } from "./controls.ts";
+import { fillDraft, formDialog } from "./form.ts";
 import { render } from "./render.ts";
 import { InteractionType, MessageFlags, InteractionResponseType as Reply, Routes } from "./sdk.ts";
 import { flatten, type Interaction, Message } from "./wire.ts";
@@ -31,6 +33,8 @@ export class Interactions {
       return this.#suggest(interaction, user, channelInfo);
     const handle = parseControlId(interaction.data.custom_id);
     if (handle?.kind === "ask") return this.#respond(interaction, Reply.Modal, dialog(handle));
+    const draft = handle?.kind === "form" && (await this.listener.form?.(handle.request, user));
+    if (draft) return this.#respond(interaction, Reply.Modal, formDialog(handle, draft));
     const [, notice] = await Promise.all([
       this.#respond(interaction, Reply.DeferredMessageUpdate),
       handle ? this.#click(interaction, handle, user, channelInfo) : ["That control is no longer in use."],
@@ -77,11 +81,12 @@ export class Interactions {
   }
 
   async #click(
-    { id, data }: Interaction,
+    interaction: Interaction,
     handle: ControlId,
     user: string,
     channelInfo: CachedChannel,
   ): Promise<Notice | undefined> {
+    const { id, data } = interaction;
     const { kind, action, detail, request } = handle;
     const picker = `${user}/${request}`;
     if (kind === "part") {
@@ -89,6 +94,13 @@ export class Interactions {
       return undefined;
     }
     const choice: Choice = { action };
+    const draft = kind === "page" || kind === "send" ? await this.listener.form?.(request, user) : undefined;
+    if (draft) {
+      fillDraft(draft, interaction);
+      if (kind === "page" && draft.fields.length > DIALOG_FIELDS)
+        return [`Page ${Number(detail) + 1} is kept. Press Submit once every page is as you want it.`];
+      choice.text = formText(draft.fields, draft.values);
+    }
     if (kind === "text") choice.text = flatten(data.components).find(({ value }) => value)?.value ?? "";
     if (kind === "option") choice.choices = indexes([detail]);
     if (kind === "menu") choice.choices = indexes(data.values);

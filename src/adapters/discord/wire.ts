@@ -54,7 +54,9 @@ const Shown = Media.optional().catch(undefined);
 const Component = z.object({
   id: z.number().nullish(),
   content: Text,
+  custom_id: Text,
   value: Text,
+  values: z.array(z.string()).nullish(),
   label: Text,
   url: Text,
   media: Shown,

@@ -6,7 +6,7 @@ import { plainText } from "./text.ts";
 const MAX = { label: 75, buttons: 5, buttonLabel: 30, checkboxes: 10, options: 100, title: 24, prompt: 2000 };
 
 /** What using an element means. "tick" only changes a multiple choice, which "submit" then sends. */
-const Use = z.enum(["press", "dialog", "pick", "tick", "submit"]);
+const Use = z.enum(["press", "dialog", "form", "pick", "tick", "submit"]);
 
 const actionId = (use: z.infer<typeof Use>, action: Action, index: number) => `${use}:${action}:${index}`;
 export const ActionId = z
@@ -26,7 +26,7 @@ const button = (label: string, action_id: string, rest: Partial<types.Button> = 
 });
 
 /** Numbers the options where clipping would make different ones look the same. */
-function optionsOf(labels: string[]) {
+export function optionsOf(labels: string[]) {
   const clipped = new Set(labels.map((label) => plainText(label, MAX.label).text));
   const numbered = clipped.size < new Set(labels).size;
   return labels.slice(0, MAX.options).map((label, index) => ({
@@ -58,7 +58,7 @@ function buttonsOf(control: Control, index: number): types.Button[] {
       return [button(control.label, actionId("press", control.action, index), { style: control.style })];
     case "text": {
       const value = plainText(control.prompt, MAX.prompt).text;
-      return [button(control.label, actionId("dialog", control.action, index), { value })];
+      return [button(control.label, actionId(control.form ? "form" : "dialog", control.action, index), { value })];
     }
     case "options":
       return control.multiple ? [button("Submit", actionId("submit", "answer", index), { style: "primary" })] : [];
@@ -81,11 +81,12 @@ export const Origin = z.object({
   thread: z.string().optional(),
   request: z.string(),
   action: z.enum(ACTIONS),
+  isForm: z.boolean().optional(),
 });
 
 export const DIALOG = "threadhand_text";
 
-export function dialog(prompt: string, origin: z.infer<typeof Origin>): types.ModalView {
+export function dialog(prompt: string, origin: z.infer<typeof Origin>, form?: types.InputBlock[]): types.ModalView {
   const short = prompt.length <= MAX.title;
   const label = { type: "plain_text", text: prompt } as const;
   const general = plainText("Your reply", MAX.title);
@@ -96,7 +97,7 @@ export function dialog(prompt: string, origin: z.infer<typeof Origin>): types.Mo
     title: short ? label : general,
     submit: plainText("Send", MAX.title),
     close: plainText("Cancel", MAX.title),
-    blocks: [
+    blocks: form ?? [
       {
         type: "input",
         block_id: "reply",

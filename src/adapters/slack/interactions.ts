@@ -1,8 +1,10 @@
 import type { App } from "@slack/bolt";
 import { z } from "zod";
-import type { Choice, Notice, Receive } from "../../channels/adapter.ts";
+import { formText } from "../../base/form-text.ts";
+import type { Choice, Listener, Notice } from "../../channels/adapter.ts";
 import { type Api, isDirect, slackId } from "./api.ts";
 import { ActionId, DIALOG, dialog, Origin, requestOf } from "./controls.ts";
+import { fillDraft, formBlocks, ViewState } from "./form.ts";
 import { notify, type Recipient } from "./notices.ts";
 import { readable } from "./text.ts";
 
@@ -50,7 +52,7 @@ const Submission = z.object({
   view: z.object({
     id: z.string(),
     private_metadata: z.string(),
-    state: z.object({ values: z.object({ reply: z.object({ text: z.object({ value: z.string().nullish() }) }) }) }),
+    state: z.object({ values: ViewState }),
   }),
 });
 
@@ -60,7 +62,7 @@ function ticked({ state }: z.infer<typeof Click>): number[] {
 }
 
 /** Hands on commands, clicks and dialogs. Each is acknowledged before anything else is done. */
-export function listenToInteractions(app: App, receive: Receive, api: Api): void {
+export function listenToInteractions(app: App, { receive, form }: Listener, api: Api): void {
   const send = ({ user, channel }: Recipient, id: string, request: string, choice: Choice) =>
     receive({ type: "click", id, user: slackId(user), channel: slackId(channel), request, ...choice });
 
@@ -79,13 +81,12 @@ export function listenToInteractions(app: App, receive: Receive, api: Api): void
         return undefined;
       case "submit":
         return ticked(click).length > 0 ? choose(ticked(click)) : ["Choose at least one option, then press Submit."];
+      case "form":
       case "dialog": {
-        const view = dialog(value ?? "Your reply", {
-          channel: recipient.channel,
-          thread: recipient.thread,
-          request,
-          action,
-        });
+        const draft = kind === "form" ? await form?.(request, recipient.user) : undefined;
+        if (kind === "form" && !draft) return choose();
+        const origin = { channel: recipient.channel, thread: recipient.thread, request, action, isForm: draft && true };
+        const view = dialog(value ?? "Your reply", origin, draft && formBlocks(draft));
         return api.send("views.open", { trigger_id: click.trigger_id, view }).then(
           () => undefined,
           () => ["Slack did not open the dialog. Press the button again."],
@@ -112,9 +113,11 @@ export function listenToInteractions(app: App, receive: Receive, api: Api): void
   app.view(DIALOG, async ({ ack, body }) => {
     await ack();
     const { user, view } = Submission.parse(body);
-    const { request, action, ...place } = Origin.parse(JSON.parse(view.private_metadata));
+    const { request, action, isForm, ...place } = Origin.parse(JSON.parse(view.private_metadata));
     const recipient = { user: user.id, ...place };
-    const text = view.state.values.reply.text.value ?? "";
+    const draft = isForm ? await form?.(request, user.id) : undefined;
+    if (draft) fillDraft(draft, view.state.values);
+    const text = draft ? formText(draft.fields, draft.values) : (view.state.values.reply?.text?.value ?? "");
     await notify(api, recipient, await send(recipient, view.id, request, { action, text }));
   });
 

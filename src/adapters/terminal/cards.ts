@@ -1,3 +1,4 @@
+import { type Field, formText } from "../../base/form-text.ts";
 import { showInvisible } from "../../base/text.ts";
 import type { Action, Choice, Control } from "../../channels/adapter.ts";
 import { CANCEL, type Keyboard, type Typed } from "./keyboard.ts";
@@ -44,6 +45,8 @@ export function optionsIn(typed: string, { labels, multiple }: Options): number[
 export function askFor(controls: Control[], screen: TerminalScreen, keyboard: Keyboard): Promise<Typed<Choice>> {
   const { buttons, options, open } = offerOf(controls);
   if (buttons.length) return decide(buttons, screen, keyboard);
+  const form = controls.find((control) => control.type === "text")?.form;
+  if (form) return fillIn(form, keyboard);
   if (!options) return typeAnswer(keyboard);
   return keyboard.interactive ? pick(options, open, keyboard) : pickByNumber(options, screen, keyboard);
 }
@@ -64,6 +67,21 @@ async function typeAnswer(keyboard: Keyboard): Promise<Typed<Choice>> {
   const typed = await keyboard.answer(`Your answer ${withStyle("›", "cyan", "bold")} `);
   if (typeof typed !== "string") return typed;
   return typed.trim() ? { action: "answer", text: typed } : typeAnswer(keyboard);
+}
+
+/** Asks field by field. Enter alone keeps a field's initial value. */
+async function fillIn(fields: Field[], keyboard: Keyboard): Promise<Typed<Choice>> {
+  const prompt = (text: string) => keyboard.answer(`${showInvisible(text)} ${withStyle("›", "cyan", "bold")} `);
+  const wanted = await prompt("Fill it in? [y] Yes  [n] Decline");
+  if (typeof wanted !== "string") return wanted;
+  if (KEYS.deny?.test(wanted.trim())) return { action: "answer", choices: [0] };
+  const values: string[][] = [];
+  for (const { label, initial = [] } of fields) {
+    const typed = await prompt(label);
+    if (typeof typed !== "string") return typed;
+    values.push(typed.trim() ? [typed] : initial);
+  }
+  return { action: "answer", text: formText(fields, values) };
 }
 
 async function pick({ labels, multiple }: Options, open: boolean, keyboard: Keyboard): Promise<Typed<Choice>> {

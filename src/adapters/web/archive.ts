@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { Form } from "../../base/form.ts";
 import { bareId, type Place } from "../../base/place.ts";
 import { ACTIONS, type Upload } from "../../channels/adapter.ts";
 import { Records } from "../../store/log.ts";
@@ -13,7 +14,7 @@ const Control = z.discriminatedUnion("type", [
     action: Action,
     style: z.enum(["primary", "danger"]).optional(),
   }),
-  z.object({ type: z.literal("text"), label: z.string(), action: Action, prompt: z.string() }),
+  z.object({ type: z.literal("text"), label: z.string(), action: Action, prompt: z.string(), form: Form.optional() }),
   z.object({ type: z.literal("options"), labels: z.array(z.string()), multiple: z.boolean() }),
 ]);
 

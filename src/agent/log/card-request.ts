@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { Form } from "../../base/form.ts";
 import { Shortfall } from "../meter.ts";
 import { Requirement } from "../permissions/requirements.ts";
 import { Preview } from "../tools/tool.ts";
@@ -35,6 +36,8 @@ export const CardRequest = z.discriminatedUnion("kind", [
     question: z.string(),
     options: z.array(z.string()),
     multiple: z.boolean(),
+    /** What a typed answer must fill in. */
+    form: Form.optional(),
     /** Who wants the answer: a tool call, or a runbook that lacks an input. With neither, it is the runbook menu. */
     call: z.string().optional(),
     input: z.string().optional(),

@@ -21,9 +21,9 @@ const harmless = (subject = ""): Effect => ({ acts: [{ kind: "read", subject }] 
 export const askUser: WaitingTool<Question> = {
   name: "ask_user",
   description: "Ask the person a question and wait. They can always type their own answer.",
-  input: Question,
+  input: Question.omit({ form: true }),
   effect: () => harmless(),
-  wait: ({ question, options = [], multi_select }, { id, run }) => ({
+  wait: ({ question, options = [], multi_select, form }, { id, run }) => ({
     type: "request.opened",
     request: {
       kind: "question",
@@ -31,13 +31,14 @@ export const askUser: WaitingTool<Question> = {
       question,
       options,
       multiple: Boolean(multi_select) && options.length > 1,
+      form,
       expiresAt: Date.now() + run.approvalSettings.approvalTimeout,
     },
   }),
 };
 
-/** A peer's question, as an inner call. */
-export const peerQuestion: WaitingTool<Question> = askUser;
+/** A peer's question, as an inner call. Only a peer's may have a form. */
+export const peerQuestion: WaitingTool<Question> = { ...askUser, input: Question };
 
 export function delegate(
   members: Record<string, MemberSettings>,

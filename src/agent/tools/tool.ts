@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { Form } from "../../base/form.ts";
 import type { Redactor } from "../../base/redact.ts";
 import { FileRef } from "../../workspace/files.ts";
 import type { Workspace } from "../../workspace/workspace.ts";
@@ -33,6 +34,7 @@ export const Question = z.object({
   question: z.string().min(1),
   options: z.array(z.string().min(1)).max(100).optional(),
   multi_select: z.boolean().optional(),
+  form: Form.optional(),
 });
 export type Question = z.infer<typeof Question>;
 

@@ -4,6 +4,7 @@ import type { Actor, Input } from "../../agent/log/inputs.ts";
 import { acceptsClicks, type Card, expiryOf, isKind } from "../../agent/log/state.ts";
 import { requirementsOf, votersFor } from "../../agent/log/votes.ts";
 import { countsRequester } from "../../agent/permissions/requirements.ts";
+import { readForm } from "../../base/form.ts";
 import { escapeMarkdown } from "../../base/markdown.ts";
 import { platformOf } from "../../base/place.ts";
 import { clip, plural } from "../../base/text.ts";
@@ -84,6 +85,8 @@ export const cardDecider =
       return "You have already approved this. It needs someone else as well.";
     }
     if (!input) return "That does not answer this card. Pick an option, or type an answer.";
+    const problems = input.type === "answer" && !input.choices.length ? problemsWithForm(card, choice.text ?? "") : [];
+    if (problems.length) return escapeMarkdown(`That was not sent. ${problems.join(" ")}`);
     if (isKind(card, "offer")) {
       const choices = input.type === "answer" ? input.choices : [];
       const job = card.request.options[choices[0] ?? -1]?.job;
@@ -114,6 +117,12 @@ export async function wouldCount(access: Access, person: Person, card: Card, dir
     if (error instanceof Refusal) return false;
     throw error;
   }
+}
+
+function problemsWithForm({ request }: Card, text: string): string[] {
+  if (request.kind !== "question" || !request.form) return [];
+  if (text.length > LONGEST_TEXT) return [`A form's answer may have ${plural(LONGEST_TEXT, "character")}.`];
+  return readForm(request.form, text).problems;
 }
 
 const textOf = ({ text }: Choice) => clip(text?.trim() ?? "", LONGEST_TEXT) || undefined;

@@ -1,5 +1,7 @@
 import { type Card, type CardOf, isKind, memberOf, type State } from "../../../agent/log/state.ts";
 import { attemptId } from "../../../agent/runbooks/progress.ts";
+import { ruleOf } from "../../../base/form.ts";
+import type { Field } from "../../../base/form-text.ts";
 import { escapeMarkdown, fence, inlineCode } from "../../../base/markdown.ts";
 import { formatDollars } from "../../../base/money.ts";
 import { clip, head, oneLine, showInvisible } from "../../../base/text.ts";
@@ -83,8 +85,19 @@ function approvalView(state: State, card: CardOf<"approval">, limits: CodeLimits
   };
 }
 
+function fieldLine(field: Field): string {
+  const { label, required, options, multiple, initial } = field;
+  const notes = [
+    required ? "required" : "optional",
+    options && `${multiple ? "any" : "one"} of ${options.join(", ")}`,
+    ruleOf(field),
+    initial?.length && `now ${initial.join(", ")}`,
+  ];
+  return `- **${prose(label, 100)}**: ${prose(notes.filter(Boolean).join("; "), 1000)}`;
+}
+
 function questionView(state: State, { request }: CardOf<"question">): CardView {
-  const { question, options, multiple, call } = request;
+  const { question, options, multiple, call, form } = request;
   const member = memberBehind(state, call);
   // Controls clip their labels, so options that would look alike there are spelt out and numbered.
   const unclear = options.some((option) => option.length > LONGEST_LABEL) || new Set(options).size < options.length;
@@ -92,13 +105,24 @@ function questionView(state: State, { request }: CardOf<"question">): CardView {
   const labels = options.map((option) => showInvisible(oneLine(option, 1000)));
   const choices: Control[] = labels.length ? [{ type: "options", labels, multiple }] : [];
   return {
-    text: [`❓ ${member ? `**${prose(member, 40)} asks:** ` : ""}${lines(escapeMarkdown(question).split("\n"))}`, list]
+    text: [
+      `❓ ${member ? `**${prose(member, 40)} asks:** ` : ""}${lines(escapeMarkdown(question).split("\n"))}`,
+      list,
+      form?.map(fieldLine).join("\n"),
+    ]
       .filter(Boolean)
       .join("\n\n"),
-    controls: [
-      ...choices,
-      { type: "text", label: labels.length ? "Something else…" : "Answer…", action: "answer", prompt: "Your answer" },
-    ],
+    controls: form
+      ? [{ type: "text", label: "Fill in…", action: "answer", prompt: "Your answer", form }, ...choices]
+      : [
+          ...choices,
+          {
+            type: "text",
+            label: labels.length ? "Something else…" : "Answer…",
+            action: "answer",
+            prompt: "Your answer",
+          },
+        ],
   };
 }
 
