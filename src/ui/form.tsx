@@ -7,7 +7,7 @@ interface Props {
   set(given: string[]): void;
 }
 
-const INPUT_TYPES = { number: "number", integer: "number", email: "email", uri: "url", date: "date" } as const;
+const EXAMPLES: Partial<Record<string, string>> = { date: "2026-12-25", "date-time": "2026-12-25T15:04:00Z" };
 
 function Input({ field: { options, multiple, type, required }, given, set, id }: Props & { id: string }) {
   const shared = { id, required, "aria-describedby": `${id}-hint` };
@@ -15,8 +15,8 @@ function Input({ field: { options, multiple, type, required }, given, set, id }:
     return (
       <input
         {...shared}
-        type={type && type !== "date-time" ? INPUT_TYPES[type] : "text"}
-        step={type === "number" ? "any" : undefined}
+        type="text"
+        placeholder={type && (EXAMPLES[type] ?? type)}
         value={given[0] ?? ""}
         onInput={(event) => set([event.currentTarget.value])}
       />

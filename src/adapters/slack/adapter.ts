@@ -78,7 +78,7 @@ export function createSlackAdapter(settings: SlackSettings, { log, http }: { log
       app.error(async ({ message }) => log.warn({ reason: message }, "A Slack event could not be handled"));
       const receive: Listener["receive"] = (event) => listener.receive(event);
       listenToEvents(app, receive, bot, reader);
-      listenToInteractions(app, { ...listener, receive }, api);
+      listenToInteractions(app, listener, api);
       listenToShortcut(app, receive, api, reader);
       listenToHome(app, listener, api);
       await connection.open(app, listener);
