@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { z } from "zod";
-import { optional } from "../json.ts";
-import { wireSchema } from "../tool-schema.ts";
+import { isObject, optional } from "../json.ts";
+import { listOf, wireSchema } from "../tool-schema.ts";
 import { downsampler } from "./downsample.ts";
 import { merged, type Protocol, type ProtocolContext, type ProtocolEvent, socketUrl } from "./protocol.ts";
 
@@ -56,12 +56,25 @@ function usageOf(reported: z.infer<typeof UsageMetadata>): ProtocolEvent | undef
   return { type: "answer-usage", usage, estimated: !heard || (response > 0 && !spoken) };
 }
 
+/** Gemini's `Schema` is a part of OpenAPI's, and it refuses any other keyword. The caller checks the arguments itself. */
+function openApiSchema(schema: unknown): object | undefined {
+  if (!isObject(schema)) return undefined;
+  const { type, description, required, properties, items, anyOf } = schema;
+  const named = Object.entries(properties ?? {}).map(([name, each]) => [name, openApiSchema(each)]);
+  return {
+    ...{ type, description, required, enum: schema.enum },
+    properties: named.length ? Object.fromEntries(named) : undefined,
+    items: openApiSchema(items),
+    anyOf: anyOf && listOf(anyOf).map(openApiSchema),
+  };
+}
+
 function setupOf({ endpoint, settings, instructions, tools }: ProtocolContext): unknown {
   const functionDeclarations = tools.map(({ name, description, parameters }) => {
     const schema = wireSchema(parameters, new Set(["geminiSchemas"]));
     // Gemini refuses an object that has no properties.
     const hasAny = Object.keys(schema.properties ?? {}).length > 0;
-    return { name, description, ...(hasAny && { parameters: schema }) };
+    return { name, description, ...(hasAny && { parameters: openApiSchema(schema) }) };
   });
   const setup = {
     model: `models/${endpoint.id.replace(/^models\//, "")}`,
