@@ -75,6 +75,11 @@ for (const [usage, summary] of platforms.flatMap((platform) => Object.entries(pl
 command("doctor", "check the config, tokens, models, store, sandbox and MCP servers")
   .option("--json", "print findings as JSON Lines")
   .action(runs("doctor"));
+const mcp = command("mcp", "log in to MCP servers that use OAuth");
+command("login <name>", "log in, in a browser on this machine or any other", mcp)
+  .option("--port <number>", "where the browser comes back to (default: 7391 with a clientId, else any free port)")
+  .action(runs("mcp", "login"));
+command("logout <name>", "remove a server's tokens", mcp).action(runs("mcp", "logout"));
 command("checkup", "prove the bot's six promises on this machine")
   .option("--real", "use the configured model instead of a scripted one")
   .option("--json", "print the results as JSON")

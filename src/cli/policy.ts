@@ -11,6 +11,7 @@ import { newParseAllowance, stepsOf } from "../agent/permissions/shell/parse.ts"
 import type { AgentSetup } from "../agent/runtime.ts";
 import { effectOf, inputOf } from "../agent/tasks/inspect.ts";
 import { fileEffect } from "../agent/tools/files/access.ts";
+import { effectsOf } from "../agent/tools/mcp/resources.ts";
 import type { ToolContext } from "../agent/tools/tool.ts";
 import { type AnyTool, toolsOf } from "../agent/tools/toolbox.ts";
 import { createModels } from "../app/models.ts";
@@ -24,7 +25,7 @@ import { loadSettings, type Settings } from "../settings/load.ts";
 import { withScratchSetups } from "./scratch-setups.ts";
 
 /** The inputs that a built-in tool's rule pattern may stand for. */
-const SUBJECTS = ["command", "path", "url", "agent", "name", "text", "query"];
+const SUBJECTS = ["command", "path", "url", "uri", "agent", "name", "text", "query"];
 
 /** A team command's values, in the order of its inputs. */
 function valuesOf(inputs: Settings["tools"][string]["inputs"], argument: string) {
@@ -67,7 +68,14 @@ async function findTool(name: string, settings: Settings, setup: AgentSetup): Pr
   const tool = tools.find((each) => each.name === name);
   if (tool) return tool;
   const [group, server] = serverOf(name, settings) ?? [];
-  if (group && (!server?.trust || setup.policy.disable.includes(group))) return { name, group, input: z.unknown() };
+  if (group && (!server?.trust || setup.policy.disable.includes(group))) {
+    return {
+      name,
+      group,
+      input: z.unknown(),
+      effect: new Map<string, Judged["effect"]>(Object.entries(effectsOf("run"))).get(name.slice(group.length + 2)),
+    };
+  }
   const names = [...tools.map((each) => each.name), ...Object.keys(settings.mcp).map((key) => `${key}__TOOL`)];
   throw new SetupError(`There is no tool ${name}.`, `Name one of: ${names.join(", ")}.`);
 }

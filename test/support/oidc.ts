@@ -70,7 +70,7 @@ export function cookieJar(send: (url: URL, init: RequestInit) => Promise<Respons
   /** Follows redirects and fills in the provider's forms, up to the address that the provider sends the browser back to. */
   async function authorize(start: string, login: string): Promise<URL> {
     let [url, init]: [URL, RequestInit?] = [new URL(start)];
-    while (url.pathname !== "/console/callback") {
+    while (!url.pathname.endsWith("/callback")) {
       const response = await request(url, init);
       const [location, page] = [response.headers.get("location"), await response.text()];
       const prompt = /name="prompt" value="(\w+)"/.exec(page)?.[1];

@@ -1,6 +1,7 @@
 import { messageOf, SetupError } from "../../base/errors.ts";
 import { proxyFor } from "../../base/proxy.ts";
 import { oneLine } from "../../base/text.ts";
+import { isMcpTool } from "../tools/mcp/names.ts";
 import type { ApiError } from "./api-error.ts";
 import type { Endpoint } from "./endpoint.ts";
 import type { ModelFailure, ToolSpec } from "./model.ts";
@@ -65,9 +66,9 @@ function exceedsAllowance(message: string): boolean {
 export const isAboutToolSchema = (errorText: string): boolean =>
   WORDINGS.someToolSchema.test(errorText) && !WORDINGS.badCall.test(errorText);
 
-/** An MCP tool is named SERVER__TOOL. Its schema is someone else's, so it is the likeliest to be refused. */
+/** An MCP tool's schema is someone else's, so it is the likeliest to be refused. */
 function schemaFix(tools: readonly ToolSpec[]): string {
-  const outside = tools.flatMap(({ name }) => (name.includes("__") ? name : []));
+  const outside = tools.flatMap(({ name }) => (isMcpTool(name) ? name : []));
   const suspects = outside.length ? `the MCP tools (${oneLine(outside.join(", "), 300)})` : "your own tools";
   return `Check ${suspects}, and name the one at fault or its server under disable.`;
 }

@@ -1,7 +1,7 @@
 import type { Prompt } from "@modelcontextprotocol/client";
 import { z } from "zod";
 import { oneLine } from "../../../base/text.ts";
-import type { Act } from "../../permissions/effect.ts";
+import type { Act, Effect } from "../../permissions/effect.ts";
 import { defineTool, type Tool, type ToolContext } from "../tool.ts";
 import type { Connection } from "./connection.ts";
 import { toResult } from "./result.ts";
@@ -37,19 +37,34 @@ function signatureOf({ name, arguments: inputs = [] }: Prompt): string {
   return `${name}(${inputs.map((input) => input.name + (input.required ? "" : "?")).join(", ")})`;
 }
 
-function shared(server: Connection) {
-  const kind = server.settings.trust ? "read" : "run";
-  const common = { group: server.name, settings: server.identity };
-  const lists = { ...common, input: Query, effect: () => ({ acts: [{ kind: "read", subject: "" } as const] }) };
-  return { kind, lists, reads: { ...common, mildest: kind } } as const;
+/** By the tool's name. `kind` is what reading from this server counts as. */
+export function effectsOf(kind: "read" | "run") {
+  const lists = (): Effect => ({ acts: [{ kind: "read", subject: "" }] });
+  return {
+    list_resources: lists,
+    list_prompts: lists,
+    read_resource: ({ uri }: { uri: string }): Effect => ({ acts: [{ kind, subject: uri, ...readingsOf(uri) }] }),
+    get_prompt: ({ name }: { name: string }): Effect => ({ acts: [{ kind, subject: name }] }),
+  };
+}
+
+function basicsOf<Name extends keyof ReturnType<typeof effectsOf>>(server: Connection, name: Name) {
+  const kind = server.settings.trust || name.startsWith("list_") ? "read" : "run";
+  const effect = effectsOf(kind)[name];
+  return {
+    name: ownToolName(server, name),
+    group: server.name,
+    settings: server.identity,
+    mildest: kind,
+    effect,
+  } as const;
 }
 
 export function resourceTools(server: Connection): Tool[] {
-  const { kind, lists, reads } = shared(server);
   return [
     defineTool({
-      ...lists,
-      name: ownToolName(server, "list_resources"),
+      ...basicsOf(server, "list_resources"),
+      input: Query,
       description: `List the resources and URI templates of ${server.name}.`,
       async run({ query }, context) {
         const [{ resources }, { resourceTemplates }] = await server.request(context, (client, options) =>
@@ -71,11 +86,9 @@ export function resourceTools(server: Connection): Tool[] {
       },
     }),
     defineTool({
-      ...reads,
-      name: ownToolName(server, "read_resource"),
+      ...basicsOf(server, "read_resource"),
       description: `Read a resource of ${server.name}, or open a link that it gave.`,
       input: z.object({ uri: z.string().min(1).max(8000) }),
-      effect: ({ uri }) => ({ acts: [{ kind, subject: uri, ...readingsOf(uri) }] }),
       async run({ uri }, context) {
         const { contents } = await server.request(context, (client, options) =>
           client.readResource({ uri }, { ...options, ...FRESH }),
@@ -91,11 +104,10 @@ export function resourceTools(server: Connection): Tool[] {
 }
 
 export function promptTools(server: Connection): Tool[] {
-  const { kind, lists, reads } = shared(server);
   return [
     defineTool({
-      ...lists,
-      name: ownToolName(server, "list_prompts"),
+      ...basicsOf(server, "list_prompts"),
+      input: Query,
       description: `List the prompts of ${server.name}.`,
       async run({ query }, context) {
         const { prompts } = await server.request(context, (client, options) =>
@@ -111,8 +123,7 @@ export function promptTools(server: Connection): Tool[] {
       },
     }),
     defineTool({
-      ...reads,
-      name: ownToolName(server, "get_prompt"),
+      ...basicsOf(server, "get_prompt"),
       description: `Read a prompt of ${server.name}.`,
       input: z.object({
         name: z.string().min(1).max(1000),
@@ -122,7 +133,6 @@ export function promptTools(server: Connection): Tool[] {
           .max(100)
           .optional(),
       }),
-      effect: ({ name }) => ({ acts: [{ kind, subject: name }] }),
       async run({ name, arguments: given = [] }, context) {
         const values = Object.fromEntries(given.map((each) => [each.name, each.value]));
         const { messages } = await server.request(context, (client, options) =>

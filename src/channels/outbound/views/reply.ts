@@ -23,7 +23,7 @@ import { closeFences } from "../markdown/blocks.ts";
 import { checklistOf } from "./checklist.ts";
 import { lines } from "./lines.ts";
 import type { ReplyPart } from "./reply-part.ts";
-import { elapsedOf, outputBlockOf } from "./running.ts";
+import { elapsedOf, outputBlockOf, reportOf, reportsOnItsLine } from "./running.ts";
 
 export interface Reply {
   markdown: string;
@@ -77,6 +77,7 @@ function inputsOf({ args }: Call): string[] {
 
 function callLine(call: Call): string {
   const [mark, note] = markOf(call);
+  const report = note ? "" : reportOf(call);
   const member = memberOf(call);
   const { reviewer } = call.frame.role;
   return [
@@ -86,6 +87,7 @@ function callLine(call: Call): string {
     // A question has a card of its own.
     ...(call.question ? [] : inputsOf(call)),
     note && `· ${note}`,
+    report && `· ${inlineCode(report)}`,
   ]
     .filter(Boolean)
     .join(" ");
@@ -197,7 +199,14 @@ export function replyOf(state: State, run: Run, draft: Draft | undefined, part: 
   const todos = lines(
     run.todos.map(({ text, status }) => `${TODO_MARKS[status]} ${escapeMarkdown(oneLine(text, 120))}`),
   );
-  const markdown = [...checklist, todos, ...timelineOf(timeline), writing, outputBlockOf(run), endingOf(run)]
+  const markdown = [
+    ...checklist,
+    todos,
+    ...timelineOf(timeline),
+    writing,
+    reportsOnItsLine(run) ? "" : outputBlockOf(run),
+    endingOf(run),
+  ]
     .filter(Boolean)
     .join("\n\n");
   const substantial = Boolean(

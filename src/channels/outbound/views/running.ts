@@ -1,5 +1,6 @@
 import type { Call, Run } from "../../../agent/log/state.ts";
 import { isAtWork } from "../../../agent/side-runs.ts";
+import { isMcpTool } from "../../../agent/tools/mcp/names.ts";
 import { fence } from "../../../base/markdown.ts";
 import { clip, oneLine, showInvisible } from "../../../base/text.ts";
 import { formatDuration } from "../../../base/units.ts";
@@ -40,7 +41,16 @@ export function lastLinesOf(run: Run): string[] {
   return lines.slice(-MOST_LINES).map((line) => clip(showInvisible(line.trimEnd()), LONGEST_LINE));
 }
 
-/** The same as markdown, or nothing. */
+/** An MCP server reports in single lines, and the latest stands on its call's line. */
+export function reportOf({ name, progress }: Call): string {
+  const isShown = isMcpTool(name) && progress && !progress.private;
+  return isShown ? clip(showInvisible(progress.output.split("\n").at(-1) ?? ""), LONGEST_LINE) : "";
+}
+
+/** Whether the call that has been running longest has its progress on its own line. */
+export const reportsOnItsLine = (run: Run): boolean => isMcpTool(longestRunning(run)?.call.name ?? "");
+
+/** The last lines as markdown, or nothing. */
 export function outputBlockOf(run: Run): string {
   const lines = lastLinesOf(run);
   return lines.length ? fence(lines.join("\n")) : "";

@@ -1,7 +1,7 @@
 import { OAuthError, OAuthErrorCode, refreshAuthorization } from "@modelcontextprotocol/client";
 import { SetupError } from "../../../../base/errors.ts";
 import { randomId } from "../../../../base/ids.ts";
-import type { TokenSource } from "../credentials.ts";
+import type { CredentialsDeps, TokenSource } from "../credentials.ts";
 import { reasonOf } from "../failure.ts";
 import { missingScope } from "./discovery.ts";
 import { type Login, Logins } from "./logins.ts";
@@ -13,7 +13,7 @@ export class LoginTokens implements TokenSource {
   #renewing: Promise<void> | undefined;
   #lastSeen: string | undefined;
 
-  constructor(private readonly server: OAuthServer) {}
+  constructor(private readonly server: OAuthServer & CredentialsDeps) {}
 
   async current(): Promise<string | undefined> {
     const login = await this.#read();

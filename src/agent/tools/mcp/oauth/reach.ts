@@ -11,7 +11,7 @@ const ANSWER_BYTES = 2 ** 20;
 const LOOPBACK = ["localhost", "127.0.0.1", "[::1]"];
 
 /** An MCP server, with what its OAuth needs. */
-export interface OAuthServer extends CredentialsDeps {
+export interface OAuthServer extends Pick<CredentialsDeps, "redactor"> {
   name: string;
   settings: McpSettings;
 }
