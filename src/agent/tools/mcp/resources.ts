@@ -14,6 +14,14 @@ const FRESH = { cacheMode: "bypass" } as const;
 const NO_SUCH_METHOD = -32601;
 
 const Query = z.object({ query: z.string().max(200).optional().describe("Only those with this text") });
+const PromptInput = z.object({
+  name: z.string().min(1).max(1000),
+  // Some providers refuse an object whose keys are not listed.
+  arguments: z
+    .array(z.object({ name: z.string(), value: z.string() }))
+    .max(100)
+    .optional(),
+});
 
 /** The query is applied here, so a listing sends the server nothing that the model wrote. */
 function listing(entries: [name: string, ...about: (string | undefined)[]][], query = "", { redactor }: ToolContext) {
@@ -44,7 +52,7 @@ export function effectsOf(kind: "read" | "run") {
     list_resources: lists,
     list_prompts: lists,
     read_resource: ({ uri }: { uri: string }): Effect => ({ acts: [{ kind, subject: uri, ...readingsOf(uri) }] }),
-    get_prompt: ({ name }: { name: string }): Effect => ({ acts: [{ kind, subject: name }] }),
+    get_prompt: ({ name }: z.infer<typeof PromptInput>): Effect => ({ acts: [{ kind, subject: name }] }),
   };
 }
 
@@ -125,14 +133,7 @@ export function promptTools(server: Connection): Tool[] {
     defineTool({
       ...basicsOf(server, "get_prompt"),
       description: `Read a prompt of ${server.name}.`,
-      input: z.object({
-        name: z.string().min(1).max(1000),
-        // Some providers refuse an object whose keys are not listed.
-        arguments: z
-          .array(z.object({ name: z.string(), value: z.string() }))
-          .max(100)
-          .optional(),
-      }),
+      input: PromptInput,
       async run({ name, arguments: given = [] }, context) {
         const values = Object.fromEntries(given.map((each) => [each.name, each.value]));
         const { messages } = await server.request(context, (client, options) =>
