@@ -59,6 +59,8 @@ export interface Channel {
   recipients?: object[];
   owner_id?: string;
   topic?: string;
+  bitrate?: number;
+  user_limit?: number;
   /** Of a private thread: the ids of those who were added. */
   members?: string[];
   available_tags?: { id: string; name: string }[];

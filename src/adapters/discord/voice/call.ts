@@ -153,8 +153,8 @@ export class Call implements RoomConnection {
   /** The bot may have been unable to ask for the channel while the main socket was down. */
   onResumed(): void {
     const { state } = this.#connection;
-    const { AdapterUnavailable } = this.deps.library.VoiceConnectionDisconnectReason;
-    if ("reason" in state && state.reason === AdapterUnavailable) this.#connection.rejoin();
+    const { VoiceConnectionStatus: Status, VoiceConnectionDisconnectReason: Reason } = this.deps.library;
+    if (state.status === Status.Disconnected && state.reason === Reason.AdapterUnavailable) this.#connection.rejoin();
   }
 
   /** Alone in a channel, the bot has no keys, and nobody who could miss its sound. */

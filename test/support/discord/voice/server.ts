@@ -15,7 +15,7 @@ import { trustedCertificate } from "./tls.ts";
 
 export const [BRIDGE, LOUNGE, STAGE] = ["900000000000000401", "900000000000000402", "900000000000000403"];
 const FRAME_SAMPLES = 480;
-const [AUTHENTICATION_FAILED, SESSION_INVALID, DISCONNECTED, NEEDS_DAVE] = [4004, 4006, 4014, 4017];
+const [AUTHENTICATION_FAILED, DISCONNECTED, NEEDS_DAVE] = [4004, 4014, 4017];
 
 /** The usual server's voice channels, their voice server, and what people do there. Sound is mono PCM at 24 kHz. */
 class Voice {
@@ -40,7 +40,7 @@ class Voice {
     const [user, before] = [USERS[name], this.discord.voiceStates.get(USERS[name])];
     this.#show(user, channel, before?.session_id ?? name, flags);
     if (before?.channel_id === channel) return;
-    if (name === "self") this.#hangUp(DISCONNECTED);
+    if (name === "self") this.#hangUp();
     else if (channel === this.session?.channel) this.session.join(user);
     else this.session?.leave(user);
   }
@@ -66,11 +66,10 @@ class Voice {
     for (let i = 0; i < 5; i++) session.forward(USERS[name], SILENCE);
   }
 
-  /** The bot's request on the main socket. Discord does not answer one that is not allowed. */
+  /** The bot's request on the main socket. */
   onRequest(mainSession: string, channel: string | null): void {
     if (channel) this.attempts.joins++;
-    if (channel && !(this.discord.botPermissions & Can.Connect)) return;
-    this.#hangUp(channel ? SESSION_INVALID : DISCONNECTED);
+    this.#hangUp();
     this.#show(BOT, channel, mainSession);
     if (!channel) return;
     const session = new VoiceSession(channel, mainSession, (frame) => {
@@ -110,11 +109,11 @@ class Voice {
 
   close(): void {
     this.discord.gateway.onVoiceRequest = undefined;
-    this.#hangUp(DISCONNECTED);
+    this.#hangUp();
   }
 
-  #hangUp(code: number): void {
-    this.session?.close(code);
+  #hangUp(): void {
+    this.session?.close(DISCONNECTED);
     this.session = undefined;
   }
 
@@ -139,7 +138,7 @@ export async function startVoice(discord: Guilds) {
     [LOUNGE, "Lounge", ChannelType.GuildVoice],
     [STAGE, "Stage", ChannelType.GuildStageVoice],
   ] as const)
-    discord.channelsById.set(id, { id, name, type, guild_id: GUILD });
+    discord.channelsById.set(id, { id, name, type, guild_id: GUILD, bitrate: 64_000, user_limit: 0 });
   discord.botPermissions |= Can.Speak;
   discord.gateway.onVoiceRequest = (session, channel) => voice.onRequest(session, channel);
   onTestFinished(() => {
