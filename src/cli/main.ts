@@ -42,6 +42,7 @@ command("chat", "talk to the bot in this terminal")
   .option("-p, --prompt <text>", "run once and exit; refuses whatever would ask")
   .option("--json", "with --prompt, print events as JSON Lines")
   .option("--resume [id]", "continue a conversation (default: the latest)")
+  .addOption(new Option("--tui", "use the full screen, with a list of threads").conflicts(["prompt", "json"]))
   .action(runs("chat"));
 server("gateway", "run the half that talks to chat platforms (needs redis)").action(runs("start", "gateway"));
 server("worker", "run the half that calls models and tools (needs redis)").action(runs("start", "worker"));

@@ -1,5 +1,5 @@
 import { createInterface, emitKeypressEvents, type Key } from "node:readline";
-import { withStyle } from "./text.ts";
+import { outliveTerminal, withStyle } from "./text.ts";
 
 /** Esc or Ctrl-C. */
 export const CANCEL = Symbol("cancel");
@@ -23,10 +23,7 @@ export class Keyboard {
     if (!this.interactive) return;
     // A signal may end the process in the middle of a prompt.
     process.on("exit", () => process.stdout.write(MARK_PASTES.off + SHOW_CURSOR));
-    // Once its window is closed, a terminal fails every read and write. The process must live on to stop its run.
-    for (const stream of [process.stdin, process.stdout, process.stderr]) {
-      stream.removeAllListeners("error").on("error", () => {});
-    }
+    outliveTerminal();
   }
 
   async message(): Promise<Typed> {

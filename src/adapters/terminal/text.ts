@@ -17,3 +17,10 @@ const coloured = process.stdout.isTTY && process.stdout.hasColors();
 
 export const withStyle = (text: string, ...styles: Style[]): string =>
   coloured && text ? styles.reduce((styled, style) => styleText(style, styled), text) : text;
+
+/** Once its window is closed, a terminal fails every read and write. The process must live on to stop its run. */
+export function outliveTerminal(): void {
+  for (const stream of [process.stdin, process.stdout, process.stderr]) {
+    stream.removeAllListeners("error").on("error", () => {});
+  }
+}
