@@ -24,6 +24,7 @@ import { warningKeepMs, warningsIn } from "../ledger/warnings.ts";
 import type { Measure } from "../monitoring/measure.ts";
 import { Backfill } from "../sessions/index/backfill.ts";
 import { Retention } from "../sessions/retention.ts";
+import { hasVoice } from "../settings/voice.ts";
 import { AlertThreads } from "../triggers/alert-threads.ts";
 import { BotMessages } from "../triggers/bot-messages.ts";
 import { scheduleCommand } from "../triggers/command.ts";
@@ -31,8 +32,9 @@ import { EPISODE_MS, episodesIn } from "../triggers/episodes.ts";
 import { Schedules } from "../triggers/schedules.ts";
 import { TriggerRuns, triggerActor } from "../triggers/trigger-runs.ts";
 import { Triggers } from "../triggers/triggers.ts";
+import { Voice } from "../voice/voice.ts";
 import { serveApiOnDemand } from "./api-on-demand.ts";
-import { modelChoicesIn } from "./models.ts";
+import { modelChoicesIn, realtimeModel } from "./models.ts";
 import { createPlatforms } from "./platforms.ts";
 import type { Services } from "./services.ts";
 
@@ -94,6 +96,17 @@ export async function createActiveGateway(
     timezone,
     serves: (channel) => gateway.pacedAdapters.has(platformOf(channel)),
   });
+  const voice = new Voice(() => ({
+    gateway,
+    store,
+    sessions,
+    sessionBus,
+    inbox,
+    ledger,
+    redactor,
+    log,
+    modelNamed: (name) => realtimeModel(settings, name),
+  }));
   const gateway: Gateway = new Gateway({
     adapters: [...(platforms?.adapters ?? []), ...adapters].map((adapter) => fenced(measure.counting429s(adapter))),
     channels: () => [
@@ -139,6 +152,7 @@ export async function createActiveGateway(
       );
       const hasThreadsInDms = (channel: string) => gateway.pacedAdapterOf(channel).adapter.threadsInDms === true;
       if (schedules) commands.push(scheduleCommand({ schedules, settings, timezone, hasThreadsInDms }));
+      if (!sidecar) commands.push(voice.command);
       return [...commands, helpCommand(commands)];
     },
   });
@@ -203,6 +217,7 @@ export async function createActiveGateway(
       });
   const stopBackground = () =>
     Promise.allSettled([
+      voice.stop(),
       freezes.stop(),
       backfill?.stop(),
       triggers?.stop(),
@@ -229,6 +244,7 @@ export async function createActiveGateway(
   /** Most settings are read at each use. This is what else a change of the config calls for. */
   function followConfig(): void {
     gateway.noteChannels();
+    voice.followConfig();
     const catchUp = () => Promise.all([triggers?.setClocks(), removeLapsedSignIns()]);
     retry(catchUp, () => (active ? RETRY_MS : undefined)).catch(() => {});
   }
@@ -250,6 +266,8 @@ export async function createActiveGateway(
       await triggers?.start();
       if (settings.api) await removeLapsedSignIns();
       backfill?.start();
+      if (!sidecar && [...gateway.pacedAdapters.keys()].some((platform) => hasVoice(settings, platform)))
+        voice.recover().catch((err) => log.warn({ err }, "no look for voice calls that were cut off"));
     },
     stopNewWork: () => void stopBackground(),
     async stop(graceMs) {
@@ -257,6 +275,7 @@ export async function createActiveGateway(
       void stopBackground();
       stopTiming?.();
       stopFollowing?.();
+      await voice.stop();
       await gateway.stop(graceMs);
     },
     drained: () => Promise.allSettled([stopBackground(), syncQueue.drain(), fetches.drain()]),

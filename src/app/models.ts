@@ -61,6 +61,13 @@ export async function createModels(settings: Settings, made: Model[] = []): Prom
   );
 }
 
+/** The model that a `voice` key names. A gateway makes it when a call begins, so it needs that model's key. */
+export async function realtimeModel({ models }: Settings, name: string): Promise<RealtimeModel> {
+  const model = models[name];
+  if (!model) throw new SetupError(`The gateway has no model named ${name}.`, "Add it under `models` in its config.");
+  return (await import("../agent/models/realtime/create.ts")).createRealtimeModel(name, model);
+}
+
 export const unkeepableBudgets = (settings: Settings, models: Model[]): SetupError[] =>
   budgeted(settings, models)
     .filter((model) => !model.price(ONE_TOKEN))
