@@ -106,6 +106,7 @@ it("finds what the config would silently get wrong", async () => {
       skills: "s",
       triggers: { nightly: { cron: "0 3 * * *", channel: "web:general", runbook: "absent" } },
       defaults: { disable: ["shel", "triage", "sound", "web_fetch"] },
+      api: { a2a: { channel: "web:general" } },
     },
     {
       ".env": "SLACK_BOT_TOKEN=xoxb-unused\nDISCORD_BOT_TOKEN=a.b.c",
@@ -113,12 +114,13 @@ it("finds what the config would silently get wrong", async () => {
       "s/triage/SKILL.md": "---\nname: triage\ndescription: Triage.\n---\nLook.",
     },
   );
-  const found = findings.filter(({ check }) => /^(Tool|slack|discord|Disable|Runbook)/.test(check));
+  const found = findings.filter(({ check }) => /^(Tool|slack|discord|A2A server|Disable|Runbook)/.test(check));
   expect(found.map(({ status, detail, fix }) => `${status} ${detail} ${fix}`)).toEqual([
     expect.stringMatching(/^fail There is no program at .*no\.sh/),
     expect.stringMatching(/^fail .*plain\.sh.*chmod/),
     expect.stringMatching(/^warn SLACK_BOT_TOKEN is set.*add `slack`/),
     expect.stringMatching(/^warn DISCORD_BOT_TOKEN is set/),
+    expect.stringMatching(/^warn No token can send tasks.*web:general/),
     expect.stringMatching(/^warn "shel".*Did you mean "shell"/),
     expect.stringMatching(/^fail triggers.nightly/),
   ]);

@@ -210,7 +210,7 @@ it("lists the channel's runbooks on its card, and runs them", async () => {
   const second = await agent.stream(messageOf("/run release version=2.0 track=beta"));
   await (await threadAt(chat, 1)).click("Reject");
   await second.ended;
-  expect(second.states().at(-1)).toBe(FAILED);
+  expect(second.states().at(-1)).toBe(CANCELED);
   expect(bot.file("tags")).toBe("1.10 stable\n2.0 beta\n");
 
   bot.configure({ api: { url: "https://bot.example.com" } });

@@ -1,7 +1,7 @@
 import type { Message } from "@a2a-js/sdk";
 import { ContentTypeNotSupportedError, UnsupportedOperationError } from "@a2a-js/sdk/errors";
 import { z } from "zod";
-import { type CardOf, isKind } from "../../agent/log/state.ts";
+import { type CardOf, isKind, isOpen } from "../../agent/log/state.ts";
 import { SetupError } from "../../base/errors.ts";
 import { unescapeMarkdown } from "../../base/markdown.ts";
 import { isRecord } from "../../base/schema-walk.ts";
@@ -92,5 +92,6 @@ export async function reply({ gateway }: ApiDeps, caller: TokenCaller, found: Fo
     program: { id: caller.id, name: caller.name },
   });
   if (!isQuestion || answerIdOf(session.state, card) === message.messageId) return;
-  throw new UnsupportedOperationError(unescapeMarkdown(refusal ?? "Another message has answered that question."));
+  const reason = unescapeMarkdown(refusal ?? "Another message has answered that question.");
+  throw isOpen(card) ? new Problem(400, reason) : new UnsupportedOperationError(reason);
 }

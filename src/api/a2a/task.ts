@@ -1,6 +1,8 @@
 import { Artifact, Message, Task, TaskState, type TaskStatus } from "@a2a-js/sdk";
 import type { Ending } from "../../agent/log/events.ts";
 import { acceptsClicks, type Card, callsOf, cardsOf, isKind, type Run } from "../../agent/log/state.ts";
+import { ruleOf } from "../../base/form.ts";
+import type { Field } from "../../base/form-text.ts";
 import { summariseCard } from "../../sessions/index/summary.ts";
 import { carrierOf, type FoundRun, runDetailOf } from "../runs/read.ts";
 import { type RunDetail, timeIfAny, timeOf } from "../shapes.ts";
@@ -32,6 +34,12 @@ export function cardAwaitedBy(run: Run): Card | undefined {
   return open.find((card) => isKind(card, "question")) ?? open[0];
 }
 
+function describeField(field: Field): string {
+  const { label, hint, options, required } = field;
+  const facts = [hint, options?.join(" | "), ruleOf(field), required ? "required" : "optional"];
+  return `${label}: (${facts.filter(Boolean).join("; ")})`;
+}
+
 function askedOn(card: Card, link: string | undefined): Said {
   const { id, kind, title } = summariseCard(card);
   const about = { card: id, kind, expiresAt: timeIfAny(card.request.expiresAt) };
@@ -39,9 +47,10 @@ function askedOn(card: Card, link: string | undefined): Said {
     const text = `Waiting for people to decide in chat: ${title}\nNo message can settle this. Wait, or cancel the task.`;
     return { messageId: id, parts: [{ text }, { data: { ...about, title, link } }] };
   }
-  const { question, options, multiple } = card.request;
-  const text = [question, ...options.map((option) => `- ${option}`)].join("\n");
-  return { messageId: id, parts: [{ text }, { data: { ...about, question, options, multiple } }] };
+  const { question, options, multiple, form } = card.request;
+  const fields = form ? ["Answer with a line of `label: value` for each field:", ...form.map(describeField)] : [];
+  const text = [question, ...options.map((option) => `- ${option}`), ...fields].join("\n");
+  return { messageId: id, parts: [{ text }, { data: { ...about, question, options, multiple, form } }] };
 }
 
 /** A task's state, the time since which it holds, and what there is to say of it. */
