@@ -1,14 +1,15 @@
 import type {
   CallToolResult,
   Client,
+  ElicitRequest,
+  ElicitResult,
   Tool as Listed,
   RequestOptions,
   ServerCapabilities,
 } from "@modelcontextprotocol/client";
 import type { Logger } from "pino";
-import { coalesced, pause } from "../../../base/async.ts";
+import { coalesced, LONGEST_TIMER_MS, pause } from "../../../base/async.ts";
 import { untilAborted, waitAtMost, withDeadline } from "../../../base/deadline.ts";
-import { codeOf } from "../../../base/errors.ts";
 import { backoff } from "../../../base/retry.ts";
 import { tail } from "../../../base/text.ts";
 import { formatDuration } from "../../../base/units.ts";
@@ -16,6 +17,7 @@ import type { ToolContext } from "../tool.ts";
 import { Credentials, type CredentialsDeps, NoToken } from "./credentials.ts";
 import { isUnauthorized, reasonOf } from "./failure.ts";
 import { isOutdated, type Link, openLink, START_MS } from "./link.ts";
+import { OpenRequest, OpenRequests } from "./open-requests.ts";
 import { progressListener } from "./progress.ts";
 import type { McpSettings } from "./settings.ts";
 
@@ -44,6 +46,7 @@ export class Connection {
   /** What `#link` has resolved to. */
   #open: Link | undefined;
   readonly #listening = new WeakSet<Client>();
+  readonly #requests = new OpenRequests();
   #failures = 0;
   #retryAt = 0;
   #timeouts = 0;
@@ -101,25 +104,33 @@ export class Connection {
     const { signal } = context;
     const { timeout } = this.settings;
     const maxDuration = Math.max(timeout + 1, this.settings.maxDuration ?? MAX_DURATION_MS);
-    const { ProtocolError, SdkErrorCode } = await import("@modelcontextprotocol/client");
+    const { ProtocolError } = await import("@modelcontextprotocol/client");
     for (let attempt = 1; ; attempt++) {
       const link = await withDeadline(signal, START_MS, (bounded) => this.connect(bounded));
       void this.#listen(link.client);
-      // The client's own limit would not tell the server to cancel.
-      const overlong = new AbortController();
-      const timer = setTimeout(() => overlong.abort(), maxDuration);
+      // The client's own limits would go on counting while a person fills in a form.
+      const request = new OpenRequest(context, timeout, maxDuration);
+      const showProgress = progressListener(context);
+      const options: RequestOptions = {
+        signal: AbortSignal.any([signal, request.signal]),
+        timeout: LONGEST_TIMER_MS,
+        onprogress(progress) {
+          request.restartTimeout();
+          showProgress(progress);
+        },
+      };
       try {
-        const result = await send(link.client, {
-          signal: AbortSignal.any([signal, overlong.signal]),
-          timeout,
-          onprogress: progressListener(context),
-          resetTimeoutOnProgress: true,
-        });
+        const result = await this.#requests.during(request, () => send(link.client, options));
         this.#timeouts = 0;
         return result;
       } catch (error) {
         if (signal.aborted) throw new Error(`Stopped. ${this.name} was told to cancel, but may have done the work.`);
-        if (overlong.signal.aborted) throw this.#unknown(`was still at work after ${formatDuration(maxDuration)}`);
+        if (request.overdue === "maxDuration")
+          throw this.#unknown(`was still at work after ${formatDuration(maxDuration)}`);
+        if (request.overdue) {
+          if (++this.#timeouts >= MOST_TIMEOUTS) this.#end(link);
+          throw this.#unknown(`did not answer within ${formatDuration(timeout)}`);
+        }
         if (error instanceof NoToken) throw new Error(`The MCP server ${this.name} was not called. ${error.message}`);
         if (isUnauthorized(error)) {
           throw new Error(
@@ -131,18 +142,28 @@ export class Connection {
           continue;
         }
         if (error instanceof ProtocolError) throw error;
-        const late = codeOf(error) === SdkErrorCode.RequestTimeout;
-        if (late && ++this.#timeouts >= MOST_TIMEOUTS) this.#end(link);
-        throw this.#unknown(
-          late
-            ? `did not answer within ${formatDuration(timeout)}`
-            : `failed (${reasonOf(link.fault() ?? error, this.deps.redactor)})`,
-        );
-      } finally {
-        clearTimeout(timer);
+        throw this.#unknown(`failed (${reasonOf(link.fault() ?? error, this.deps.redactor)})`);
       }
     }
   }
+
+  readonly #onQuestion = async (
+    client: Client,
+    params: ElicitRequest["params"],
+    signal: AbortSignal,
+  ): Promise<ElicitResult> => {
+    const inReply = Boolean(this.settings.url) || client.getProtocolEra() === "modern";
+    const request = this.#requests.asking(inReply);
+    const ask = request?.context.ask;
+    if (!ask) {
+      this.deps.log.warn({ server: this.name }, "MCP server's question was cancelled: it belongs to no single call");
+      return { action: "cancel" };
+    }
+    return this.#requests.pausing(inReply, request, async () => {
+      const { elicit } = await import("./elicitation.ts");
+      return elicit(params, (question) => ask(question, signal));
+    });
+  };
 
   async closeWhenIdle(): Promise<void> {
     const { signal } = this.#closed;
@@ -181,6 +202,7 @@ export class Connection {
           onStderr,
           credentials: this.#credentials,
           discard: (each) => this.#end(each),
+          onQuestion: this.#onQuestion,
         });
         link = opened;
         const { client } = opened;

@@ -1,4 +1,4 @@
-import type { Client } from "@modelcontextprotocol/client";
+import type { Client, ElicitRequest, ElicitResult } from "@modelcontextprotocol/client";
 import { untilAborted } from "../../../base/deadline.ts";
 import { codeOf, messageOf } from "../../../base/errors.ts";
 import { VERSION } from "../../../base/paths.ts";
@@ -22,6 +22,8 @@ interface Options extends TransportOptions {
   signal: AbortSignal;
   /** Takes a link whose handshake failed, and ends it. */
   discard(link: Link): void;
+  /** The server asks for a person's input. `signal` aborts if it takes the question back. */
+  onQuestion(client: Client, params: ElicitRequest["params"], signal: AbortSignal): Promise<ElicitResult>;
 }
 
 /**
@@ -56,7 +58,11 @@ async function shakeHands(settings: McpSettings, mode: "legacy" | "auto", option
   const { signal, discard } = options;
   const { Client } = await import("@modelcontextprotocol/client");
   const versionNegotiation = { mode, probe: settings.url ? { timeoutMs: PROBE_MS } : {} };
-  const client = new Client({ name: "threadhand", version: VERSION }, { versionNegotiation });
+  const capabilities = { elicitation: { form: {}, url: {} } };
+  const client = new Client({ name: "threadhand", version: VERSION }, { versionNegotiation, capabilities });
+  client.setRequestHandler("elicitation/create", ({ params }, { mcpReq }) =>
+    options.onQuestion(client, params, mcpReq.signal),
+  );
   const { transport, close, fault } = await createTransport(settings, options);
   signal.throwIfAborted();
   let closing: Promise<void> | undefined;

@@ -62,6 +62,7 @@ function basicsOf<Name extends keyof ReturnType<typeof effectsOf>>(server: Conne
   return {
     name: ownToolName(server, name),
     group: server.name,
+    peer: server.name,
     settings: server.identity,
     mildest: kind,
     effect,

@@ -37,6 +37,7 @@ export function mcpTool(server: Connection, listed: Listed): Tool {
     name: toolName(server.name, listed.name),
     description: clip(listed.description || listed.title || listed.name, DESCRIPTION_CHARS),
     group: server.name,
+    peer: server.name,
     mildest: readOnly ? "read" : "run",
     settings: server.identity,
     // The server checks the arguments against its own schema.
