@@ -4,7 +4,7 @@ import type { ToolContext } from "../tool.ts";
 /** The clock of one request to a server. It stands still while people answer the server's questions. */
 export class OpenRequest {
   readonly #late = new AbortController();
-  readonly signal = this.#late.signal;
+  readonly signal: AbortSignal = this.#late.signal;
   #timer: NodeJS.Timeout | undefined;
   #leftMs: number;
   #since = Date.now();
