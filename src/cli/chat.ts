@@ -99,7 +99,7 @@ const signalled = (...more: NodeJS.Signals[]) =>
 
 /** A run that is parked on a card is left for --resume. */
 async function stopWork(directThread: DirectThread): Promise<void> {
-  if (!directThread.busy || (directThread.card && directThread.state.active?.parked)) return;
+  if (!directThread.isWorking) return;
   await directThread.stop();
   await waitAtMost(STOP_TIMEOUT_MS, directThread.untilIdleOrCard());
 }

@@ -74,6 +74,11 @@ export class DirectThread {
     return Boolean(card && (state.active?.parked || call?.caller));
   }
 
+  /** It has work that leaving would cut short. A run that is parked on a card needs no process. */
+  get isWorking(): boolean {
+    return this.busy && !(this.card && this.state.active?.parked);
+  }
+
   get busy(): boolean {
     return this.state.active !== undefined || this.state.queue.length > 0;
   }

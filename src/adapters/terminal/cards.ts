@@ -21,6 +21,7 @@ export const offerOf = (controls: Control[]) => ({
   buttons: controls.filter((control) => control.type === "button"),
   options: controls.find((control) => control.type === "options"),
   open: controls.some(({ type }) => type === "text"),
+  form: controls.find((control) => control.type === "text")?.form,
 });
 
 /** The button that a typed line names, if any. */
@@ -43,9 +44,8 @@ export function optionsIn(typed: string, { labels, multiple }: Options): number[
 
 /** Asks for what a card's controls offer. */
 export function askFor(controls: Control[], screen: TerminalScreen, keyboard: Keyboard): Promise<Typed<Choice>> {
-  const { buttons, options, open } = offerOf(controls);
+  const { buttons, options, open, form } = offerOf(controls);
   if (buttons.length) return decide(buttons, screen, keyboard);
-  const form = controls.find((control) => control.type === "text")?.form;
   if (form) return fillIn(form, keyboard);
   if (!options) return typeAnswer(keyboard);
   return keyboard.interactive ? pick(options, open, keyboard) : pickByNumber(options, screen, keyboard);

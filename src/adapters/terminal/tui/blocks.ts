@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { answerOfRun } from "../../../agent/log/answer.ts";
-import { type Call, type Card, isKind, isOpen, type Run, type State } from "../../../agent/log/state.ts";
+import { type Call, type Card, isKind, isOpen, memberOf, type Run, type State } from "../../../agent/log/state.ts";
 import { plural } from "../../../base/text.ts";
 import type { Limits } from "../../../channels/adapter.ts";
 import { cardView, headlineOf } from "../../../channels/outbound/views/card.ts";
@@ -68,7 +68,7 @@ function inputsOf({ args }: Call): string {
 
 function headOf(call: Call): string | undefined {
   const { name: tool, args, result, approval } = call;
-  const use = { tool, args, member: call.frame.role.member };
+  const use = { tool, args, member: memberOf(call) };
   if (result) return isShownOtherwise(tool, result.outcome) ? undefined : outcomeLine({ ...use, ...result });
   if (isOpen(approval)) return `${withStyle("?", "yellow")} ${describeCall(use)}${dim(" · needs approval")}`;
   const isRunning = (call.startedAt !== undefined || approval) && !isShownOtherwise(tool, "ok");

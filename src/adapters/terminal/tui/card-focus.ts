@@ -33,7 +33,7 @@ export class CardFocus {
   update({ card, held, scrollback }: OpenThread): void {
     if (card === this.prompt?.card) return;
     // A half-written answer is not lost with its card.
-    if (this.asking && this.message.isEmpty) this.message.setText(this.asking.box.getExpandedText());
+    if (this.asking && this.message.isEmpty) this.message.setText(this.asking.step.box.getExpandedText());
     const controls = card ? cardView(held.directThread.state, card, held.adapter.limits).controls : [];
     this.prompt = card && new CardPrompt(this.display, card, controls);
     this.phase = "waiting";

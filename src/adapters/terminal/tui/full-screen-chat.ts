@@ -146,7 +146,7 @@ export class FullScreenChat {
     const is = (key: Parameters<typeof matchesKey>[1]) => matchesKey(data, key);
     const { search } = this.#list;
     const prompt = search ? undefined : this.#focus.asking;
-    const box = search ?? prompt?.box ?? this.#message;
+    const box = search ?? prompt?.step.box ?? this.#message;
     const wasLeaving = this.#isLeaving;
     this.#isLeaving = false;
 
@@ -201,10 +201,10 @@ export class FullScreenChat {
   }
 
   #pressAtCard(prompt: CardPrompt, data: string): void {
-    const typed = prompt.box.getText().trim();
+    const typed = prompt.step.box.getText().trim();
     const names = [...this.#current.held.adapter.commands, ...OWN_COMMANDS].map(({ name }) => `/${name}`);
     if (matchesKey(data, "enter") && names.includes(typed.split(/\s/, 1)[0] ?? "")) {
-      prompt.box.setText("");
+      prompt.step.box.setText("");
       this.#submit(typed);
       return;
     }
@@ -264,7 +264,7 @@ export class FullScreenChat {
     if (asking) {
       const isCut = this.#current.scrollback.cardRow < this.#scroll.scrollTop;
       const above = isCut ? [clipped(withStyle("↑ This card begins further up. PgUp shows it.", "yellow"), width)] : [];
-      return [...above, ...asking.render(width)];
+      return [...above, ...asking.step.render(width)];
     }
     const { isWorking, held } = this.#current;
     const above: string[] = [];
@@ -308,7 +308,7 @@ export class FullScreenChat {
         ["Shift-Tab", "write a message"],
         ["PgUp", "scroll"],
       ];
-      return [...asking.hints, ["Esc", busy ? "stop the run" : "not now"], ...more];
+      return [...asking.step.hints, ["Esc", busy ? "stop the run" : "not now"], ...more];
     }
     if (this.#message.isShowingAutocomplete())
       return [

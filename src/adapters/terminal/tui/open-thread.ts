@@ -47,10 +47,8 @@ export class OpenThread {
     return isLive && !whyNotAlone(card, adapter.operator.id) ? card : undefined;
   }
 
-  /** It does more than wait for a card. */
   get isWorking(): boolean {
-    const { busy, isHeldByCard } = this.held.directThread;
-    return busy && !isHeldByCard;
+    return this.held.directThread.isWorking;
   }
 
   /** Call it after anything that may have made the thread's session. */
