@@ -75,6 +75,8 @@ export interface Platform {
   unreact(message: Shown, emoji: Emoji, user: User): void;
   /** Uses a control that the message has or once had, like a stale screen; `text` fills the dialog that it opens. */
   click(message: Shown, label: string, user: User, text?: string): Promise<void>;
+  /** Opens a card's form, changes the fields with these labels, and sends it. */
+  fill(message: Shown, user: User, changes: Record<string, string | string[]>): Promise<void>;
   /** Picks options, and confirms them where the platform needs that. */
   choose(message: Shown, labels: string[], user: User): Promise<void>;
   /** A native slash command. Its answer arrives in `messages`, with `privateTo`. */

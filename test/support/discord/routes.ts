@@ -48,6 +48,7 @@ const callback: Handler = (world, [, token], { body: { type, data } }) => {
     demandText(data.title, 45, "a dialog's title");
     demandText(data.custom_id, 100, "a custom_id");
     for (const { type, label } of flatten(data.components)) if (type === 18) demandText(label, 45, "a field's label");
+    demand(data.components.length >= 1 && data.components.length <= 5, "a dialog has one to five fields");
     interaction.dialog = data;
   } else if (interaction.type === 4) {
     demand(type === 8 && data.choices.length <= 25, "autocomplete is answered with up to 25 choices");

@@ -84,6 +84,23 @@ class Discord extends World implements Platform {
     await this.#use(message, name, DIALOG, { custom_id: dialog.custom_id, components });
   }
 
+  async fill(message: Shown, name: User, changes: Record<string, string | string[]>): Promise<void> {
+    const pages = message.controls.filter((label) => /^(Fill in|Page \d)…$/.test(label));
+    for (const page of pages) {
+      const { element } = this.#control(message, page);
+      const opening = { component_type: element.type, custom_id: element.custom_id };
+      const { dialog } = await this.#use(message, name, COMPONENT, opening);
+      const components = dialog.components.map(({ label, component: { type, custom_id, value, options } }) => {
+        const change = changes[label];
+        const picks = options?.filter((each) => (change ? [change].flat().includes(each.label) : each.default));
+        const entered = picks ? { values: picks.map((each) => each.value) } : { value: change ?? value ?? "" };
+        return { type: 18, component: { type, custom_id, ...entered } };
+      });
+      await this.#use(message, name, DIALOG, { custom_id: dialog.custom_id, components });
+    }
+    if (pages.length > 1) await this.click(message, "Submit", name);
+  }
+
   async choose(message: Shown, labels: string[], name: User): Promise<void> {
     const picks = labels.map((label) => this.#control(message, label));
     for (const element of new Set(picks.map((pick) => pick.element))) {

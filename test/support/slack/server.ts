@@ -80,6 +80,21 @@ export class SlackServer extends Workspace implements Platform {
   async click(message: Shown, label: string, user: User, text?: string): Promise<void> {
     const widget = this.#widget(message, label);
     if (text === undefined) return this.#use(message, widget, user);
+    await this.#submitDialog(message, label, user, () => ({ value: text }));
+  }
+
+  fill(message: Shown, user: User, changes: Record<string, string | string[]>): Promise<void> {
+    return this.#submitDialog(message, "Fill in…", user, ({ label, element }) => {
+      const change = changes[label.text];
+      const picks = change && element.options?.filter(({ text }: Json) => [change].flat().includes(text.text));
+      if (element.type === "static_select") return { selected_option: picks?.[0] ?? element.initial_option ?? null };
+      if (element.options) return { selected_options: picks ?? element.initial_options ?? [] };
+      return { value: change ?? element.initial_value ?? null };
+    });
+  }
+
+  async #submitDialog(message: Shown, label: string, user: User, enter: (block: Json) => Json): Promise<void> {
+    const widget = this.#widget(message, label);
     const waiting = new AbortController();
     let view: Json;
     await this.#use(message, widget, user, {}, (opened) => {
@@ -88,8 +103,11 @@ export class SlackServer extends Workspace implements Platform {
     });
     await pause(ACK_MS, waiting.signal);
     if (!view) throw new Error(`"${label}" opened no dialog.`);
-    const [{ block_id, element }] = view.blocks;
-    const state = { values: { [block_id]: { [element.action_id]: { type: element.type, value: text } } } };
+    const values = view.blocks.map((block: Json) => [
+      block.block_id,
+      { [block.element.action_id]: { type: block.element.type, ...enter(block) } },
+    ]);
+    const state = { values: Object.fromEntries(values) };
     const payload = {
       type: "view_submission",
       team: { id: TEAM },
