@@ -75,6 +75,8 @@ export interface PlatformDeps {
   firstStartAt?: number;
   /** Whether any of its channels had `voice` at the start. The key may be set later, so this only allows preparing. */
   voice: boolean;
+  /** Whether this channel has `voice` now. */
+  hasVoiceIn(channel: string): boolean;
   /** Set while the model is the scripted one. */
   demo?: { starters: string[]; addSampleFiles(channel: string): Promise<void> };
 }

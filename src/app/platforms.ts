@@ -50,6 +50,7 @@ export async function createPlatforms(
         port,
         firstStartAt,
         voice: hasVoice(settings, platform.name),
+        hasVoiceIn: (channel) => Boolean(policyOf(settings, channel).voice),
         demo,
       });
       assert.equal(adapter.platform, platform.name, "An adapter and its descriptor must have the same name.");

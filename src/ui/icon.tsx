@@ -1,5 +1,7 @@
 const RING = "M21 12a9 9 0 1 1-18 0 9 9 0 0 1 18 0";
 
+const MICROPHONE = "M9 6a3 3 0 0 1 6 0v5a3 3 0 0 1-6 0zm-3.5 5a6.5 6.5 0 0 0 13 0M12 17.5V21";
+
 const PATHS = {
   attach: "m20 11-8 8a5 5 0 0 1-7-7l8-8a3.4 3.4 0 0 1 5 5l-8 8a1.6 1.6 0 0 1-2.5-2.5L15 7",
   back: "m15 5-7 7 7 7",
@@ -15,6 +17,8 @@ const PATHS = {
   file: "M6 3h8l5 5v13H6zm8 0v5h5",
   leave: "M10 4H5v16h5m5-12 4 4-4 4m4-4H9",
   list: "M9 6h11M9 12h11M9 18h11M4 6h.1M4 12h.1M4 18h.1",
+  microphone: MICROPHONE,
+  muted: `${MICROPHONE}M4 4l16 16`,
   next: "m9 5 7 7-7 7",
   question: `${RING}M9.5 9.5a2.5 2.5 0 1 1 3.6 2.2c-.7.4-1.1 1-1.1 1.8m0 3v.1`,
   ring: RING,

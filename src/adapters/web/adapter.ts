@@ -11,6 +11,7 @@ import { hasChannel } from "../../channels/outbound/channel-fallback.ts";
 import { UnreadableRecord } from "../../store/log.ts";
 import type { Store } from "../../store/store.ts";
 import { Archive } from "./archive.ts";
+import { Microphones } from "./audio/microphones.ts";
 import { addressOf, WebChat } from "./chat.ts";
 import { type Guard, guard, storedToken } from "./guard.ts";
 import { Actions, toChatMessage } from "./inbound.ts";
@@ -31,6 +32,8 @@ interface WebAdapterDeps {
   attachmentBytes: number;
   /** The longest message that the bot accepts. A longer one is not posted. */
   messageChars?: number;
+  /** Whether a channel has `voice` now. */
+  hasVoice?(channel: string): boolean;
   demo?: { starters: string[] };
 }
 
@@ -56,7 +59,7 @@ const stored = <T>(work: Promise<T>): Promise<T> =>
 
 /** The local team chat: a small platform of its own, kept in the bot's store and served by its HTTP server. */
 export async function createWebAdapter(settings: WebSettings, deps: WebAdapterDeps): Promise<WebAdapter> {
-  const { log, http, store, redactor, port, attachmentBytes, messageChars, demo } = deps;
+  const { log, http, store, redactor, port, attachmentBytes, messageChars, demo, hasVoice = () => false } = deps;
   const host = hostInLink(deps.host);
   const ownToken = await storedToken(store);
   const token = settings.token ?? ownToken;
@@ -64,10 +67,14 @@ export async function createWebAdapter(settings: WebSettings, deps: WebAdapterDe
   const channels = [...new Set(settings.channels)].map((name) => `web:${name}`);
   const archive = new Archive(store);
   const chat = new WebChat(archive);
+  const microphones = new Microphones(settings.audioHost ?? deps.host, hasVoice);
   let running: Running | undefined;
 
   const admit = guard(token, host, settings.hosts);
-  http.route("/", routes({ log, guard: admit, chat, archive, channels, attachmentBytes, running: () => running }));
+  http.route(
+    "/",
+    routes({ log, guard: admit, chat, archive, microphones, channels, attachmentBytes, running: () => running }),
+  );
 
   const placeOf = ({ channel, thread }: Target, message: string): Place => ({ channel, thread: thread ?? message });
 
@@ -86,12 +93,23 @@ export async function createWebAdapter(settings: WebSettings, deps: WebAdapterDe
     platform: "web",
     limits: { text: 16_000, code: 60_000, uploadBytes: attachmentBytes, tables: true, frameMs: 50, foldsCards: true },
     notifies: true,
+    audio: microphones,
 
     guard: admit,
     link: () => `http://${host}:${port()}/?token=${token}`,
 
     async start(listener) {
-      const site = { install, channels, commands: listener.commands, attachmentBytes, demo };
+      const site = {
+        install,
+        channels,
+        commands: listener.commands,
+        attachmentBytes,
+        demo,
+        // Read for each snapshot, since the config may change.
+        get voice() {
+          return channels.filter(hasVoice);
+        },
+      };
       running = {
         actions: new Actions(chat, listener, redactor.text, messageChars),
         site,
@@ -177,6 +195,7 @@ export async function createWebAdapter(settings: WebSettings, deps: WebAdapterDe
     async stop() {
       running?.closing.abort();
       running = undefined;
+      microphones.close();
       await chat.flush();
     },
   };

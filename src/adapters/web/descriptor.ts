@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { SetupError } from "../../base/errors.ts";
 import type { LimitSettings } from "../../channels/settings.ts";
 import { definePlatform } from "../descriptor.ts";
 import { IDENTITIES } from "./protocol.ts";
@@ -16,7 +17,7 @@ export const web = definePlatform({
   ids: { exampleChannel: "web:incidents", isPerson: () => true, people: IDENTITIES, channels: channelsOf },
   uploadBytes: fileBytes,
   needsPort: () => true,
-  async load(settings, { log, store, redactor, limits, http, host, port, demo }) {
+  async load(settings, { log, store, redactor, limits, http, host, port, demo, hasVoiceIn }) {
     const { createWebAdapter } = await import("./adapter.ts");
     for (const channel of channelsOf(settings)) await demo?.addSampleFiles(channel);
     const adapter = await createWebAdapter(settings, {
@@ -28,8 +29,20 @@ export const web = definePlatform({
       port,
       attachmentBytes: fileBytes(limits),
       messageChars: limits.messageChars,
+      hasVoice: hasVoiceIn,
       demo: demo && { starters: demo.starters },
     });
     return Object.assign(adapter, { gated: true, mentionless: true });
+  },
+  async diagnose(_settings, { voice }) {
+    if (!voice) return [];
+    const check = "Local chat voice";
+    try {
+      await (await import("./audio/peer.ts")).loadWebRtc();
+      return [{ check, status: "ok", detail: "The packages for the microphone are installed." }];
+    } catch (error) {
+      if (!(error instanceof SetupError)) throw error;
+      return [{ check, status: "fail", detail: error.problem, fix: error.fix }];
+    }
   },
 });

@@ -6,6 +6,8 @@ import { fileKey } from "./archive.ts";
 import { addressOf, type WebChat } from "./chat.ts";
 import {
   BOT,
+  type CallAnswer,
+  type CallRequest,
   type Clicked,
   commandIn,
   ID_PATTERN,
@@ -25,6 +27,8 @@ export function actionSchemas(channels: string[]) {
   const from = { user: z.enum(IDENTITIES.map(({ id }) => id)), channel: z.enum(channels) };
   return {
     said: z.object({ ...from, id: Id, thread: Id.optional(), text: z.string() }) satisfies z.ZodType<Said>,
+    calling: z.object({ ...from, thread: Id.optional() }) satisfies z.ZodType<CallRequest>,
+    answered: z.object({ call: Id, answer: z.string().max(20_000) }) satisfies z.ZodType<CallAnswer>,
     stopped: z.object({ ...from, thread: Id, message: Id }) satisfies z.ZodType<Stopped>,
     rated: z.object({
       ...from,

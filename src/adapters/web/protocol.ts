@@ -55,6 +55,8 @@ export interface Site {
   channels: string[];
   commands: { name: string; description: string }[];
   attachmentBytes: number;
+  /** The channels that have a microphone button. */
+  voice: string[];
   demo?: { starters: string[] };
 }
 
@@ -75,6 +77,11 @@ export type Clicked = { id: string; user: string; channel: string; request: stri
 export type Stopped = { user: string; channel: string; thread: string; message: string };
 /** Without `rating`, it is taken back. */
 export type Rated = Stopped & { rating?: Rating };
+
+/** A call takes two requests: the bot makes a WebRTC offer, and the page answers it. Both are SDP. */
+export type CallRequest = { user: string; channel: string; thread?: string };
+export type CallOffer = { call: string; offer: string };
+export type CallAnswer = { call: string; answer: string };
 
 export interface Reply {
   /** Where the message landed, or the thread that a command opened. */

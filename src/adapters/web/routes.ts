@@ -6,6 +6,7 @@ import { z } from "zod";
 import { builtFile } from "../../base/web-pages.ts";
 import { ActivityCounter } from "./activity.ts";
 import { type Archive, fileKey } from "./archive.ts";
+import type { Microphones } from "./audio/microphones.ts";
 import type { WebChat } from "./chat.ts";
 import { feed } from "./feed.ts";
 import type { Guard } from "./guard.ts";
@@ -26,6 +27,7 @@ interface RoutesDeps {
   guard: Guard;
   chat: WebChat;
   archive: Archive;
+  microphones: Microphones;
   channels: string[];
   attachmentBytes: number;
   running(): Running | undefined;
@@ -36,7 +38,7 @@ const unreadable = (): never => {
 };
 
 /** The page, its assets and everything under /api. No other path is touched. */
-export function routes({ log, guard, chat, archive, channels, attachmentBytes, running }: RoutesDeps) {
+export function routes({ log, guard, chat, archive, microphones, channels, attachmentBytes, running }: RoutesDeps) {
   const app = new Hono<{ Variables: { bot: Running } }>();
   const schemas = actionSchemas(channels);
   const counter = new ActivityCounter(chat, channels);
@@ -106,6 +108,14 @@ export function routes({ log, guard, chat, archive, channels, attachmentBytes, r
 
   app.post("/api/ratings", atMost(TEXT_BYTES), async (c) =>
     c.json(await c.var.bot.actions.rate(schemas.rated.parse(await c.req.json().catch(unreadable)))),
+  );
+
+  app.post("/api/call-offers", atMost(TEXT_BYTES), async (c) =>
+    c.json(await microphones.offer(schemas.calling.parse(await c.req.json().catch(unreadable)))),
+  );
+
+  app.post("/api/calls", atMost(TEXT_BYTES), async (c) =>
+    c.json(await microphones.connect(schemas.answered.parse(await c.req.json().catch(unreadable)), c.var.bot.actions)),
   );
 
   const FileAddress = z.object({ channel: z.enum(channels), thread: Id, id: Id, index: z.coerce.number() });

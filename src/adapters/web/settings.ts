@@ -16,6 +16,8 @@ export const WebSettings = z.strictObject({
   channels: z.array(ChannelName).min(1).default(["general", "incidents"]),
   /** Further names under which browsers may reach the chat, beside loopback and `http.host`. */
   hosts: z.array(HostName).default([]),
+  /** Where the microphone's sound is taken in, if not at `http.host`. */
+  audioHost: z.union([z.ipv4(), z.ipv6()], "Write an IP address of this machine, or 0.0.0.0 for all.").optional(),
   /** Replaces the token that the bot makes for itself. */
   token: z
     .string()

@@ -9,12 +9,12 @@ export const SCREENS = [
 ] as const;
 
 /** Runs one Chromium for this file, and returns a way to open a page that fails the test on any script or CSP error. */
-export function useBrowser() {
+export function useBrowser(moreArgs: string[] = []) {
   let browser: Browser;
   beforeAll(async () => {
     if (!executablePath) return;
     const args = ["--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"];
-    browser = await chromium.launch({ executablePath, args });
+    browser = await chromium.launch({ executablePath, args: [...args, ...moreArgs] });
   });
   beforeEach(({ skip }) => skip(!executablePath));
   afterAll(() => browser?.close());

@@ -1,4 +1,14 @@
-import type { Activity, Clicked, Rated, Reply, Said, Stopped } from "../protocol.ts";
+import type {
+  Activity,
+  CallAnswer,
+  CallOffer,
+  CallRequest,
+  Clicked,
+  Rated,
+  Reply,
+  Said,
+  Stopped,
+} from "../protocol.ts";
 
 const TIMEOUT_MS = 60_000;
 
@@ -7,11 +17,11 @@ export const newId = (): string => crypto.getRandomValues(new Uint32Array(4)).jo
 
 export const UNREACHABLE = "The bot did not answer. Check that it is running, then try again.";
 
-async function post(path: string, body: BodyInit, signal?: AbortSignal): Promise<Reply> {
+async function post<T = Reply>(path: string, body: BodyInit, signal?: AbortSignal): Promise<T> {
   const response = await fetch(`/api/${path}`, { method: "POST", body, signal }).catch(() => {
     throw new Error(UNREACHABLE);
   });
-  const reply: (Reply & { error?: string }) | undefined = await response.json().catch(() => undefined);
+  const reply: (T & { error?: string }) | undefined = await response.json().catch(() => undefined);
   if (response.ok && reply) return reply;
   throw new Error(reply?.error ?? `The bot's answer could not be read (status ${response.status}). Try again.`);
 }
@@ -32,3 +42,7 @@ export const readActivity = (): Promise<Activity | undefined> =>
 export const click = (clicked: Clicked) => post("clicks", JSON.stringify(clicked), AbortSignal.timeout(TIMEOUT_MS));
 export const rate = (rated: Rated) => post("ratings", JSON.stringify(rated), AbortSignal.timeout(TIMEOUT_MS));
 export const stop = (stopped: Stopped) => post("stops", JSON.stringify(stopped), AbortSignal.timeout(TIMEOUT_MS));
+export const offerCall = (request: CallRequest) =>
+  post<CallOffer>("call-offers", JSON.stringify(request), AbortSignal.timeout(TIMEOUT_MS));
+export const answerCall = (answer: CallAnswer) =>
+  post("calls", JSON.stringify(answer), AbortSignal.timeout(TIMEOUT_MS));

@@ -5,6 +5,8 @@ import { useRemembered } from "../../../ui/remembered.ts";
 import { type Activity, IDENTITIES } from "../protocol.ts";
 import { newId } from "./api.ts";
 import { useAttention } from "./attention.ts";
+import { useCall } from "./call.ts";
+import { CallBar } from "./call-bar.tsx";
 import { type Connection, type Shown, useFeed } from "./feed.ts";
 import { ChannelPane, ThreadPane } from "./panes.tsx";
 import { hrefOf, useRoute } from "./route.ts";
@@ -46,8 +48,10 @@ function Chat({ route, shown, activity, connection, onOlder }: Props) {
   const [user, setUser] = useRemembered<string>("user", IDENTITIES[0].id);
   const [notices, setNotices] = useRemembered<PrivateNotice[]>(`notices ${site.install}`, []);
   const badges = useAttention(site.install, channel, activity);
+  const voice = useCall();
 
   const visit = {
+    voice,
     site,
     user,
     notices,
@@ -66,6 +70,7 @@ function Chat({ route, shown, activity, connection, onOlder }: Props) {
       <Sidebar channel={channel} badges={badges} onUser={(id) => setUser(() => id)} />
       <main>
         <Trouble connection={connection} />
+        <CallBar />
         {site.demo && <DemoNote />}
         <div class={thread ? "panes split" : "panes"}>
           <ChannelPane key={channel} channel={channel} shown={loaded} open={thread} onOlder={onOlder} />

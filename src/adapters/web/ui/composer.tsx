@@ -20,7 +20,7 @@ interface Props {
 }
 
 export function Composer({ target, label, active, onSent }: Props) {
-  const { site, user } = useVisit();
+  const { site, user, voice } = useVisit();
   const { act, busy, error, setError } = useAct(target);
   const { id, text, files, lost, write, sent } = useDraft(target);
   const field = useRef<HTMLTextAreaElement>(null);
@@ -66,6 +66,11 @@ export function Composer({ target, label, active, onSent }: Props) {
     // The Send button is about to be disabled, and would drop the keyboard.
     if (!isTouch()) field.current?.focus();
     onSent(reply);
+  }
+
+  async function talk() {
+    const reply = await act(() => voice.start({ ...target, user }));
+    if (reply) onSent(reply);
   }
 
   return (
@@ -116,6 +121,18 @@ export function Composer({ target, label, active, onSent }: Props) {
           >
             <Icon name="attach" />
           </button>
+          {site.voice.includes(target.channel) && (
+            <button
+              type="button"
+              class="quiet"
+              aria-label="Start a voice call"
+              title="Start a voice call (experimental)"
+              disabled={voice.call !== undefined}
+              onClick={talk}
+            >
+              <Icon name="microphone" />
+            </button>
+          )}
           <small>
             As <b>{nameOf(user)}</b> · type <kbd>/</kbd> for commands
           </small>

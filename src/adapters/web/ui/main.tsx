@@ -10,6 +10,7 @@ import "./styles/message.css";
 import "../../../ui/styles/card.css";
 import "../../../ui/styles/markdown.css";
 import "./styles/composer.css";
+import "./styles/call.css";
 import "../../../ui/styles/sideways.css";
 
 keepFocus();

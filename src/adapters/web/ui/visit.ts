@@ -5,6 +5,7 @@ import type { Target } from "../../../base/place.ts";
 import type { Notice } from "../../../channels/adapter.ts";
 import type { Reply, Site } from "../protocol.ts";
 import { UNREACHABLE } from "./api.ts";
+import type { useCall } from "./call.ts";
 
 /** A notice, kept by this tab alone and shown only to the identity that it answers. */
 export interface PrivateNotice extends Target {
@@ -20,6 +21,7 @@ interface Visit {
   user: string;
   notices: PrivateNotice[];
   connected: boolean;
+  voice: ReturnType<typeof useCall>;
   notify(target: Target, pages: Notice): void;
   dismiss(id: string): void;
 }
