@@ -48,7 +48,7 @@ async function connect(request: CallRequest, microphone: MediaStream, line: Abor
 
 export function useCall() {
   const [call, setCall] = useState<Call>();
-  const current = useRef<{ line: AbortController; microphone?: MediaStream }>();
+  const current = useRef<{ line: AbortController; microphone?: MediaStream }>(undefined);
 
   /** Resolves with the bot's reply, whose notice says why if it did not join. */
   async function start(request: CallRequest): Promise<Reply> {
