@@ -38,7 +38,7 @@ const PROGRAMS = {
     for: "the manual's Alertmanager config",
   },
   "kube-apiserver": { isThere: () => kubernetesBin, for: "kubectl against a real cluster" },
-  openssl: { isThere: () => onPath("openssl"), for: "a model server with a private certificate" },
+  openssl: { isThere: () => onPath("openssl"), for: "a private certificate and Discord's voice" },
   promtool: { isThere: () => onPath("promtool"), for: "the metrics' format and the sample alert rules" },
   jq: { isThere: () => onPath("jq") && onPath("curl"), for: "the manual's CI job" },
   "espeak-ng": { isThere: () => onPath("espeak-ng"), for: "voice" },
