@@ -87,6 +87,17 @@ test("a server's own read_resource keeps its name", async () => {
   expect((await use(added, { uri: "a:b" })).output).toBe("a resource");
 });
 
+test("in revision 2026-07-28, a result that names no type counts as complete", async () => {
+  const fresh = { resultType: "complete", ttlMs: 0, cacheScope: "private" };
+  const { use } = await scripted({
+    initialize: undefined,
+    "server/discover": { ...fresh, supportedVersions: ["2026-07-28"], capabilities: { tools: {} } },
+    "tools/list": { ...fresh, tools: [{ name: "work", inputSchema: { type: "object" } }] },
+    "tools/call": { content: [{ type: "text", text: "done" }] },
+  });
+  expect((await use("web__work")).output).toBe("done");
+});
+
 test("a long list is cut, and one without end fails", async () => {
   const resources = Array.from({ length: 250 }, (_, at) => ({ uri: `a:${at}`, name: "a" }));
   const long = await scripted({ "resources/list": { resources } });

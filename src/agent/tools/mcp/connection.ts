@@ -179,7 +179,8 @@ export class Connection {
       (open) => this.#end(open),
       () => {},
     );
-    await Promise.all([...this.#ending, this.#credentials.settled()]);
+    await Promise.all(this.#ending);
+    await this.#credentials.settled();
   }
 
   #unknown(what: string): Error {

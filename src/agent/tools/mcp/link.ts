@@ -3,7 +3,7 @@ import { untilAborted } from "../../../base/deadline.ts";
 import { codeOf, messageOf } from "../../../base/errors.ts";
 import { VERSION } from "../../../base/paths.ts";
 import { NoToken } from "./credentials.ts";
-import { statusOf } from "./failure.ts";
+import { isUnauthorized, statusOf } from "./failure.ts";
 import type { McpSettings } from "./settings.ts";
 import { createTransport, type OpenTransport, type TransportOptions } from "./transport.ts";
 
@@ -41,7 +41,10 @@ export async function openLink(settings: McpSettings, options: Options): Promise
       ? statusOf(error) !== 401 && !(error instanceof NoToken)
       : error instanceof ProtocolError;
     if (!mayHelp) throw error;
-    return shakeHands(settings, second, options);
+    return shakeHands(settings, second, options).catch((again) => {
+      // A server that lacks only a scope would otherwise be blamed for its revision.
+      throw isUnauthorized(error) && statusOf(again) === 400 ? error : again;
+    });
   }
 }
 
@@ -52,6 +55,16 @@ export function isOutdated({ client, transport }: Link, error: unknown): boolean
   if (![400, 404].includes(statusOf(error) ?? 0)) return false;
   const isModern = client.getProtocolEra() === "modern";
   return isModern || Boolean(transport.sessionId) || messageOf(error).includes(String(UNSUPPORTED_REVISION));
+}
+
+/** A result that names no type is complete. The SDK refuses it, and work that was done would count as failed. */
+function assumeComplete(transport: Link["transport"]): void {
+  const deliver = transport.onmessage;
+  transport.onmessage = (message, extra) =>
+    deliver?.(
+      "result" in message ? { ...message, result: { resultType: "complete", ...message.result } } : message,
+      extra,
+    );
 }
 
 async function shakeHands(settings: McpSettings, mode: "legacy" | "auto", options: Options): Promise<Link> {
@@ -70,6 +83,7 @@ async function shakeHands(settings: McpSettings, mode: "legacy" | "auto", option
   try {
     // The caller's deadline must come first. At its own, the client would end the process, and `close` could not wait.
     await untilAborted(client.connect(transport, { timeout: START_MS * 2 }), signal);
+    if (client.getProtocolEra() === "modern") assumeComplete(transport);
     return link;
   } catch (error) {
     discard(link);
