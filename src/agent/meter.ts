@@ -43,7 +43,7 @@ export interface MeteredCall {
   /** The requester. */
   user: { id: string; name: string };
   purpose: Purpose;
-  model: Model;
+  model: Pick<Model, "name" | "provider" | "id" | "simulated" | "price">;
   /** The most it can use. */
   worst: Usage;
   /** What to enter if the process dies before the call is settled. */
@@ -64,6 +64,8 @@ export interface Reservation {
 export interface Meter {
   /** Waits while only other calls' reservations are in the way. Resolves with undefined if `signal` aborts first. */
   reserve(call: MeteredCall, signal: AbortSignal): Promise<Reservation | { shortfall: Shortfall } | undefined>;
+  /** Enters what was used, whether or not it was reserved or fits. */
+  enter(call: MeteredCall, usage: Usage, estimated: boolean): ReturnType<Reservation["settle"]>;
   /** For a call whose runner died: enters an open reservation as an estimate. Gives its charge, if it has one. */
   recover(call: string, at: number): Promise<Charge | undefined>;
   /** Raises a cap for its current period, once for each card. Not for the scope "run", which the session keeps. */

@@ -1,8 +1,9 @@
 import { z } from "zod";
 import { A2aSettings } from "./peers/a2a/settings.ts";
+import { AcpSettings } from "./peers/acp/settings.ts";
 
 /** An entry has exactly one of these. With `prompt` the bot runs the agent itself, and otherwise it is a peer. */
-const KINDS = ["prompt", "a2a"] as const;
+const KINDS = ["prompt", "a2a", "acp"] as const;
 const NOT_FOR_PEERS = ["model", "tools", "maxSteps"] as const;
 
 /** One entry of `agents:`. */
@@ -15,6 +16,7 @@ export const MemberSettings = z
     tools: z.array(z.string()).optional(),
     maxSteps: z.number().int().positive().optional(),
     a2a: A2aSettings.optional().describe("A remote agent that speaks A2A 1.0."),
+    acp: AcpSettings.optional().describe("A coding agent that speaks the Agent Client Protocol."),
   })
   .superRefine((member, context) => {
     const refuse = (message: string, ...path: string[]) => context.addIssue({ code: "custom", message, path });

@@ -100,7 +100,12 @@ export function agentSetups({
       policy,
       workspace: workspaceOf(settings, channel),
       members: Object.fromEntries(agents.filter(([, agent]) => !isPeer(agent))),
-      peers: peersOf(Object.fromEntries(agents)),
+      peers: peersOf(Object.fromEntries(agents), {
+        configDir: settings.configDir,
+        dataDir: settings.dataDir,
+        sandbox,
+        remote: policy.remote,
+      }),
       models: new Map(models.map((model) => [model.name, model])),
       modelChoices: choices,
       async tools() {

@@ -1,24 +1,15 @@
 import { resolve } from "node:path";
 import { credentialFiles } from "../agent/permissions/inspect/access.ts";
+import { scriptsOf } from "../base/argv.ts";
 import { isInside } from "../base/paths.ts";
 import type { Settings } from "../settings/load.ts";
 
-const INTERPRETER = /(^|\/)((ba|da|z)?sh|node|tsx|python[\d.]*|ruby|perl|php)$/;
-
-/** The files that an argv runs: its program, and the script that it hands to an interpreter. */
-function scriptsOf([program = "", ...args]: string[] = []): string[] {
-  const script = INTERPRETER.test(program) ? args.find((arg) => !arg.startsWith("-")) : undefined;
-  // After -c or -e comes code, not a path.
-  const isFile =
-    script !== undefined && /^[^\s;|&$(){}]+$/.test(script) && !args.some((arg) => /^-[a-z]*[cem]$/.test(arg));
-  return [...(program.includes("/") ? [program] : []), ...(isFile ? [script] : [])];
-}
-
-/** The scripts of team commands and MCP servers. Whoever could edit one would run code with its secrets, unasked. */
-function scriptsIn({ tools, mcp, configDir }: Settings, root: string): string[] {
+/** The scripts of team commands, MCP servers and coding agents. Whoever could edit one would run code with its secrets, unasked. */
+function scriptsIn({ tools, mcp, agents, configDir }: Settings, root: string): string[] {
   const argvs = [
     ...Object.values(tools).flatMap(({ run, dryRun }) => [run, dryRun]),
     ...Object.values(mcp).map(({ command = "", args = [] }) => [command, ...args]),
+    ...Object.values(agents).map(({ acp }) => acp && [acp.command, ...acp.args]),
   ];
   // The sandbox masks hidden files wherever they are, and it still needs the system's programs.
   const isLocal = (path: string) => [configDir, root].some((folder) => isInside(path, folder));
@@ -43,7 +34,9 @@ export function hiddenPaths(settings: Settings, root: string): string[] {
     ssh?.knownHostsFile,
     kubernetes?.kubeconfig,
   ]);
+  const agentHomes = Object.values(settings.agents).map(({ acp }) => acp?.home && resolve(configDir, acp.home));
   const paths = [
+    ...agentHomes,
     ...logins,
     configFile,
     ...beside,

@@ -1,5 +1,6 @@
 import { mkdir, readdir, rm, writeFile } from "node:fs/promises";
 import { join, relative } from "node:path";
+import { removeAgentHomes } from "../agent/peers/acp/program.ts";
 import { presetAccessOf } from "../agent/permissions/inspect/access.ts";
 import { outputFolder } from "../agent/tools/saved.ts";
 import { canonicalJson, digest } from "../base/ids.ts";
@@ -129,6 +130,7 @@ export async function openWorkspaces(live: Pick<LiveSettings, "settings" | "onCh
     },
     /** Removes a thread's files. If work stays behind, it gives the words that say where. With `discard`, only commits do. */
     async remove(channel: string, session: string, discard = false): Promise<string | undefined> {
+      await removeAgentHomes(settings.dataDir, session);
       // A container is not made only to find it empty.
       if ((await remotes?.filesOf(channel))?.exist === false) return undefined;
       const saved = [attachmentFolder(session), outputFolder(session)];

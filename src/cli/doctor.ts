@@ -9,6 +9,7 @@ import { plural, showInvisible } from "../base/text.ts";
 import { loadSettings, type Settings } from "../settings/load.ts";
 import { diagnoseStore } from "../store/diagnose.ts";
 import { checkRemoteAgents } from "./doctor/agents.ts";
+import { checkCodingAgents } from "./doctor/coding-agents.ts";
 import { checkEnvFile, checkFolders, checkPort, checkPrograms, checkProxy, checkSandbox } from "./doctor/machine.ts";
 import { checkModels } from "./doctor/models.ts";
 import { checkPlatform } from "./doctor/platforms.ts";
@@ -35,6 +36,7 @@ const CHECKS: Record<string, (settings: Settings) => Finding[] | Promise<Finding
   Sandbox: checkSandbox,
   Workspace: checkWorkspaces,
   Presets: checkPresets,
+  "Coding agents": checkCodingAgents,
   async MCP(settings) {
     if (Object.keys(settings.mcp).length === 0) return [];
     const { withMcpServers } = await import("./mcp-servers.ts");

@@ -1,3 +1,4 @@
+import { removeAgentHomes } from "../agent/peers/acp/program.ts";
 import { eraseLinks } from "../audit/erasures.ts";
 import type { AuditTrail } from "../audit/trail.ts";
 import { pause } from "../base/async.ts";
@@ -165,6 +166,7 @@ export class Erasure {
     const [workspace, files] = [workspaces.of(channel, id), filesOf(id, erased)];
     const { own, others } = await sortWritten(workspace, dataDir, files);
     if (own.length) await workspace.remove(own);
+    await removeAgentHomes(dataDir, id);
     const goesWithThread = whole && workspace.root.endsWith(id);
     for (const path of goesWithThread ? [] : others) this.#kept.add(`${path} was written or edited by an erased run.`);
     const kept = whole ? await workspaces.remove(channel, id, true) : await removeShare(workspace, id, files);

@@ -22,7 +22,7 @@ export function rowOf({ channel, thread }: Place, metered: MeteredCall, usage: U
     modelId: model.id,
     usage,
     price,
-    cost: price && costOf(usage, price),
+    cost: price ? costOf(usage, price) : (usage.billing?.cost ?? null),
     estimated,
     simulated: model.simulated,
   };

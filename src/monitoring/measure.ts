@@ -92,9 +92,10 @@ export class Measure {
     const { metrics } = this;
     if (event.type === "run.ended") metrics.add("runs_total", 1, event.reason);
     if (event.type === "tool.finished") metrics.add("tool_calls_total", 1, event.outcome);
-    if (event.type !== "model.finished" || !event.charge) return;
+    if (!("charge" in event && event.charge)) return;
     const { usage, cost, simulated } = event.charge;
-    const model = runOf(state, event)?.frames.get(event.frame)?.pending?.modelId ?? "unknown";
+    const model =
+      "peer" in event ? event.peer : (runOf(state, event)?.frames.get(event.frame)?.pending?.modelId ?? "unknown");
     for (const kind of ["input", "cachedInput", "cacheWrite", "output"] as const) {
       metrics.add("tokens_total", usage[kind], model, kind);
     }

@@ -31,7 +31,7 @@ export interface UsedVariable {
 /** Whatever a tool or an MCP server takes from a variable is a secret. Elsewhere, the variable's name decides. */
 function isSecretVariable({ name, value, path }: UsedVariable, plain: string[]): boolean {
   const listed = plain.includes(name) || (path.at(-2) === "env" && plain.includes(String(path.at(-1))));
-  const forTool = path[0] === "tools" || path[0] === "mcp";
+  const forTool = path[0] === "tools" || path[0] === "mcp" || (path[0] === "agents" && path[2] === "acp");
   return !listed && value.length >= ENV_SECRET_LENGTH && (forTool || SECRET_NAME.test(name));
 }
 

@@ -100,6 +100,8 @@ export const Event = z.discriminatedUnion("type", [
     checkpoint: Checkpoint,
     resumable: z.boolean().optional(),
   }),
+  /** What a call's `peer` says that it has spent. */
+  event("call.charged", { call: z.string(), peer: z.string(), charge: Charge }),
   event("tool.started", { call: z.string(), ruling: Ruling }),
   /** The end of what a running command has printed. It is `private` if only the model may see it. */
   event("tool.printed", { call: z.string(), output: z.string(), private: z.boolean().optional() }),

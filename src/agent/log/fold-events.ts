@@ -3,7 +3,7 @@ import { saidSoFar } from "../runbooks/briefs.ts";
 import type { Event, EventOf } from "./events.ts";
 import { foldInformed } from "./fold-informed.ts";
 import { attachSideNotes, endSideRun, snapshotOf } from "./fold-side-runs.ts";
-import { foldCompaction, foldModelFinished, foldToolFinished, openBatch, openInner } from "./fold-turns.ts";
+import { chargeTo, foldCompaction, foldModelFinished, foldToolFinished, openBatch, openInner } from "./fold-turns.ts";
 import { withdrawIfOvertaken } from "./fold-withdrawal.ts";
 import { followUpMessage } from "./follow-ups.ts";
 import { dequeue } from "./queue.ts";
@@ -98,6 +98,9 @@ export function foldEvent(state: State, event: Event, at: number): void {
       break;
     case "call.opened":
       openInner(state, event);
+      break;
+    case "call.charged":
+      chargeTo(state, run, state.calls.get(event.call)?.frame, event.charge);
       break;
     case "call.saved": {
       const call = state.calls.get(event.call);

@@ -28,15 +28,17 @@ function addCharge(spend: Spend, charge: Charge): void {
   spend.simulated ||= charge.simulated;
 }
 
+export function chargeTo(state: State, run: Run, frame: Frame | undefined, charge: Charge): void {
+  addCharge(state.spend, charge);
+  addCharge(run.spend, charge);
+  for (const above of frame ? lineageOf(frame) : []) above.cost += charge.cost ?? 0;
+}
+
 export function foldModelFinished(state: State, run: Run, frame: Frame, event: EventOf<"model.finished">): void {
   const { pending, conversation } = frame;
   const { charge, failure } = event;
   frame.pending = undefined;
-  if (charge) {
-    addCharge(state.spend, charge);
-    addCharge(run.spend, charge);
-    for (const above of lineageOf(frame)) above.cost += charge.cost ?? 0;
-  }
+  if (charge) chargeTo(state, run, frame, charge);
   if (pending?.purpose === "compaction" && failure && isTriedAgain(failure)) frame.failures.push(failure);
   if (!pending || !TURN_PURPOSES.includes(pending.purpose)) return;
 

@@ -89,6 +89,7 @@ const EVENT_FORMATS: Record<Event["type"], Format> = {
   "tool.printed": 2,
   "call.opened": 2,
   "call.saved": 2,
+  "call.charged": 2,
   "call.waiting": 2,
   "tool.finished": 1,
   "request.opened": 1,

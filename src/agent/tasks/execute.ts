@@ -20,6 +20,7 @@ import { questionOf, waitForPeer, waitsForPeer } from "../waits.ts";
 import { cardFor, settingsChanged } from "./approval.ts";
 import { InnerCaller, innerResultOf } from "./inner-caller.ts";
 import { type Inspection, inspect } from "./inspect.ts";
+import { PeerMeter } from "./peer-spend.ts";
 import { ProgressRecorder } from "./progress.ts";
 import { cancelAtPeer, parkUntil } from "./remote-work.ts";
 import { noteWorkspaceUse } from "./workspace-news.ts";
@@ -217,6 +218,7 @@ async function resultOf(
     tool: call.name,
     args: structuredClone(call.args),
   };
+  const meter = tool.peer ? new PeerMeter(context, call, tool.peer) : undefined;
   let lost = false;
   let later: Later | undefined;
   const { output, failed, ...extras } = await runHooks(middleware, "tool", info, async () => {
@@ -225,7 +227,12 @@ async function resultOf(
     // A hook may change or withhold a result, and output that was shown on the way would get around it.
     const progress = middleware.some((hooks) => hooks.tool && !hooks.onlyWatches) ? undefined : recorder.push;
     const inner = tool.peer ? new InnerCaller(context, call, tool.peer) : undefined;
-    const forPeer = inner && { innerCall: inner.call, ask: inner.ask, save: saver(context, call, tool) };
+    const forPeer = inner && {
+      innerCall: inner.call,
+      ask: inner.ask,
+      save: saver(context, call, tool),
+      spend: meter?.report,
+    };
     const result = await tool
       .run(input, { ...toolContext, progress, ...forPeer })
       .then(asResult)
@@ -245,6 +252,8 @@ async function resultOf(
     )
     .catch((error): ToolResult => ({ output: messageOf(error), failed: true }));
 
+  const charged = await meter?.end();
+  if (charged?.length) await commit(context, ...charged);
   if (later) return parkUntil(call, tool, later);
   // Its work may be under way at the peer, so it is cancelled there, or taken up after the restart.
   if (failed && toolContext.signal.aborted && call.saved?.resumable && !call.wait)
@@ -254,7 +263,10 @@ async function resultOf(
     outputChars: toolContext.outputChars,
     maxBytes: setup.toolOutputBytes,
   });
-  const [outcome, preface] = lost ? lostOutcome(tool) : outcomeOf(context, toolContext.signal.aborted, Boolean(failed));
+  const other = tool.peer ?? call.peer ?? "the workspace";
+  const [outcome, preface] = lost
+    ? lostOutcome(other)
+    : outcomeOf(context, toolContext.signal.aborted, Boolean(failed));
   const result: Event = {
     type: "tool.finished",
     call: call.id,
@@ -263,15 +275,15 @@ async function resultOf(
     output: (preface ? preface + asData("tool", kept) : kept) || "(no output)",
     traces: extras,
   };
-  return lost ? [result, { type: "notice.given", text: lostConnection(call, tool) }] : [result];
+  return lost ? [result, { type: "notice.given", text: lostConnection(call, other) }] : [result];
 }
 
-const lostOutcome = ({ peer = "the workspace" }: Tool): [Outcome, string] => [
+const lostOutcome = (peer: string): [Outcome, string] => [
   "unknown",
   `Outcome unknown: the connection to ${peer} was lost, so this call may or may not have taken effect. ` +
     "It was not run again. Check the real state before you do anything more.\n",
 ];
-const lostConnection = ({ name }: Call, { peer = "the workspace" }: Tool) =>
+const lostConnection = ({ name }: Call, peer: string) =>
   `⚠ The connection to ${peer} was lost while a ${name} call ran, so its outcome is unknown. It was not run again.`;
 
 function outcomeOf({ run }: TaskContext, interrupted: boolean, failed: boolean): [Outcome, string] {

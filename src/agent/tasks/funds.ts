@@ -51,7 +51,7 @@ export async function reserve(
 }
 
 /** Tells the ledger what approvers have added. Gives what they added to the run's own cap, which the session keeps. */
-async function applyTopUps({ meter, run }: TaskContext): Promise<number> {
+export async function applyTopUps({ meter, run }: TaskContext): Promise<number> {
   let runGranted = 0;
   for (const { id, request, settlement } of cardsOf(run, "budget")) {
     if (settlement?.result !== "approved") continue;

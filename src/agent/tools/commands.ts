@@ -1,5 +1,6 @@
 import { resolve } from "node:path";
 import { z } from "zod";
+import { shellWord } from "../../base/argv.ts";
 import { messageOf } from "../../base/errors.ts";
 import { digest } from "../../base/ids.ts";
 import { patternProblem, patternProblemAsync } from "../../base/pattern.ts";
@@ -51,10 +52,7 @@ const argvOf = (templates: string[], values: Values) =>
     .filter((template) => namesIn(template).every((name) => values[name] !== undefined))
     .map((template) => fill(template, values));
 
-/** Only for showing: it makes plain where each argument ends. */
-const quote = (word: string) => (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
-
-/** Redacts the config's own text before `quote` can change a secret's spelling. The model's values stay visible. */
+/** Redacts the config's own text before `shellWord` can change a secret's spelling. The model's values stay visible. */
 const redactTemplate = (template: string, redactor: Redactor) =>
   template
     .split(PLACEHOLDER)
@@ -155,13 +153,18 @@ export function commandTool(
       const noGrant = words.length === 0 && all.length > 0;
       return {
         acts: [
-          { kind: readOnly ? "read" : "run", subject: words.map(quote).join(" "), aliases: [words.join(" ")], noGrant },
+          {
+            kind: readOnly ? "read" : "run",
+            subject: words.map(shellWord).join(" "),
+            aliases: [words.join(" ")],
+            noGrant,
+          },
         ],
       };
     },
     async preview(values, context) {
       const shown = run.map((template) => redactTemplate(template, context.redactor));
-      const preview = { title: `Run ${name}`, code: argvOf(shown, values).map(quote).join(" "), language: "sh" };
+      const preview = { title: `Run ${name}`, code: argvOf(shown, values).map(shellWord).join(" "), language: "sh" };
       if (!dryRun) return preview;
       const { output, failed } = await tryOut(dryRun, values, context);
       const heading = failed ? "# The dry run FAILED:" : "# Dry run:";

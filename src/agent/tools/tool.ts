@@ -4,6 +4,8 @@ import type { Redactor } from "../../base/redact.ts";
 import { FileRef } from "../../workspace/files.ts";
 import type { Workspace } from "../../workspace/workspace.ts";
 import type { Outcome } from "../log/events.ts";
+import type { Usage } from "../messages.ts";
+import type { Price } from "../models/model.ts";
 import type { Act, Effect } from "../permissions/effect.ts";
 
 export const Todo = z.object({ text: z.string(), status: z.enum(["pending", "active", "done"]) });
@@ -64,6 +66,12 @@ export interface InnerResult {
   answer?: { picks: string[]; text?: string };
 }
 
+/** What a peer says that a call has used so far. Without a price, its cost is `usage.billing.cost`, or unknown. */
+export interface PeerSpend {
+  usage: Usage;
+  price?: Price;
+}
+
 /** What a card shows. */
 export const Preview = z.object({
   /** Such as "Run a shell command" or "Edit notes.md". */
@@ -108,6 +116,8 @@ export interface ToolContext {
   ask?(question: Question, signal?: AbortSignal): Promise<InnerResult>;
   /** Stores a checkpoint for this call. If the tool has `resume`, a crash from here on only delays the call. */
   save?(checkpoint: Checkpoint): Promise<void>;
+  /** The last report enters the ledger when the call ends. Gives the cap that it does not fit under, if there is one. */
+  spend?(soFar: PeerSpend): Promise<string | undefined>;
   /** This call's last checkpoint, and that of the thread's last earlier call to the same peer. */
   checkpoint?: Checkpoint;
   earlierCheckpoint?: Checkpoint;

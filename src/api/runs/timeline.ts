@@ -75,10 +75,10 @@ export class RunTimeline {
       const key = `${position}.${offset}`;
       if (event.type === "step.checked" && event.command !== undefined)
         note(key, "", () => ({ type: "check", command: event.command, passed: event.passed }));
-      if (event.type !== "model.finished" || !event.charge) continue;
+      if (!("charge" in event && event.charge)) continue;
       const { usage, cost } = event.charge;
       const tokens = usage.input + usage.cachedInput + usage.cacheWrite + usage.output;
-      const model = run.model?.id;
+      const model = "peer" in event ? event.peer : run.model?.id;
       note(key, "", () => ({ type: "cost", model, tokens, usd: cost === null ? undefined : toDollars(cost) }));
     }
     for (const [offset, item] of run.timeline.entries()) {
