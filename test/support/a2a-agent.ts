@@ -85,7 +85,6 @@ export async function startA2aAgent(script: (turn: Turn) => unknown, { token = "
   const agent = {
     url,
     port,
-    close,
     card: {
       name: "Billing",
       supportedInterfaces: [{ url: `${url}/rpc`, protocolBinding: "JSONRPC", protocolVersion: "1.0" }],

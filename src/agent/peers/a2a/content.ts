@@ -15,6 +15,8 @@ const OPTION_LENGTH = 200;
 
 /** A2A has no form for choices. This is the data part that a Threadhand sends. */
 const Choices = z.object({
+  /** Without the list of options that the text part has. */
+  question: z.string().optional(),
   options: z.array(z.string().min(1).max(OPTION_LENGTH)).max(100),
   multiple: z.boolean().catch(false),
 });
@@ -42,7 +44,7 @@ export function questionKey(task: Task): string {
 export function questionOf(task: Task, redactor: Redactor): Question {
   const parts = lastMessage(task)?.parts ?? [];
   const [choices] = parts.flatMap(({ content }) => Choices.safeParse(content?.value).data ?? []);
-  const words = clip(redactor.text(wordsOf(parts)), QUESTION_LENGTH);
+  const words = clip(redactor.text(choices?.question || wordsOf(parts)), QUESTION_LENGTH);
   const options = [...new Set(choices?.options)];
   return {
     question: words || "It needs more input, and does not say what.",
