@@ -1,3 +1,4 @@
+import { withoutRealtime } from "../agent/models/choices.ts";
 import { readRunbook } from "../agent/runbooks/files.ts";
 import { BadInput, RunbookFolder } from "../agent/runbooks/folder.ts";
 import type { Known } from "../agent/runbooks/references.ts";
@@ -15,7 +16,7 @@ import { usesBody } from "../triggers/body-inputs.ts";
 export const knownTo = ({ agents, models, tools, mcp }: Settings, extra: string[] = []): Known => ({
   agents: Object.keys(agents),
   peers: Object.entries(agents).flatMap(([name, agent]) => (isPeer(agent) ? name : [])),
-  models: Object.keys(models),
+  models: Object.keys(withoutRealtime(models)),
   hasTool: (name) =>
     [...BUILT_IN_TOOLS, ...Object.keys(tools), ...extra].includes(name) ||
     Object.keys(mcp).some((server) => name.startsWith(`${server}__`)),

@@ -74,6 +74,9 @@ function exported({ usage, cost, price, ...row }: Row, day: string) {
     run: row.run,
     call: row.call,
     price,
+    audio: usage.audio ?? null,
+    transcription: usage.transcription ?? null,
+    messages: usage.messages ?? 0,
   };
 }
 

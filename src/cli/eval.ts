@@ -2,6 +2,7 @@ import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { harmless, jsonLine, withStyle } from "../adapters/terminal/text.ts";
+import { withoutRealtime } from "../agent/models/choices.ts";
 import { SetupError } from "../base/errors.ts";
 import { plural } from "../base/text.ts";
 import { Ledger } from "../ledger/ledger.ts";
@@ -69,7 +70,7 @@ async function draft(config: string | undefined, id: string): Promise<number> {
 }
 
 function chosenCases(file: string, settings: Settings, only = ""): CaseFile {
-  const loaded = loadCases(file, Object.keys(settings.models));
+  const loaded = loadCases(file, Object.keys(withoutRealtime(settings.models)));
   const cases = loaded.cases.filter(({ name }) => name.toLowerCase().includes(only.toLowerCase()));
   if (cases.length) return { ...loaded, cases };
   throw new SetupError(`No case in ${file} has "${only}" in its name.`, "Give --only a part of a case's name.");

@@ -17,6 +17,10 @@ const MARKS: Record<string, { icon: IconName; label: string }> = {
   "☑": { icon: "check", label: "Done" },
   "❓": { icon: "question", label: "Question" },
   "🛑": { icon: "stop", label: "Stopped" },
+  "🎧": { icon: "headphones", label: "Voice call" },
+  "🎙": { icon: "microphone", label: "Heard" },
+  "🔊": { icon: "speaker", label: "Said aloud" },
+  "👋": { icon: "leave", label: "Left" },
 };
 const MARKED_LINE = new RegExp(`^([${Object.keys(MARKS).join("")}]) (.+)$`, "u");
 export const withoutMark = (line: string): string => MARKED_LINE.exec(line)?.[2] ?? line;

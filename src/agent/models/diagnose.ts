@@ -38,6 +38,13 @@ export const optionWarnings = ({ name, provider, unknownOptions = [] }: Model) =
     fix: "Use the AI SDK's spelling, such as reasoningEffort or budgetTokens.",
   }));
 
+/** A failure's message ends with its fix, where it has one. Advice for a thread is of no use here. */
+export function failedCheck(name: string, message: string): Finding {
+  const [, detail = message, fix = `Check the provider's status and the settings under models.${name}.`] =
+    /^(.*\.) ((?:Set|Check|Add|Run|Correct|If) .*)$/s.exec(message.replace(/ If [^.]*\/reset.*$/, "")) ?? [];
+  return { check: `model ${name}`, status: "fail", detail, fix };
+}
+
 /** Makes one small real call, or as many as it takes to show the provider all of `tools`. */
 export async function diagnoseModel(model: Model, tools: readonly ToolSpec[] = []): Promise<Finding> {
   const { name, id } = model;
@@ -56,10 +63,7 @@ export async function diagnoseModel(model: Model, tools: readonly ToolSpec[] = [
     replies.push(reply);
     if (!failure) continue;
     const message = failure.kind === "aborted" ? `${id} did not answer within a minute.` : failure.message;
-    // A failure's message ends with its fix, where it has one. Advice for a thread is of no use here.
-    const [, detail = message, fix = `Check the provider's status and the settings under models.${name}.`] =
-      /^(.*\.) ((?:Set|Check|Add|Run|Correct|If) .*)$/s.exec(message.replace(/ If [^.]*\/reset.*$/, "")) ?? [];
-    return { check, status: "fail", detail, fix };
+    return failedCheck(name, message);
   }
 
   const warnings = optionWarnings(model);

@@ -1,11 +1,13 @@
 import { newConversation, newFrame, ROOT } from "../../agent/log/state.ts";
 import { diagnoseModel } from "../../agent/models/diagnose.ts";
 import type { Model, ToolSpec } from "../../agent/models/model.ts";
+import { diagnoseRealtimeModel } from "../../agent/models/realtime/diagnose.ts";
 import { offeredTo } from "../../agent/tools/offer.ts";
 import { toolsOf } from "../../agent/tools/toolbox.ts";
-import { createModels, unkeepableBudgets } from "../../app/models.ts";
+import { createModels, createVoiceModels, unkeepableBudgets } from "../../app/models.ts";
 import type { Finding } from "../../base/errors.ts";
 import type { Settings } from "../../settings/load.ts";
+import { TOOLS as VOICE_TOOLS } from "../../voice/prompts.ts";
 import { withScratchSetups } from "../scratch-setups.ts";
 
 /** Every tool that some channel offers, also those that load on demand. */
@@ -23,9 +25,11 @@ const realTools = (settings: Settings, models: Model[]): Promise<ToolSpec[]> =>
 
 export async function checkModels(settings: Settings): Promise<Finding[]> {
   const models = await createModels(settings);
+  const voices = await createVoiceModels(settings);
   const tools = settings.demo && models.length === 1 ? [] : await realTools(settings, models);
   return [
     ...(await Promise.all(models.map((model) => diagnoseModel(model, tools)))),
+    ...(await Promise.all(voices.map((model) => diagnoseRealtimeModel(model, VOICE_TOOLS)))),
     ...unkeepableBudgets(settings, models).map(
       ({ problem, fix }): Finding => ({ check: "Budget", status: "fail", detail: problem, fix }),
     ),
