@@ -15,6 +15,7 @@ const LAYERS = [
   ["sessions"],
   ["ledger", "audit", "memory"],
   ["agent"],
+  ["media"],
   ["workspace"],
   ["store", "scheduler"],
   ["base"],
@@ -33,6 +34,7 @@ const PACKAGE_RULES = [
 /** What may use the bot's own machine directly, wherever a channel's workspace is. The rest uses the Workspace port. */
 const ON_THIS_MACHINE = [
   "workspace/",
+  "media/",
   "app/",
   "cli/",
   "agent/tools/commands.ts", // Team commands.

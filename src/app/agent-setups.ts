@@ -12,6 +12,7 @@ import { builtInTools } from "../agent/tools/builtin.ts";
 import { commandTool } from "../agent/tools/commands.ts";
 import { followUpTool } from "../agent/tools/follow-up.ts";
 import type { McpServers } from "../agent/tools/mcp/servers.ts";
+import { namesScreenshot } from "../agent/tools/media/screenshot.ts";
 import { notifyTool } from "../agent/tools/notify.ts";
 import { readChatTools } from "../agent/tools/read-chat.ts";
 import { switchModelTool } from "../agent/tools/switch-model.ts";
@@ -75,6 +76,8 @@ export function agentSetups({
     const { sandbox, network, shellTimeout } = policy;
     const builtIn = builtInTools({
       vision: models.some(({ vision }) => vision),
+      transcribes: policy.transcription !== undefined,
+      screenshots: namesScreenshot(policy),
       uploadBytes: limitsOf?.(channel)?.uploadBytes ?? uploadBytesOf(settings, channel),
       shell: { sandbox, network, offline: isOffline(policy), timeoutMs: shellTimeout, maxBytes: toolOutputBytes },
       inspect: policy.inspect,
@@ -88,7 +91,9 @@ export function agentSetups({
       ...(isChat ? readChatTools : []),
       ...(isChat || notifies?.(channel) ? [notifyTool(listed)] : []),
     ];
-    const fixed = [...builtIn, ...ofChannel, ...ofThread, timeline, usageTool(ledger, policy), ...tools, ...commands];
+    const all = [...builtIn, ...ofChannel, ...ofThread, timeline, usageTool(ledger, policy), ...tools, ...commands];
+    // The team's tools come last, and take the place of a built-in one of the same name.
+    const fixed = [...new Map(all.map((tool) => [tool.name, tool])).values()];
     const agents = Object.entries(settings.agents).filter(([name]) => !policy.disable.includes(name));
     const skills = () => listSkills(settings.skills, policy.disable);
     const folders = [settings.prompts, policy.prompts].flatMap((folder) => folder ?? []);

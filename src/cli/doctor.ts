@@ -10,7 +10,15 @@ import { loadSettings, type Settings } from "../settings/load.ts";
 import { diagnoseStore } from "../store/diagnose.ts";
 import { checkRemoteAgents } from "./doctor/agents.ts";
 import { checkCodingAgents } from "./doctor/coding-agents.ts";
-import { checkEnvFile, checkFolders, checkPort, checkPrograms, checkProxy, checkSandbox } from "./doctor/machine.ts";
+import {
+  checkEnvFile,
+  checkFolders,
+  checkMedia,
+  checkPort,
+  checkPrograms,
+  checkProxy,
+  checkSandbox,
+} from "./doctor/machine.ts";
 import { checkModels } from "./doctor/models.ts";
 import { checkPlatform } from "./doctor/platforms.ts";
 import { checkPresets } from "./doctor/presets.ts";
@@ -34,6 +42,7 @@ const CHECKS: Record<string, (settings: Settings) => Finding[] | Promise<Finding
   Models: checkModels,
   Store: diagnoseStore,
   Sandbox: checkSandbox,
+  Video: checkMedia,
   Workspace: checkWorkspaces,
   Presets: checkPresets,
   "Coding agents": checkCodingAgents,

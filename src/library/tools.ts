@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { Deciders } from "../agent/permissions/settings.ts";
-import { BUILT_IN_TOOLS } from "../agent/tools/builtin.ts";
+import { RESERVED_TOOLS } from "../agent/tools/builtin.ts";
 import type { Tool as FullTool } from "../agent/tools/tool.ts";
 import { messageOf, SetupError } from "../base/errors.ts";
 import { PlatformId } from "../settings/ids.ts";
@@ -85,7 +85,7 @@ export function defineTool<Input>(tool: Tool<Input>): Tool<Input> {
 }
 
 export function fullTools(tools: Tool[], settings: Settings): FullTool[] {
-  const taken = new Set([...BUILT_IN_TOOLS, ...[settings.tools, settings.mcp, settings.agents].flatMap(Object.keys)]);
+  const taken = new Set([...RESERVED_TOOLS, ...[settings.tools, settings.mcp, settings.agents].flatMap(Object.keys)]);
   return tools.map(defineTool).map((tool) => {
     const { name, description, input, approvals, selfApproval, duringFreeze, readOnly } = tool;
     if (taken.has(name)) throw new SetupError(`The tool name ${name} is taken.`, "Choose another.");

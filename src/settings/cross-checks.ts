@@ -1,7 +1,7 @@
 import { Cron } from "croner";
 import { configuredPlatforms, PLATFORMS, platformNamed } from "../adapters/platforms.ts";
 import { isRealtime } from "../agent/models/choices.ts";
-import { BUILT_IN_TOOLS } from "../agent/tools/builtin.ts";
+import { BUILT_IN_TOOLS, RESERVED_TOOLS } from "../agent/tools/builtin.ts";
 import { messageOf } from "../base/errors.ts";
 import type { Mistake } from "../base/issues.ts";
 import { platformOf } from "../base/place.ts";
@@ -69,7 +69,7 @@ function* sandboxedRemotes(config: Config): Generator<Mistake> {
 
 function* toolNames(config: Config): Generator<Mistake> {
   // Tools, MCP servers and agents share one namespace, since `disable` and the rules name them alike.
-  const owners = new Map(BUILT_IN_TOOLS.map((name) => [name, "a built-in tool"]));
+  const owners = new Map(RESERVED_TOOLS.map((name) => [name, "a built-in tool"]));
   for (const section of ["tools", "mcp", "agents"] as const) {
     for (const name of Object.keys(config[section])) {
       const owner = owners.get(name);
@@ -77,12 +77,13 @@ function* toolNames(config: Config): Generator<Mistake> {
       else owners.set(name, `an entry of \`${section}\``);
     }
   }
+  const known = [...BUILT_IN_TOOLS, ...owners.keys()];
   // A misspelt deny rule would protect nothing. Names unlike any known one may be an embedding program's tools.
   function* check(path: Path, rules: string[] = []): Generator<Mistake> {
     for (const [at, rule] of rules.entries()) {
       const name = rule.replace(/\(.*/s, "").trim();
-      if (owners.has(name) || /__|\*/.test(name)) continue;
-      const likely = ELSEWHERE.get(name) ?? closest(name, [...owners.keys()], 1);
+      if (known.includes(name) || /__|\*/.test(name)) continue;
+      const likely = ELSEWHERE.get(name) ?? closest(name, known, 1);
       if (likely) yield { path: [...path, at], message: `No tool is named "${name}". Did you mean "${likely}"?` };
     }
   }

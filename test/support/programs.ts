@@ -42,6 +42,8 @@ const PROGRAMS = {
   promtool: { isThere: () => onPath("promtool"), for: "the metrics' format and the sample alert rules" },
   jq: { isThere: () => onPath("jq") && onPath("curl"), for: "the manual's CI job" },
   "espeak-ng": { isThere: () => onPath("espeak-ng"), for: "voice" },
+  ffmpeg: { isThere: () => onPath("ffmpeg"), for: "videos and photos" },
+  xvfb: { isThere: () => onPath("Xvfb") && onPath("ffmpeg"), for: "screenshots" },
   tmux: { isThere: () => onPath("tmux"), for: "the chat on a real terminal" },
 };
 

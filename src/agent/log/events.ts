@@ -86,7 +86,8 @@ export const Event = z.discriminatedUnion("type", [
     failure: ModelFailure.optional(),
     truncated: z.boolean().optional(),
   }),
-  event("audio.heard", { path: z.string(), text: z.string() }),
+  /** With `frame`, the recording is one that a call of that frame gave. Otherwise it came with the request. */
+  event("audio.heard", { path: z.string(), text: z.string(), frame: z.string().optional() }),
   event("context.compacted", { frame: z.string(), upTo: z.number(), summary: z.string() }),
   event("compaction.failed", { frame: z.string(), reason: z.string() }),
 

@@ -80,6 +80,11 @@ export function foldEvent(state: State, event: Event, at: number): void {
       if (frame) foldModelFinished(state, run, frame, event);
       break;
     case "audio.heard":
+      if (frame) {
+        frame.speech = frame.speech?.slice(1);
+        frame.conversation.messages.push({ role: "user", text: `[The sound in ${event.path}] ${event.text}` });
+        break;
+      }
       run.pendingAudio = run.pendingAudio.filter(({ path }) => path !== event.path);
       run.frames
         .get(ROOT)

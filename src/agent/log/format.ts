@@ -100,7 +100,8 @@ const EVENT_FORMATS: Record<Event["type"], Format> = {
 };
 
 function formatOfEvent(event: Event): Format {
-  if (event.type === "tool.finished" && (event.followUp || event.switched)) return 2;
+  if (event.type === "tool.finished" && (event.followUp || event.switched || event.traces?.speech)) return 2;
+  if (event.type === "audio.heard" && event.frame) return 2;
   if (event.sideRun) return 2;
   if (namesDeciders(event)) return 2;
   if (event.type === "request.opened") return event.replyBelow ? 2 : CARD_FORMATS[event.request.kind];

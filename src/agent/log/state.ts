@@ -170,6 +170,8 @@ export interface Frame {
   conversation: Conversation;
   /** The calls of its last turn. */
   batch: Call[];
+  /** Recordings that its calls gave, and that are not transcribed yet. */
+  speech?: FileRef[];
   /** `lookAhead` has seen the batch. */
   lookedAhead: boolean;
   turns: number;

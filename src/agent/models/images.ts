@@ -1,12 +1,12 @@
 import type { LanguageModelV3FilePart, LanguageModelV3TextPart } from "@ai-sdk/provider";
 import { oneLine } from "../../base/text.ts";
+import { IMAGE_BYTES } from "../../media/photo.ts";
 import type { FileRef } from "../../workspace/files.ts";
 import { imageTypeOf } from "../../workspace/format.ts";
 import { imagesOfResult, type Message } from "../messages.ts";
 import type { ModelCallContext } from "./model.ts";
 
 // The tightest limits among the providers, less the third that base64 adds.
-const IMAGE_BYTES = 3_750_000;
 const TOTAL_BYTES = 14_000_000;
 const TOTAL_IMAGES = 20;
 

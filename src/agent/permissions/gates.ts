@@ -4,12 +4,12 @@ import { type ChannelTerms, type Requirement, requirementsFrom } from "./require
 import { splitRule } from "./rules.ts";
 import type { Deciders, Gate, PermissionSettings } from "./settings.ts";
 
-type GatedTool = Deciders & { name: string };
+type GatedTool = Deciders & { name: string; alwaysAsks?: boolean };
 
-/** A tool that names its approvers, or rules out its requester, has a gate on all its calls. */
+/** A tool that names its approvers, rules out its requester or always asks has a gate on all its calls. */
 export function withGateOf<Settings extends PermissionSettings>(settings: Settings, tool: GatedTool): Settings {
   const { name, approvers, approvals, selfApproval } = tool;
-  if (!approvers && selfApproval !== false) return settings;
+  if (!approvers && selfApproval !== false && !tool.alwaysAsks) return settings;
   return { ...settings, gates: [{ rule: name, approvers, approvals, selfApproval }, ...(settings.gates ?? [])] };
 }
 

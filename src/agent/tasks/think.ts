@@ -16,6 +16,7 @@ import { nextModel } from "./next-model.ts";
 import { route } from "./route.ts";
 import { endAtLimit } from "./step-limits.ts";
 import { transcribe } from "./transcribe.ts";
+import { tellOfUnseenVideos } from "./unseen-videos.ts";
 import { tellWorkspaceNews } from "./workspace-news.ts";
 
 const MOST_OVERFLOWS = 2;
@@ -46,11 +47,11 @@ export async function think(context: TaskContext, frame: Frame): Promise<void> {
 
 async function advance(context: TaskContext, frame: Frame): Promise<void> {
   const { run, setup } = context;
-  const [audio] = run.pendingAudio;
+  const audio = frame.speech?.[0] ?? (frame.id === ROOT ? run.pendingAudio[0] : undefined);
   if (run.job.type === "compact") return compactOnRequest(context, frame, run.job);
   // These kinds of job have a conversation for the model to answer.
   run.job.type satisfies "message" | "follow-up" | "runbook";
-  if (audio && frame.id === ROOT) return transcribe(context, frame, audio);
+  if (audio) return transcribe(context, frame, audio);
   if (setup.policy.router && !run.route && !threadModelOf(setup, run) && frame.id === ROOT)
     return route(context, frame, setup.policy.router);
   return takeTurn(context, frame);
@@ -74,6 +75,7 @@ async function takeTurn(context: TaskContext, frame: Frame): Promise<void> {
 
   const policy = policyOfRun(context);
   const tools = offeredTo(frame, await toolsOf(context, frame), policy, model);
+  await tellOfUnseenVideos(context, frame, model, tools);
   const system = await systemOf(
     context,
     frame,

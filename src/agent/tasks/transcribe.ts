@@ -19,8 +19,15 @@ function isSpokenRequest({ runs }: State, file: FileRef): boolean {
 
 export async function transcribe(context: TaskContext, frame: Frame, file: FileRef): Promise<void> {
   const { setup } = context;
+  const ofTool = frame.speech?.includes(file);
+  const heard = (text: string): Event => ({
+    type: "audio.heard",
+    path: file.path,
+    text,
+    frame: ofTool ? frame.id : undefined,
+  });
   const notTranscribed = (why: string): Event[] => [
-    { type: "audio.heard", path: file.path, text: "It was not transcribed, so you cannot know what it says." },
+    heard("It was not transcribed, so you cannot know what it says."),
     { type: "notice.given", text: `I cannot listen to that recording. ${why}` },
   ];
   if (!setup.policy.transcription) {
@@ -29,15 +36,13 @@ export async function transcribe(context: TaskContext, frame: Frame, file: FileR
     );
     return;
   }
-  const marked = (text: string) => (isSpokenRequest(context.journal.state, file) ? text : asData("transcript", text));
+  const marked = (text: string) =>
+    !ofTool && isSpokenRequest(context.journal.state, file) ? text : asData("transcript", text);
   await callModel(context, {
     frame,
     purpose: "transcription",
     model: modelNamed(setup, setup.policy.transcription),
     request: { system: "", messages: [{ role: "user", text: "", files: [file] }], tools: [], prefix: "", cacheKey: "" },
-    eventsAfter: ({ parts, failure }) =>
-      failure
-        ? notTranscribed(failure.message)
-        : [{ type: "audio.heard", path: file.path, text: marked(textOf(parts)) }],
+    eventsAfter: ({ parts, failure }) => (failure ? notTranscribed(failure.message) : [heard(marked(textOf(parts)))]),
   });
 }

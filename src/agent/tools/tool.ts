@@ -18,6 +18,8 @@ export const ToolExtras = z.object({
   image: FileRef.optional(),
   /** Images that follow `image`. */
   moreImages: z.array(FileRef).optional(),
+  /** A recording to transcribe for the model. */
+  speech: FileRef.optional(),
   /** A file to post in the thread. */
   send: FileRef.optional(),
   todos: z.array(Todo).optional(),
@@ -155,6 +157,8 @@ export interface Tool<Input = unknown> {
   /** Who decides, in place of the channel's approvers. With this, or `selfApproval: false`, every call asks. */
   approvers?: string[];
   selfApproval?: boolean;
+  /** Every call asks, whatever the mode and the allow rules. */
+  alwaysAsks?: boolean;
   /** A freeze does not refuse it. */
   duringFreeze?: boolean;
   /** The settings that decide what a call does, such as its `env`, as JSON. If they change, an approval is asked again. */

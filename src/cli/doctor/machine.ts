@@ -2,8 +2,11 @@ import { once } from "node:events";
 import { statSync } from "node:fs";
 import { createServer } from "node:net";
 import { join, resolve } from "node:path";
+import { namesScreenshot } from "../../agent/tools/media/screenshot.ts";
 import { codeOf, type Finding, messageOf } from "../../base/errors.ts";
 import { proxyFor } from "../../base/proxy.ts";
+import { hasFfmpeg } from "../../media/ffmpeg.ts";
+import { whyNoScreenshots } from "../../media/screen.ts";
 import { type Environment, readEnvironment } from "../../settings/environment.ts";
 import type { Settings } from "../../settings/load.ts";
 import { probeSandbox } from "../../workspace/local/process/sandbox.ts";
@@ -78,6 +81,17 @@ export async function checkSandbox({ defaults, channels }: Settings): Promise<Fi
   if ([defaults, ...Object.values(channels)].some(({ sandbox }) => sandbox === "bubblewrap")) return [probe];
   const offer = probe.status === "ok" ? " `sandbox: bubblewrap` would work here." : "";
   return [{ check: probe.check, status: "ok", detail: `None: approved commands run as the bot's user.${offer}` }];
+}
+
+export function checkMedia({ defaults, channels }: Settings): Finding[] {
+  const check = "Video";
+  const why = [defaults, ...Object.values(channels)].some(namesScreenshot) && whyNoScreenshots();
+  const fix = "Install ffmpeg and start the bot with DISPLAY set, or take `screenshot` out of the rules.";
+  if (why) return [{ check, status: "warn", detail: `A rule names screenshot, but ${why}`, fix }];
+  const detail = hasFfmpeg()
+    ? "ffmpeg is installed."
+    : "Without ffmpeg, videos are not seen and photos are not converted.";
+  return [{ check, status: "ok", detail }];
 }
 
 export async function checkPort({ http: { host, port } }: Settings): Promise<Finding[]> {

@@ -3,6 +3,8 @@ import { z } from "zod";
 import { messageOf } from "../../../base/errors.ts";
 import { plural } from "../../../base/text.ts";
 import { megabytes } from "../../../base/units.ts";
+import { FfmpegFailed, hasFfmpeg } from "../../../media/ffmpeg.ts";
+import { convertPhoto, IMAGE_BYTES, needsConverting, PHOTO_BYTES } from "../../../media/photo.ts";
 import type { FileRef } from "../../../workspace/files.ts";
 import { formatOf, imageTypeOf, isText } from "../../../workspace/format.ts";
 import { saveOutput } from "../saved.ts";
@@ -10,9 +12,6 @@ import { defineTool, type ToolContext } from "../tool.ts";
 import { Path, readEffect, readFingerprint } from "./access.ts";
 import { holdsSecret } from "./secrets.ts";
 import { NotText, sampleOf } from "./text.ts";
-
-/** 5 MB once in base64, which is the lowest limit among the providers. */
-export const IMAGE_BYTES = 3.75 * 2 ** 20;
 
 const Input = z.object({ path: Path });
 
@@ -31,14 +30,28 @@ async function snapshot(
   return { ...(await saveOutput(context, name, workspace.read(path, signal), { mediaType, maxBytes })), name };
 }
 
+/** A copy that models take, of an image that they would refuse, if ffmpeg can make one. */
+async function convertedCopy(path: string, context: ToolContext): Promise<FileRef | undefined> {
+  const { workspace, signal } = context;
+  const [sample, { bytes }] = [await sampleOf(workspace, path), await workspace.resolve(path)];
+  if (!needsConverting(sample, bytes) || bytes > PHOTO_BYTES || !hasFfmpeg()) return undefined;
+  const copy = await convertPhoto(workspace.read(path, signal), signal).catch((error) => {
+    if (!(error instanceof FfmpegFailed)) throw error;
+  });
+  if (!copy) return undefined;
+  return saveOutput(context, `${posix.parse(path).name}.jpg`, copy, { mediaType: "image/jpeg", maxBytes: copy.length });
+}
+
 export const viewImageTool = defineTool({
   name: "view_image",
-  description: "Look at a PNG, JPEG, GIF or WebP file.",
+  description: "Look at an image file.",
   needsVision: true,
   input: Input,
   effect: readEffect,
   fingerprint: readFingerprint,
   async run({ path }, context) {
+    const copy = await convertedCopy(path, context);
+    if (copy) return { output: `The image ${path} follows, as a smaller JPEG copy.`, image: copy };
     const typeOf = (sample: Buffer) => {
       const type = imageTypeOf(sample);
       if (type) return type;

@@ -1,9 +1,9 @@
 import { isDeepStrictEqual } from "node:util";
 import type { CallToolResult, ResourceLink } from "@modelcontextprotocol/client";
 import { messageOf } from "../../../base/errors.ts";
+import { IMAGE_BYTES } from "../../../media/photo.ts";
 import type { FileRef } from "../../../workspace/files.ts";
 import { imageTypeOf } from "../../../workspace/format.ts";
-import { IMAGE_BYTES } from "../files/share.ts";
 import { saveOutput } from "../saved.ts";
 import type { ToolContext, ToolResult } from "../tool.ts";
 
