@@ -27,7 +27,7 @@ export function foldEvent(state: State, event: Event, at: number): void {
   const run = runOf(state, event);
   if (!run) return;
   if (event.type !== "tool.printed") run.waiting = event.type === "run.waiting" ? event.reason : undefined;
-  const frame = "frame" in event ? run.frames.get(event.frame) : undefined;
+  const frame = "frame" in event ? run.frames.get(event.frame ?? "") : undefined;
 
   switch (event.type) {
     case "run.joined": {
