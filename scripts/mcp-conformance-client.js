@@ -57,10 +57,12 @@ async function ask({ form, options }) {
   return { answer: form ? { picks: [], text: formText(form, initialValues(form)) } : { picks: [options[0]] } };
 }
 
+const context = { session: "kit", requester: { id: "kit" }, signal: new AbortController().signal, redactor, ask };
+
 async function useTools() {
   const tools = await servers.tools([]);
   const named = (name) => tools.find((tool) => tool.name === `kit__${name}`);
-  const use = (tool, args) => tool.run(args, { signal: new AbortController().signal, redactor, ask });
+  const use = (tool, args) => tool.run(args, context);
   if (given.toolCalls) {
     for (const call of given.toolCalls) await use(named(call.name), call.arguments);
     return;

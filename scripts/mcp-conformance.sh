@@ -3,7 +3,7 @@
 #
 #   npm run build && KIT_NODE=/path/to/node22 scripts/mcp-conformance.sh [--scenario NAME ...]
 #
-# Arguments go to the kit in place of the three full runs. KIT names its version, and KIT_FOLDER keeps it between runs.
+# Arguments go to the kit in place of the full runs. KIT names its version, and KIT_FOLDER keeps it between runs.
 set -eu
 cd "$(dirname "$0")/.."
 RELEASE=0.1.16
@@ -19,9 +19,10 @@ run() {
   kit=$folder/$version/node_modules/@modelcontextprotocol/conformance/dist/index.js
   [ -f "$kit" ] || npm install --prefix "$folder/$version" --silent --ignore-scripts "@modelcontextprotocol/conformance@$version"
   echo "Kit $version: $*"
-  # The kit's servers listen on all addresses, so it runs where there is only loopback.
+  # The kit's servers listen on all addresses, so it runs where there is only loopback. It starts all clients at once,
+  # and measures some delays, so flock has them take turns.
   unshare $namespace sh -c 'ip link set lo up && exec "$@"' -- "${KIT_NODE:-node}" "$kit" client \
-    --command "$(command -v node) scripts/mcp-conformance-client.js" --timeout 300000 "$@" || status=1
+    --command "flock $folder/turn node scripts/mcp-conformance-client.js" --timeout 900000 "$@" || status=1
 }
 
 if [ $# -gt 0 ]; then
@@ -29,6 +30,7 @@ if [ $# -gt 0 ]; then
 else
   run $PREVIEW --requirements 2025-11-25
   run $PREVIEW --requirements 2026-07-28
+  run $PREVIEW --suite backcompat
   run $RELEASE --suite all
 fi
 exit $status
