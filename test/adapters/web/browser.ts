@@ -62,13 +62,27 @@ export const inView = (locator: Locator) =>
     )
     .toBe(true);
 
-/** Clicks or taps where the element is. Playwright's own click would scroll to it first. */
+/**
+ * Clicks or taps where the element is. Playwright's own click would scroll to it first. Like a person, it tries again if
+ * the element moved away meanwhile, or if the browser took the tap for the second of a double tap, which a card ignores.
+ */
 export async function press(locator: Locator) {
-  await inView(locator);
   const page = locator.page();
-  const { x, y, width, height } = await locator.boundingBox();
   const touch = await page.evaluate(() => navigator.maxTouchPoints > 0);
-  await (touch ? page.touchscreen.tap(x + width / 2, y + height / 2) : page.mouse.click(x + width / 2, y + height / 2));
+  for (let landed = false; !landed; ) {
+    await inView(locator);
+    const watch = await locator.evaluateHandle((element) => {
+      const click = new Promise<MouseEvent>((heard) => addEventListener("click", heard, { capture: true, once: true }));
+      return { landed: click.then(({ target, detail }) => element.contains(target as Node) && detail < 2) };
+    });
+    const { x, y, width, height } = await locator.boundingBox();
+    const [left, top] = [x + width / 2, y + height / 2];
+    await (touch ? page.touchscreen.tap(left, top) : page.mouse.click(left, top));
+    // A tap on an element that is being replaced makes no click at all.
+    landed = await watch.evaluate((each) =>
+      Promise.race([each.landed, new Promise<boolean>((none) => setTimeout(none, 5000, false))]),
+    );
+  }
 }
 
 /** The controls that take up room on the page and cannot be seen. */
