@@ -1,4 +1,5 @@
 import { describe, expect, it } from "vitest";
+import { everything } from "../agent/tools/mcp-support.ts";
 import { a2aCaller, messageOf } from "../support/a2a-caller.ts";
 import { apiConfig, CI, withApi } from "../support/api.ts";
 import { callsThenSays, PLATFORMS } from "../support/story.ts";
@@ -135,6 +136,21 @@ it("gives each question one answer, from the caller or from an approver", async 
   expect(history.map(({ parts }) => parts[0].text)).toEqual(["eu\nasia", "Why?", "For speed.", "Sure?\n- Yes\n- No"]);
   await until(async () => JSON.stringify(await ci.get(`/audit?run=${taskId}`)).includes("Only people can decide"));
   await expect(agent.send(messageOf("More.", { taskId }))).rejects.toThrow("has ended");
+});
+
+it("lets the caller fill in an MCP server's form", async () => {
+  const { model, agent } = await withA2a("slack", {
+    config: { mcp: { demo: everything }, defaults: { allow: ["demo__*"] } },
+  });
+  model.script(callsThenSays([{ name: "demo__trigger-elicitation-request" }]));
+  const { id: taskId, status } = await agent.send(messageOf("Sign me up."));
+  expect(status.message.parts).toMatchObject([
+    { text: expect.stringMatching(/^Integer: .*1 to 100/m) },
+    { data: { form: expect.arrayContaining([expect.objectContaining({ label: "String", required: true })]) } },
+  ]);
+  await expect(agent.send(messageOf("Integer: 3", { taskId }))).rejects.toThrow("“String” is required");
+  expect((await agent.send(messageOf("String: Ana\nInteger: 3", { taskId }))).status.state).toBe(COMPLETED);
+  expect(model.requests[1].last).toContain('"integer": 3');
 });
 
 it("keeps a context in one thread, and lists and cancels only the token's own tasks", async () => {
