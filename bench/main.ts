@@ -10,6 +10,7 @@ import { ledger, prompt, reports } from "./parts/money.ts";
 import { search } from "./parts/search.ts";
 import { ssh } from "./parts/ssh.ts";
 import { start, threads } from "./parts/start.ts";
+import { voice } from "./parts/voice.ts";
 import { type Row, table } from "./table.ts";
 
 const PARTS = new Map(
@@ -29,6 +30,7 @@ const PARTS = new Map(
     prompt,
     cluster,
     ssh,
+    voice,
   }),
 );
 
