@@ -4,10 +4,10 @@ import { finished } from "../support/process.ts";
 import { story } from "../support/story.ts";
 import { until } from "../support/thread.ts";
 
-// Both SDKs are CommonJS, so they show in require's cache however they were imported.
+// Both SDKs and the encryption of Discord's voice are CommonJS, so they show in require's cache however they were imported.
 const REPORT = `process.on("exit", () => {
   const loaded = (name) => Object.keys(require.cache).some((path) => path.includes("node_modules/" + name + "/"));
-  require("node:fs").writeSync(2, "SDKs: " + ["@slack/bolt", "discord.js"].filter(loaded) + ".");
+  require("node:fs").writeSync(2, "SDKs: " + ["@slack/bolt", "discord.js", "@snazzah/davey"].filter(loaded) + ".");
 });`;
 
 it.each([
