@@ -137,7 +137,7 @@ it.skipIf(!(await has("xvfb")))("a screenshot is off until a rule names it, and 
   expect((await thread.card("Approve")).controls).not.toContain("Allow for this thread");
   await thread.click("Approve");
   await thread.shows("Done.");
-  expect(coloursIn(model.requests.at(-1))).toBe("rgb");
+  expect(coloursIn(model.requests.at(-1), "2:1")).toBe("rgb rgb");
 });
 
 it("a team's tool keeps a name that a newer built-in tool has too", async () => {
