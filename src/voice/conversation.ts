@@ -8,7 +8,7 @@ import type { CallThread } from "./call-thread.ts";
 import { Floor } from "./floor.ts";
 import { toBytes } from "./pcm.ts";
 import { HAND_OVER, STOP_WORK, speaksNext } from "./prompts.ts";
-import { hasName, isStop } from "./words.ts";
+import { hasName, isOnlyName, isStop } from "./words.ts";
 
 interface ConversationDeps {
   room: RoomConnection;
@@ -37,6 +37,8 @@ export class Conversation {
   #introduced: string | undefined;
   /** Whom the bot's last words asked a question. */
   #asked: string | undefined;
+  /** Who has said only the bot's name, in the last words that were heard. */
+  #called: string | undefined;
   #problem: string | undefined;
 
   constructor(private readonly deps: ConversationDeps) {
@@ -103,7 +105,8 @@ export class Conversation {
     const text = redact(words);
     this.deps.active();
     thread.line(speaker, text).catch(failed);
-    const wasAsked = this.#asked === speaker.id;
+    const isExpected = this.#asked === speaker.id || this.#called === speaker.id;
+    this.#called = isOnlyName(text, names()) ? speaker.id : undefined;
     this.#asked = undefined;
     // A stop does not depend on the model, and need not name the bot.
     if (isStop(text, names())) {
@@ -112,7 +115,7 @@ export class Conversation {
       thread.stop(speaker).catch(failed);
       return false;
     }
-    if (!(wasAsked || hasName(text, names()) || this.deps.isAlone(speaker.id) || this.answers.owes(speaker.id)))
+    if (!(isExpected || hasName(text, names()) || this.deps.isAlone(speaker.id) || this.answers.owes(speaker.id)))
       return false;
     this.answers.ask({ id: thread.newId(), speaker, text });
     return true;

@@ -14,11 +14,18 @@ export const namesIn = ({ voiceNames }: { voiceNames?: string[] }): string[] => 
 
 export const hasName = (text: string, names: string[]): boolean => names.some((name) => patternOf(name).test(text));
 
-/** "Stop the database" is a request, not a stop. */
-export function isStop(text: string, names: string[]): boolean {
+/** The words besides the names, in lower case, each with a space after it. */
+function wordsBesides(names: string[], text: string): string {
   const rest = names.reduce((left, name) => left.replace(patternOf(name), " "), text);
-  return STOP.test((rest.toLowerCase().match(/[\p{L}\p{N}]+/gu) ?? []).map((word) => `${word} `).join(""));
+  return (rest.toLowerCase().match(/[\p{L}\p{N}]+/gu) ?? []).map((word) => `${word} `).join("");
 }
+
+/** "Stop the database" is a request, not a stop. */
+export const isStop = (text: string, names: string[]): boolean => STOP.test(wordsBesides(names, text));
+
+/** As in "Hey, Threadhand", with the request still to come. */
+export const isOnlyName = (text: string, names: string[]): boolean =>
+  hasName(text, names) && /^((hey|hi|ok|okay) )?$/.test(wordsBesides(names, text));
 
 /** The whole words that fall into the first `heardMs`. No provider times its words, so this goes by proportion. */
 export function heardPart(words: string, heardMs: number, soundMs: number, isWhole: boolean): string {

@@ -164,6 +164,23 @@ it("keeps two people apart who speak at once, and starts nothing for an answer t
   expect(model.requests.map(({ last }) => last)).toEqual([expect.stringMatching(/ana: Threadhand, read the log\.$/i)]);
 });
 
+it("needs no name in the words after its bare name, or in the answer to its question", async () => {
+  const { live, thread, speak } = await call();
+  const replies = ["Go ahead.", "Which database?", "That one is fine."];
+  live.reply = () => say(replies.shift() ?? "Nobody asked me.");
+  for (const [words, reply] of [
+    ["Hey, Threadhand.", "Go ahead."],
+    ["Is it up?", "Which database?"],
+    ["The first.", "That one is fine."],
+  ]) {
+    speak("ana", words);
+    await thread.shows(reply);
+  }
+  speak("ana", "Good news, ben.");
+  await thread.shows("Good news");
+  expect(live.answers).toHaveLength(4);
+});
+
 it("falls silent when spoken over, keeps only what was heard, and stops a run at a bare “stop”", async () => {
   const { bot, live, model, room, thread, speak } = await call();
   live.reply = () => say("one two three four five six seven eight", 4000);
