@@ -19,6 +19,7 @@ const TEMPLATE = /(^|\/)\.env\.(example|sample|template|dist)$/i;
 const RUNS_PROGRAMS = anyOf(
   String.raw`\.(?:git|gitconfig|gitmodules|gitattributes|husky|githooks|vscode|idea|ripgreprc)`,
   String.raw`\.(?:profile|bashrc|bash_(?:profile|login|logout|aliases)|zshrc|zshenv|zprofile|zlogin|config/fish)`,
+  String.raw`\.(?:gemini|qwen|claude|codex|opencode|mcp\.json)|opencode\.jsonc?`,
   String.raw`\.github/workflows|\.gitlab-ci\.yml`,
 );
 const INSTRUCTIONS = anyOf(String.raw`(?:AGENTS|SOUL|PROFILE|BOOTSTRAP|SKILL)\.md`);

@@ -249,6 +249,7 @@ it("knows sensitive paths in any letter case and at any depth", () => {
   expect(secrets.filter(readCaution)).toEqual(secrets);
   const sensitive = [...secrets, ".git/config", "a/.Git", ".zshrc", "agents.md", "skills/a/SKILL.md"];
   expect(sensitive.filter(writeCaution)).toEqual(sensitive);
+  expect(writeCaution(".gemini/settings.json")).toMatch(/run programs/);
   expect([".env.example", ".gitignore", "environment.ts", "keys/api.new", "id_rsa.pub"].filter(writeCaution)).toEqual(
     [],
   );
