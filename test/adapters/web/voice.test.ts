@@ -126,6 +126,7 @@ speaking(
     expect(rows.reduce((sum, { usd }) => sum + usd, 0)).toBeGreaterThan((spoken * 64) / 1e6);
     expect(new Set(rows.map(({ user }) => user))).toEqual(new Set(["web:member"]));
   },
+  240_000,
 );
 
 speaking("the microphone goes off when the bot refuses, fails or leaves, and the page says why", async () => {

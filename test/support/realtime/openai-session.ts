@@ -2,7 +2,7 @@ import type { WebSocket } from "ws";
 import { z } from "zod";
 import { type Answer, newId, type Script, Session } from "./session.ts";
 
-export type OpenAiDialect = "openai" | "xai" | "dashscope";
+type OpenAiDialect = "openai" | "xai" | "dashscope";
 
 const { strictObject: object, literal, string, boolean, number } = z;
 const Declared = {

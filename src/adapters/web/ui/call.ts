@@ -9,7 +9,7 @@ const MICROPHONE_PROBLEMS: Record<string, string> = {
 };
 
 /** This tab's voice call. It goes on while the visitor looks at other threads, or acts as somebody else. */
-export interface Call extends Target {
+interface Call extends Target {
   user: string;
   state: "connecting" | "listening" | "muted";
 }

@@ -97,6 +97,16 @@ describe.runIf(canSpeak).each(DIALECTS)("%s", (dialect) => {
     expect([said(), all("tool-call"), all("problem"), provider.refusals]).toEqual(["Yes.", [], [], []]);
   });
 
+  test("answers unasked if it is told always to", async () => {
+    const provider = await started(dialect);
+    const model = await createRealtimeModel("live", provider.settings);
+    const events: RealtimeEvent[] = [];
+    const connection = await model.connect({ ...SETUP, answers: "always", onEvent: (event) => events.push(event) });
+    onTestFinished(() => connection.close());
+    connection.sendAudio(Buffer.concat([bytesOf(speech("Hello")), Buffer.alloc(48_000)]));
+    await expect.poll(() => events).toContainEqual(expect.objectContaining({ type: "said", delta: "Okay." }));
+  });
+
   test("an answer that is spoken over ends, and the next request is answered", async () => {
     const { provider, connection, say, nth, all, said } = await talk(dialect);
     provider.reply = ({ heard }) =>
