@@ -85,6 +85,15 @@ test.each([
   expect((await start({ web: { url } }).servers.diagnose())[0].detail).toMatch(new RegExp(explained));
 });
 
+test("a missing scope is not taken for a wrong revision", async () => {
+  const { url, state } = await official("reject");
+  state.refusal = () => {
+    state.refusal = undefined;
+    return new Response("", { status: 403, headers: { "www-authenticate": 'Bearer error="insufficient_scope"' } });
+  };
+  expect((await start({ web: { url } }).servers.diagnose())[0].detail).toMatch(/HTTP 403.*mcp login web/);
+});
+
 test("an HTTP server is reached through the proxy, and its address and headers identify it", async () => {
   const { asked } = await loopbackProxy();
   const url = (await official("reject")).url.replace("127.0.0.1", "mcp.test");

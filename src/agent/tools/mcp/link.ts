@@ -35,8 +35,10 @@ export async function openLink(settings: McpSettings, options: Options): Promise
   const [first, second] = settings.url ? (["auto", "legacy"] as const) : (["legacy", "auto"] as const);
   try {
     return await shakeHands(settings, first, options);
-  } catch (error) {
-    if (error instanceof Error && error.cause instanceof NoToken) throw error.cause;
+  } catch (thrown) {
+    // The SDK wraps what goes wrong while it asks for revisions.
+    const cause = thrown instanceof Error ? thrown.cause : undefined;
+    const error = cause instanceof NoToken || isUnauthorized(cause) ? cause : thrown;
     const mayHelp = settings.url
       ? statusOf(error) !== 401 && !(error instanceof NoToken)
       : error instanceof ProtocolError;
