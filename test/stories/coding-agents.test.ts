@@ -105,6 +105,19 @@ it("stops an agent that ignores the cancel, with what it has started, and later 
   expect(readdirSync(homes)).toEqual([]);
 });
 
+it("cancels an agent when the requester writes while its card is open", async () => {
+  const { bot, model, start, result } = await withAgent();
+  const thread = start(`await run("make"); await cancelled; return { stopReason: "cancelled" }`);
+  await thread.card("Approve");
+  model.script(({ last }) => `Heard: ${last}`);
+
+  thread.say("Not make.");
+
+  await thread.shows(/Heard: .*Not make/s);
+  expect(result()).toMatch(/coder was cancelled.*ana wrote/s);
+  expect((await bot.cli("doctor")).stdout).toMatch(/ok +Agent coder +scripted 1\.0 starts/);
+});
+
 it("fails the call of an agent that is dead, silent, endless or missing, and says why", async () => {
   const { bot, start, resultOf, result } = await withAgent({ mode: "bypass" });
   const configure = (acp: object) => {

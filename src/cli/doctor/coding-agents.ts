@@ -5,7 +5,7 @@ import { isOffline } from "../../agent/context/situation.ts";
 import { programOf } from "../../agent/peers/acp/program.ts";
 import type { AcpSettings } from "../../agent/peers/acp/settings.ts";
 import { workspaceOf } from "../../app/workspaces.ts";
-import type { Finding } from "../../base/errors.ts";
+import { type Finding, messageOf } from "../../base/errors.ts";
 import { canonicalJson } from "../../base/ids.ts";
 import { createRedactor } from "../../base/redact.ts";
 import { policyOf } from "../../channels/policy.ts";
@@ -25,13 +25,18 @@ async function checkAgent(settings: Settings, channel: string, name: string, acp
       status: "ok",
       detail: "Not checked: it runs in the remote workspace, and must be installed there.",
     };
-  const { diagnoseAgent } = await import("../../agent/peers/acp/diagnose.ts");
+  const { greetAgent } = await import("../../agent/peers/acp/diagnose.ts");
   const scratch = await mkdtemp(join(tmpdir(), "threadhand-probe-"));
   const program = programOf(name, acp, { ...settings, dataDir: scratch }, { session: "doctor", isRemote: false });
   const workspace = workspaceOf(settings, channel, join(scratch, "work"));
-  return diagnoseAgent(check, name, program, { workspace, redactor: createRedactor(settings.secrets) }).finally(() =>
-    rm(scratch, { recursive: true, force: true }),
-  );
+  try {
+    const title = await greetAgent(name, program, { workspace, redactor: createRedactor(settings.secrets) });
+    return { check, status: "ok", detail: `${title} starts, and speaks the protocol.` };
+  } catch (error) {
+    return { check, status: "fail", detail: messageOf(error), fix: `Correct agents.${name}.acp: see docs/agents.md.` };
+  } finally {
+    await rm(scratch, { recursive: true, force: true });
+  }
 }
 
 /** Starts each coding agent in a scratch folder, once for each way in which channels confine it. */
