@@ -19,7 +19,7 @@ const WRITE_TRIES = 4;
 const LONGEST_LINE = 8000;
 const HandOver = z.object({ request: z.string().trim().min(1) });
 
-export type VoiceNote = NonNullable<InputOf<"notice">["voice"]>;
+type VoiceNote = NonNullable<InputOf<"notice">["voice"]>;
 
 /** Each has one id, so that a gateway and its successor do not both say it. */
 export const leftNotice = (call: string, voice: Omit<VoiceNote, "outcome">, text: string): Input => ({
