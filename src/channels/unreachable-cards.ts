@@ -38,7 +38,7 @@ export async function whyNobodyCanPass(card: Card, showing: Showing): Promise<st
     const { needed, approvers = access.policy.approvers } = requirement;
     if (!approvers || (await countWhoSee(card, requirement, approvers, showing)) >= needed) continue;
     const others = countsRequester(requirement) ? "" : " besides the requester";
-    return `it needs ${plural(needed, "approver")}${others}, and not so many of those who may decide it can see it. ${then} ask where they are, or add approvers to the config.`;
+    return `it needs ${plural(needed, "approver")}${others}, and too few of its approvers can see it. ${then} ask where they are, or add approvers to the config.`;
   }
   return undefined;
 }

@@ -83,13 +83,14 @@ it("refuses a memory note, and a runbook's check that is not provably read-only"
 });
 
 it("keeps a freeze when it is only asked about, or when the new one is not valid", async () => {
-  const { chat } = await story("discord");
+  const { chat, mention } = await story("discord");
   const first = await answerTo(chat, "freeze", "2h release day");
   const [said] = first.match(/A change freeze.*release day”/);
   expect(await answerTo(chat, "freeze", "400d")).toContain("may be 365 days");
   expect(await answerTo(chat, "freeze", `1h ${"x".repeat(501)}`)).toContain("500 characters");
   for (const word of ["off", "status", "0m"]) expect(await answerTo(chat, "freeze", word)).toContain("Nothing changed");
   for (const command of ["freeze", "status"]) expect(await answerTo(chat, command)).toContain(said);
+  await mention("/freeze 1500ms latency").shows("until /unfreeze: “1500ms latency”");
 });
 
 it.runIf(hasRedis)("reaches a worker in another process, whose gateway has been replaced", async () => {

@@ -237,17 +237,23 @@ it.each(["ask", "bypass"])("refuses a call whose dry run must pass and fails, in
   expect(bot.file("deploys.log")).toBe("web\n");
 });
 
-it("explains who decides under the manual's config for production", async () => {
+it("explains who decides under the manual's configs", async () => {
   const { bot } = await story("slack", {
     start: false,
-    files: { "production.yaml": exampleIn("security.md", "A starting point for production") },
+    files: {
+      "production.yaml": exampleIn("production.md", "3. Say who decides"),
+      "gates.yaml": exampleIn("permissions.md", "Who decides"),
+    },
   });
-  const explain = async (call: string) =>
-    (await bot.cli("policy", "explain", "--config", "production.yaml", call)).stdout;
-  const [deploying, applying, looking] = await Promise.all(
-    ["deploy(api)", "shell(sudo terraform apply)", "shell(kubectl get pods)"].map(explain),
-  );
-  expect(deploying).toContain("Needs:   1 approval from slack:S0RELEASE, not the requester's, for deploy\n");
+  const explain = async (config: string, call: string) =>
+    (await bot.cli("policy", "explain", "--config", config, call)).stdout;
+  const [deploying, looking, applying] = await Promise.all([
+    explain("production.yaml", "deploy(billing)"),
+    explain("production.yaml", "shell(kubectl get pods)"),
+    explain("gates.yaml", "shell(sudo terraform apply)"),
+  ]);
+  expect(deploying).toContain("1 approval from slack:S0RELEASE, not the requester's, for deploy\n");
+  expect(deploying).toContain("1 approval from slack:S0PAYMENTS, not the requester's, for deploy(billing)\n");
   expect(applying).toBe(exampleIn("permissions.md", "Who decides", "console").replace(/.*\n/, ""));
   expect(looking).toContain("Verdict: allow");
 });

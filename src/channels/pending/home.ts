@@ -1,7 +1,5 @@
 import type { Logger } from "pino";
 import { SETTLED_BY } from "../../agent/log/card-request.ts";
-import { votersFor } from "../../agent/log/votes.ts";
-import { countsRequester } from "../../agent/permissions/requirements.ts";
 import { dayOf, daysIn, formatTime, monthOf } from "../../base/calendar.ts";
 import { formatDollars, toNano } from "../../base/money.ts";
 import { platformOf } from "../../base/place.ts";
@@ -12,6 +10,7 @@ import { accountsOver, totalOf, totalOver } from "../../ledger/summary.ts";
 import { type Account, accountOf } from "../../ledger/totals.ts";
 import type { Adapter, Home, ListItem } from "../adapter.ts";
 import type { Access } from "../inbound/access.ts";
+import { wouldCount } from "../inbound/decide-card.ts";
 import {
   itemOf,
   MOST_LISTED,
@@ -87,18 +86,14 @@ export class HomePage {
   /** Whether the card still lacks something that this person can give. */
   async #mayDecide({ summary, card: { id } }: PendingCard): Promise<boolean> {
     const card = (await this.deps.sessions.open(summary.session))?.state.cards.get(id);
-    if (!card || card.approvers.some((approver) => approver.id === this.user)) return false;
-    const isRequester = card.run.requester.id === this.user;
+    if (!card) return false;
     const access = this.deps.accessTo(summary.channel);
     if (SETTLED_BY[card.request.kind] === "answer") {
       // An approver may answer too, but is waited for only if no person asked.
-      if (platformOf(card.run.requester.id) === platformOf(this.user)) return isRequester;
+      if (platformOf(card.run.requester.id) === platformOf(this.user)) return card.run.requester.id === this.user;
       return access.mayApprove(await this.#person(summary.channel));
     }
-    const lacking = access
-      .requirementsNow(card)
-      .filter((each, i) => votersFor(card, i).length < each.needed && (!isRequester || countsRequester(each)));
-    return (await access.positionsAmong(await this.#person(summary.channel), lacking)).length > 0;
+    return wouldCount(access, await this.#person(summary.channel), card, summary.privacy === "direct");
   }
 
   /** This month's, in the channels where they could ask for /cost. Those in which they have spent come first. */

@@ -16,13 +16,13 @@ const NO_REASON = /^(off|end|stop|lift|cancel|clear|status|show|help|\?|0\w*)$/i
 const WHAT_HOLDS =
   "In every channel I refuse what is not read-only, except edits of workspace files and tools marked `duringFreeze`. What is already running finishes.";
 
-/** The duration is the most leading words that make one, and the rest is the reason. */
+/** The duration is the most leading words that make one, and the rest is the reason. "500ms latency" is all reason. */
 function parseFreeze(args: string): { ms?: number; reason: string } {
   const words = args.split(/\s+/).filter(Boolean);
   for (let count = Math.min(words.length, MOST_DURATION_WORDS); count > 0; count--) {
     const written = words.slice(0, count).join(" ");
     const ms = Duration.safeParse(written.replace(/^for |[,:]$/gi, "")).data;
-    if (ms) return { ms, reason: words.slice(count).join(" ") };
+    if (ms && !/\d ?(ms|milli)/i.test(written)) return { ms, reason: words.slice(count).join(" ") };
   }
   return { reason: words.join(" ") };
 }
