@@ -1,14 +1,14 @@
 import { spawnSync } from "node:child_process";
 import { rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { expect, onTestFinished, test, vi } from "vitest";
+import { expect, test, vi } from "vitest";
 import { MarkdownPrinter } from "../../../src/adapters/terminal/markdown-printer.ts";
 import { TerminalScreen } from "../../../src/adapters/terminal/screen.ts";
 import { MAIN } from "../../support/process.ts";
 import { has } from "../../support/programs.ts";
 import { callsThenSays } from "../../support/story.ts";
 import { shell, UNTIL_GO } from "../../support/tools.ts";
-import { configFolder } from "./harness.ts";
+import { configFolder, tmuxIn } from "./harness.ts";
 
 const write = (path: string, content = "A") => ({ name: "write_file", args: { path, content } });
 
@@ -131,14 +131,10 @@ test("markdown reads the same however it is cut into pieces", () => {
 /** The chat in a real terminal, on a tmux server of the test's own. */
 async function terminal(config?: object) {
   const world = await configFolder(config);
-  const env = { PATH: process.env.PATH, HOME: world.folder, LANG: "C.UTF-8", LOG_LEVEL: "debug" };
-  const tmux = (...args: string[]) =>
-    spawnSync("tmux", ["-S", join(world.folder, "tmux"), ...args], { cwd: world.folder, env, encoding: "utf8" }).stdout;
-  onTestFinished(() => void tmux("kill-server"));
+  const { tmux, shows, keys } = tmuxIn(world.folder);
   tmux("new", "-d", "-x", "100", "-y", "100", process.execPath, MAIN, "chat");
-  const shows = (pattern: RegExp) => expect.poll(() => tmux("capture-pane", "-p"), { interval: 50 }).toMatch(pattern);
   await shows(/›\s*$/);
-  return { ...world, tmux, shows, keys: (...keys: string[]) => tmux("send-keys", ...keys) };
+  return { ...world, tmux, shows, keys };
 }
 
 const withTmux = test.runIf(await has("tmux"));

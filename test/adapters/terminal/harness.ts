@@ -1,3 +1,4 @@
+import { spawnSync } from "node:child_process";
 import { existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -43,5 +44,20 @@ export async function configFolder(config: object = {}) {
       finish(spawn("chat", ...args), lines.map((line) => `${line}\n`).join("")),
     file: (path: string) =>
       existsSync(join(folder, "work", path)) ? readFileSync(join(folder, "work", path), "utf8") : undefined,
+  };
+}
+
+/** A tmux server of the test's own, with its socket in `folder`. */
+export function tmuxIn(folder: string) {
+  const env = { PATH: process.env.PATH, HOME: folder, LANG: "C.UTF-8", LOG_LEVEL: "debug" };
+  const tmux = (...args: string[]) =>
+    spawnSync("tmux", ["-S", join(folder, "tmux"), ...args], { cwd: folder, env, encoding: "utf8" }).stdout;
+  onTestFinished(() => void tmux("kill-server"));
+  const screen = () => tmux("capture-pane", "-p");
+  return {
+    tmux,
+    screen,
+    shows: (pattern: RegExp | string) => expect.poll(screen, { interval: 50 }).toMatch(pattern),
+    keys: (...keys: string[]) => tmux("send-keys", ...keys),
   };
 }

@@ -43,6 +43,9 @@ const KEYS = `**Keys**
 - \`Ctrl-D\` Leave. A card stays open, and a run is stopped.`;
 
 const RECALLED = 100;
+const DRAIN_MS = 300;
+/** On a narrower line, the count of other threads would push out the model. */
+const WAITING_FROM_COLUMNS = 60;
 
 /** `chat --tui`: takes the keys, and shows the thread that they are for. */
 export class FullScreenChat {
@@ -93,6 +96,8 @@ export class FullScreenChat {
         process.stdin.once("end", resolve);
         void ended.then(resolve);
       });
+      // What the terminal still sends, such as a key's release, would otherwise reach the shell.
+      await this.#display.terminal.drainInput(DRAIN_MS);
     } finally {
       restore();
     }
@@ -101,6 +106,10 @@ export class FullScreenChat {
 
   get #current(): OpenThread {
     return this.threads.current;
+  }
+
+  get #isCardCut(): boolean {
+    return this.#current.scrollback.cardRows >= this.#scroll.viewportHeight;
   }
 
   #do(action: (thread: OpenThread) => Promise<unknown>): void {
@@ -262,8 +271,11 @@ export class FullScreenChat {
     const { asking, prompt, phase } = this.#focus;
     if (search) return search.lines(width, "Type to search the titles");
     if (asking) {
-      const isCut = this.#current.scrollback.cardRow < this.#scroll.scrollTop;
-      const above = isCut ? [clipped(withStyle("↑ This card begins further up. PgUp shows it.", "yellow"), width)] : [];
+      const isCut = this.#isCardCut;
+      // Sizes are known only once this frame is laid out.
+      setImmediate(() => isCut !== this.#isCardCut && this.#display.requestRender());
+      const warning = withStyle("↑ The card is longer than this. PgUp shows the rest.", "yellow");
+      const above = isCut ? [clipped(warning, width)] : [];
       return [...above, ...asking.step.render(width)];
     }
     const { isWorking, held } = this.#current;
@@ -286,7 +298,10 @@ export class FullScreenChat {
     const { state } = this.#current.held.directThread;
     const { waiting } = this.#list;
     const left = dim(harmless(`${oneLine(this.options.modelOf(state), 80)} · mode ${this.options.mode}`));
-    const others = waiting ? withStyle(`${plural(waiting, "other thread")} waiting  `, "yellow") : "";
+    const others =
+      waiting && width >= WAITING_FROM_COLUMNS
+        ? withStyle(`${plural(waiting, "other thread")} waiting  `, "yellow")
+        : "";
     return spread(left, others + dim(state.spend.calls ? formatSpend(state.spend) : "nothing spent"), width);
   }
 

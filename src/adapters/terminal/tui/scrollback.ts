@@ -52,9 +52,9 @@ export class Scrollback implements Component {
     return this.#unfolded;
   }
 
-  /** The row at which the card that is being asked begins. */
-  get cardRow(): number {
-    return this.#asked?.row ?? 0;
+  /** How many rows the card that is being asked took when it was last shown. */
+  get cardRows(): number {
+    return this.#asked?.made?.lines.length ?? 0;
   }
 
   toggleFolding(): void {
