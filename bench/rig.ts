@@ -79,7 +79,7 @@ async function openRig({ bot = "threadhand", platform = "slack", rateLimits, unp
     PATH: process.env.PATH,
     HOME: folder,
     SERVERS: JSON.stringify({ slack: chat.config, model: model.config }),
-    ...(unpaced && { UNPACED: pathToFileURL(built("adapters/slack/limits.js")).href }),
+    ...(unpaced && { UNPACED: pathToFileURL(built("chunks/slack-limits.js")).href }),
   };
   const execArgv = ["--expose-gc", `--import=${new URL("probe.js", import.meta.url)}`];
   if (options.profile && bot === "threadhand")

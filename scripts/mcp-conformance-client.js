@@ -1,18 +1,16 @@
-// The client that scripts/mcp-conformance.sh hands to the kit. All of MCP and OAuth is the built bot's own code. This
+// The client that scripts/mcp-conformance.sh hands to the kit. All of MCP and OAuth is the bot's own code. This
 // file only plays the people: it writes the config, follows the login's link, calls each tool and submits each form.
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { pino } from "pino";
-
-const built = (path) => import(`../dist/${path}.js`);
-const { logIn } = await built("agent/tools/mcp/oauth/log-in");
-const { Logins } = await built("agent/tools/mcp/oauth/logins");
-const { McpServers } = await built("agent/tools/mcp/servers");
-const { McpSettings } = await built("agent/tools/mcp/settings");
-const { formText, initialValues } = await built("base/form-text");
-const { createRedactor } = await built("base/redact");
-const { openStore } = await built("store/open");
+import { logIn } from "../src/agent/tools/mcp/oauth/log-in.ts";
+import { Logins } from "../src/agent/tools/mcp/oauth/logins.ts";
+import { McpServers } from "../src/agent/tools/mcp/servers.ts";
+import { McpSettings } from "../src/agent/tools/mcp/settings.ts";
+import { formText, initialValues } from "../src/base/form-text.ts";
+import { createRedactor } from "../src/base/redact.ts";
+import { openStore } from "../src/store/open.ts";
 
 const MOST_LOGINS = 3;
 const url = process.argv.at(-1);

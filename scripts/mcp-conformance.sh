@@ -1,7 +1,7 @@
 #!/bin/sh
-# Runs MCP's official conformance kit against the built client. It needs Linux, and Node 22 or later for the kit:
+# Runs MCP's official conformance kit against the bot's client. It needs Linux, and Node 22 or later for the kit:
 #
-#   npm run build && KIT_NODE=/path/to/node22 scripts/mcp-conformance.sh [--scenario NAME ...]
+#   KIT_NODE=/path/to/node22 scripts/mcp-conformance.sh [--scenario NAME ...]
 #
 # Arguments go to the kit in place of the full runs. KIT names its version, and KIT_FOLDER keeps it between runs.
 set -eu
@@ -22,7 +22,7 @@ run() {
   # The kit's servers listen on all addresses, so it runs where there is only loopback. It starts all clients at once,
   # and measures some delays, so flock has them take turns.
   unshare $namespace sh -c 'ip link set lo up && exec "$@"' -- "${KIT_NODE:-node}" "$kit" client \
-    --command "flock $folder/turn node scripts/mcp-conformance-client.js" --timeout 900000 "$@" || status=1
+    --command "flock $folder/turn node --import=tsx scripts/mcp-conformance-client.js" --timeout 900000 "$@" || status=1
 }
 
 if [ $# -gt 0 ]; then

@@ -193,9 +193,9 @@ test("a cloud's package that is missing gives the command that installs it", asy
   const hide = `export const resolve = (name, context, next) => next(name.replace("@ai-sdk/azure", "@ai-sdk/absent"), context);`;
   const script = `
     (await import("node:module")).register(${JSON.stringify(`data:text/javascript,${hide}`)});
-    const { createModel } = await import("./dist/agent/models/create.js");
+    const { createModel } = await import("./src/agent/models/create.ts");
     const settings = { provider: "azure", model: "m", apiKey: "made-up", baseUrl: "http://127.0.0.1:1" };
     await createModel("main", settings).catch((error) => console.log(error.message));`;
-  const { stdout } = await promisify(execFile)(process.execPath, ["--input-type=module", "-e", script]);
+  const { stdout } = await promisify(execFile)(process.execPath, ["--import=tsx", "--input-type=module", "-e", script]);
   expect(stdout).toContain('Run "npm install @ai-sdk/azure@3"');
 });
