@@ -69,7 +69,8 @@ export function agentSetups({
   const commands = Object.entries(settings.tools).map(([name, tool]) =>
     commandTool(name, tool, { configDir: settings.configDir, maxBytes: toolOutputBytes }),
   );
-  const timeline = timelineTool((session) => logOf(store, session).read());
+  const teamTools = [...tools, ...commands].filter(({ ofTeam }) => ofTeam).map(({ name }) => name);
+  const timeline = timelineTool((session) => logOf(store, session).read(), teamTools);
 
   function setupOf(channel: string): AgentSetup {
     const policy = policyOf(settings, channel);

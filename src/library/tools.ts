@@ -94,6 +94,7 @@ export function fullTools(tools: Tool[], settings: Settings): FullTool[] {
       name,
       description,
       input,
+      ofTeam: true,
       approvals,
       approvers: tool.approvers?.map((id) => PlatformId.parse(id)),
       selfApproval,

@@ -38,7 +38,7 @@ export function followUpsComeOnce({ configs }: World, { state, entries }: { stat
   }
 
   for (const { id, name, args, startedAt = 0, result } of state.calls.values()) {
-    const isOver = name === "runbook_wait" && result?.outcome === "ok";
+    const isOver = name === "runbook.wait" && result?.outcome === "ok";
     assert(!isOver || result.at >= startedAt + (args as { ms: number }).ms, `wait cut short: ${id}`);
   }
 }

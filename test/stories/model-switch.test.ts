@@ -29,7 +29,7 @@ it("switches one thread, audits who did, and falls back once the channel may not
   const records = [];
   for await (const record of bot.app.audit.records()) records.push(record);
   expect(records).toMatchObject([
-    { subject: "switch_model", args: { model: "big" }, requester: expect.stringContaining("dee"), outcome: "ok" },
+    { subject: "model.switch", args: { model: "big" }, requester: expect.stringContaining("dee"), outcome: "ok" },
   ]);
 
   bot.configure({ defaults: { models: [] } });

@@ -107,7 +107,7 @@ it("keeps the system text and every built-in tool within 10,000 characters", asy
   chat.channelCache.get(bareId(chat.channels[0])).topic = { value: "Long topic. ".repeat(100) };
   await mention("Hello").shows("OK.");
   const [{ system, body, tools }] = model.requests;
-  const unlisted = ["load_tools", "submit", "schedule_add", "switch_model", "runbook_wait", "screenshot"];
+  const unlisted = ["load_tools", "submit", "schedule_add", "model.switch", "runbook.wait", "screenshot"];
   if (!(await has("ffmpeg"))) unlisted.push("view_video");
   expect(tools.toSorted()).toEqual(BUILT_IN_TOOLS.filter((name) => !unlisted.includes(name)).sort());
   expect(system).toContain("Long topic.");

@@ -62,7 +62,7 @@ function shellOf(policy: Policy, { place }: Workspace): string {
 
 /**
  * The end of the system text: what holds for this thread. It has no clock, so it stays the same from turn to turn, and
- * it comes last, so all before it is the same in every thread. `offered` names the tools that the model gets.
+ * it comes last, so all before it is the same in every thread. `offered` names the built-in tools on offer.
  */
 export function situationOf(header: Header, policy: Policy, workspace: Workspace, offered: string[]): string {
   const has = (tool: string) => offered.includes(tool);

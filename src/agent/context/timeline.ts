@@ -9,7 +9,7 @@ import { textOf } from "../messages.ts";
 const LONGEST_MESSAGE = 400;
 const LONGEST_DETAIL = 160;
 /** What these give is no event of this thread, and the times in it would pass for the timeline's own. */
-const LOOK_UPS = new Set(["read_channel", "read_thread", "search_threads", "memory_search", "current_time"]);
+const LOOK_UPS = ["read_channel", "read_thread", "search_threads", "memory_search", "current_time"];
 
 /** One thing that happened in a thread. */
 export interface Moment {
@@ -80,13 +80,13 @@ function answerIn(event: Event, run: Run | undefined): string | undefined {
   return text && run?.frames.get(ROOT)?.pending?.purpose === "answer" ? `You wrote: ${quoted(text)}` : undefined;
 }
 
-function ofEvent(event: Event, state: State): string | undefined {
+function ofEvent(event: Event, state: State, lookUps: string[]): string | undefined {
   switch (event.type) {
     case "tool.started":
     case "tool.finished": {
       const call = state.calls.get(event.call);
       if (!call || call.name === "timeline" || call.name === "todo") return undefined;
-      return event.type === "tool.finished" && event.outcome === "ok" && LOOK_UPS.has(call.name)
+      return event.type === "tool.finished" && event.outcome === "ok" && lookUps.includes(call.name)
         ? undefined
         : ofCall(call, event);
     }
@@ -131,8 +131,16 @@ function ofCard(card: Card, voters: number, state: State): string[] {
   ];
 }
 
-/** All that a session's log says has happened, oldest first. Unlike the model's history, it is never summarised. */
-export async function timelineOf(session: string, entries: AsyncIterable<Entry>): Promise<Moment[]> {
+/**
+ * All that a session's log says has happened, oldest first. Unlike the model's history, it is never summarised.
+ * The names in `teamTools` are no look-ups, even if a built-in one has the same.
+ */
+export async function timelineOf(
+  session: string,
+  entries: AsyncIterable<Entry>,
+  teamTools: string[],
+): Promise<Moment[]> {
+  const lookUps = LOOK_UPS.filter((name) => !teamTools.includes(name));
   const state = emptyState(session);
   const moments: (Moment & { input?: string })[] = [];
   const deleted = new Set<string | undefined>();
@@ -152,7 +160,7 @@ export async function timelineOf(session: string, entries: AsyncIterable<Entry>)
     const texts = [
       ...open.flatMap((card, index) => ofCard(card, voters[index] ?? 0, state)),
       ...answers,
-      ...events.flatMap((event) => ofEvent(event, state) ?? []),
+      ...events.flatMap((event) => ofEvent(event, state, lookUps) ?? []),
       ...opened.map((card) => `A card opened for ${subjectOf(card, state)}`),
     ];
     moments.push(...texts.map((text) => ({ at, text })));

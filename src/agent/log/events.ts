@@ -114,6 +114,8 @@ export const Event = z.discriminatedUnion("type", [
     output: z.string(),
     /** The result's extras. The key is older than that name. */
     traces: ToolExtras.optional(),
+    /** The reply moves below the file that the call has sent. */
+    replyBelow: z.boolean().optional(),
     /** The follow-up that the call has set. */
     followUp: z.object({ prompt: z.string(), dueAt: z.number() }).optional(),
     /** The model that the call has switched the thread to. Without one, it is the channel's again. */

@@ -7,7 +7,7 @@ import { chargeTo, foldCompaction, foldModelFinished, foldToolFinished, openBatc
 import { withdrawIfOvertaken } from "./fold-withdrawal.ts";
 import { followUpMessage } from "./follow-ups.ts";
 import { dequeue } from "./queue.ts";
-import { continueBelowSideRuns } from "./reply-parts.ts";
+import { moveReplyDown } from "./reply-parts.ts";
 import {
   type Card,
   type Frame,
@@ -131,7 +131,7 @@ export function foldEvent(state: State, event: Event, at: number): void {
     }
     case "tool.finished":
       foldToolFinished(state, event, at);
-      hearOfSideRuns(state, run, state.calls.get(event.call)?.frame);
+      afterCalls(state, run, state.calls.get(event.call)?.frame);
       break;
     case "request.opened":
       openCard(state, run, event, at);
@@ -204,12 +204,16 @@ function startSideRun(state: State, run: Run, { brief, joins }: NonNullable<Even
   addUserMessage(state, run, run);
 }
 
-/** Once the leader has its turn's results, it learns what side runs have said, and what its requester wrote to them. */
-function hearOfSideRuns(state: State, run: Run, frame: Frame | undefined): void {
-  if (frame?.id !== ROOT || frame.batch.some(({ result }) => !result)) return;
-  const { conversation } = frame;
+/** Catches up with the thread once a frame has all of its turn's results. A runbook has no leader, so any frame counts. */
+function afterCalls(state: State, run: Run, frame: Frame | undefined): void {
+  if (!frame || frame.batch.some(({ result }) => !result)) return;
+  if (frame.id === ROOT || run.job.type === "runbook") moveReplyDown(state, run);
+  if (frame.id === ROOT) hearOfSideRuns(state, run, frame);
+}
+
+/** The leader learns what side runs have said, and what its requester wrote to them. */
+function hearOfSideRuns(state: State, run: Run, { conversation }: Frame): void {
   attachSideNotes(run, conversation);
-  continueBelowSideRuns(state, run);
   const unread = run.unread.splice(0).filter(({ halt, deleted }) => halt?.reason !== "stopped" && !deleted);
   for (const message of unread) addUserMessage(state, run, message);
   if (unread.length) conversation.messages.push({ role: "user", text: ANSWERED_ASIDE });

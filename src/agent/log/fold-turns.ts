@@ -144,7 +144,7 @@ export function foldToolFinished(state: State, event: EventOf<"tool.finished">, 
   if (extras.read) frame.conversation.reads.set(extras.read.path, extras.read.version);
   for (const name of extras.loaded ?? []) frame.conversation.loadedTools.add(name);
   if (extras.speech) frame.speech = [...(frame.speech ?? []), extras.speech];
-  if (extras.send) state.posts.push({ type: "file", file: extras.send });
+  if (extras.send) state.posts.push({ type: "file", file: extras.send, ...(event.replyBelow && { run }) });
   if (extras.todos) run.todos = extras.todos;
   if (call.name === SUBMIT && frame.role.output && outcome === "ok") frame.value = call.args;
 

@@ -1,7 +1,7 @@
 import type { Entry } from "./events.ts";
 import { foldEvent } from "./fold-events.ts";
 import { foldInput } from "./fold-inputs.ts";
-import { continueReply } from "./reply-parts.ts";
+import { continueBelowCard } from "./reply-parts.ts";
 import { runOf, type State, startedRuns } from "./state.ts";
 
 /**
@@ -22,5 +22,5 @@ export function fold(state: State, { at, timezone, inputs = [], events = [] }: E
     foldInput(state, input, at);
   }
   for (const event of events) foldEvent(state, event, at);
-  for (const run of started) continueReply(state, run);
+  for (const run of started) continueBelowCard(state, run);
 }

@@ -102,9 +102,9 @@ const EVENT_FORMATS: Record<Event["type"], Format> = {
 function formatOfEvent(event: Event): Format {
   if (event.type === "tool.finished" && (event.followUp || event.switched || event.traces?.speech)) return 2;
   if (event.type === "audio.heard" && event.frame) return 2;
-  if (event.sideRun) return 2;
+  if (event.sideRun || ("replyBelow" in event && event.replyBelow)) return 2;
   if (namesDeciders(event)) return 2;
-  if (event.type === "request.opened") return event.replyBelow ? 2 : CARD_FORMATS[event.request.kind];
+  if (event.type === "request.opened") return CARD_FORMATS[event.request.kind];
   return event.type === "request.closed" && event.result === "raised" ? 2 : EVENT_FORMATS[event.type];
 }
 

@@ -1,36 +1,46 @@
 import type { Event } from "./events.ts";
-import { isOpen, type ReplyPost, type Run, type State } from "./state.ts";
+import { isOpen, type Post, type ReplyPost, type Run, type State } from "./state.ts";
 
 /**
- * Marks a new card as one that its run's reply goes on below. The mark is in the log because it shifts the positions
- * of later posts, which must stay as they are in older logs. An offer is the last word of its run, and gets none.
+ * Marks a new card or file as one that its run's reply goes on below. The mark is in the log because it shifts the
+ * positions of later posts, which must stay as they are in older logs. An offer is the last word of its run, and gets none.
  */
 export const withReplyBelow = (event: Event): Event =>
-  event.type === "request.opened" && event.request.kind !== "offer" ? { ...event, replyBelow: true } : event;
+  (event.type === "request.opened" && event.request.kind !== "offer") ||
+  (event.type === "tool.finished" && event.traces?.send)
+    ? { ...event, replyBelow: true }
+    : event;
 
 const newestPartOf = ({ posts }: State, run: Run) =>
   posts.findLastIndex((post) => post.type === "reply" && post.run === run);
 
 /** Once a card below a run's reply is settled, the reply so far is left where it is, and goes on in a new post. */
-export function continueReply(state: State, run: Run): void {
+export function continueBelowCard(state: State, run: Run): void {
   if (!run.cardsBelow || run.cardsBelow.every(isOpen) || run.deleted) return;
   run.cardsBelow = undefined;
-  addPart(state, run);
-}
-
-/** A reply that has gone on below a card also goes on below side runs' replies. One without cards stays one message. */
-export function continueBelowSideRuns(state: State, run: Run): void {
-  const [part, ...below] = state.posts.slice(newestPartOf(state, run));
-  if (run.cardsBelow || run.deleted || part?.type !== "reply" || part.previous === undefined) return;
-  if (below.some((post) => post.type === "reply" && post.run.side)) addPart(state, run);
-}
-
-function addPart(state: State, run: Run): void {
-  const { posts } = state;
-  const previous = newestPartOf(state, run);
   // A runbook's reply is its checklist, which moves down whole.
   const items = run.job.type === "runbook" ? [] : run.timeline;
   const finished = items.flatMap((item, position) => (typeof item === "string" || item.result ? position : []));
-  (posts[previous] as ReplyPost).finished = new Set(finished);
-  posts.push({ type: "reply", run, previous });
+  addPart(state, run, finished);
+}
+
+/**
+ * Moves the newest part of a reply, whole, below its run's files and notifications and the replies of side runs. So the
+ * answer comes last, and a run without cards is still one message.
+ */
+export function moveReplyDown(state: State, run: Run): void {
+  if (run.cardsBelow || run.deleted) return;
+  const [part, ...below] = state.posts.slice(newestPartOf(state, run));
+  const buries = (post: Post) =>
+    post.type === "reply" ? post.run.side && !run.side : "run" in post && post.run === run;
+  if (part?.type !== "reply" || !below.some(buries)) return;
+  const above = part.previous === undefined ? undefined : (state.posts[part.previous] as ReplyPost);
+  addPart(state, run, above?.finished ?? []);
+}
+
+/** `finished` are the positions in the run's timeline that stay above the new part. */
+function addPart(state: State, run: Run, finished: Iterable<number>): void {
+  const previous = newestPartOf(state, run);
+  (state.posts[previous] as ReplyPost).finished = new Set(finished);
+  state.posts.push({ type: "reply", run, previous });
 }

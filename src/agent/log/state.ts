@@ -72,7 +72,8 @@ export type Post =
   /** While a notice has a `topic`, a later one of that topic may change it in place. */
   | { type: "notice"; text: string; topic?: string }
   | { type: "notification"; run: Run; notify: string[]; text: string }
-  | { type: "file"; file: FileRef };
+  /** With `run`, the reply of that run moves below it. */
+  | { type: "file"; file: FileRef; run?: Run };
 
 export interface Conversation {
   /** Only appended to, until a compaction replaces the array. */

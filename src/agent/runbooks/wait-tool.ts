@@ -10,9 +10,9 @@ export const StepWait = Duration.refine(
   `A step may wait ${LONGEST_DAYS} days at most. Split the runbook in two.`,
 );
 
-/** The call that a `wait` step makes. Its run parks until the time has come. */
+/** The call that a `wait` step makes. Its run parks until the time has come. No team's tool can have a name with a dot. */
 export const waitTool: WaitingTool<{ ms: number }> = {
-  name: "runbook_wait",
+  name: "runbook.wait",
   description: "Wait.",
   input: z.object({
     ms: z

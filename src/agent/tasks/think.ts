@@ -74,18 +74,12 @@ async function takeTurn(context: TaskContext, frame: Frame): Promise<void> {
   await tellWorkspaceNews(context, frame);
 
   const policy = policyOfRun(context);
-  const tools = offeredTo(frame, await toolsOf(context, frame), policy, model);
+  const callable = await toolsOf(context, frame);
+  const tools = offeredTo(frame, callable, policy, model);
   await tellOfUnseenVideos(context, frame, model, tools);
-  const system = await systemOf(
-    context,
-    frame,
-    situationOf(
-      context.header,
-      policy,
-      setup.workspace,
-      tools.map(({ name }) => name),
-    ),
-  );
+  const ofTeam = callable.filter((tool) => tool.ofTeam).map(({ name }) => name);
+  const builtIn = tools.map(({ name }) => name).filter((name) => !ofTeam.includes(name));
+  const system = await systemOf(context, frame, situationOf(context.header, policy, setup.workspace, builtIn));
   if (typeof system !== "string") return end(context, frame, "failed", system.problem);
   const request = requestOf(context, frame, system, tools);
   const fit = fitOf(model, request, frame.conversation);

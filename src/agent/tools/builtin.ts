@@ -65,7 +65,7 @@ export const BUILT_IN_TOOLS = [
   ...builtInTools(ALL).map(({ name }) => name),
   ...readChatTools.map(({ name }) => name),
   // These are made by the features that they belong to.
-  ..."ask_user notify timeline delegate todo load_skill load_tools memory_save memory_search search_threads usage submit schedule_add follow_up switch_model runbook_wait".split(
+  ..."ask_user notify timeline delegate todo load_skill load_tools memory_save memory_search search_threads usage submit schedule_add follow_up model.switch runbook.wait".split(
     " ",
   ),
 ];

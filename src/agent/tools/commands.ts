@@ -128,6 +128,7 @@ export function commandTool(
     description: settings.description,
     input: z.strictObject(Object.fromEntries(fields)),
     mildest: readOnly ? "read" : "run",
+    ofTeam: true,
     namesApprovers: true,
     approvals: settings.approvals,
     approvers: settings.approvers,

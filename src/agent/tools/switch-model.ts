@@ -3,7 +3,8 @@ import { oneLine } from "../../base/text.ts";
 import { finished } from "../calls.ts";
 import type { WaitingTool } from "./control.ts";
 
-export const SWITCH_MODEL = "switch_model";
+/** No team's tool can have a name with a dot, and so take its place. */
+export const SWITCH_MODEL = "model.switch";
 
 /**
  * The call behind `/model NAME`. A worker makes it, since only a worker is sure to know the models and their prices,

@@ -9,7 +9,7 @@ import { defineTool } from "./tool.ts";
 const HEADING_CHARS = 120;
 
 /** A page's size follows the model's window and the number of calls in its turn, so it is asked for by line. */
-export const timelineTool = (entriesOf: (session: string) => AsyncIterable<Entry>) =>
+export const timelineTool = (entriesOf: (session: string) => AsyncIterable<Entry>, teamTools: string[] = []) =>
   defineTool({
     name: "timeline",
     description:
@@ -18,7 +18,7 @@ export const timelineTool = (entriesOf: (session: string) => AsyncIterable<Entry
     effect: () => ({ acts: [{ kind: "read", subject: "" }] }),
     async run({ offset = 0 }, { session, timezone = "UTC", outputChars }) {
       const { timelineOf } = await import("../context/timeline.ts");
-      const moments = await timelineOf(session, entriesOf(session));
+      const moments = await timelineOf(session, entriesOf(session), teamTools);
       if (offset >= moments.length) throw new Error(`The timeline has only ${plural(moments.length, "line")}.`);
       const lines: string[] = [];
       let room = outputChars - HEADING_CHARS;

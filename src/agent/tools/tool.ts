@@ -132,6 +132,8 @@ export interface Tool<Input = unknown> {
   input: z.ZodType<Input>;
   /** JSON Schema for the model, where it is not derived from `input`. */
   parameters?: Record<string, unknown>;
+  /** A team command, or an embedding program's tool. Its name may be that of a built-in one, and says nothing about it. */
+  ofTeam?: boolean;
   /** The MCP server it belongs to, which `disable` may name. */
   group?: string;
   /** The outside agent or server that does its work. Only then may a call make inner calls or save checkpoints. */

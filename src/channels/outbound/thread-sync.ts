@@ -1,7 +1,6 @@
 import type { Logger } from "pino";
 import { startedRuns } from "../../agent/log/state.ts";
-import { pause } from "../../base/async.ts";
-import { backoff } from "../../base/retry.ts";
+import { backoff, retry } from "../../base/retry.ts";
 import type { Session } from "../../sessions/session.ts";
 import { StoreFault } from "../../sessions/store-fault.ts";
 import { PlatformError } from "../adapter.ts";
@@ -45,24 +44,27 @@ export class ThreadSync {
 
   /** Resolves when the screen is right and no run is in progress, or when the process closes. */
   async run(): Promise<void> {
-    const { signals, record, log, closing } = this.deps;
+    const { record, closing } = this.deps;
     try {
-      for (let errors = 0; !closing.aborted; ) {
-        try {
-          if (!(await this.#step())) return;
-          errors = 0;
-        } catch (error) {
-          // Unsaved changes to the record live only in this loop. Leaving it could repeat an upload that has landed.
-          if (++errors === 1) log.error({ err: error }, "syncing a thread failed, and is tried again");
-          if (!(error instanceof StoreFault) && errors > MOST_ERRORS) throw error;
-          signals.stale = true;
-          await pause(backoff(errors, 100, 2000), closing);
-        }
-      }
-      await record.save();
+      while (!closing.aborted) if (!(await this.#stepWithRetries())) return;
+    } catch (error) {
+      if (!closing.aborted) throw error;
     } finally {
       this.#slots.prune([], []); // Gives back every reserved edit.
     }
+    await record.save();
+  }
+
+  /** Unsaved changes to the record live only in this sync. Giving up could repeat an upload that has landed. */
+  #stepWithRetries(): Promise<boolean> {
+    const { signals, log, closing } = this.deps;
+    const delayAfter = (error: unknown, failures: number) => {
+      if (failures === 1) log.error({ err: error }, "syncing a thread failed, and is tried again");
+      if (!(error instanceof StoreFault) && failures > MOST_ERRORS) return undefined;
+      signals.stale = true;
+      return backoff(failures, 100, 2000);
+    };
+    return retry(() => this.#step(), delayAfter, closing);
   }
 
   /** False once there is nothing left to wait for. */

@@ -83,9 +83,9 @@ export async function checkSandbox({ defaults, channels }: Settings): Promise<Fi
   return [{ check: probe.check, status: "ok", detail: `None: approved commands run as the bot's user.${offer}` }];
 }
 
-export function checkMedia({ defaults, channels }: Settings): Finding[] {
+export function checkMedia({ defaults, channels, tools }: Settings): Finding[] {
   const check = "Video";
-  const why = [defaults, ...Object.values(channels)].some(namesScreenshot) && whyNoScreenshots();
+  const why = !tools.screenshot && [defaults, ...Object.values(channels)].some(namesScreenshot) && whyNoScreenshots();
   const fix = "Install ffmpeg and start the bot with DISPLAY set, or take `screenshot` out of the rules.";
   if (why) return [{ check, status: "warn", detail: `A rule names screenshot, but ${why}`, fix }];
   const detail = hasFfmpeg()

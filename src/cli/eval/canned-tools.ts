@@ -53,8 +53,8 @@ export class CannedTools {
   }
 
   #canned(tool: AnyTool): Tool {
-    const { name } = tool;
-    const real = CONTAINED.includes(name) && "run" in tool ? tool : undefined;
+    const { name, ofTeam } = tool;
+    const real = !ofTeam && CONTAINED.includes(name) && "run" in tool ? tool : undefined;
     // Any method may touch the world, as a preview does with a dry run. Only `effect` must not, and the rules need it.
     const described = Object.fromEntries(Object.entries(tool).filter(([, value]) => typeof value !== "function"));
     const canned: Tool = {
@@ -69,7 +69,7 @@ export class CannedTools {
         if (result?.outcome === "unknown") throw new OutcomeUnknown(result.output);
         if (result) return { output: result.output, failed: result.outcome === "failed" };
         if (real) return real.run(input, context);
-        const usual = USUAL_RESULTS.get(name);
+        const usual = ofTeam ? undefined : USUAL_RESULTS.get(name);
         if (!usual) this.unanswered.push(attempt);
         return usual ?? { output: NO_RESULT, failed: true };
       },

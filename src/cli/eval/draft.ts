@@ -12,7 +12,7 @@ import { isChatChannel, SPEAKERS } from "./cases.ts";
 const MOST_EARLIER = 20;
 const LONGEST_RESULT = 8000;
 /** These work in a case as they do in a thread. */
-const NEED_NO_RESULT = ["ask_user", "todo", "follow_up", "load_tools", "load_skill", SUBMIT];
+const NEED_NO_RESULT = ["ask_user", "todo", "load_tools", "load_skill", SUBMIT];
 
 const requestOf = ({ job }: Run) => (job.type === "message" ? job.text.trim() : "");
 
@@ -50,8 +50,8 @@ function earlierOf(run: Run, before: Run[], remarks: Awaited<ReturnType<typeof r
 
 function resultsOf(calls: Call[]) {
   const results = new Map<string, unknown[]>();
-  for (const { name, startedAt, result, member, caller } of calls) {
-    if (startedAt === undefined || !result || member || caller || NEED_NO_RESULT.includes(name)) continue;
+  for (const { name, startedAt, result, member, caller, followUp } of calls) {
+    if (startedAt === undefined || !result || member || caller || followUp || NEED_NO_RESULT.includes(name)) continue;
     const output = clip(result.output, LONGEST_RESULT);
     // The bot words an unknown outcome itself.
     const canned = result.outcome === "unknown" ? { outcome: "unknown" } : { output, outcome: "failed" };

@@ -60,7 +60,7 @@ function awaited(card: Card, { approvers }: CardRecipients): string[] {
 }
 
 /**
- * The messages that call people to a card: one at its start, which is removed once it is settled, and one reminder.
+ * The messages that call people to a card: one at its start, and one reminder. Both are removed once it is settled.
  * Each goes to the approval channel if the card has a copy there and to the thread if not, but never to both.
  */
 export function cardNotifications(card: Card, index: number, screen: Screen) {
@@ -88,7 +88,8 @@ export function cardNotifications(card: Card, index: number, screen: Screen) {
   const needs = `${NEEDS[request.kind]}: ${headlineOf(card)}`;
   const who = prose(run.requester.name, 40);
   if (isOpen(card) && !calledWithEarlier) add("call", placed.before, `${who} needs ${needs}`, 0, []);
-  add("reminder", placed.after, `Reminder: ${who} still needs ${needs}`, remindAt, requester ? [requester] : []);
+  if (isOpen(card))
+    add("reminder", placed.after, `Reminder: ${who} still needs ${needs}`, remindAt, requester ? [requester] : []);
   if (copy?.problem) {
     const text = `⚠ This card could not be shown in the approval channel. ${escapeMarkdown(copy.problem)}`;
     placed.after.unshift({ ...notification("uncopied", [], text, isWaiting ? 0 : NEVER), run });

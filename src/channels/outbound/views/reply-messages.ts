@@ -68,7 +68,7 @@ export function replyMessages(state: State, reply: PagedReply): Unplaced[] {
   ];
 }
 
-/** A part that was left above a card has no footer. If it has nothing to say either, its message is removed. */
+/** A part that was left behind has no footer. If it has nothing to say either, its message is removed. */
 export function earlierPartMessages(reply: PagedReply): Unplaced[] {
   const { run, pages, rest, layout } = reply;
   const final = { kind: "final", postFrom: run.deleted ? NEVER : 0, closed: true, staysInPlace: true, run } as const;
