@@ -30,7 +30,7 @@ describe.each(PLATFORMS)("on %s", (platform) => {
     await thread.click("Deny", "root");
     await toldPrivately(chat, "root", "has approvers of its own");
     await thread.click("Approve", "ana");
-    await toldPrivately(chat, "ana", "does not count");
+    await toldPrivately(chat, "ana", "does not count. It needs others to approve each of its parts.");
     await thread.click("Approve", "ben");
     await thread.shows("1 of 1 approval for deploy: ben · 0 of 1 approval for deploy(api)");
     await bot.restart();
@@ -233,6 +233,7 @@ it.each(["ask", "bypass"])("refuses a call whose dry run must pass and fails, in
   const thread = mention("Deploy both.");
   if (mode === "ask") await thread.click("Approve");
   await thread.shows("Done.");
+  if (mode === "ask") expect((await thread.shows("Approved by")).text).toMatch(/deploy\.sh web`\n/);
   expect(model.requests[1].results[0]).toMatch(/its dry run failed.*no quota for api/s);
   expect(bot.file("deploys.log")).toBe("web\n");
 });
@@ -241,7 +242,7 @@ it("explains who decides under the manual's configs", async () => {
   const { bot } = await story("slack", {
     start: false,
     files: {
-      "production.yaml": exampleIn("production.md", "3. Say who decides"),
+      "production.yaml": `slack: { botToken: xoxb-1, appToken: xapp-1 }\n${exampleIn("production.md", "3. Say who decides")}`,
       "gates.yaml": exampleIn("permissions.md", "Who decides"),
     },
   });

@@ -9,6 +9,7 @@ import { proxyEnvironment } from "../../workspace/local/process/environment.ts";
 import { runProcess } from "../../workspace/local/process/run.ts";
 import type { Capture } from "../../workspace/workspace.ts";
 import { type CommandToolSettings, type InputSettings, namesIn, PLACEHOLDER } from "./command-settings.ts";
+import { withDryRun } from "./dry-run.ts";
 import { optional } from "./optional.ts";
 import { bothEnds } from "./output.ts";
 import { resultOf, toDisk } from "./process-result.ts";
@@ -166,10 +167,7 @@ export function commandTool(
     async preview(values, context) {
       const shown = run.map((template) => redactTemplate(template, context.redactor));
       const preview = { title: `Run ${name}`, code: argvOf(shown, values).map(shellWord).join(" "), language: "sh" };
-      if (!dryRun) return preview;
-      const { output, failed } = await tryOut(dryRun, values, context);
-      const heading = failed ? "# The dry run FAILED:" : "# Dry run:";
-      return { ...preview, code: `${preview.code}\n\n${heading}\n${output.trimEnd()}` };
+      return dryRun ? withDryRun(preview, await tryOut(dryRun, values, context)) : preview;
     },
     // A card outlives a restart, and the config may have changed what the tool runs.
     fingerprint: async (values) => digest(JSON.stringify(argvOf(run, values))),

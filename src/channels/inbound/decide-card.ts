@@ -150,10 +150,9 @@ async function voteOf(access: Access, person: Person, card: Card, choice: Choice
     ([position, each]) => among.includes(position) && (!own || countsRequester(each)),
   );
   if (!counting.length) {
-    const most = Math.max(...requirements.map(({ needed }) => needed));
-    throw new Refusal(
-      `You asked for this, so your own approval does not count. It needs ${plural(most, "other approver")}.`,
-    );
+    const [only, ...more] = requirements;
+    const needs = only && !more.length ? plural(only.needed, "other approver") : "others to approve each of its parts";
+    throw new Refusal(`You asked for this, so your own approval does not count. It needs ${needs}.`);
   }
   const lacking = requirements.filter(({ needed }, position) => votersFor(card, position).length < needed);
   if (!counting.some(([, each]) => lacking.includes(each)) && !card.approvers.some(({ id }) => id === person.id))

@@ -4,6 +4,7 @@ import { Ending, type Entry } from "../../agent/log/events.ts";
 import { feedbackOf } from "../../agent/log/feedback.ts";
 import { Actor, TRIGGER } from "../../agent/log/inputs.ts";
 import { type Card, expiryOf, isOpen, type Run, unfinishedRuns } from "../../agent/log/state.ts";
+import { splitDryRun } from "../../agent/tools/dry-run.ts";
 import { head, oneLine } from "../../base/text.ts";
 import type { Session } from "../session.ts";
 
@@ -89,8 +90,8 @@ export const isUnfinished = (summary: Summary): boolean =>
 function titleOf(request: CardRequest): string {
   switch (request.kind) {
     case "approval": {
-      const { title, code, language } = request.preview;
-      return language === "diff" ? title : `${title}: ${code}`;
+      const { title, language } = request.preview;
+      return language === "diff" ? title : `${title}: ${splitDryRun(request.preview).code}`;
     }
     case "question":
       return request.question;

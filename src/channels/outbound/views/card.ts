@@ -1,5 +1,6 @@
 import { type Card, type CardOf, isKind, memberOf, type State } from "../../../agent/log/state.ts";
 import { attemptId } from "../../../agent/runbooks/progress.ts";
+import { splitDryRun } from "../../../agent/tools/dry-run.ts";
 import { ruleOf } from "../../../base/form.ts";
 import type { Field } from "../../../base/form-text.ts";
 import { escapeMarkdown, fence, inlineCode } from "../../../base/markdown.ts";
@@ -173,7 +174,8 @@ export function footerOf(card: Card, notes: string[] = []): string | undefined {
 export function headlineOf({ request }: Card): string {
   switch (request.kind) {
     case "approval": {
-      const { title, code, language } = request.preview;
+      const { title, language } = request.preview;
+      const { code } = splitDryRun(request.preview);
       // A diff's title names its file, and its first line would say no more.
       const start = language === "diff" ? "" : oneLine(spellOut(head(code, 1000)), LONGEST_HEADLINE);
       return `**${prose(title, 150)}**${start && ` ${inlineCode(start)}`}`;
