@@ -3,7 +3,7 @@ import type { Preview } from "./tool.ts";
 const DRY_RUN = /\n\n(# (?:Dry run|The dry run FAILED):\n.*)$/s;
 
 /** A team command's card shows its dry run below the command. */
-export function withDryRun(preview: Preview, { output, failed }: { output: string; failed: boolean }): Preview {
+export function withDryRun(preview: Preview, { output, failed }: { output: string; failed?: boolean }): Preview {
   const heading = failed ? "# The dry run FAILED:" : "# Dry run:";
   return { ...preview, code: `${preview.code}\n\n${heading}\n${output.trimEnd()}` };
 }
