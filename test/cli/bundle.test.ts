@@ -19,7 +19,9 @@ const namedIn = (files: string[], pattern: RegExp) =>
 it("needs only packages that an install has, and shares zod with its user", () => {
   const { dependencies, peerDependencies } = JSON.parse(read("package.json"));
   const imported = namedIn(filesIn("dist/chunks", /\.js$/), /(?:[}\w ]from|\bimport\(?)["`]([@a-z][\w@/.:-]*)["`]/g);
-  const required = namedIn(filesIn("src", /\.ts$/), /(?:\bload|createRequire\(import\.meta\.url\))\("([^"]+)"\)/g);
+  // The one file left out loads the packages of discord.js.
+  const sources = filesIn("src", /(?<!discord\/internals)\.ts$/);
+  const required = namedIn(sources, /(?:\bload|createRequire\(import\.meta\.url\))\("([^"]+)"\)/g);
   const bundled = filesIn("dist/node_modules", /\/index\.js$/).map((file) => file.split("/").slice(2, -1).join("/"));
   const isThere = (name: string) => isBuiltin(name) || packageOf(name) in { ...dependencies, ...peerDependencies };
   expect([...imported].filter((name) => !isThere(name))).toEqual([]);
@@ -38,7 +40,7 @@ it("reads every kind of document, and draws a chart, with the bundled packages",
     "work/a.pdf": pdf("printed line"),
     "work/a.docx": docx(paragraph("typed line")),
     "work/a.xlsx": xlsx({ Notes: `<row r="1">${textCell("A1", "one cell")}</row>` }),
-    "work/a.txt": Buffer.from("Le café était déjà fermé à côté de l'hôtel.", "latin1"),
+    "work/a.txt": Buffer.from("Grüße für Müller", "latin1"),
   };
   const { model, mention } = await story("slack", {
     process: true,
@@ -69,7 +71,7 @@ it("reads every kind of document, and draws a chart, with the bundled packages",
   );
   const thread = mention("Read them all.");
   await thread.shows("Done.");
-  const wanted = ["printed line", "typed line", "one cell", "Le café était", "All is well on the page."];
+  const wanted = ["printed line", "typed line", "one cell", "Grüße für Müller", "All is well on the page."];
   expect(model.requests[1].results.slice(0, -1)).toEqual(wanted.map((text) => expect.stringContaining(text)));
   await expect.poll(() => thread.messages().flatMap(({ files }) => files)).toHaveLength(1);
 });
