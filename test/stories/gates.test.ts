@@ -253,7 +253,7 @@ it("explains who decides under the manual's configs", async () => {
     explain("production.yaml", "shell(kubectl get pods)"),
     explain("gates.yaml", "shell(sudo terraform apply)"),
   ]);
-  expect(deploying).toContain("1 approval from slack:S0RELEASE, not the requester's, for deploy\n");
+  expect(deploying).toContain("1 approval from slack:S0RELEASE, not the requester's, for deploy;");
   expect(deploying).toContain("1 approval from slack:S0PAYMENTS, not the requester's, for deploy(billing)\n");
   expect(applying).toBe(exampleIn("permissions.md", "Who decides", "console").replace(/.*\n/, ""));
   expect(looking).toContain("Verdict: allow");
