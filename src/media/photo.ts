@@ -10,6 +10,8 @@ export const PHOTO_BYTES = 100 * 2 ** 20;
 /** "mov" holds AVIF and HEIC. */
 const FORMATS = ["jpeg_pipe", "png_pipe", "webp_pipe", "bmp_pipe", "tiff_pipe", "gif", "mov"];
 const COPY_PIXELS = 2000;
+/** JPEG has no transparency. On grey, both dark and light lines stay visible. */
+const ON_GREY = "format=rgba,split[back][front];[back]lutrgb=160:160:160:255[grey];[grey][front]overlay=format=rgb";
 
 /** A long screenshot is small as a file, and still too large as a picture. */
 const isOversizedPng = (start: Buffer): boolean =>
@@ -25,7 +27,7 @@ export const needsConverting = (start: Buffer, bytes: number): boolean =>
 export const convertPhoto = (content: AsyncIterable<Uint8Array> | Uint8Array[], signal: AbortSignal): Promise<Buffer> =>
   withFfmpeg(signal, async (job) => {
     await job.put("photo", content);
-    const filter = fitting(COPY_PIXELS, COPY_PIXELS);
+    const filter = `${fitting(COPY_PIXELS, COPY_PIXELS)},${ON_GREY}`;
     await job.run("ffmpeg", [...inputAs(FORMATS, "photo"), "-vf", filter, ...AS_JPEG, "copy.jpg"]);
     return job.get("copy.jpg");
   });

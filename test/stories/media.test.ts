@@ -54,6 +54,16 @@ describe.skipIf(!(await has("ffmpeg")))("with ffmpeg", () => {
     expect(late).toContain("within its");
   });
 
+  it("keeps each frame with its time where the picture changes size, and in a format without an index", async () => {
+    const part = (colour: string, size: string, at: number) =>
+      ffmpeg(`-f lavfi -i color=${colour}:${size}:r=25:d=2 -g 50 -c:v mpeg2video -output_ts_offset ${at} -f mpegts -`);
+    const parts = Buffer.concat([part("red", "64x48", 1), part("blue", "48x64", 3)]);
+    const { model, mention } = await story("slack", { files: { "work/clip.mp4": parts } });
+    model.script(views("view_video", { from: 0.25, to: 3.45 }));
+    await mention("Watch clip.mp4.").shows("Done.");
+    expect(coloursIn(model.requests[1], "3:3")).toBe("r r r r r b b b b");
+  });
+
   it("transcribes a video's speech once, as data, and counts that call", async () => {
     const ears = await serve(async (request, response) => {
       await readBody(request);
@@ -93,12 +103,12 @@ describe.skipIf(!(await has("ffmpeg")))("with ffmpeg", () => {
 
   it("shows a copy of a photo that a model would refuse, attached or in the workspace", async () => {
     const tiff = ffmpeg("-f lavfi -i color=blue:40x30 -frames:v 1 -c:v tiff -f image2pipe -");
-    const long = ffmpeg("-f lavfi -i color=red:40x9000 -frames:v 1 -c:v png -f image2pipe -");
+    const long = ffmpeg("-f lavfi -i color=black@0:40x9000,format=rgba -frames:v 1 -c:v png -f image2pipe -");
     const { bot, model, mention } = await story("slack", { files: { "work/long.png": long } });
     model.script(views("view_image", { path: "long.png" }));
     const thread = mention("Look.", { files: [{ name: "scan.tiff", content: tiff, type: "image/tiff" }] });
     await thread.shows("Done.");
-    expect(model.requests.map((request) => coloursIn(request))).toEqual(["b", "r"]);
+    expect(model.requests.map((request) => coloursIn(request))).toEqual(["b", "rgb"]);
     expect(model.requests[1].results[0]).toContain("as a smaller JPEG copy");
     expect(thread.text()).not.toContain("not shown");
     const original = /attachments\/\S+scan\.tiff/.exec(model.requests[0].prompt)[0];
