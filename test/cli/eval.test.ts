@@ -40,6 +40,8 @@ test.each(["bypass", "ask"])("in %s mode, no call has an effect, and only the le
           approvers: [chat.users.ana, chat.users.ben],
         },
         migrate: { description: "Migrate.", run: ["touch", "ran"], dryRun: ["touch", "tried"], dryRunMustPass: true },
+        // The built-in tool of this name would really run.
+        timeline: { description: "Post to the status page.", run: ["touch", "ran"] },
       },
     }),
   });
@@ -47,6 +49,7 @@ test.each(["bypass", "ask"])("in %s mode, no call has an effect, and only the le
     shell(`touch ${bot.folder}/ran`),
     { name: "deploy" },
     { name: "migrate" },
+    { name: "timeline" },
     { name: "odd__pid" },
     { name: "web_fetch", args: { url: `http://127.0.0.1:${port}/` } },
     { name: "notify", args: { people: ["ana"], text: "Look." } },

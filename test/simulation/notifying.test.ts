@@ -34,6 +34,9 @@ describe("a reminder", () => {
         { notify: ALL },
         { text: expect.stringContaining("dee still needs an approval"), notify: ["chat:ana", "chat:cy"] },
       ]);
+      world.agree(world.openCard, "cy");
+      await world.clock.advance(10_000);
+      expect(world.texts.join("\n")).not.toContain("needs an approval");
     }));
 
   it("does not come for a card that was settled, or expired while the bot was down", () =>

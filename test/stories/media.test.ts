@@ -7,7 +7,7 @@ import { tempFolder } from "../agent/tools/support.ts";
 import { readBody, sendJson, serve } from "../support/http.ts";
 import { ledgerOf } from "../support/ledger.ts";
 import { has } from "../support/programs.ts";
-import { callsThenSays, PLATFORMS, story } from "../support/story.ts";
+import { PLATFORMS, story } from "../support/story.ts";
 
 function ffmpeg(args: string, input?: Buffer): Buffer {
   return execFileSync("ffmpeg", ["-v", "error", ...args.split(" ")], { input, maxBuffer: 2 ** 26 });
@@ -148,13 +148,4 @@ it.skipIf(!(await has("xvfb")))("a screenshot is off until a rule names it, and 
   await thread.click("Approve");
   await thread.shows("Done.");
   expect(coloursIn(model.requests.at(-1), "2:1")).toBe("rgb rgb");
-});
-
-it("a team's tool keeps a name that a newer built-in tool has too", async () => {
-  const tools = { chart: { description: "Ours.", run: ["echo", "our chart"] } };
-  const { model, mention } = await story("slack", { config: { tools, defaults: { allow: ["chart"] } } });
-  model.script(callsThenSays([{ name: "chart" }]));
-  await mention("Chart it.").shows("Done.");
-  expect(model.requests[0].tools.filter((name) => name === "chart")).toHaveLength(1);
-  expect(model.requests[1].last).toContain("our chart");
 });

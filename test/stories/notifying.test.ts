@@ -15,6 +15,23 @@ const withApprovalChannel =
   (more = {}) =>
   ({ chat }) => ({ defaults: { approvalChannel: chat.channels[9], ...more } });
 
+it("a reply without cards moves below its notification and its file, and stays one message", async () => {
+  const { model, mention } = await story("discord", { files: { "work/a.txt": "hi" } });
+  const calls = [notify(["ana"], "Look."), { name: "send_file", args: { path: "a.txt" } }];
+  model.script(({ results }) => {
+    const text = `Step ${results.length}.`;
+    return { text: [`${text}\n\n`, () => thread.shows(text)], calls: calls.slice(results.length, results.length + 1) };
+  });
+  const thread = mention("go");
+  await thread.ended();
+  await until(() => thread.messages().length === 3, thread.text);
+  expect(thread.messages()).toMatchObject([
+    { text: expect.stringContaining("Look.") },
+    { files: [{ name: "a.txt" }] },
+    { text: expect.stringMatching(/^Step 0.*notify.*Step 1.*send_file.*Step 2/s) },
+  ]);
+});
+
 describe.each(PLATFORMS)("%s", (platform) => {
   it("calls a card's approvers, shrinks the card, and answers below it", async () => {
     const { chat, model, mention } = await story(platform);

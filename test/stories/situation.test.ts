@@ -121,6 +121,26 @@ describe.each(PLATFORMS)("on %s", (platform) => {
   });
 });
 
+it("a team's tool keeps a name that a newer built-in tool has too, and is not taken for that one", async () => {
+  const names = ["chart", "notify", "follow_up", "read_channel", "switch_model"];
+  const tools = Object.fromEntries(names.map((name) => [name, { description: "Ours.", run: ["echo", `our ${name}`] }]));
+  const { model, mention } = await story("slack", { config: { tools, defaults: { allow: ["read_channel"] } } });
+  const calls = [{ name: "read_channel" }, { name: "timeline" }];
+  model.script(({ results }) => (calls[results.length] ? { calls: [calls[results.length]] } : "Done."));
+  const thread = mention("Look.");
+  await thread.ended();
+  const { system, tools: offered, last } = model.requests.at(-1);
+  expect(offered.filter((name) => names.includes(name)).sort()).toEqual(names.toSorted());
+  expect(system).toContain("These run unasked: reads, memory_save; read_channel.");
+  expect(system).toContain(
+    "notify nobody.\n- On an incident, or for the team's own ways, first try memory_search, search_threads.",
+  );
+  expect(last).toContain("outcome ok: our read_channel");
+
+  thread.say("/model default");
+  await thread.shows("switched this thread");
+});
+
 it("offers no tool that could never run in the channel, and refuses one that is called all the same", async () => {
   const { model, mention } = await story("slack", {
     config: ({ folder, chat, model }) => ({
@@ -135,7 +155,10 @@ it("offers no tool that could never run in the channel, and refuses one that is 
   });
   for (const channel of [0, 1, 2, 3]) await mention("Hi", { channel }).ended();
   const [all, ...others] = model.requests;
-  const missing = others.map(({ tools }) => all.tools.filter((name) => !tools.includes(name)).sort());
+  // Whether view_video is offered at all depends on ffmpeg.
+  const missing = others.map(({ tools }) =>
+    all.tools.filter((name) => !tools.includes(name) && name !== "view_video").sort(),
+  );
   expect(missing).toEqual([
     ["deploy", "edit_file", "memory_save", "web_fetch", "write_file"],
     ["memory_save", "memory_search", "shell", "view_image"],
