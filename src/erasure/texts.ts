@@ -13,8 +13,8 @@ const NAMES = new Set(
 const RECORDS = new Set(
   "actor requester author terms versions charge checkpoint shortfall requirements signOff".split(" "),
 );
-/** A person or a model has chosen the keys below these. */
-const FREE_FORM = new Set(["args", "with", "inputs", "output"]);
+/** Below these, no key is a name: a person, a model or a peer has chosen it, or its string. */
+const FREE_FORM = new Set(["args", "with", "inputs", "output", "form"]);
 
 type Edit = (text: string) => string;
 
@@ -27,11 +27,12 @@ function edited(value: unknown, edit: Edit, key: string, free: boolean): unknown
   // Arguments can hold words in their keys and numbers too.
   if (!free && key === "args" && edit === blank) return {};
   if (Array.isArray(value)) return value.map((item) => edited(item, edit, key, free || FREE_FORM.has(key)));
-  const isFile = "mediaType" in value;
+  // A step's name may have been filled in from a runbook's inputs.
+  const nameIsText = "mediaType" in value || "step" in value;
   return Object.fromEntries(
     Object.entries(value).map(([name, item]) => [
       name,
-      edited(item, edit, name, free || FREE_FORM.has(key) || (isFile && name === "name")),
+      edited(item, edit, name, free || FREE_FORM.has(key) || (nameIsText && name === "name")),
     ]),
   );
 }

@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import { BORROWED } from "../agent/context/thread-context.ts";
 import { type Entry, Event } from "../agent/log/events.ts";
 import { fold } from "../agent/log/fold.ts";
-import { Input, TRIGGER } from "../agent/log/inputs.ts";
+import { Input, PARAPHRASE, TRIGGER } from "../agent/log/inputs.ts";
 import { emptyState, isOpen, type Run, runOf, type State, unfinishedRuns } from "../agent/log/state.ts";
 import type { Part } from "../agent/messages.ts";
 import { BOT } from "../sessions/inbox.ts";
@@ -38,8 +38,8 @@ export function wordsIn(input: Input): string[] {
       return job.type === "runbook" ? Object.values(job.inputs) : job.type === "compact" ? [job.focus] : [];
     }
     case "remark":
-      // The bot's spoken answer is erased with its question, but its stock phrases are nobody's.
-      return input.aloud?.requester ? [] : [input.text];
+      // What the voice model said of a question is erased with it, but its stock phrases are nobody's.
+      return input.aloud?.requester || input.id.endsWith(PARAPHRASE) ? [] : [input.text];
     case "answer":
       return [input.text ?? ""];
     case "vote":
@@ -74,10 +74,24 @@ const FOOTER = /\n {2}(\((in reply to|files|edited|cut from|replies)\b.*|https?:
 export const stampedIn = (text: string, stamp: RegExp, at: number): Said[] =>
   Array.from(text.matchAll(stamp), ([, , said = ""]) => ({ text: said.replace(FOOTER, ""), at }));
 
-/** What of a log is a person's own: their inputs, and all that their runs did. Without `user`, all of it is. */
-export function ownPartOf({ id, entries }: ThreadLog, user: string | undefined) {
+/** Whether the event holds what a call read from one of these files, or what was heard in one. */
+function showsFile(event: Event, paths: string[], state: State): boolean {
+  if (event.type === "audio.heard") return paths.includes(event.path);
+  if (event.type !== "tool.printed" && event.type !== "tool.finished") return false;
+  const { path = "", command = "" } = Object(state.calls.get(event.call)?.args);
+  return paths.some((each) => `${path} ${command}`.includes(each));
+}
+
+/**
+ * What of a log is a person's own: their inputs, all that their runs did, and what any run took from their files.
+ * Without `user`, all of it is.
+ */
+export function ownPartOf(thread: ThreadLog, user: string | undefined) {
+  const { id, entries } = thread;
   const state = emptyState(id);
   const own = new Set<Input | Event>();
+  const paths: string[] = [];
+  const paraphrases = new Set(inputsOf(thread).flatMap(({ id, actor }) => (actor.id === user ? id + PARAPHRASE : [])));
   const isOwn = (run: Run | undefined) => user === undefined || run?.requester.id === user;
   for (const { inputs = [], events = [], ...entry } of entries) {
     fold(state, { ...entry, inputs });
@@ -88,13 +102,19 @@ export function ownPartOf({ id, entries }: ThreadLog, user: string | undefined) 
           : input.type === "fetched"
             ? state.runs.find((run) => run.input === input.job)
             : undefined;
-      const isSaidToThem = input.type === "remark" && input.aloud?.requester?.id === user;
+      const isSaidToThem =
+        input.type === "remark" && (input.aloud?.requester?.id === user || paraphrases.has(input.id));
       // A fork holds everybody's words, whoever made it.
       if (isOwn(answered) || isSaidToThem || (input.actor.id === user && input.type !== "fork")) own.add(input);
+      if (own.has(input)) paths.push(...filesIn(input).map(({ path }) => path));
     }
     for (const event of events) {
       // The start of a side run tells of the main run.
       if (isOwn(event.type === "run.started" ? state.active : runOf(state, event))) own.add(event);
+      if (showsFile(event, paths, state)) {
+        own.add(event);
+        if (event.type === "tool.finished" && event.traces?.speech) paths.push(event.traces.speech.path);
+      }
       fold(state, { ...entry, events: [event] });
     }
   }

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { belongsTo } from "../agent/log/fold-inputs.ts";
-import type { Actor, Input, InputOf } from "../agent/log/inputs.ts";
+import { type Actor, type Input, type InputOf, PARAPHRASE } from "../agent/log/inputs.ts";
 import { isOpen, type State, unfinishedRuns } from "../agent/log/state.ts";
 import { KeyedMutex } from "../base/async.ts";
 import { unescapeMarkdown } from "../base/markdown.ts";
@@ -98,7 +98,7 @@ export class CallThread {
   async handOver({ id, speaker, text }: Request, input: unknown): Promise<string> {
     const understood = HandOver.safeParse(input).data?.request;
     const note = `The next request was transcribed from a voice call.${understood ? ` The voice model understood it as: ${oneLine(understood, 2000)}` : ""}`;
-    const remark: Input = { type: "remark", id: `${id}:note`, actor: BOT, text: note, files: [], person: false };
+    const remark: Input = { type: "remark", id: id + PARAPHRASE, actor: BOT, text: note, files: [], person: false };
     try {
       await this.#inOrder(() =>
         this.deps.startRun({

@@ -3,11 +3,13 @@ import { tmpdir } from "node:os";
 import { join, relative } from "node:path";
 import { describe, expect, it, onTestFinished } from "vitest";
 import { Archive } from "../../src/adapters/web/archive.ts";
+import { Event } from "../../src/agent/log/events.ts";
 import { packagePath } from "../../src/base/paths.ts";
+import { blank, editTexts } from "../../src/erasure/texts.ts";
 import { diskOf, recordsOf } from "../support/disk.ts";
 import { newGate } from "../support/gate.ts";
 import { hasRedis, startRedis } from "../support/redis.ts";
-import { PLATFORMS, story } from "../support/story.ts";
+import { callsThenSays, PLATFORMS, story } from "../support/story.ts";
 import { threadOf, until } from "../support/thread.ts";
 import { shell, UNTIL_GO, write } from "../support/tools.ts";
 
@@ -154,6 +156,53 @@ it("a card whose call quotes the words is closed, and never runs with a gap in i
   await thread.ended(2);
   await until(() => !thread.controls().length);
   expect(bot.file("badge")).toBeUndefined();
+});
+
+it("in a shared thread, erases their command's new file, a runbook's input and what others read of their file", async () => {
+  const steps = [{ name: "Look up {{who}}", do: "Look.", signOff: true }];
+  const { bot, chat, model, mention } = await story("slack", {
+    config: { runbooks: "./runbooks", defaults: { isolate: "thread", mode: "bypass" } },
+    files: { "runbooks/look.yaml": JSON.stringify({ description: "Look", inputs: { who: {} }, steps }) },
+  });
+  const { dataDir } = diskOf(bot);
+  model.script((request) =>
+    parrot({
+      Begin: [shell("echo team notes > notes.md")],
+      Save: [shell("mkdir a && cd a && echo walrus-77 > 'my badge'; cd ..; echo more >> notes.md")],
+    })(request),
+  );
+  const thread = mention("Begin", { user: "ben" });
+  await thread.ended();
+  thread.say("Save walrus-77", { user: "dee", files: [{ name: "pets.txt", content: "one pangolin" }] });
+  await thread.ended(2);
+  const [path] = /attachments\/\S+\.txt/.exec(model.requests.at(-1).prompt);
+  model.script(callsThenSays([{ name: "read_file", args: { path } }]));
+  thread.say("Read it", { user: "ben" });
+  await thread.ended(3);
+  expect(model.requests.at(-1).last).toContain("one pangolin");
+  model.script(() => "Found.");
+  thread.say("/run look who=narwhal", { user: "dee" });
+  await thread.click("Sign off");
+  await thread.ended(4);
+
+  expect((await bot.cli("erase", "--user", chat.users.dee, "--yes")).code).toBe(0);
+
+  expect(holding(dataDir, /walrus|pangolin|narwhal/)).toEqual([]);
+  expect(holding(join(dataDir, "threads"), /team notes\nmore/)).toHaveLength(1);
+});
+
+it("takes a form's labels for text, and its types for none", () => {
+  const ask = (text: string): Event => ({
+    type: "request.opened",
+    request: {
+      kind: "question",
+      question: text,
+      options: [],
+      multiple: false,
+      form: [{ label: text, type: "email", required: true, initial: [text] }],
+    },
+  });
+  expect(editTexts(Event, ask("Where is the quokka?"), blank)).toEqual(ask("[erased]"));
 });
 
 it("erases a thread by its link, with its own folder and its schedule, and finishes what was cut short", async () => {

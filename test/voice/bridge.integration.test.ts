@@ -289,6 +289,9 @@ it("redacts both sides' words, and erases a speaker's with the answers to them, 
   live.reply = () => say(`Rodents like that use ${apiKey} too.`);
   speak("ben", `Threadhand, my quokka has the key ${apiKey} now.`);
   await thread.shows("Rodents like that");
+  live.reply = assistant;
+  speak("ben", "Threadhand, read the log.");
+  await thread.ended();
   speak("ana", "The database is back.");
   await thread.shows("database is back");
   expect(thread.text()).not.toContain(apiKey);
@@ -300,7 +303,7 @@ it("redacts both sides' words, and erases a speaker's with the answers to them, 
   const files = readdirSync(dataDir, { recursive: true, withFileTypes: true }).filter((entry) => entry.isFile());
   const stored = files.map(({ parentPath, name }) => readFileSync(join(parentPath, name), "latin1")).join("");
   expect(stored).toContain("The database is back.");
-  expect((instructions + stored).match(/quokka|Rodents/)).toBeNull();
+  expect((instructions + stored).match(/quokka|Rodents|voice model took it/)).toBeNull();
 });
 
 it("says why it does not join, and leaves when it is alone, idle or put out", async () => {

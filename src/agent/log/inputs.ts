@@ -10,6 +10,9 @@ export type Actor = z.infer<typeof Actor>;
 /** How the id of an actor starts that is a webhook or a schedule of the config. */
 export const TRIGGER = "trigger:";
 
+/** How the id of a remark ends that says what the voice model made of a spoken request. The rest is the request's id. */
+export const PARAPHRASE = ":note";
+
 const Attachment = z.object({ name: z.string(), mediaType: z.string(), bytes: z.number(), source: z.string() });
 
 /** What the gateway has yet to fetch from the platform. A request is stored first, so that a restart cannot lose it. */
