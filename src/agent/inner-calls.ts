@@ -21,10 +21,14 @@ export const openInnerCall = (caller: Call, peer: string, name: string, args: un
 
 /** Ends an inner call that nobody waits for any more, with its card. One that is at work ends by itself. */
 export function withdrawInnerCall(call: Call): Event[] {
+  return withdrawBecause(call, `${call.peer} no longer waits for it.`);
+}
+
+export function withdrawBecause(call: Call, why: string): Event[] {
   if (call.result || isAtWork(call)) return [];
   const open = [call.approval, call.question].flatMap((card) => (card && isOpen(card) ? card : []));
   return [
     ...open.map(({ id }): Event => ({ type: "request.closed", request: id, result: "withdrawn" })),
-    resultOfClosedCall(call) ?? finished(call, "stopped", `Not run: ${call.peer} no longer waits for it.`),
+    resultOfClosedCall(call) ?? finished(call, "stopped", `Not run: ${why}`),
   ];
 }

@@ -15,6 +15,9 @@ export const Charge = z.object({
 });
 export type Charge = z.infer<typeof Charge>;
 
+export const isUnused = ({ input, cachedInput, cacheWrite, output, billing }: Usage): boolean =>
+  input + cachedInput + cacheWrite + output + (billing?.cost ?? 0) === 0;
+
 /** A cap that a call does not fit under. */
 export const Shortfall = z.object({
   /** Names the cap and its period for `Meter.topUp`; it is "run" for the per-run cap. */
@@ -66,6 +69,8 @@ export interface Meter {
   reserve(call: MeteredCall, signal: AbortSignal): Promise<Reservation | { shortfall: Shortfall } | undefined>;
   /** Enters what was used, whether or not it was reserved or fits. */
   enter(call: MeteredCall, usage: Usage, estimated: boolean): ReturnType<Reservation["settle"]>;
+  /** Counts what a call that goes on has used by now, until it is entered. Gives the label of a cap that is used up. */
+  countSoFar(call: MeteredCall): Promise<string | undefined>;
   /** For a call whose runner died: enters an open reservation as an estimate. Gives its charge, if it has one. */
   recover(call: string, at: number): Promise<Charge | undefined>;
   /** Raises a cap for its current period, once for each card. Not for the scope "run", which the session keeps. */

@@ -5,10 +5,10 @@ import type { Call, Frame } from "./log/state.ts";
 export type Task =
   | { type: "think" | "look-ahead" | "recover"; frame: Frame }
   | { type: "verify"; frame: Frame; command: string; variables: Record<string, string> }
-  | { type: "execute"; call: Call };
+  | { type: "execute" | "recover-call"; call: Call };
 
 /** A frame or a call has at most one task at a time. */
-export const keyOf = (task: Task): string => (task.type === "execute" ? task.call.id : task.frame.id);
+export const keyOf = (task: Task): string => ("call" in task ? task.call.id : task.frame.id);
 
 /** What `next` asks the loop to do. */
 export interface Move {

@@ -92,10 +92,14 @@ function recover(run: Run, busy: ReadonlySet<string>, now: number): Move {
   const orphans = callsOf(run).filter((call) => isAtWork(call) && !busy.has(call.id));
   const close = (call: Call) => [
     ...unfinishedInnerCalls(call).flatMap(withdrawInnerCall),
-    ...(call.saved?.resumable ? [waitForPeer(call, now)] : unknownOutcome(call)),
+    ...(call.saved?.resumable ? [waitForPeer(call, now)] : []),
+    ...(call.saved ? [] : unknownOutcome(call)),
   ];
-  if (orphans.length) return commitEvents(...orphans.flatMap(close));
+  const events = orphans.flatMap(close);
+  if (events.length) return commitEvents(...events);
   return startTasks(
+    // These have a peer that may have reported spend, which only a task can look up.
+    ...orphans.map((call): Task => ({ type: "recover-call", call })),
     ...[...run.frames.values()]
       .filter((frame) => frame.pending && !busy.has(frame.id))
       .map((frame): Task => ({ type: "recover", frame })),

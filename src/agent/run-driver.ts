@@ -7,8 +7,10 @@ import { keyOf, type Task } from "./moves.ts";
 import { deadlineOf, next } from "./next.ts";
 import { runbookNameOf } from "./runbooks/progress.ts";
 import { commit, commitIntent, type Runtime, Superseded, type TaskContext, underCurrentConfig } from "./runtime.ts";
-import { execute, lookAhead } from "./tasks/execute.ts";
+import { execute } from "./tasks/execute.ts";
+import { lookAhead } from "./tasks/look-ahead.ts";
 import { recoverModelCall } from "./tasks/model-call.ts";
+import { recoverPeerCall } from "./tasks/peer-spend.ts";
 import { think } from "./tasks/think.ts";
 import { verify } from "./tasks/verify.ts";
 import { waitsForGateway } from "./waits.ts";
@@ -28,6 +30,8 @@ async function perform(context: TaskContext, task: Task): Promise<void> {
       return think(context, task.frame);
     case "recover":
       return recoverModelCall(context, task.frame);
+    case "recover-call":
+      return recoverPeerCall(context, task.call);
     case "look-ahead":
       return lookAhead(context, task.frame);
     case "execute":

@@ -57,6 +57,7 @@ export interface AgentSetup {
     news(): Promise<{ otherAt?: number; lostAt?: number }>;
   };
   members: Record<string, MemberSettings>;
+  /** With those that are disabled, whose tasks may have to be cancelled. */
   peers: Record<string, Peer>;
   models: ReadonlyMap<string, Model>;
   /** The names of those that `/model` may pick. */

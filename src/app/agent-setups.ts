@@ -106,7 +106,7 @@ export function agentSetups({
       policy,
       workspace: workspaceOf(settings, channel),
       members: Object.fromEntries(agents.filter(([, agent]) => !isPeer(agent))),
-      peers: peersOf(Object.fromEntries(agents), {
+      peers: peersOf(settings.agents, {
         configDir: settings.configDir,
         dataDir: settings.dataDir,
         sandbox,

@@ -1,5 +1,12 @@
 import type { Usage } from "../agent/messages.ts";
-import type { Charge, Meter, MeteredCall, Reservation, Shortfall } from "../agent/meter.ts";
+import {
+  type Charge,
+  isUnused,
+  type Meter,
+  type MeteredCall,
+  type Reservation,
+  type Shortfall,
+} from "../agent/meter.ts";
 import { Wakeup } from "../base/async.ts";
 import { addDays, datesAround, dayOf, daysIn, monthOf } from "../base/calendar.ts";
 import { type Nano, toNano } from "../base/money.ts";
@@ -86,6 +93,20 @@ export class ThreadMeter implements Meter {
   enter(call: MeteredCall, usage: Usage, estimated: boolean): ReturnType<Reservation["settle"]> {
     const { ledger, timezone, place } = this.deps;
     return this.#settle(call, ledger.day(dayOf(call.at, timezone)), rowOf(place, call, usage, estimated));
+  }
+
+  /** That money is gone whether or not it fits, so it is stored as a reservation that has lapsed, which counts as spent. */
+  async countSoFar(call: MeteredCall): Promise<string | undefined> {
+    const { ledger, timezone, place, budget, botBudget } = this.deps;
+    const day = ledger.day(dayOf(call.at, timezone));
+    const row = rowOf(place, call, call.likely, true);
+    const hold = { row, worst: row.cost ?? 0, lapses: row.at };
+    await day.write(() => ({ change: isUnused(row.usage) ? undefined : { type: "reserve", hold }, result: undefined }));
+    this.#announce();
+    const caps = capsOn(row, day.date, budget, botBudget);
+    const days = await this.#daysUnder(caps, day, QUIET_DAY_MS);
+    const usages = [...caps.map((cap) => usageOfCap(cap, days)), ...this.#runCapUsage(call, days)];
+    return usages.find(({ cap, spent }) => spent >= cap)?.label;
   }
 
   async recover(call: string, at: number): Promise<Charge | undefined> {

@@ -173,6 +173,7 @@ function retryingMeter(meter: Meter, journal: SessionJournal): Meter {
   const persist = <T>(work: () => Promise<T>) => journal.persist(() => work().catch(asStoreFault));
   return {
     enter: (call, usage, estimated) => persist(() => meter.enter(call, usage, estimated)),
+    countSoFar: (call) => persist(() => meter.countSoFar(call)),
     recover: (call, at) => persist(() => meter.recover(call, at)),
     topUp: (cardId, shortfall, by) => persist(() => meter.topUp(cardId, shortfall, by)),
     watch: (session, shortfall) => persist(() => meter.watch(session, shortfall)),

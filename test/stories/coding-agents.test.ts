@@ -15,8 +15,9 @@ const AGENT = { command: process.execPath, args: ["agent.cjs"], home: "home", en
 /** A process that has ended may stay listed, but without its command line. */
 const isRunning = (pid: string) => existsSync(`/proc/${pid}`) && readFileSync(`/proc/${pid}/cmdline`).length > 0;
 
-async function withAgent(defaults: object = {}, acp: object = {}) {
+async function withAgent(defaults: object = {}, acp: object = {}, more: { process?: boolean } = {}) {
   const world = await story("slack", {
+    ...more,
     files,
     config: {
       limits: { runsPerPersonPerMinute: 100 },
@@ -158,6 +159,61 @@ it("enters what an agent adds to its session's cost, and cancels it at a cap", a
   expect((await thread.ended(2)).text).toContain("~$1.00");
   expect(result()).toContain("It has used up this channel's daily budget.");
   expect((await bot.cli("cost")).stdout).toMatch(/coder.*\$1\.25/);
+});
+
+it("counts agents in two threads together under a cap", async () => {
+  const { start, result } = await withAgent({ budget: { perRun: 5, daily: 1 } });
+  await start(`cost(0.6); await run("make")`).card("Approve");
+  const second = start(`setInterval(cost, 50, 0.6); await cancelled`);
+
+  await second.click("Allow more");
+  await second.ended();
+
+  expect(result()).toContain("It has used up this channel's daily budget.");
+});
+
+it("charges an agent's spend once across a kill, and says that a restart ended its next task", async () => {
+  const { bot, start, plan, result } = await withAgent({}, {}, { process: true });
+  const thread = start(`cost(1); await run("make")`);
+  await thread.card("Approve");
+  await until(async () => /coder.*\$1\.00/.test((await bot.cli("cost")).stdout));
+  await bot.restart();
+  expect((await thread.ended()).text).toContain("~$1.00");
+
+  plan(`cost(1.25); await run("make"); await cancelled`);
+  thread.say("Go on.");
+  await thread.card("Approve");
+  await bot.restart("SIGTERM");
+
+  expect((await thread.ended(2)).text).toContain("~$0.25");
+  expect(result()).toContain("coder was cancelled. Not run: the bot had to restart.");
+});
+
+it("refuses the requests of an agent that was disabled while it worked", async () => {
+  const { bot, start, result, answers } = await withAgent();
+  const thread = start(`await run("make")`);
+  await thread.card("Approve");
+  bot.configure({ defaults: { disable: ["coder"] } });
+  await bot.reload();
+
+  await thread.click("Approve");
+  await thread.ended();
+
+  expect([answers(), result()]).toEqual([["reject_once!"], expect.stringContaining("coder is disabled here")]);
+});
+
+it("gives two members that call an agent at once the same session", async () => {
+  const { bot, model, mention } = await withAgent();
+  bot.configure({ agents: { a: { description: "A", prompt: "A" }, b: { description: "B", prompt: "B" } } });
+  await bot.reload();
+  const delegate = (agent: string, task: string) => ({ name: "delegate", args: { agent, task } });
+  const ofMember = [delegate("coder", `fs.appendFileSync("sessions", sessionId + " ")`)];
+  const ofLeader = [delegate("a", "Pass it on."), delegate("b", "Pass it on.")];
+  model.script((request) => callsThenSays(request.last.includes("Pass it on.") ? ofMember : ofLeader)(request));
+
+  await mention("Have it coded.").ended();
+
+  expect(bot.file("sessions")).toMatch(/^(s\d+ )\1$/);
 });
 
 it.runIf(await has("bubblewrap"))("starts unasked in the sandbox, which keeps the bot's files from it", async () => {

@@ -110,6 +110,29 @@ describe("a remote agent", () => {
     expect(model.requests.at(-1).results).toEqual([expect.stringContaining("billing cancelled the task.")]);
   });
 
+  it("has its task cancelled once it is disabled, and the model learns of a task at one that was removed", async () => {
+    const remote = await billing(asksTheYear);
+    const { bot, model, mention } = await story("slack", { config: { agents: agents(remote.url), defaults: ALLOWED } });
+    model.script(callsThenSays([TASK]));
+    const threads = [mention("Check invoice 42."), mention("Check it again.")];
+    await Promise.all(threads.map((thread) => thread.card("2026")));
+    async function resultAfter(changes: Record<string, unknown>, thread: (typeof threads)[number]) {
+      bot.configure(changes);
+      await bot.reload();
+      await thread.click("2026");
+      await thread.ended();
+      return model.requests.at(-1).results[0];
+    }
+
+    expect(await resultAfter({ defaults: { disable: ["billing"] } }, threads[0])).toMatch(
+      /billing was sent the task.*billing cancelled the task/,
+    );
+    expect(await resultAfter({ agents: undefined, defaults: { disable: [], allow: [] } }, threads[1])).toMatch(
+      /billing was sent the task.*not cancelled, and may go on/,
+    );
+    expect([remote.cancelled.length, remote.turns.length]).toEqual([1, 2]);
+  });
+
   it("has its task cancelled when its question expires", async () => {
     const remote = await billing(asksTheYear);
     const defaults = { ...ALLOWED, approvalTimeout: "1s" };

@@ -1,4 +1,4 @@
-import type { Tool } from "../tools/tool.ts";
+import type { Tool, ToolContext } from "../tools/tool.ts";
 
 export interface Delegation {
   agent: string;
@@ -6,4 +6,7 @@ export interface Delegation {
 }
 
 /** An agent outside the bot. A `delegate` call that names it is judged, run and audited as a call of this tool. */
-export type Peer = Omit<Tool<Delegation>, "name" | "input" | "peer">;
+export interface Peer extends Omit<Tool<Delegation>, "name" | "input" | "peer"> {
+  /** Tells it that a parked call is no longer followed. Gives a sentence on how that went, and does not throw. */
+  cancel?(context: ToolContext): Promise<string>;
+}

@@ -4,7 +4,7 @@ import {
   MOST_OPEN_INNER_CALLS,
   openInnerCall,
   unfinishedInnerCalls,
-  withdrawInnerCall,
+  withdrawBecause,
 } from "../inner-calls.ts";
 import type { Call } from "../log/state.ts";
 import type { TaskContext } from "../runtime.ts";
@@ -70,7 +70,7 @@ export class InnerCaller {
       return this.#hasTooMany || givenUp.aborted ? [] : [event];
     });
     const call = opened ? journal.state.calls.get(id) : undefined;
-    if (!call && givenUp.aborted) return { outcome: "stopped", output: "Not run: the call has ended." };
+    if (!call && givenUp.aborted) return { outcome: "stopped", output: `Not run: ${this.#whyGivenUp}` };
     if (!call) {
       const limit = `${MOST_INNER_CALLS} requests in one call, and ${MOST_OPEN_INNER_CALLS} at once`;
       return { outcome: "stopped", output: `Not run: ${this.peer} may make ${limit}.` };
@@ -85,7 +85,7 @@ export class InnerCaller {
         if (givenUp.aborted) {
           // The sync throws once another runner has taken over, since the result would then never come.
           await journal.sync();
-          if (await journal.commit(() => withdrawInnerCall(call))) journal.wakeup.notify();
+          if (await journal.commit(() => withdrawBecause(call, this.#whyGivenUp))) journal.wakeup.notify();
         }
         if (!call.result) await wakeup.wait();
       }
@@ -95,6 +95,11 @@ export class InnerCaller {
       stopForwarding();
       liveTools.delete(call);
     }
+  }
+
+  get #whyGivenUp(): string {
+    const { shutdownStarted, run } = this.context;
+    return shutdownStarted.aborted && !run.halt ? "the bot had to restart." : `${this.peer} no longer waits for it.`;
   }
 
   get #hasTooMany(): boolean {

@@ -63,6 +63,8 @@ async function toolNamedBy(context: TaskContext, call: Call): Promise<AnyTool> {
   if (call.caller) {
     const tool = toolOfInnerCall(call);
     if (!tool) throw new Error(`Not run: ${call.peer} no longer waits for it.`);
+    const disabled = context.setup.policy.disable.find((name) => name === call.peer || name === call.caller?.name);
+    if (disabled) throw new Error(`Not run: ${disabled} is disabled here.`);
     if (tool.name === askUser.name || mayUse(context.setup, call.frame, tool)) return tool;
     throw new Error(`Not run: ${call.name} is disabled here.`);
   }
@@ -73,18 +75,10 @@ async function toolNamedBy(context: TaskContext, call: Call): Promise<AnyTool> {
   throw new Error(`Unknown tool "${call.name}". The tools here are: ${names.join(", ")}.`);
 }
 
-/** Every call is judged here. It throws, with words for the model, if the call cannot be made at all. */
-export async function inspect(context: TaskContext, call: Call): Promise<Inspection> {
+export function toolContextOf(context: TaskContext, call: Call, peer?: string): ToolContext {
   const { setup, run, journal, channel, workSignal: signal } = context;
   const { frame } = call;
-  if (call.repeated)
-    throw new Error("This call repeats the id of another, so it was not run. If you mean it, make a new call.");
-  const named = await toolNamedBy(context, call);
-  if (typeof call.args === "string" && frame.truncated) throw new Error(CUT_OFF);
-  const input = await inputOf(named, call.args);
-  const tool = ("standIn" in named && named.standIn?.(input)) || named;
-
-  const toolContext: ToolContext = {
+  return {
     call: call.id,
     session: journal.state.session,
     channel,
@@ -97,13 +91,27 @@ export async function inspect(context: TaskContext, call: Call): Promise<Inspect
     signal,
     lastRead: (path) => frame.conversation.reads.get(path),
     outputChars: outputCharsOf(modelOf(setup, run, frame), frame.batch.length),
-    ...(tool.peer && {
+    ...(peer && {
       checkpoint: call.saved?.checkpoint,
-      earlierCheckpoint: [...journal.state.calls.values()].findLast(
-        (other) => other !== call && other.saved?.peer === tool.peer,
-      )?.saved?.checkpoint,
+      earlierCheckpoint: () =>
+        [...journal.state.calls.values()].findLast((other) => other !== call && other.saved?.peer === peer)?.saved
+          ?.checkpoint,
     }),
   };
+}
+
+/** Every call is judged here. It throws, with words for the model, if the call cannot be made at all. */
+export async function inspect(context: TaskContext, call: Call): Promise<Inspection> {
+  const { setup, journal } = context;
+  const { frame } = call;
+  if (call.repeated)
+    throw new Error("This call repeats the id of another, so it was not run. If you mean it, make a new call.");
+  const named = await toolNamedBy(context, call);
+  if (typeof call.args === "string" && frame.truncated) throw new Error(CUT_OFF);
+  const input = await inputOf(named, call.args);
+  const tool = ("standIn" in named && named.standIn?.(input)) || named;
+
+  const toolContext = toolContextOf(context, call, tool.peer);
   const effect = await effectOf(tool, input, toolContext);
   toolContext.restricted = isRestricted(setup.policy, effect);
   if (!ONLY_SHOWN.includes(tool.name) && JSON.stringify(call.args ?? "").includes(MARK)) throw new Error(HOLDS_MARK);

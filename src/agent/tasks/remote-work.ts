@@ -1,40 +1,57 @@
 import { messageOf } from "../../base/errors.ts";
+import { OutcomeUnknown } from "../../workspace/workspace.ts";
 import { finished } from "../calls.ts";
-import { MOST_INNER_CALLS, openInnerCall, withdrawInnerCall } from "../inner-calls.ts";
-import type { Event } from "../log/events.ts";
+import { withdrawInnerCall } from "../inner-calls.ts";
 import type { Call } from "../log/state.ts";
-import { commit, type TaskContext } from "../runtime.ts";
-import { peerQuestion } from "../tools/control.ts";
-import type { Later, Tool } from "../tools/tool.ts";
-import { waitForPeer } from "../waits.ts";
-import { inspect } from "./inspect.ts";
+import { commit, Superseded, type TaskContext } from "../runtime.ts";
+import type { ToolResult } from "../tools/tool.ts";
+import { questionOf } from "../waits.ts";
+import { parkUntil, saver } from "./checkpoints.ts";
+import { innerResultOf } from "./inner-caller.ts";
+import { inspect, toolContextOf } from "./inspect.ts";
+import { asResult, finishWait } from "./run-tool.ts";
 
 const CANCEL_MS = 10_000;
 
-/** Parks a call whose work goes on at a peer. */
-export function parkUntil(
-  call: Call,
-  { peer = call.name }: Tool,
-  { checkpoint, at, status, question }: Later,
-): Event[] {
-  if (question && (call.inner?.length ?? 0) >= MOST_INNER_CALLS) {
-    return [finished(call, "failed", `${peer} asked more than ${MOST_INNER_CALLS} questions, so it was left.`)];
+/** Has a parked call's tool look at its work at the peer. That changes nothing of ours, so it needs no intent. */
+export async function resume(context: TaskContext, call: Call): Promise<void> {
+  const question = questionOf(call);
+  // A question whose time is up closes first, so that a late answer is not taken and then dropped.
+  await context.journal.commit(() => (question ? withdrawInnerCall(question) : []));
+  const inspection = await inspect(context, call).catch((err) => {
+    context.log.warn({ err, call: call.id }, "a call cannot go on at its peer");
+  });
+  if (!(inspection && "run" in inspection.tool && inspection.tool.resume)) {
+    const why = `${call.saved?.peer} was sent the task, but can no longer be used here.`;
+    return endAtPeer(context, call, "failed", why);
   }
-  const asking = question && openInnerCall(call, peer, peerQuestion.name, question);
-  return [
-    { type: "call.saved", call: call.id, peer, checkpoint, resumable: true },
-    ...(asking ? [asking] : []),
-    waitForPeer(call, at, { status, call: asking?.call }),
-  ];
+  const { tool, input, toolContext } = inspection;
+  let result: ToolResult | OutcomeUnknown;
+  try {
+    const asked = question && innerResultOf(question);
+    const save = saver(context, call, tool);
+    result = asResult(await inspection.tool.resume(input, { ...toolContext, save }, asked));
+    if (result.later) return void (await commit(context, ...parkUntil(call, tool, result.later)));
+  } catch (error) {
+    if (error instanceof Superseded) throw error;
+    // It is cancelled next if the run was stopped, and otherwise taken up after the restart.
+    if (context.workSignal.aborted) return;
+    result = error instanceof OutcomeUnknown ? error : { output: messageOf(error), failed: true };
+  }
+  await finishWait(context, call, result);
 }
 
-/** Ends a parked call of a run that was stopped. Its peer is told first, and after a crash it is told again. */
-export async function cancelAtPeer(context: TaskContext, call: Call): Promise<void> {
-  const said = await inspect(context, call)
-    .then(({ tool, input, toolContext }) =>
-      "run" in tool ? tool.cancel?.(input, { ...toolContext, signal: AbortSignal.timeout(CANCEL_MS) }) : undefined,
-    )
-    .catch((error) => `Its work could not be cancelled, and may go on: ${messageOf(error)}`);
-  const output = [context.run.halt?.detail, said].filter(Boolean).join(" ");
-  await commit(context, ...(call.inner ?? []).flatMap(withdrawInnerCall), finished(call, "stopped", output));
+/** Ends a parked call. Its peer is told first, even if it is disabled by now, and after a crash it is told again. */
+export async function endAtPeer(
+  context: TaskContext,
+  call: Call,
+  outcome: "stopped" | "failed",
+  why: string,
+): Promise<void> {
+  const peer = call.saved?.peer ?? "";
+  const toolContext = { ...toolContextOf(context, call, peer), signal: AbortSignal.timeout(CANCEL_MS) };
+  const said =
+    (await context.setup.peers[peer]?.cancel?.(toolContext)) ??
+    `The config no longer says how to reach ${peer}, so the task was not cancelled, and may go on or be done.`;
+  await commit(context, ...(call.inner ?? []).flatMap(withdrawInnerCall), finished(call, outcome, `${why} ${said}`));
 }

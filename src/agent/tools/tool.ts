@@ -118,11 +118,12 @@ export interface ToolContext {
   ask?(question: Question, signal?: AbortSignal): Promise<InnerResult>;
   /** Stores a checkpoint for this call. If the tool has `resume`, a crash from here on only delays the call. */
   save?(checkpoint: Checkpoint): Promise<void>;
-  /** The last report enters the ledger when the call ends. Gives the cap that it does not fit under, if there is one. */
+  /** Each report takes the place of the last in the ledger. Gives the cap that is used up, if there is one. */
   spend?(soFar: PeerSpend): Promise<string | undefined>;
-  /** This call's last checkpoint, and that of the thread's last earlier call to the same peer. */
+  /** This call's last checkpoint. */
   checkpoint?: Checkpoint;
-  earlierCheckpoint?: Checkpoint;
+  /** That of the thread's last other call to the same peer, which may have ended while this one waited for its turn. */
+  earlierCheckpoint?(): Checkpoint | undefined;
 }
 
 /** In every method, a throw goes back to the model as a failed result with the error's message. */
@@ -178,8 +179,6 @@ export interface Tool<Input = unknown> {
   run(input: Input, context: ToolContext): Promise<string | ToolResult>;
   /** Looks at work that was left for `later`, or that a crash cut off. It is repeated if a crash cuts it off too. */
   resume?(input: Input, context: ToolContext, asked?: InnerResult): Promise<string | ToolResult>;
-  /** Tells the peer that a parked call was stopped. Gives a sentence on how that went. */
-  cancel?(input: Input, context: ToolContext): Promise<string>;
 }
 
 export const defineTool = <Input>(tool: Tool<Input>): Tool<Input> => tool;

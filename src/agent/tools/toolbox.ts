@@ -28,8 +28,10 @@ export async function toolsOf({ setup }: Pick<TaskContext, "setup">, frame: Fram
   const working = workingIn(frame);
   const free = Object.entries(setup.members).filter(([name]) => !working.includes(name));
   const control: AnyTool[] = reviewer ? [] : [askUser, todo];
-  const hasTeam = free.length > 0 || Object.keys(setup.peers).length > 0;
-  if (!reviewer && hasTeam && lineage.length <= DEEPEST) control.push(delegate(Object.fromEntries(free), setup.peers));
+  const peers = Object.entries(setup.peers).filter(([name]) => !setup.policy.disable.includes(name));
+  const hasTeam = free.length > 0 || peers.length > 0;
+  if (!reviewer && hasTeam && lineage.length <= DEEPEST)
+    control.push(delegate(Object.fromEntries(free), Object.fromEntries(peers)));
 
   const tools = [...(await setup.tools()), ...control].filter(
     (tool) =>

@@ -21,7 +21,10 @@ const sends = ({ requests }: { requests: string[] }) => requests.filter((each) =
 
 /** One call, of which only the checkpoint lasts from step to step. */
 function callTo(written: object, earlierCheckpoint?: Checkpoint) {
-  const { context, at } = toolHarness({}, { earlierCheckpoint, call: earlierCheckpoint ? "call2" : "call1" });
+  const { context, at } = toolHarness(
+    {},
+    { earlierCheckpoint: () => earlierCheckpoint, call: earlierCheckpoint ? "call2" : "call1" },
+  );
   context.save = async (checkpoint) => {
     context.checkpoint = structuredClone(checkpoint);
   };
@@ -136,6 +139,17 @@ describe("a remote agent's question", () => {
     expect((await call.resume(answer("2026"))).later).toBeDefined();
     expect(agent.turns.at(-1)?.text).toBe("2026");
     expect(agent.cancelled).toEqual([]);
+  });
+
+  it("is told from the last one by the history, if the status has no message and no time", async () => {
+    const agent = await startA2aAgent((turn) => turn.status("INPUT_REQUIRED", turn.isAnswer ? "Month?" : "Year?"));
+    agent.intercept = async ({ response, handle }) => {
+      const bare = (key: string, value: { state: string }) => (key === "status" ? { state: value.state } : value);
+      return response.end(JSON.stringify(await handle(), bare));
+    };
+    const call = callTo({ url: agent.url });
+    expect((await call.run()).later?.question?.question).toBe("Year?");
+    expect((await call.follow(call.resume(answer("2026")))).later?.question?.question).toBe("Month?");
   });
 
   it("cancels the task if nobody answers", async () => {

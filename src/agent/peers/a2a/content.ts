@@ -37,8 +37,10 @@ export const statusText = ({ status }: Task, redactor: Redactor): string =>
 
 /** Tells a task's questions apart, since a task may still show the last one after it was answered. */
 export function questionKey(task: Task): string {
-  const message = task.status?.message;
-  return digest(message ? `${message.messageId} ${wordsOf(message.parts)}` : (task.status?.timestamp ?? ""));
+  const { message, timestamp } = task.status ?? {};
+  if (message) return digest(`${message.messageId} ${wordsOf(message.parts)}`);
+  const asked = task.history.findLast(({ role }) => role === Role.ROLE_AGENT);
+  return digest(`${asked?.messageId} ${timestamp}`);
 }
 
 export function questionOf(task: Task, redactor: Redactor): Question {

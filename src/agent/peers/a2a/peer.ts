@@ -19,6 +19,6 @@ export function a2aPeer(name: string, description: string, settings: A2aSettings
     }),
     run: async ({ task }, context) => (await taskOf(context)).start(task),
     resume: async (_, context, asked) => (await taskOf(context)).resume(asked),
-    cancel: async (_, context) => (await taskOf(context)).cancel(),
+    cancel: async (context) => (await taskOf(context)).cancel(),
   };
 }

@@ -60,7 +60,7 @@ export class RemoteTask {
 
   /** Sends the task. This is the only place that does, and no crash or failure leads here again. */
   async start(text: string): Promise<ToolResult> {
-    const earlier = Progress.safeParse(this.context.earlierCheckpoint).data;
+    const earlier = Progress.safeParse(this.context.earlierCheckpoint?.()).data;
     let reply: Task | Message;
     try {
       await this.#remote.connect();

@@ -47,6 +47,7 @@ export class AgentTask {
   /** What the agent has said since its last action, or else before that. */
   #answer = "";
   #hasActed = false;
+  #savedDollars = 0;
   readonly #notes: string[] = [];
 
   constructor(
@@ -83,7 +84,7 @@ export class AgentTask {
 
     if (!(end instanceof Error)) this.#usage.end(end);
     void context.spend?.(this.#usage.spend);
-    if (this.#session && this.#usage.sessionDollars) await this.#save(this.#session);
+    if (this.#session && this.#savedDollars !== this.#usage.sessionDollars) await this.#save(this.#session);
     if (end instanceof OutcomeUnknown) throw end;
     return this.#resultOf(end, connection.lastWords, permissions.refusals);
   }
@@ -104,7 +105,7 @@ export class AgentTask {
 
   /** Gives the session of the thread's last task for this agent, if the agent can take that up. */
   async #resume(connection: AgentConnection, { agentCapabilities: can }: Greeting, place: object) {
-    const saved = Saved.safeParse(this.context.earlierCheckpoint).data;
+    const saved = Saved.safeParse(this.context.earlierCheckpoint?.()).data;
     if (!saved) return undefined;
     const method = can?.sessionCapabilities?.resume ? "session/resume" : can?.loadSession && "session/load";
     try {
@@ -124,11 +125,19 @@ export class AgentTask {
   }
 
   async #save(session: string): Promise<void> {
-    await this.context.save?.({ session, dollars: this.#usage.sessionDollars });
+    this.#savedDollars = this.#usage.sessionDollars;
+    await this.context.save?.({ session, dollars: this.#savedDollars });
+  }
+
+  /** The session's total is saved with each figure that counts, or a task after a crash would be charged it again. */
+  async #report(session: string): Promise<void> {
+    const cap = await this.context.spend?.(this.#usage.spend);
+    if (cap) this.#cancel(`It has used up ${cap}.`);
+    if (this.#savedDollars !== this.#usage.sessionDollars) await this.#save(session);
   }
 
   #take(update: Update): void {
-    const { progress, redactor, spend } = this.context;
+    const { progress, redactor } = this.context;
     const showLine = (text: string) => progress?.(`\n${oneLine(redactor.text(text), 200)}\n`);
     if (!this.#session) return;
     switch (update.sessionUpdate) {
@@ -155,7 +164,7 @@ export class AgentTask {
       }
       case "usage_update":
         this.#usage.update(update);
-        void spend?.(this.#usage.spend).then((cap) => cap && this.#cancel(`It has used up ${cap}.`));
+        this.#report(this.#session).catch((error) => this.#cancel(messageOf(error)));
     }
   }
 
