@@ -174,9 +174,11 @@ it("counts agents in two threads together under a cap", async () => {
 
 it("charges an agent's spend once across a kill, and says that a restart ended its next task", async () => {
   const { bot, start, plan, result } = await withAgent({}, {}, { process: true });
-  const thread = start(`cost(1); await run("make")`);
+  const thread = start(`cost(1); await run("make"); await run("make all")`);
   await thread.card("Approve");
   await until(async () => /coder.*\$1\.00/.test((await bot.cli("cost")).stdout));
+  await thread.click("Deny");
+  await until(() => thread.messages().some(({ text, controls }) => controls.length > 0 && text.includes("make all")));
   await bot.restart();
   expect((await thread.ended()).text).toContain("~$1.00");
 
