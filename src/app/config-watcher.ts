@@ -1,3 +1,4 @@
+import { hostname } from "node:os";
 import { z } from "zod";
 import { pause } from "../base/async.ts";
 import type { ConfigFiles } from "../settings/files.ts";
@@ -11,7 +12,11 @@ const RETRY_MS = 5000;
 const BEHIND_MS = 120_000;
 const TOPIC = "config";
 
-const Announcement = z.object({ config: z.string() });
+const THIS_PROCESS = `${process.pid} on ${hostname()}`;
+
+/** A process has applied the config with this digest or, with `refusedBy`, has not. */
+const Announcement = z.object({ config: z.string(), refusedBy: z.string().optional() });
+type Announcement = z.infer<typeof Announcement>;
 
 /**
  * Reloads the config when its files change. It looks at their contents, since file events miss a swapped symlink and a
@@ -20,6 +25,9 @@ const Announcement = z.object({ config: z.string() });
 export class ConfigWatcher {
   readonly #stopping = new AbortController();
   #behind: NodeJS.Timeout | undefined;
+  /** The digest of the config that this process last read, unless it refused that. */
+  #accepted: string | undefined;
+  #refusedElsewhere: Announcement | undefined;
 
   constructor(
     private readonly app: Pick<App, "reload" | "scheduler" | "log">,
@@ -46,7 +54,10 @@ export class ConfigWatcher {
     this.read = read;
     try {
       const change = await app.reload(() => files.loadAgain());
-      if (change?.keys.length) app.scheduler.bus.publish(TOPIC, { config });
+      this.#accepted = change && config;
+      if (!change) app.scheduler.bus.publish(TOPIC, { config, refusedBy: THIS_PROCESS });
+      else if (change.keys.length) app.scheduler.bus.publish(TOPIC, { config });
+      this.#warnOfRefusal();
     } catch (error) {
       app.log.error({ err: error }, "the config could not be reloaded, and is tried again");
       await pause(RETRY_MS, this.#stopping.signal);
@@ -65,10 +76,23 @@ export class ConfigWatcher {
     }
   }
 
+  /** Each role checks only what it uses, so this log alone could say that a change holds which the workers refused. */
+  #warnOfRefusal(): void {
+    const refusal = this.#refusedElsewhere;
+    if (!refusal || refusal.config !== this.#accepted) return;
+    this.#refusedElsewhere = undefined;
+    this.app.log.error(`Process ${refusal.refusedBy} refused this config, and keeps its old one. Its log says why.`);
+  }
+
   /** A process that has applied a text has found it whole, so one that sees the same text need not wait. */
-  #follow(announced: z.infer<typeof Announcement> | undefined): void {
+  #follow(announced: Announcement | undefined): void {
     const { app, files } = this;
     if (!announced || this.#stopping.signal.aborted) return;
+    if (announced.refusedBy) {
+      if (announced.refusedBy !== THIS_PROCESS) this.#refusedElsewhere = announced;
+      this.#warnOfRefusal();
+      return;
+    }
     clearTimeout(this.#behind);
     if (announced.config === files.configDigest()) {
       if (files.digest() !== this.read) void this.reload();

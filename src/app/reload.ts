@@ -1,25 +1,10 @@
 import { hostname } from "node:os";
 import { formatPerson } from "../audit/people.ts";
-import type { AuditRecord } from "../audit/records.ts";
 import { SetupError } from "../base/errors.ts";
-import { randomId } from "../base/ids.ts";
 import { BOT } from "../sessions/inbox.ts";
 import type { ConfigChange } from "../settings/live.ts";
 import type { Settings } from "../settings/load.ts";
 import type { Services } from "./services.ts";
-
-/** Values stay out of it, since any of them may be a secret. */
-const recordOf = (change: ConfigChange, role: string): AuditRecord => ({
-  at: Date.now(),
-  // Older releases read the trail too, and would refuse a kind of its own.
-  kind: "tool",
-  run: "",
-  requester: formatPerson(BOT),
-  subject: "config.reload",
-  args: { ...change, process: { role, host: hostname(), pid: process.pid } },
-  by: [],
-  outcome: change.keys.length ? "applied" : "needs a restart",
-});
 
 /** Changes this process's config, and says in the log and the audit trail what came of it. */
 export class Reloader {
@@ -29,7 +14,7 @@ export class Reloader {
   needRestart: string[] = [];
 
   constructor(
-    private readonly services: Services,
+    private readonly services: Pick<Services, "live" | "audit" | "redactor" | "log">,
     private readonly role: string,
   ) {}
 
@@ -41,11 +26,14 @@ export class Reloader {
       const wanted = await load();
       // Also those of a config that is then refused, since the reason may quote one.
       redactor.add(wanted.secrets);
-      change = await live.change(wanted, (each) => this.#record(each));
+      change = await live.change(wanted, (each) => this.#recordChange(each));
     } catch (error) {
       if (!(error instanceof SetupError)) throw error;
       this.refused = true;
       log.error(`The config was refused, and the old one stays:\n${error.message}`);
+      await this.#record("refused", { from: live.settings.version }).catch((err) =>
+        log.warn({ err }, "the refusal could not be entered in the audit trail"),
+      );
       return undefined;
     }
     const { keys, needRestart, to: version } = change;
@@ -60,15 +48,17 @@ export class Reloader {
     return change;
   }
 
-  async #record(change: ConfigChange): Promise<void> {
-    const { audit, redactor } = this.services;
+  async #recordChange(change: ConfigChange): Promise<void> {
     if (!change.keys.length && change.needRestart.every((key) => this.needRestart.includes(key))) return;
-    const id = `config-${randomId()}`;
-    const auditables = [{ position: 0, record: redactor.deep(recordOf(change, this.role)) }];
-    await audit.catchUp({ id, place: { channel: "", thread: "" }, auditables }).catch((cause) => {
+    await this.#record(change.keys.length ? "applied" : "needs a restart", change).catch((cause) => {
       throw new Error("The change could not be entered in the audit trail.", { cause });
     });
-    // The cursor only takes room.
-    await audit.forget(id).catch(() => {});
+  }
+
+  /** Values stay out of it, and so do mistakes, which quote them: any of them may be a secret. */
+  #record(outcome: string, change: Partial<ConfigChange>): Promise<void> {
+    const { audit, redactor } = this.services;
+    const args = redactor.deep({ ...change, process: { role: this.role, host: hostname(), pid: process.pid } });
+    return audit.add({ kind: "tool", requester: formatPerson(BOT), subject: "config.reload", args, by: [], outcome });
   }
 }

@@ -1,12 +1,9 @@
-import { isDeepStrictEqual } from "node:util";
 import type { Middleware } from "../agent/hooks.ts";
 import type { Meter } from "../agent/meter.ts";
-import { optionWarnings } from "../agent/models/diagnose.ts";
 import type { Model } from "../agent/models/model.ts";
 import type { AgentSetup } from "../agent/runtime.ts";
 import { McpServers } from "../agent/tools/mcp/servers.ts";
 import type { Tool } from "../agent/tools/tool.ts";
-import { SetupError } from "../base/errors.ts";
 import { type Place, platformOf } from "../base/place.ts";
 import type { Limits } from "../channels/adapter.ts";
 import { approvalChannelOf, policyOf } from "../channels/policy.ts";
@@ -15,11 +12,8 @@ import { searchThreadsTool } from "../sessions/index/search-tool.ts";
 import { Runner } from "../sessions/runner.ts";
 import { SharedWorkspaces } from "../sessions/shared-workspace.ts";
 import { knownApprovers } from "../settings/ids.ts";
-import type { Settings } from "../settings/load.ts";
 import type { Store } from "../store/store.ts";
-import { probeSandbox } from "../workspace/local/process/sandbox.ts";
-import { agentSetups } from "./agent-setups.ts";
-import { createModels, unkeepableBudgets } from "./models.ts";
+import { liveSetups } from "./live-setups.ts";
 import type { OnStop, Services } from "./services.ts";
 
 /** For a bot that is not the real one, such as an eval's. */
@@ -78,46 +72,24 @@ export async function createWorker(
   onStop(() => mcp.close());
   const tools = [...memory.tools(), searchThreadsTool(index), ...extraTools];
 
-  /** All that is built from one config. A task keeps the one that it began with. */
-  async function build(config: Settings, earlier?: { config: Settings; models: Model[] }) {
-    // A model learns what its server accepts, so one whose settings are the same is kept.
-    const kept = earlier?.models.filter(({ name }) =>
-      isDeepStrictEqual(earlier.config.models[name], config.models[name]),
-    );
-    const models = givenModels ?? (await createModels(config, kept));
-    const added = models.filter((model) => !kept?.includes(model));
-    for (const { detail, fix } of added.flatMap(optionWarnings)) log.warn(`${detail} ${fix}`);
-    const [unkeepable] = unkeepableBudgets(config, models);
-    if (unkeepable) throw unkeepable;
-    if ([config.defaults, ...Object.values(config.channels)].some(({ sandbox }) => sandbox === "bubblewrap")) {
-      const probe = await probeSandbox();
-      if (probe.status !== "ok") throw new SetupError(probe.detail, probe.fix);
-    }
-    const setupOf = agentSetups({
-      settings: config,
-      store,
-      ledger,
-      mcp,
-      models,
-      tools,
-      limitsOf,
-      isScreenless,
-      notifies,
-    });
-    return { config, models, setupOf };
-  }
+  const setups = await liveSetups(live, {
+    store,
+    ledger,
+    mcp,
+    tools,
+    givenModels,
+    limitsOf,
+    isScreenless,
+    notifies,
+    log,
+  });
   async function wakeAtBudgets(): Promise<void> {
     for (const { session, cards } of await index.unfinished())
       if (cards.some(({ kind }) => kind === "budget")) await runs.wake(session);
   }
-  let built = await build({ ...settings });
-  live.onChange(async (next) => {
-    const rebuilt = await build(next, built);
-    return () => {
-      built = rebuilt;
-      mcp.reconfigure(next.mcp);
-      wakeAtBudgets().catch((err) => log.warn({ err }, "runs that wait at a budget were not told of the new config"));
-    };
+  live.onChange((next) => () => {
+    mcp.reconfigure(next.mcp);
+    wakeAtBudgets().catch((err) => log.warn({ err }, "runs that wait at a budget were not told of the new config"));
   });
 
   const shared = new SharedWorkspaces(store, sessions);
@@ -148,9 +120,9 @@ export async function createWorker(
     middleware,
     log,
     limiter: outageTolerantLimiter(scheduler.limiter),
-    config: () => built,
+    config: setups,
     setupOf(channel, session) {
-      const setup = { ...built.setupOf(channel), ...workspaceFor(channel, session) };
+      const setup = { ...setups().setupOf(channel), ...workspaceFor(channel, session) };
       return overrides.changeSetup?.(setup, session) ?? setup;
     },
     approversOf(channel, direct) {

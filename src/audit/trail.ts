@@ -1,6 +1,7 @@
 import { setImmediate as yieldToLoop } from "node:timers/promises";
 import { z } from "zod";
 import { KeyedMutex } from "../base/async.ts";
+import { randomId } from "../base/ids.ts";
 import type { Place } from "../base/place.ts";
 import { Log, Records, UnreadableRecord } from "../store/log.ts";
 import type { Store } from "../store/store.ts";
@@ -69,6 +70,15 @@ export class AuditTrail {
         return;
       }
     });
+  }
+
+  /** Enters what happened to the whole bot, in no thread. */
+  async add(record: Omit<AuditRecord, "at" | "run">): Promise<void> {
+    const id = `bot:${randomId()}`;
+    const auditables = [{ position: 0, record: { at: Date.now(), run: "", ...record } }];
+    await this.catchUp({ id, place: { channel: "", thread: "" }, auditables });
+    // The cursor only takes room.
+    await this.forget(id).catch(() => {});
   }
 
   /** The head comes before the first link, so that links without a head are always a fault. */

@@ -3,7 +3,9 @@ import { z } from "zod";
 import type { ApiDeps } from "../api/deps.ts";
 import { originOf } from "../api/origin.ts";
 import { Problem } from "../api/problem.ts";
+import { formatPerson } from "../audit/people.ts";
 import { messageOf } from "../base/errors.ts";
+import { LruMap } from "../base/lru-map.ts";
 import { type PlainPage, plainPage } from "../base/web-pages.ts";
 import { SignIns } from "./sign-ins.ts";
 import { type Cookies, cookiesAt, requireOwnSite } from "./site.ts";
@@ -14,6 +16,7 @@ const ATTEMPT = "attempt-";
 const ATTEMPT_MS = 15 * 60_000;
 /** Each tab has its own attempt. More would make the browser's requests too large. */
 const MOST_ATTEMPTS = 4;
+const REMEMBERED_STRANGERS = 10_000;
 
 /** Only one of the console's own pages. */
 const ReturnPath = z
@@ -35,8 +38,9 @@ function takeAttempt(cookies: Cookies, state: string | undefined) {
 /** Takes a browser to the provider and back, and afterwards tells whose it is. */
 export class SignInFlow {
   readonly #signIns;
+  readonly #strangers = new LruMap<true>(REMEMBERED_STRANGERS);
 
-  constructor(private readonly deps: Pick<ApiDeps, "config" | "store" | "log">) {
+  constructor(private readonly deps: Pick<ApiDeps, "config" | "store" | "audit" | "log">) {
     this.#signIns = new SignIns(deps.store);
   }
 
@@ -90,12 +94,14 @@ export class SignInFlow {
       return this.#refuse(c, { status: 403, title: "You were not signed in.", text });
     }
     if (!email) {
+      this.#logFailure(new Error("The provider gave no verified email address."));
       const text = "Verify it with the provider. If you have, an operator can check that it sends `email_verified`.";
       return this.#refuse(c, { status: 403, title: "Your email address is not verified.", text });
     }
     const secret = await this.#signIns.start(api, email);
     await this.#endSession(cookies);
     if (!secret) {
+      await this.#recordStranger(email);
       const text = `An operator can add ${email} to \`api.people\` in the config.`;
       return this.#refuse(c, { status: 403, title: "The bot does not know who you are in chat.", text });
     }
@@ -120,6 +126,20 @@ export class SignInFlow {
     if (!api?.signIn) throw new Problem(404, "Nobody can sign in. An operator can add `api.signIn` to the config.");
     const origin = originOf(c, api.url);
     return { api, signIn: api.signIn, origin, cookies: cookiesAt(c, origin) };
+  }
+
+  /** Once for each address that the provider vouches for. Anybody can cause the other failures, and nothing leaves the trail. */
+  async #recordStranger(email: string): Promise<void> {
+    if (this.#strangers.get(email)) return;
+    await this.deps.audit.add({
+      kind: "refused",
+      requester: formatPerson({ id: "oidc", name: email }),
+      subject: "console.sign-in",
+      by: [],
+      reason: "The address is not in api.people.",
+      outcome: "refused",
+    });
+    this.#strangers.set(email, true);
   }
 
   /** The library's errors carry the provider's whole answer, which may hold tokens. */

@@ -1,6 +1,7 @@
 import { Readable } from "node:stream";
 import { describe, expect, it } from "vitest";
 import { signInsIn } from "../../src/console/sign-ins.ts";
+import { audited } from "../support/audit.ts";
 import { setDate } from "../support/clock.ts";
 import { cluster, readiness } from "../support/cluster.ts";
 import { cookieJar, startProvider } from "../support/oidc.ts";
@@ -41,6 +42,11 @@ it("lets in only a verified address of api.people, in the browser that asked", a
     expect([refusal.status, await refusal.text()]).toEqual([403, expect.stringContaining(words)]);
     expect(await statusAt(jar, bot.url)).toBe(401);
   }
+
+  await cookieJar().signIn(url, "<b>stranger</b>");
+  expect(await audited(bot, 1)).toMatchObject([
+    { subject: "console.sign-in", outcome: "refused", requester: "<b>stranger</b>@example.com (oidc)" },
+  ]);
 
   // A link with somebody else's code signs nobody in, whether it has their state or the reader's own.
   const [ana, other] = [cookieJar(), cookieJar()];

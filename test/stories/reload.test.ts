@@ -1,4 +1,5 @@
 import { mkdirSync, readFileSync, renameSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { hostname } from "node:os";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
 import { everything, odd } from "../agent/tools/mcp-support.ts";
@@ -117,7 +118,7 @@ describe("a running process", () => {
       "models.main.apiKey",
     ]);
     const changes = await changesIn(bot);
-    expect(changes).toHaveLength(4);
+    expect(changes.map(({ outcome }) => outcome)).toEqual(["refused", "refused", ...Array(4).fill("applied")]);
     expect(JSON.stringify(changes) + bot.log()).not.toContain("model-key");
   });
 
@@ -326,4 +327,7 @@ it("has a worker follow a change for the run that it drives, and `status` sees t
   await thread.shows("Done.");
   expect(bot.file("after.md")).toBeUndefined();
   expect((await changesIn(bot)).map(({ args }) => args.process.role).sort()).toEqual(["gateway", "worker"]);
+
+  bot.configure({ budget: { daily: 1 }, models: { main: { price: undefined } } });
+  await gateway.logs(`Process ${worker.child.pid} on ${hostname()} refused this config`);
 });

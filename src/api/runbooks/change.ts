@@ -1,10 +1,9 @@
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import { formatPerson } from "../../audit/people.ts";
-import type { AuditRecord } from "../../audit/records.ts";
 import { KeyedMutex } from "../../base/async.ts";
 import { codeOf } from "../../base/errors.ts";
-import { digest, randomId } from "../../base/ids.ts";
+import { digest } from "../../base/ids.ts";
 import { MARK } from "../../base/redact.ts";
 import type { PersonCaller } from "../caller.ts";
 import { nameOfPerson } from "../channels.ts";
@@ -34,25 +33,16 @@ const changes = new KeyedMutex();
 async function auditorOf(deps: ApiDeps, person: PersonCaller, { action, name }: RunbookChange) {
   const { audit, redactor } = deps;
   const who = formatPerson({ id: person.id, name: await nameOfPerson(deps, new Visibility(deps, person)) });
-  return async (outcome: string, more: { args?: object; reason?: string } = {}) => {
-    const id = `runbook:${randomId()}`;
-    // Older releases read the trail too, and would refuse a kind of its own.
-    const kind = outcome === "refused" ? "refused" : "tool";
-    const args = redactor.deep({ name, ...more.args });
-    const record: AuditRecord = {
+  return (outcome: string, more: { args?: object; reason?: string } = {}) =>
+    audit.add({
       ...more,
-      at: Date.now(),
-      kind,
-      run: "",
+      kind: outcome === "refused" ? "refused" : "tool",
       requester: who,
       by: [who],
       subject: `runbook.${action}`,
-      args,
+      args: redactor.deep({ name, ...more.args }),
       outcome,
-    };
-    await audit.catchUp({ id, place: { channel: "", thread: "" }, auditables: [{ position: 0, record }] });
-    await audit.forget(id);
-  };
+    });
 }
 
 async function apply(deps: ApiDeps, person: PersonCaller, change: RunbookChange): Promise<RunbookDetail> {

@@ -11,7 +11,18 @@ import { channelLabel, formatElapsed, gistOf, prettyJson } from "./words.ts";
 
 const RECORDS_MS = 15_000;
 const CHAIN_MS = { checking: 500, checked: 30_000 };
-const OUTCOMES = ["ok", "failed", "approved", "denied", "approve refused", "answered", "expired", "stopped", "unknown"];
+const OUTCOMES = [
+  "ok",
+  "failed",
+  "approved",
+  "denied",
+  "refused",
+  "approve refused",
+  "answered",
+  "expired",
+  "stopped",
+  "unknown",
+];
 
 /** The trail writes a person as `name (id)`. */
 const nameIn = (person: string) => showInvisible(person.replace(/ \([^()]*\)$/, ""));
