@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { createRequire } from "node:module";
-import { defineConfig, type UserConfig } from "vite";
+import { defineConfig, type Plugin, type UserConfig } from "vite";
 
 const { dependencies, peerDependencies } = JSON.parse(readFileSync("package.json", "utf8"));
 const license = { fileName: "licenses.md" };
@@ -23,9 +23,19 @@ const page = (root: string, base: string, outDir: string): UserConfig => ({
 /** Bolt is installed too, so that `npm audit` reports on it, but its 400 files would double the time to start. */
 const EXTERNAL = Object.keys({ ...dependencies, ...peerDependencies }).filter((name) => name !== "@slack/bolt");
 
+/** Bolt loads these for its own receivers and its OAuth installer. The bot brings its own receiver, and uses neither. */
+const withoutBoltReceivers: Plugin = {
+  name: "without-bolt-receivers",
+  enforce: "pre",
+  resolveId: (name, importer) =>
+    importer?.includes("/@slack/bolt/") && ["express", "raw-body", "@slack/oauth"].includes(name) ? "\0unused" : null,
+  load: (id) => (id === "\0unused" ? "module.exports = {};" : null),
+};
+
 /** Bundles `input` with every package that is not installed beside it. Functions keep their names, for stack traces. */
 const bundle = (outDir: string, input: Record<string, string>, output: object, sourcemap: boolean): UserConfig => ({
   logLevel: "warn",
+  plugins: [withoutBoltReceivers],
   ssr: { noExternal: true, external: EXTERNAL },
   build: {
     ssr: true,
@@ -37,6 +47,9 @@ const bundle = (outDir: string, input: Record<string, string>, output: object, s
       input,
       output: {
         minify: { mangle: { keepNames: true }, compress: { keepNames: { function: true, class: true } } },
+        // V8 keeps a script's text, at twice the size if one character is beyond Latin-1.
+        charset: "ascii",
+        comments: { legal: false },
         sourcemapExcludeSources: true,
         ...output,
       },

@@ -42,7 +42,8 @@ export const TimeZone = z
   .trim()
   .refine((timeZone) => {
     try {
-      return Boolean(new Intl.DateTimeFormat("en", { timeZone }));
+      // The zones' data takes megabytes to load, and UTC needs none.
+      return timeZone === "UTC" || Boolean(new Intl.DateTimeFormat("en", { timeZone }));
     } catch {
       return false;
     }
