@@ -8,6 +8,7 @@ import { parked, runs, stream, turns } from "./parts/growth.ts";
 import { latency } from "./parts/latency.ts";
 import { ledger, prompt, reports } from "./parts/money.ts";
 import { search } from "./parts/search.ts";
+import { size } from "./parts/size.ts";
 import { ssh } from "./parts/ssh.ts";
 import { start, threads } from "./parts/start.ts";
 import { voice } from "./parts/voice.ts";
@@ -18,6 +19,7 @@ const PARTS = new Map(
     crowd,
     latency,
     start,
+    size,
     threads,
     search,
     api,

@@ -30,6 +30,8 @@ export interface Setup {
   rateLimits?: boolean;
   /** Lifts Threadhand's own pacing of Slack, and makes its frames 20 times as frequent. */
   unpaced?: boolean;
+  /** The peer posts its first words at once, and no "..." before them. */
+  noPlaceholder?: boolean;
 }
 
 type Usage = Record<"cpuMs" | "rssMb" | "heapMb" | "peakMb" | "statements", number>;
@@ -60,7 +62,7 @@ function indexReplies(chat: Platform) {
   };
 }
 
-async function openRig({ bot = "threadhand", platform = "slack", rateLimits, unpaced }: Setup) {
+async function openRig({ bot = "threadhand", platform = "slack", rateLimits, unpaced, noPlaceholder }: Setup) {
   const folder = mkdtempSync(join(tmpdir(), "threadhand-bench-"));
   const chat: Platform = await (platform === "slack" ? startSlack : startDiscord)({ rateLimits });
   const model = await startModel();
@@ -79,6 +81,7 @@ async function openRig({ bot = "threadhand", platform = "slack", rateLimits, unp
     PATH: process.env.PATH,
     HOME: folder,
     SERVERS: JSON.stringify({ slack: chat.config, model: model.config }),
+    ...(noPlaceholder && { NO_PLACEHOLDER: "1" }),
     ...(unpaced && { UNPACED: pathToFileURL(built("chunks/slack-limits.js")).href }),
   };
   const execArgv = ["--expose-gc", `--import=${new URL("probe.js", import.meta.url)}`];
@@ -161,3 +164,7 @@ export async function withBot<T>(setup: Setup, work: (rig: Rig) => Promise<T>): 
     await rig.close();
   }
 }
+
+/** As `withBot`, with one bot for each setup. */
+export const withBots = <T>([setup, ...rest]: Setup[], work: (rigs: Rig[]) => Promise<T>): Promise<T> =>
+  setup ? withBot(setup, (rig) => withBots(rest, (others) => work([rig, ...others]))) : work([]);

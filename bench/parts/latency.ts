@@ -3,12 +3,13 @@ import { join } from "node:path";
 import { pause } from "../../src/base/async.ts";
 import type { Shown } from "../../test/support/platform.ts";
 import { percentile, repeat, scaled, shownAt } from "../measure.ts";
-import { installPeer, type Rig, withBot } from "../rig.ts";
+import { installPeer, type Rig, type Setup, withBots } from "../rig.ts";
 import { peer, type Row, sooner, within } from "../table.ts";
 
 const RUNS = scaled(20);
 /** Leaves each run two of Slack's 50 edits a minute. */
 const RUN_EVERY_MS = 2400;
+const STOP = "Stop to model abort";
 const FIRST_TOKEN = "First token to visible text";
 
 /** One run, which gives milliseconds by the name of what it timed. */
@@ -41,7 +42,7 @@ const stopping: Trial = async ({ chat, model, reply, until }, mention) => {
   const reacted = performance.now();
   chat.react(root, "🛑");
   await until(() => model.requests.at(-1)?.aborted);
-  return { "Stop to model abort": performance.now() - reacted };
+  return { [STOP]: performance.now() - reacted };
 };
 
 const approving: Trial = async ({ chat, model, folder, reply, until }, mention) => {
@@ -59,7 +60,7 @@ const approving: Trial = async ({ chat, model, folder, reply, until }, mention) 
   return { "Click to file written": ms };
 };
 
-/** The bots take turns, so that both meet the same machine. */
+/** The bots take turns, so that all meet the same machine. */
 async function compare(trial: Trial, rigs: Rig[]): Promise<Row[]> {
   const runs = await repeat(RUNS, (job) =>
     repeat(rigs.length, async (index) => {
@@ -68,20 +69,25 @@ async function compare(trial: Trial, rigs: Rig[]): Promise<Row[]> {
       return (await Promise.all([trial(rig, mention), pause(RUN_EVERY_MS / rigs.length)]))[0];
     }),
   );
-  return Object.keys(runs[0][0]).map((name) => {
-    const [ours, theirs] = rigs
+  return Object.keys(runs[0][0]).flatMap((name): Row[] => {
+    const [ours, theirs, theirBest] = rigs
       .map((_, index) => runs.map((run) => run[index][name]))
       .map((ms) => percentile(ms, 0.95));
-    const target = name === FIRST_TOKEN ? sooner(7) : within(25);
-    return { measure: `${name}, p95`, unit: "ms", ours, other: peer(theirs), target };
+    const row = { measure: `${name}, p95`, unit: "ms", ours, other: peer(theirs) };
+    if (name !== FIRST_TOKEN) return [{ ...row, target: within(name === STOP ? 25 : 5) }];
+    return [
+      { ...row, target: sooner(7) },
+      { ...row, other: { name: "Chat SDK, no placeholder", value: theirBest } },
+    ];
   });
 }
 
 export async function latency(): Promise<Row[]> {
   installPeer();
-  const rows: Row[] = [];
-  for (const trial of [answering, stopping, approving]) {
-    rows.push(...(await withBot({}, (ours) => withBot({ bot: "peer" }, (theirs) => compare(trial, [ours, theirs])))));
-  }
-  return rows;
+  const both: Setup[] = [{}, { bot: "peer" }];
+  return [
+    ...(await withBots([...both, { bot: "peer", noPlaceholder: true }], (rigs) => compare(answering, rigs))),
+    ...(await withBots(both, (rigs) => compare(stopping, rigs))),
+    ...(await withBots(both, (rigs) => compare(approving, rigs))),
+  ];
 }

@@ -2,23 +2,30 @@ import { execFileSync } from "node:child_process";
 import { join } from "node:path";
 import Database from "libsql";
 import { pause } from "../../src/base/async.ts";
-import { count, median, repeat, scaled } from "../measure.ts";
-import { built, installPeer, type Rig, type Setup, withBot } from "../rig.ts";
+import { count, median, options, repeat, scaled } from "../measure.ts";
+import { built, installPeer, type Rig, withBot, withBots } from "../rig.ts";
 import { atMost, peer, type Row, ratio } from "../table.ts";
 
-const LAUNCHES = 5;
+const LAUNCHES = options.quick ? 3 : 15;
+const IDLE_AFTER_MS = 2500;
 
-async function relaunch({ stop, start }: Rig): Promise<number> {
+async function launchOnce({ start, usage, stop }: Rig) {
+  const ms = await start();
+  await pause(IDLE_AFTER_MS);
+  const { rssMb } = await usage();
   await stop();
-  return start();
+  return { ms, rssMb };
 }
 
-const launches = (setup: Setup) =>
-  withBot(setup, async (rig) => {
-    await pause(2000);
-    const { rssMb } = await rig.usage();
-    return { rssMb, ms: median(await repeat(LAUNCHES, () => relaunch(rig))) };
-  });
+/** The bots take turns, one running at a time, so that all meet the same machine. Each one's first launch is left out. */
+async function launches(rigs: Rig[]) {
+  for (const rig of rigs) await rig.stop();
+  const rounds = await repeat(LAUNCHES, () => repeat(rigs.length, (index) => launchOnce(rigs[index])));
+  return rigs.map((_, index) => ({
+    ms: median(rounds.map((round) => round[index].ms)),
+    rssMb: median(rounds.map((round) => round[index].rssMb)),
+  }));
+}
 
 async function help(): Promise<number> {
   const began = performance.now();
@@ -28,13 +35,13 @@ async function help(): Promise<number> {
 
 export async function start(): Promise<Row[]> {
   installPeer();
-  const slack = await launches({});
-  const theirs = await launches({ bot: "peer" });
-  const discord = await launches({ platform: "discord" });
+  const [slack, theirs, discord] = await withBots([{}, { bot: "peer" }, { platform: "discord" }], launches);
+  const launch = { measure: "Launch to connected, Slack", unit: "ms", ours: slack.ms };
+  const idle = { measure: "Idle memory, Slack", unit: "MB", ours: slack.rssMb };
   return [
-    { measure: "Launch to connected, Slack", unit: "ms", ours: slack.ms, other: peer(theirs.ms), target: atMost(1500) },
+    { ...launch, other: peer(theirs.ms), target: ratio(1) },
     { measure: "Launch to connected, Discord", unit: "ms", ours: discord.ms, target: atMost(1500) },
-    { measure: "Idle memory, Slack", unit: "MB", ours: slack.rssMb, other: peer(theirs.rssMb), target: atMost(150) },
+    { ...idle, other: peer(theirs.rssMb), target: ratio(1) },
     { measure: "Idle memory, Discord", unit: "MB", ours: discord.rssMb, target: atMost(150) },
     { measure: "`--help`", unit: "ms", ours: median(await repeat(LAUNCHES, help)), target: atMost(200) },
   ];

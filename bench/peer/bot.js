@@ -29,6 +29,7 @@ const bot = new Chat({
   userName: "peer",
   adapters: { slack: createSlackAdapter({ ...slack, mode: "socket", nativeStreaming: false }) },
   state: createMemoryState(),
+  ...(process.env.NO_PLACEHOLDER && { fallbackStreamingPlaceholderText: null }),
 });
 
 const running = new Map();

@@ -17,6 +17,8 @@ export interface Shown {
   controls: string[];
   files: { name: string; content: Buffer }[];
   reactions: string[];
+  /** `performance.now()` at the bot's first reaction. */
+  reactedAt?: number;
   /** Every state of the text, with `performance.now()` at the time. */
   history: { at: number; text: string }[];
   deleted: boolean;
@@ -62,7 +64,7 @@ export interface Platform {
   messages: Shown[];
   calls: { at: number; method: string; kind: string; status: number }[];
   /** Each call that showed the bot as thinking or typing, or took that down. In a channel, it has no `thread`. */
-  signs: { thread: string | undefined; on: boolean }[];
+  signs: { at: number; channel: string; thread: string | undefined; on: boolean }[];
   /** Whom the bot's messages notified. */
   pings: string[];
   /** Requests that the real service would refuse as malformed, and acknowledgements later than 3 s. */

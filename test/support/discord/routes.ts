@@ -172,14 +172,21 @@ export const ROUTES: Record<string, [string, Handler]> = {
   "PUT /channels/*/messages/*/reactions/*/@me": [
     "react",
     (world, [channelId, id, emoji]) => {
-      const { reactions } = changeable(world, channelId, id).shown;
+      const { shown } = changeable(world, channelId, id);
       demand(/^\p{Emoji}/u.test(emoji), "a reaction is an emoji");
-      if (!reactions.includes(emoji)) reactions.push(emoji);
+      if (!shown.reactions.includes(emoji)) shown.reactions.push(emoji);
+      shown.reactedAt ??= performance.now();
     },
   ],
   "POST /channels/*/typing": [
     "status",
-    (world, [id]) => void world.signs.push({ thread: world.getChannel(id).thread_metadata && id, on: true }),
+    (world, [id]) =>
+      void world.signs.push({
+        at: performance.now(),
+        channel: id,
+        thread: world.getChannel(id).thread_metadata && id,
+        on: true,
+      }),
   ],
   "POST /interactions/*/*/callback": ["interaction", callback],
   "POST /webhooks/*/*": [

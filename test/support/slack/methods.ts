@@ -90,13 +90,14 @@ export const METHODS: Record<string, Method> = {
   "chat.delete": method("remove", 50, (slack, args) => slack.delete(own(slack, args).shown)),
   "assistant.threads.setStatus": method("status", 600, (slack, { channel_id, thread_ts, status }) => {
     if (!slack.lookUp(channel_id, thread_ts)) refuse("invalid_thread_ts");
-    slack.signs.push({ thread: thread_ts, on: Boolean(status) });
+    slack.signs.push({ at: performance.now(), channel: channel_id, thread: thread_ts, on: Boolean(status) });
   }),
   "reactions.add": method("react", 50, (slack, { channel, timestamp, name }) => {
-    const { reactions } = (slack.lookUp(channel, timestamp) ?? refuse("message_not_found")).shown;
+    const { shown } = slack.lookUp(channel, timestamp) ?? refuse("message_not_found");
     const emoji = name === "eyes" ? "👀" : name;
-    if (reactions.includes(emoji)) refuse("already_reacted");
-    reactions.push(emoji);
+    if (shown.reactions.includes(emoji)) refuse("already_reacted");
+    shown.reactions.push(emoji);
+    shown.reactedAt ??= performance.now();
   }),
 
   "conversations.history": method(
