@@ -58,6 +58,8 @@ interface AnswersDeps {
   /** The provider has finished an answer, and may have charged for it. */
   ended(failed: boolean): void;
   stalled(): void;
+  /** A request has been given up without any answer. */
+  missed(): void;
 }
 
 /** Has the model speak, one answer at a time, so that each sound and each tool call has a known cause. */
@@ -248,7 +250,9 @@ export class Answers {
     if (id !== undefined) this.#over.add(id);
     this.#current = undefined;
     cue.tries = (cue.tries ?? 0) + 1;
-    if (unheard && !calledTools && cue.tries < MOST_TRIES) this.#cues.unshift(cue);
+    const isOwed = unheard && !calledTools;
+    if (isOwed && cue.tries < MOST_TRIES) this.#cues.unshift(cue);
+    else if (isOwed && cue.request) this.deps.missed();
     else cue.done?.();
     this.next();
   }

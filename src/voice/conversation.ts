@@ -7,7 +7,7 @@ import { Answers, type Request } from "./answers.ts";
 import type { CallThread } from "./call-thread.ts";
 import { Floor } from "./floor.ts";
 import { toBytes } from "./pcm.ts";
-import { HAND_OVER, STOP_WORK, speaksNext } from "./prompts.ts";
+import { HAND_OVER, STOP_WORK, sayItAgain, speaksNext } from "./prompts.ts";
 import { hasName, isOnlyName, isStop } from "./words.ts";
 
 interface ConversationDeps {
@@ -48,6 +48,7 @@ export class Conversation {
       taken: (user) => this.#introduce(user),
       speaking: () => this.answers.interrupt(),
       freed: () => this.answers.next(),
+      missed: () => this.#askAgain(),
     });
     this.answers = new Answers({
       room,
@@ -67,6 +68,7 @@ export class Conversation {
         deps.answered();
       },
       stalled: deps.stalled,
+      missed: () => this.#askAgain(),
     });
   }
 
@@ -89,6 +91,12 @@ export class Conversation {
       this.#problem = event.message;
       this.deps.log.warn({ problem: event.message }, "the voice model refused something");
     }
+  }
+
+  #askAgain(): void {
+    const { thread, failed } = this.deps;
+    thread.notice("⚠ I may have missed what was last said to me. If it got no answer, say it again.").catch(failed);
+    this.answers.tell({ prompt: sayItAgain });
   }
 
   #introduce(user: string): void {

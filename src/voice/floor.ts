@@ -13,6 +13,8 @@ const TAIL_MS = 1000;
 const LONGEST_HOLD_MS = 20_000;
 /** The most that is kept of one person's speech while it waits. */
 const LONGEST_WAITING_MS = 60_000;
+/** A line that has died without closing is found out within this time. */
+const DEAD_LINE_MS = 90_000;
 
 interface Microphone {
   /** Not sent yet. Without `waits`, it is only the margin. */
@@ -46,6 +48,8 @@ interface FloorListener {
   /** Somebody is speaking now, whether or not they have the floor. */
   speaking(): void;
   freed(): void;
+  /** The connection is lost, and sound that it gave no words for is no longer kept. */
+  missed(): void;
 }
 
 /**
@@ -58,6 +62,8 @@ export class Floor {
   #waiting: string[] = [];
   #hold: Hold | undefined;
   #lastHolder: string | undefined;
+  /** When the floor was last freed without words, if none have come since. */
+  #wordlessAt: number | undefined;
   #paused = true;
   readonly #timer = setInterval(() => this.#tick(), TICK_MS);
 
@@ -98,6 +104,7 @@ export class Floor {
   heard(utterance: string): string | undefined {
     const user = this.#speakers.get(utterance) ?? this.#lastHolder;
     this.#speakers.delete(utterance);
+    this.#wordlessAt = undefined;
     const hold = this.#hold;
     if (hold && hold.user === user) {
       hold.open.delete(utterance);
@@ -112,6 +119,8 @@ export class Floor {
     const hold = this.#hold;
     [this.#paused, this.#hold, this.#lastHolder] = [true, undefined, undefined];
     this.#speakers.clear();
+    if (this.#wordlessAt && Date.now() - this.#wordlessAt < DEAD_LINE_MS) this.listener.missed();
+    this.#wordlessAt = undefined;
     const microphone = hold && this.#microphones.get(hold.user);
     if (!microphone || !hold.unheard?.some(hasVoice)) return;
     microphone.kept = [...hold.unheard, ...microphone.kept];
@@ -128,6 +137,7 @@ export class Floor {
   close(): void {
     clearInterval(this.#timer);
     this.listenTo([]);
+    this.#wordlessAt = undefined;
     this.pause();
   }
 
@@ -166,6 +176,7 @@ export class Floor {
       const after = hold.open.size ? "always" : hold.heard ? "heard" : "noSpeech";
       if (hold.quietMs < FREE_AFTER_MS[after]) return;
       if (hold.quietMs < TAIL_MS) this.listener.send(silence(Math.ceil(TAIL_MS - hold.quietMs)));
+      if (after !== "heard") this.#wordlessAt = Date.now();
       this.#hold = undefined;
     }
     const next = this.#paused ? undefined : this.#waiting.shift();

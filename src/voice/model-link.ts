@@ -118,7 +118,7 @@ export class ModelLink {
       this.#disconnect();
       this.deps.failed(closed);
     };
-    connection = await model.connect({ ...options, answers: "when-asked", onEvent, signal });
+    connection = await model.connect({ ...options, onEvent, signal });
     if (signal.aborted) return connection.close();
     this.#used = connection;
     if (closed) throw closed;

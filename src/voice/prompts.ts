@@ -66,6 +66,9 @@ export const answerTo = (speaker: Actor, text: string): string =>
 export const greeting = (names: string[]): string =>
   `[Greet the room in one sentence: you are listening, what is said goes into the text thread, and you answer to "${names[0]}".]`;
 
+export const sayItAgain = (): string =>
+  "[Missed: say in one sentence that you may have missed what was last said to you, and ask for it again.]";
+
 export const GOODBYE = "[Goodbye: say in one sentence that the budget is used up, so you are leaving the call.]";
 
 export const cardWaits = (card: Card): string =>

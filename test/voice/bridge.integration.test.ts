@@ -97,7 +97,7 @@ const voiceRows = async (bot) => (await ledgerOf(bot)).filter(({ purpose }) => p
 const openReservations = async ({ app }) =>
   (await app.ledger.read(await app.ledger.dates())).flatMap((day) => [...day.reservations.values()]);
 
-describe.each(["openai", "xai", "google"] as const)("with %s", (dialect) => {
+describe.each(["openai", "xai", "dashscope", "google"] as const)("with %s", (dialect) => {
   it("answers only when addressed, runs the request as its speaker's, speaks the result and enters the audio", async () => {
     const { bot, chat, model, room, thread, speak, slash } = await call({ dialect });
     model.script(callsThenSays([{ name: "read_file", args: { path: "app.log" } }], "The disk is full."));
@@ -244,6 +244,14 @@ it("reconnects with the thread and with what was said meanwhile, and leaves if t
   await thread.shows("I left Bridge.");
   expect(room.isJoined).toBe(false);
   expect(thread.text()).not.toContain(live.settings.apiKey);
+});
+
+it("moves to a new connection when Gemini announces the end of the old one", async () => {
+  const { live, thread, speak } = await call({ dialect: "google" });
+  live.sessions[0].socket.send(JSON.stringify({ goAway: { timeLeft: "50s" } }));
+  await until(() => live.sessions[1]?.instructions);
+  speak("ben", "Threadhand, are you there?");
+  await thread.shows(/🔊.*Hello there/);
 });
 
 it("at the cap it says so aloud and in the thread, hangs up within the budget, and does not join again", async () => {

@@ -8,7 +8,7 @@ function floorOf() {
   fakeTimers("Interval");
   /** Each run of one person's sound, or of silence, with its length. */
   const sent: [who: string, ms: number][] = [];
-  const speaking = vi.fn();
+  const [speaking, missed] = [vi.fn(), vi.fn()];
   const floor = new Floor({
     send(pcm) {
       const who = Object.keys(LEVELS).find((name) => LEVELS[name] === pcm[0]) ?? "silence";
@@ -18,6 +18,7 @@ function floorOf() {
     taken() {},
     freed() {},
     speaking,
+    missed,
   });
   onTestFinished(() => floor.close());
   floor.listenTo(["ana", "ben"]);
@@ -29,7 +30,7 @@ function floorOf() {
     }
   };
   const voices = () => sent.filter(([who]) => who !== "silence");
-  return { floor, sent, voices, talk, speaking };
+  return { floor, sent, voices, talk, speaking, missed };
 }
 
 it("gives words that come late to the person who said them, and holds the next voice back until then", () => {
@@ -62,6 +63,20 @@ it("sends speech again that a lost connection gave no words for, and none that i
   sent.length = 0;
   floor.resume();
   expect(voices()).toEqual([["ana", 500]]);
+});
+
+it("reports speech that went into a dead line, but no noise that words have followed", () => {
+  const { floor, talk, missed } = floorOf();
+  talk(400, "ana");
+  talk(5000);
+  floor.heard("first");
+  floor.pause();
+  expect(missed).not.toHaveBeenCalled();
+  floor.resume();
+  talk(400, "ana");
+  talk(5000);
+  floor.pause();
+  expect(missed).toHaveBeenCalledOnce();
 });
 
 it("drops the waiting speech of somebody who may no longer be heard", () => {

@@ -37,7 +37,7 @@ export class Connection implements RealtimeConnection {
   ) {
     const send = (message: object) => this.#socket?.send(message);
     this.#protocol = protocolOf({ ...options, endpoint, settings, send, emit: (event) => this.#receive(event) });
-    this.#turns = new Turns(this.#protocol, { answers: options.answers, onEvent: (event) => this.#tell(event) });
+    this.#turns = new Turns(this.#protocol, (event) => this.#tell(event));
     this.#usage = new UsageCount(units, options);
   }
 

@@ -7,7 +7,7 @@ import { RealtimeError, type RealtimeModel } from "./realtime.ts";
 export async function diagnoseRealtimeModel(model: RealtimeModel, tools: readonly ToolSpec[]): Promise<Finding> {
   const check = `model ${model.name}`;
   try {
-    (await model.connect({ instructions: "Say nothing.", tools, answers: "when-asked", onEvent() {} })).close();
+    (await model.connect({ instructions: "Say nothing.", tools, onEvent() {} })).close();
     return { check, status: "ok", detail: `${model.id} accepted a call's set-up; no audio was sent.` };
   } catch (error) {
     if (!(error instanceof RealtimeError)) throw error;

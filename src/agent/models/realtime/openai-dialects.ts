@@ -34,7 +34,7 @@ const underBase = (base: string) => `${base.replace(/\/realtime$/, "")}/realtime
 export const OPENAI: Dialect = {
   path: underBase,
   isComplete: true,
-  session: ({ instructions, tools, answers, settings }) => ({
+  session: ({ instructions, tools, settings }) => ({
     type: "realtime",
     instructions,
     output_modalities: ["audio"],
@@ -44,7 +44,7 @@ export const OPENAI: Dialect = {
       input: {
         format: PCM,
         transcription: { model: transcriberOf(settings) },
-        turn_detection: { type: "server_vad", create_response: answers === "always", interrupt_response: true },
+        turn_detection: { type: "server_vad", create_response: false, interrupt_response: true },
       },
       output: { format: PCM, voice: settings.voice },
     },

@@ -17,7 +17,7 @@ export type ProtocolEvent =
   /** `error` is the provider's own object. */
   | { type: "error"; error: unknown };
 
-export interface ProtocolContext extends Pick<RealtimeOptions, "instructions" | "tools" | "answers"> {
+export interface ProtocolContext extends Pick<RealtimeOptions, "instructions" | "tools"> {
   endpoint: Endpoint;
   settings: ModelSettings;
   send(message: object): void;

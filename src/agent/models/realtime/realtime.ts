@@ -28,8 +28,7 @@ export interface RealtimeOptions {
   /** A new connection knows nothing, so after a drop these should also hold what has been said. */
   instructions: string;
   tools: readonly ToolSpec[];
-  /** With "when-asked", each `heard` must be followed by `respond` or `pass`. */
-  answers: "always" | "when-asked";
+  /** Each `heard` must be followed by `respond` or `pass`. */
   onEvent(event: RealtimeEvent): void;
   /** Gives up connecting. */
   signal?: AbortSignal;

@@ -1,5 +1,5 @@
 import type { Protocol, ProtocolEvent } from "./protocol.ts";
-import type { RealtimeEvent, RealtimeOptions } from "./realtime.ts";
+import type { RealtimeEvent } from "./realtime.ts";
 
 /** How long an utterance waits for its transcript, which some providers leave out when they made out no words. */
 const TRANSCRIPT_MS = 10_000;
@@ -38,14 +38,11 @@ export class Turns {
   /** A tool's result has made the model go on, which the next `respond` must not ask for again. */
   #hasResumed = false;
   #texts: string[] = [];
-  readonly #holds: boolean;
 
   constructor(
     private readonly protocol: Protocol,
-    private readonly options: Pick<RealtimeOptions, "answers" | "onEvent">,
-  ) {
-    this.#holds = protocol.answersUnasked && options.answers === "when-asked";
-  }
+    private readonly onEvent: (event: RealtimeEvent) => void,
+  ) {}
 
   get isIdle(): boolean {
     return !this.#active && !this.#due && !this.#isSpeaking;
@@ -61,7 +58,7 @@ export class Turns {
         this.#latestUtterance = event.utterance;
         this.#unheard.set(event.utterance, undefined);
         this.#next = undefined;
-        this.options.onEvent(event);
+        this.onEvent(event);
         break;
       case "speech-stopped": {
         const { utterance } = event;
@@ -89,19 +86,19 @@ export class Turns {
   #heard(event: Extract<RealtimeEvent, { type: "heard" }>): void {
     clearTimeout(this.#unheard.get(event.utterance));
     if (!this.#unheard.delete(event.utterance)) return;
-    this.#isUndecided = this.#holds;
-    this.options.onEvent(event);
+    this.#isUndecided = this.protocol.answersUnasked;
+    this.onEvent(event);
   }
 
   #start(id: string): void {
     const settled = this.#isSpeaking ? undefined : this.#next;
-    const answer: Answer = { id, fate: this.#holds ? "held" : "shown", held: [] };
+    const answer: Answer = { id, fate: this.protocol.answersUnasked ? "held" : "shown", held: [] };
     this.#next = undefined;
     this.#hasResumed = false;
     this.#clearDue();
     if (this.#held) this.#settle(this.#held, "dropped");
     this.#active = answer;
-    if (!this.#holds) return;
+    if (!this.protocol.answersUnasked) return;
     this.#held = answer;
     if (settled) this.#settle(answer, settled);
   }
@@ -118,9 +115,9 @@ export class Turns {
 
   #deliver(answer: Answer, event: AnswerEvent): void {
     if (answer.fate === "held") answer.held.push(event);
-    else if (answer.fate === "shown") this.options.onEvent(event);
+    else if (answer.fate === "shown") this.onEvent(event);
     else if (event.type === "tool-call") this.#sendResult(event.call, NOT_RUN, "dropped");
-    else if (event.type === "answer-ended" && answer.wasShown) this.options.onEvent({ ...event, outcome: "cancelled" });
+    else if (event.type === "answer-ended" && answer.wasShown) this.onEvent({ ...event, outcome: "cancelled" });
   }
 
   #settle(answer: Answer, fate: Fate): void {

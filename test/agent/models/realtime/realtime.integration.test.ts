@@ -18,7 +18,7 @@ const TOOLS = [
   { name: "work", description: "Does work.", parameters: request },
   { name: "stop", description: "Stops it.", parameters: { type: "object", properties: {} } },
 ];
-const SETUP = { instructions: "You are on an incident bridge.", tools: TOOLS, answers: "when-asked" } as const;
+const SETUP = { instructions: "You are on an incident bridge.", tools: TOOLS };
 
 async function started(dialect: (typeof DIALECTS)[number]) {
   const provider = await LoopbackProvider.start(dialect);
@@ -95,16 +95,6 @@ describe.runIf(canSpeak).each(DIALECTS)("%s", (dialect) => {
     say("Bot, are you there");
     await nth("answer-ended");
     expect([said(), all("tool-call"), all("problem"), provider.refusals]).toEqual(["Yes.", [], [], []]);
-  });
-
-  test("answers unasked if it is told always to", async () => {
-    const provider = await started(dialect);
-    const model = await createRealtimeModel("live", provider.settings);
-    const events: RealtimeEvent[] = [];
-    const connection = await model.connect({ ...SETUP, answers: "always", onEvent: (event) => events.push(event) });
-    onTestFinished(() => connection.close());
-    connection.sendAudio(Buffer.concat([bytesOf(speech("Hello")), Buffer.alloc(48_000)]));
-    await expect.poll(() => events).toContainEqual(expect.objectContaining({ type: "said", delta: "Okay." }));
   });
 
   test("an answer that is spoken over ends, and the next request is answered", async () => {
