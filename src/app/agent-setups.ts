@@ -31,7 +31,6 @@ import { Records } from "../store/log.ts";
 import type { Store } from "../store/store.ts";
 import { switchableModels } from "./models.ts";
 import { uploadBytesOf } from "./platforms.ts";
-import { workspaceOf } from "./workspaces.ts";
 
 const MB = 2 ** 20;
 const CACHED_CHANNELS = 200;
@@ -52,7 +51,10 @@ interface AgentSetupDeps {
   notifies?(channel: string): boolean;
 }
 
-/** Gives each channel its policy, workspace, tools and prompt. */
+/** The workspace is added for each thread. */
+type ChannelSetup = Omit<AgentSetup, "workspace" | "workspaceWatch">;
+
+/** Gives each channel its policy, tools and prompt. */
 export function agentSetups({
   settings,
   store,
@@ -63,8 +65,8 @@ export function agentSetups({
   limitsOf,
   isScreenless,
   notifies,
-}: AgentSetupDeps): (channel: string) => AgentSetup {
-  const known = new LruMap<AgentSetup>(CACHED_CHANNELS);
+}: AgentSetupDeps): (channel: string) => ChannelSetup {
+  const known = new LruMap<ChannelSetup>(CACHED_CHANNELS);
   const toolOutputBytes = settings.limits.toolOutputMb * MB;
   const commands = Object.entries(settings.tools).map(([name, tool]) =>
     commandTool(name, tool, { configDir: settings.configDir, maxBytes: toolOutputBytes }),
@@ -72,7 +74,7 @@ export function agentSetups({
   const teamTools = [...tools, ...commands].filter(({ ofTeam }) => ofTeam).map(({ name }) => name);
   const timeline = timelineTool((session) => logOf(store, session).read(), teamTools);
 
-  function setupOf(channel: string): AgentSetup {
+  function setupOf(channel: string): ChannelSetup {
     const policy = policyOf(settings, channel);
     const { sandbox, network, shellTimeout } = policy;
     const builtIn = builtInTools({
@@ -104,7 +106,6 @@ export function agentSetups({
 
     return {
       policy,
-      workspace: workspaceOf(settings, channel),
       members: Object.fromEntries(agents.filter(([, agent]) => !isPeer(agent))),
       peers: peersOf(settings.agents, {
         configDir: settings.configDir,

@@ -4,6 +4,7 @@ import { join } from "node:path";
 import type { Model } from "../agent/models/model.ts";
 import type { AgentSetup } from "../agent/runtime.ts";
 import { agentSetups } from "../app/agent-setups.ts";
+import { workspaceOf } from "../app/workspaces.ts";
 import { createRedactor } from "../base/redact.ts";
 import { Ledger } from "../ledger/ledger.ts";
 import { Memory } from "../memory/memory.ts";
@@ -26,9 +27,10 @@ export async function withScratchSetups<T>(
   try {
     const ledger = new Ledger(store, { timezone: settings.timezone });
     const tools = [...new Memory(store, redactor).tools(), searchThreadsTool(NO_THREADS)];
-    return await withMcpServers(settings, servers, (mcp) =>
-      use(agentSetups({ settings, store, ledger, mcp, models, tools }), scratch),
-    );
+    return await withMcpServers(settings, servers, (mcp) => {
+      const setupOf = agentSetups({ settings, store, ledger, mcp, models, tools });
+      return use((channel) => ({ ...setupOf(channel), workspace: workspaceOf(settings, channel) }), scratch);
+    });
   } finally {
     await store.close();
     await rm(scratch, { recursive: true, force: true });

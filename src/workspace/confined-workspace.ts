@@ -5,12 +5,11 @@ import { head, oneLine } from "../base/text.ts";
 import { megabytes } from "../base/units.ts";
 import { readCaution, SECRETS_FOLDER } from "./cautions.ts";
 import { type Disk, isValidPath, type Worktree } from "./disk.ts";
+import { IGNORE_FILE } from "./files.ts";
 import type { Content, PathInfo, Query, RunOptions, SavedFile, SaveOptions, Workspace } from "./workspace.ts";
 
 const MOST_FILES = 50_000;
 const SKIPPED_FOLDERS = [".git", "node_modules"];
-/** Keeps a folder of saved files, and itself, out of `git status`. */
-const IGNORE_FILE = { name: ".gitignore", content: Buffer.from("/*\n") };
 const SAVED_IGNORE_FILE = /^(attachments|tool-output)\/[0-9a-f]+\/(\.secrets\/)?\.gitignore$/;
 
 export interface WorkspaceOptions {
@@ -170,6 +169,11 @@ export abstract class ConfinedWorkspace implements Workspace {
     if (!isInside(absolute, root)) throw new Error(`${path} is outside the workspace.`);
     if (isHidden(absolute)) throw new Error(`${path} belongs to the bot itself and is out of reach.`);
     return { root, absolute, isHidden, worktree, path: relative(root, absolute).replaceAll(sep, "/") || "." };
+  }
+
+  /** A thread's folder may lie inside a repository that is not its own, and git must not find that one. */
+  protected withGitCeiling(root: string, options: RunOptions): RunOptions {
+    return this.isolated ? { ...options, env: { ...options.env, GIT_CEILING_DIRECTORIES: dirname(root) } } : options;
   }
 
   /** A link could steer a write to a file that nobody approved, even within the workspace. */

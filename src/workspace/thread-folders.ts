@@ -1,10 +1,11 @@
 import { readFile } from "node:fs/promises";
-import { posix } from "node:path";
+import { join, posix, relative } from "node:path";
 import { z } from "zod";
 import { SetupError } from "../base/errors.ts";
 import { exclusively, type Limiter } from "../base/limiter.ts";
-import { packagePath } from "../base/paths.ts";
+import { isInside, packagePath } from "../base/paths.ts";
 import { oneLine, tail } from "../base/text.ts";
+import type { WorkspaceOptions } from "./confined-workspace.ts";
 import type { Worktree } from "./disk.ts";
 import { readBytes, type Workspace } from "./workspace.ts";
 
@@ -26,15 +27,19 @@ const UNSAVED = {
 
 const branchOf = (session: string): string => `threadhand/${session}`;
 
+/** What a thread's own folder adds to the channel's settings. */
+export type OfThread = Pick<WorkspaceOptions, "hidden" | "prepare">;
+
 interface ThreadFoldersDeps {
   /** The folder that a worktree is made from, if it is a repository. */
   source: string;
-  /** The paths in it that the sandbox masks. */
-  masked: string[];
+  /** The bot's own files, which may lie in it. */
+  hidden: string[];
+  sandboxed: boolean;
   /** The folder that holds every thread's, without a sandbox. */
   parent: Workspace;
   /** A thread's folder as it is, with the channel's sandbox. */
-  open(session: string, prepare: () => Promise<Worktree | undefined>): Workspace;
+  open(root: string, options: OfThread): Workspace;
   limiter: Limiter;
 }
 
@@ -65,7 +70,7 @@ export class ThreadFolders {
   /** The thread's workspace, which is made on first use. */
   of(session: string): Workspace {
     let prepared: Promise<Worktree | undefined> | undefined;
-    return this.deps.open(session, () => {
+    return this.#open(session, () => {
       prepared ??= this.#prepare(session).catch((error) => {
         prepared = undefined;
         throw error;
@@ -79,11 +84,11 @@ export class ThreadFolders {
    * then says where. With `discard`, only commits stay.
    */
   async remove(session: string, saved: string[], discard = false): Promise<string | undefined> {
-    const { parent, open } = this.deps;
+    const { parent } = this.deps;
     const made = await this.#made(session);
     if (!made) return undefined;
     const { worktree } = made;
-    const workspace = open(session, async () => worktree);
+    const workspace = this.#open(session, async () => worktree);
     await workspace.remove(saved);
     const unsaved = !discard && (await run(workspace, UNSAVED[worktree ? "worktree" : "folder"]));
     if (unsaved && (!unsaved.ok || unsaved.output.trim())) {
@@ -94,6 +99,18 @@ export class ThreadFolders {
     await parent.remove(`${session}.json`);
     const kept = Array.from(output.matchAll(/^unpushed:(.+)$/gm), ([, branch]) => `the branch ${branch}`);
     return kept.length ? `Its commits are not pushed, so they stay on ${kept.join(" and ")}.` : undefined;
+  }
+
+  /** A repository may hold the bot's own files, and their copies in a worktree are out of reach too. */
+  #open(session: string, prepare: OfThread["prepare"]): Workspace {
+    const { parent, hidden, open } = this.deps;
+    const root = join(parent.root, session);
+    return open(root, { prepare, hidden: [...hidden, ...this.#hiddenInSource().map((path) => join(root, path))] });
+  }
+
+  #hiddenInSource(): string[] {
+    const { source, hidden } = this.deps;
+    return hidden.filter((path) => path !== source && isInside(path, source)).map((path) => relative(source, path));
   }
 
   async #made(session: string): Promise<z.infer<typeof Made> | undefined> {
@@ -110,14 +127,15 @@ export class ThreadFolders {
   }
 
   async #make(session: string): Promise<z.infer<typeof Made>> {
-    const { parent, open, masked } = this.deps;
+    const { parent, sandboxed } = this.deps;
+    const masked = sandboxed ? this.#hiddenInSource() : [];
     await parent.remove(`${session}.json`);
     const [, common, own] = /^common:(.+)\nown:(.+)$/m.exec(await this.#step("make", session)) ?? [];
     const worktree = common && own ? { common, own } : undefined;
     if (worktree) {
       if (posix.dirname(worktree.own) !== `${worktree.common}/worktrees`) throw failure(`${own} is not its record.`);
       const { ok, output } = await run(
-        open(session, async () => worktree),
+        this.#open(session, async () => worktree),
         masked.length ? `${CHECK_OUT} || exit; ${SKIP_MASKED}` : CHECK_OUT,
         { MASKED: masked.join("\n") },
       );

@@ -1,7 +1,9 @@
 import { execFileSync } from "node:child_process";
-import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it, onTestFinished } from "vitest";
+import { checkWorkspaces } from "../../src/cli/doctor/workspaces.ts";
+import { loadSettings } from "../../src/settings/load.ts";
 import { cluster } from "../support/cluster.ts";
 import { has } from "../support/programs.ts";
 import { hasRedis } from "../support/redis.ts";
@@ -252,6 +254,44 @@ it.runIf(hasRedis && sandbox !== "none")(
   },
 );
 
+it.runIf(sandbox !== "none")("in a shared checkout, no commit deletes the files that the sandbox hides", async () => {
+  const { bot, model, mention } = await story("slack", {
+    files: { "work/prompts/SOUL.md": "Be kind." },
+    config: { prompts: "./work/prompts", defaults: { mode: "bypass", sandbox } },
+  });
+  const original = repository(join(bot.folder, "work"));
+  const commit = "echo v2 > app.txt; git add -A; git -c user.name=Bot -c user.email=bot@example.com commit -qam Fix";
+  model.script(inTurn({ Go: [shell(commit)] }));
+  await mention("Go").ended();
+  expect(git(original, "show", "--format=%s", "--name-status")).toBe("Fix\n\nM\tapp.txt");
+  expect(
+    await checkWorkspaces(await loadSettings({ config: join(bot.folder, "threadhand.yaml"), env: {} })),
+  ).toMatchObject([{ status: "warn", detail: expect.stringContaining("hides prompts/SOUL.md from git") }]);
+});
+
+it("a repository around the bot's data neither shows it nor is found from a thread's empty folder", async () => {
+  const defaults = { isolate: "thread", mode: "bypass" };
+  const { bot, model, mention } = await story("slack", { config: { defaults }, start: false });
+  const around = repository(bot.folder);
+  await bot.start();
+  model.script(inTurn({ Go: [shell("git switch -c other")] }));
+  await mention("Go").ended();
+  expect(model.requests.at(-1).results[0]).toContain("not a git repository");
+  expect(git(around, "status", "-sb")).toBe("## main");
+});
+
+it("a thread still reaches its files after the repository is gone", async () => {
+  const defaults = { isolate: "thread", mode: "bypass", sandbox };
+  const { bot, model, mention } = await story("slack", { config: { defaults } });
+  const original = repository(join(bot.folder, "work"));
+  model.script(({ results }) => {
+    if (results.length === 1) rmSync(original, { recursive: true });
+    return results.length < 2 ? { calls: [shell(results.length ? "cat app.txt" : "echo half > app.txt")] } : "Done.";
+  });
+  await mention("Go").ended();
+  expect(model.requests.at(-1).results[1]).toContain("half");
+});
+
 it("retention removes a worktree, and says where work stays that it would lose", async () => {
   const { bot, model, mention } = await story("slack", { config: { defaults: { isolate: "thread", mode: "bypass" } } });
   const original = repository(join(bot.folder, "work"));
@@ -291,10 +331,12 @@ it("in a shared workspace the model hears of another thread at work, and the bot
     start: false,
   });
   const original = repository(join(bot.folder, "work"));
+  bot.write("attachments/0123456789abcd/of-an-earlier-release.log", "x");
+  bot.write("attachments/cafe/of-the-team.png", "x");
   await bot.start();
   model.script(inTurn({ Alone: [shell("seq 100000")], Long: [shell(UNTIL_GO)], Meanwhile: [shell("ls")] }));
   await mention("Alone", { files: [{ name: "a.log", content: "x" }] }).ended();
-  expect(git(original, "status", "--short")).toBe("");
+  expect(git(original, "status", "--short", "-uall")).toBe("?? attachments/cafe/of-the-team.png");
   expect(JSON.stringify(model.requests.at(-1).messages)).not.toContain("Another thread");
 
   mention("Long");

@@ -197,7 +197,7 @@ export function workspaceContract(make: (hidden: string[]) => Workspace | Promis
 
     test("search finds lines in plain text, and names the files that it did not read", async () => {
       const { workspace } = await given(
-        "printf 'a\\nthe key\\nb\\nc\\n' > ./-plain; echo key | gzip > z; printf 'PK\\3\\4key' > zip",
+        "printf 'a\\nthe key\\nb\\nc\\n' > ./-plain; echo key | gzip > z; printf 'PK\\3\\4key' > zip; echo héllo > word",
       );
       const search = async (query) =>
         (await all(workspace.search(query, ["-plain", "gone", "z", "zip"], signal))).flat();
@@ -208,6 +208,9 @@ export function workspaceContract(make: (hidden: string[]) => Workspace | Promis
         { path: "gone", skipped: "unreadable" },
         { path: "z", skipped: "encoded" },
         { path: "zip", skipped: "binary" },
+      ]);
+      expect(await all(workspace.search({ pattern: "^\\w+$" }, ["word"], signal))).toContainEqual([
+        { path: "word", line: 1, column: 1 },
       ]);
       await expect(search({ pattern: "(" })).rejects.toThrow(SearchFailed);
     });

@@ -1,4 +1,4 @@
-import { formatTime } from "../../base/calendar.ts";
+import { formatTime, localTime } from "../../base/calendar.ts";
 import type { Event } from "../log/events.ts";
 import type { Call, Frame, State } from "../log/state.ts";
 import type { Effect } from "../permissions/effect.ts";
@@ -18,7 +18,9 @@ export async function tellWorkspaceNews(context: TaskContext, frame: Frame): Pro
     if (!frame.conversation.informed?.has(topic)) events.push({ type: "frame.informed", frame: frame.id, topic, text });
   };
   if (lostAt !== undefined && hadFilesBefore(state, lostAt)) {
-    const when = formatTime(lostAt, state.timezone);
+    // The seconds tell one loss from the next.
+    const { timezone = "UTC" } = state;
+    const when = `${localTime(lostAt, timezone)} ${timezone}`;
     const text = `The workspace's container was replaced, and its files from before ${when} are gone, attachments too.`;
     tell(`lost ${lostAt}`, text);
     const isKnown = state.posts.some((post) => post.type === "notice" && post.text === `⚠ ${text}`);

@@ -1,8 +1,12 @@
 import { existsSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { join, relative } from "node:path";
+import { GUARDED_GIT } from "../../agent/permissions/shell/repository.ts";
+import { workspaceOf } from "../../app/workspaces.ts";
 import { type Finding, messageOf, SetupError } from "../../base/errors.ts";
 import { randomId } from "../../base/ids.ts";
+import { isInside } from "../../base/paths.ts";
+import { oneLine } from "../../base/text.ts";
 import { policyOf } from "../../channels/policy.ts";
 import type { Settings } from "../../settings/load.ts";
 import { LocalWorkspace } from "../../workspace/local/local-workspace.ts";
@@ -50,7 +54,17 @@ async function tryRemote(check: string, policy: ReturnType<typeof policyOf>): Pr
   }
 }
 
-async function checkLocal(check: string, folder: string, isolate: string | undefined): Promise<Finding | undefined> {
+/** The bot's own files that the workspace's repository tracks. */
+async function trackedOwnFiles(workspace: Workspace): Promise<string[]> {
+  const disk = await workspace.disk();
+  const own = disk.hidden.filter((path) => path !== workspace.root && isInside(path, workspace.root));
+  if (own.length === 0) return [];
+  const args = ["--literal-pathspecs", "ls-files", "-z", "--", ...own.map((path) => relative(workspace.root, path))];
+  return (await disk.git(disk.root, args, GUARDED_GIT, "").catch(() => "")).split("\0").slice(0, -1);
+}
+
+async function checkLocal(check: string, settings: Settings, channel: string): Promise<Finding | undefined> {
+  const { workspace: folder, isolate, sandbox } = policyOf(settings, channel);
   if (isolate === "thread") {
     try {
       const here = new LocalWorkspace(tmpdir(), { hidden: [], unpackedBytes: 0 });
@@ -60,8 +74,19 @@ async function checkLocal(check: string, folder: string, isolate: string | undef
       return { check, status: "fail", detail: error.problem, fix: error.fix };
     }
   }
+  if (!existsSync(join(folder, ".git"))) return undefined;
+  const masked = sandbox === "none" ? [] : await trackedOwnFiles(workspaceOf(settings, channel));
+  if (masked.length) {
+    const detail = `The sandbox hides ${oneLine(masked.join(", "), 200)} from git, so \`git commit -a\` and \`git stash\` can fail in ${folder}.`;
+    return {
+      check,
+      status: "warn",
+      detail,
+      fix: "Set `isolate: thread`, or keep the bot's files in another repository.",
+    };
+  }
   const detail = `All threads share the checkout ${folder}. \`isolate: thread\` would give each a worktree.`;
-  return existsSync(join(folder, ".git")) ? { check, status: "ok", detail } : undefined;
+  return { check, status: "ok", detail };
 }
 
 export async function checkWorkspaces(settings: Settings): Promise<Finding[]> {
@@ -70,7 +95,7 @@ export async function checkWorkspaces(settings: Settings): Promise<Finding[]> {
     const [check, policy] = [`Workspace ${channel}`.trim(), policyOf(settings, channel)];
     const folder = settings.channels[channel]?.workspace ?? settings.defaults.workspace;
     if (isRemote(policy.remote)) return (await tryRemote(check, policy)) ?? [];
-    return (folder && (await checkLocal(check, folder, policy.isolate))) || [];
+    return (folder && (await checkLocal(check, settings, channel))) || [];
   });
   return (await Promise.all(findings)).flat();
 }

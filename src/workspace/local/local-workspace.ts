@@ -35,9 +35,10 @@ export class LocalWorkspace extends ConfinedWorkspace {
     return searchFiles(this.#realRoot(), query, files, signal);
   }
 
-  async run(command: string, options: RunOptions) {
+  async run(command: string, given: RunOptions) {
     const { hidden, sandbox } = this.options;
     const { absolute: cwd, worktree } = await this.confine(".");
+    const options = this.withGitCeiling(cwd, given);
     if (options.presets?.length) {
       const { runWithPresets } = await import("./process/preset-run.ts");
       return runWithPresets(bashArgv(command), { ...this.options, cwd, worktree }, options);

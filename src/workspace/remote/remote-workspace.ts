@@ -41,7 +41,8 @@ export class RemoteWorkspace extends ConfinedWorkspace {
   }
 
   async run(command: string, options: RunOptions) {
-    return runRemotely(this.machine, command, (await this.confine(".")).absolute, options);
+    const { root } = await this.confine(".");
+    return runRemotely(this.machine, command, root, this.withGitCeiling(root, options));
   }
 
   async disk(): Promise<Disk> {

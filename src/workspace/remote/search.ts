@@ -18,8 +18,14 @@ async function* hitsIn(
   files: string[],
   signal: AbortSignal,
 ) {
-  // This lets `$` match before a carriage return.
-  const words = ["search", root, `(*ANYCRLF)(?m)${pattern}`, Math.floor(context), ...files.map((file) => `./${file}`)];
+  // As in ripgrep, `$` matches before a carriage return, and `\w` and `\b` know all of Unicode.
+  const words = [
+    "search",
+    root,
+    `(*ANYCRLF)(*UCP)(?m)${pattern}`,
+    Math.floor(context),
+    ...files.map((file) => `./${file}`),
+  ];
   const firstMatches = new Map<string, number>();
   let path: string | undefined;
   try {

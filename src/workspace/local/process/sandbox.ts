@@ -1,4 +1,5 @@
 import { execFile } from "node:child_process";
+import { existsSync } from "node:fs";
 import { mkdtemp, readdir, realpath, rm, stat } from "node:fs/promises";
 import { homedir, tmpdir } from "node:os";
 import { dirname, join } from "node:path";
@@ -53,7 +54,7 @@ const EMPTY_HOME = ["--tmpfs", "/run/home", "--setenv", "HOME", "/run/home"];
  * programs outside the sandbox. The folder itself is a scratch one, in which git can make its lock files.
  */
 async function repositoryMounts({ common, own }: Worktree): Promise<string[]> {
-  const entries = await readdir(common, { withFileTypes: true });
+  const entries = await readdir(common, { withFileTypes: true }).catch(() => []);
   const mounts = entries.flatMap((entry) => {
     const [path, isWritten] = [
       join(common, entry.name),
@@ -63,7 +64,8 @@ async function repositoryMounts({ common, own }: Worktree): Promise<string[]> {
   });
   // A shallow fetch would keep its commits but lose the note of where history ends, which breaks the repository.
   const noShallowFetch = ["--ro-bind", "/dev/null", join(common, "shallow.lock")];
-  return ["--tmpfs", common, ...mounts, ...noShallowFetch, "--bind", own, own];
+  // The repository may have been deleted or cloned anew. Then only git should fail, and the files stay within reach.
+  return ["--tmpfs", common, ...mounts, ...noShallowFetch, "--bind-try", own, own];
 }
 
 async function guestMounts({ paths, home }: Guest, hidden: string[]): Promise<string[]> {
@@ -77,6 +79,17 @@ async function guestMounts({ paths, home }: Guest, hidden: string[]): Promise<st
   ];
 }
 
+/**
+ * git takes the files of an empty folder for deleted, and `git commit -a` commits that. It passes over those of a folder
+ * that cannot be entered. A folder with one of `shown` below it has to stay open.
+ */
+async function closedToGit(folders: string[], shown: string[]): Promise<string[]> {
+  const real = await Promise.all(shown.map((path) => realpath(path).catch(() => path)));
+  return folders
+    .filter((folder) => ![...shown, ...real].some((path) => isInside(path, folder)))
+    .flatMap((folder) => ["--chmod", "0444", folder]);
+}
+
 /** The argv that runs `argv` confined to the folder `workspace`. The `hidden` paths are invisible even inside it. */
 export async function bubblewrap(
   argv: string[],
@@ -88,6 +101,11 @@ export async function bubblewrap(
   const root = await realpath(workspace);
   const [outer, inner] = await Promise.all([masks([homedir(), ...hidden], SYSTEM), masks(hidden, [root])]);
   const ofGuest = guest ? await guestMounts(guest, hidden) : [];
+  const isSharedCheckout = !worktree && existsSync(join(root, ".git"));
+  const closed = await closedToGit(
+    inner.flatMap(({ path, isFolder }) => (isSharedCheckout && isFolder ? path : [])),
+    [...(view?.paths ?? []), ...(guest ? [...guest.paths, guest.home] : [])],
+  );
   // A mount point cannot be renamed, so a hidden file cannot be moved out from under its mask by way of its parent.
   const parents = new Set<string>();
   for (const { path } of inner) for (let up = dirname(path); up !== root; up = dirname(up)) parents.add(up);
@@ -103,6 +121,7 @@ export async function bubblewrap(
     ...inner.flatMap(cover),
     ...(view ? [...EMPTY_HOME, ...[...new Set(view.paths)].flatMap((path) => ["--ro-bind-try", path, path])] : []),
     ...ofGuest,
+    ...closed,
     ...[...outer, ...inner].flatMap(({ path, isFolder }) => (isFolder ? ["--remount-ro", path] : [])),
     ...["--remount-ro", "/", "--chdir", root, "--", ...argv],
   ];
