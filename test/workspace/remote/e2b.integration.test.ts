@@ -3,6 +3,8 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { has } from "../../support/programs.ts";
+import { callsThenSays, story } from "../../support/story.ts";
+import { write } from "../../support/tools.ts";
 import { run, workspaceContract } from "../contract.ts";
 import { API_KEY, startE2b } from "./e2b-server.ts";
 import { onRemote, remoteOf } from "./support.ts";
@@ -35,6 +37,22 @@ describe.runIf(await has("bubblewrap"))("a workspace at E2B", () => {
       "",
       { exist: true, lostAt: expect.any(Number) },
     ]);
+  });
+
+  test("a thread is told of each loss of its files, once", async () => {
+    const remote = settings({ template: "lost", idle: "1s" });
+    const { model, mention } = await story("slack", { config: { defaults: { mode: "bypass", remote } } });
+    const sandbox = () => server.sandboxes.find(({ templateID }) => templateID === "lost");
+    model.script(callsThenSays([write("a")]));
+    const thread = mention("Write");
+    for (const runs of [1, 2]) {
+      await thread.ended(runs);
+      await expect.poll(sandbox).toMatchObject({ state: "paused" });
+      server.sandboxes.splice(server.sandboxes.indexOf(sandbox()), 1);
+      thread.say("Again");
+    }
+    await thread.ended(3);
+    await expect.poll(() => thread.count("are gone")).toBe(2);
   });
 
   test("a wrong key names its setting", async () => {
