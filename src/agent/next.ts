@@ -56,7 +56,12 @@ export function next(state: State, run: Run, busy: ReadonlySet<string>, now: num
     .map((frame) => nextInFrame(state, run, frame, busy, now));
   moves.push(nextInJob(state, run, now));
   const events = moves.find((move) => move.events.length)?.events;
-  if (events) return commitEvents(...events);
+  if (events) {
+    // The run ends in the same entry as its leader, which gets the answer to the screen one write sooner.
+    const [only] = events;
+    const isLast = only?.type === "frame.ended" && only.frame === ROOT;
+    return commitEvents(...events, ...(isLast ? endWithLeader(run, only, now) : []));
+  }
   const tasks = moves.flatMap((move) => move.tasks).filter((task) => !busy.has(keyOf(task)));
   const outOfMoney = cardsOf(run, "budget").some(isOpen);
   let mayStart = MOST_AT_ONCE - callsOf(run).filter(({ id, caller }) => busy.has(id) && !caller).length;
@@ -145,18 +150,14 @@ function nextInJob(state: State, run: Run, now: number): Move {
     case "message":
     case "follow-up":
     case "compact":
-      return endWithLeader(run, now);
+      return commitEvents(...endWithLeader(run, run.frames.get(ROOT)?.end, now));
   }
 }
 
-function endWithLeader(run: Run, now: number): Move {
-  const end = run.frames.get(ROOT)?.end;
-  if (!end) return WAIT;
-  return commitEvents(...offerToQueue(run, end.reason, now), {
-    type: "run.ended",
-    reason: end.reason,
-    ...(end.text && { detail: end.text }),
-  });
+function endWithLeader(run: Run, end: Frame["end"], now: number): Event[] {
+  if (!end) return [];
+  const { reason, text } = end;
+  return [...offerToQueue(run, reason, now), { type: "run.ended", reason, ...(text && { detail: text }) }];
 }
 
 function nextInFrame(state: State, run: Run, frame: Frame, busy: ReadonlySet<string>, now: number): Move {

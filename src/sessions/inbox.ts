@@ -12,10 +12,14 @@ export class Inbox {
     private readonly indexUpdates: Pick<Queue, "wake">,
   ) {}
 
-  /** Once this resolves, the inputs are durable and a runner will come for them. */
-  async submit(session: Session, inputs: Input[]): Promise<void> {
+  /**
+   * Once this resolves, the inputs are durable and a runner will come for them. `first` is a write that must precede
+   * them, and may share the wake's sync to disk.
+   */
+  async submit(session: Session, inputs: Input[], first?: Promise<unknown>): Promise<void> {
     const unseen = () => inputs.filter(({ id }) => !session.state.seen.has(id));
     const append = async () => {
+      await first;
       await session.append("gateway", () => (unseen().length ? { inputs: unseen() } : undefined));
     };
     if (!unseen().length) return;

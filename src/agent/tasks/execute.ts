@@ -119,8 +119,8 @@ async function start(context: TaskContext, call: Call, inspection: Inspection): 
     await begin(() => [withinLimits(call, tool.wait(input, call, context.journal.state, inspection.toolContext))]);
     return undefined;
   }
-  if (!(await begin(() => []))) return undefined;
-  await noteWorkspaceUse(context, call, effect, true);
+  const [hasBegun] = await Promise.all([begin(() => []), noteWorkspaceUse(context, call, effect, true)]);
+  if (!hasBegun) return undefined;
   // Storing the intent may have waited out a store fault, and a freeze may have come meanwhile.
   const freeze = isFreezable(tool, effect) && (await context.freeze());
   if (freeze) return [denial(call, refusalBy(freeze, context.journal.state.timezone))];

@@ -93,20 +93,25 @@ export const runStarter =
 
     const requestMessage =
       message?.id ?? (request.ownThread || thread === undefined ? session.place.thread : undefined);
-    if (requestMessage) await sessions.setOwner(channel, requestMessage, { session: session.id, job: id });
     // A message that belongs to a run keeps it, so that 🛑 there still stops that one.
-    if (about && !(await sessions.ownerOf(channel, about.id)))
-      await sessions.setOwner(channel, about.id, { session: session.id, job: id });
+    const unowned = about && !(await sessions.ownerOf(channel, about.id)) ? about.id : undefined;
     const toFetch = toFetchFor(about ? { repliesTo: about } : message, isHistoryUnread(session, requestMessage));
     const before = (await request.before?.(session)) ?? [];
     const interjects = job.type === "message" && !job.plan && (message || about || request.newAlert || aloud);
     const whileBusy = interjects && unfinishedRuns(session.state).length ? true : undefined;
-    const store = () =>
-      inbox.submit(session, [
-        ...titleRemarks(message),
-        ...before,
-        { type: "job", id, actor, job, at: message?.editedAt ?? message?.at, toFetch, whileBusy, aloud },
-      ]);
+    const inputs: Input[] = [
+      ...titleRemarks(message),
+      ...before,
+      { type: "job", id, actor, job, at: message?.editedAt ?? message?.at, toFetch, whileBusy, aloud },
+    ];
+    const store = async () => {
+      const owned = Promise.all(
+        [requestMessage, unowned].map(
+          (each) => each && sessions.setOwner(channel, each, { session: session.id, job: id }),
+        ),
+      );
+      await Promise.all([owned, inbox.submit(session, inputs, owned)]);
+    };
     const fetching = toFetch ? await fetcher.storeThenFetch(session, id, toFetch, store) : await store();
     // The acknowledgement tells the person that the request is stored, so it must not come earlier.
     const heard = message ?? about;
