@@ -14,6 +14,7 @@ const LEAST_GAP_MS = 1000;
 export class PeerMeter {
   readonly #ended = new AbortController();
   readonly #turns = new KeyedMutex();
+  #gap: Promise<unknown> | undefined;
   #latest: PeerSpend | undefined;
   #next: Promise<string | undefined> | undefined;
 
@@ -24,10 +25,10 @@ export class PeerMeter {
   ) {}
 
   readonly report = (spend: PeerSpend): Promise<string | undefined> => {
-    const isFirst = !this.#latest;
     this.#latest = spend;
     this.#next ??= this.#turns.run(async () => {
-      if (!isFirst) await pause(LEAST_GAP_MS, this.#ended.signal);
+      await this.#gap;
+      this.#gap = pause(LEAST_GAP_MS, this.#ended.signal);
       this.#next = undefined;
       if (this.#ended.signal.aborted) return undefined;
       const counted = this.#metered(this.#latest ?? spend).then((call) => this.context.meter.countSoFar(call));
