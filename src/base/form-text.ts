@@ -1,5 +1,7 @@
 // The answer to a form is a text of `label: value` lines, so it can also be typed where no form can be shown.
 
+import { plural } from "./text.ts";
+
 export interface Field {
   /** Unique in its form, on one line, and without a colon. */
   label: string;
@@ -19,6 +21,31 @@ export type FormValues = string[][];
 
 export const initialValues = (fields: Field[]): FormValues => fields.map(({ initial = [] }) => initial);
 
+const TYPE_NAMES: Record<NonNullable<Field["type"]>, string> = {
+  number: "a number",
+  integer: "a whole number",
+  email: "an email address",
+  uri: "a URL",
+  date: "a date, as in 2026-12-25",
+  "date-time": "a time, as in 2026-12-25T15:04:00Z",
+};
+
+export const isNumeric = ({ type }: Field): boolean => type === "number" || type === "integer";
+
+function rangeOf(field: Field): string | undefined {
+  const { min, max, options } = field;
+  const count = (amount: number) => (isNumeric(field) ? `${amount}` : plural(amount, options ? "choice" : "character"));
+  if (max === undefined) return min === undefined ? undefined : `at least ${count(min)}`;
+  return min === undefined ? `at most ${count(max)}` : `${min} to ${count(max)}`;
+}
+
+/** What a field takes, beyond its options, such as "a whole number, 1 to 5". */
+export const ruleOf = (field: Field): string =>
+  [field.type && TYPE_NAMES[field.type], rangeOf(field)].filter(Boolean).join(", ");
+
+/** What stands beside a field's input. The rule comes first, since the end may be cut off. */
+export const helpFor = (field: Field): string => [ruleOf(field), field.hint].filter(Boolean).join(" · ");
+
 /** An empty field gets a line too, where it would otherwise take its initial value or leave the text empty. */
 export function formText(fields: Field[], values: FormValues): string {
   const lines = fields.flatMap(({ label, initial }, position) => {
@@ -31,7 +58,8 @@ export function formText(fields: Field[], values: FormValues): string {
 
 const isSame = (a: string, b: string) => a.trim().toLowerCase() === b.trim().toLowerCase();
 
-function chosenIn({ options, multiple }: Field, typed: string): string[] {
+/** The values that a text gives one field. */
+export function chosenIn({ options, multiple }: Field, typed: string): string[] {
   const named = (text: string) => options?.find((each) => each === text) ?? options?.find((each) => isSame(each, text));
   const parts = multiple && !named(typed) ? typed.split(",") : [typed];
   return parts.map((part) => named(part) ?? part.trim()).filter(Boolean);

@@ -1,10 +1,8 @@
 import { existsSync } from "node:fs";
-import { userInfo } from "node:os";
 import { join } from "node:path";
 import { pino } from "pino";
 import { PLATFORMS } from "../adapters/platforms.ts";
 import { openWorkspaces } from "../app/workspaces.ts";
-import { formatPerson } from "../audit/people.ts";
 import { AuditTrail } from "../audit/trail.ts";
 import { SetupError } from "../base/errors.ts";
 import { platformOf } from "../base/place.ts";
@@ -20,6 +18,7 @@ import { loadSettings, type Settings } from "../settings/load.ts";
 import { isAnyLockHeld, lockFolder, signalHolder } from "../store/lock.ts";
 import { existingStoreFile, openStore, storeFile } from "../store/open.ts";
 import { purge } from "../store/purge.ts";
+import { operator } from "./operator.ts";
 import { sessionsToRead } from "./sessions-to-read.ts";
 
 const LISTED_THREADS = 50;
@@ -66,7 +65,7 @@ export async function run({ config, user, thread, yes = false }: Options): Promi
         dataDir,
         workspaces,
         index: new SessionIndex({ store, sessions, limiter, caughtUp: async () => {} }),
-        by: formatPerson({ id: "cli", name: operator() }),
+        by: operator(),
         mayBeRunning: async () => Boolean(redis) || isAnyLockHeld(dataDir, "erase"),
         async wake(session, channel) {
           // A sidecar's threads are not the bot's to run.
@@ -103,15 +102,6 @@ function personOf(given: string): string {
   const problem = id ? idProblem(id) : error?.issues[0]?.message;
   if (!id || problem) throw new SetupError(`${given} is not a person's id.`, problem ?? "");
   return id;
-}
-
-function operator(): string {
-  try {
-    return userInfo().username;
-  } catch {
-    // A container's user may have no name.
-    return `uid ${process.getuid?.()}`;
-  }
 }
 
 function describe(report: Awaited<ReturnType<Erasure["run"]>>, subject: Subject, done: boolean, settings: Settings) {

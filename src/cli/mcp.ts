@@ -2,6 +2,7 @@ import { reasonOf } from "../agent/tools/mcp/failure.ts";
 import { logIn } from "../agent/tools/mcp/oauth/log-in.ts";
 import { Logins } from "../agent/tools/mcp/oauth/logins.ts";
 import { hasOwnAuthorization, type McpSettings } from "../agent/tools/mcp/settings.ts";
+import { AuditTrail } from "../audit/trail.ts";
 import { SetupError } from "../base/errors.ts";
 import { createRedactor } from "../base/redact.ts";
 import { showInvisible } from "../base/text.ts";
@@ -9,6 +10,7 @@ import { loadSettings, type Settings } from "../settings/load.ts";
 import { openStore } from "../store/open.ts";
 import { openBrowserSide } from "./mcp-browser.ts";
 import { withMcpServers } from "./mcp-servers.ts";
+import { operator } from "./operator.ts";
 
 /** A client that was registered by hand has a fixed address to come back to. */
 const REGISTERED_PORT = 7391;
@@ -39,25 +41,32 @@ function portOf(written: string | undefined, { oauth }: McpSettings): number {
   throw new SetupError(`--port ${written} is not a port.`, "Give a number up to 65535.");
 }
 
-async function withLogins<T>(settings: Settings, use: (logins: Logins) => Promise<T>): Promise<T> {
+/** Makes a change of the account that the bot acts as, and enters it in the audit trail. `change` gives the record's `args`. */
+async function changeLogin(settings: Settings, subject: string, change: (logins: Logins) => Promise<object>) {
   const store = await openStore(settings);
-  return use(new Logins(store)).finally(() => store.close());
+  try {
+    const [args, who] = [await change(new Logins(store)), operator()];
+    await new AuditTrail(store).add({ kind: "tool", requester: who, by: [who], subject, args, outcome: "ok" });
+  } finally {
+    await store.close();
+  }
 }
 
 async function logInAsPerson(name: string, server: McpSettings, settings: Settings, port: number): Promise<void> {
   const redactor = createRedactor(settings.secrets);
   const browser = await openBrowserSide(port);
-  const login = await withLogins(settings, (logins) =>
-    logIn({ name, settings: server, redactor }, logins, browser).catch((error) => {
+  await changeLogin(settings, "mcp.login", async (logins) => {
+    const login = await logIn({ name, settings: server, redactor }, logins, browser).catch((error) => {
       if (error instanceof SetupError) throw new SetupError(showInvisible(redactor.text(error.problem)), error.fix);
       throw new SetupError(
         `The login to ${name} failed (${showInvisible(reasonOf(error, redactor))}).`,
         `Check that the server uses OAuth, and \`url\` and \`oauth\` under mcp.${name}.`,
       );
-    }),
-  ).finally(browser.close);
-  console.log(`Logged in to ${name}. A running bot uses this from its next request.`);
-  if (!login.refreshToken) console.log("No refresh token was given, so log in again when this token runs out.");
+    });
+    console.log(`Logged in to ${name}. A running bot uses this from its next request.`);
+    if (!login.refreshToken) console.log("No refresh token was given, so log in again when this token runs out.");
+    return redactor.deep({ server: name, issuer: login.issuer, scope: login.scope });
+  }).finally(browser.close);
 }
 
 async function login({ config, port }: Options, name: string): Promise<number> {
@@ -74,8 +83,10 @@ async function login({ config, port }: Options, name: string): Promise<number> {
 /** It also takes a name that has left the config. */
 async function logout({ config }: Options, name: string): Promise<number> {
   const settings = await loadSettings({ config, role: "reader" });
-  const removed = await withLogins(settings, (logins) => logins.remove(name));
-  if (!removed) throw new SetupError(`There is no login to ${name}.`, "Give the server's name under `mcp`.");
+  await changeLogin(settings, "mcp.logout", async (logins) => {
+    if (await logins.remove(name)) return { server: name };
+    throw new SetupError(`There is no login to ${name}.`, "Give the server's name under `mcp`.");
+  });
   console.log(`Removed the tokens of ${name}. To end the grant too, revoke it at the provider.`);
   return 0;
 }

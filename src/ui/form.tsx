@@ -1,5 +1,5 @@
 import { useId } from "preact/hooks";
-import type { Field } from "../base/form-text.ts";
+import { type Field, helpFor } from "../base/form-text.ts";
 
 interface Props {
   field: Field;
@@ -7,45 +7,48 @@ interface Props {
   set(given: string[]): void;
 }
 
-const EXAMPLES: Partial<Record<string, string>> = { date: "2026-12-25", "date-time": "2026-12-25T15:04:00Z" };
-
-function Input({ field: { options, multiple, type, required }, given, set, id }: Props & { id: string }) {
-  const shared = { id, required, "aria-describedby": `${id}-hint` };
-  if (!options) {
-    return (
-      <input
-        {...shared}
-        type="text"
-        placeholder={type && (EXAMPLES[type] ?? type)}
-        value={given[0] ?? ""}
-        onInput={(event) => set([event.currentTarget.value])}
-      />
-    );
-  }
+function Input({ field: { options, required }, given: [value = ""], set, id }: Props & { id: string }) {
+  const shared = { id, required, value, "aria-describedby": `${id}-help` };
+  if (!options) return <input {...shared} type="text" onInput={(event) => set([event.currentTarget.value])} />;
   return (
-    <select
-      {...shared}
-      multiple={multiple}
-      onChange={(event) => set(Array.from(event.currentTarget.selectedOptions, ({ value }) => value))}
-    >
-      {!multiple && <option value="" />}
-      {options.map((option) => (
-        <option value={option} selected={given.includes(option)}>
-          {option}
-        </option>
+    <select {...shared} onChange={(event) => set([event.currentTarget.value])}>
+      {["", ...options].map((option) => (
+        <option value={option}>{option}</option>
       ))}
     </select>
   );
 }
 
-export function FormField(props: Props) {
-  const { label, hint, required } = props.field;
-  const id = useId();
+function Checkboxes({ field: { options = [] }, given, set }: Props) {
+  const toggle = (option: string) => set(options.filter((each) => given.includes(each) !== (each === option)));
   return (
-    <div class="field">
-      <label for={id}>{required ? label : `${label} (optional)`}</label>
+    <div class="options">
+      {options.map((option) => (
+        <label>
+          <input type="checkbox" checked={given.includes(option)} onChange={() => toggle(option)} />
+          {option}
+        </label>
+      ))}
+    </div>
+  );
+}
+
+export function FormField(props: Props) {
+  const { label, required, options, multiple } = props.field;
+  const id = useId();
+  const name = required ? label : `${label} (optional)`;
+  const help = <small id={`${id}-help`}>{helpFor(props.field)}</small>;
+  return options && multiple ? (
+    <fieldset class="form-field" aria-describedby={`${id}-help`}>
+      <legend>{name}</legend>
+      <Checkboxes {...props} />
+      {help}
+    </fieldset>
+  ) : (
+    <div class="form-field">
+      <label for={id}>{name}</label>
       <Input {...props} id={id} />
-      <small id={`${id}-hint`}>{hint}</small>
+      {help}
     </div>
   );
 }

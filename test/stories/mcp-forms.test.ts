@@ -128,3 +128,14 @@ it("over HTTP, each of two threads gets its own question, and a page to open nam
   await restart.shows('{"action":"accept","content":{"now":false}}');
   await link.shows('{"action":"accept"}');
 });
+
+it("a call that a server turns down until a page is visited gets a card, and is not sent again", async () => {
+  const { model, mention } = await story("slack", { config });
+  const args = { url: "https://id.example.com/link", errorPath: true };
+  model.script(callsThenSays([{ name: "demo__trigger-url-elicitation", args }]));
+  const thread = mention("Link me.");
+  await thread.shows("open this page on");
+  await thread.click("Done");
+  await thread.ended();
+  expect(model.requests.at(-1).last).toMatch(/wants a person to visit a page.*make the call again/);
+});

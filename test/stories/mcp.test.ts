@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { getRequestListener } from "@hono/node-server";
 import { createMcpHandler, McpServer } from "@modelcontextprotocol/server";
 import { describe, expect, it, onTestFinished } from "vitest";
+import { audited } from "../support/audit.ts";
 import { setDate } from "../support/clock.ts";
 import { newGate } from "../support/gate.ts";
 import { serve } from "../support/http.ts";
@@ -43,11 +44,18 @@ describe.each(PLATFORMS)("on %s", (platform) => {
     expect(state.grants).toEqual(["authorization_code", "refresh_token"]);
     const seen = [login.stdout, bot.log(), JSON.stringify(model.requests.map(({ body }) => body))].join();
     expect(state.tokens.filter((token) => seen.includes(token))).toEqual([]);
+    expect((await audited(bot, 1)).find(({ subject }) => subject === "mcp.login")).toMatchObject({
+      by: [expect.stringMatching(/ \(cli\)$/)],
+      args: { server: "tickets", issuer },
+    });
     await bot.stop();
     const holders = readdirSync(bot.folder, { recursive: true, encoding: "utf8" })
       .map((name) => join(bot.folder, name))
       .filter((file) => statSync(file).isFile() && readFileSync(file).includes(state.tokens.at(-1)));
     expect(new Set(holders.map((file) => statSync(file).mode & 0o777))).toEqual(new Set([0o600]));
+    if (platform === "discord") return;
+    await bot.cli("mcp", "logout", "tickets");
+    expect((await bot.cli("audit", "--json")).stdout).toContain("mcp.logout");
   });
 
   it("shows progress on the call's line, and asks before it opens a link", async () => {

@@ -1,6 +1,5 @@
 import type { APILabelComponent, APIModalInteractionResponseCallbackData } from "discord.js";
-import { ruleOf } from "../../base/form.ts";
-import type { Field } from "../../base/form-text.ts";
+import { type Field, helpFor } from "../../base/form-text.ts";
 import type { FormDraft } from "../../channels/adapter.ts";
 import { type ControlId, customId, DIALOG_FIELDS, labelOf, MENU_OPTIONS, option } from "./controls.ts";
 import { ComponentType, TextInputStyle } from "./sdk.ts";
@@ -37,7 +36,7 @@ export function formDialog(control: ControlId, { fields, values }: FormDraft): A
     custom_id: customId({ ...control, kind: "page" }),
     title: "Your answer",
     components: fields.slice(first, first + DIALOG_FIELDS).map((field, offset) => {
-      const hint = [ruleOf(field), field.hint].filter(Boolean).join(" · ");
+      const hint = helpFor(field);
       return {
         type: ComponentType.Label,
         label: labelOf(field.label, 45),

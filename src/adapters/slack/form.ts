@@ -1,7 +1,6 @@
 import type { types } from "@slack/bolt";
 import { z } from "zod";
-import { ruleOf } from "../../base/form.ts";
-import type { Field } from "../../base/form-text.ts";
+import { type Field, helpFor } from "../../base/form-text.ts";
 import type { FormDraft } from "../../channels/adapter.ts";
 import { optionsOf } from "./controls.ts";
 import { plainText } from "./text.ts";
@@ -23,7 +22,7 @@ function elementOf({ options: labels, multiple, type }: Field, given: string[]):
 
 export const formBlocks = ({ fields, values }: FormDraft): types.InputBlock[] =>
   fields.map((field, position) => {
-    const hint = [field.hint, ruleOf(field)].filter(Boolean).join(" · ");
+    const hint = helpFor(field);
     return {
       type: "input",
       block_id: `${position}`,

@@ -1,4 +1,5 @@
-import { type Field, formText } from "../../base/form-text.ts";
+import { problemOf } from "../../base/form.ts";
+import { chosenIn, type Field, type FormValues, formText } from "../../base/form-text.ts";
 import { showInvisible } from "../../base/text.ts";
 import type { Action, Choice, Control } from "../../channels/adapter.ts";
 import { CANCEL, type Keyboard, type Typed } from "./keyboard.ts";
@@ -15,6 +16,10 @@ const KEYS: Partial<Record<Action, RegExp>> = {
 };
 export const LETTERS: Partial<Record<Action, string>> = { approve: "y", always: "a", deny: "n" };
 const OTHER = -1;
+const FILL_OR_DECLINE: Button[] = [
+  { type: "button", action: "approve", label: "Fill it in" },
+  { type: "button", action: "deny", label: "Decline" },
+];
 
 /** What a card's controls offer: buttons, or else options, one's own words (`open`) or both. */
 export const offerOf = (controls: Control[]) => ({
@@ -34,10 +39,11 @@ export function buttonIn(typed: string, buttons: Button[]): Choice | undefined {
 }
 
 /** The positions of the options that a typed line names, if that is all it does. */
-export function optionsIn(typed: string, { labels, multiple }: Options): number[] | undefined {
+export function optionsIn(typed: string, { labels, multiple }: Options, byNumber = true): number[] | undefined {
   const text = typed.trim();
+  const positionOf = (word: string) => (byNumber ? Number(word) - 1 : labels.indexOf(word));
   // An option's own text comes first, since it may itself be a number.
-  const choices = labels.includes(text) ? [labels.indexOf(text)] : text.split(/[\s,]+/).map((word) => Number(word) - 1);
+  const choices = labels.includes(text) ? [labels.indexOf(text)] : text.split(/[\s,]+/).map(positionOf);
   const valid = choices.every((index) => labels[index] !== undefined) && (multiple || choices.length === 1);
   return valid ? choices : undefined;
 }
@@ -45,21 +51,21 @@ export function optionsIn(typed: string, { labels, multiple }: Options): number[
 /** Asks for what a card's controls offer. */
 export function askFor(controls: Control[], screen: TerminalScreen, keyboard: Keyboard): Promise<Typed<Choice>> {
   const { buttons, options, open, form } = offerOf(controls);
-  if (buttons.length) return decide(buttons, screen, keyboard);
-  if (form) return fillIn(form, keyboard);
+  if (buttons.length) return decide(buttons, screen, keyboard, " After n you may add a reason.");
+  if (form) return fillIn(form, screen, keyboard);
   if (!options) return typeAnswer(keyboard);
   return keyboard.interactive ? pick(options, open, keyboard) : pickByNumber(options, screen, keyboard);
 }
 
 /** There is no default, so a stray Enter decides nothing. */
-async function decide(buttons: Button[], screen: TerminalScreen, keyboard: Keyboard) {
+async function decide(buttons: Button[], screen: TerminalScreen, keyboard: Keyboard, note = "") {
   const menu = buttons.map(({ action, label }) => `${withStyle(`[${LETTERS[action]}]`, "cyan", "bold")} ${label}`);
   for (;;) {
     const typed = await keyboard.answer(`${menu.join("  ")} ${withStyle("›", "cyan", "bold")} `);
     if (typeof typed !== "string") return typed;
     const choice = buttonIn(typed, buttons);
     if (choice) return choice;
-    screen.line("Type a letter, then Enter. After n you may add a reason. Esc stops the run.", "dim");
+    screen.line(`Type a letter, then Enter.${note} Esc stops the run.`, "dim");
   }
 }
 
@@ -69,19 +75,31 @@ async function typeAnswer(keyboard: Keyboard): Promise<Typed<Choice>> {
   return typed.trim() ? { action: "answer", text: typed } : typeAnswer(keyboard);
 }
 
-/** Asks field by field. Enter alone keeps a field's initial value. */
-async function fillIn(fields: Field[], keyboard: Keyboard): Promise<Typed<Choice>> {
-  const prompt = (text: string) => keyboard.answer(`${showInvisible(text)} ${withStyle("›", "cyan", "bold")} `);
-  const wanted = await prompt("Fill it in? [y] Yes  [n] Decline");
-  if (typeof wanted !== "string") return wanted;
-  if (KEYS.deny?.test(wanted.trim())) return { action: "answer", choices: [0] };
-  const values: string[][] = [];
-  for (const { label, initial = [] } of fields) {
-    const typed = await prompt(label);
-    if (typeof typed !== "string") return typed;
-    values.push(typed.trim() ? [typed] : initial);
+/** Asks field by field, and each until it fits. Enter alone keeps a field's initial value. */
+async function fillIn(fields: Field[], screen: TerminalScreen, keyboard: Keyboard): Promise<Typed<Choice>> {
+  const wanted = await decide(FILL_OR_DECLINE, screen, keyboard);
+  if (typeof wanted === "symbol") return wanted;
+  if (wanted.action === "deny") return { action: "answer", choices: [0] };
+  const values: FormValues = [];
+  for (const field of fields) {
+    const given = await askField(field, screen, keyboard);
+    if (typeof given === "symbol") return given;
+    values.push(given);
   }
   return { action: "answer", text: formText(fields, values) };
+}
+
+async function askField(field: Field, screen: TerminalScreen, keyboard: Keyboard): Promise<Typed<string[]>> {
+  const { label, hint, initial = [] } = field;
+  if (hint) screen.line(hint, "dim");
+  for (;;) {
+    const typed = await keyboard.answer(`${showInvisible(label)} ${withStyle("›", "cyan", "bold")} `);
+    if (typeof typed !== "string") return typed;
+    const given = typed.trim() ? chosenIn(field, typed) : initial;
+    const problem = problemOf(field, given);
+    if (!problem) return given;
+    screen.line(problem, "yellow");
+  }
 }
 
 async function pick({ labels, multiple }: Options, open: boolean, keyboard: Keyboard): Promise<Typed<Choice>> {

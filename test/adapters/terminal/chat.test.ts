@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { expect, test, vi } from "vitest";
 import { MarkdownPrinter } from "../../../src/adapters/terminal/markdown-printer.ts";
 import { TerminalScreen } from "../../../src/adapters/terminal/screen.ts";
+import { formServer } from "../../agent/tools/mcp-support.ts";
 import { MAIN } from "../../support/process.ts";
 import { has } from "../../support/programs.ts";
 import { callsThenSays } from "../../support/story.ts";
@@ -26,6 +27,14 @@ test("the operator asks and decides whoever the config lists, and rules still ho
   ]);
   expect(stdout.match(/Type a letter/g)).toHaveLength(2);
   expect(stdout).toMatch(/│ \+A[\s\S]*✓ write_file a[\s\S]*Done\.[\s\S]*Today: \$0\.0012/);
+});
+
+test("a server's form is asked field by field, and a field again until it fits", async () => {
+  const { chat, model } = await configFolder({ mcp: { form: formServer }, defaults: { allow: ["form__scale"] } });
+  model.script(callsThenSays([{ name: "form__scale" }]));
+  const { stdout } = await chat(["Scale.", "what?", "y", "", "12", "3", "north", "WEST", "", "2, 8"]);
+  expect(stdout).toMatch(/Type a letter.*is required.*at most 9\..*takes one of: east, west/s);
+  expect(model.requests[1].last).toContain('{"replicas":3,"zone":"west","note":"routine","cores":["2","8"]}');
 });
 
 test("a call that needs two approvers is refused in words", async () => {

@@ -2,7 +2,8 @@ import { spawnSync } from "node:child_process";
 import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { packagePath } from "../../../src/base/paths.ts";
+import { answerRenderer } from "../../../src/adapters/terminal/tui/lines.ts";
+import { formServer } from "../../agent/tools/mcp-support.ts";
 import { newGate } from "../../support/gate.ts";
 import type { Reply } from "../../support/model.ts";
 import { MAIN } from "../../support/process.ts";
@@ -127,7 +128,7 @@ withTmux("every kind of card: questions, a form, a gate, a sign-off, an offer, a
   const { start, say, keys, shows, model, file, at } = await fullScreen(
     {
       runbooks: "./runbooks",
-      mcp: { form: { command: process.execPath, args: [packagePath("test/adapters/terminal/form-server.mjs")] } },
+      mcp: { form: formServer },
       defaults: {
         allow: ["form__scale", "shell"],
         gates: [{ rule: "write_file(prod)", approvals: 2 }],
@@ -155,17 +156,15 @@ withTmux("every kind of card: questions, a form, a gate, a sign-off, an offer, a
   await shows("─ Words? ");
   say("Mauve");
   await shows(/1 {2}Fill it in\n +2 {2}Decline/);
-  keys("1", "Enter", "12", "Enter", "2", "Enter", "Enter");
-  await shows(/replicas: 12\n +zone: west\n +note: routine\n +1 {2}Send/);
-  say("1");
-  await shows(/at most 9[\s\S]*1 {2}Send/);
-  keys("C-c");
-  await shows("Type a number");
-  keys("2", "Enter", "3", "Enter", "Enter", "Enter", "1", "Enter");
+  keys("1", "Enter", "12", "Enter");
+  await shows(/─ replicas \(1 of 4\)[\s\S]*“replicas” takes a whole number, at most 9/);
+  keys("BSpace", "Enter", "2", "Enter", "Enter", "2 4", "Enter");
+  await shows(/replicas: 1\n +zone: west\n +note: routine\n +cores: 2, 4\n +1 {2}Send/);
+  keys("2", "Enter", "3", "Enter", "Enter", "Enter", "Enter", "1", "Enter");
   await shows(/a terminal has only one\s+person[\s\S]*Asked all\.[\s\S]*Ask something/);
   const [one, many, words, form] = model.requests[5].results;
   expect([one, many, words]).toEqual([/Green$/, /Red.*Blue$/s, /Mauve$/].map((each) => expect.stringMatching(each)));
-  expect(form).toContain('{"replicas":3,"zone":"west","note":"routine"}');
+  expect(form).toContain('{"replicas":3,"zone":"west","note":"routine","cores":["2","4"]}');
   expect(file("prod")).toBeUndefined();
 
   say("/run count");
@@ -184,6 +183,10 @@ withTmux("every kind of card: questions, a form, a gate, a sign-off, an offer, a
   await shows(/y {2}Allow more\n +n {2}End run/);
   say("n");
   await shows(/Ended by[\s\S]*Ask something/);
+});
+
+test("markdown that is nested deeper than the stack is still shown", () => {
+  expect(answerRenderer()(`${"> ".repeat(20_000)}the end`, 80).join(" ")).toMatch(/the\s+end$/);
 });
 
 withTmux("markdown and wide characters keep their columns at every size, and calls fold", async () => {

@@ -7,18 +7,19 @@ import { openStore } from "../../../src/store/open.ts";
 import { setDate } from "../../support/clock.ts";
 import { sendJson, serve } from "../../support/http.ts";
 import { consent, MACHINE, SIGNER, startOAuthMcp, TOKEN_MS } from "../../support/oauth-mcp.ts";
+import { hasRedis, startRedis } from "../../support/redis.ts";
 import { start } from "./mcp-support.ts";
 import { redactor, tempFolder } from "./support.ts";
 
 const RUN_LOGIN = "threadhand mcp login tickets";
 
-async function setUp() {
+async function setUp(redis?: string) {
   const remote = await startOAuthMcp();
   const dataDir = tempFolder();
   const config = { url: remote.url, oauth: { issuer: remote.issuer } };
   /** Each has its own connection to the store, as a process would. */
   async function open() {
-    const store = await openStore({ dataDir });
+    const store = await openStore({ dataDir, redis });
     onTestFinished(() => store.close());
     return store;
   }
@@ -48,8 +49,11 @@ test("a login and a logout hold at once for a running worker, and the tokens are
   expect(state.ran).toEqual(["whoami"]);
 });
 
-test("several workers renew a token once, when it runs out and when it is refused early", async () => {
-  const { login, worker, state } = await setUp();
+test.for(["SQLite", "Redis"])("on %s, workers renew a token once, when due or refused", async (store, { skip }) => {
+  skip(store === "Redis" && !hasRedis);
+  const redis = store === "Redis" ? await startRedis() : undefined;
+  onTestFinished(() => redis?.close());
+  const { login, worker, state } = await setUp(redis?.url);
   await login();
   const workers = await Promise.all([worker(), worker(), worker()]);
   const callAll = () => Promise.all([...workers, ...workers].map(({ use }) => use("tickets__whoami")));

@@ -11,6 +11,7 @@ import { redactor, tempFolder, toolHarness } from "./support.ts";
 export const real = (name: string) => packagePath(`node_modules/@modelcontextprotocol/server-${name}/dist/index.js`);
 export const node = (...args: string[]) => ({ command: process.execPath, args });
 export const everything = node(real("everything"), "stdio");
+export const formServer = node(packagePath("test/agent/tools/form-server.mjs"));
 export const odd = node(packagePath("test/agent/tools/odd-server.mjs"));
 
 export function start(config: Record<string, object>, firstStartMs = 60_000, store?: Store) {

@@ -1,6 +1,7 @@
 import type { TUI } from "@earendil-works/pi-tui";
 import type { Card } from "../../../agent/log/state.ts";
-import { type Field, type FormValues, formText, initialValues } from "../../../base/form-text.ts";
+import { problemOf } from "../../../base/form.ts";
+import { type Field, type FormValues, formText, helpFor, initialValues } from "../../../base/form-text.ts";
 import type { Choice, Control } from "../../../channels/adapter.ts";
 import { summariseCard } from "../../../sessions/index/summary.ts";
 import { offerOf } from "../cards.ts";
@@ -55,21 +56,25 @@ export class CardPrompt {
   #field(position: number): ChoicePrompt {
     const field = this.#fields[position];
     if (!field) return this.#menu(true);
-    const { label, hint, required, options, multiple } = field;
+    const { label, required, options, multiple } = field;
     const before = this.#values[position] ?? [];
-    this.#next = ({ choices = [], text }) => {
+    const givenBy = ({ choices = [], text }: Choice) => {
       const given = text ? [text] : choices.flatMap((index) => options?.[index] ?? []);
-      this.#values[position] = given.length ? given : before;
+      return given.length ? given : before;
+    };
+    this.#next = (choice) => {
+      this.#values[position] = givenBy(choice);
       this.step = this.#field(position + 1);
       return undefined;
     };
     const ifEmpty = before.length ? `keeps ${before.join(", ")}` : required ? undefined : "leaves it out";
     return new ChoicePrompt(this.display, {
       title: `${label} (${position + 1} of ${this.#fields.length})`,
-      notes: [hint ?? [], ifEmpty ? `Enter alone ${ifEmpty}.` : []].flat(),
+      notes: [helpFor(field) || [], ifEmpty ? `Enter alone ${ifEmpty}.` : []].flat(),
       options: options && listOf(options, multiple),
       open: !options,
       mayBeEmpty: ifEmpty !== undefined,
+      problemWith: (choice) => problemOf(field, givenBy(choice)),
     });
   }
 }

@@ -12,6 +12,7 @@ interface Asked extends Partial<ReturnType<typeof offerOf>> {
   title: string;
   notes?: string[];
   mayBeEmpty?: boolean;
+  problemWith?(choice: Choice): string | undefined;
 }
 
 /**
@@ -23,7 +24,10 @@ export class ChoicePrompt {
   readonly #rows: { key: string; label: string }[];
   readonly #ticked = new Set<number>();
   #cursor: number | undefined;
-  #wasRefused = false;
+  /** Where an option is itself a number, numbering the rows would give "2" two meanings. */
+  readonly #isNumbered: boolean;
+  /** Why the last Enter did nothing. */
+  #refusal: string | undefined;
 
   constructor(
     private readonly display: TUI,
@@ -31,9 +35,10 @@ export class ChoicePrompt {
   ) {
     this.box = new TextBox(display, yellow);
     const { buttons = [], options } = this.asked;
+    this.#isNumbered = !options?.labels.some((label) => /^\d+$/.test(label));
     this.#rows = buttons.length
       ? buttons.map(({ action, label }) => ({ key: LETTERS[action] ?? "", label }))
-      : (options?.labels ?? []).map((label, index) => ({ key: String(index + 1), label }));
+      : (options?.labels ?? []).map((label, index) => ({ key: this.#isNumbered ? String(index + 1) : "·", label }));
   }
 
   get hints(): Hint[] {
@@ -46,10 +51,12 @@ export class ChoicePrompt {
   /** Gives the choice, if this key makes one. */
   press(data: string): Choice | undefined {
     const { box } = this;
-    const isEnter = matchesKey(data, "enter") && !box.continuesLine;
-    const choice = isEnter ? this.#choice() : undefined;
-    this.#wasRefused = isEnter && !choice;
-    if (isEnter) return choice;
+    this.#refusal = undefined;
+    if (matchesKey(data, "enter") && !box.continuesLine) {
+      const choice = this.#choice();
+      this.#refusal = choice ? this.asked.problemWith?.(choice) : `That decides nothing. ${this.#instruction()}`;
+      return this.#refusal ? undefined : choice;
+    }
     const cursor = box.isEmpty ? this.#cursor : undefined;
     if (box.isEmpty && this.#rows.length && matchesKey(data, "down")) {
       this.#cursor = Math.min((cursor ?? -1) + 1, this.#rows.length - 1);
@@ -87,7 +94,7 @@ export class ChoicePrompt {
       ...(this.asked.notes ?? []).map((note) => clipped(dim(`  ${showInvisible(oneLine(note, 200))}`), width)),
       ...rows.slice(from, from + most),
       ...more,
-      ...(this.#wasRefused ? [clipped(yellow(`That decides nothing. ${this.#instruction()}`), width)] : []),
+      ...(this.#refusal ? [clipped(yellow(showInvisible(this.#refusal)), width)] : []),
       ...this.box.lines(width, this.#instruction()).slice(1),
     ];
   }
@@ -96,7 +103,8 @@ export class ChoicePrompt {
     const { buttons = [], options, open } = this.asked;
     if (buttons.length) return `Type a letter, then Enter.${open ? " After n you may add a reason." : ""}`;
     if (!options) return "Type your answer, then Enter.";
-    return `Type ${options.multiple ? "numbers" : "a number"}${open ? " or your own answer" : ""}, then Enter.`;
+    const key = this.#isNumbered ? "a number" : "an option";
+    return `Type ${key}${options.multiple ? " or several" : ""}${open ? " or your own answer" : ""}, then Enter.`;
   }
 
   /** What Enter would send. */
@@ -109,7 +117,7 @@ export class ChoicePrompt {
       const choices = ticked.length || this.#cursor === undefined ? ticked : [this.#cursor];
       return choices.length || this.asked.mayBeEmpty ? { action: "answer", choices } : undefined;
     }
-    const named = options && optionsIn(text, options);
+    const named = options && optionsIn(text, options, this.#isNumbered);
     if (named) return { action: "answer", choices: [...new Set([...ticked, ...named])] };
     return open ? { action: "answer", choices: ticked, text } : undefined;
   }

@@ -46,7 +46,7 @@ export const component = (render: Component["render"]): Component => ({ render, 
 /** A styled line, cut to the width. */
 export const clipped = (line: string, width: number): string => truncateToWidth(line, Math.max(1, width), "…");
 
-/** Both styled parts at the ends of one line. Where they do not clipped, `left` is cut. */
+/** Both styled parts at the ends of one line. Where they do not fit, `left` is cut. */
 export function spread(left: string, right: string, width: number): string {
   const shown = clipped(left, width - visibleWidth(right) - 1);
   return clipped(
@@ -61,12 +61,23 @@ export const wrapped = (line: string, width: number): string[] =>
 export const plainLines = (text: string, width: number, ...styles: Style[]): string[] =>
   wrapped(harmless(text), width).map(styled(...styles));
 
+/** The library's time for a paragraph grows with the square of its marks of emphasis: 8,000 take several seconds. */
+const MOST_MARKS = 500;
+const isTooMarked = (markdown: string) =>
+  markdown.split("\n\n").some((paragraph) => (paragraph.match(/\B[*~]|\b_/g)?.length ?? 0) > MOST_MARKS);
+
 /** Renders a model's markdown. It remembers the last text, so one that grows costs only its end. */
 export function answerRenderer(): (markdown: string, width: number) => readonly string[] {
   const renderer = new Markdown("", 0, 0, THEME, undefined, { renderLatex: false });
   return (markdown, width) => {
+    if (isTooMarked(markdown)) return noticeLines(markdown, width);
     renderer.setText(harmless(markdown).replaceAll(SEPARATOR, "").trim());
-    return renderer.render(width);
+    try {
+      return renderer.render(width);
+    } catch {
+      // The library recurses into quotes and lists, and a model can nest them deeper than the stack.
+      return noticeLines(markdown, width);
+    }
   };
 }
 

@@ -104,7 +104,7 @@ export class Connection {
     const { signal } = context;
     const { timeout } = this.settings;
     const maxDuration = Math.max(timeout + 1, this.settings.maxDuration ?? MAX_DURATION_MS);
-    const { ProtocolError } = await import("@modelcontextprotocol/client");
+    const { ProtocolError, ProtocolErrorCode } = await import("@modelcontextprotocol/client");
     for (let attempt = 1; ; attempt++) {
       const link = await withDeadline(signal, START_MS, (bounded) => this.connect(bounded));
       void this.#listen(link.client);
@@ -141,8 +141,13 @@ export class Connection {
           this.#end(link);
           continue;
         }
-        if (error instanceof ProtocolError) throw error;
-        throw this.#unknown(`failed (${reasonOf(link.fault() ?? error, this.deps.redactor)})`);
+        if (!(error instanceof ProtocolError))
+          throw this.#unknown(`failed (${reasonOf(link.fault() ?? error, this.deps.redactor)})`);
+        const { ask } = context;
+        if (error.code !== ProtocolErrorCode.UrlElicitationRequired || !ask) throw error;
+        const { askToVisit } = await import("./elicitation.ts");
+        const outcome = await askToVisit(error.data, (question) => ask(question, signal));
+        throw new Error(`The MCP server ${this.name} wants a person to visit a page before this call. ${outcome}`);
       }
     }
   }

@@ -3,7 +3,7 @@ import { z } from "zod";
 import { MOST_FIELDS, readForm } from "../../../base/form.ts";
 import type { Field } from "../../../base/form-text.ts";
 import { MARK } from "../../../base/redact.ts";
-import { clip, oneLine } from "../../../base/text.ts";
+import { clip, oneLine, showInvisible } from "../../../base/text.ts";
 import type { InnerResult, Question } from "../tool.ts";
 
 type Ask = (question: Question) => Promise<InnerResult>;
@@ -14,6 +14,7 @@ const LONGEST_URL = 2000;
 const MOST_OPTIONS = 99;
 /** How often a form is put again after an answer that does not fit it. */
 const MOST_TRIES = 3;
+const MOST_PAGES = 3;
 const DECLINE = "Decline";
 
 const Titled = z.array(z.object({ const: z.string(), title: z.string().optional() }));
@@ -42,7 +43,7 @@ const Schema = z.object({ properties: z.record(z.string(), Property), required: 
 
 /** Labels are matched in typed answers, so those that would read alike are numbered. */
 function distinct(labels: string[]): string[] {
-  const plain = labels.map((label) => oneLine(label, 60) || "(blank)");
+  const plain = labels.map((label) => oneLine(showInvisible(oneLine(label, 200)), 60) || "(blank)");
   const isClear = new Set(plain.map((label) => label.toLowerCase())).size === plain.length;
   return isClear ? plain : plain.map((label, index) => `${index + 1}. ${label}`);
 }
@@ -66,7 +67,7 @@ function fieldOf(label: string, property: Property, required: boolean): Field {
   return {
     label,
     required,
-    hint: description && oneLine(description, 200),
+    hint: description && showInvisible(oneLine(description, 200)),
     options: choices?.labels,
     multiple: type === "array" || undefined,
     type: type === "number" || type === "integer" ? type : choices ? undefined : format,
@@ -141,4 +142,25 @@ export async function elicit(params: ElicitRequest["params"], ask: Ask): Promise
   if (Object.keys(schema.properties).length) return fillIn(ask, message, schema);
   const { action } = await confirm(ask, message, "Accept");
   return action === "accept" ? { action, content: {} } : { action };
+}
+
+const Pages = z.object({
+  elicitations: z
+    .array(z.object({ message: z.string().default(""), url: z.string() }))
+    .min(1)
+    .max(MOST_PAGES),
+});
+
+/**
+ * For a call that a server turns down until somebody has visited its pages. It gives the words for the model, which makes
+ * the call again itself: the server may have done part of the work, and a second call must meet the policy too.
+ */
+export async function askToVisit(data: unknown, ask: Ask): Promise<string> {
+  const pages = Pages.safeParse(data).data?.elicitations;
+  if (!pages) return `It did not name 1 to ${MOST_PAGES} pages, so nobody was asked.`;
+  for (const page of pages) {
+    const { action } = await elicit({ ...page, mode: "url", elicitationId: "" }, ask);
+    if (action !== "accept") return action === "decline" ? "The person declined." : "Nobody answered.";
+  }
+  return "The person says that this is done, so make the call again.";
 }

@@ -1,8 +1,7 @@
 import { type Card, type CardOf, isKind, memberOf, type State } from "../../../agent/log/state.ts";
 import { attemptId } from "../../../agent/runbooks/progress.ts";
 import { splitDryRun } from "../../../agent/tools/dry-run.ts";
-import { ruleOf } from "../../../base/form.ts";
-import type { Field } from "../../../base/form-text.ts";
+import { type Field, ruleOf } from "../../../base/form-text.ts";
 import { escapeMarkdown, fence, inlineCode } from "../../../base/markdown.ts";
 import { formatDollars } from "../../../base/money.ts";
 import { clip, head, oneLine, showInvisible } from "../../../base/text.ts";

@@ -6,6 +6,7 @@ const properties = {
   replicas: { type: "integer", maximum: 9 },
   zone: { type: "string", enum: ["east", "west"] },
   note: { type: "string", default: "routine" },
+  cores: { type: "array", items: { type: "string", enum: ["2", "4", "8", "16"] } },
 };
 const requestedSchema = { type: "object", properties, required: ["replicas"] };
 let call;
