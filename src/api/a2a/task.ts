@@ -1,8 +1,8 @@
 import { Artifact, Message, Task, TaskState, type TaskStatus } from "@a2a-js/sdk";
 import type { Ending } from "../../agent/log/events.ts";
 import { acceptsClicks, type Card, callsOf, cardsOf, isKind, type Run } from "../../agent/log/state.ts";
-import { ruleOf } from "../../base/form-text.ts";
 import type { Field } from "../../base/form-text.ts";
+import { ruleOf } from "../../base/form-text.ts";
 import { summariseCard } from "../../sessions/index/summary.ts";
 import { carrierOf, type FoundRun, runDetailOf } from "../runs/read.ts";
 import { type RunDetail, timeIfAny, timeOf } from "../shapes.ts";
