@@ -1,11 +1,11 @@
 import { availableParallelism, cpus, loadavg, machine, totalmem, type } from "node:os";
 import { messageOf } from "../src/base/errors.ts";
 import { names, options } from "./measure.ts";
-import { api } from "./parts/api.ts";
 import { cluster } from "./parts/cluster.ts";
 import { crowd } from "./parts/crowd.ts";
 import { parked, runs, stream, turns } from "./parts/growth.ts";
 import { latency } from "./parts/latency.ts";
+import { lists } from "./parts/lists.ts";
 import { ledger, prompt, reports } from "./parts/money.ts";
 import { search } from "./parts/search.ts";
 import { size } from "./parts/size.ts";
@@ -22,7 +22,7 @@ const PARTS = new Map(
     size,
     threads,
     search,
-    api,
+    lists,
     turns,
     stream,
     runs,

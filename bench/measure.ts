@@ -29,3 +29,9 @@ export async function repeat<T>(times: number, work: (index: number) => Promise<
   await Promise.all(Array.from({ length: atOnce }, lane));
   return results;
 }
+
+export async function timed(work: () => Promise<unknown>): Promise<number> {
+  const began = performance.now();
+  await work();
+  return performance.now() - began;
+}

@@ -32,6 +32,8 @@ export interface Setup {
   unpaced?: boolean;
   /** The peer posts its first words at once, and no "..." before them. */
   noPlaceholder?: boolean;
+  /** More keys for Threadhand's config. */
+  config?: (chat: Platform) => object;
 }
 
 type Usage = Record<"cpuMs" | "rssMb" | "heapMb" | "peakMb" | "statements", number>;
@@ -62,7 +64,14 @@ function indexReplies(chat: Platform) {
   };
 }
 
-async function openRig({ bot = "threadhand", platform = "slack", rateLimits, unpaced, noPlaceholder }: Setup) {
+async function openRig({
+  bot = "threadhand",
+  platform = "slack",
+  rateLimits,
+  unpaced,
+  noPlaceholder,
+  config: more,
+}: Setup) {
   const folder = mkdtempSync(join(tmpdir(), "threadhand-bench-"));
   const chat: Platform = await (platform === "slack" ? startSlack : startDiscord)({ rateLimits });
   const model = await startModel();
@@ -74,6 +83,7 @@ async function openRig({ bot = "threadhand", platform = "slack", rateLimits, unp
     models: { main: model.config },
     defaults: { workspace: "./work", approvers: [chat.users.ana] },
     ...(unpaced && { limits: { runsPerPersonPerMinute: 1_000_000 } }),
+    ...more?.(chat),
   };
   mkdirSync(join(folder, "work"));
   writeFileSync(join(folder, "threadhand.yaml"), JSON.stringify(config));
@@ -90,6 +100,8 @@ async function openRig({ bot = "threadhand", platform = "slack", rateLimits, unp
   const repliesTo = indexReplies(chat);
   let child: ChildProcess;
   let log = "";
+  let port: string | undefined;
+  const failure = () => new Error(`${bot} on ${platform} ${child.connected ? "hung" : "ended"}. Its log ends:\n${log}`);
 
   const rig = {
     chat,
@@ -97,6 +109,7 @@ async function openRig({ bot = "threadhand", platform = "slack", rateLimits, unp
     folder,
     dataDir: join(folder, "data"),
     repliesTo,
+    url: () => `http://127.0.0.1:${port}`,
     /** Gives the milliseconds from launch until it is connected. */
     async start() {
       const [launched, before] = [performance.now(), chat.connections];
@@ -111,6 +124,7 @@ async function openRig({ bot = "threadhand", platform = "slack", rateLimits, unp
         log = (log + text).slice(-4000);
       });
       await rig.until(() => chat.connections > before && (bot !== "threadhand" || log.includes('"started"')));
+      port = /"port":(\d+)/.exec(log)?.[1];
       return performance.now() - launched;
     },
     async stop() {
@@ -119,6 +133,7 @@ async function openRig({ bot = "threadhand", platform = "slack", rateLimits, unp
       await once(child, "exit");
     },
     async usage(command: "read" | "collect" | "countStatements" = "read"): Promise<Usage> {
+      if (!child.connected) throw failure();
       child.send(command);
       return (await once(child, "message", { signal: AbortSignal.timeout(TIMEOUT_MS) }))[0];
     },
@@ -129,7 +144,7 @@ async function openRig({ bot = "threadhand", platform = "slack", rateLimits, unp
         if (found) return found;
         await pause(1);
       }
-      throw new Error(`${bot} on ${platform} ${child.connected ? "hung" : "ended"}. Its log ends:\n${log}`);
+      throw failure();
     },
     /** Waits for the reply to `root` that shows the text or has it as a control. */
     reply: (root: Shown, wanted: string) =>

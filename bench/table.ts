@@ -20,6 +20,8 @@ export const ratio = (most: number): Target => ({
   text: `ratio ≤ ${most}`,
   holds: (ours, other) => ours <= other * most,
 });
+/** It leaves room for noise. */
+export const FLAT = ratio(1.2);
 export const sooner = (times: number): Target => ({
   text: `ratio ≤ 1/${times}`,
   holds: (ours, other) => ours * times <= other,

@@ -3,42 +3,18 @@ import { join } from "node:path";
 import { pino } from "pino";
 import { startApp } from "../../src/app/start.ts";
 import { pause } from "../../src/base/async.ts";
-import { Backfill } from "../../src/sessions/index/backfill.ts";
 import { loadSettings } from "../../src/settings/load.ts";
-import { openStore } from "../../src/store/open.ts";
-import { indexOn } from "../../test/sessions/index/support.ts";
-import { hasRedis, startRedis } from "../../test/support/redis.ts";
 import { signedInAs } from "../../test/support/signed-in.ts";
-import { count, median, repeat, scaled } from "../measure.ts";
-import { type Rig, withBot } from "../rig.ts";
+import { count, median, repeat } from "../measure.ts";
+import type { Rig } from "../rig.ts";
 import { atMost, type Row } from "../table.ts";
-import { fillLedger, fillTrail, type Location } from "./money.ts";
-import { storeThreads, template } from "./search.ts";
+import type { Location } from "./money.ts";
 
 const TRIES = 7;
-const DIRECT_MESSAGES = 200;
 const OPEN_CARDS = 20;
 
-/** Half of the threads are in one channel, one in twenty is in somebody else's DM, and the rest share nine channels. */
-async function fill(rig: Rig, location: Location, log: string[], total: number): Promise<void> {
-  const { channels } = rig.chat;
-  const placeOf = (number: number) =>
-    number % 20 === 1
-      ? { channel: `slack:D${(number % (20 * DIRECT_MESSAGES)) + 1000}`, direct: true }
-      : { channel: channels[number % 2 ? 1 + (number % 9) : 0] };
-  const store = await openStore(location);
-  const strangers = (entry: string, number: number) =>
-    placeOf(number).direct ? entry.replaceAll(rig.chat.users.ana, `slack:U${number}`) : entry;
-  await storeThreads(store, log, total, placeOf, strangers);
-  await new Backfill({ ...indexOn(store), log: pino({ enabled: false }), factsOf: () => ({}) }).run(0);
-  await store.close();
-  await fillTrail(location, total, (number) => ({ run: `s${number}-r1`, channel: placeOf(number).channel }));
-  await (await fillLedger(location, channels, total / 5)).close();
-}
-
-async function measure(rig: Rig, name: string, location: Location, log: string[]): Promise<Row[]> {
-  const total = scaled(100_000);
-  await fill(rig, location, log, total);
+/** Times the routes that the console's pages read, from the request to the parsed answer, for a signed-in approver. */
+export async function apiRows(rig: Rig, name: string, location: Location, total: number): Promise<Row[]> {
   const file = join(rig.folder, `${name}.yaml`);
   const config = JSON.parse(readFileSync(join(rig.folder, "threadhand.yaml"), "utf8"));
   writeFileSync(file, JSON.stringify({ ...config, ...location, budget: { monthly: 1e6 } }));
@@ -91,15 +67,3 @@ async function measure(rig: Rig, name: string, location: Location, log: string[]
     rig.chat.messages.length = 0;
   }
 }
-
-/** Times the routes that the console's pages read, from the request to the parsed answer, for a signed-in approver. */
-export const api = (): Promise<Row[]> =>
-  withBot({}, async (rig) => {
-    const log = await template(rig);
-    const rows = await measure(rig, "SQLite", { dataDir: join(rig.folder, "api") }, log);
-    if (!hasRedis) return rows;
-    // Only reads are judged, so this Redis need not sync each write.
-    const redis = await startRedis(["--appendonly", "no"]);
-    const shared = measure(rig, "Redis", { dataDir: join(rig.folder, "shared"), redis: redis.url }, log);
-    return [...rows, ...(await shared.finally(redis.close))];
-  });

@@ -1,9 +1,8 @@
 import { pause } from "../../src/base/async.ts";
 import { count, median, repeat, scaled } from "../measure.ts";
 import { type Rig, withBot } from "../rig.ts";
-import { atMost, type Row, ratio } from "../table.ts";
+import { atMost, FLAT, type Row, ratio } from "../table.ts";
 
-const FLAT = ratio(1.2);
 const AT_ONCE = 20;
 const IDLE_S = 10;
 
