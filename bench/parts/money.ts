@@ -4,9 +4,10 @@ import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
-import { pathToFileURL } from "node:url";
+import { scriptedModel } from "../../src/agent/models/scripted.ts";
 import { hashOf } from "../../src/audit/link.ts";
 import { AuditTrail } from "../../src/audit/trail.ts";
+import { Ledger } from "../../src/ledger/ledger.ts";
 import { openStore } from "../../src/store/open.ts";
 import { count, median, repeat, scaled } from "../measure.ts";
 import { built, type Rig, withBot } from "../rig.ts";
@@ -19,12 +20,8 @@ const PEOPLE = 200;
 
 export type Location = Parameters<typeof openStore>[0];
 
-const load = (path: string) => import(pathToFileURL(built(path)).href);
-
-/** Enters calls through the built ledger, spread evenly over this month so far. */
+/** Enters calls through the ledger, spread evenly over this month so far. */
 export async function fillLedger(location: Location, channels: string[], calls: number) {
-  const { Ledger }: typeof import("../../src/ledger/ledger.ts") = await load("ledger/ledger.js");
-  const { scriptedModel }: typeof import("../../src/agent/models/scripted.ts") = await load("agent/models/scripted.js");
   const store = await openStore(location);
   const ledger = new Ledger(store, { timezone: "UTC" });
   const model = { ...scriptedModel("main", () => ({})), simulated: false };
