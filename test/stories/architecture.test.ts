@@ -24,8 +24,8 @@ it("writes the log that docs/architecture.md annotates", async () => {
   await thread.click("Approve", "ben");
   await reaches("run.ended");
 
-  const rows = PAGE.matchAll(/^\| (\d+) \| \w+ \| `([\w.]+)`/gm);
-  expect(await stored()).toEqual([...rows].map(([, slot, type]) => `${slot} ${type}`));
+  const rows = PAGE.matchAll(/^\| (\d+) \| \w+ \| (`[\w.`, ]+`)/gm);
+  expect(await stored()).toEqual([...rows].map(([, slot, types]) => `${slot} ${types.replace(/[`,]/g, "")}`));
 });
 
 it("has every file and folder that docs/architecture.md names", () => {
