@@ -11,6 +11,7 @@ import { startModel } from "../test/support/model.ts";
 import type { Platform, Saying, Shown } from "../test/support/platform.ts";
 import { METHODS } from "../test/support/slack/methods.ts";
 import { startSlack } from "../test/support/slack/server.ts";
+import { BOT } from "../test/support/slack/workspace.ts";
 import { options } from "./measure.ts";
 
 const TIMEOUT_MS = 60_000;
@@ -45,6 +46,11 @@ for (const method of [METHODS["chat.postMessage"], METHODS["chat.update"]]) {
   method.run = (slack, args) =>
     run(slack, args.markdown_text ? { ...args, blocks: [{ type: "markdown", text: args.markdown_text }] } : args);
 }
+
+// The peer looks up the bot's own user for each mention until that succeeds, as it does on the real Slack.
+const lookUp = METHODS["users.info"].run;
+METHODS["users.info"].run = (slack, args) =>
+  args.user === BOT.user ? { user: { id: BOT.user, name: "bot", is_bot: true, profile: {} } } : lookUp(slack, args);
 
 export function installPeer(): void {
   if (existsSync(packagePath("bench/peer/node_modules/.package-lock.json"))) return;

@@ -2,7 +2,8 @@ import { Wakeup } from "../../base/async.ts";
 import { LruMap } from "../../base/lru-map.ts";
 import type { Target } from "../../base/place.ts";
 import { type Adapter, PlatformError } from "../adapter.ts";
-import type { Pacer } from "./pacer.ts";
+import { hasChannel } from "./channel-fallback.ts";
+import type { Pacer, SlotRequest } from "./pacer.ts";
 
 /** A thread is usually made within this time, and then the sign belongs there and not in its channel. */
 const THREAD_MS = 400;
@@ -15,6 +16,8 @@ interface Sign {
   wanted?: Target;
   /** Where it was last asked for, and when that must be repeated. */
   shown?: { target: Target; until: number };
+  /** It was wanted in the channel, while its thread was being made, and has not been shown anywhere yet. */
+  beganInChannel?: boolean;
   wakeup: Wakeup;
 }
 
@@ -38,7 +41,7 @@ export class WorkingSigns {
   set(session: string, target: Target | undefined): void {
     const known = this.#signs.get(session);
     if (!this.adapter.showWorking || !(known || target)) return;
-    const sign = known ?? { wakeup: new Wakeup() };
+    const sign = known ?? { wakeup: new Wakeup(), beganInChannel: target?.thread === undefined };
     this.#signs.set(session, sign);
     const moved = !isSame(sign.wanted, target);
     sign.wanted = target;
@@ -55,18 +58,30 @@ export class WorkingSigns {
     this.#busy.add(sign);
     for (let call = this.#next(sign); call; call = this.#next(sign)) {
       const { target, show } = call;
-      const since = Date.now();
-      // One sign in a channel serves all who wait for a thread there, so it is worth a place at the front.
-      const isShared = show && target.thread === undefined;
-      const notBefore = isShared ? since + THREAD_MS : 0;
-      const rank = isShared ? "card" : show ? "optional" : "update";
-      const slot = await this.pacer.acquire([{ operation: "status", target, rank, since, notBefore }], sign.wakeup);
+      const slot = await this.pacer.acquire(this.#requestsFor(sign, target, show), sign.wakeup);
       const due = this.#next(sign);
       if (!slot || due?.show !== show || !isSame(due.target, target)) slot?.giveBack();
-      else await slot.use(() => this.#write(sign, target, show)).catch((error) => this.#failed(sign, target, error));
+      else
+        await slot
+          .use(() => this.#write(sign, slot.request.target, show))
+          .catch((error) => this.#failed(sign, target, error));
     }
     this.#busy.delete(sign);
     if (!sign.wanted) this.#signs.delete(session);
+  }
+
+  #requestsFor(sign: Sign, target: Target, show: boolean): SlotRequest[] {
+    const { channel, thread } = target;
+    const since = Date.now();
+    const request = { operation: "status", target, since } as const;
+    if (!show) return [{ ...request, rank: "update" }];
+    // One sign in a channel serves all who wait for a thread there, so it is worth a place at the front.
+    const shared = { ...request, target: { channel }, rank: "card", notBefore: since + THREAD_MS } as const;
+    if (thread === undefined) return [shared];
+    // In a crowd, making the threads uses up the limit that their own signs need.
+    const mayShare =
+      sign.beganInChannel && hasChannel({ channel, thread }) && !this.adapter.isPrivate?.({ channel, thread });
+    return [{ ...request, rank: "optional" }, ...(mayShare ? [shared] : [])];
   }
 
   #next({ wanted, shown }: Sign): { target: Target; show: boolean } | undefined {
@@ -80,6 +95,7 @@ export class WorkingSigns {
   /** A call that fails may have landed all the same, so the sign counts as shown before it is made. */
   async #write(sign: Sign, target: Target, show: boolean): Promise<void> {
     const { adapter } = this;
+    sign.beganInChannel = false;
     sign.shown = show ? { target, until: Date.now() + (adapter.workingMs ?? 10_000) * 0.7 } : undefined;
     await (show ? adapter.showWorking?.(target) : adapter.hideWorking?.(target));
   }
