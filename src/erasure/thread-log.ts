@@ -83,7 +83,7 @@ function showsFile(event: Event, paths: string[], state: State): boolean {
 }
 
 /**
- * What of a log is a person's own: their inputs, all that their runs did, and what any run took from their files.
+ * What of a log is a person's own: their inputs, all that their runs did, and what any run took from their files or answers.
  * Without `user`, all of it is.
  */
 export function ownPartOf(thread: ThreadLog, user: string | undefined) {
@@ -91,6 +91,8 @@ export function ownPartOf(thread: ThreadLog, user: string | undefined) {
   const state = emptyState(id);
   const own = new Set<Input | Event>();
   const paths: string[] = [];
+  /** The calls whose result is an answer that they typed. */
+  const questions = new Set<string | undefined>();
   const paraphrases = new Set(inputsOf(thread).flatMap(({ id, actor }) => (actor.id === user ? id + PARAPHRASE : [])));
   const isOwn = (run: Run | undefined) => user === undefined || run?.requester.id === user;
   for (const { inputs = [], events = [], ...entry } of entries) {
@@ -107,10 +109,13 @@ export function ownPartOf(thread: ThreadLog, user: string | undefined) {
       // A fork holds everybody's words, whoever made it.
       if (isOwn(answered) || isSaidToThem || (input.actor.id === user && input.type !== "fork")) own.add(input);
       if (own.has(input)) paths.push(...filesIn(input).map(({ path }) => path));
+      const asked = own.has(input) && input.type === "answer" && input.text && state.cards.get(input.request)?.request;
+      if (asked && asked.kind === "question") questions.add(asked.call);
     }
     for (const event of events) {
       // The start of a side run tells of the main run.
       if (isOwn(event.type === "run.started" ? state.active : runOf(state, event))) own.add(event);
+      if (event.type === "tool.finished" && questions.has(event.call)) own.add(event);
       if (showsFile(event, paths, state)) {
         own.add(event);
         if (event.type === "tool.finished" && event.traces?.speech) paths.push(event.traces.speech.path);

@@ -191,6 +191,19 @@ it("in a shared thread, erases their command's new file, a runbook's input and w
   expect(holding(join(dataDir, "threads"), /team notes\nmore/)).toHaveLength(1);
 });
 
+it("erases a short answer that they typed to the question of somebody else's run", async () => {
+  const { bot, chat, model, mention } = await story("slack");
+  model.script(callsThenSays([{ name: "ask_user", args: { question: "Where?", options: ["Here"] } }]));
+  const thread = mention("Book it", { user: "dee" });
+  await thread.click("Something else…", "ana", "Łódź");
+  await thread.ended();
+  expect(model.requests[1].last).toContain("Łódź");
+
+  expect((await bot.cli("erase", "--user", chat.users.ana, "--yes")).code).toBe(0);
+
+  expect(holding(diskOf(bot).dataDir, new RegExp(Buffer.from("Łódź").toString("latin1")))).toEqual([]);
+});
+
 it("takes a form's labels for text, and its types for none", () => {
   const ask = (text: string): Event => ({
     type: "request.opened",
