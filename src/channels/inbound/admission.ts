@@ -16,7 +16,7 @@ export class Admission {
     const { messageChars } = this.settings.limits;
     if (text.length <= messageChars) return;
     throw new Refusal(
-      `That is too long: it is over the limit of ${plural(messageChars, "character")}, so it was not accepted. Give it to me as a file.`,
+      `That is too long: it is over the limit of ${plural(messageChars, "character")}, so it was not accepted. Shorten it, or attach it as a file in chat.`,
     );
   }
 
