@@ -61,7 +61,7 @@ const isSame = (a: string, b: string) => a.trim().toLowerCase() === b.trim().toL
 /** The values that a text gives one field. */
 export function chosenIn({ options, multiple }: Field, typed: string): string[] {
   const named = (text: string) => options?.find((each) => each === text) ?? options?.find((each) => isSame(each, text));
-  const parts = multiple && !named(typed) ? typed.split(",") : [typed];
+  const parts = multiple ? typed.split("\n").flatMap((line) => (named(line) ? line : line.split(","))) : [typed];
   return parts.map((part) => named(part) ?? part.trim()).filter(Boolean);
 }
 

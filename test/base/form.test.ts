@@ -25,6 +25,10 @@ test("a typed answer may differ in case, list its choices on one line, and leave
   expect(readForm(fields, "count:2\r\nZONES: US, asia\r\n").values).toEqual([["none"], ["2"], ["us", "Asia"]]);
 });
 
+test("choices that hold a comma can be typed one to a line", () => {
+  expect(readForm(fields, formText(fields, [[], ["2"], ["eu, west\nasia"]])).values[2]).toEqual(["eu, west", "Asia"]);
+});
+
 test.each([
   ["just go", "Write a line for each field, such as “Note: …”."],
   ["Note: x", "“Count” is required."],

@@ -15,8 +15,8 @@ function componentOf(field: Field, position: number, given: string[]): APILabelC
   const custom_id = `${position}`;
   const labels = menuOf(field);
   if (!labels) {
-    const value = given.join(", ").slice(0, LONGEST_INPUT).toWellFormed() || undefined;
-    const style = type || field.options ? TextInputStyle.Short : TextInputStyle.Paragraph;
+    const value = given.join("\n").slice(0, LONGEST_INPUT).toWellFormed() || undefined;
+    const style = type || (field.options && !multiple) ? TextInputStyle.Short : TextInputStyle.Paragraph;
     return { type: ComponentType.TextInput, custom_id, style, required, value };
   }
   return {
