@@ -315,7 +315,11 @@ it("retention removes a worktree, and says where work stays that it would lose",
   );
   const [branch] = /threadhand\/\w+/.exec((await threads[2].shows("not pushed")).text);
   await threads[3].shows("they stay on the branch hotfix.");
-  await expect.poll(() => git(original, "branch").split("\n")).toHaveLength(4);
+  const branches = () => git(original, "branch", "-vv");
+  await until(
+    () => branches().split("\n").length === 4,
+    () => `four branches: ${branches()}\n${threads[0].text()}\n${bot.log()}`,
+  );
   expect([readdirSync(kept).sort(), readFileSync(join(kept, "app.txt"), "utf8")]).toEqual([
     [".git", "app.txt", "attachments"],
     "half\n",
