@@ -6,9 +6,13 @@ import { packagePath } from "../../src/base/paths.ts";
 import { configFolder } from "../adapters/terminal/harness.ts";
 import { runScript } from "../support/process.ts";
 
-const examples = [...readFileSync(packagePath("docs/library.md"), "utf8").matchAll(/^```ts\n(.*?)^```/gms)].map(
-  ([, code]) => code,
-);
+const examplesIn = (page: string) =>
+  [...readFileSync(packagePath(page), "utf8").matchAll(/^```ts\n(.*?)^```/gms)].map(([, code]) => code);
+const current = examplesIn("docs/library.md");
+const released = examplesIn("test/fixtures/format-1/library-examples.md");
+/** Each once, with its place in its page. A program that was written against an earlier release must keep working. */
+const PLACES = new Map([released, current].flatMap((page) => page.map((code, place) => [code, place] as const)));
+const examples = [...PLACES.keys()];
 const PRINTED = ["Feed the cat.", "HIGH: Checkout is down.", "Ana", "Change freeze.", "Feed the cat."];
 
 const CALLS = {
@@ -40,13 +44,13 @@ test.each(examples.map((_, index) => index))("example %i runs, and its process e
   const { folder } = await project();
   const { code, stdout, stderr } = await runScript(folder, `${index}.mts`);
   expect(code, stderr).toBe(0);
-  expect(stdout).toContain(PRINTED[index]);
+  expect(stdout).toContain(PRINTED[PLACES.get(examples[index])]);
 });
 
 test("the examples pass a strict type check, and a wrong use does not", async () => {
-  expect(examples).toHaveLength(PRINTED.length);
+  expect([current.length, released.length]).toEqual([PRINTED.length, PRINTED.length]);
   const { folder } = await project();
-  const wrong = `${examples[1]}\n// @ts-expect-error\n(await bot.ask("", { schema: Triage })).missing;`;
+  const wrong = `${current[1]}\n// @ts-expect-error\n(await bot.ask("", { schema: Triage })).missing;`;
   writeFileSync(join(folder, "wrong.mts"), wrong);
   const compilerOptions = { strict: true, noEmit: true, module: "nodenext", types: ["node"], skipLibCheck: true };
   writeFileSync(join(folder, "tsconfig.json"), JSON.stringify({ compilerOptions, include: ["*.mts"] }));

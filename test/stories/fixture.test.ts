@@ -3,8 +3,8 @@ import { join } from "node:path";
 import { expect, it } from "vitest";
 import { packagePath } from "../../src/base/paths.ts";
 import { diskOf } from "../support/disk.ts";
-import { story } from "../support/story.ts";
-import { threadOf } from "../support/thread.ts";
+import { callsThenSays, story } from "../support/story.ts";
+import { threadOf, until } from "../support/thread.ts";
 
 const linesOf = ({ stdout }) =>
   stdout
@@ -12,8 +12,9 @@ const linesOf = ({ stdout }) =>
     .split("\n")
     .map((line) => JSON.parse(line));
 
-it("opens a store of format 1: its card works, its thread goes on, and its ledger and audit trail are whole", async () => {
-  const fixture = packagePath("test/fixtures/format-1");
+/** A bot that has not started yet, on a stored format's data, with its two threads on screen. */
+async function restored(format: number) {
+  const fixture = packagePath(`test/fixtures/format-${format}`);
   // The card was made to last a century; this keeps the finished thread for as long.
   const { bot, chat, model } = await story("slack", { start: false, config: { retention: "36500d" } });
   cpSync(join(fixture, "threadhand.db"), diskOf(bot).file);
@@ -21,6 +22,11 @@ it("opens a store of format 1: its card works, its thread goes on, and its ledge
     chat.publish(placing, content, false);
   }
   const [finished, parked] = chat.messages.filter(({ thread }) => !thread).map((root) => threadOf(chat, root));
+  return { bot, chat, model, finished, parked };
+}
+
+it("opens a store of format 1: its card works, its thread goes on, and its ledger and audit trail are whole", async () => {
+  const { bot, model, finished, parked } = await restored(1);
 
   const rows = linesOf(await bot.cli("cost", "2025-01", "--json"));
   expect(rows).toMatchObject([{ usd: 0.0006 }, { usd: 0.0006 }, { usd: 0.0006 }]);
@@ -47,5 +53,33 @@ it("opens a store of format 1: its card works, its thread goes on, and its ledge
   await bot.stop();
   const calls = linesOf(await bot.cli("audit", "--json")).filter(({ kind }) => kind === "tool");
   expect(calls.map((call) => JSON.stringify(call).match(/\w+\.txt/)?.[0])).toEqual(["codename.txt", "release.txt"]);
+  expect((await bot.cli("audit", "verify")).code).toBe(0);
+});
+
+it("opens a store of format 2: its sign-off keeps its approver, and its freeze, index and history hold", async () => {
+  const { bot, chat, model, finished, parked } = await restored(2);
+  expect(linesOf(await bot.cli("cost", "2025-02", "--json"))).toHaveLength(13);
+  const [status] = linesOf(await bot.cli("status", "--json"));
+  expect(JSON.stringify(status)).toMatch(/the audit/);
+
+  const onScreen = finished.messages().map(({ text }) => text);
+  await bot.start();
+  await parked.click("Sign off", "ana");
+  await until(() => chat.messages.find(({ privateTo, text }) => privateTo && text.includes("not allowed")));
+  await parked.click("Sign off", "ben");
+  await parked.shows("Signed off by ben");
+  await parked.ended();
+  expect(model.requests.at(-1).prompt).toContain("Announce it.");
+
+  model.script(callsThenSays([{ name: "search_threads", args: { query: "nougat" } }], "Found."));
+  await threadOf(chat, chat.say("What was the codename?")).shows("Found.");
+  expect(model.requests.at(-1).last).toContain("The codename is nougat.");
+  expect(finished.messages().map(({ text }) => text)).toEqual(onScreen);
+
+  model.script(() => "It is nougat.");
+  finished.say("And again?");
+  await finished.shows("It is nougat.");
+  expect(model.requests.at(-1).results.join()).toMatch(/deployed.*Paid\./s);
+  await bot.stop();
   expect((await bot.cli("audit", "verify")).code).toBe(0);
 });

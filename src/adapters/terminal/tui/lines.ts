@@ -55,8 +55,7 @@ export function spread(left: string, right: string, width: number): string {
   );
 }
 
-export const wrapped = (line: string, width: number): string[] =>
-  wrapTextWithAnsi(withoutTabs(line), Math.max(2, width));
+const wrapped = (line: string, width: number): string[] => wrapTextWithAnsi(withoutTabs(line), Math.max(2, width));
 
 export const plainLines = (text: string, width: number, ...styles: Style[]): string[] =>
   wrapped(harmless(text), width).map(styled(...styles));
