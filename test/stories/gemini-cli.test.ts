@@ -1,6 +1,6 @@
 import { expect, it } from "vitest";
 import { GEMINI_FILES, GEMINI_KEY, geminiCalls, startGemini } from "../support/gemini.ts";
-import { has } from "../support/programs.ts";
+import { has, hasGemini } from "../support/programs.ts";
 import { callsThenSays, story } from "../support/story.ts";
 
 /** gemini-cli takes seconds to start on an idle machine. */
@@ -10,7 +10,7 @@ const files = { ...GEMINI_FILES, "work/sum.js": "module.exports = (a, b) => a - 
 const delegate = (task: string) => callsThenSays([{ name: "delegate", args: { agent: "coder", task } }]);
 const rowsOf = ({ stdout }: { stdout: string }) => JSON.parse(`[${stdout.trim().replaceAll("\n", ",")}]`);
 
-it.each([
+it.skipIf(!hasGemini).each([
   ["slack", (await has("bubblewrap")) ? "bubblewrap" : "none"],
   ["discord", "none"],
 ] as const)("on %s with the sandbox %s, gemini-cli's commands wait on cards", SLOW, async (platform, sandbox) => {
@@ -65,32 +65,36 @@ it.each([
   expect(bot.log() + thread.text()).not.toContain(GEMINI_KEY);
 });
 
-it("has an unknown outcome after a kill, and gemini-cli then resumes its session", SLOW, async () => {
-  const gemini = await startGemini([[geminiCalls("run_shell_command", { command: FIX })], [{ text: "I remember." }]]);
-  const { bot, model, mention } = await story("slack", {
-    process: true,
-    files,
-    config: {
-      defaults: { allow: ["delegate(coder)"] },
-      agents: { coder: { description: "Writes code", acp: gemini.acp } },
-    },
-  });
-  model.script(delegate("Fix the sum."));
-  const thread = mention("The sum is wrong.");
-  await thread.card("Approve");
+it.skipIf(!hasGemini)(
+  "has an unknown outcome after a kill, and gemini-cli then resumes its session",
+  SLOW,
+  async () => {
+    const gemini = await startGemini([[geminiCalls("run_shell_command", { command: FIX })], [{ text: "I remember." }]]);
+    const { bot, model, mention } = await story("slack", {
+      process: true,
+      files,
+      config: {
+        defaults: { allow: ["delegate(coder)"] },
+        agents: { coder: { description: "Writes code", acp: gemini.acp } },
+      },
+    });
+    model.script(delegate("Fix the sum."));
+    const thread = mention("The sum is wrong.");
+    await thread.card("Approve");
 
-  await bot.restart();
-  await thread.shows("its outcome is unknown");
-  await thread.ended();
-  await expect.poll(thread.controls).toEqual([]);
-  model.script(delegate("Where were you?"));
-  thread.say("Ask it where it was.");
-  await thread.ended(2);
+    await bot.restart();
+    await thread.shows("its outcome is unknown");
+    await thread.ended();
+    await expect.poll(thread.controls).toEqual([]);
+    model.script(delegate("Where were you?"));
+    thread.say("Ask it where it was.");
+    await thread.ended(2);
 
-  expect(model.requests.at(-1).results).toEqual([
-    expect.stringContaining("Outcome unknown"),
-    expect.stringContaining("I remember."),
-  ]);
-  expect(gemini.requests[1]).toMatch(/Fix the sum\..*Where were you\?/);
-  expect(bot.file("proof")).toBeUndefined();
-});
+    expect(model.requests.at(-1).results).toEqual([
+      expect.stringContaining("Outcome unknown"),
+      expect.stringContaining("I remember."),
+    ]);
+    expect(gemini.requests[1]).toMatch(/Fix the sum\..*Where were you\?/);
+    expect(bot.file("proof")).toBeUndefined();
+  },
+);

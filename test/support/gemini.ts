@@ -5,7 +5,6 @@ import type { AddressInfo } from "node:net";
 import { dirname, join } from "node:path";
 import { text } from "node:stream/consumers";
 import { onTestFinished } from "vitest";
-import { packagePath } from "../../src/base/paths.ts";
 import { exampleIn } from "./manual.ts";
 
 export const GEMINI_KEY = "loopback-gemini-key-4242";
@@ -34,7 +33,7 @@ export async function startGemini(turns: Part[][]) {
   await once(server.listen(0, "127.0.0.1"), "listening");
   onTestFinished(() => void server.close().closeAllConnections());
   const host = `127.0.0.1:${(server.address() as AddressInfo).port}`;
-  const installation = realpathSync(packagePath("node_modules/@google/gemini-cli"));
+  const installation = realpathSync(process.env.GEMINI_CLI);
 
   return {
     /** The conversation of each request, as JSON. */

@@ -27,6 +27,8 @@ export const postgresBin = [
 
 export const sshdPath = onPath("sshd") ?? ["/usr/sbin/sshd"].find(existsSync);
 
+export const hasGemini = existsSync(join(process.env.GEMINI_CLI ?? "/absent", "bundle/gemini.js"));
+
 const PROGRAMS = {
   sshd: { isThere: () => sshdPath && onPath("ssh"), for: "a workspace over SSH" },
   postgresql: { isThere: () => postgresBin && onPath("psql"), for: "the manual's read-only query tool" },
@@ -44,6 +46,7 @@ const PROGRAMS = {
   "espeak-ng": { isThere: () => onPath("espeak-ng"), for: "voice" },
   ffmpeg: { isThere: () => onPath("ffmpeg"), for: "videos and photos" },
   xvfb: { isThere: () => onPath("Xvfb") && onPath("ffmpeg"), for: "screenshots" },
+  "gemini-cli (GEMINI_CLI names its package's folder)": { isThere: () => hasGemini, for: "a real coding agent" },
   tmux: { isThere: () => onPath("tmux"), for: "the chat on a real terminal" },
 };
 
