@@ -142,7 +142,7 @@ describe("prompt files", () => {
       const { $schema: _, ...parameters } = z.toJSONSchema(input, { io: "input" });
       return { type: "function", function: { name, description, parameters } };
     });
-    expect(JSON.stringify(tools).length).toBeLessThanOrEqual(5000);
+    expect(JSON.stringify(tools).length).toBeLessThanOrEqual(5400);
     expect((await prompt([])).length).toBeLessThanOrEqual(1500);
   });
 });

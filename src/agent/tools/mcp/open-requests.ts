@@ -5,9 +5,10 @@ import type { ToolContext } from "../tool.ts";
 export class OpenRequest {
   readonly #late = new AbortController();
   readonly signal: AbortSignal = this.#late.signal;
-  #timer: NodeJS.Timeout | undefined;
+  #silence: NodeJS.Timeout | undefined;
+  #total: NodeJS.Timeout | undefined;
   #leftMs: number;
-  #since = Date.now();
+  #since = 0;
   #questions = 0;
   #ended = false;
 
@@ -18,7 +19,7 @@ export class OpenRequest {
     maxDuration: number,
   ) {
     this.#leftMs = maxDuration;
-    this.restartTimeout();
+    this.#resume();
   }
 
   /** Which limit it ran into. */
@@ -27,27 +28,34 @@ export class OpenRequest {
   }
 
   restartTimeout(): void {
-    clearTimeout(this.#timer);
-    if (this.#questions || this.#ended) return;
-    const leftMs = this.#leftMs - (Date.now() - this.#since);
-    const limit = leftMs < this.timeout ? "maxDuration" : "timeout";
-    this.#timer = setTimeout(() => this.#late.abort(limit), Math.max(0, Math.min(leftMs, this.timeout)));
+    this.#silence?.refresh();
   }
 
   async whilePaused<T>(ask: () => Promise<T>): Promise<T> {
-    if (this.#questions++ === 0) this.#leftMs -= Date.now() - this.#since;
-    clearTimeout(this.#timer);
+    if (this.#questions++ === 0) this.#pause();
     try {
       return await ask();
     } finally {
-      if (--this.#questions === 0) this.#since = Date.now();
-      this.restartTimeout();
+      if (--this.#questions === 0 && !this.#ended) this.#resume();
     }
   }
 
   end(): void {
     this.#ended = true;
-    clearTimeout(this.#timer);
+    this.#pause();
+  }
+
+  #resume(): void {
+    this.#since = Date.now();
+    this.#silence = setTimeout(() => this.#late.abort("timeout"), this.timeout);
+    this.#total = setTimeout(() => this.#late.abort("maxDuration"), Math.max(0, this.#leftMs));
+  }
+
+  #pause(): void {
+    this.#leftMs -= Date.now() - this.#since;
+    clearTimeout(this.#silence);
+    clearTimeout(this.#total);
+    this.#silence = undefined;
   }
 }
 
