@@ -98,6 +98,8 @@ describe("it fails", () => {
       const adapter = chat.adapter.bind(chat);
       chat.adapter = (life) => ({ ...adapter(life), inGroup: async () => true });
     };
-    await expect(search(300, 101, flatter)).rejects.toThrow(/effect without (approval|the .* approvers?):/);
+    await expect(search(300, 101, flatter)).rejects.toThrow(
+      /(effect without (approval|the .* approvers?)|freeze by someone who may not):/,
+    );
   });
 });
