@@ -20,8 +20,9 @@ const page = (root: string, base: string, outDir: string): UserConfig => ({
   },
 });
 
-/** Bolt is installed too, so that `npm audit` reports on it, but its 400 files would double the time to start. */
-const EXTERNAL = Object.keys({ ...dependencies, ...peerDependencies }).filter((name) => name !== "@slack/bolt");
+const INSTALLED = Object.keys({ ...dependencies, ...peerDependencies });
+/** The library takes these from the install, so that it shares them with its user. The command starts sooner with its own. */
+const SHARED = ["zod", "pino", "keyv", "@slack/bolt"];
 
 /** Bolt loads these for its own receivers and its OAuth installer. The bot brings its own receiver, and uses neither. */
 const withoutBoltReceivers: Plugin = {
@@ -32,17 +33,28 @@ const withoutBoltReceivers: Plugin = {
   load: (id) => (id === "\0unused" ? "module.exports = {};" : null),
 };
 
-/** Bundles `input` with every package that is not installed beside it. Functions keep their names, for stack traces. */
-const bundle = (outDir: string, input: Record<string, string>, output: object, sourcemap: boolean): UserConfig => ({
+interface Bundle {
+  outDir: string;
+  input: Record<string, string>;
+  output: object;
+  external?: string[];
+  sourcemap?: boolean;
+  /** Another build has written to its folder first. */
+  licenses?: string;
+}
+
+/** Bundles `input` with every package that is not `external`. Functions keep their names, for stack traces. */
+const bundle = ({ outDir, input, output, external = INSTALLED, sourcemap = true, licenses }: Bundle): UserConfig => ({
   logLevel: "warn",
   plugins: [withoutBoltReceivers],
-  ssr: { noExternal: true, external: EXTERNAL },
+  ssr: { noExternal: true, external },
   build: {
     ssr: true,
     target: "node20",
     outDir,
+    emptyOutDir: !licenses,
     sourcemap,
-    license,
+    license: licenses ? { fileName: licenses } : license,
     rolldownOptions: {
       input,
       output: {
@@ -58,13 +70,21 @@ const bundle = (outDir: string, input: Record<string, string>, output: object, s
 });
 
 // `packagePath` finds the package's root two folders above its own chunk.
-const program = bundle(
-  "dist",
-  // The benchmark lifts Slack's limits through the last entry.
-  { "cli/main": "src/cli/main.ts", index: "src/index.ts", "chunks/slack-limits": "src/adapters/slack/limits.ts" },
-  { chunkFileNames: "chunks/[name]-[hash].js" },
-  true,
-);
+const command = bundle({
+  outDir: "dist",
+  // The benchmark lifts Slack's limits through the second entry.
+  input: { "cli/main": "src/cli/main.ts", "chunks/slack-limits": "src/adapters/slack/limits.ts" },
+  output: { chunkFileNames: "chunks/[name]-[hash].js" },
+  external: INSTALLED.filter((name) => !SHARED.includes(name)),
+});
+
+const library = bundle({
+  outDir: "dist",
+  // The second entry keeps that function out of the first, which lies only one folder down.
+  input: { index: "src/index.ts", "library-chunks/paths": "src/base/paths.ts" },
+  output: { chunkFileNames: "library-chunks/[name]-[hash].js" },
+  licenses: "library-chunks/licenses.md",
+});
 
 /** What the source loads with `require`, on a worker thread or in the middle of a synchronous call. */
 const REQUIRED = `@mozilla/readability fflate iconv-lite jschardet linkedom mammoth read-excel-file/node unpdf`.split(
@@ -72,19 +92,20 @@ const REQUIRED = `@mozilla/readability fflate iconv-lite jschardet linkedom mamm
 );
 
 // In dist/node_modules, `require` finds them by the same names as in a checkout.
-const required = bundle(
-  "dist/node_modules",
-  Object.fromEntries(REQUIRED.map((name) => [`${name}/index`, createRequire(import.meta.url).resolve(name)])),
-  { format: "cjs", exports: "auto", entryFileNames: "[name].js", chunkFileNames: "chunks/[name]-[hash].js" },
-  false,
-);
+const required = bundle({
+  outDir: "dist/node_modules",
+  input: Object.fromEntries(REQUIRED.map((name) => [`${name}/index`, createRequire(import.meta.url).resolve(name)])),
+  output: { format: "cjs", exports: "auto", entryFileNames: "[name].js", chunkFileNames: "chunks/[name]-[hash].js" },
+  sourcemap: false,
+});
 
 const BUILDS: Record<string, UserConfig> = {
-  program,
+  command,
+  library,
   required,
   chat: page("src/adapters/web/ui", "/", "../../../../dist/web"),
   console: page("src/console/ui", "/console/", "../../../dist/console-page"),
 };
 
-/** `--mode` names one of the builds. "program" comes first, since it empties dist/. */
+/** `--mode` names one of the builds. "command" comes first, since it empties dist/. */
 export default defineConfig(({ mode }) => BUILDS[mode] ?? {});

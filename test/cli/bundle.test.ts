@@ -18,7 +18,10 @@ const namedIn = (files: string[], pattern: RegExp) =>
 
 it("needs only packages that an install has, and shares zod with its user", () => {
   const { dependencies, peerDependencies } = JSON.parse(read("package.json"));
-  const imported = namedIn(filesIn("dist/chunks", /\.js$/), /(?:[}\w ]from|\bimport\(?)["`]([@a-z][\w@/.:-]*)["`]/g);
+  const imported = namedIn(
+    filesIn("dist", /^(library-)?chunks\/.*\.js$/),
+    /(?:[}\w ]from|\bimport\(?)["`]([@a-z][\w@/.:-]*)["`]/g,
+  );
   // The one file left out loads the packages of discord.js.
   const sources = filesIn("src", /(?<!discord\/internals)\.ts$/);
   const required = namedIn(sources, /(?:\bload|createRequire\(import\.meta\.url\))\("([^"]+)"\)/g);
@@ -27,7 +30,11 @@ it("needs only packages that an install has, and shares zod with its user", () =
   expect([...imported].filter((name) => !isThere(name))).toEqual([]);
   expect([...required].filter((name) => !isThere(name) && !bundled.includes(name))).toEqual([]);
   expect(imported).toContain("zod");
-  expect(filesIn("dist/chunks", /\.map$/).filter((map) => read(map).includes("node_modules/zod/"))).toEqual([]);
+  expect(
+    filesIn("dist/library-chunks", /\.(js|md)$/).filter((file) =>
+      /^## zod |"\$ZodError"|`\$ZodError`/m.test(read(file)),
+    ),
+  ).toEqual([]);
   expect(read("dist/licenses.md")).toContain("@slack/bolt");
 });
 

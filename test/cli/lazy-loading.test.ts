@@ -16,9 +16,8 @@ const REPORT = `process.on("exit", () => {
 });`;
 
 const HEAVY = `@slack/bolt discord.js @discordjs/voice node-datachannel @evan/opus @a2a-js/sdk @agentclientprotocol/sdk
-  @modelcontextprotocol/client @earendil-works/pi-tui bullmq ioredis openid-client @opentelemetry/sdk-trace-base`.split(
-  /\s+/,
-);
+  @modelcontextprotocol/client @earendil-works/pi-tui bullmq ioredis openid-client @opentelemetry/sdk-trace-base
+  @opentelemetry/api prom-client`.split(/\s+/);
 
 /** The heavy packages that the last process loaded: from their own folders, or within a chunk of the bundle. */
 function heavyPackages(folder: string): string[] {
@@ -34,11 +33,12 @@ function heavyPackages(folder: string): string[] {
 it.each([
   ["slack", "@slack/bolt"],
   ["discord", "discord.js"],
-] as const)("with only %s configured, start loads only %s, and help loads no SDK", async (platform, sdk) => {
-  const { bot } = await story(platform, { start: false, files: { "report.cjs": REPORT } });
+] as const)("with only %s configured, a run loads only %s, and help loads no SDK", async (platform, sdk) => {
+  const { bot, mention } = await story(platform, { start: false, files: { "report.cjs": REPORT } });
   const env = { NODE_OPTIONS: `--require ${join(bot.folder, "report.cjs")}` };
   const running = bot.spawn(["start"], env);
   await until(() => running.stderr.includes('"started"'));
+  await mention("Hello").ended();
   await running.kill("SIGTERM");
   expect(heavyPackages(bot.folder)).toEqual([sdk]);
 

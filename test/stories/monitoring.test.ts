@@ -10,7 +10,6 @@ import { readBody, sendJson, serve } from "../support/http.ts";
 import { loopbackProxy } from "../support/loopback-proxy.ts";
 import { has } from "../support/programs.ts";
 import { callsThenSays, story } from "../support/story.ts";
-import { until } from "../support/thread.ts";
 
 const WRITE = { name: "write_file", args: { path: "a.md", content: "private content" } };
 
@@ -193,16 +192,6 @@ describe("spans", () => {
     await bot.stop();
     expect(bodies).toEqual([]);
     expect(bot.log().includes("No traces are exported")).toBe(value === "grpc");
-  });
-
-  it("load nothing unless asked for, and neither do metrics", async () => {
-    const { bot, mention } = await story("slack", { start: false });
-    const running = bot.spawn(["start"], { NODE_DEBUG: "module,esm" });
-    await until(() => running.stderr.includes('"msg":"started"'));
-    await mention("Hello").ended();
-    expect(/node_modules\/(@opentelemetry|prom-client)\//.test(running.stderr)).toBe(false);
-    await scrape(bot.url);
-    await until(() => running.stderr.includes("node_modules/prom-client/"));
   });
 });
 
