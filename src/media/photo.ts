@@ -1,11 +1,12 @@
 import { imageTypeOf } from "../workspace/format.ts";
-import { AS_JPEG, fitting, inputAs, withFfmpeg } from "./ffmpeg.ts";
+import type { Workspace } from "../workspace/workspace.ts";
+import { AS_JPEG, FfmpegFailed, fitting, hasFfmpeg, inputAs, withFfmpeg } from "./ffmpeg.ts";
 
 /** 5 MB once in base64, and the longest side. They are the lowest limits among the providers. */
 export const IMAGE_BYTES = 3_750_000;
 const LONGEST_SIDE = 8000;
 /** The largest photo that is converted. */
-export const PHOTO_BYTES = 100 * 2 ** 20;
+const PHOTO_BYTES = 100 * 2 ** 20;
 
 /** "mov" holds AVIF and HEIC. */
 const FORMATS = ["jpeg_pipe", "png_pipe", "webp_pipe", "bmp_pipe", "tiff_pipe", "gif", "mov"];
@@ -31,3 +32,16 @@ export const convertPhoto = (content: AsyncIterable<Uint8Array> | Uint8Array[], 
     await job.run("ffmpeg", [...inputAs(FORMATS, "photo"), "-vf", filter, ...AS_JPEG, "copy.jpg"]);
     return job.get("copy.jpg");
   });
+
+/** Such a copy of a file that a model would refuse, if ffmpeg can make one. `start` is the file's first bytes. */
+export async function copyForModels(
+  workspace: Workspace,
+  { path, bytes, start }: { path: string; bytes: number; start: Buffer },
+  signal: AbortSignal,
+): Promise<Buffer | undefined> {
+  if (!needsConverting(start, bytes) || bytes > PHOTO_BYTES || !hasFfmpeg()) return undefined;
+  return convertPhoto(workspace.read(path, signal), signal).catch((error) => {
+    if (error instanceof FfmpegFailed) return undefined;
+    throw error;
+  });
+}

@@ -1,7 +1,6 @@
 import { messageOf } from "../../base/errors.ts";
 import { oneLine } from "../../base/text.ts";
-import { hasFfmpeg } from "../../media/ffmpeg.ts";
-import { convertPhoto, needsConverting, PHOTO_BYTES } from "../../media/photo.ts";
+import { copyForModels } from "../../media/photo.ts";
 import type { Session } from "../../sessions/session.ts";
 import { attachmentFolder, type FileRef } from "../../workspace/files.ts";
 import { readAhead } from "../../workspace/format.ts";
@@ -14,11 +13,11 @@ const CONVERT_MS = 30_000;
 /** Of a photo that a model would refuse, a copy to show in its place. */
 async function convertedCopy(workspace: Workspace, session: string, file: FileRef): Promise<FileRef | undefined> {
   const { path, name, bytes, mediaType } = file;
-  if (!mediaType.startsWith("image/") || bytes > PHOTO_BYTES) return undefined;
+  if (!mediaType.startsWith("image/")) return undefined;
   const chunks = workspace.read(path);
   const start = await readAhead(chunks, 32).finally(() => chunks.return(undefined));
-  if (!needsConverting(start, bytes) || !hasFfmpeg()) return undefined;
-  const copy = await convertPhoto(workspace.read(path), AbortSignal.timeout(CONVERT_MS));
+  const copy = await copyForModels(workspace, { path, bytes, start }, AbortSignal.timeout(CONVERT_MS));
+  if (!copy) return undefined;
   const options = { mediaType: "image/jpeg", maxBytes: copy.length };
   return workspace.save(attachmentFolder(session), `${name.replace(/\.\w+$/, "")}-copy.jpg`, copy, options);
 }

@@ -3,8 +3,7 @@ import { z } from "zod";
 import { messageOf } from "../../../base/errors.ts";
 import { plural } from "../../../base/text.ts";
 import { megabytes } from "../../../base/units.ts";
-import { FfmpegFailed, hasFfmpeg } from "../../../media/ffmpeg.ts";
-import { convertPhoto, IMAGE_BYTES, needsConverting, PHOTO_BYTES } from "../../../media/photo.ts";
+import { copyForModels, IMAGE_BYTES } from "../../../media/photo.ts";
 import type { FileRef } from "../../../workspace/files.ts";
 import { formatOf, imageTypeOf, isText } from "../../../workspace/format.ts";
 import { saveOutput } from "../saved.ts";
@@ -34,10 +33,7 @@ async function snapshot(
 async function convertedCopy(path: string, context: ToolContext): Promise<FileRef | undefined> {
   const { workspace, signal } = context;
   const [sample, { bytes }] = [await sampleOf(workspace, path), await workspace.resolve(path)];
-  if (!needsConverting(sample, bytes) || bytes > PHOTO_BYTES || !hasFfmpeg()) return undefined;
-  const copy = await convertPhoto(workspace.read(path, signal), signal).catch((error) => {
-    if (!(error instanceof FfmpegFailed)) throw error;
-  });
+  const copy = await copyForModels(workspace, { path, bytes, start: sample }, signal);
   if (!copy) return undefined;
   return saveOutput(context, `${posix.parse(path).name}.jpg`, copy, { mediaType: "image/jpeg", maxBytes: copy.length });
 }
