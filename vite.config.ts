@@ -1,6 +1,7 @@
 import { readFileSync } from "node:fs";
 import { createRequire } from "node:module";
-import { defineConfig, type Plugin, type UserConfig } from "vite";
+import { resolve } from "node:path";
+import { defineConfig, type Plugin, type Rolldown, type UserConfig } from "vite";
 
 const { dependencies, peerDependencies } = JSON.parse(readFileSync("package.json", "utf8"));
 const license = { fileName: "licenses.md" };
@@ -24,14 +25,38 @@ const INSTALLED = Object.keys({ ...dependencies, ...peerDependencies });
 /** The library takes these from the install, so that it shares them with its user. The command starts sooner with its own. */
 const SHARED = ["zod", "pino", "keyv", "@slack/bolt"];
 
-/** Bolt loads these for its own receivers and its OAuth installer. The bot brings its own receiver, and uses neither. */
-const withoutBoltReceivers: Plugin = {
-  name: "without-bolt-receivers",
+/** What a package loads whether or not it is used, by the end of the importer's path. Each would slow every start. */
+const UNUSED: [importer: RegExp, name: RegExp][] = [
+  // The bot brings its own receiver, and has no OAuth installer.
+  [/\/@slack\/bolt\//, /^(express|raw-body|@slack\/oauth)$/],
+  // Only fetch, WebSocket and the agents are used.
+  [/\/undici\/index\.js$/, /^\.\/lib\/(mock|cache|interceptor|web\/eventsource|web\/websocket\/stream)\//],
+];
+
+const withoutUnused: Plugin = {
+  name: "without-unused",
   enforce: "pre",
-  resolveId: (name, importer) =>
-    importer?.includes("/@slack/bolt/") && ["express", "raw-body", "@slack/oauth"].includes(name) ? "\0unused" : null,
+  resolveId: (name, importer = "") =>
+    UNUSED.some(([by, unused]) => by.test(importer) && unused.test(name)) ? "\0unused" : null,
   load: (id) => (id === "\0unused" ? "module.exports = {};" : null),
 };
+
+/** The modules that `file` imports, directly or not, without those that it loads on demand. */
+function importedBy(file: string, graph: Rolldown.ChunkingContext): Set<string> {
+  const reached = new Set([resolve(file)]);
+  for (const id of reached) for (const imported of graph.getModuleInfo(id)?.importedIds ?? []) reached.add(imported);
+  return reached;
+}
+
+/** Node takes about half a millisecond for each file, and `start` would load over a hundred that it shares with other commands. */
+function startChunk() {
+  let [ofMain, ofStart]: (Set<string> | undefined)[] = [];
+  return (id: string, graph: Rolldown.ChunkingContext) => {
+    ofMain ??= importedBy("src/cli/main.ts", graph);
+    ofStart ??= importedBy("src/cli/start.ts", graph);
+    return ofStart.has(id) && !ofMain.has(id) ? "start" : null;
+  };
+}
 
 interface Bundle {
   outDir: string;
@@ -46,7 +71,7 @@ interface Bundle {
 /** Bundles `input` with every package that is not `external`. Functions keep their names, for stack traces. */
 const bundle = ({ outDir, input, output, external = INSTALLED, sourcemap = true, licenses }: Bundle): UserConfig => ({
   logLevel: "warn",
-  plugins: [withoutBoltReceivers],
+  plugins: [withoutUnused],
   ssr: { noExternal: true, external },
   build: {
     ssr: true,
@@ -74,7 +99,10 @@ const command = bundle({
   outDir: "dist",
   // The benchmark lifts Slack's limits through the second entry.
   input: { "cli/main": "src/cli/main.ts", "chunks/slack-limits": "src/adapters/slack/limits.ts" },
-  output: { chunkFileNames: "chunks/[name]-[hash].js" },
+  output: {
+    chunkFileNames: "chunks/[name]-[hash].js",
+    codeSplitting: { groups: [{ name: startChunk(), debugName: "start" }] },
+  },
   external: INSTALLED.filter((name) => !SHARED.includes(name)),
 });
 

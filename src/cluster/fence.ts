@@ -17,7 +17,7 @@ export const fencedAdapter = (adapter: Adapter, leaseStatus: () => Promise<Lease
     throw new PlatformError("limited", NOT_ACTIVE);
   });
 
-/** A store in which only the active gateway may overwrite or delete. `create` is safe with many writers. */
+/** A store in which only the active gateway may overwrite or delete. Creating is safe with many writers. */
 export function fencedStore(store: Store, leaseStatus: () => Promise<LeaseStatus>): Store {
   const check = async () => {
     if ((await leaseStatus()) !== "held") throw new Error(NOT_ACTIVE);
@@ -27,6 +27,7 @@ export function fencedStore(store: Store, leaseStatus: () => Promise<LeaseStatus
     getMany: (keys) => store.getMany(keys),
     keys: (prefix) => store.keys(prefix),
     create: (key, value) => store.create(key, value),
+    createAll: (entries) => store.createAll(entries),
     set: (key, value) => check().then(() => store.set(key, value)),
     delete: (...keys) => check().then(() => store.delete(...keys)),
     close: () => store.close(),

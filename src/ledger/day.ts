@@ -7,6 +7,7 @@ import { type Change, formatOf, LedgerEntry, type OpenReservation, type Row, typ
 import { SEGMENT, SNAPSHOT_EVERY, type Snapshot, segmentsIn, snapshotsIn } from "./snapshots.ts";
 import { addToThreads, type ThreadColumns } from "./threads.ts";
 import { Totals } from "./totals.ts";
+import { type Decide, decideTogether, type Write } from "./writes.ts";
 
 /** One day's log for the whole bot, and its fold. Snapshots only save time: the log alone is the truth. */
 export class Day implements DaySpend {
@@ -17,6 +18,8 @@ export class Day implements DaySpend {
   readonly #snapshots;
   readonly #segments;
   readonly #mutex = new KeyedMutex();
+  /** In the order in which they get the mutex. */
+  readonly #waiting: Write[] = [];
   /** Spend by thread in the current segment. */
   #threads: ThreadColumns[] = [];
   #slot = 0;
@@ -44,14 +47,26 @@ export class Day implements DaySpend {
   }
 
   /** Appends what `decide` makes of the current state. If another writer gets in first, it decides again. */
-  write<T>(decide: () => Promise<{ change?: Change; result: T }> | { change?: Change; result: T }): Promise<T> {
+  write<T>(decide: Decide<T>): Promise<T> {
+    const write: Write<T> = { decide };
+    this.#waiting.push(write);
     return this.#mutex.run(async () => {
-      for (;;) {
-        await this.#catchUp();
-        const { change, result } = await decide();
-        if (!change || (await this.#append(change))) return result;
+      try {
+        while (!write.done) await this.#writeWaiting();
+        return write.done.result;
+      } finally {
+        this.#waiting.shift();
       }
     });
+  }
+
+  async #writeWaiting(): Promise<void> {
+    await this.#catchUp();
+    // An append ends where a snapshot is due.
+    const decided = await decideTogether(this.#waiting.slice(0, SNAPSHOT_EVERY - (this.#slot % SNAPSHOT_EVERY)));
+    const changes = [...decided.values()].flatMap(({ change }) => change ?? []);
+    if (changes.length && !(await this.#append(changes))) return;
+    for (const [write, decision] of decided) write.done = decision;
   }
 
   /** The row of a call that began at `at` and has been settled. */
@@ -133,15 +148,20 @@ export class Day implements DaySpend {
     return split;
   }
 
-  async #append(change: Change): Promise<boolean> {
-    if (this.#slot === 0) await this.#snapshots.create(this.date, this.#snapshot());
-    const time = Math.max(this.#time, change.type === "reserve" ? change.hold.row.at : 0);
-    if (!(await this.#log.append(this.#slot, { time, change }))) return false;
+  async #append(changes: Change[]): Promise<boolean> {
+    const isFirst = this.#slot === 0;
+    if (isFirst) await this.#snapshots.create(this.date, this.#snapshot());
+    let time = this.#time;
+    const entries = changes.map((change) => {
+      time = Math.max(time, change.type === "reserve" ? change.hold.row.at : 0);
+      return { time, change };
+    });
+    if (!(await this.#log.appendAll(this.#slot, entries))) return false;
     const threads = this.#threads;
-    this.#apply({ time, change });
-    // The entry is in, so a fault here must not fail it; readers replay what has no snapshot.
+    for (const entry of entries) this.#apply(entry);
+    // The entries are in, so a fault here must not fail them; readers replay what has no snapshot.
     await Promise.allSettled([
-      this.#slot === 1 && this.yesterday().#saveFinalSnapshot(),
+      isFirst && this.yesterday().#saveFinalSnapshot(),
       this.#slot % SEGMENT === 0 && this.#segments.set(String(this.#slot / SEGMENT - 1), { threads }),
       this.#slot % SNAPSHOT_EVERY === 0 && this.#snapshots.set(this.date, this.#snapshot()),
     ]);

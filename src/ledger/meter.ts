@@ -151,12 +151,12 @@ export class ThreadMeter implements Meter {
     const worst = rowOf(this.deps.place, call, call.worst, true).cost ?? 0;
     const caps = capsOn(row, day.date, this.deps.budget, this.deps.botBudget);
     const days = await this.#daysUnder(caps, day, maxAgeMs);
-    return day.write<Verdict>(() => {
+    return day.write<Verdict>((ahead) => {
       if (day.reservations.has(call.call)) return { result: "reserved" };
       const usages = [...caps.map((cap) => usageOfCap(cap, days)), ...this.#runCapUsage(call, days)];
       const short = usages.find(({ cap, spent }) => spent + worst > cap);
       if (short) return { result: shortfallOf(short, worst, call.at) };
-      if (usages.some(({ cap, spent, reserved }) => spent + reserved + worst > cap)) return { result: "wait" };
+      if (usages.some(({ cap, spent, reserved }) => spent + reserved + ahead + worst > cap)) return { result: "wait" };
       return {
         change: { type: "reserve", hold: { row, worst, lapses: Date.now() + RESERVATION_MS } },
         result: "reserved",

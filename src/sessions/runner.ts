@@ -1,4 +1,5 @@
 import type { Logger } from "pino";
+import { HEAD_START_MS } from "../agent/head-start.ts";
 import type { Middleware } from "../agent/hooks.ts";
 import { openOffers, startedRuns, unfinishedRuns } from "../agent/log/state.ts";
 import { drive } from "../agent/loop.ts";
@@ -8,6 +9,7 @@ import type { FreezeLog } from "../agent/permissions/freeze.ts";
 import { type AgentSetup, Superseded } from "../agent/runtime.ts";
 import { callsForGateway } from "../agent/waits.ts";
 import type { AuditTrail } from "../audit/trail.ts";
+import { pause } from "../base/async.ts";
 import { waitAtMost } from "../base/deadline.ts";
 import { randomId } from "../base/ids.ts";
 import type { Limiter } from "../base/limiter.ts";
@@ -48,6 +50,7 @@ interface Running {
   journal: SessionJournal;
   shutdownStarted: AbortController;
   shutdownDeadline: AbortController;
+  ended: AbortController;
 }
 
 /** The worker half: when a session is woken, it drives that session until it has nothing left to do. */
@@ -92,6 +95,7 @@ export class Runner {
       if (!(error instanceof Superseded)) this.#threw.add(id);
       throw error;
     } finally {
+      running.ended.abort();
       unfollow();
       session.onOutdated = undefined;
       lost.removeEventListener("abort", drain);
@@ -114,7 +118,7 @@ export class Runner {
 
   #prepare(session: Session): Running {
     const { audit, fetches, log } = this.deps;
-    const shutdownDeadline = new AbortController();
+    const [shutdownDeadline, ended] = [new AbortController(), new AbortController()];
     // Zero makes the first read audit earlier votes at once, and not only after the approved call has ended.
     let audited = 0;
     const sentToGateway = new Set<string>();
@@ -130,13 +134,15 @@ export class Runner {
           // If this fails it is tried at the next read, and after a crash by the next runner.
           fetches.wake(session.id).catch(() => sentToGateway.delete(call.id));
         }
-        if (audited === session.auditables.length || session.outdated) return;
+        if (audited === session.auditables.length) return;
         audited = session.auditables.length;
-        // If this fails, `#handle` catches up when the wake ends.
-        audit.catchUp(session).catch(() => {});
+        // If this fails or comes too late, `#handle` catches up when the wake ends.
+        pause(HEAD_START_MS, ended.signal)
+          .then(() => (ended.signal.aborted || session.outdated ? undefined : audit.catchUp(session)))
+          .catch(() => {});
       },
     });
-    return { journal, shutdownStarted: new AbortController(), shutdownDeadline };
+    return { journal, shutdownStarted: new AbortController(), shutdownDeadline, ended };
   }
 
   #drive({ id, place, header }: Session, { journal, shutdownStarted, shutdownDeadline }: Running): Promise<void> {

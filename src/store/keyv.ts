@@ -4,6 +4,7 @@ import type { Store } from "./store.ts";
 /** A Keyv adapter with the calls that Keyv lacks. It sees keys and values as they are stored. */
 export interface StoreAdapter extends KeyvStoreAdapter {
   create(key: string, value: string): Promise<boolean>;
+  createAll(entries: Record<string, string>): Promise<boolean>;
   keys(prefix: string): AsyncIterable<string>;
 }
 
@@ -39,6 +40,8 @@ export function keyvStore(adapter: StoreAdapter): Store {
       await keyv.set(encode(key), value);
     },
     create: async (key, value) => adapter.create(encode(key), JSON.stringify({ value })),
+    createAll: async (entries) =>
+      adapter.createAll(Object.fromEntries(entries.map(([key, value]) => [encode(key), JSON.stringify({ value })]))),
     async delete(...keys) {
       if (keys.length > 0) await keyv.deleteMany(keys.map(encode));
     },

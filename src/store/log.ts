@@ -85,6 +85,13 @@ export class Log<T extends object> {
     return this.store.create(this.#key(position), { v: this.formatOf(entry), ...entry });
   }
 
+  /** Appends all of them or none. */
+  appendAll(from: number, entries: T[]): Promise<boolean> {
+    return this.store.createAll(
+      entries.map((entry, i) => [this.#key(from + i), { v: this.formatOf(entry), ...entry }]),
+    );
+  }
+
   /** Only erasure may change an entry. */
   replace(position: number, entry: T): Promise<void> {
     return this.store.set(this.#key(position), { ...entry, v: this.formatOf(entry) });
@@ -93,7 +100,7 @@ export class Log<T extends object> {
   /** The entries from position `from` to the end. */
   async *read(from = 0): AsyncIterable<T> {
     // Most reads find nothing new, so pages start small.
-    for (let position = from, size = 2; ; size = Math.min(size * 4, LARGEST_PAGE)) {
+    for (let position = from, size = 1; ; size = Math.min(size * 4, LARGEST_PAGE)) {
       const page = await this.store.getMany(this.#keys(position, size));
       for (const stored of page) {
         if (stored === undefined) return;

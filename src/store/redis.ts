@@ -62,6 +62,11 @@ class RedisAdapter extends EventEmitter implements StoreAdapter {
     return (await answer) !== null;
   }
 
+  async createAll(entries: Record<string, string>): Promise<boolean> {
+    const pairs = Object.entries(entries).flatMap(([key, value]) => [PREFIX + key, value]);
+    return (await this.#call((redis) => redis.msetnx(...pairs))) === 1;
+  }
+
   delete(key: string): Promise<boolean> {
     return this.deleteMany([key]);
   }

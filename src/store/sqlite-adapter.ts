@@ -15,6 +15,8 @@ const STATEMENTS = {
   get: "SELECT value FROM keyv WHERE key = ?",
   set: "INSERT INTO keyv VALUES (?, ?) ON CONFLICT (key) DO UPDATE SET value = excluded.value",
   create: "INSERT INTO keyv VALUES (?, ?) ON CONFLICT (key) DO NOTHING",
+  createAll: `INSERT INTO keyv SELECT key, value FROM json_each(?)
+    WHERE NOT EXISTS (SELECT 1 FROM keyv WHERE key IN (SELECT key FROM json_each(?)))`,
   delete: "DELETE FROM keyv WHERE key IN (SELECT value FROM json_each(?))",
   clear: "DELETE FROM keyv",
   // No UTF-8 text holds the byte ff, so it bounds a prefix. A page is one row, so no cursor stays open.
@@ -60,6 +62,11 @@ export class SqliteAdapter extends EventEmitter implements StoreAdapter {
 
   async create(key: string, value: string): Promise<boolean> {
     return this.#write("create", [key, value]);
+  }
+
+  async createAll(entries: Record<string, string>): Promise<boolean> {
+    const json = JSON.stringify(entries);
+    return this.#write("createAll", [json, json]);
   }
 
   delete(key: string): Promise<boolean> {

@@ -2,7 +2,7 @@
 export const LISTED = "listed:";
 
 /**
- * Keyv, plus the two things it lacks: an atomic `create` and a prefix scan. Values are plain JSON; callers parse them.
+ * Keyv, plus what it lacks: atomic creation and a prefix scan. Values are plain JSON; callers parse them.
  * A write is durable when it resolves. A fault throws, and never reads as "absent".
  */
 export interface Store {
@@ -11,6 +11,8 @@ export interface Store {
   set(key: string, value: unknown): Promise<void>;
   /** Sets the key only if it is absent, and tells whether it did. */
   create(key: string, value: unknown): Promise<boolean>;
+  /** Sets all the keys if all are absent, or else none. They must not be under `LISTED`. */
+  createAll(entries: [key: string, value: unknown][]): Promise<boolean>;
   delete(...keys: string[]): Promise<void>;
   /** Each key that starts with `prefix`, once. The embedded store gives them in ascending order, a page at a time. */
   keys(prefix: string): AsyncIterable<string>;

@@ -26,6 +26,17 @@ test.for(["daily", "monthly"])("fifty racers in two processes stay within a %s c
   expect((await rows()).reduce((sum, row) => sum + row.cost, 0)).toBe(toNano(0.91));
 });
 
+test("calls that would share a write count each other against the cap", async () => {
+  const { open, store } = await books();
+  vi.useFakeTimers({ toFake: ["setTimeout"] });
+  const meter = open().meter(PLACE, { daily: 0.35 });
+  const stop = new AbortController();
+  const outcomes = Promise.all(Array.from({ length: 10 }, () => meter.reserve(aCall(), stop.signal)));
+  while (vi.getTimerCount() < 7 && !(await store.get("ledger:2026-11-18:3"))) await setImmediate();
+  stop.abort();
+  expect((await outcomes).filter(Boolean)).toHaveLength(3);
+});
+
 test("a call behind a reservation waits, and the bus wakes it with the clock standing still", async () => {
   const { meter, store } = await books();
   vi.useFakeTimers({ toFake: ["setTimeout"] });

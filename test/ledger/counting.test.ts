@@ -99,15 +99,48 @@ test("recovery enters an open call once, finds a settled one, and invents none",
 test("a settlement whose write landed but was reported as failed is not entered again", async () => {
   const { meter, rows, store } = await books();
   const reservation = await reserved(meter());
-  const create = store.create.bind(store);
-  vi.spyOn(store, "create").mockImplementationOnce(async (key, value) => {
-    await create(key, value);
+  const createAll = store.createAll.bind(store);
+  vi.spyOn(store, "createAll").mockImplementationOnce(async (entries) => {
+    await createAll(entries);
     throw new Error("connection lost");
   });
   await expect(reservation.settle(cents(1), false)).rejects.toThrow("connection lost");
   await reservation.settle(cents(1), false);
   expect(await rows()).toHaveLength(1);
 });
+
+test("a crowd's calls share their writes, and each is entered once", async () => {
+  const { open, rows, store } = await books();
+  const ledger = open();
+  const appends = vi.spyOn(store, "createAll");
+  const meters = Array.from({ length: 100 }, (_, i) => ledger.meter({ ...PLACE, thread: `t${i}` }, { daily: 20 }));
+  const reservations = await Promise.all(meters.map((meter) => reserved(meter)));
+  expect(appends.mock.calls.length).toBeLessThan(10);
+  await Promise.all(reservations.flatMap((each) => [each.settle(cents(1), false), each.settle(cents(1), false)]));
+  expect((await rows()).map(({ cost }) => cost)).toEqual(Array(100).fill(toNano(0.01)));
+  const [day] = await open().read(["2026-11-18"]);
+  expect(day.totals.stored()).toEqual(ledger.day("2026-11-18").totals.stored());
+  expect(day.reservations.size).toBe(0);
+});
+
+test.for([true, false])(
+  "a shared write that fails (landed: %s) loses and doubles none of its calls",
+  async (landed) => {
+    const { open, rows, store } = await books();
+    const meter = open().meter(PLACE, {});
+    const reservations = await Promise.all(Array.from({ length: 5 }, () => reserved(meter)));
+    const createAll = store.createAll.bind(store);
+    vi.spyOn(store, "createAll").mockImplementationOnce(async (entries) => {
+      expect(entries).toHaveLength(5);
+      if (landed) await createAll(entries);
+      throw new Error("connection lost");
+    });
+    const outcomes = await Promise.allSettled(reservations.map((each) => each.settle(cents(1), false)));
+    expect(outcomes.map(({ reason }) => reason?.message)).toEqual(["connection lost", ...Array(4)]);
+    await reservations[0].settle(cents(1), false);
+    expect((await rows()).map(({ estimated }) => estimated)).toEqual(Array(5).fill(false));
+  },
+);
 
 test("over stops, faults and crashes, the ledger equals the bill and marks each gap", async () => {
   const { server, call } = await served();

@@ -56,6 +56,11 @@ export class Disk {
       getMany: (keys) => call(false, () => keys.map(get)),
       set: (key, value) => call(true, () => this.put(key, value)),
       create: (key, value) => call(true, () => create(key, value)),
+      createAll: (entries) =>
+        call(
+          true,
+          () => !entries.some(([key]) => data.has(key)) && entries.every(([key, value]) => create(key, value)),
+        ),
       delete: (...keys) => call(true, () => void keys.map((key) => data.delete(key))),
       async *keys(prefix) {
         yield* await call(false, () => [...data.keys()].filter((key) => key.startsWith(prefix)).sort());

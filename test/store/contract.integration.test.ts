@@ -54,6 +54,20 @@ describe.for(["embedded", "redis"])("the %s store", (kind) => {
     expect(await other.get("slot")).toBe(won.indexOf(true));
   });
 
+  it("creates several keys together, or none of them", async () => {
+    const { store, open } = await setUp();
+    const other = await open();
+    const pair = (first: number, value: unknown) => [first, first + 1].map((key) => [`a\0"${key}`, value]);
+    const value = { text: '\ud800\0"\\🛑' };
+    expect(await store.createAll(pair(1, value))).toBe(true);
+    expect([await other.createAll(pair(0, 0)), await other.createAll(pair(2, 2))]).toEqual([false, false]);
+    const keys = [0, 1, 2, 3].map((key) => `a\0"${key}`);
+    expect(await other.getMany(keys)).toEqual([undefined, value, value, undefined]);
+    const won = await Promise.all([store.createAll(pair(5, "ours")), other.createAll(pair(6, "theirs"))]);
+    expect(won.filter(Boolean)).toHaveLength(1);
+    expect(await all(store.keys(""))).toHaveLength(4);
+  });
+
   it("shows one connection's writes to another that has read before", async () => {
     const { store, open } = await setUp();
     const other = await open();

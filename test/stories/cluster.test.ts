@@ -311,15 +311,15 @@ describe.skipIf(!hasRedis)("a cluster", () => {
 it("makes no model call for a runner that was replaced while it reserved the money", async () => {
   const { bot, chat, model, mention } = await story("slack");
   const { store, sessions } = bot.app;
-  const create = store.create.bind(store);
+  const createAll = store.createAll.bind(store);
   let replaced = false;
-  vi.spyOn(store, "create").mockImplementation(async (key, value) => {
-    if (key.startsWith("ledger:") && !replaced) {
+  vi.spyOn(store, "createAll").mockImplementation(async (entries) => {
+    if (entries[0][0].startsWith("ledger:") && !replaced) {
       replaced = true;
       const session = await sessions.find({ channel: chat.channels[0], thread: thread.root.id });
       await session.append("another.1", () => ({ events: [{ type: "run.resumed", crashed: true }] }));
     }
-    return create(key, value);
+    return createAll(entries);
   });
   const thread = mention("Hello");
   await thread.ended();

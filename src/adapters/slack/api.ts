@@ -11,7 +11,7 @@ import { z } from "zod";
 import { messageOf } from "../../base/errors.ts";
 import { oneLine } from "../../base/text.ts";
 import { PlatformError } from "../../channels/adapter.ts";
-import { slackFetch } from "./fetch.ts";
+import { post } from "./post.ts";
 
 export const TIMEOUT_MS = 15_000;
 
@@ -35,7 +35,7 @@ export const clientOptions = (apiUrl: string): WebClientOptions => ({
   rejectRateLimitedCalls: true,
   timeout: TIMEOUT_MS,
   logger: silent,
-  fetch: slackFetch,
+  fetch: post,
 });
 
 /** Slack's `ok: false`. */
@@ -154,8 +154,7 @@ const ANYTHING = z.unknown();
 export async function postTo(what: string, url: string, body: string | Uint8Array, timeoutMs: number): Promise<void> {
   const headers = { "content-type": typeof body === "string" ? "application/json" : "application/octet-stream" };
   try {
-    const response = await slackFetch(url, { method: "POST", headers, body, signal: AbortSignal.timeout(timeoutMs) });
-    await response.arrayBuffer();
+    const response = await post(url, { headers, body, signal: AbortSignal.timeout(timeoutMs) });
     if (!response.ok) throw statusError(what, response.status, response.headers.get("retry-after"));
   } catch (error) {
     throw platformError(what, error);

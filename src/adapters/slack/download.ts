@@ -1,7 +1,7 @@
+import { proxyDispatcher } from "../../base/proxy.ts";
 import { type Attachment, PlatformError } from "../../channels/adapter.ts";
 import { type Api, addScope, platformError, statusError } from "./api.ts";
 import { canvasText } from "./canvas.ts";
-import { slackFetch } from "./fetch.ts";
 import { attachmentOf, CANVAS, fileInfo, TRANSFER_MS } from "./files.ts";
 import type { SlackSettings } from "./settings.ts";
 
@@ -40,7 +40,8 @@ async function request(url: string, { botToken, apiUrl }: SlackSettings): Promis
     throw new PlatformError("refused", "The file is not stored in Slack. Upload the file itself instead of a link.");
   // On a redirect to another origin, fetch leaves the token behind.
   const headers = { authorization: `Bearer ${botToken}` };
-  const response = await slackFetch(url, { headers, signal: AbortSignal.timeout(TRANSFER_MS) });
+  const signal = AbortSignal.timeout(TRANSFER_MS);
+  const response = await fetch(url, { headers, signal, dispatcher: await proxyDispatcher() } as RequestInit);
   if (response.ok) return response;
   await response.body?.cancel();
   if (response.status === 401 || response.status === 403) throw noAccess();

@@ -1,6 +1,7 @@
 import { readdir } from "node:fs/promises";
 import { basename, join } from "node:path";
 import { stripVTControlCharacters } from "node:util";
+import { parse } from "yaml";
 import { z } from "zod";
 import { type Finding, messageOf } from "../../base/errors.ts";
 import { grouped, head, oneLine, plural } from "../../base/text.ts";
@@ -30,8 +31,7 @@ const FrontMatter = z.object({
   "disable-model-invocation": z.string().optional(),
 });
 
-async function parseFields(frontMatter: string): Promise<unknown> {
-  const { parse } = await import("yaml");
+function parseFields(frontMatter: string): unknown {
   // Text pasted from a web page or a terminal brings characters that cannot be seen.
   const plain = stripVTControlCharacters(frontMatter).replaceAll("\u00a0", " ").replaceAll("\0", "");
   // People write "description: Use when: ...", which other agents accept and YAML does not.
@@ -40,9 +40,9 @@ async function parseFields(frontMatter: string): Promise<unknown> {
 }
 
 /** Undefined for a skill that asks not to be offered to the model. */
-async function parseSkill(folder: string, { frontMatter, body }: Document): Promise<Skill | undefined> {
+function parseSkill(folder: string, { frontMatter, body }: Document): Skill | undefined {
   if (frontMatter === undefined) throw new Error("It does not start with front matter between two `---` lines.");
-  const fields = FrontMatter.safeParse(await parseFields(frontMatter));
+  const fields = FrontMatter.safeParse(parseFields(frontMatter));
   if (!fields.success) throw new Error(fields.error.issues[0]?.message);
   if (/^(true|yes)$/i.test(fields.data["disable-model-invocation"] ?? "")) return undefined;
   const name = fields.data.name || basename(folder);
@@ -53,7 +53,7 @@ async function parseSkill(folder: string, { frontMatter, body }: Document): Prom
   return { name, description: oneLine(fields.data.description, DESCRIPTION_CHARS), instructions: body, folder };
 }
 
-const parsed = new WeakMap<Document, Promise<Skill | undefined>>();
+const parsed = new WeakMap<Document, Skill | undefined>();
 
 async function readSkill(folder: string): Promise<Skill | undefined> {
   const document = (await readDocument(join(folder, "SKILL.md"))) ?? (await readDocument(join(folder, "skill.md")));

@@ -43,15 +43,17 @@ function approvalOf(tool: AnyTool, policy: Policy): string {
   return verdict === "allow" ? "It needs no approval." : `Unless a rule decides otherwise, it needs ${who}.`;
 }
 
-const schemas = new WeakMap<AnyTool, ToolSpec["parameters"]>();
+/** Token counts and a provider's form of a schema are cached by the spec, so a tool keeps one while it reads the same. */
+const specs = new WeakMap<AnyTool, ToolSpec>();
 
-function schemaOf(tool: AnyTool): ToolSpec["parameters"] {
-  const known = schemas.get(tool);
-  if (known) return known;
+function specOf(tool: AnyTool, description: string): ToolSpec {
+  const known = specs.get(tool);
+  if (known?.description === description) return known;
   const { $schema: _, ...parameters } =
-    tool.parameters ?? z.toJSONSchema(tool.input, { io: "input", override: dropNoise });
-  schemas.set(tool, parameters);
-  return parameters;
+    known?.parameters ?? tool.parameters ?? z.toJSONSchema(tool.input, { io: "input", override: dropNoise });
+  const spec = { name: tool.name, description, parameters };
+  specs.set(tool, spec);
+  return spec;
 }
 
 /** Removes the bounds that zod gives every integer, and "not empty". They would cost tokens in every request. */
@@ -74,9 +76,7 @@ export function offeredTo(
   return tools
     .filter((tool) => canRun(tool, policy, model))
     .filter((tool) => !tool.onDemand || conversation.loadedTools.has(tool.name))
-    .map((tool) => ({
-      name: tool.name,
-      description: tool.namesApprovers ? `${tool.description}\n${approvalOf(tool, policy)}` : tool.description,
-      parameters: schemaOf(tool),
-    }));
+    .map((tool) =>
+      specOf(tool, tool.namesApprovers ? `${tool.description}\n${approvalOf(tool, policy)}` : tool.description),
+    );
 }

@@ -1,3 +1,4 @@
+import { HEAD_START_MS } from "../../agent/head-start.ts";
 import { Wakeup } from "../../base/async.ts";
 import { digest } from "../../base/ids.ts";
 import type { Place, Target } from "../../base/place.ts";
@@ -32,7 +33,10 @@ export class PacedAdapter {
   acknowledge(place: Place, message: string): void {
     if (!this.adapter.acknowledge) return;
     const react = async () => this.adapter.acknowledge?.(place, message);
-    this.pacer.call({ operation: "acknowledge", target: place, rank: "optional" }, 1000, react).catch(() => {});
+    const notBefore = Date.now() + HEAD_START_MS;
+    this.pacer
+      .call({ operation: "acknowledge", target: place, rank: "optional", notBefore }, 1000, react)
+      .catch(() => {});
   }
 
   history(target: Target, rank: Rank, timeoutMs: number, since?: number, until?: Until): Promise<ChatMessage[]> {

@@ -1,3 +1,4 @@
+import { HEAD_START_MS } from "../../agent/head-start.ts";
 import type { State } from "../../agent/log/state.ts";
 import type { ScreenOp } from "./diff.ts";
 import type { Pacer, ReservedEdit, SlotRequest } from "./pacer.ts";
@@ -7,8 +8,6 @@ import type { WantedMessage } from "./views/wanted-message.ts";
 
 /** How long an answer with no reserved edit waits for one, before it is posted as a new message. */
 const EDIT_WAIT_MS = 3000;
-/** Writes to the screen wait this long after an approval, so that a quick tool needs only one edit. */
-const HEAD_START_MS = 40;
 /** The least time between two writes of one notice. The texts that it had in between are never shown. */
 const UPDATE_MS = 3000;
 
@@ -53,6 +52,7 @@ export class SlotPlanner {
     if (timing.waiting?.rank !== rank) timing.waiting = { rank, since: now };
     const { waiting, reservedEdit } = timing;
     const { since } = waiting;
+    // A quick tool then needs only one edit.
     const notBefore = Math.max(timing.retryAt, isActingOnApproval(state) ? since + HEAD_START_MS : 0);
     const request = { op, operation, rank, since, target: this.record.targetOf(operation, key), notBefore };
     if ("insteadOfEdit" in op) {

@@ -1,3 +1,4 @@
+import { HEAD_START_MS } from "../../agent/head-start.ts";
 import { Wakeup } from "../../base/async.ts";
 import { LruMap } from "../../base/lru-map.ts";
 import type { Target } from "../../base/place.ts";
@@ -81,7 +82,7 @@ export class WorkingSigns {
     // In a crowd, making the threads uses up the limit that their own signs need.
     const mayShare =
       sign.beganInChannel && hasChannel({ channel, thread }) && !this.adapter.isPrivate?.({ channel, thread });
-    return [{ ...request, rank: "optional" }, ...(mayShare ? [shared] : [])];
+    return [{ ...request, rank: "optional", notBefore: since + HEAD_START_MS }, ...(mayShare ? [shared] : [])];
   }
 
   #next({ wanted, shown }: Sign): { target: Target; show: boolean } | undefined {
