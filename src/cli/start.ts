@@ -1,5 +1,4 @@
 import { isatty } from "node:tty";
-import { setFlagsFromString } from "node:v8";
 import { configuredPlatforms, PLATFORMS } from "../adapters/platforms.ts";
 import { ConfigWatcher } from "../app/config-watcher.ts";
 import { startApp } from "../app/start.ts";
@@ -8,6 +7,7 @@ import { createRedactor } from "../base/redact.ts";
 import { ConfigFiles } from "../settings/files.ts";
 import { checkUnusedTokens } from "./doctor/unused.ts";
 import { createLogger } from "./logger.ts";
+import { tuneV8 } from "./v8-flags.ts";
 
 const DEMO_NOTE =
   "The model is scripted: it is a demo, and its spend is simulated. For a real one, set ANTHROPIC_API_KEY,\n" +
@@ -34,8 +34,7 @@ export async function run(
   options: { config?: string; port?: string },
   role: "all" | "gateway" | "worker",
 ): Promise<void> {
-  // The chat SDKs' HTTP parser is WebAssembly, and optimising it costs more CPU and memory than it ever saves.
-  setFlagsFromString("--liftoff-only");
+  tuneV8();
   const port = portOf(options.port);
   let watcher: ConfigWatcher | undefined;
   // Until there is a watcher the signal is let pass, since its first look finds what has changed meanwhile.
