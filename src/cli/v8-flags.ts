@@ -6,6 +6,4 @@ export function tuneV8(): void {
   setFlagsFromString("--liftoff-only");
   // With much free memory, V8 lets garbage grow to several times the live heap before it collects.
   setFlagsFromString("--heap-growing-percent=30");
-  // Node 20 spends a fifth of a crowd's CPU on optimising code that is soon idle again. Later versions lack this flag.
-  if (process.versions.node.startsWith("20.")) setFlagsFromString("--interrupt-budget=2000000");
 }

@@ -1,27 +1,12 @@
-import { request as httpRequest, type IncomingMessage } from "node:http";
-import { request as httpsRequest } from "node:https";
 import type { FetchFunction } from "@slack/web-api";
-import { proxyAgent } from "../../base/proxy.ts";
+import { sendRequest } from "../../base/http-client.ts";
 
-interface Post {
-  headers?: Record<string, string>;
-  /** The SDK makes a form only of binary arguments, and no call here has any. */
-  body?: unknown;
-  signal?: AbortSignal;
-}
+/** The SDK makes a form only of binary arguments, and no call here has any. */
+type Post = Pick<Parameters<typeof sendRequest>[1], "headers" | "body" | "signal">;
 
-/**
- * Posts to Slack, through the proxy that the environment names, and follows no redirect. It stands in for `fetch`,
- * which takes several times the CPU for each call.
- */
+/** The `fetch` that Slack's SDK gets. */
 export async function post(url: string | URL, { headers, body, signal }: Post = {}): ReturnType<FetchFunction> {
-  const request = /^https:/i.test(String(url)) ? httpsRequest : httpRequest;
-  const agent = await proxyAgent(url);
-  const response = await new Promise<IncomingMessage>((resolve, reject) => {
-    // Node reports an abort only once the request has a socket, which a silent proxy never gives it.
-    signal?.addEventListener("abort", () => reject(signal.reason), { once: true });
-    request(url, { method: "POST", headers, agent, signal }, resolve).on("error", reject).end(body);
-  });
+  const response = await sendRequest(String(url), { method: "POST", headers, body, signal });
   const bytes = Buffer.concat(await response.toArray());
   const { statusCode: status = 0, statusMessage: statusText = "" } = response;
   const fields = new Map(Object.entries(response.headers).map(([name, value]) => [name, String(value)]));

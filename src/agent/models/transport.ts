@@ -1,6 +1,5 @@
-import { request as httpRequest, type IncomingMessage } from "node:http";
-import { request as httpsRequest } from "node:https";
-import { proxyAgent } from "../../base/proxy.ts";
+import type { IncomingMessage } from "node:http";
+import { sendRequest } from "../../base/http-client.ts";
 import { bodyStreamOf } from "./body-stream.ts";
 
 const ERROR_BODY_CHARS = 16_384;
@@ -29,38 +28,23 @@ export interface Exchange {
 /** Keyed by the request's signal, which is the only thing that passes through the SDKs unchanged. */
 export const exchanges = new WeakMap<AbortSignal, Exchange>();
 
-/**
- * The `fetch` that the provider SDKs get. Unlike the built-in one it knows whether a request left this machine, has no
- * timeout of its own, and follows no redirect with the key.
- */
+/** The `fetch` that the provider SDKs get. It has no timeout of its own, and follows no redirect with the key. */
 export const send: typeof fetch = async (url, { method = "POST", headers, body, signal } = {}) => {
   const exchange = (signal && exchanges.get(signal)) ?? { begun: false, mayBeBilled: false, onBytes() {} };
   const fields = Object.fromEntries(new Headers(headers));
   const encoded = !body || typeof body === "string" ? undefined : new Response(body);
   if (encoded) fields["content-type"] = encoded.headers.get("content-type") ?? "application/octet-stream";
-  const payload = encoded ? Buffer.from(await encoded.arrayBuffer()) : body;
-  const agent = await proxyAgent(String(url));
-  signal?.throwIfAborted();
-
-  const response = await new Promise<IncomingMessage>((resolve, reject) => {
-    const secure = /^https:/i.test(String(url));
-    const request = secure ? httpsRequest : httpRequest;
-    const outgoing = request(String(url), { method, headers: fields, agent, signal: signal ?? undefined }, resolve);
-    exchange.begun = true;
-    const reached = () => {
+  const response = await sendRequest(String(url), {
+    method,
+    headers: fields,
+    body: encoded ? Buffer.from(await encoded.arrayBuffer()) : body,
+    signal: signal ?? undefined,
+    onBegun() {
+      exchange.begun = true;
+    },
+    onReached() {
       exchange.mayBeBilled = true;
-    };
-    outgoing.on("socket", (socket) => {
-      // An abort just as the answer ends fails a socket that Node has already pooled, and an error with no listener is fatal.
-      if (!outgoing.reusedSocket) socket.on("error", () => {});
-      // A proxy's socket is connected already, but nothing passes through its tunnel before the handshake.
-      if (outgoing.reusedSocket || !(secure || socket.connecting)) reached();
-      else socket.once(secure ? "secureConnect" : "connect", reached);
-    });
-    // Node reports an abort only once the request has a socket, which a silent proxy never gives it.
-    signal?.addEventListener("abort", () => reject(signal.reason), { once: true });
-    outgoing.on("error", reject);
-    outgoing.end(payload);
+    },
   });
 
   const status = response.statusCode ?? 0;

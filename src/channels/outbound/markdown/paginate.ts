@@ -23,9 +23,8 @@ export class Paginator {
   #cursor = START;
   /** The start of the markdown, as far as the finished pages depend on it. */
   #basis = "";
-  /** The sizes found in this split and in the last. Pages that are not yet final are cut again, with the same probes. */
-  #measured = new Map<string, number>();
-  #measuredBefore = this.#measured;
+  /** The latest cut of each page that is not finished, by its number, with the text that it was cut from. */
+  readonly #cuts = new Map<number, { from: Cursor; source: string; page: string; next: Cursor }>();
 
   /** Each of `sizes` makes the pages smaller, from page `from` on. */
   constructor(
@@ -45,7 +44,6 @@ export class Paginator {
 
   /** With `live`, more is to come, and markup that is half written is closed for now. */
   split(markdown: string, live: boolean): Split {
-    [this.#measuredBefore, this.#measured] = [this.#measured, new Map()];
     const text = live ? withoutUnstableEnd(markdown) : markdown;
     if (text.slice(0, this.#basis.length) !== this.#basis) {
       this.#finished = [];
@@ -57,10 +55,11 @@ export class Paginator {
     let cursor = this.#cursor;
     for (let isFinal = true; cursor.offset < text.length && pages.length < this.mostPages; ) {
       const limits = this.#limitsOf(pages.length);
-      const { page, next } = cutPage(text, cursor, limits);
-      if (page) pages.push(page);
       const horizon = Math.max(this.#basis.length, cursor.offset + reach(limits));
       isFinal &&= horizon <= text.length;
+      const { page, next } = isFinal ? cutPage(text, cursor, limits) : this.#cut(text, cursor, pages.length, live);
+      if (isFinal) this.#cuts.delete(pages.length);
+      if (page) pages.push(page);
       if (isFinal) {
         if (page) this.#finished.push(page);
         this.#cursor = next;
@@ -74,6 +73,19 @@ export class Paginator {
     return { pages: live ? this.#withClosedMarkup(pages) : pages, rest: "" };
   }
 
+  /** More text seldom moves the break of a page that was already full, so a draft keeps it until the page is finished. */
+  #cut(text: string, from: Cursor, number: number, live: boolean): { page: string; next: Cursor } {
+    const known = this.#cuts.get(number);
+    if (known?.from.offset === from.offset && known.from.carry === from.carry) {
+      const end = from.offset + known.source.length;
+      const wasFull = known.next.offset < end;
+      if ((end === text.length || (live && wasFull)) && text.slice(from.offset, end) === known.source) return known;
+    }
+    const cut = { from, source: text.slice(from.offset), ...cutPage(text, from, this.#limitsOf(number)) };
+    this.#cuts.set(number, cut);
+    return cut;
+  }
+
   #withClosedMarkup(pages: string[]): string[] {
     const last = pages.at(-1);
     if (last === undefined) return pages;
@@ -83,13 +95,7 @@ export class Paginator {
   }
 
   #limitsOf(page: number): PageLimits {
-    const { text, tables } = this.limits;
-    return { text: this.sizes.findLast(({ from }) => from <= page)?.text ?? text, tables, measure: this.#measure };
+    const { text, tables, measure } = this.limits;
+    return { text: this.sizes.findLast(({ from }) => from <= page)?.text ?? text, tables, measure };
   }
-
-  readonly #measure = (markdown: string): number => {
-    const size = this.#measuredBefore.get(markdown) ?? this.limits.measure(markdown);
-    this.#measured.set(markdown, size);
-    return size;
-  };
 }
