@@ -42,6 +42,9 @@ export function proxyFor(address: string | URL): string | undefined {
   throw new SetupError(`${name} is not the address of an HTTP proxy.`, "Write it like http://proxy.example.com:3128.");
 }
 
+/** As for Node's own agent. A proxy or firewall may forget an idle connection silently, and a request on it then hangs. */
+export const IDLE_MS = 5000;
+
 const agents = new Map<string, Agent>();
 
 /** For node:http, node:https and ws. Undefined where the address is reached directly. */
@@ -54,7 +57,11 @@ export async function proxyAgent(address: string | URL): Promise<Agent | undefin
     ? (await import("https-proxy-agent")).HttpsProxyAgent
     : (await import("http-proxy-agent")).HttpProxyAgent;
   const key = `${tunnel} ${proxy}`;
-  const agent = agents.get(key) ?? new Kind(proxy, { keepAlive: true });
+  const known = agents.get(key);
+  if (known) return known;
+  const agent = new Kind(proxy, { keepAlive: true });
+  // HttpsProxyAgent forgets this option when its constructor is given it.
+  agent.options.timeout = IDLE_MS;
   agents.set(key, agent);
   return agent;
 }

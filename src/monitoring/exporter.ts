@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import type { Agent } from "node:http";
 import type { SpanExporter } from "@opentelemetry/sdk-trace-base";
 import type { Logger } from "pino";
-import { proxyAgent, proxyFor } from "../base/proxy.ts";
+import { IDLE_MS, proxyAgent, proxyFor } from "../base/proxy.ts";
 
 const variable = (name: string): string | undefined =>
   process.env[`OTEL_EXPORTER_OTLP_TRACES_${name}`]?.trim() || process.env[`OTEL_EXPORTER_OTLP_${name}`]?.trim();
@@ -21,6 +21,7 @@ async function agentToCollector(): Promise<Agent | undefined> {
   // The exporter gives its certificates only to an agent that it makes itself, and the shared one must not have them.
   const agent = new (await import("https-proxy-agent")).HttpsProxyAgent(proxy, { keepAlive: true });
   Object.assign(agent.options, {
+    timeout: IDLE_MS,
     ca: fileIn("CERTIFICATE"),
     cert: fileIn("CLIENT_CERTIFICATE"),
     key: fileIn("CLIENT_KEY"),

@@ -1,5 +1,9 @@
-import { afterEach, expect, it, vi } from "vitest";
-import { proxyFor } from "../../src/base/proxy.ts";
+import { once } from "node:events";
+import { get } from "node:http";
+import { afterEach, expect, it, onTestFinished, vi } from "vitest";
+import { proxyAgent, proxyFor } from "../../src/base/proxy.ts";
+import { serve } from "../support/http.ts";
+import { loopbackProxy } from "../support/loopback-proxy.ts";
 
 const PROXY = "http://proxy.test:3128";
 
@@ -37,3 +41,20 @@ it("names the variable that holds no HTTP proxy", () => {
   set({ HTTPS_PROXY: "socks5://proxy.test" });
   expect(() => proxyFor("https://a.test")).toThrow("HTTPS_PROXY is not the address of an HTTP proxy.");
 });
+
+it.each(["http", "ws"])(
+  "lets go of an idle connection to the proxy for %s before its other end does",
+  async (scheme) => {
+    // It announces a limit and never enforces it, so only the client can close the connection.
+    const { port, server, close } = await serve((_, response) => response.setHeader("keep-alive", "timeout=2").end());
+    server.keepAliveTimeout = 0;
+    onTestFinished(close);
+    const proxy = await loopbackProxy();
+    proxy.server.keepAliveTimeout = 0;
+    const agent = await proxyAgent(`${scheme}://a.test:${port}`);
+    const [response] = await once(get(`http://a.test:${port}`, { agent }), "response");
+    const { socket } = response;
+    await once(response.resume(), "end");
+    await expect.poll(() => socket.destroyed).toBe(true);
+  },
+);

@@ -30,5 +30,5 @@ export async function loopbackProxy({ tunnels = true } = {}) {
     vi.unstubAllEnvs();
     await close();
   });
-  return { url, asked };
+  return { url, asked, server };
 }
