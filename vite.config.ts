@@ -25,7 +25,7 @@ const INSTALLED = Object.keys({ ...dependencies, ...peerDependencies });
 /** The library takes these from the install, so that it shares them with its user. The command starts sooner with its own. */
 const SHARED = ["zod", "pino", "keyv", "@slack/bolt"];
 
-/** What a package loads whether or not it is used, by the end of the importer's path. Each would slow every start. */
+/** What a package loads whether or not it is used. Each would slow every start. */
 const UNUSED: [importer: RegExp, name: RegExp][] = [
   // The bot brings its own receiver, and has no OAuth installer.
   [/\/@slack\/bolt\//, /^(express|raw-body|@slack\/oauth)$/],
