@@ -48,13 +48,15 @@ function importedBy(file: string, graph: Rolldown.ChunkingContext): Set<string> 
   return reached;
 }
 
-/** Node takes about half a millisecond for each file, and `start` would load over a hundred that it shares with other commands. */
-function startChunk() {
-  let [ofMain, ofStart]: (Set<string> | undefined)[] = [];
-  return (id: string, graph: Rolldown.ChunkingContext) => {
-    ofMain ??= importedBy("src/cli/main.ts", graph);
-    ofStart ??= importedBy("src/cli/start.ts", graph);
-    return ofStart.has(id) && !ofMain.has(id) ? "start" : null;
+/** One chunk for a file's imports. Node takes about half a millisecond for each, and `start` would load over a hundred. */
+function chunkFor(name: string, file: string): Rolldown.CodeSplittingGroup {
+  let imported: Set<string> | undefined;
+  return {
+    debugName: name,
+    name(id, graph) {
+      imported ??= importedBy(file, graph);
+      return imported.has(id) && id !== resolve(file) ? name : null;
+    },
   };
 }
 
@@ -101,7 +103,9 @@ const command = bundle({
   input: { "cli/main": "src/cli/main.ts", "chunks/slack-limits": "src/adapters/slack/limits.ts" },
   output: {
     chunkFileNames: "chunks/[name]-[hash].js",
-    codeSplitting: { groups: [{ name: startChunk(), debugName: "start" }] },
+
+    // The first keeps `--help` from loading the second.
+    codeSplitting: { groups: [chunkFor("main", "src/cli/main.ts"), chunkFor("bot", "src/cli/start.ts")] },
   },
   external: INSTALLED.filter((name) => !SHARED.includes(name)),
 });

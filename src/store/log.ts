@@ -100,7 +100,7 @@ export class Log<T extends object> {
   /** The entries from position `from` to the end. */
   async *read(from = 0): AsyncIterable<T> {
     // Most reads find nothing new, so pages start small.
-    for (let position = from, size = 1; ; size = Math.min(size * 4, LARGEST_PAGE)) {
+    for (let position = from, size = 2; ; size = Math.min(size * 4, LARGEST_PAGE)) {
       const page = await this.store.getMany(this.#keys(position, size));
       for (const stored of page) {
         if (stored === undefined) return;

@@ -16,6 +16,15 @@ const packageOf = (specifier: string) => /^(@[^/]+\/)?[^/]+/.exec(specifier)[0];
 const namedIn = (files: string[], pattern: RegExp) =>
   new Set(files.flatMap((file) => Array.from(read(file).matchAll(pattern), ([, name]) => name)));
 
+it("loads little before it knows the command, so that --help answers at once", () => {
+  const loaded = new Set(["dist/cli/main.js"]);
+  for (const file of loaded) {
+    for (const name of namedIn([file], /(?:from|import)"\.[^"]*\/([^"/]+\.js)"/g)) loaded.add(`dist/chunks/${name}`);
+  }
+  expect(loaded.size).toBeGreaterThan(1);
+  expect([...loaded].map(read).join("").length).toBeLessThan(100_000);
+});
+
 it("needs only packages that an install has, and shares zod with its user", () => {
   const { dependencies, peerDependencies } = JSON.parse(read("package.json"));
   const imported = namedIn(
