@@ -4,8 +4,10 @@ import { headlineOf } from "../../src/channels/outbound/views/card.ts";
 import { APPROVAL_CHANNEL, type World } from "./world.ts";
 
 /** However often the bot is killed or a call fails, no more notifications go out than there are reasons for. */
-export function nobodyIsNotifiedTwice({ chat }: World, states: State[]): void {
-  const sent = chat.posted.filter(({ view }) => view.notify?.length).map(({ view }) => view.text);
+export function nobodyIsNotifiedTwice({ chat, disk }: World, states: State[]): void {
+  // One that somebody deleted before the bot knew that it had landed looks like one that never did.
+  const posted = chat.posted.filter(({ id, gone }) => gone !== "deleted" || disk.landed.has(id));
+  const sent = posted.filter(({ view }) => view.notify?.length).map(({ view }) => view.text);
   const cards = states.flatMap((state) => [...state.cards.values()]);
   const runs = states.flatMap((state) => state.runs);
   const reasonsFor = (text: string) => {
@@ -18,7 +20,7 @@ export function nobodyIsNotifiedTwice({ chat }: World, states: State[]): void {
     const times = sent.filter((each) => each === text).length;
     assert(times <= reasonsFor(text), `notification doubled: ${text}`);
   }
-  const keys = chat.posted.filter(({ view }) => view.notify).map(({ key }) => key);
+  const keys = posted.filter(({ view }) => view.notify).map(({ key }) => key);
   assert.equal(new Set(keys).size, keys.length, "notification doubled under one key");
 }
 

@@ -35,10 +35,15 @@ export class Disk {
   /** Every message that a screen has ever had on record, as the record's key and the message's. */
   readonly attempted = new Set<string>();
 
+  /** The ids of those that it knew to have landed. */
+  readonly landed = new Set<string | undefined>();
+
   put(key: string, value: unknown): void {
     this.data.set(key, JSON.stringify(value));
-    for (const message of Object.keys((value as { marks?: object }).marks ?? {}))
+    for (const [message, { id }] of Object.entries((value as { marks?: object }).marks ?? {})) {
       this.attempted.add(`${key} ${message}`);
+      this.landed.add(id);
+    }
   }
 
   /** Without a life it is the checker's, and never fails or waits. */
