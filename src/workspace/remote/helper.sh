@@ -222,6 +222,9 @@ end_tree() {
   kill -KILL -- "${tree[@]}"
 }
 
+# bash misses a signal that comes just as `read -t` begins to wait, so it is sent until the watcher is gone.
+end_watcher() { while kill "$watcher"; do sleep 0.01; done; }
+
 # Runs the command $4 in $1, with the other words as variables. A line of input, its end, or $2 seconds end the command.
 op_run() {
   local mark=$3 leader watcher status
@@ -234,8 +237,7 @@ op_run() {
   watcher=$!
   wait "$leader"
   status=$?
-  kill "$watcher"
-  wait "$watcher"
+  end_watcher
   kill -KILL -- "-$leader"
   exit "$status"
 } 2>/dev/null
@@ -259,8 +261,7 @@ op_dialog() {
   watcher=$!
   wait "$leader"
   status=$?
-  kill "$watcher"
-  wait "$watcher"
+  end_watcher
   end_tree
   exit "$status"
 }
