@@ -14,10 +14,12 @@ export class Inbox {
 
   /**
    * Once this resolves, the inputs are durable and a runner will come for them. `first` is a write that must precede
-   * them, and may share the wake's sync to disk.
+   * them, and may share the wake's sync to disk. Inputs that depend on the session's state are given as a function,
+   * which is asked again at the position where they land.
    */
-  async submit(session: Session, inputs: Input[], first?: Promise<unknown>): Promise<void> {
-    const unseen = () => inputs.filter(({ id }) => !session.state.seen.has(id));
+  async submit(session: Session, given: Input[] | (() => Input[]), first?: Promise<unknown>): Promise<void> {
+    const inputs = () => (typeof given === "function" ? given() : given);
+    const unseen = () => inputs().filter(({ id }) => !session.state.seen.has(id));
     const append = async () => {
       await first;
       await session.append("gateway", () => (unseen().length ? { inputs: unseen() } : undefined));
@@ -25,7 +27,7 @@ export class Inbox {
     if (!unseen().length) return;
     // A remark is only context for a later run, and feedback is only counted, so they wake no runner.
     // What was said aloud is also posted, and it is the runner that leaves the screen a durable wake.
-    if (inputs.every((input) => (input.type === "remark" && !input.aloud) || input.type === "feedback"))
+    if (inputs().every((input) => (input.type === "remark" && !input.aloud) || input.type === "feedback"))
       await this.indexUpdates.wake(session.id, append);
     else await this.runQueue.wake(session.id, append);
   }

@@ -57,6 +57,22 @@ it("lets no click overtake the requester's message, and no message undo a call t
   expect(toolsOf(await play(of(asked, approved, late)))).toEqual(["deploy"]);
 });
 
+it("lets no message wait for the card of a Retry that was pressed at the same moment", async () => {
+  const story = of(
+    { do: "drill", user: "dee" },
+    { do: "agree", user: "ana", pick: 0, afterMs: 4000 },
+    { do: "agree", user: "ben", pick: 0 },
+    { do: "interject", text: "do:check", user: "cy", click: "before", afterMs: 4000 },
+  );
+  // The seed decides which of the two is stored first, and how close they come.
+  for (let seed = 1; seed <= 20; seed++)
+    expect(toolsOf(await play({ ...story, seed, slowDisk: true })), `seed ${seed}`).toEqual([
+      "failing",
+      "look",
+      "failing",
+    ]);
+});
+
 describe("it fails", () => {
   it("on a tool that changes something and says that it only reads", async () => {
     const story = of(

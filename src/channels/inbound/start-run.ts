@@ -98,12 +98,12 @@ export const runStarter =
     const toFetch = toFetchFor(about ? { repliesTo: about } : message, isHistoryUnread(session, requestMessage));
     const before = (await request.before?.(session)) ?? [];
     const interjects = job.type === "message" && !job.plan && (message || about || request.newAlert || aloud);
-    const whileBusy = interjects && unfinishedRuns(session.state).length ? true : undefined;
-    const inputs: Input[] = [
-      ...titleRemarks(message),
-      ...before,
-      { type: "job", id, actor, job, at: message?.editedAt ?? message?.at, toFetch, whileBusy, aloud },
-    ];
+    // Another run may begin, and even open a card, before the job is stored.
+    const inputs = (): Input[] => {
+      const whileBusy = interjects && unfinishedRuns(session.state).length ? true : undefined;
+      const at = message?.editedAt ?? message?.at;
+      return [...titleRemarks(message), ...before, { type: "job", id, actor, job, at, toFetch, whileBusy, aloud }];
+    };
     const store = async () => {
       const owned = Promise.all(
         [requestMessage, unowned].map(
