@@ -103,7 +103,6 @@ const command = bundle({
   input: { "cli/main": "src/cli/main.ts", "chunks/slack-limits": "src/adapters/slack/limits.ts" },
   output: {
     chunkFileNames: "chunks/[name]-[hash].js",
-
     // The first keeps `--help` from loading the second.
     codeSplitting: { groups: [chunkFor("main", "src/cli/main.ts"), chunkFor("bot", "src/cli/start.ts")] },
   },

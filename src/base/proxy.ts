@@ -86,3 +86,7 @@ export async function proxyDispatcher(tunnel = false): Promise<Dispatcher | unde
   dispatchers.set(tunnel, dispatcher);
   return dispatcher;
 }
+
+/** `fetch`, through the proxy that the environment names for the address. */
+export const proxiedFetch = async (url: string | URL, init?: RequestInit): Promise<Response> =>
+  fetch(url, { ...init, dispatcher: await proxyDispatcher() } as RequestInit);

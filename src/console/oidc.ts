@@ -1,6 +1,6 @@
 import * as client from "openid-client";
 import type { SignInSettings } from "../api/settings.ts";
-import { proxyDispatcher } from "../base/proxy.ts";
+import { proxiedFetch } from "../base/proxy.ts";
 
 const TIMEOUT_SECONDS = 15;
 
@@ -11,8 +11,7 @@ export interface Checks {
   verifier: string;
 }
 
-const viaProxy: client.CustomFetch = async (url, options) =>
-  fetch(url, { ...options, dispatcher: await proxyDispatcher() } as RequestInit);
+const viaProxy: client.CustomFetch = (url, options) => proxiedFetch(url, options as RequestInit);
 
 /** It is read for each sign-in, which is rare, so that a change at the provider or in the config holds at once. */
 function discover({ issuer, clientId, clientSecret, clientAuth }: SignInSettings): Promise<client.Configuration> {

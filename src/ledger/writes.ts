@@ -40,9 +40,15 @@ export async function decideTogether(writes: Write[]): Promise<Map<Write, Decisi
   const subjects = new Set<string>();
   let ahead = 0;
   for (const write of writes) {
-    const deciding = (async () => write.decide(ahead))();
-    const decision = decided.size ? await deciding.catch(() => undefined) : await deciding;
-    if (!decision?.change) return decision && !decided.size ? decided.set(write, decision) : decided;
+    const isFirst = decided.size === 0;
+    let decision: Decision;
+    try {
+      decision = await write.decide(ahead);
+    } catch (error) {
+      if (isFirst) throw error;
+      break;
+    }
+    if (!decision.change) return isFirst ? decided.set(write, decision) : decided;
     const [subject, adds] = weigh(decision.change);
     if (subjects.has(subject)) break;
     decided.set(write, decision);

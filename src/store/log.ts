@@ -82,14 +82,12 @@ export class Log<T extends object> {
 
   /** False if another writer took the position first. */
   append(position: number, entry: T): Promise<boolean> {
-    return this.store.create(this.#key(position), { v: this.formatOf(entry), ...entry });
+    return this.store.create(this.#key(position), this.#stamped(entry));
   }
 
   /** Appends all of them or none. */
   appendAll(from: number, entries: T[]): Promise<boolean> {
-    return this.store.createAll(
-      entries.map((entry, i) => [this.#key(from + i), { v: this.formatOf(entry), ...entry }]),
-    );
+    return this.store.createAll(entries.map((entry, i) => [this.#key(from + i), this.#stamped(entry)]));
   }
 
   /** Only erasure may change an entry. */
@@ -119,6 +117,10 @@ export class Log<T extends object> {
     for (let from = 0; from < length; from += LARGEST_PAGE) {
       await this.store.delete(...this.#keys(from, Math.min(LARGEST_PAGE, length - from)));
     }
+  }
+
+  #stamped(entry: T): object {
+    return { v: this.formatOf(entry), ...entry };
   }
 
   #keys(from: number, length: number): string[] {

@@ -1,4 +1,4 @@
-import { proxyDispatcher } from "../../base/proxy.ts";
+import { proxiedFetch } from "../../base/proxy.ts";
 import { type Attachment, PlatformError } from "../../channels/adapter.ts";
 import type { Api } from "./api.ts";
 import { toPlatformError } from "./errors.ts";
@@ -40,8 +40,7 @@ async function get(url: string): Promise<AsyncIterable<Uint8Array> | undefined> 
     }
   }
   try {
-    const dispatcher = await proxyDispatcher();
-    const { ok, status, body, headers } = await fetch(url, { signal: stalled.signal, dispatcher } as RequestInit);
+    const { ok, status, body, headers } = await proxiedFetch(url, { signal: stalled.signal });
     // `values` locks the stream now. fetch empties an unlocked one when its Response is collected as garbage.
     if (ok) return chunks(body?.values());
     await body?.cancel();

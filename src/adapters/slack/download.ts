@@ -1,4 +1,4 @@
-import { proxyDispatcher } from "../../base/proxy.ts";
+import { proxiedFetch } from "../../base/proxy.ts";
 import { type Attachment, PlatformError } from "../../channels/adapter.ts";
 import { type Api, addScope, platformError, statusError } from "./api.ts";
 import { canvasText } from "./canvas.ts";
@@ -41,7 +41,7 @@ async function request(url: string, { botToken, apiUrl }: SlackSettings): Promis
   // On a redirect to another origin, fetch leaves the token behind.
   const headers = { authorization: `Bearer ${botToken}` };
   const signal = AbortSignal.timeout(TRANSFER_MS);
-  const response = await fetch(url, { headers, signal, dispatcher: await proxyDispatcher() } as RequestInit);
+  const response = await proxiedFetch(url, { headers, signal });
   if (response.ok) return response;
   await response.body?.cancel();
   if (response.status === 401 || response.status === 403) throw noAccess();

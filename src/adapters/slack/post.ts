@@ -1,7 +1,7 @@
 import type { FetchFunction } from "@slack/web-api";
 import { sendRequest } from "../../base/http-client.ts";
 
-/** The SDK makes a form only of binary arguments, and no call here has any. */
+/** Narrower than what `fetch` takes: the SDK sends a form only for binary arguments, and no call here has any. */
 type Post = Pick<Parameters<typeof sendRequest>[1], "headers" | "body" | "signal">;
 
 /** The `fetch` that Slack's SDK gets. */

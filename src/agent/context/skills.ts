@@ -40,7 +40,7 @@ function parseFields(frontMatter: string): unknown {
 }
 
 /** Undefined for a skill that asks not to be offered to the model. */
-function parseSkill(folder: string, { frontMatter, body }: Document): Skill | undefined {
+async function parseSkill(folder: string, { frontMatter, body }: Document): Promise<Skill | undefined> {
   if (frontMatter === undefined) throw new Error("It does not start with front matter between two `---` lines.");
   const fields = FrontMatter.safeParse(parseFields(frontMatter));
   if (!fields.success) throw new Error(fields.error.issues[0]?.message);
@@ -53,7 +53,8 @@ function parseSkill(folder: string, { frontMatter, body }: Document): Skill | un
   return { name, description: oneLine(fields.data.description, DESCRIPTION_CHARS), instructions: body, folder };
 }
 
-const parsed = new WeakMap<Document, Skill | undefined>();
+/** As promises, so that a failure is kept too. */
+const parsed = new WeakMap<Document, Promise<Skill | undefined>>();
 
 async function readSkill(folder: string): Promise<Skill | undefined> {
   const document = (await readDocument(join(folder, "SKILL.md"))) ?? (await readDocument(join(folder, "skill.md")));

@@ -1,5 +1,5 @@
 import { codeOf, messageOf } from "../../../base/errors.ts";
-import { proxyDispatcher } from "../../../base/proxy.ts";
+import { proxiedFetch } from "../../../base/proxy.ts";
 import { megabytes } from "../../../base/units.ts";
 import { RequestFailure } from "./failure.ts";
 import type { A2aSettings } from "./settings.ts";
@@ -51,16 +51,12 @@ export function fetchFor(name: string, settings: A2aSettings): typeof fetch {
     const headers = new Headers(init.headers);
     for (const [key, value] of Object.entries(settings.headers ?? {})) headers.set(key, value);
     if (settings.token) headers.set("authorization", `Bearer ${settings.token}`);
-    const request = Object.assign(
-      { ...init, headers },
-      { redirect: "manual" as const, dispatcher: await proxyDispatcher() },
-    );
     let url = first;
     for (let hop = 0; hop <= MOST_REDIRECTS; hop++) {
       if (!isPermitted(settings, url)) {
         throw new RequestFailure("invalid", `It points to ${url}, on a host that agents.${name}.a2a does not name.`);
       }
-      const response = await readWhole(await fetch(url, request));
+      const response = await readWhole(await proxiedFetch(url, { ...init, headers, redirect: "manual" }));
       const redirects = (init.body ? REDIRECTS_KEEPING_BODY : REDIRECTS).includes(response.status);
       const location = redirects && response.headers.get("location");
       checkStatus(name, response);

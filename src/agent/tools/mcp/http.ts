@@ -1,5 +1,5 @@
 import type { FetchLike } from "@modelcontextprotocol/client";
-import { proxyDispatcher } from "../../../base/proxy.ts";
+import { proxiedFetch } from "../../../base/proxy.ts";
 
 const [LINE_FEED, RETURN] = [10, 13];
 
@@ -25,7 +25,7 @@ function messageCounter(isEventStream: boolean): (chunk: Uint8Array) => number {
 export const limitedFetch =
   (maxBytes: number, tooLarge: () => Error, streams = false): FetchLike =>
   async (url, init) => {
-    const response = await fetch(url, Object.assign({ ...init }, { dispatcher: await proxyDispatcher() }));
+    const response = await proxiedFetch(url, init);
     if (!response.body) return response;
     const type = response.headers.get("content-type") ?? "";
     const count = messageCounter(streams && response.ok && /^text\/event-stream\s*(;|$)/i.test(type));
