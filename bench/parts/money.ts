@@ -135,7 +135,8 @@ export async function reports(): Promise<Row[]> {
     const folder = join(root, String(length));
     const channels = Array.from({ length }, (_, index) => `slack:C${index}`);
     await (await fillLedger({ dataDir: folder }, channels, calls)).close();
-    return (await usageOf(folder, ["cost", "month"], new RegExp(`all channels +\\S+ +${calls} `))).cpuMs;
+    const total = new RegExp(`all channels +\\S+ +${calls} `);
+    return median(await repeat(5, async () => (await usageOf(folder, ["cost", "month"], total)).cpuMs));
   };
   try {
     const [few, many] = [await costOver(5), await costOver(500)];

@@ -8,7 +8,7 @@ import type { Row } from "../ledger/entries.ts";
 import { Ledger } from "../ledger/ledger.ts";
 import type { BotBudget, Budget } from "../ledger/settings.ts";
 import { formatCost, formatCosts } from "../ledger/spend.ts";
-import { accountsOver, costliestOver, totalOf } from "../ledger/summary.ts";
+import { accountsOver, channelsOver, costliestOver, totalOf } from "../ledger/summary.ts";
 import { type Account, costliestFirst, type Share, sumTallies, type Tally, Totals } from "../ledger/totals.ts";
 import { loadSettings, type Settings } from "../settings/load.ts";
 import { type Header, isDirect, mayBePrivate } from "../store/directory.ts";
@@ -175,9 +175,10 @@ async function printBudgets(ledger: Ledger, settings: Settings, only: string | u
       const amounts = { cap: formatDollars(cap), spent: formatDollars(spent) };
       return { of: name, period: one.period, ...amounts, left: formatDollars(Math.max(0, cap - spent)) };
     });
-  const channels = accountsOver(await ledger.spendOn(dates), only).flatMap(({ channel, simulated }) => {
+  const channels = channelsOver(await ledger.spendOn(dates)).flatMap((channel) => {
+    if (only !== undefined && channel !== only) return [];
     const { daily, monthly } = policyOf(settings, channel).budget;
-    return simulated ? [] : lines(channel, channel, { daily, monthly });
+    return lines(channel, channel, { daily, monthly });
   });
   await printTable("Budgets now", [...lines("the whole bot", "", {}, settings.budget), ...channels]);
 }

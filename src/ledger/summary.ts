@@ -22,6 +22,12 @@ export function accountsOver(days: DaySpend[], channel?: string): Account[] {
   return [...totals.accounts.values()];
 }
 
+/** The channels with real spend on these days. It adds nothing up, which in a large report takes most of the time. */
+export function channelsOver(days: DaySpend[]): string[] {
+  const spenders = days.flatMap((day) => [...day.totals.accounts.values(), ...lapsedIn(day)]);
+  return [...new Set(spenders.filter(({ simulated }) => !simulated).map(({ channel }) => channel))];
+}
+
 export const totalOf = (account: Account | undefined): Tally => sumTallies(account?.models.values() ?? []);
 
 /** One account's total over these days. */
