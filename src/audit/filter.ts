@@ -1,6 +1,6 @@
 import { dayOf, localTime, PERIODS, parsePeriod } from "../base/calendar.ts";
 import { SetupError } from "../base/errors.ts";
-import { bareId, type Place } from "../base/place.ts";
+import { matchesId, type Place } from "../base/place.ts";
 import { Duration } from "../base/units.ts";
 import type { TimeRange } from "./blocks.ts";
 import { parsePerson } from "./people.ts";
@@ -40,9 +40,6 @@ function spanOf(written: string, timezone: string, now: number): (time: number) 
   );
 }
 
-/** An id may be typed without its platform. */
-const isId = (id: string, typed: string) => id === typed || bareId(id) === typed;
-
 export const peopleIn = ({ requester, by, refused = [] }: AuditRecord) =>
   [requester, ...by, ...refused].map(parsePerson);
 
@@ -65,9 +62,9 @@ export function matcherOf(filter: Filter, timezone: string, now: number): (recor
   const [since, until] = spansOf(filter, timezone, now);
   const [channel, user] = [filter.channel?.trim(), filter.user?.trim()];
   return (record) =>
-    (channel === undefined || isId(record.channel, channel)) &&
+    (channel === undefined || matchesId(record.channel, channel)) &&
     (user === undefined ||
-      peopleIn(record).some(({ id, name }) => isId(id, user) || name.toLowerCase() === user.toLowerCase())) &&
+      peopleIn(record).some(({ id, name }) => matchesId(id, user) || name.toLowerCase() === user.toLowerCase())) &&
     (!since || since(record.at) >= 0) &&
     (!until || until(record.at) <= 0);
 }

@@ -1,6 +1,7 @@
 import { dayOf, daysIn, monthOf, PERIODS, type Period, parsePeriod } from "../base/calendar.ts";
 import { SetupError } from "../base/errors.ts";
 import { formatDollars, toDollars } from "../base/money.ts";
+import { matchesId } from "../base/place.ts";
 import { policyOf } from "../channels/policy.ts";
 import { capsOn, usageOfCap } from "../ledger/caps.ts";
 import type { DaySpend } from "../ledger/day-spend.ts";
@@ -87,7 +88,7 @@ async function* calls(ledger: Ledger, dates: string[] | undefined, channel: stri
   const logs = around?.filter((log) => log.byDay().some(({ date }) => wanted(date))).map(({ date }) => date);
   for (const log of logs ?? (await ledger.dates())) {
     for await (const row of ledger.day(log).rows()) {
-      if (channel !== undefined && row.channel !== channel) continue;
+      if (channel !== undefined && !matchesId(row.channel, channel)) continue;
       const date = dayOf(row.at, ledger.options.timezone);
       if (wanted(date)) yield exported(row, date);
     }
@@ -126,7 +127,8 @@ async function printSummary(ledger: Ledger, periods: Period[], channel: string |
     const real = accounts.filter((account) => !account.simulated);
     const title = `${period.title} (${ledger.options.timezone})`;
     const line = (name: string, tally: Tally) => ({ channel: name, ...details(tally) });
-    if (!accounts.length) process.stdout.write(`${title}: no calls\n\n`);
+    const hint = channel === undefined || channel.includes(":") ? "" : ". --channel takes an id, such as slack:C0123.";
+    if (!accounts.length) process.stdout.write(`${title}: no calls${hint}\n\n`);
     await printTable(title, [
       ...addingUp(
         real.map((account) => [account.channel, totalOf(account)]),
@@ -176,7 +178,7 @@ async function printBudgets(ledger: Ledger, settings: Settings, only: string | u
       return { of: name, period: one.period, ...amounts, left: formatDollars(Math.max(0, cap - spent)) };
     });
   const channels = channelsOver(await ledger.spendOn(dates)).flatMap((channel) => {
-    if (only !== undefined && channel !== only) return [];
+    if (only !== undefined && !matchesId(channel, only)) return [];
     const { daily, monthly } = policyOf(settings, channel).budget;
     return lines(channel, channel, { daily, monthly });
   });

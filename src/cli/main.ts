@@ -73,7 +73,7 @@ const init = command("init", "write a config and a private .env, checking each t
   .option("-y, --yes", "ask nothing; implied without a terminal")
   .addHelpText(
     "after",
-    `\nTokens are never flags, since shells record those. Paste them when asked, or set the provider's\nkey variable and the platform's: ${tokenVariables.join(", ")}.`,
+    `\nTokens are never flags, since shells record those. Paste them when asked, or set the provider's\nkey variable (MODEL_KEY for openai-compatible) and the platform's: ${tokenVariables.join(", ")}.`,
   )
   .action(runs(() => import("./init.ts")));
 for (const [usage, summary] of platforms.flatMap((platform) => Object.entries(platform.init?.flags ?? {}))) {

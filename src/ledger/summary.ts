@@ -1,3 +1,4 @@
+import { matchesId } from "../base/place.ts";
 import { type DaySpend, lapsedIn } from "./day-spend.ts";
 import { addToThreads, sumByThread } from "./threads.ts";
 import {
@@ -14,7 +15,7 @@ import {
 /** The accounts of these days, with lapsed reservations at their estimates. */
 export function accountsOver(days: DaySpend[], channel?: string): Account[] {
   const totals = new Totals();
-  const wanted = (one: { channel: string }) => channel === undefined || one.channel === channel;
+  const wanted = (one: { channel: string }) => channel === undefined || matchesId(one.channel, channel);
   for (const day of days) {
     for (const account of day.totals.accounts.values()) if (wanted(account)) totals.merge(account);
     for (const row of lapsedIn(day)) if (wanted(row)) totals.add(row);

@@ -84,7 +84,7 @@ it.each([
   [{ SLACK_BOT_TOKEN: "xoxb-revoked" }, /bot token.*Nothing was written/],
   [{ SLACK_BOT_TOKEN: "xapp-1-swapped" }, /swapped/],
   [{ SLACK_APP_TOKEN: undefined }, /Set SLACK_APP_TOKEN/],
-  [{ MODEL_KEY: "a-wrong-key-123" }, /^(?![\s\S]*a-wrong-key-123).*key/],
+  [{ MODEL_KEY: "a-wrong-key-123" }, /^(?![\s\S]*a-wrong-key-123).*Set a valid one in MODEL_KEY/],
 ])("writes nothing, and names the fix, given %j", async (change, message) => {
   const { args, env } = await setUp(startSlack);
   const folder = folderWith();

@@ -152,8 +152,14 @@ export class Interview {
       const label = usualKey ? "The API key" : "The API key, if the server needs one";
       if (env[variable] && !local) dialog.say(`Using ${variable}, which is already set.`);
       const apiKey = local ? "" : (env[variable] ?? (await dialog.text(label, question)));
-      const check = async () =>
-        diagnoseModel(await createModel("main", { provider, model, baseUrl, apiKey: apiKey || undefined }));
+      const check = async (): Promise<Finding> => {
+        const settings = { provider, model, baseUrl, apiKey: apiKey || undefined };
+        const finding = await diagnoseModel(await createModel("main", settings));
+        // There is no config yet in which to correct the key.
+        return finding.status === "ok"
+          ? finding
+          : { ...finding, fix: finding.fix.replace("models.main.apiKey", variable) };
+      };
       if (!(await this.#accepts(model, check))) continue;
       return { main: { provider, model, baseUrl, apiKey: apiKey ? this.#saveSecret(variable, apiKey) : undefined } };
     }
