@@ -2,7 +2,7 @@ import type { Logger } from "pino";
 import type { Deciders } from "../agent/permissions/settings.ts";
 import { waitAtMost } from "../base/deadline.ts";
 import type { Limiter } from "../base/limiter.ts";
-import { platformOf } from "../base/place.ts";
+import { type Place, platformOf } from "../base/place.ts";
 import type { Redactor } from "../base/redact.ts";
 import type { Ledger } from "../ledger/ledger.ts";
 import type { Queue } from "../scheduler/scheduler.ts";
@@ -130,7 +130,7 @@ export class Gateway {
       ...threadCommands({ inbox, admission, threadOpener, isPosting, pacedAdapterOf }),
       pendingCommand(pending),
     ]);
-    const decide = cardDecider({ inbox, startRun, log, accessTo });
+    const decide = cardDecider({ inbox, startRun, log, earlierMessages: this.#earlierMessages, accessTo });
     const handlers: Handlers = {
       message: messageHandler({
         sessions,
@@ -196,6 +196,12 @@ export class Gateway {
       lookUpIn,
       this.deps.log,
     );
+
+  readonly #earlierMessages = (place: Place): Promise<unknown> => {
+    const { router, catchUp } =
+      this.#platforms.find(({ pacedAdapter }) => pacedAdapter.adapter.platform === platformOf(place.channel)) ?? {};
+    return Promise.all([router?.messagesStored(place), catchUp?.readNow(place)]);
+  };
 
   async start(): Promise<void> {
     const { channels, failed, log } = this.deps;

@@ -5,6 +5,7 @@ import { messageOf, SetupError } from "../base/errors.ts";
 import { isInside } from "../base/paths.ts";
 import { hasCode } from "./database.ts";
 import { existingStoreFile, storeFile } from "./open.ts";
+import { markAsBackup } from "./restore.ts";
 import { snapshotSqlite } from "./sqlite.ts";
 
 /**
@@ -21,6 +22,7 @@ export async function backUp(dataDir: string, folder: string): Promise<number> {
       (entry) => !entry.name.startsWith(basename(file)) && !entry.name.endsWith(".lock"),
     );
     const files = await copyEntries(entries, dataDir, folder);
+    await markAsBackup(folder);
     // The store gets its name last, so a backup that was cut short cannot pass for a whole one.
     const handle = await open(unfinished, "r+");
     await handle.sync().finally(() => handle.close());

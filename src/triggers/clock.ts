@@ -6,6 +6,7 @@ import { PlatformError } from "../channels/adapter.ts";
 import { Refusal } from "../channels/inbound/refusal.ts";
 import type { Queue } from "../scheduler/scheduler.ts";
 import { Records } from "../store/log.ts";
+import { restoredAt } from "../store/restore.ts";
 import type { Store } from "../store/store.ts";
 import type { Firing, TriggerRuns } from "./trigger-runs.ts";
 
@@ -46,9 +47,10 @@ export function serveClock({ triggerRuns, store, queue, log, find }: ClockDeps):
     const when = `${recurring.cron} ${recurring.timezone}`;
     const stored = await dues.get(key);
     let due = stored?.when === when ? stored.due : undefined;
-    if (due !== undefined && Date.now() - due > LATEST_MS) {
+    const earliest = Math.max(Date.now() - LATEST_MS, await restoredAt(store));
+    if (due !== undefined && due < earliest) {
       log.warn({ trigger: key, due }, "a firing was missed, and is skipped");
-      due = firingAfter(recurring, Date.now() - LATEST_MS);
+      due = firingAfter(recurring, earliest);
     }
     if (due !== undefined && due <= Date.now()) {
       await triggerRuns.fire({ ...recurring, key: `${key}:${due}` }).catch((error) => {

@@ -56,7 +56,7 @@ describe("backup", () => {
     await backup({ config }, copy);
 
     expect(printed()).toContain(`1 file to ${copy}`);
-    expect(readdirSync(copy)).toEqual(["threadhand.db", "workspaces"]);
+    expect(readdirSync(copy)).toEqual(["restored", "threadhand.db", "workspaces"]);
     expect(statSync(storeFile(copy)).mode & 0o777).toBe(0o600);
     expect(readFileSync(join(copy, "workspaces/ops/yarn.lock"), "utf8")).toBe("notes");
     expect(readlinkSync(join(copy, "workspaces/ops/link"))).toBe("../../../threadhand.yaml");

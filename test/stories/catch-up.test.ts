@@ -1,10 +1,12 @@
-import { mkdtempSync, rmSync } from "node:fs";
+import { mkdtempSync, renameSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { openSqlite } from "../../src/store/sqlite.ts";
-import { PLATFORMS, story } from "../support/story.ts";
+import { diskOf } from "../support/disk.ts";
+import { callsThenSays, PLATFORMS, story } from "../support/story.ts";
 import { until } from "../support/thread.ts";
+import { write } from "../support/tools.ts";
 
 /** A story whose store can be made to fail whenever a thread is looked up. */
 async function withFailingStore(platform: (typeof PLATFORMS)[number]) {
@@ -50,6 +52,46 @@ describe.each(PLATFORMS)("a catch-up on %s", (platform) => {
     chat.fail({ on: "history", with: "error", times: 6 });
     await bot.start();
     await missed.ended();
+  });
+
+  it("lets no click overtake what the requester wrote while the bot was down", async () => {
+    const { bot, chat, model, mention } = await story(platform);
+    model.script(callsThenSays([write("note.txt", "x")]));
+    const thread = mention("Make a note.");
+    const card = await thread.card("Approve");
+    await bot.stop();
+    model.script(() => "Left alone.");
+    thread.say("Never mind.", { deliver: false });
+    // Failures put the catch-up's next try off, so the click comes before it.
+    chat.fail({ on: "history", with: "error", times: 100 });
+    await bot.start();
+    await until(() => chat.calls.filter(({ status }) => status >= 500).length >= 6);
+    chat.endFaults();
+    await chat.click(card, "Approve", "ana");
+
+    await thread.shows("Left alone.");
+    expect(thread.text()).toContain("Withdrawn");
+    expect(bot.file("note.txt")).toBeUndefined();
+  });
+
+  it("repeats nothing that was answered after the backup from which it was restored", async () => {
+    const { bot, model, mention } = await story(platform, { process: true });
+    await mention("Before the backup.").ended();
+    expect((await bot.cli("backup", "copy")).code).toBe(0);
+    const answered = mention("After the backup.");
+    await answered.ended();
+    await bot.stop();
+    rmSync(diskOf(bot).dataDir, { recursive: true });
+    renameSync(join(bot.folder, "copy"), diskOf(bot).dataDir);
+    await bot.start();
+
+    // A channel is read in order, so this one comes after any repeat.
+    await bot.stop();
+    const missed = mention("Missed.", { deliver: false });
+    await bot.start();
+    await missed.ended();
+    expect(answered.messages()).toHaveLength(1);
+    expect(model.requests).toHaveLength(3);
   });
 
   it("waits for the store instead of refusing what was answered", async () => {

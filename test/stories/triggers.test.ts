@@ -2,7 +2,9 @@ import { mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { connect } from "node:net";
 import { join } from "node:path";
 import { describe, expect, it, onTestFinished } from "vitest";
+import { markAsBackup } from "../../src/store/restore.ts";
 import { setDate } from "../support/clock.ts";
+import { diskOf } from "../support/disk.ts";
 import { callsThenSays, PLATFORMS, story } from "../support/story.ts";
 import { threadOf, until } from "../support/thread.ts";
 import { rootsIn, TOKEN, withWebhook } from "../support/webhook.ts";
@@ -189,7 +191,7 @@ describe("a webhook", () => {
 });
 
 describe("a cron trigger", () => {
-  it("fires once across restarts and a clock set back, and replays no backlog", async () => {
+  it("fires once across restarts and a clock set back, and replays no backlog, nor anything after a restore", async () => {
     setDate(Date.parse("2027-01-04T07:00:00Z"));
     const { bot, chat, model } = await story("slack", {
       config: ({ chat }) => ({
@@ -214,6 +216,10 @@ describe("a cron trigger", () => {
     expect(await restartAt("2027-01-10T08:00:01Z")).toBe(2);
     await until(() => model.requests.length === 2);
     expect(await restartAt("2027-01-13T08:02:00Z")).toBe(3);
+    // The bot that a backup came from may have made this firing.
+    await markAsBackup(diskOf(bot).dataDir);
+    expect(await restartAt("2027-01-14T08:02:00Z")).toBe(3);
+    expect(await restartAt("2027-01-15T08:02:00Z")).toBe(4);
   });
 });
 

@@ -7,9 +7,11 @@ import { backoff } from "../../base/retry.ts";
 import type { Sessions } from "../../sessions/sessions.ts";
 import { asStoreFault, waitOutStore } from "../../sessions/store-fault.ts";
 import { Records } from "../../store/log.ts";
+import { restoredAt } from "../../store/restore.ts";
 import type { Store } from "../../store/store.ts";
 import type { ChatMessage } from "../adapter.ts";
 import type { PacedAdapter } from "../outbound/paced-adapter.ts";
+import type { Rank } from "../outbound/ranks.ts";
 import { isRetryable } from "../retry.ts";
 import { requestId } from "./input-ids.ts";
 
@@ -58,6 +60,9 @@ export class CatchUp {
   #presence: Presence = { at: Date.now(), since: Date.now(), channels: [], threads: [] };
   /** Reads under way. Until they end, the heartbeat must not move `at` past the gap that they are reading. */
   #reading = 0;
+  /** The bot has run before, and has not yet begun to read what it missed since. */
+  #isBehind = false;
+  #restoredAt = 0;
   #dirty = false;
   readonly #stopping = new AbortController();
   #timer: NodeJS.Timeout | undefined;
@@ -72,7 +77,9 @@ export class CatchUp {
   async load(configured: string[]): Promise<boolean> {
     const stored = await this.#presences.get(this.#platform);
     this.#refused = (await this.#refusals.get(this.#platform))?.messages ?? [];
+    this.#restoredAt = await restoredAt(this.deps.store);
     this.#presence = stored ?? this.#presence;
+    this.#isBehind = stored !== undefined;
     this.noteConfigured(configured);
     if (!stored) this.#save();
     this.#timer = setInterval(() => this.#beat(), HEARTBEAT_MS).unref();
@@ -102,19 +109,26 @@ export class CatchUp {
 
   /** Reads the recent channels and threads, and delivers what was missed. It never rejects. */
   async read(): Promise<void> {
-    const { at, since, channels, threads } = this.#presence;
-    const from = Math.max(since - 1000, at - OVERLAP_MS);
+    const { channels, threads } = this.#presence;
+    const from = this.#gapStart;
     this.#reading++;
+    this.#isBehind = false;
     let unread: Target[] = [...channels.map((channel) => ({ channel })), ...threads];
     // In rounds, so that one failing channel does not hold up the others.
     for (let round = 1; unread.length; round++) {
       const failed: Target[] = [];
-      for (const target of unread) if (!(await this.#readOne(target, from, round === MOST_ROUNDS))) failed.push(target);
+      for (const target of unread)
+        if (!(await this.#readOne(target, "optional", from, round === MOST_ROUNDS))) failed.push(target);
       if (failed.length) await pause(backoff(round, 250, 30_000), this.#stopping.signal);
       unread = failed;
     }
     this.#reading--;
     this.#beat();
+  }
+
+  /** While missed messages are still being looked for, this reads one thread ahead of its turn. It never rejects. */
+  async readNow(place: Place): Promise<void> {
+    if (this.#isBehind || this.#reading) await this.#readOne(place, "final", this.#gapStart, false);
   }
 
   async stop(): Promise<void> {
@@ -124,10 +138,10 @@ export class CatchUp {
   }
 
   /** False if it is worth another try. */
-  async #readOne(target: Target, from: number, lastTry: boolean): Promise<boolean> {
+  async #readOne(target: Target, rank: Rank, from: number, lastTry: boolean): Promise<boolean> {
     if (this.#stopped) return true;
     try {
-      for (const message of await this.deps.pacedAdapter.history(target, "optional", HISTORY_TIMEOUT_MS, from)) {
+      for (const message of await this.deps.pacedAdapter.history(target, rank, HISTORY_TIMEOUT_MS, from)) {
         if (message.at >= from && (await this.#wasMissed(message))) await this.deps.deliver(message);
       }
     } catch (error) {
@@ -147,6 +161,11 @@ export class CatchUp {
   /** Undefined if the record is unreadable, or the gateway stops first. */
   #waitOutStore<T>(work: () => Promise<T>): Promise<T | undefined> {
     return waitOutStore(() => work().catch(asStoreFault), this.#stopping.signal).catch(() => undefined);
+  }
+
+  get #gapStart(): number {
+    const { at, since } = this.#presence;
+    return Math.max(since - 1000, at - OVERLAP_MS, this.#restoredAt);
   }
 
   get #stopped(): boolean {

@@ -4,9 +4,10 @@ import type { Actor, Input } from "../../agent/log/inputs.ts";
 import { acceptsClicks, type Card, expiryOf, isKind } from "../../agent/log/state.ts";
 import { requirementsOf, votersFor } from "../../agent/log/votes.ts";
 import { countsRequester } from "../../agent/permissions/requirements.ts";
+import { waitAtMost } from "../../base/deadline.ts";
 import { readForm } from "../../base/form.ts";
 import { escapeMarkdown } from "../../base/markdown.ts";
-import { platformOf } from "../../base/place.ts";
+import { type Place, platformOf } from "../../base/place.ts";
 import { clip, plural } from "../../base/text.ts";
 import type { Inbox } from "../../sessions/inbox.ts";
 import type { Session } from "../../sessions/session.ts";
@@ -30,19 +31,25 @@ export type DecideCard = (session: Session, card: Card, choice: Choice) => Promi
 export const LONGEST_TEXT = 4000;
 // So many refusals are recorded for one person on one card, so that someone with no rights cannot fill the log.
 const RECORDED_REFUSALS = 20;
+/** A platform gives a click three seconds for its answer. */
+const LONGEST_WAIT_MS = 1500;
 
 interface DecideDeps {
   inbox: Inbox;
   startRun: StartRun;
   log: Logger;
+  /** Resolves once what has been written in a thread is stored, also what the bot missed while it was away. */
+  earlierMessages(place: Place): Promise<unknown>;
   /** `lookUpIn` is the channel through which people are looked up, if that is another. */
   accessTo(channel: string, lookUpIn?: string): Access;
 }
 
 /** The one way to decide a card, wherever it is shown. The rights are always those of the card's own channel. */
 export const cardDecider =
-  ({ inbox, startRun, log, accessTo }: DecideDeps): DecideCard =>
+  ({ inbox, startRun, log, earlierMessages, accessTo }: DecideDeps): DecideCard =>
   async (session, card, choice) => {
+    // A message takes longer to store than a click, and one that came first may withdraw the card.
+    await waitAtMost(LONGEST_WAIT_MS, earlierMessages(session.place));
     const tooLate = () =>
       `This card is already settled. ${escapeMarkdown((card.settlement && statusOf(card)) ?? "It has expired or was withdrawn.")}`;
     if (!acceptsClicks(card, Date.now()) || expiryOf(card) <= Date.now()) return tooLate();

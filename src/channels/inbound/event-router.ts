@@ -8,7 +8,6 @@ import { UnreadableRecord } from "../../store/log.ts";
 import { type ChatMessage, type Inbound, type Notice, PlatformError } from "../adapter.ts";
 import { paginate } from "../outbound/markdown/paginate.ts";
 import type { PacedAdapter } from "../outbound/paced-adapter.ts";
-import type { HandleClick } from "./clicks.ts";
 import { type Command, commandIn } from "./commands/command.ts";
 import type { HandleMessage } from "./messages.ts";
 import { Refusal } from "./refusal.ts";
@@ -18,8 +17,8 @@ const REMEMBERED_MESSAGES = 2000;
 const REFUSALS = { most: 3, perMs: 10_000 };
 
 /** One for each kind of event. Text that a handler resolves with is shown to the person alone. */
-export type Handlers = { message: HandleMessage; click: HandleClick } & {
-  [Type in Exclude<Inbound["type"], "message" | "click">]: (
+export type Handlers = { message: HandleMessage } & {
+  [Type in Exclude<Inbound["type"], "message">]: (
     event: Extract<Inbound, { type: Type }>,
   ) => Promise<string | undefined>;
 };
@@ -65,11 +64,17 @@ export class EventRouter {
     await Promise.all(this.#underWay);
   }
 
+  /** Resolves when the messages that have reached a thread so far are stored or refused. */
+  async messagesStored({ channel, thread }: Place): Promise<void> {
+    const storing = [...this.#storing].filter(([, to]) => to.channel === channel && to.thread === thread);
+    await Promise.all(storing.map(([stored]) => stored));
+  }
+
   async #handle(event: Inbound): Promise<string | undefined> {
     const { handlers } = this.deps;
     switch (event.type) {
       case "click":
-        return handlers.click(event, this.#messagesSoFar());
+        return handlers.click(event);
       case "command":
         return handlers.command(event);
       case "ask":
@@ -86,12 +91,6 @@ export class EventRouter {
       default:
         return event satisfies never;
     }
-  }
-
-  #messagesSoFar(): (place: Place) => Promise<unknown> {
-    const storing = [...this.#storing];
-    return ({ channel, thread }) =>
-      Promise.all(storing.filter(([, to]) => to.channel === channel && to.thread === thread).map(([stored]) => stored));
   }
 
   async #message(message: ChatMessage): Promise<unknown> {
