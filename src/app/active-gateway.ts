@@ -25,7 +25,6 @@ import type { Measure } from "../monitoring/measure.ts";
 import { Backfill } from "../sessions/index/backfill.ts";
 import { Retention } from "../sessions/retention.ts";
 import { hasVoice } from "../settings/voice.ts";
-import { noteRestore } from "../store/restore.ts";
 import { AlertThreads } from "../triggers/alert-threads.ts";
 import { BotMessages } from "../triggers/bot-messages.ts";
 import { scheduleCommand } from "../triggers/command.ts";
@@ -82,7 +81,6 @@ export async function createActiveGateway(
   const store = leaseStatus ? fencedStore(services.store, leaseStatus) : services.store;
   const fenced = (adapter: Adapter) => (leaseStatus ? fencedAdapter(adapter, leaseStatus) : adapter);
 
-  if (!sidecar) await noteRestore(settings.dataDir, store);
   const http = new Hono();
   const platforms = sidecar ? undefined : await createPlatforms(settings, { log, http, store, redactor, port });
   const web = platforms?.web;

@@ -15,6 +15,7 @@ import { Monitor, type ProcessStatus } from "../monitoring/monitor.ts";
 import { startTracing } from "../monitoring/tracing.ts";
 import { LiveSettings } from "../settings/live.ts";
 import type { Settings } from "../settings/load.ts";
+import { noteRestore } from "../store/restore.ts";
 import type { Store } from "../store/store.ts";
 import { Schedules } from "../triggers/schedules.ts";
 import { createActiveGateway } from "./active-gateway.ts";
@@ -90,6 +91,7 @@ export async function startApp(first: Settings, options: AppOptions): Promise<Ap
     const services = await openServices({ live, redactor, log, sidecar, givenStore: options.store, watch, onStop });
     const { store, scheduler, runs, syncQueue } = services;
     const { limiter, bus } = scheduler;
+    if (!sidecar && role !== "worker") await noteRestore(settings.dataDir, store, log);
     const tools = [
       ...(sidecar ? [] : [new Schedules(store, scheduler.queue("cron")).tool()]),
       ...(options.tools ?? []),

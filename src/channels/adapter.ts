@@ -94,7 +94,7 @@ export interface View {
   code?: { text: string; language: string };
   /** One quiet line of plain text, at most 300 characters. */
   footer?: string;
-  /** Makes it a card. Controls carry the request's id and nothing else of value; a settled card has none. */
+  /** Makes it a card. Controls carry `request`, an opaque id, and nothing else of value; a settled card has none. */
   card?: { request: string; controls: Control[] };
   /**
    * The ids of people, groups or roles to name before the text, in the way that notifies them. Such a view is one short

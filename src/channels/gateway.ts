@@ -10,6 +10,7 @@ import type { SessionBus } from "../sessions/bus.ts";
 import type { Inbox } from "../sessions/inbox.ts";
 import type { SessionIndex } from "../sessions/index/session-index.ts";
 import type { Sessions } from "../sessions/sessions.ts";
+import { readRestoredAt } from "../store/restore.ts";
 import type { Store } from "../store/store.ts";
 import { readBytes, type Workspace } from "../workspace/workspace.ts";
 import type { Adapter, ChatMessage, Listener } from "./adapter.ts";
@@ -88,11 +89,14 @@ export class Gateway {
   readonly #fetcher: Fetcher;
   readonly #home: Listener["home"];
   readonly #commands: NativeCommand[];
+  /** When the store was last restored from a backup, or 0. It is read at the start. */
+  #restoredAt = 0;
   readonly #platforms: { pacedAdapter: PacedAdapter; router: EventRouter; catchUp: CatchUp }[];
 
   constructor(private readonly deps: GatewayDeps) {
     const { settings, store, sessions, inbox, redactor, log, policyOf, workspaceOf } = deps;
     const { pacedAdapterOf, accessTo } = this;
+    const restoredAt = () => this.#restoredAt;
     this.pacedAdapters = new Map(deps.adapters.map((adapter) => [adapter.platform, new PacedAdapter(adapter)]));
 
     this.screenSync = new ScreenSync({
@@ -100,6 +104,7 @@ export class Gateway {
       sessionBus: deps.sessionBus,
       screens: screensIn(store),
       syncQueue: deps.syncQueue,
+      restoredAt,
       pacedAdapters: this.pacedAdapters,
       log,
       recipientsOf: recipientsFinder({ inbox, accessTo, adapterOf: (channel) => pacedAdapterOf(channel).adapter }),
@@ -141,6 +146,7 @@ export class Gateway {
         startRun,
         commands,
         accessTo,
+        restoredAt,
         isShownInChannel: async ({ id }) => (await screensIn(store).get(id))?.channelForRuns !== undefined,
       }),
       command: slashCommandHandler({ sessions, admission, startRun, commands, accessTo }),
@@ -175,6 +181,7 @@ export class Gateway {
         sessions,
         pacedAdapter,
         log,
+        restoredAt,
         deliver: (message) => router.receive({ type: "message", ...message }),
       });
       return { pacedAdapter, router, catchUp };
@@ -206,6 +213,7 @@ export class Gateway {
   async start(): Promise<void> {
     const { channels, failed, log } = this.deps;
     const commands = this.#commands;
+    this.#restoredAt = await readRestoredAt(this.deps.store);
     await Promise.all(
       this.#platforms.map(async ({ pacedAdapter: { adapter }, router, catchUp }) => {
         const ranBefore = await catchUp.load(channels());

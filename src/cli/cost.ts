@@ -127,7 +127,8 @@ async function printSummary(ledger: Ledger, periods: Period[], channel: string |
     const real = accounts.filter((account) => !account.simulated);
     const title = `${period.title} (${ledger.options.timezone})`;
     const line = (name: string, tally: Tally) => ({ channel: name, ...details(tally) });
-    const hint = channel === undefined || channel.includes(":") ? "" : ". --channel takes an id, such as slack:C0123.";
+    const hint =
+      channel === undefined || channel.includes(":") ? "" : ". If that is a name, give its id, such as slack:C0123.";
     if (!accounts.length) process.stdout.write(`${title}: no calls${hint}\n\n`);
     await printTable(title, [
       ...addingUp(

@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import { rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
+import type { Logger } from "pino";
 import { z } from "zod";
 import { Records } from "./log.ts";
 import type { Store } from "./store.ts";
@@ -19,11 +20,12 @@ export const markAsBackup = (folder: string): Promise<void> =>
   });
 
 /** Call it at a start, before anything makes up for what was missed. */
-export async function noteRestore(dataDir: string, store: Store): Promise<void> {
+export async function noteRestore(dataDir: string, store: Store, log: Logger): Promise<void> {
   if (!existsSync(markIn(dataDir))) return;
   await restoresIn(store).set("latest", { at: Date.now() });
   await rm(markIn(dataDir), { force: true });
+  log.warn("the store was restored from a backup, so nothing from before now is made up for");
 }
 
 /** When the bot first started on this store after its latest restore, or 0. */
-export const restoredAt = async (store: Store): Promise<number> => (await restoresIn(store).get("latest"))?.at ?? 0;
+export const readRestoredAt = async (store: Store): Promise<number> => (await restoresIn(store).get("latest"))?.at ?? 0;

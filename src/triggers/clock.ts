@@ -6,7 +6,7 @@ import { PlatformError } from "../channels/adapter.ts";
 import { Refusal } from "../channels/inbound/refusal.ts";
 import type { Queue } from "../scheduler/scheduler.ts";
 import { Records } from "../store/log.ts";
-import { restoredAt } from "../store/restore.ts";
+import { readRestoredAt } from "../store/restore.ts";
 import type { Store } from "../store/store.ts";
 import type { Firing, TriggerRuns } from "./trigger-runs.ts";
 
@@ -47,7 +47,7 @@ export function serveClock({ triggerRuns, store, queue, log, find }: ClockDeps):
     const when = `${recurring.cron} ${recurring.timezone}`;
     const stored = await dues.get(key);
     let due = stored?.when === when ? stored.due : undefined;
-    const earliest = Math.max(Date.now() - LATEST_MS, await restoredAt(store));
+    const earliest = Math.max(Date.now() - LATEST_MS, await readRestoredAt(store));
     if (due !== undefined && due < earliest) {
       log.warn({ trigger: key, due }, "a firing was missed, and is skipped");
       due = firingAfter(recurring, earliest);

@@ -190,7 +190,7 @@ test("threadhand cost reads every channel while the store is open elsewhere, wit
   expect(csv).not.toContain("discord");
   expect(await cost("2026-11", "--csv", "--channel", "C1")).toBe(csv);
   expect(await cost("2026-11", "--channel", "C1")).toBe(await cost("2026-11", "--channel", "slack:C1"));
-  expect(await cost("2026-11", "--channel", "ops")).toContain("no calls. --channel takes an id");
+  expect(await cost("2026-11", "--channel", "ops")).toContain("no calls. If that is a name, give its id");
   const summary = await cost("2026-11");
   expect(summary).toMatch(/all channels +\$0\.0300 \+ 1 unpriced +2 .*\nslack:C1 \(simulated\)/);
   expect(summary).toMatch(/by model\n.*\nbig-1 +\$0\.0300 \+ 1 unpriced +2 /);

@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import type { State } from "../../src/agent/log/state.ts";
+import { buttonIdOf } from "../../src/channels/card-buttons.ts";
 import { headlineOf } from "../../src/channels/outbound/views/card.ts";
 import { APPROVAL_CHANNEL, type World } from "./world.ts";
 
@@ -28,10 +29,11 @@ export function nobodyIsNotifiedTwice({ chat, disk }: World, states: State[]): v
 export function copiesSettle({ chat, logged }: World, { cards, session }: State): void {
   // Where the platform refused for good, all that is promised is a line in the log.
   if (logged.some((line) => line.session === session && line.msg.includes("copy could not be delivered"))) return;
-  for (const { id, settlement } of cards.values()) {
+  for (const card of cards.values()) {
+    const { id, settlement } = card;
     const copies = chat
       .shown()
-      .filter(({ channel, view }) => channel === APPROVAL_CHANNEL && view.card?.request === id);
+      .filter(({ channel, view }) => channel === APPROVAL_CHANNEL && view.card?.request === buttonIdOf(card));
     assert(copies.length <= 1, `copy doubled: ${id}`);
     for (const { view } of settlement ? copies : []) {
       assert(!view.card?.controls.length, `copy still has buttons: ${id}`);

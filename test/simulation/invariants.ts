@@ -3,6 +3,7 @@ import { Entry } from "../../src/agent/log/events.ts";
 import { fold } from "../../src/agent/log/fold.ts";
 import { emptyState, type Run, type State } from "../../src/agent/log/state.ts";
 import { AuditTrail } from "../../src/audit/trail.ts";
+import { cardOfButton } from "../../src/channels/card-buttons.ts";
 import { isCopy, screensIn, takeOver } from "../../src/channels/outbound/screen.ts";
 import { Views } from "../../src/channels/outbound/views/views.ts";
 import type { Row } from "../../src/ledger/entries.ts";
@@ -178,7 +179,7 @@ async function screenConverges({ chat, disk, logged }: World, { session, thread,
     ends.filter((word) => !words.includes(word) && !deleted.join().includes(word)),
     "answer missing",
   );
-  const isStale = ({ live, card }) => live || (card?.controls.length && state.cards.get(card.request)?.settlement);
+  const isStale = ({ live, card }) => live || (card?.controls.length && cardOfButton(state, card.request)?.settlement);
   none(shown.map(({ view }) => view).filter(isStale), "still live");
 }
 

@@ -1,9 +1,8 @@
-import { mkdtempSync, renameSync, rmSync } from "node:fs";
+import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { openSqlite } from "../../src/store/sqlite.ts";
-import { diskOf } from "../support/disk.ts";
 import { callsThenSays, PLATFORMS, story } from "../support/story.ts";
 import { until } from "../support/thread.ts";
 import { write } from "../support/tools.ts";
@@ -72,26 +71,6 @@ describe.each(PLATFORMS)("a catch-up on %s", (platform) => {
     await thread.shows("Left alone.");
     expect(thread.text()).toContain("Withdrawn");
     expect(bot.file("note.txt")).toBeUndefined();
-  });
-
-  it("repeats nothing that was answered after the backup from which it was restored", async () => {
-    const { bot, model, mention } = await story(platform, { process: true });
-    await mention("Before the backup.").ended();
-    expect((await bot.cli("backup", "copy")).code).toBe(0);
-    const answered = mention("After the backup.");
-    await answered.ended();
-    await bot.stop();
-    rmSync(diskOf(bot).dataDir, { recursive: true });
-    renameSync(join(bot.folder, "copy"), diskOf(bot).dataDir);
-    await bot.start();
-
-    // A channel is read in order, so this one comes after any repeat.
-    await bot.stop();
-    const missed = mention("Missed.", { deliver: false });
-    await bot.start();
-    await missed.ended();
-    expect(answered.messages()).toHaveLength(1);
-    expect(model.requests).toHaveLength(3);
   });
 
   it("waits for the store instead of refusing what was answered", async () => {

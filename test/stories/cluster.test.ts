@@ -4,6 +4,7 @@ import { pino } from "pino";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { redisScheduler } from "../../src/scheduler/redis.ts";
 import { cluster, leasesLapse, linesOf, readiness, scrape } from "../support/cluster.ts";
+import { diskOf } from "../support/disk.ts";
 import { newGate } from "../support/gate.ts";
 import { freePort } from "../support/http.ts";
 import { hasRedis, startRedis } from "../support/redis.ts";
@@ -38,6 +39,23 @@ describe.skipIf(!hasRedis).each(PLATFORMS)("gateways on %s", (platform) => {
     await Promise.all([thread.shows("and the second."), missed.shows("and the second.")]);
     expect([thread.count("The first half"), missed.count("The first half")]).toEqual([1, 1]);
     expect(await readiness(second.url)).toMatchObject({ code: 200, gateway: "active" });
+  });
+
+  it("makes up for nothing once the operator has marked the store as restored", async () => {
+    const { add, bot, model, mention } = await cluster(platform);
+    const [first] = await Promise.all([add("gateway"), add("worker")]);
+    await mention("First.").ended();
+    await first.kill();
+    const before = mention("Perhaps answered.", { deliver: false });
+    const { dataDir } = diskOf(bot);
+    mkdirSync(dataDir, { recursive: true });
+    writeFileSync(join(dataDir, "restored"), "");
+
+    const second = await add("gateway");
+    await second.logs("restored from a backup");
+    const missed = mention("Missed.", { deliver: false });
+    await missed.ended();
+    expect([before.messages(), model.requests.length]).toEqual([[], 2]);
   });
 
   it("silences a frozen gateway that wakes up replaced, and keeps it as the standby", async () => {

@@ -39,7 +39,7 @@ function parseFields(frontMatter: string): unknown {
   return parse(quoted, { schema: "failsafe", logLevel: "error" }) ?? {};
 }
 
-/** Undefined for a skill that asks not to be offered to the model. */
+/** Undefined for a skill that asks not to be offered to the model. It is async, so that `parsed` keeps a failure too. */
 async function parseSkill(folder: string, { frontMatter, body }: Document): Promise<Skill | undefined> {
   if (frontMatter === undefined) throw new Error("It does not start with front matter between two `---` lines.");
   const fields = FrontMatter.safeParse(parseFields(frontMatter));
@@ -53,7 +53,6 @@ async function parseSkill(folder: string, { frontMatter, body }: Document): Prom
   return { name, description: oneLine(fields.data.description, DESCRIPTION_CHARS), instructions: body, folder };
 }
 
-/** As promises, so that a failure is kept too. */
 const parsed = new WeakMap<Document, Promise<Skill | undefined>>();
 
 async function readSkill(folder: string): Promise<Skill | undefined> {

@@ -7,7 +7,6 @@ import { backoff } from "../../base/retry.ts";
 import type { Sessions } from "../../sessions/sessions.ts";
 import { asStoreFault, waitOutStore } from "../../sessions/store-fault.ts";
 import { Records } from "../../store/log.ts";
-import { restoredAt } from "../../store/restore.ts";
 import type { Store } from "../../store/store.ts";
 import type { ChatMessage } from "../adapter.ts";
 import type { PacedAdapter } from "../outbound/paced-adapter.ts";
@@ -25,6 +24,8 @@ const MOST_REFUSED = 500;
 const HISTORY_TIMEOUT_MS = 5 * 60_000;
 /** Over ten minutes of tries, after which a request is too old to act on. */
 const MOST_ROUNDS = 30;
+/** About as long as a click can wait. */
+const ROUNDS_FOR_CLICK = 4;
 
 /** When the connection was last known to work, and where the bot was last asked, newest first. */
 const Presence = z.object({
@@ -47,6 +48,7 @@ interface CatchUpDeps {
   sessions: Sessions;
   pacedAdapter: PacedAdapter;
   log: Logger;
+  restoredAt(): number;
   deliver(message: ChatMessage): Promise<unknown>;
 }
 
@@ -62,7 +64,6 @@ export class CatchUp {
   #reading = 0;
   /** The bot has run before, and has not yet begun to read what it missed since. */
   #isBehind = false;
-  #restoredAt = 0;
   #dirty = false;
   readonly #stopping = new AbortController();
   #timer: NodeJS.Timeout | undefined;
@@ -77,7 +78,6 @@ export class CatchUp {
   async load(configured: string[]): Promise<boolean> {
     const stored = await this.#presences.get(this.#platform);
     this.#refused = (await this.#refusals.get(this.#platform))?.messages ?? [];
-    this.#restoredAt = await restoredAt(this.deps.store);
     this.#presence = stored ?? this.#presence;
     this.#isBehind = stored !== undefined;
     this.noteConfigured(configured);
@@ -110,31 +110,35 @@ export class CatchUp {
   /** Reads the recent channels and threads, and delivers what was missed. It never rejects. */
   async read(): Promise<void> {
     const { channels, threads } = this.#presence;
-    const from = this.#gapStart;
     this.#reading++;
     this.#isBehind = false;
-    let unread: Target[] = [...channels.map((channel) => ({ channel })), ...threads];
-    // In rounds, so that one failing channel does not hold up the others.
-    for (let round = 1; unread.length; round++) {
-      const failed: Target[] = [];
-      for (const target of unread)
-        if (!(await this.#readOne(target, "optional", from, round === MOST_ROUNDS))) failed.push(target);
-      if (failed.length) await pause(backoff(round, 250, 30_000), this.#stopping.signal);
-      unread = failed;
-    }
+    await this.#readAll([...channels.map((channel) => ({ channel })), ...threads], "optional", MOST_ROUNDS);
     this.#reading--;
     this.#beat();
   }
 
   /** While missed messages are still being looked for, this reads one thread ahead of its turn. It never rejects. */
   async readNow(place: Place): Promise<void> {
-    if (this.#isBehind || this.#reading) await this.#readOne(place, "final", this.#gapStart, false);
+    if (this.#isBehind || this.#reading) await this.#readAll([place], "final", ROUNDS_FOR_CLICK);
   }
 
   async stop(): Promise<void> {
     this.#stopping.abort();
     clearInterval(this.#timer);
     await this.#saves.run(async () => {});
+  }
+
+  /** In rounds, so that one failing channel does not hold up the others. */
+  async #readAll(targets: Target[], rank: Rank, mostRounds: number): Promise<void> {
+    const { at, since } = this.#presence;
+    const from = Math.max(since - 1000, at - OVERLAP_MS, this.deps.restoredAt());
+    for (let round = 1, unread = targets; unread.length; round++) {
+      const failed: Target[] = [];
+      for (const target of unread)
+        if (!(await this.#readOne(target, rank, from, round === mostRounds))) failed.push(target);
+      if (failed.length) await pause(backoff(round, 250, 30_000), this.#stopping.signal);
+      unread = failed;
+    }
   }
 
   /** False if it is worth another try. */
@@ -161,11 +165,6 @@ export class CatchUp {
   /** Undefined if the record is unreadable, or the gateway stops first. */
   #waitOutStore<T>(work: () => Promise<T>): Promise<T | undefined> {
     return waitOutStore(() => work().catch(asStoreFault), this.#stopping.signal).catch(() => undefined);
-  }
-
-  get #gapStart(): number {
-    const { at, since } = this.#presence;
-    return Math.max(since - 1000, at - OVERLAP_MS, this.#restoredAt);
   }
 
   get #stopped(): boolean {

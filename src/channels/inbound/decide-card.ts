@@ -48,11 +48,11 @@ interface DecideDeps {
 export const cardDecider =
   ({ inbox, startRun, log, earlierMessages, accessTo }: DecideDeps): DecideCard =>
   async (session, card, choice) => {
-    // A message takes longer to store than a click, and one that came first may withdraw the card.
-    await waitAtMost(LONGEST_WAIT_MS, earlierMessages(session.place));
     const tooLate = () =>
       `This card is already settled. ${escapeMarkdown((card.settlement && statusOf(card)) ?? "It has expired or was withdrawn.")}`;
     if (!acceptsClicks(card, Date.now()) || expiryOf(card) <= Date.now()) return tooLate();
+    // A message takes longer to store than a click, and one that came first may withdraw the card.
+    await waitAtMost(LONGEST_WAIT_MS, earlierMessages(session.place));
 
     const { channel } = session.place;
     const direct = Boolean(session.header.direct);

@@ -3,6 +3,7 @@ import { type FormValues, initialValues } from "../../base/form-text.ts";
 import { LruMap } from "../../base/lru-map.ts";
 import type { Sessions } from "../../sessions/sessions.ts";
 import type { Listener } from "../adapter.ts";
+import { cardOfButton } from "../card-buttons.ts";
 
 const KEPT_DRAFTS = 500;
 
@@ -10,7 +11,8 @@ const KEPT_DRAFTS = 500;
 export function formDrafts(sessions: Sessions): NonNullable<Listener["form"]> {
   const drafts = new LruMap<FormValues>(KEPT_DRAFTS);
   return async (request, user) => {
-    const card = (await sessions.open(sessionIdOf(request)))?.state.cards.get(request);
+    const session = await sessions.open(sessionIdOf(request));
+    const card = session && cardOfButton(session.state, request);
     const fields = card && isOpen(card) && isKind(card, "question") ? card.request.form : undefined;
     if (!fields) return undefined;
     const key = `${user}/${request}`;

@@ -18,6 +18,8 @@ export const STALE_MS = 10 * 60_000;
 /** An older message that is edited is being corrected, not turned into a request. */
 const EDITABLE_MS = 24 * 3_600_000;
 const TOO_OLD = "I missed this while I was offline, and it is too old to act on now. Ask again if you still need it.";
+const MAYBE_DONE =
+  "I was restored from a backup since you wrote this, so I may have done it already. Ask again if you still need it.";
 
 /** Whether the session got no thread, so that its runs are shown in the channel. */
 type IsShownInChannel = (session: Session) => Promise<boolean>;
@@ -32,6 +34,13 @@ interface MessageDeps {
   commands: readonly Command[];
   isShownInChannel: IsShownInChannel;
   accessTo(channel: string): Access;
+  restoredAt(): number;
+}
+
+/** Why a request is too old to act on, if it is. One from before a restore may come again, as when it is edited. */
+function whyStale({ at, editedAt = at }: ChatMessage, restoredAt: number): string | undefined {
+  if (at < restoredAt) return MAYBE_DONE;
+  return Date.now() - editedAt > STALE_MS ? TOO_OLD : undefined;
 }
 
 /** Resolves once the message is stored, with its session if it was meant for the bot. */
@@ -85,7 +94,7 @@ export const messageHandler =
     }
 
     const by = { person: author.id };
-    const stale = Date.now() - (message.editedAt ?? message.at) > STALE_MS;
+    const stale = whyStale(message, deps.restoredAt());
     const invoked = commandIn(text, commands);
     const unknown = invoked ? undefined : unknownCommand(text);
     if (!stale && !invoked && !unknown) {
@@ -100,10 +109,10 @@ export const messageHandler =
     const unread = isHistoryUnread(session, message.id);
     const { policy } = access;
     const args = invoked?.args ?? "";
-    const outcome = stale
-      ? TOO_OLD
-      : (unknown ??
-        (await invoked?.command.run({ id, actor, channel, args, direct, session, access, policy, overtaken })));
+    const outcome =
+      stale ??
+      unknown ??
+      (await invoked?.command.run({ id, actor, channel, args, direct, session, access, policy, overtaken }));
     if (typeof outcome === "object") return startRun({ id, by, job: outcome, message, where: session });
 
     const earlier = unread ? await history.earlier(session, message.id, message.at) : [];

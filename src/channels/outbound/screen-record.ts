@@ -20,6 +20,7 @@ export class ScreenRecord {
     private readonly session: Session,
     readonly screen: Screen,
     private readonly screens: Records<Screen>,
+    private readonly restoredAt: number,
   ) {}
 
   async save(): Promise<void> {
@@ -86,9 +87,10 @@ export class ScreenRecord {
     this.#set(key, { ...this.postedAs(key), ...changes });
   }
 
-  /** The name under which the platform can find the post again. */
+  /** The name under which the platform can find the post again. A restored log fills the same positions anew. */
   postKey(key: string): string {
-    return digest(`${this.session.id}:${key}:${this.postedAs(key).generation}`);
+    const restore = this.restoredAt ? `:${this.restoredAt}` : "";
+    return digest(`${this.session.id}:${key}:${this.postedAs(key).generation}${restore}`);
   }
 
   landed(key: string, shown: Pick<PostedMessage, "id" | "hash" | "writtenAt">): void {

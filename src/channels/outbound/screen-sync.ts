@@ -37,6 +37,7 @@ export interface ScreenSyncDeps {
   syncQueue: Queue;
   sessionBus: SessionBus;
   log: Logger;
+  restoredAt(): number;
 }
 
 /**
@@ -132,7 +133,7 @@ export class ScreenSync {
     }
     const { adapter, pacer } = pacedAdapter;
     const log = this.deps.log.child({ session: id, channel: session.place.channel });
-    const record = new ScreenRecord(session, takeOver(screen, this.#id), screens);
+    const record = new ScreenRecord(session, takeOver(screen, this.#id), screens, this.deps.restoredAt());
     const writer = new MessageWriter(session, record, adapter, sessions, readFile);
     const recovery = new Recovery({ session, record, writer, pacer, limits: adapter.limits, inbox, log });
     const openCards = new OpenCards({

@@ -1,5 +1,6 @@
 import { type Card, isOpen, type State } from "../../../agent/log/state.ts";
 import type { Limits, View } from "../../adapter.ts";
+import { buttonIdOf } from "../../card-buttons.ts";
 import type { Layout } from "../layout.ts";
 import { Paginator, paginate, type Split } from "../markdown/paginate.ts";
 import { type CardRecipients, COPY } from "../screen.ts";
@@ -38,7 +39,7 @@ function messagesOf(state: State, showing: Showing, changes: (view: View) => Par
   const isWhole = open || limits.foldsCards;
   // The platform may have refused the card for the very words that its headline repeats.
   const body = isWhole || isRefused ? { text: last, code } : { text: headlineOf(card) };
-  const view: View = { ...body, footer, card: { request: card.id, controls } };
+  const view: View = { ...body, footer, card: { request: buttonIdOf(card), controls } };
   const withButtons: Unplaced = {
     ...common,
     name: rest ? "end" : `${before.length}`,
