@@ -1,6 +1,5 @@
 import { once } from "node:events";
-import { createServer } from "node:http";
-import { getRequestListener } from "@hono/node-server";
+import { createServer, type RequestListener } from "node:http";
 import type { Hono } from "hono";
 import type { Logger } from "pino";
 import { configuredPlatforms } from "../adapters/platforms.ts";
@@ -37,8 +36,19 @@ export async function serve(
   return server;
 }
 
+/** It is loaded by the first request, since it brings Node's fetch and HTTP/2, which would slow the start. */
+function listenerOf(http: Hono): RequestListener {
+  let loading: Promise<RequestListener> | undefined;
+  return (request, response) => {
+    loading ??= import("@hono/node-server").then(({ getRequestListener }) =>
+      getRequestListener(http.fetch, { overrideGlobalObjects: false }),
+    );
+    loading.then((listener) => listener(request, response)).catch(() => response.destroy());
+  };
+}
+
 async function listen(http: Hono, { host, port }: { host: string; port: number }, spares: number): Promise<Listening> {
-  const server = createServer(getRequestListener(http.fetch, { overrideGlobalObjects: false }));
+  const server = createServer(listenerOf(http));
   try {
     await once(server.listen(port, host), "listening");
   } catch (error) {
