@@ -104,3 +104,6 @@ export function commandIn(text: string, commands: Site["commands"]): { name: str
   const command = commands.find(({ name }) => name === word?.toLowerCase());
   return command && { name: command.name, args };
 }
+
+/** With `broken`, the browser reached the bot but the WebRTC handshake failed, so another try may work. */
+export type CallReply = Reply & { broken?: boolean };

@@ -160,6 +160,25 @@ speaking("the microphone goes off when the bot refuses, fails or leaves, and the
   expect(await button("Start a voice call").count()).toBe(0);
 });
 
+speaking("a handshake that breaks is tried once more, and then the page says so", async () => {
+  const { link } = await start();
+  const { page, channel, button } = await open(link);
+  await attachMicrophone(page);
+  let toBreak = 3;
+  await page.route("**/api/calls", (route) => {
+    const body = route.request().postDataJSON();
+    const wrong = `sha-256 ${Array(32).fill("AB").join(":")}`;
+    const answer = toBreak-- > 0 ? body.answer.replaceAll(/sha-256 [\w:]+/g, wrong) : body.answer;
+    return route.continue({ postData: JSON.stringify({ ...body, answer }) });
+  });
+
+  await button("Start a voice call").click();
+  await textOf(channel).toContain("broke as it was being made");
+  expect(toBreak).toBe(1);
+  await button("Start a voice call").click();
+  await textOf(page.getByRole("region", { name: "Voice call" })).toContain("Listening");
+});
+
 test("a call's routes take only the chat's own page, its people and its channels with voice", async () => {
   const { link } = await start();
   const { origin, searchParams } = new URL(link);

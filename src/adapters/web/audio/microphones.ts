@@ -4,18 +4,20 @@ import type { Target } from "../../../base/place.ts";
 import { PlatformError } from "../../../channels/adapter.ts";
 import type { AudioPort, RoomListener, VoiceRoom } from "../../../channels/audio.ts";
 import { type Actions, BadAction } from "../inbound.ts";
-import type { CallAnswer, CallOffer, CallRequest, Reply } from "../protocol.ts";
+import type { CallAnswer, CallOffer, CallReply, CallRequest } from "../protocol.ts";
 import type { Peer } from "./peer.ts";
 
 const MOST_MICROPHONES = 10;
 /** From the offer until sound flows. */
 const CONNECT_MS = 20_000;
+const BROKEN = "The connection for the sound broke as it was being made. Press the microphone again.";
 
 interface Microphone extends CallRequest {
   room: VoiceRoom;
   peer: Peer;
   /** It is "joining" while the bot considers its `/voice`. */
   step: "offered" | "answered" | "joining" | "done";
+  timedOut?: boolean;
 }
 
 /** The browsers whose microphone is on. Each is a room of its own, which the bot joins by an ordinary `/voice`. */
@@ -41,9 +43,13 @@ export class Microphones implements AudioPort {
     }
     const call = randomId();
     const room = { id: `web:microphone-${call}`, name: "the browser", group: call };
-    this.#all.set(call, { ...request, room, peer, step: "offered" });
+    const microphone: Microphone = { ...request, room, peer, step: "offered" };
+    this.#all.set(call, microphone);
     peer.onClosed(() => this.#all.delete(call));
-    const timer = setTimeout(() => peer.close(), CONNECT_MS);
+    const timer = setTimeout(() => {
+      microphone.timedOut = true;
+      peer.close();
+    }, CONNECT_MS);
     void peer.opened.then(() => clearTimeout(timer));
     const offer = await peer.offer;
     if (!offer) throw new BadAction(`The bot could not open a UDP port at ${this.host}. Check web.audioHost.`);
@@ -51,7 +57,7 @@ export class Microphones implements AudioPort {
   }
 
   /** Resolves once the bot is listening, or with a notice of why it is not. */
-  async connect({ call, answer }: CallAnswer, actions: Actions): Promise<Reply> {
+  async connect({ call, answer }: CallAnswer, actions: Actions): Promise<CallReply> {
     const microphone = this.#all.get(call);
     if (microphone?.step !== "offered") throw new BadAction("That call is over. Press the microphone again.");
     const { peer, user, channel, thread } = microphone;
@@ -63,6 +69,7 @@ export class Microphones implements AudioPort {
         throw new BadAction("The browser's answer could not be read. Reload the page and try again.");
       }
       if (!(await peer.opened)) {
+        if (!microphone.timedOut) return { broken: true, notice: [BROKEN] };
         throw new BadAction(
           `The browser could not reach the bot by UDP at ${this.host}. Set web.audioHost to an address that it can reach; a proxy or tunnel carries no sound.`,
         );

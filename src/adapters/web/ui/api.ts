@@ -2,6 +2,7 @@ import type {
   Activity,
   CallAnswer,
   CallOffer,
+  CallReply,
   CallRequest,
   Clicked,
   Rated,
@@ -45,4 +46,4 @@ export const stop = (stopped: Stopped) => post("stops", JSON.stringify(stopped),
 export const offerCall = (request: CallRequest) =>
   post<CallOffer>("call-offers", JSON.stringify(request), AbortSignal.timeout(TIMEOUT_MS));
 export const answerCall = (answer: CallAnswer) =>
-  post("calls", JSON.stringify(answer), AbortSignal.timeout(TIMEOUT_MS));
+  post<CallReply>("calls", JSON.stringify(answer), AbortSignal.timeout(TIMEOUT_MS));

@@ -8,6 +8,9 @@ const MICROPHONE_PROBLEMS: Record<string, string> = {
   NotFoundError: "The browser found no microphone. Connect one, then try again.",
 };
 
+/** On a busy machine, one handshake in a few hundred breaks. */
+const TRIES = 2;
+
 /** This tab's voice call. It goes on while the visitor looks at other threads, or acts as somebody else. */
 interface Call extends Target {
   user: string;
@@ -25,7 +28,12 @@ async function openMicrophone(): Promise<MediaStream> {
 }
 
 /** Joins the microphone and the speakers to the bot until `line` is aborted, by either side. */
-async function connect(request: CallRequest, microphone: MediaStream, line: AbortController): Promise<Reply> {
+async function connect(
+  request: CallRequest,
+  microphone: MediaStream,
+  line: AbortController,
+  tries = TRIES,
+): Promise<Reply> {
   const { call, offer } = await offerCall(request);
   line.signal.throwIfAborted();
   const peer = new RTCPeerConnection({ iceServers: [] });
@@ -38,12 +46,18 @@ async function connect(request: CallRequest, microphone: MediaStream, line: Abor
   peer.ontrack = ({ track }) => {
     speakers.srcObject = new MediaStream([track]);
   };
-  peer.ondatachannel = ({ channel }) => channel.addEventListener("close", () => line.abort("ended"));
-  peer.onconnectionstatechange = () => peer.connectionState === "failed" && line.abort("ended");
+  // Until the channel comes, it is the bot's reply that tells of a failure.
+  peer.ondatachannel = ({ channel }) => {
+    channel.addEventListener("close", () => line.abort("ended"));
+    peer.onconnectionstatechange = () => peer.connectionState === "failed" && line.abort("ended");
+  };
   await peer.setRemoteDescription({ type: "offer", sdp: offer });
   for (const track of microphone.getTracks()) peer.addTrack(track);
   await peer.setLocalDescription();
-  return answerCall({ call, answer: peer.localDescription?.sdp ?? "" });
+  const reply = await answerCall({ call, answer: peer.localDescription?.sdp ?? "" });
+  if (!reply.broken || tries === 1 || line.signal.aborted) return reply;
+  peer.close();
+  return connect(request, microphone, line, tries - 1);
 }
 
 export function useCall() {
